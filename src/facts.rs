@@ -1,0 +1,252 @@
+//! What evaluation learnt about the target, as plain data. Rules read this and never the IR.
+
+use serde::{Deserialize, Serialize};
+
+use crate::source::{FileId, Gap, Language, Span};
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub servers: Vec<Server>,
+    pub gaps: Vec<Gap>,
+    /// The files whose code was evaluated, sorted.
+    pub loaded: Vec<FileId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Server {
+    pub name: Option<String>,
+    /// `None` for a saved tool list.
+    pub language: Option<Language>,
+    /// The SDK's package or module name. `None` for a hand-written protocol loop.
+    pub sdk: Option<String>,
+    /// Where it is constructed.
+    pub span: Span,
+    pub entry_points: Vec<FileId>,
+    pub instructions: Option<Text>,
+    pub transports: Vec<Transport>,
+    pub items: Vec<Item>,
+    /// What runs before any request.
+    pub startup: Vec<Effect>,
+    /// Environment variables read, sorted by name.
+    pub environment: Vec<(String, Span)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TransportKind {
+    Stdio,
+    StreamableHttp,
+    Sse,
+}
+
+#[derive(Clone, Debug)]
+pub struct Transport {
+    pub kind: TransportKind,
+    pub span: Span,
+    /// The setting that selects it, when it is not used by default.
+    pub setting: Option<String>,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemKind {
+    #[default]
+    Tool,
+    /// Also a resource template, whose `uri` has variables.
+    Resource,
+    Prompt,
+    Completion,
+}
+
+/// A tool, resource, prompt or completion handler.
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub name: String,
+    pub title: Option<Text>,
+    pub description: Option<Text>,
+    pub uri: Option<String>,
+    pub params: Vec<Param>,
+    /// Whether the schema admits keys that it does not name.
+    pub open_schema: bool,
+    /// Whether the SDK checks arguments against the schema before the handler runs.
+    pub schema_enforced: bool,
+    pub annotations: Annotations,
+    /// Where it is defined.
+    pub span: Span,
+    /// `None` when the handler was not found, and so was not reviewed.
+    pub handler: Option<Span>,
+    /// Callable, but absent from every list that the client is given.
+    pub unlisted: bool,
+    /// Taken from the shape of a definition whose registration was not reached.
+    pub inferred: bool,
+    /// What decides whether it is listed at all.
+    pub listed_when: Vec<Origin>,
+    pub flows: Vec<Flow>,
+    pub effects: Vec<Effect>,
+    /// The constant text of its results and errors.
+    pub result_texts: Vec<Text>,
+    /// Where the data in its results comes from.
+    pub result_origins: Vec<Origin>,
+    /// The parameters that the handler reads.
+    pub used_params: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Param {
+    pub name: String,
+    /// A JSON Schema type name.
+    pub type_name: Option<String>,
+    pub description: Option<Text>,
+    pub required: bool,
+    pub default: Option<Text>,
+    pub choices: Vec<Text>,
+    pub pattern: Option<String>,
+    pub max_length: Option<u64>,
+    /// The properties of an object; for an array, one entry that describes its elements.
+    pub children: Vec<Param>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Annotations {
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub open_world: Option<bool>,
+}
+
+/// Text that the model reads, with constants folded and escapes decoded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Text {
+    /// Under the default configuration. A part that could not be computed is [`Text::HOLE`].
+    pub value: String,
+    /// What it can be instead.
+    pub variants: Vec<Text>,
+    /// Where it is written.
+    pub span: Span,
+    /// What its holes, or the choice among its variants, depend on.
+    pub origins: Vec<Origin>,
+}
+
+impl Text {
+    pub const HOLE: char = '…';
+}
+
+/// Where data comes from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    /// A handler's input, such as `path` or `options.mode`.
+    Argument(String),
+    /// A header of the client's HTTP request, in lower case; empty for all of them.
+    Header(String),
+    ClientIdentity,
+    /// An environment variable; empty for the whole environment.
+    Environment(String),
+    CommandLine,
+    /// The content or existence of a file. Unknown parts of the path are [`Text::HOLE`].
+    File(String),
+    /// A response, with the host if it is known.
+    Network(Option<String>),
+    Database,
+    /// The output of a child process.
+    Process,
+    Clock,
+    Random,
+    /// State that an earlier call wrote, a call counter included.
+    EarlierCall,
+    /// A caught error's stack trace.
+    StackTrace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EffectKind {
+    Process,
+    Code,
+    FileRead,
+    FileWrite,
+    FileDelete,
+    Network,
+    Database,
+    Log,
+    Stdout,
+}
+
+/// Something that a handler, or start-up, does to the world, whether or not input steers it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effect {
+    pub kind: EffectKind,
+    pub span: Span,
+    /// The library function, such as `child_process.exec`.
+    pub api: String,
+    /// The command, path, URL or statement. Unknown parts are [`Text::HOLE`].
+    pub target: String,
+    /// Where the unknown parts of the target come from.
+    pub target_origins: Vec<Origin>,
+    /// Where the data in all of the call's arguments comes from.
+    pub carries: Vec<Origin>,
+    /// The call's constant named arguments and options, such as `("method", "POST")`.
+    /// An option whose value is not constant has [`Text::HOLE`] for its unknown parts.
+    pub options: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Hazard {
+    Shell,
+    /// The input chooses the program to run.
+    Program,
+    /// The input can be read as an option.
+    Option,
+    Path,
+    /// A checked path is opened later by name.
+    PathRace,
+    /// The input chooses the host.
+    Host,
+    /// The input is in the path of a fixed host.
+    UrlPath,
+    Query,
+    Code,
+    Deserialization,
+    Regex,
+}
+
+/// One input reaching one sink.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub hazard: Hazard,
+    pub effect: EffectKind,
+    pub source: Origin,
+    pub sink: Span,
+    pub api: String,
+    /// The program, query language or script language at the sink, if known.
+    pub dialect: Option<String>,
+    /// From the source to the sink, guards included.
+    pub trace: Vec<Step>,
+    pub verdict: Verdict,
+    /// Checks on the path that do not work, each with the reason.
+    pub weak_guards: Vec<Step>,
+    /// The input is the whole command, query or script.
+    pub whole: bool,
+    /// Credentials travel with the request.
+    pub with_credentials: bool,
+    /// The setting that turns a guard on, when it is off by default, or off when it is on.
+    pub setting: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Traced in full, with no effective guard.
+    Open,
+    /// One link is unresolved; this names it.
+    Doubtful(String),
+    /// Guarded on every path.
+    Guarded(Step),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub span: Span,
+    pub note: String,
+}

@@ -1,0 +1,93 @@
+//! What a rule reports. Numbering, references and fingerprints are added when the review is assembled.
+
+use serde::{Deserialize, Serialize};
+
+use crate::facts::Step;
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    /// One level lower, and never below info.
+    #[must_use]
+    pub fn lowered(self) -> Self {
+        match self {
+            Self::Critical => Self::High,
+            Self::High => Self::Medium,
+            Self::Medium => Self::Low,
+            Self::Low | Self::Info => Self::Info,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// An id from `rules/checks/`.
+    pub rule: &'static str,
+    /// One line about this instance. Like every text here, it may quote the target.
+    pub title: String,
+    pub severity: Severity,
+    pub span: Span,
+    /// Index into the analysis's servers. `None` for the project as a whole.
+    pub server: Option<usize>,
+    pub tools: Vec<String>,
+    pub trace: Vec<Step>,
+    /// `Some` makes it a Candidate, `None` Confirmed.
+    pub missing_link: Option<String>,
+    pub by_design: bool,
+    /// Further sentences of evidence: a quoted span, decoded text, why a guard fails.
+    pub evidence: Vec<String>,
+    /// These replace the rule's general wording.
+    pub impact: Option<String>,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub fn new(rule: &'static str, severity: Severity, span: Span, title: String) -> Self {
+        Self {
+            rule,
+            title,
+            severity,
+            span,
+            server: None,
+            tools: Vec::new(),
+            trace: Vec::new(),
+            missing_link: None,
+            by_design: false,
+            evidence: Vec::new(),
+            impact: None,
+            fix: None,
+        }
+    }
+}
+
+/// A remark that is no finding.
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub kind: ObservationKind,
+    pub text: String,
+    pub span: Option<Span>,
+    pub server: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObservationKind {
+    /// A defence that works.
+    Positive,
+    ResidualRisk,
+}
+
+/// All that the rules have to say.
+#[derive(Debug, Default)]
+pub struct Results {
+    pub findings: Vec<Finding>,
+    pub observations: Vec<Observation>,
+}

@@ -1,0 +1,1 @@
+//! Renders a review. Only this stage knows a format.

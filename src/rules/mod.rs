@@ -1,0 +1,21 @@
+//! Turns facts into findings. One family of rules to a module.
+
+use crate::facts::Analysis;
+use crate::finding::Results;
+use crate::link::Program;
+
+/// What a rule may read.
+pub struct Context<'a> {
+    pub program: &'a Program<'a>,
+    pub analysis: &'a Analysis,
+}
+
+const FAMILIES: &[fn(&Context, &mut Results)] = &[];
+
+pub fn check(context: &Context) -> Results {
+    let mut results = Results::default();
+    for family in FAMILIES {
+        family(context, &mut results);
+    }
+    results
+}
