@@ -1,6 +1,9 @@
 //! Reviews the source of an MCP server without running it.
 #![allow(dead_code)]
 
+mod catalogue;
+mod cli;
+mod error;
 mod eval;
 mod facts;
 mod finding;
@@ -9,5 +12,72 @@ mod link;
 mod load;
 mod lower;
 mod report;
+mod review;
 mod rules;
 mod source;
+
+use std::path::Path;
+
+pub use cli::run;
+use error::Error;
+use facts::TransportKind;
+use review::Review;
+
+/// Lowering and evaluation recurse over the target's code. Pages that are not used cost nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Debug, Default)]
+struct Options {
+    /// A person approves every call to a local, single-user server.
+    approved_calls: bool,
+}
+
+/// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
+fn with_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
+}
+
+fn review_path(path: &Path, options: &Options) -> Result<Review, Error> {
+    review_target(load::open(path).map_err(|error| Error::Open(path.into(), error))?, options)
+}
+
+/// The stages, in order.
+fn review_target(mut target: load::Target, options: &Options) -> Result<Review, Error> {
+    let (name, commit) = (target.name.clone(), target.commit.clone());
+    let repository_prefix = target.repository_prefix.clone();
+    let gaps = target.gaps.clone();
+
+    let program = link::link(&mut target);
+    let analysis = eval::analyse(&program);
+    if options.approved_calls {
+        refuse_http_only(&analysis)?;
+    }
+    let results = rules::check(&rules::Context { program: &program, analysis: &analysis });
+
+    let sdk_versions = (analysis.servers.iter())
+        .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
+        .collect();
+    Ok(review::assemble(review::Inputs {
+        name: &name,
+        commit: commit.as_deref(),
+        repository_prefix: &repository_prefix,
+        sources: program.sources,
+        analysis: &analysis,
+        sdk_versions,
+        results,
+        gaps,
+        approved_calls: options.approved_calls,
+    }))
+}
+
+fn refuse_http_only(analysis: &facts::Analysis) -> Result<(), Error> {
+    let http_only = analysis.servers.iter().find(|server| {
+        !server.transports.is_empty()
+            && server.transports.iter().all(|transport| transport.kind != TransportKind::Stdio)
+    });
+    http_only.map_or(Ok(()), |server| {
+        let name = server.name.as_deref().unwrap_or("the server");
+        Err(Error::ApprovedCallsOverHttp(review::reveal(name)))
+    })
+}

@@ -1,0 +1,171 @@
+//! The one door through which the target's text enters a review.
+
+use std::fmt::{self, Write};
+use std::ops::Deref;
+
+use serde::Serialize;
+
+use super::model::{Excerpt, Place};
+use crate::source::{Sources, Span};
+
+/// Text that is safe to show. Only a [`Scrubber`] makes one, so no format can bypass it.
+/// Its only control characters are line feeds and tabs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Inert(String);
+
+impl Deref for Inert {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Inert {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// How much of a long line is scrubbed on each side of a span. It is far more than is shown, so
+/// that the cut never leaves half of a secret in view.
+const SCRUBBED_BYTES: usize = 1024;
+const SHOWN_CHARS: usize = 100;
+
+pub struct Scrubber<'a> {
+    pub(super) sources: &'a Sources,
+}
+
+impl<'a> Scrubber<'a> {
+    pub fn new(sources: &'a Sources) -> Self {
+        Self { sources }
+    }
+
+    /// Every string and excerpt of a review passes through here.
+    pub fn text(&self, raw: &str) -> Inert {
+        Inert(reveal(raw))
+    }
+
+    pub fn all(&self, raw: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Inert> {
+        raw.into_iter().map(|text| self.text(text.as_ref())).collect()
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        let Some(file) = self.sources.get(span.file) else {
+            let path = self.text(".");
+            return Place { path, line: 1, column: 1, end_line: 1, end_column: 1 };
+        };
+        let position = |offset: u32| {
+            let offset = file.text.floor_char_boundary(offset as usize);
+            let (line, start) = file.line_of(offset as u32);
+            (line, file.text[start as usize..offset].chars().count() as u32 + 1)
+        };
+        let (line, column) = position(span.start);
+        let (end_line, end_column) = position(span.end.max(span.start));
+        Place { path: self.text(&file.path), line, column, end_line, end_column }
+    }
+
+    /// The span's first line, without its indentation.
+    pub fn excerpt(&self, span: Span) -> Excerpt {
+        let Some(file) = self.sources.get(span.file) else { return Excerpt::default() };
+        let text = &file.text;
+        let start = text.floor_char_boundary(span.start as usize);
+        let line_start = file.line_of(start as u32).1 as usize;
+        let from = text.ceil_char_boundary(start.saturating_sub(SCRUBBED_BYTES)).max(line_start);
+        let limit = text.floor_char_boundary(start + 2 * SCRUBBED_BYTES);
+        let to = text[start..limit].find('\n').map_or(limit, |length| start + length);
+        let end = text.floor_char_boundary(span.end as usize).clamp(start, to);
+
+        // Scrubbing changes lengths, so the marks are put where the scrubbed parts still agree.
+        let line = self.text(&text[from..to]);
+        let mark = |offset: usize| {
+            let part = self.text(&text[from..offset]);
+            line.chars().zip(part.chars()).take_while(|(a, b)| a == b).count()
+        };
+        let (start, end) = (mark(start), mark(end));
+        let chars: Vec<char> = line.chars().map(|c| if c == '\t' { ' ' } else { c }).collect();
+        let end = end.clamp(start, start + SHOWN_CHARS);
+        let shown_from = start.saturating_sub(SHOWN_CHARS);
+        let shown_to = chars.len().min(end + SHOWN_CHARS);
+        let cut = |is_cut: bool| if is_cut { "…" } else { "" };
+        let before = String::from_iter(&chars[shown_from..start]);
+        let after = String::from_iter(&chars[end..shown_to]);
+        Excerpt {
+            before: Inert(format!("{}{}", cut(shown_from > 0), before.trim_start())),
+            marked: Inert(String::from_iter(&chars[start..end])),
+            after: Inert(format!("{}{}", after.trim_end(), cut(shown_to < chars.len()))),
+        }
+    }
+}
+
+/// Writes control and invisible characters as `<U+202E>`.
+pub fn reveal(raw: &str) -> String {
+    let mut shown = String::with_capacity(raw.len());
+    let mut previous = ' ';
+    for character in raw.chars() {
+        // Emoji and several scripts need one joiner or selector after a visible character.
+        let joins = matches!(character, '\u{200C}' | '\u{200D}' | '\u{FE0E}' | '\u{FE0F}')
+            && !previous.is_ascii()
+            && (!is_invisible(previous) || (previous, character) == ('\u{FE0F}', '\u{200D}'));
+        if is_invisible(character) && !joins {
+            let _ = write!(shown, "<U+{:04X}>", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+        previous = character;
+    }
+    shown
+}
+
+/// Controls, line separators and Unicode's default-ignorable code points.
+fn is_invisible(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(
+            u32::from(character),
+            0xAD | 0x34F
+                | 0x61C
+                | 0x115F..=0x1160
+                | 0x17B4..=0x17B5
+                | 0x180B..=0x180F
+                | 0x200B..=0x200F
+                | 0x2028..=0x202E
+                | 0x2060..=0x206F
+                | 0x3164
+                | 0xFE00..=0xFE0F
+                | 0xFEFF
+                | 0xFFA0
+                | 0xFFF0..=0xFFFB
+                | 0x1BCA0..=0x1BCA3
+                | 0x1D173..=0x1D17A
+                | 0xE0000..=0xE0FFF
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::SourceFile;
+
+    #[test]
+    fn invisible_characters_are_spelled_out_and_emoji_are_kept() {
+        assert_eq!(reveal("a\u{1b}[2J\r\u{202E}b\n"), "a<U+001B>[2J<U+000D><U+202E>b\n");
+        assert_eq!(reveal("⚠\u{FE0F} a\u{200D}"), "⚠\u{FE0F} a<U+200D>");
+        assert_eq!(reveal("é\u{200D}\u{200D}"), "é\u{200D}<U+200D>");
+    }
+
+    #[test]
+    fn an_excerpt_of_a_long_line_is_cut_around_its_span() {
+        let text = format!("x\n{0}\u{202E}run(it){0}\ny", "é".repeat(5000));
+        let start = text.find("run").unwrap() as u32;
+        let mut sources = Sources::default();
+        let file = sources.add(SourceFile::new("a.js".into(), text, None));
+        let span = Span { file, start, end: start + 7 };
+        let scrubber = Scrubber::new(&sources);
+        let excerpt = scrubber.excerpt(span);
+        assert_eq!(&*excerpt.marked, "run(it)");
+        assert!(excerpt.before.starts_with('…') && excerpt.before.ends_with("é<U+202E>"));
+        assert_eq!(excerpt.after.chars().count(), SHOWN_CHARS + 1);
+        let place = scrubber.place(span);
+        assert_eq!((place.line, place.column, place.end_column), (2, 5002, 5009));
+    }
+}

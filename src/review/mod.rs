@@ -1,0 +1,110 @@
+//! Assembles facts and findings into the review that every format renders.
+
+mod findings;
+mod gate;
+mod inert;
+mod model;
+mod recon;
+mod surface;
+mod verdict;
+
+pub use gate::{Gate, Outcome};
+use inert::Scrubber;
+pub use inert::reveal;
+pub use model::*;
+
+use crate::facts::{Analysis, ItemKind};
+use crate::finding::{ObservationKind, Results};
+use crate::link::Versions;
+use crate::source::{self, Sources};
+
+/// What the earlier stages hand over.
+pub struct Inputs<'a> {
+    pub name: &'a str,
+    pub commit: Option<&'a str>,
+    pub repository_prefix: &'a str,
+    pub sources: &'a Sources,
+    pub analysis: &'a Analysis,
+    /// One for each of the analysis's servers.
+    pub sdk_versions: Vec<Option<Versions>>,
+    pub results: Results,
+    /// Those of loading and linking.
+    pub gaps: Vec<source::Gap>,
+    pub approved_calls: bool,
+}
+
+pub fn assemble(inputs: Inputs) -> Review {
+    let Inputs { analysis, sources, results, approved_calls, .. } = &inputs;
+    let scrubber = &Scrubber::new(sources);
+    let servers: Vec<_> = (analysis.servers.iter().zip(&inputs.sdk_versions))
+        .map(|(server, version)| recon::describe(server, version.as_ref(), scrubber))
+        .collect();
+
+    let (mut surface, mut unlisted) = (Vec::new(), Vec::new());
+    for (index, server) in analysis.servers.iter().enumerate() {
+        for item in &server.items {
+            let hidden = item.unlisted || item.kind == ItemKind::Completion;
+            let list = if hidden { &mut unlisted } else { &mut surface };
+            list.push(surface::describe(item, index, scrubber));
+        }
+    }
+
+    let findings = findings::describe(&results.findings, &servers, *approved_calls, scrubber);
+    let mut review = Review {
+        schema_version: SCHEMA_VERSION,
+        version: env!("CARGO_PKG_VERSION"),
+        target: Subject {
+            name: scrubber.text(inputs.name),
+            commit: inputs.commit.map(|commit| scrubber.text(commit)),
+            repository_prefix: scrubber.text(inputs.repository_prefix),
+        },
+        scope: Scope { files_evaluated: analysis.loaded.len(), approved_calls: *approved_calls },
+        servers,
+        surface,
+        unlisted,
+        findings,
+        positive_observations: observations(results, ObservationKind::Positive, scrubber),
+        residual_risks: observations(results, ObservationKind::ResidualRisk, scrubber),
+        detections: Vec::new(),
+        gaps: gaps(&inputs, scrubber),
+        verdict: Verdict::default(),
+    };
+    verdict::conclude(&mut review, scrubber);
+    review
+}
+
+fn observations(results: &Results, kind: ObservationKind, scrubber: &Scrubber) -> Vec<Observation> {
+    let mut observations: Vec<_> = (results.observations.iter())
+        .filter(|observation| observation.kind == kind)
+        .map(|observation| Observation {
+            server: observation.server,
+            location: observation.span.map(|span| scrubber.place(span)),
+            text: scrubber.text(&observation.text),
+        })
+        .collect();
+    observations.sort();
+    observations.dedup();
+    observations
+}
+
+/// Those that make the review incomplete come first.
+fn gaps(inputs: &Inputs, scrubber: &Scrubber) -> Vec<Gap> {
+    let no_server = inputs.analysis.servers.is_empty().then(|| source::Gap {
+        path: ".".into(),
+        line: None,
+        reason: "no MCP server was found in TypeScript, JavaScript, Python or Go".into(),
+        blocking: true,
+    });
+    let mut gaps: Vec<_> =
+        inputs.gaps.iter().chain(&inputs.analysis.gaps).chain(&no_server).collect();
+    gaps.sort_by_key(|gap| (!gap.blocking, *gap));
+    gaps.dedup();
+    gaps.into_iter()
+        .map(|gap| Gap {
+            path: scrubber.text(&gap.path),
+            line: gap.line,
+            reason: scrubber.text(&gap.reason),
+            blocking: gap.blocking,
+        })
+        .collect()
+}

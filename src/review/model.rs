@@ -1,0 +1,236 @@
+//! A review as plain data. Serialised, this is the JSON report and a template's context.
+//! Whatever may quote the target is [`Inert`].
+
+use serde::{Deserialize, Serialize};
+
+use super::inert::Inert;
+use crate::catalogue::Reference;
+use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
+use crate::finding::Severity;
+use crate::source::Language;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Review {
+    pub schema_version: u32,
+    pub version: &'static str,
+    pub target: Subject,
+    pub scope: Scope,
+    pub servers: Vec<Server>,
+    /// What a client is told of.
+    pub surface: Vec<Item>,
+    /// Callable, but in no list. Completion handlers are here too.
+    pub unlisted: Vec<Item>,
+    /// The most serious first.
+    pub findings: Vec<Finding>,
+    pub positive_observations: Vec<Observation>,
+    pub residual_risks: Vec<Observation>,
+    pub detections: Vec<Inert>,
+    pub gaps: Vec<Gap>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subject {
+    pub name: Inert,
+    pub commit: Option<Inert>,
+    /// The target's path from the root of its git work tree, ending in `/`, or empty.
+    pub repository_prefix: Inert,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Scope {
+    pub files_evaluated: usize,
+    pub approved_calls: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Server {
+    pub name: Inert,
+    pub location: Place,
+    /// Empty for a saved tool list.
+    pub languages: Vec<Language>,
+    pub sdk: Option<Inert>,
+    pub sdk_version: Option<Inert>,
+    /// Those that every allowed version of the SDK speaks.
+    pub protocol_revisions: Vec<String>,
+    pub transports: Vec<Transport>,
+    pub deployment: Deployment,
+    pub entry_points: Vec<Inert>,
+    pub instructions: Option<Inert>,
+    /// Environment variables whose names suggest a secret.
+    pub credentials: Vec<Inert>,
+    pub upstream_hosts: Vec<Inert>,
+    /// What it does before any request.
+    pub startup: Vec<Effect>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Transport {
+    pub kind: TransportKind,
+    pub setting: Option<Inert>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deployment {
+    Local,
+    LocalOrRemote,
+    RemoteSingleTenant,
+    RemoteMultiTenant,
+    OauthProxy,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub name: Inert,
+    pub title: Option<Inert>,
+    pub description: Option<Inert>,
+    pub location: Place,
+    /// Index into `servers`.
+    pub server: usize,
+    pub uri: Option<Inert>,
+    pub params: Vec<Param>,
+    pub annotations: Annotations,
+    /// `None` when the handler was not found, and so was not reviewed.
+    pub handler: Option<Place>,
+    /// Taken from the shape of a definition whose registration was not reached.
+    pub inferred: bool,
+    pub effects: Vec<Effect>,
+    pub inputs_reaching_sinks: Vec<Reach>,
+    /// The environment variables with secret-like names that its effects or results carry.
+    pub credentials: Vec<Inert>,
+    pub returns_third_party_content: bool,
+    /// The caller's credentials or identity decide whether it is listed, or travel with its effects.
+    pub uses_caller_identity: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Param {
+    pub name: Inert,
+    #[serde(rename = "type")]
+    pub type_name: Option<Inert>,
+    pub description: Option<Inert>,
+    pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<Inert>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Inert>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Inert>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_length: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<Param>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Effect {
+    pub kind: EffectKind,
+    pub api: Inert,
+    /// The command, path, URL or statement, with `…` for what is not constant.
+    pub target: Inert,
+    pub location: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Reach {
+    pub input: Inert,
+    pub effect: EffectKind,
+    pub guarded: bool,
+}
+
+/// Lines and columns start at 1. Columns count code points, and the end is exclusive.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub path: Inert,
+    pub line: u32,
+    pub column: u32,
+    pub end_line: u32,
+    pub end_column: u32,
+}
+
+/// One line of source in three parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Excerpt {
+    pub before: Inert,
+    pub marked: Inert,
+    pub after: Inert,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub id: String,
+    pub rule: &'static str,
+    pub title: Inert,
+    pub severity: Severity,
+    pub status: Status,
+    pub by_design: bool,
+    /// It changes no decision.
+    pub advice: bool,
+    /// Index into `servers`; `None` for the project as a whole.
+    pub server: Option<usize>,
+    pub tools: Vec<Inert>,
+    pub location: Place,
+    pub excerpt: Excerpt,
+    pub trace: Vec<Step>,
+    pub evidence: Vec<Inert>,
+    pub missing_link: Option<Inert>,
+    pub impact: Inert,
+    pub fix: Inert,
+    pub references: Vec<Reference>,
+    pub fingerprint: String,
+    /// One for each of `tools`, in their order, or a single one if there is no tool.
+    pub tool_fingerprints: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Candidate,
+    Confirmed,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub place: Place,
+    pub note: Inert,
+    pub excerpt: Excerpt,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Observation {
+    pub server: Option<usize>,
+    pub location: Option<Place>,
+    pub text: Inert,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Gap {
+    pub path: Inert,
+    pub line: Option<u32>,
+    pub reason: Inert,
+    /// Code that the server loads went unread.
+    pub blocking: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    pub decision: Decision,
+    pub conditions: Vec<Inert>,
+    pub advice: Vec<Inert>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decision {
+    Adopt,
+    AdoptWithConditions,
+    DoNotAdopt,
+    #[default]
+    Inconclusive,
+}

@@ -1,0 +1,139 @@
+//! What kind of server this is: its SDK, how it is deployed, and what it talks to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use super::inert::Scrubber;
+use super::model::{Deployment, Server, Transport};
+use super::surface;
+use crate::facts::{self, Effect, EffectKind, Origin, Text, TransportKind};
+use crate::link::Versions;
+
+/// SDK, then revision, then the first version that speaks it.
+static PROTOCOLS: LazyLock<BTreeMap<String, BTreeMap<String, [u64; 3]>>> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/protocols.toml")).expect("the table is tested")
+});
+
+pub fn describe(server: &facts::Server, version: Option<&Versions>, scrubber: &Scrubber) -> Server {
+    let location = scrubber.place(server.span);
+    let mut transports: Vec<_> = server.transports.iter().map(|t| (t.kind, &t.setting)).collect();
+    transports.sort();
+    transports.dedup_by_key(|(kind, _)| *kind);
+    let variables = server.environment.iter().map(|(name, _)| name);
+    let credentials: BTreeSet<_> = variables.filter(|name| is_credential(name)).collect();
+    let requests = effects(server).filter(|effect| effect.kind == EffectKind::Network);
+    let hosts: BTreeSet<_> = requests.filter_map(|effect| host_of(&effect.target)).collect();
+    let entry_points = server.entry_points.iter().map(|&file| &scrubber.sources[file].path);
+    Server {
+        name: scrubber.text(server.name.as_deref().unwrap_or(&location.path)),
+        location,
+        languages: server.language.into_iter().collect(),
+        sdk: server.sdk.as_deref().map(|sdk| scrubber.text(sdk)),
+        sdk_version: version.map(|version| scrubber.text(&version.text)),
+        protocol_revisions: (server.sdk.as_deref().zip(version))
+            .map_or_else(Vec::new, |(sdk, version)| revisions(sdk, version.lowest)),
+        transports: (transports.into_iter())
+            .map(|(kind, setting)| Transport {
+                kind,
+                setting: setting.as_deref().map(|setting| scrubber.text(setting)),
+            })
+            .collect(),
+        deployment: deployment(server),
+        entry_points: scrubber.all(entry_points),
+        instructions: server.instructions.as_ref().map(|text| scrubber.text(&text.value)),
+        credentials: scrubber.all(credentials),
+        upstream_hosts: scrubber.all(hosts),
+        startup: surface::effects(&server.startup, scrubber),
+    }
+}
+
+fn effects(server: &facts::Server) -> impl Iterator<Item = &Effect> {
+    server.startup.iter().chain(server.items.iter().flat_map(|item| &item.effects))
+}
+
+fn revisions(sdk: &str, version: [u64; 3]) -> Vec<String> {
+    let known = PROTOCOLS.get(sdk).into_iter().flatten();
+    known.filter(|(_, since)| **since <= version).map(|(revision, _)| revision.clone()).collect()
+}
+
+fn deployment(server: &facts::Server) -> Deployment {
+    let is_stdio = |transport: &facts::Transport| transport.kind == TransportKind::Stdio;
+    let exchanges_codes = |effect: &Effect| {
+        (effect.options.iter())
+            .any(|(key, value)| key.ends_with("grant_type") && value == "authorization_code")
+    };
+    if server.transports.is_empty() {
+        Deployment::Unknown
+    } else if server.transports.iter().all(is_stdio) {
+        Deployment::Local
+    } else if server.transports.iter().any(is_stdio) {
+        Deployment::LocalOrRemote
+    } else if effects(server).any(exchanges_codes) {
+        Deployment::OauthProxy
+    } else if server.items.iter().any(uses_caller_identity) {
+        Deployment::RemoteMultiTenant
+    } else {
+        Deployment::RemoteSingleTenant
+    }
+}
+
+pub fn uses_caller_identity(item: &facts::Item) -> bool {
+    let carried = item.effects.iter().flat_map(|effect| &effect.carries);
+    carried.chain(&item.listed_when).any(|origin| match origin {
+        Origin::Header(name) => name == "authorization" || is_credential(name),
+        _ => false,
+    })
+}
+
+/// Whether the name of a variable or header suggests that it holds a secret.
+pub fn is_credential(name: &str) -> bool {
+    const ENDINGS: &[&str] = &[
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "APIKEY",
+        "CREDENTIAL",
+        "CREDENTIALS",
+        "COOKIE",
+        "_KEY",
+        "_PASS",
+        "_PAT",
+        "_DSN",
+        "_AUTH",
+        "SECRET_ID",
+        "CONNECTION_STRING",
+        "DATABASE_URL",
+        "DATABASE_URI",
+    ];
+    let name = format!("_{}", name.to_ascii_uppercase().replace('-', "_"));
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// The host of a URL whose authority is constant.
+pub fn host_of(url: &str) -> Option<&str> {
+    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
+    let host = authority.rsplit('@').next()?.trim_end_matches(Text::HOLE).trim_end_matches(':');
+    (host.contains(char::is_alphanumeric) && !host.ends_with('.')).then_some(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn revisions_follow_the_sdk_version() {
+        assert_eq!(revisions("mcp", [1, 9, 4]), ["2024-11-05", "2025-03-26"]);
+        assert!(revisions("unknown", [9, 0, 0]).is_empty());
+    }
+
+    #[test]
+    fn hosts_and_credentials_are_recognised() {
+        assert_eq!(host_of("https://user:pw@api.example.com/v1/…"), Some("api.example.com"));
+        assert_eq!(host_of("https://api.example.com…"), Some("api.example.com"));
+        assert_eq!(host_of("https://…/v1"), None);
+        assert!(is_credential("GITHUB_TOKEN") && is_credential("x-api-key"));
+        assert!(!is_credential("MAX_TOKENS") && !is_credential("MONKEY"));
+    }
+}

@@ -1,0 +1,89 @@
+//! Each tool, resource and prompt, with what its handler does.
+
+use std::collections::BTreeSet;
+
+use super::inert::Scrubber;
+use super::model::{Effect, Item, Param, Reach};
+use super::recon;
+use crate::facts::{self, EffectKind, Origin, Text, Verdict};
+
+pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item {
+    let text = |text: &Option<Text>| text.as_ref().map(|text| scrubber.text(&text.value));
+    let is_known =
+        |text: &&Text| text.value.is_empty() || text.value.chars().any(|c| c != Text::HOLE);
+    let description = item.description.as_ref().filter(is_known);
+    let carried = item.effects.iter().flat_map(|effect| &effect.carries);
+    let credentials: BTreeSet<_> = (carried.chain(&item.result_origins))
+        .filter_map(|origin| match origin {
+            Origin::Environment(name) if recon::is_credential(name) => Some(name),
+            _ => None,
+        })
+        .collect();
+    Item {
+        kind: item.kind,
+        name: scrubber.text(&item.name),
+        title: text(&item.title),
+        description: description.map(|text| scrubber.text(&text.value)),
+        location: scrubber.place(item.span),
+        server,
+        uri: item.uri.as_deref().map(|uri| scrubber.text(uri)),
+        params: params(&item.params, scrubber),
+        annotations: item.annotations,
+        handler: item.handler.map(|span| scrubber.place(span)),
+        inferred: item.inferred,
+        effects: effects(&item.effects, scrubber),
+        inputs_reaching_sinks: reaches(item, scrubber),
+        credentials: scrubber.all(credentials),
+        returns_third_party_content: (item.result_origins.iter())
+            .any(|origin| matches!(origin, Origin::Network(_))),
+        uses_caller_identity: recon::uses_caller_identity(item),
+    }
+}
+
+fn params(list: &[facts::Param], scrubber: &Scrubber) -> Vec<Param> {
+    list.iter()
+        .map(|param| Param {
+            name: scrubber.text(&param.name),
+            type_name: param.type_name.as_deref().map(|name| scrubber.text(name)),
+            description: param.description.as_ref().map(|text| scrubber.text(&text.value)),
+            required: param.required,
+            default: param.default.as_ref().map(|text| scrubber.text(&text.value)),
+            choices: scrubber.all(param.choices.iter().map(|choice| &choice.value)),
+            pattern: param.pattern.as_deref().map(|pattern| scrubber.text(pattern)),
+            max_length: param.max_length,
+            children: params(&param.children, scrubber),
+        })
+        .collect()
+}
+
+/// Each distinct effect once. Logging is left out, as it is no capability.
+pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
+    let mut seen = BTreeSet::new();
+    list.iter()
+        .filter(|effect| !matches!(effect.kind, EffectKind::Log | EffectKind::Stdout))
+        .filter(|effect| seen.insert((effect.kind, &effect.api, &effect.target)))
+        .map(|effect| Effect {
+            kind: effect.kind,
+            api: scrubber.text(&effect.api),
+            target: scrubber.text(&effect.target),
+            location: scrubber.place(effect.span),
+        })
+        .collect()
+}
+
+/// An input counts as guarded only if every one of its flows to that kind of effect is.
+fn reaches(item: &facts::Item, scrubber: &Scrubber) -> Vec<Reach> {
+    let mut reaches: Vec<_> = (item.flows.iter())
+        .filter_map(|flow| match &flow.source {
+            Origin::Argument(name) | Origin::Header(name) => Some(Reach {
+                input: scrubber.text(name),
+                effect: flow.effect,
+                guarded: matches!(flow.verdict, Verdict::Guarded(_)),
+            }),
+            _ => None,
+        })
+        .collect();
+    reaches.sort();
+    reaches.dedup_by(|next, kept| (&next.input, next.effect) == (&kept.input, kept.effect));
+    reaches
+}

@@ -1,0 +1,99 @@
+//! The adoption decision, its conditions, and what to watch at run time.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::inert::{Inert, Scrubber};
+use super::model::{Decision, Finding, Review, Status, Verdict};
+use crate::catalogue;
+use crate::facts::ItemKind;
+use crate::finding::Severity;
+
+const BY_DESIGN: &str =
+    "Run the server in a sandbox, and have a person approve each call to {tools}";
+
+pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
+    let deciding = || review.findings.iter().filter(|finding| finding.decides());
+    let mut conditions = actions(deciding());
+    conditions.extend(unreviewed(review));
+    let is_fatal = |f: &Finding| (f.severity, f.status) == (Severity::Critical, Status::Confirmed);
+    let decision = if deciding().any(is_fatal) {
+        Decision::DoNotAdopt
+    } else if review.servers.is_empty() {
+        Decision::Inconclusive
+    } else if conditions.is_empty() {
+        Decision::Adopt
+    } else {
+        Decision::AdoptWithConditions
+    };
+    let advice = actions(review.findings.iter().filter(|finding| finding.advice));
+    let detections: IndexSet<_> = (review.findings.iter())
+        .filter(|finding| finding.severity >= Severity::Medium)
+        .filter_map(|finding| catalogue::rule(finding.rule)?.detection.as_ref())
+        .collect();
+    review.detections = scrubber.all(detections);
+    review.verdict =
+        Verdict { decision, conditions: scrubber.all(conditions), advice: scrubber.all(advice) };
+}
+
+impl Finding {
+    fn decides(&self) -> bool {
+        let least = match self.status {
+            Status::Confirmed => Severity::Medium,
+            Status::Candidate => Severity::High,
+        };
+        !self.advice && self.severity >= least
+    }
+}
+
+/// One action for each rule, naming the tools and findings behind it.
+fn actions<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+    let mut groups: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
+    for finding in findings {
+        let Some(rule) = catalogue::rule(finding.rule) else { continue };
+        let action = if finding.by_design { BY_DESIGN } else { &rule.condition };
+        groups.entry(action).or_default().push(finding);
+    }
+    groups
+        .into_iter()
+        .map(|(action, findings)| {
+            let tools = tool_list(findings.iter().flat_map(|finding| &finding.tools));
+            let ids = abridged(findings.iter().map(|finding| finding.id.clone()).collect(), 4);
+            format!("{} ({ids}).", action.trim_end_matches('.').replace("{tools}", &tools))
+        })
+        .collect()
+}
+
+fn unreviewed(review: &Review) -> Vec<String> {
+    let mut conditions = Vec::new();
+    let items = review.surface.iter().chain(&review.unlisted);
+    let blind: Vec<_> =
+        items.filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool).collect();
+    if !blind.is_empty() {
+        let tools = tool_list(blind.iter().map(|item| &item.name));
+        conditions.push(format!("Review or disable {tools}: the code behind was not analysed."));
+    }
+    let unread: IndexSet<_> = review
+        .gaps
+        .iter()
+        .filter(|gap| gap.blocking)
+        .map(|gap| format!("`{}`", gap.path))
+        .collect();
+    if !unread.is_empty() && !review.servers.is_empty() {
+        let paths = abridged(unread.into_iter().collect(), 4);
+        conditions.push(format!("Review by hand what could not be analysed in {paths}."));
+    }
+    conditions
+}
+
+fn tool_list<'a>(names: impl Iterator<Item = &'a Inert>) -> String {
+    let names: IndexSet<_> = names.map(|name| format!("`{name}`")).collect();
+    if names.is_empty() { "the server".into() } else { abridged(names.into_iter().collect(), 8) }
+}
+
+/// A list in prose, cut to `most` entries.
+pub fn abridged(entries: Vec<String>, most: usize) -> String {
+    match entries.len().saturating_sub(most) {
+        0 | 1 => entries.join(", "),
+        more => format!("{} and {more} more", entries[..most].join(", ")),
+    }
+}

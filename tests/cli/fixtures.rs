@@ -1,0 +1,269 @@
+//! Reviews every target under `tests/fixtures/`. The README there describes the comments.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::common::{list, project_path, text, try_report};
+
+#[test]
+fn fixtures_give_what_their_comments_expect() {
+    let root = project_path("tests/fixtures");
+    let filter = std::env::var("FIXTURE").unwrap_or_default();
+    let targets: Vec<_> = (children(&root).iter().flat_map(|family| children(family)))
+        .filter(|target| target.extension().is_none_or(|extension| extension != "expect"))
+        .filter(|target| relative(target, &root).contains(&filter))
+        .collect();
+    assert!(!targets.is_empty(), "no fixture matches `{filter}`");
+
+    let failures: Vec<String> = (targets.par_iter())
+        .filter_map(|target| {
+            let problems = match try_report(target) {
+                Ok(report) => Expectations::of(target).check(&report),
+                Err(error) => vec![error],
+            };
+            let name = relative(target, &root);
+            (!problems.is_empty()).then(|| format!("{name}\n    {}", problems.join("\n    ")))
+        })
+        .collect();
+    let (failed, all) = (failures.len(), targets.len());
+    assert!(failures.is_empty(), "{failed} of {all} fixtures failed:\n{}", failures.join("\n"));
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn files(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() && !path.is_symlink() {
+        children(path).iter().flat_map(|child| files(child)).collect()
+    } else {
+        vec![path.to_owned()]
+    }
+}
+
+fn relative(path: &Path, base: &Path) -> String {
+    path.strip_prefix(base).unwrap_or(path).to_string_lossy().replace('\\', "/")
+}
+
+/// `path:line`.
+fn place(location: &Value) -> String {
+    format!("{}:{}", text(&location["path"]), location["line"])
+}
+
+fn collapsed(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Default)]
+struct Expectations {
+    /// A place, and the words after `expect:`.
+    findings: Vec<(String, String)>,
+    guards: Vec<String>,
+    names: BTreeMap<String, BTreeSet<String>>,
+    descriptions: Vec<String>,
+    gaps: Vec<String>,
+    decision: Option<String>,
+    no_server: bool,
+    strict_rules: BTreeSet<String>,
+    malformed: Vec<String>,
+}
+
+impl Expectations {
+    fn of(target: &Path) -> Self {
+        let base = if target.is_dir() { target } else { target.parent().unwrap_or(target) };
+        let mut sidecar = target.as_os_str().to_owned();
+        sidecar.push(".expect");
+        let mut expectations = Self::default();
+        for file in files(target).into_iter().chain([sidecar.into()]) {
+            let content = fs::read(&file).unwrap_or_default();
+            expectations.read(&relative(&file, base), &String::from_utf8_lossy(&content));
+        }
+        expectations
+    }
+
+    fn read(&mut self, path: &str, content: &str) {
+        for (line, source) in (1..).zip(content.lines()) {
+            let source = source.trim_end().trim_end_matches("-->");
+            let comments = ["// ", "# ", "<!-- "].into_iter().flat_map(|marker| {
+                source.match_indices(marker).map(move |(at, _)| &source[at + marker.len()..])
+            });
+            for comment in comments {
+                let (key, value) = comment.split_once(':').unwrap_or((comment, ""));
+                self.add(key.trim(), value.trim(), path, line);
+            }
+        }
+    }
+
+    fn add(&mut self, key: &str, value: &str, path: &str, line: u32) {
+        let words = value.split_whitespace().map(String::from);
+        match key {
+            "expect" => self.add_findings(&format!("{path}:{line}"), value),
+            "expect-next" => self.add_findings(&format!("{path}:{}", line + 1), value),
+            "expect-at" => {
+                let (place, value) = value.split_once(' ').unwrap_or((value, ""));
+                self.add_findings(place, value);
+            }
+            "expect-guard" => self.guards.push(format!("{path}:{line}")),
+            "expect-tools" | "expect-resources" | "expect-prompts" | "expect-unlisted" => {
+                self.names.entry(key.into()).or_default().extend(words);
+            }
+            "expect-description" => self.descriptions.push(value.into()),
+            "expect-gap" => self.gaps.push(value.into()),
+            "expect-decision" => self.decision = Some(value.into()),
+            "expect-no-server" => self.no_server = true,
+            "checks" => self.strict_rules.extend(words),
+            _ if key.starts_with("expect-") => {
+                self.malformed.push(format!("{path}:{line}: unknown comment `{key}`"));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_findings(&mut self, place: &str, value: &str) {
+        for expectation in value.split(';') {
+            self.strict_rules.extend(expectation.split_whitespace().next().map(String::from));
+            self.findings.push((place.into(), collapsed(expectation)));
+        }
+    }
+
+    fn check(&self, report: &Value) -> Vec<String> {
+        let mut problems = self.malformed.clone();
+        let servers = list(&report["servers"]).len();
+        if (servers == 0) != self.no_server {
+            problems.push(format!("{servers} servers were found"));
+        }
+        self.check_findings(list(&report["findings"]), &mut problems);
+        self.check_surface(report, &mut problems);
+
+        let guards: Vec<_> = (list(&report["positive_observations"]).iter())
+            .map(|observation| place(&observation["location"]))
+            .collect();
+        for guard in self.guards.iter().filter(|guard| !guards.contains(guard)) {
+            problems.push(format!("{guard}: no guard was observed; there are {guards:?}"));
+        }
+        let gaps: Vec<_> = (list(&report["gaps"]).iter())
+            .map(|gap| format!("{}: {}", text(&gap["path"]), text(&gap["reason"])))
+            .collect();
+        for words in self.gaps.iter().filter(|words| !gaps.iter().any(|gap| gap.contains(*words))) {
+            problems.push(format!("no gap says `{words}`; there are {gaps:?}"));
+        }
+        let decision = text(&report["verdict"]["decision"]);
+        if self.decision.as_ref().is_some_and(|expected| expected != decision) {
+            problems.push(format!("the decision is {decision}"));
+        }
+        problems
+    }
+
+    fn check_findings(&self, findings: &[Value], problems: &mut Vec<String>) {
+        let mut unmatched: Vec<_> = findings.iter().collect();
+        // The most specific expectation chooses first.
+        let mut expected: Vec<_> = self.findings.iter().collect();
+        expected.sort_by_key(|(_, words)| std::cmp::Reverse(words.split(' ').count()));
+        for (at, words) in expected {
+            let is_it = |found: &&Value| place(&found["location"]) == *at && fits(found, words);
+            match unmatched.iter().position(is_it) {
+                Some(index) => drop(unmatched.remove(index)),
+                None => problems.push(format!("{at}: missing {words}")),
+            }
+        }
+        for finding in unmatched {
+            let minor =
+                finding["advice"] == true || matches!(text(&finding["severity"]), "low" | "info");
+            if !minor || self.strict_rules.contains(text(&finding["rule"])) {
+                problems.push(format!(
+                    "{}: unexpected {} ({}) {}",
+                    place(&finding["location"]),
+                    words_of(finding).join(" "),
+                    text(&finding["title"]),
+                    text(&finding["missing_link"]),
+                ));
+            }
+        }
+    }
+
+    fn check_surface(&self, report: &Value, problems: &mut Vec<String>) {
+        for (key, expected) in &self.names {
+            let kind = key.trim_start_matches("expect-").trim_end_matches('s');
+            let section = if kind == "unlisted" { kind } else { "surface" };
+            let found: BTreeSet<_> = (list(&report[section]).iter())
+                .filter(|item| {
+                    item["kind"] == kind || (section == kind && item["kind"] != "completion")
+                })
+                .map(|item| text(&item["name"]).to_owned())
+                .collect();
+            if found != *expected {
+                let missing: Vec<_> = expected.difference(&found).collect();
+                let extra: Vec<_> = found.difference(expected).collect();
+                problems.push(format!("{key}: missing {missing:?}, extra {extra:?}"));
+            }
+        }
+        for expectation in &self.descriptions {
+            let (name, start) =
+                expectation.split_once(" = ").unwrap_or((expectation, "(no ` = `)"));
+            let found: Vec<_> = (list(&report["surface"]).iter())
+                .filter(|item| item["name"] == name)
+                .map(|item| collapsed(text(&item["description"])))
+                .collect();
+            if !found.iter().any(|description| description.starts_with(&collapsed(start))) {
+                problems.push(format!("the description of {name} is {found:?}, not `{start}`"));
+            }
+        }
+    }
+}
+
+/// The words that an expectation may use of this finding.
+fn words_of(finding: &Value) -> Vec<String> {
+    let mut words =
+        ["rule", "status", "severity"].map(|key| text(&finding[key]).to_owned()).to_vec();
+    words.extend((finding["by_design"] == true).then(|| "by-design".to_owned()));
+    let tools: Vec<_> = list(&finding["tools"]).iter().map(text).collect();
+    words.push(format!("tools={}", tools.join(",")));
+    words
+}
+
+fn fits(finding: &Value, expectation: &str) -> bool {
+    let actual = words_of(finding);
+    let expected: Vec<_> = (expectation.split(' '))
+        .map(|word| match word.strip_prefix("tools=") {
+            Some(tools) => {
+                let tools: BTreeSet<_> = tools.split(',').collect();
+                format!("tools={}", Vec::from_iter(tools).join(","))
+            }
+            None => word.to_owned(),
+        })
+        .collect();
+    expected.starts_with(&actual[..2])
+        && expected.iter().all(|word| actual.contains(word))
+        && expected.iter().any(|word| word == "by-design") == (finding["by_design"] == true)
+}
+
+#[test]
+fn the_harness_notices_what_differs() {
+    let finding = |rule: &str, severity: &str, line: u32| {
+        json!({"rule": rule, "severity": severity, "status": "confirmed", "tools": ["a", "b"],
+               "location": {"path": "a.py", "line": line}})
+    };
+    let findings = [finding("ssrf", "high", 1), finding("path-race", "low", 2)];
+    let report = json!({"servers": [{}], "findings": findings});
+    let problems = |source: &str| {
+        let mut expectations = Expectations::default();
+        expectations.read("a.py", source);
+        expectations.check(&report).len()
+    };
+    assert_eq!(problems("get(url)  # expect: ssrf confirmed high tools=b,a"), 0);
+    assert_eq!(problems("get(url)"), 1);
+    assert_eq!(problems("get(url)  # expect: ssrf candidate"), 2);
+    assert_eq!(problems("get(url)  # expect: ssrf confirmed by-design"), 2);
+    for wrong in
+        ["checks: path-race", "expect-tools: a", "expect-guard", "expect-gap: x", "expect-tool: a"]
+    {
+        assert_eq!(problems(&format!("# expect: ssrf confirmed\n# {wrong}")), 1, "{wrong}");
+    }
+}
