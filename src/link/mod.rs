@@ -1,11 +1,41 @@
 //! Joins lowered modules into a program: which file an import names, and where execution starts.
+//!
+//! The resolvers only look at a [`View`]. While [`link`] runs, what they miss is read and they
+//! are asked again; once it returns the target is closed, and nothing reads from disk.
+
+mod build_output;
+mod entries;
+mod gaps;
+mod go;
+mod javascript;
+mod own;
+mod python;
+#[cfg(test)]
+mod tests;
+mod tsconfig;
+mod versions;
+mod workspace;
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
 
 use crate::ir::Module;
-use crate::load::Target;
-use crate::source::{FileId, Sources};
+use crate::load::manifest::Ecosystem;
+use crate::load::{Target, View, paths};
+use crate::source::{FileId, Language, Sources};
+pub use versions::Versions;
+use workspace::Workspace;
 
 pub struct Program<'t> {
+    pub target: &'t Target,
     pub sources: &'t Sources,
+    modules: Vec<OnceLock<Module>>,
+    workspace: Workspace,
+    own: Vec<FileId>,
+    other: Vec<FileId>,
+    entry_points: Vec<(FileId, Option<String>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,54 +52,150 @@ pub enum Resolution {
     Missing,
 }
 
+impl Resolution {
+    fn files(&self) -> &[FileId] {
+        match self {
+            Self::File(file) => std::slice::from_ref(file),
+            Self::Package(files) => files,
+            Self::Namespace | Self::Library | Self::Missing => &[],
+        }
+    }
+}
+
 pub fn link(target: &mut Target) -> Program<'_> {
-    Program { sources: &target.sources }
+    let workspace = target.ask(Workspace::discover);
+    let (mut own, mut other) = target.ask(own::split);
+    let mut entry_points = target.ask(entries::declared);
+    own.extend(entry_points.iter().map(|(file, _)| *file));
+
+    let mut modules = Vec::new();
+    let reached = lower_reachable(target, &workspace, &mut modules, own.clone());
+    // Real source can be named like a test or an example; being imported shows that it is not.
+    own.extend(other.iter().filter(|file| {
+        reached.contains(file) && !paths::is_vendored(&target.sources[**file].path)
+    }));
+    other.retain(|file| !own.contains(file));
+    // What is left out is lowered only on request, when it is too late to read what it imports.
+    if own.is_empty() || !own::mentions_sdk(&target.sources, &reached) {
+        lower_reachable(target, &workspace, &mut modules, other.clone());
+    }
+    target.close();
+
+    modules.resize_with(target.sources.iter().count(), OnceLock::new);
+    let lowered = |file: &FileId| modules[file.0 as usize].get();
+    for module in own.iter().filter_map(lowered) {
+        entry_points.extend(entries::conventional(&target.sources, module));
+    }
+    let mut seen = BTreeSet::new();
+    entry_points.retain(|entry| seen.insert(entry.clone()));
+    let (own, other) = (own.into_iter().collect(), other.into_iter().collect());
+    Program { target, sources: &target.sources, modules, workspace, own, other, entry_points }
+}
+
+/// Lowers the files and all that they import, a wave at a time, and returns them all.
+fn lower_reachable(
+    target: &mut Target,
+    workspace: &Workspace,
+    modules: &mut Vec<OnceLock<Module>>,
+    mut reached: BTreeSet<FileId>,
+) -> BTreeSet<FileId> {
+    let mut wave: Vec<FileId> = reached.iter().copied().collect();
+    while !wave.is_empty() {
+        let sources = &target.sources;
+        modules.resize_with(sources.iter().count(), OnceLock::new);
+        let lowered: Vec<&Module> =
+            wave.par_iter().with_max_len(1).filter_map(|it| lower(sources, modules, *it)).collect();
+        let imported = target.ask(|view| {
+            let files = lowered.iter().flat_map(|module| imports(view, workspace, module));
+            files.collect::<Vec<_>>()
+        });
+        wave = imported.into_iter().filter(|file| reached.insert(*file)).collect();
+    }
+    reached
+}
+
+fn lower<'m>(sources: &Sources, modules: &'m [OnceLock<Module>], id: FileId) -> Option<&'m Module> {
+    let (file, slot) = (&sources[id], modules.get(id.0 as usize)?);
+    let language = file.language?;
+    Some(slot.get_or_init(|| crate::lower::lower(id, file, language)))
+}
+
+/// The files that loading a module brings in.
+fn imports(view: &View, workspace: &Workspace, module: &Module) -> Vec<FileId> {
+    let mut files = Vec::new();
+    if module.language == Language::Go {
+        files.extend(go::package_of(view, module.file));
+    }
+    for specifier in &module.specifiers {
+        let resolution = resolve(view, workspace, module, specifier);
+        files.extend(resolution.files());
+        if module.language == Language::Python && resolution != Resolution::Library {
+            // Importing `a.b.c` runs `a` and `a.b` first.
+            for (end, _) in specifier.match_indices('.').filter(|(end, _)| *end > 0) {
+                files.extend(resolve(view, workspace, module, &specifier[..end]).files());
+            }
+        }
+    }
+    files
+}
+
+fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &str) -> Resolution {
+    match Ecosystem::of(from.language) {
+        Ecosystem::Npm => javascript::resolve(view, workspace, from.file, specifier),
+        Ecosystem::PyPI => python::resolve(view, workspace, from, specifier),
+        Ecosystem::Go => go::resolve(view, workspace, from.file, specifier),
+    }
 }
 
 impl Program<'_> {
     /// The file's IR, lowered on first use. `None` for a file that is not source code.
-    pub fn module(&self, _file: FileId) -> Option<&Module> {
-        None
+    pub fn module(&self, file: FileId) -> Option<&Module> {
+        lower(self.sources, &self.modules, file)
     }
 
     /// Works for any specifier, a computed one too. Python's may start with dots.
-    pub fn resolve(&self, _from: FileId, _specifier: &str) -> Resolution {
-        Resolution::Library
+    /// It is not cached, and takes some microseconds.
+    pub fn resolve(&self, from: FileId, specifier: &str) -> Resolution {
+        self.module(from).map_or(Resolution::Library, |module| {
+            resolve(&self.target.view(), &self.workspace, module, specifier)
+        })
     }
 
     /// The target's own source files, sorted: no tests, examples, vendored code, or build output
-    /// whose source is present, unless nothing else holds a server.
+    /// whose source is present, unless an entry point names them or own code imports them.
     pub fn own_files(&self) -> &[FileId] {
-        &[]
+        &self.own
+    }
+
+    /// The target's remaining source files, sorted: where to look if own code holds no server.
+    pub fn other_files(&self) -> &[FileId] {
+        &self.other
     }
 
     /// Where manifests say that execution starts, with the function to call if they name one.
     pub fn entry_points(&self) -> &[(FileId, Option<String>)] {
-        &[]
+        &self.entry_points
     }
 
     /// The files of the Go package that a file belongs to.
-    pub fn package_of(&self, _file: FileId) -> Vec<FileId> {
-        Vec::new()
+    pub fn package_of(&self, file: FileId) -> Vec<FileId> {
+        go::package_of(&self.target.view(), file)
     }
 
     /// The folder of the nearest manifest, which tells one project of a repository from another.
-    pub fn project_of(&self, _file: FileId) -> &str {
-        ""
+    /// It is empty for the target itself.
+    pub fn project_of(&self, file: FileId) -> &str {
+        let view = self.target.view();
+        let ecosystem = self.sources[file].language.map(Ecosystem::of).unwrap_or_default();
+        let mut manifests = view.manifests_above(view.folder_of(file), ecosystem);
+        // A `package.json` that only sets the module type does not start a project.
+        let nearest = manifests.find(|it| it.name.is_some() || !it.dependencies.is_empty());
+        let folder = nearest.map_or("", |manifest| view.folder_of(manifest.file));
+        if folder.ends_with(".dist-info") { paths::folder(folder) } else { folder }
     }
 
     /// The versions of a dependency that the project of this file can be installed with.
-    pub fn version_of(&self, _file: FileId, _package: &str) -> Option<Versions> {
-        None
+    pub fn version_of(&self, file: FileId, package: &str) -> Option<Versions> {
+        versions::of(&self.target.view(), file, package)
     }
-}
-
-/// A locked version, or the range that a manifest allows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Versions {
-    /// As written in the lockfile or manifest.
-    pub text: String,
-    pub lowest: [u64; 3],
-    /// Inclusive. `None` when the range is open.
-    pub highest: Option<[u64; 3]>,
 }

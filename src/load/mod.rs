@@ -1,8 +1,37 @@
 //! Reads the target into memory. No later stage touches the disk or the network.
+//!
+//! The folder is walked once. What the walk leaves out (installed packages, code above the
+//! folder) is read only when linking asks for it through [`Target::ask`].
 
+mod classify;
+mod decode;
+mod git;
+pub mod manifest;
+pub mod paths;
+mod tree;
+mod unsupported;
+mod view;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
 
-use crate::source::{Gap, Sources};
+use crate::source::{FileId, Gap, Sources};
+pub use classify::has_word;
+use paths::Layout;
+use tree::{Disk, Listing, Tree};
+pub use view::View;
+
+/// Above the largest real bundles.
+const MAX_FILE_BYTES: u64 = 32 << 20;
+/// Documents and data, unless code imports them.
+const MAX_DATA_BYTES: u64 = 4 << 20;
+/// These two apply to the walk, and again to what is read on demand, so that padding a target
+/// cannot push out the code that its entry points name.
+const MAX_TOTAL_BYTES: u64 = 256 << 20;
+const MAX_FILES: usize = 100_000;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Target {
@@ -12,9 +41,94 @@ pub struct Target {
     /// The target's path from the root of its git work tree, ending in `/`, or empty.
     pub repository_prefix: String,
     pub sources: Sources,
+    /// `Program::gaps` includes these, and knows which of them concern loaded code.
     pub gaps: Vec<Gap>,
+    /// The user named one file, not a folder.
+    pub single_file: bool,
+    /// A package as it is installed, so its build output is what runs.
+    pub published: bool,
+    pub layout: Layout,
+    /// The name of the target's folder, by which Python imports it if it is a package.
+    pub folder_name: String,
+    /// Source files that the walk found but could not read, sorted.
+    pub unread_source: Vec<String>,
+    /// How many of the sources the walk found. The rest were read on demand.
+    walked: usize,
+    listings: rustc_hash::FxHashMap<String, Listing>,
+    /// Files that exist but could not be read, with the reason.
+    unread: BTreeMap<String, String>,
+    spent: Spent,
+    documents: view::Documents,
+    /// `None` once the target is closed.
+    tree: Option<Box<dyn Tree>>,
 }
 
-pub fn open(path: &Path) -> std::io::Result<Target> {
-    Ok(Target { name: path.display().to_string(), ..Target::default() })
+#[derive(Debug, Default)]
+struct Spent {
+    bytes: u64,
+    files: usize,
+}
+
+/// Opens a folder, a source file or a JSON file.
+pub fn open(path: &Path) -> io::Result<Target> {
+    let real = path.canonicalize()?;
+    let kind = real.metadata()?;
+    let (folder, file) = match (real.parent(), real.file_name()) {
+        _ if kind.is_dir() => (real.as_path(), None),
+        (Some(folder), Some(name)) if kind.is_file() => (folder, Some(name.to_string_lossy())),
+        _ => return Err(io::Error::other("it is neither a folder nor a regular file")),
+    };
+    let work_tree = git::work_tree(folder);
+    let layout = Layout::new(&work_tree.as_ref().map(|it| it.prefix.clone()).unwrap_or_default());
+    let mut target = Target::new(path.display().to_string(), Box::new(Disk::new(folder)), layout);
+    target.commit = work_tree.and_then(|it| it.commit);
+    target.folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    match file {
+        Some(name) => target.read_single(&name)?,
+        None => target.walk()?,
+    }
+    Ok(target)
+}
+
+impl Target {
+    fn new(name: String, tree: Box<dyn Tree>, layout: Layout) -> Self {
+        let repository_prefix = layout.prefix();
+        Self { name, repository_prefix, layout, tree: Some(tree), ..Self::default() }
+    }
+
+    /// Whether the walk found the file, as opposed to an import or a manifest naming it.
+    pub fn was_walked(&self, file: FileId) -> bool {
+        (file.0 as usize) < self.walked
+    }
+
+    /// What has been read so far.
+    pub fn view(&self) -> View<'_> {
+        View::new(self)
+    }
+
+    /// Answers a question about the files, reading whatever it turns out to need.
+    /// The question is asked again after each read, so it must have no side effects.
+    pub fn ask<T>(&mut self, question: impl Fn(&View) -> T) -> T {
+        loop {
+            let view = self.view();
+            let answer = question(&view);
+            let wants = view.into_wants();
+            if wants.is_empty() || self.tree.is_none() {
+                return answer;
+            }
+            for want in wants {
+                self.supply(want);
+            }
+        }
+    }
+
+    /// Ends all I/O: from here on, what has not been read does not exist.
+    pub fn close(&mut self) {
+        self.tree = None;
+    }
+
+    fn gap(&mut self, path: &str, reason: String, blocking: bool) {
+        let path = if path.is_empty() { "." } else { path }.to_owned();
+        self.gaps.push(Gap { path, line: None, reason, blocking });
+    }
 }

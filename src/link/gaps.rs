@@ -1,0 +1,108 @@
+//! Says what went unread, and whether the server loads it.
+
+use super::{Program, Resolution, entries, imports, javascript, own};
+use crate::ir::Module;
+use crate::load::{View, paths};
+use crate::source::{FileId, Gap, Language};
+
+/// The problems of one file are listed this many times, and then counted.
+const MAX_PROBLEMS: usize = 3;
+
+impl Program<'_> {
+    /// All gaps of loading, linking and lowering, sorted, given the files that were evaluated.
+    /// A gap blocks when code was lost from those files, or when they import what was not read.
+    pub fn gaps(&self, loaded: &[FileId]) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        let view = self.target.view();
+        for (id, file) in self.sources.iter().filter(|(id, _)| self.target.was_walked(*id)) {
+            if !paths::is_incidental(&file.path) {
+                entries::named_by(&view, id);
+            }
+        }
+        for module in loaded.iter().filter_map(|file| self.module(*file)) {
+            imports(&view, &self.workspace, module);
+            gaps.extend(self.problems(module));
+            gaps.extend(self.missing_imports(module));
+        }
+        for (path, why) in view.into_obstacles() {
+            let is_code = own::could_run(&path);
+            let reason = format!("the server loads this, but it was not read: {why}");
+            gaps.push(Gap { path, line: None, reason, blocking: is_code });
+        }
+        // Nothing need import a server's main file, so own source that went unread may be it.
+        let is_own = |path: &String| {
+            self.target.unread_source.binary_search(path).is_ok() && own::is_own_path(path)
+        };
+        let told: std::collections::BTreeSet<String> =
+            gaps.iter().filter(|gap| gap.line.is_none()).map(|gap| gap.path.clone()).collect();
+        let rest = self.target.gaps.iter().filter(|gap| !told.contains(&gap.path));
+        gaps.extend(
+            rest.map(|gap| Gap { blocking: gap.blocking || is_own(&gap.path), ..gap.clone() }),
+        );
+        gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
+        gaps.sort();
+        gaps.dedup();
+        gaps
+    }
+
+    fn problems(&self, module: &Module) -> Vec<Gap> {
+        let file = &self.sources[module.file];
+        let mut problems: Vec<_> = module.problems.iter().collect();
+        problems.sort_by_key(|problem| !problem.severe);
+        let mut gaps: Vec<Gap> = (problems.iter().take(MAX_PROBLEMS))
+            .map(|problem| Gap {
+                path: file.path.clone(),
+                line: Some(file.line_of(problem.span.start).0),
+                reason: problem.reason.clone(),
+                blocking: problem.severe,
+            })
+            .collect();
+        if let (Some(last), more @ 1..) =
+            (gaps.last_mut(), problems.len().saturating_sub(MAX_PROBLEMS))
+        {
+            last.reason += &format!(" (and {more} more in this file)");
+        }
+        gaps
+    }
+
+    /// Generated files are often absent from a repository, so these do not block.
+    fn missing_imports(&self, module: &Module) -> Vec<Gap> {
+        let file = &self.sources[module.file];
+        let is_missing = |specifier: &&str| {
+            let names_a_module = match module.language {
+                // The `a.b` of `from a import b` may be a mere attribute.
+                Language::Python => !module.specifiers.iter().any(|parent| {
+                    let member =
+                        specifier.strip_prefix(&**parent).map(|it| it.trim_start_matches('.'));
+                    member.is_some_and(|it| !it.is_empty() && !it.contains('.'))
+                }),
+                Language::Go => true,
+                _ => !javascript::is_relative(specifier) || own::could_run(specifier),
+            };
+            names_a_module && self.resolve(module.file, specifier) == Resolution::Missing
+        };
+        let missing = module.specifiers.iter().map(|it| &**it).filter(is_missing);
+        (missing.take(MAX_PROBLEMS))
+            .map(|specifier| Gap {
+                path: file.path.clone(),
+                line: Some(file.line_of(file.text.find(specifier).unwrap_or(0) as u32).0),
+                reason: format!("imports `{specifier}`, which is not among the files read"),
+                blocking: false,
+            })
+            .collect()
+    }
+
+    fn unreviewed_output(&self, view: &View, loaded: &[FileId]) -> Option<Gap> {
+        let first = self.other.iter().find(|file| {
+            !paths::is_incidental(&self.sources[**file].path)
+                && !loaded.contains(file)
+                && super::build_output::is_output(view, **file)
+        })?;
+        Some(Gap {
+            path: self.sources[*first].path.clone(),
+            line: None,
+            reason: "build output was not reviewed, nor compared with the source that was".into(),
+            blocking: false,
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! Tells the target's own source from its tests, examples, vendored code and build output.
+
+use std::collections::BTreeSet;
+
+use super::build_output;
+use crate::load::{View, has_word, paths};
+use crate::source::{FileId, Language, Sources};
+
+/// The source files that the walk found, as own and other. Only paths below the target count,
+/// so a folder of examples is own code when it is the target.
+pub fn split(view: &View) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
+    let walked = view.sources.iter().filter(|(id, _)| view.target.was_walked(*id));
+    let source: Vec<FileId> = walked.filter_map(|(id, file)| file.language.map(|_| id)).collect();
+    if view.target.single_file {
+        return (source.into_iter().collect(), BTreeSet::new());
+    }
+    let is_built = |file: &FileId| build_output::is_output(view, *file);
+    let runs_output = view.target.published && source.iter().any(is_built);
+    source.into_iter().partition(|file| {
+        let path = &view.sources[*file].path;
+        is_own_path(path)
+            && match view.sources[*file].language {
+                Some(Language::TypeScript) => !runs_output,
+                Some(Language::JavaScript) if runs_output => {
+                    is_built(file) || !path.starts_with("src/")
+                }
+                Some(Language::JavaScript) => !is_built(file),
+                Some(Language::Python) => !path.starts_with("build/lib/"),
+                _ => true,
+            }
+    })
+}
+
+pub fn is_own_path(path: &str) -> bool {
+    !paths::is_incidental(path) && !is_test_or_declaration(paths::name(path))
+}
+
+/// Whether an imported file may be code, rather than data or an asset for a bundler.
+pub fn could_run(path: &str) -> bool {
+    let data = "json toml yaml yml txt md html css scss svg png jpg gif ico webp woff woff2";
+    !has_word(data, paths::extension(path))
+}
+
+fn is_test_or_declaration(name: &str) -> bool {
+    let stem = paths::without_extension(name);
+    match paths::extension(name) {
+        "go" => stem.ends_with("_test"),
+        "py" => stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest",
+        _ => has_word("test spec e2e bench eval stories d test-d", paths::extension(stem)),
+    }
+}
+
+/// A quick sign that the files hold a server, which spares lowering the rest.
+pub fn mentions_sdk(sources: &Sources, files: &BTreeSet<FileId>) -> bool {
+    let signs =
+        ["modelcontextprotocol/", "from mcp", "import mcp", "fastmcp", "/mcp-go", "tools/call"];
+    files.iter().any(|file| signs.iter().any(|sign| sources[*file].text.contains(sign)))
+}

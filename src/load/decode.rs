@@ -1,0 +1,147 @@
+//! Turns bytes into the text that the file's own runtime would see.
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
+use super::classify::has_word;
+use super::tree::HEAD_BYTES;
+use crate::source::Language;
+
+/// The error says why the bytes cannot be trusted as text.
+pub fn decode(bytes: Vec<u8>, language: Option<Language>) -> Result<String, String> {
+    let declared = match language {
+        Some(Language::Python) => python_encoding(&bytes)?,
+        _ => None,
+    };
+    let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+    let text = match marked.or_else(|| unmarked_utf16(&bytes, language)).or(declared) {
+        Some(encoding) => encoding.decode(&bytes).0.into_owned(),
+        None => String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    };
+    if is_binary(&text, language) {
+        return Err("it is not text".to_owned());
+    }
+    Ok(normalise_line_ends(text, language))
+}
+
+/// A NUL is legal in a comment, so source is binary only when much of it is invalid too.
+fn is_binary(text: &str, language: Option<Language>) -> bool {
+    let head = || text.chars().take(HEAD_BYTES);
+    let invalid = || head().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
+    head().any(|c| c == '\0') && (language.is_none() || invalid() > HEAD_BYTES / 8)
+}
+
+fn unmarked_utf16(bytes: &[u8], language: Option<Language>) -> Option<&'static Encoding> {
+    // No runtime starts a program with NUL as its first or second byte, so code that is
+    // meant as UTF-8 cannot be passed off as UTF-16.
+    let (encoding, high) = match bytes {
+        [0, 1..=127, ..] => (UTF_16BE, 0),
+        [1..=127, 0, ..] => (UTF_16LE, 1),
+        _ => return None,
+    };
+    let pairs = bytes[..bytes.len().min(HEAD_BYTES)].chunks_exact(2);
+    let ascii = pairs.clone().filter(|pair| pair[high] == 0 && pair[1 - high] != 0).count();
+    (language.is_some() || ascii * 2 > pairs.len()).then_some(encoding)
+}
+
+fn normalise_line_ends(text: String, language: Option<Language>) -> String {
+    if !text.contains('\r') {
+        return text;
+    }
+    // To Go a lone CR is a space, so a line comment runs on past it.
+    let lone = if language == Some(Language::Go) && text.contains('\n') { " " } else { "\n" };
+    text.replace("\r\n", "\n").replace('\r', lone)
+}
+
+/// The encoding that a `coding:` line declares, when it is not UTF-8. Under a codec such as
+/// utf-7, what reads as a comment is code, so only those that leave ASCII alone are accepted.
+fn python_encoding(bytes: &[u8]) -> Result<Option<&'static Encoding>, String> {
+    let Some(name) = coding_line(bytes) else { return Ok(None) };
+    let label = name.to_ascii_lowercase().replace('_', "-");
+    if label.starts_with("utf-8") || has_word("utf8 u8 utf ascii us-ascii cp65001", &label) {
+        return Ok(None);
+    }
+    let label = match label.as_str() {
+        "cp932" => "shift-jis",
+        "cp936" => "gbk",
+        "cp949" | "euckr" => "euc-kr",
+        "cp950" => "big5",
+        "eucjp" => "euc-jp",
+        "mac-roman" => "macintosh",
+        // Their upper halves differ, which affects only how text is shown.
+        "latin" | "cp437" | "cp850" | "cp852" | "cp858" => "latin1",
+        label if label.starts_with("latin-1") || label.starts_with("iso-latin-1") => "latin1",
+        label => label,
+    };
+    let known = [label.to_owned(), label.replace('-', "")]
+        .iter()
+        .find_map(|label| Encoding::for_label(label.as_bytes()));
+    match known {
+        Some(encoding) if encoding.is_ascii_compatible() => Ok(Some(encoding)),
+        _ => Err(format!("it declares the encoding `{name}`, under which text can hide code")),
+    }
+}
+
+/// PEP 263: a comment on line 1, or on line 2 if line 1 holds no code.
+fn coding_line(bytes: &[u8]) -> Option<String> {
+    let mut rest = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    for _ in 0..2 {
+        let end = rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len());
+        let line = String::from_utf8_lossy(rest[..end].trim_ascii_start());
+        if !line.is_empty() && !line.starts_with('#') {
+            return None;
+        }
+        for after in line.split("coding").skip(1).filter_map(|it| it.strip_prefix([':', '='])) {
+            let in_name = |c: &char| c.is_ascii_alphanumeric() || "-_.".contains(*c);
+            let name: String = after.trim_start().chars().take_while(in_name).take(64).collect();
+            if !name.is_empty() {
+                return Some(name);
+            }
+        }
+        rest = rest[end..].strip_prefix(b"\r\n").or(rest.get(end + 1..))?;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn python(bytes: &[u8]) -> Result<String, String> {
+        decode(bytes.to_vec(), Some(Language::Python))
+    }
+
+    #[test]
+    fn encodings_give_the_same_text() {
+        let text = "x = 'é'\ny = 2\n";
+        let utf16 = |to: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(to).collect::<Vec<_>>();
+        for bytes in [
+            [b"\xef\xbb\xbf", text.as_bytes()].concat(),
+            [b"\xff\xfe".to_vec(), utf16(u16::to_le_bytes)].concat(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+            text.replace('\n', "\r\n").into_bytes(),
+            text.replace('\n', "\r").into_bytes(),
+        ] {
+            assert_eq!(python(&bytes).unwrap(), text);
+        }
+        assert_eq!(python(b"# coding: latin_1\n'\xe9'").unwrap(), "# coding: latin_1\n'é'");
+        assert_eq!(python(b"# \xe9\nx").unwrap(), "# \u{fffd}\nx");
+    }
+
+    #[test]
+    fn a_codec_that_can_hide_code_is_refused_only_where_python_obeys_it() {
+        for name in ["utf-7", "unicode_escape", "cp037", "iso2022_jp", "utf-16"] {
+            let bytes = format!("#!/usr/bin/python\r\n# -*- coding: {name} -*-\n");
+            assert!(python(bytes.as_bytes()).unwrap_err().contains(name));
+        }
+        assert!(python(b"x = 1\n# coding: utf-7\n").is_ok());
+        assert!(python(b"#\n#\n# coding: utf-7\n").is_ok());
+    }
+
+    #[test]
+    fn a_lone_carriage_return_does_not_end_a_go_comment() {
+        let text = decode(b"// a\r/*\nrun()\n".to_vec(), Some(Language::Go)).unwrap();
+        assert_eq!(text, "// a /*\nrun()\n");
+    }
+}

@@ -1,0 +1,125 @@
+//! What a project's manifest declares, in one shape for npm, PyPI and Go.
+
+mod go;
+mod npm;
+mod python;
+
+use serde_json::Value;
+
+use super::{View, paths};
+use crate::source::{FileId, Language, SourceFile};
+pub use go::directives as go_directives;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ecosystem {
+    #[default]
+    Npm,
+    PyPI,
+    Go,
+}
+
+impl Ecosystem {
+    pub const ALL: [Self; 3] = [Self::Npm, Self::PyPI, Self::Go];
+
+    pub fn of(language: Language) -> Self {
+        match language {
+            Language::TypeScript | Language::JavaScript => Self::Npm,
+            Language::Python => Self::PyPI,
+            Language::Go => Self::Go,
+        }
+    }
+
+    pub fn manifest_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Npm => &["package.json"],
+            Self::PyPI => &[
+                "pyproject.toml",
+                "setup.cfg",
+                "setup.py",
+                "PKG-INFO",
+                "requirements.txt",
+                "Pipfile",
+            ],
+            Self::Go => &["go.mod"],
+        }
+    }
+
+    /// The one spelling under which the registry knows a package.
+    pub fn normalise(self, name: &str) -> String {
+        if self != Self::PyPI {
+            return name.to_owned();
+        }
+        let words: Vec<&str> = name.split(['-', '_', '.']).filter(|it| !it.is_empty()).collect();
+        words.join("-").to_ascii_lowercase()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Manifest {
+    pub file: FileId,
+    pub ecosystem: Ecosystem,
+    /// Normalised. For Go, the module path.
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub license: Option<String>,
+    pub dependencies: Vec<Dependency>,
+    /// Python's console scripts, as `module:function`.
+    pub scripts: Vec<String>,
+    /// Packages that are taken from a folder, given relative to the manifest.
+    pub local: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dependency {
+    /// Normalised.
+    pub name: String,
+    /// As written; empty for any version.
+    pub requirement: String,
+    pub dev: bool,
+}
+
+impl Manifest {
+    pub fn dependency(&self, name: &str) -> Option<&Dependency> {
+        let name = self.ecosystem.normalise(name);
+        self.dependencies.iter().find(|it| it.name == name)
+    }
+}
+
+pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
+    let text = &view.sources[file].text;
+    let manifest = match paths::name(&view.sources[file].path) {
+        "package.json" => npm::package(&*view.document(file)?),
+        "pyproject.toml" => python::pyproject(&*view.document(file)?),
+        "Pipfile" => python::pipfile(&*view.document(file)?),
+        "setup.cfg" | "entry_points.txt" => python::setup_cfg(text),
+        "setup.py" => python::setup_py(text),
+        "METADATA" | "PKG-INFO" => python::metadata(text),
+        "requirements.txt" => python::requirements(text),
+        "go.mod" => go::module(text),
+        _ => return None,
+    };
+    Some(Manifest { file, ..manifest })
+}
+
+pub(super) fn parse_document(file: &SourceFile) -> Option<Value> {
+    let name = paths::name(&file.path);
+    if name.ends_with(".toml") || super::has_word("Pipfile uv.lock poetry.lock pdm.lock", name) {
+        return toml::from_str(&file.text).ok();
+    }
+    let with_comments = || jsonc_parser::parse_to_serde_value(&file.text, &Default::default()).ok();
+    serde_json::from_str(&file.text).ok().or_else(with_comments)
+}
+
+/// The entries of an object; none for any other value.
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The strings in an array, or the value itself if it is a string.
+pub fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().into_iter().flatten().chain([value]).filter_map(Value::as_str)
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}

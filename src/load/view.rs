@@ -1,0 +1,208 @@
+//! Looks files up among those already read, and notes what else would have been needed.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::manifest::{self, Ecosystem, Manifest};
+use super::paths::{self, Layout};
+use super::tree::{Entry, Listing};
+use super::{Target, walk};
+use crate::source::{FileId, Language, Sources};
+
+const MAX_LINK_HOPS: usize = 8;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Want {
+    Listing(String),
+    /// With the language to assume if the file does not say.
+    File(String, Option<Language>),
+}
+
+pub struct View<'t> {
+    pub target: &'t Target,
+    pub layout: &'t Layout,
+    pub sources: &'t Sources,
+    wants: RefCell<BTreeSet<Want>>,
+    obstacles: RefCell<Vec<(String, String)>>,
+}
+
+enum Place {
+    File(String),
+    Folder(String),
+    /// Something is there, but it will not be opened.
+    Barred(String, &'static str),
+    Nothing,
+}
+
+impl<'t> View<'t> {
+    pub(super) fn new(target: &'t Target) -> Self {
+        let (layout, sources) = (&target.layout, &target.sources);
+        Self { target, layout, sources, wants: RefCell::default(), obstacles: RefCell::default() }
+    }
+
+    pub(super) fn into_wants(self) -> BTreeSet<Want> {
+        self.wants.into_inner()
+    }
+
+    /// The files that were looked for and exist but cannot be read, each with the reason.
+    pub fn into_obstacles(self) -> Vec<(String, String)> {
+        self.obstacles.into_inner()
+    }
+
+    pub fn file(&self, path: &str) -> Option<FileId> {
+        self.file_as(path, None)
+    }
+
+    /// For a file that a runtime would execute whatever its name.
+    pub fn file_as(&self, path: &str, assumed: Option<Language>) -> Option<FileId> {
+        if let Some(file) = self.sources.find(path) {
+            return Some(file);
+        }
+        match self.locate(path, 0) {
+            Place::File(real) => {
+                if let Some(file) = self.sources.find(&real) {
+                    return Some(file);
+                }
+                match self.target.unread.get(&real) {
+                    Some(why) => self.obstacles.borrow_mut().push((real, why.clone())),
+                    None => drop(self.wants.borrow_mut().insert(Want::File(real, assumed))),
+                }
+            }
+            Place::Barred(path, why) => self.obstacles.borrow_mut().push((path, why.to_owned())),
+            Place::Folder(_) | Place::Nothing => {}
+        }
+        None
+    }
+
+    pub fn file_in(&self, folder: &str, relative: &str) -> Option<FileId> {
+        self.file(&self.layout.join(folder, relative)?)
+    }
+
+    /// Whether a folder has an entry of this name. Nothing is read.
+    pub fn has(&self, folder: &str, name: &str) -> bool {
+        self.listing_of(folder).is_some_and(|listing| listing.contains_key(name))
+    }
+
+    pub fn is_folder(&self, path: &str) -> bool {
+        matches!(self.locate(path, 0), Place::Folder(_))
+    }
+
+    /// The sorted names in a folder that are not folders themselves.
+    pub fn file_names(&self, folder: &str) -> impl Iterator<Item = &'t str> + use<'t> {
+        let entries = self.listing_of(folder).into_iter().flatten();
+        entries.filter(|(_, entry)| **entry != Entry::Folder).map(|(name, _)| name.as_str())
+    }
+
+    pub fn folder_names(&self, folder: &str) -> impl Iterator<Item = &'t str> + use<'t> {
+        let entries = self.listing_of(folder).into_iter().flatten();
+        entries.filter(|(_, entry)| **entry == Entry::Folder).map(|(name, _)| name.as_str())
+    }
+
+    pub fn folder_of(&self, file: FileId) -> &'t str {
+        paths::folder(&self.sources[file].path)
+    }
+
+    /// The content of a TOML file, or of a JSON file, which may have comments.
+    pub fn document(&self, file: FileId) -> Option<Arc<Value>> {
+        let source = &self.sources[file];
+        cached(&self.target.documents.values, file, || manifest::parse_document(source))
+    }
+
+    pub fn manifest(&self, file: FileId) -> Option<Arc<Manifest>> {
+        cached(&self.target.documents.manifests, file, || manifest::parse(self, file))
+    }
+
+    /// The manifests that a folder has for an ecosystem, the most telling first.
+    pub fn manifests_in(&self, folder: &str, ecosystem: Ecosystem) -> Vec<Arc<Manifest>> {
+        let mut paths: Vec<String> = (ecosystem.manifest_names().iter())
+            .filter(|name| self.has(folder, name))
+            .map(|name| paths::child(folder, name))
+            .collect();
+        if ecosystem == Ecosystem::PyPI {
+            let wheels = self.folder_names(folder).filter(|name| name.ends_with(".dist-info"));
+            paths.extend(wheels.take(1).map(|it| paths::child(folder, &format!("{it}/METADATA"))));
+        }
+        paths.iter().filter_map(|path| self.manifest(self.file(path)?)).collect()
+    }
+
+    /// The manifests of a folder and of those above it, the nearest first.
+    pub fn manifests_above(
+        &self,
+        folder: &str,
+        ecosystem: Ecosystem,
+    ) -> impl Iterator<Item = Arc<Manifest>> {
+        self.layout.ancestors(folder).flat_map(move |it| self.manifests_in(&it, ecosystem))
+    }
+
+    fn listing_of(&self, folder: &str) -> Option<&'t Listing> {
+        self.target.listings.get(folder).or_else(|| match self.locate(folder, 0) {
+            Place::Folder(real) => self.listing(&real),
+            _ => None,
+        })
+    }
+
+    fn listing(&self, real_folder: &str) -> Option<&'t Listing> {
+        let listing = self.target.listings.get(real_folder);
+        if listing.is_none() {
+            self.wants.borrow_mut().insert(Want::Listing(real_folder.to_owned()));
+        }
+        listing
+    }
+
+    /// Goes one name at a time through the listings, so the system never follows a link for us.
+    /// A link that stays inside the tree is another name for what it points to.
+    fn locate(&self, path: &str, hops: usize) -> Place {
+        let mut at = String::new();
+        let mut parts = paths::parts(path).peekable();
+        while let Some(part) = parts.next() {
+            if part == ".." {
+                let Some(above) = self.layout.join(&at, part) else { return Place::Nothing };
+                at = above;
+                continue;
+            }
+            let Some(entry) = self.listing(&at).and_then(|listing| listing.get(part)) else {
+                return Place::Nothing;
+            };
+            let here = paths::child(&at, part);
+            match entry {
+                Entry::Folder if part == ".git" => return Place::Barred(here, "it is git's data"),
+                Entry::Folder => at = here,
+                Entry::File if parts.peek().is_none() => return Place::File(here),
+                Entry::File => return Place::Nothing,
+                Entry::Special => return Place::Barred(here, walk::SPECIAL),
+                Entry::Link(to) => {
+                    let rest = parts.fold(to.clone(), |path, part| paths::child(&path, part));
+                    return match self.layout.join(&at, &rest) {
+                        Some(_) if hops == MAX_LINK_HOPS => Place::Barred(here, "its links loop"),
+                        Some(next) => self.locate(&next, hops + 1),
+                        None => Place::Barred(here, "it is a link out of the target"),
+                    };
+                }
+            }
+        }
+        Place::Folder(at)
+    }
+}
+
+type Cache<T> = Mutex<FxHashMap<FileId, Option<Arc<T>>>>;
+
+/// What files parse to. It depends on their text alone, so the order of asking does not matter.
+#[derive(Debug, Default)]
+pub(super) struct Documents {
+    values: Cache<Value>,
+    manifests: Cache<Manifest>,
+}
+
+fn cached<T>(cache: &Cache<T>, file: FileId, make: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {
+    let lock = || cache.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = lock().get(&file) {
+        return known.clone();
+    }
+    let made = make().map(Arc::new);
+    lock().insert(file, made.clone());
+    made
+}

@@ -1,0 +1,228 @@
+//! Walks the target and reads its files under the limits. Ignore files are never consulted.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::classify::{self, Folder, Kind};
+use super::tree::{Entry, Listing, Tree};
+use super::view::Want;
+use super::{MAX_DATA_BYTES, MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
+use super::{Spent, Target, decode, paths, unsupported};
+use crate::source::{Language, SourceFile};
+
+/// Gaps with one reason are listed this many times, and then counted.
+const MAX_ALIKE: usize = 10;
+pub(super) const NATIVE: &str = "it is compiled code";
+pub(super) const SPECIAL: &str = "it is a FIFO, a socket or a device";
+
+#[derive(Default)]
+struct Found {
+    files: Vec<(String, Kind)>,
+    entries: usize,
+    /// Paths by the reason that they were left out, and whether that can hide the server's code.
+    skipped: BTreeMap<(String, bool), Vec<String>>,
+}
+
+impl Found {
+    fn skip(&mut self, path: String, why: &str, blocking: bool) {
+        self.skipped.entry((format!("not read: {why}"), blocking)).or_default().push(path);
+    }
+}
+
+impl Target {
+    pub(super) fn walk(&mut self) -> io::Result<()> {
+        let mut found = self.find_files()?;
+        let mut files = std::mem::take(&mut found.files);
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        // If the limits are reached, documents are what is lost.
+        let (data, code): (Vec<_>, Vec<_>) = files.iter().partition(|it| it.1 == Kind::Data);
+        let mut read = Vec::new();
+        for (path, kind) in code.into_iter().chain(data) {
+            let (language, limit) = match kind {
+                Kind::Source(language) => (Some(*language), MAX_FILE_BYTES),
+                Kind::Manifest => (None, MAX_FILE_BYTES),
+                Kind::Data => (None, MAX_DATA_BYTES),
+                _ => continue,
+            };
+            match self.read(path, language, limit) {
+                Ok(file) => read.push(file),
+                Err(why) => {
+                    found.skip(path.clone(), &why, false);
+                    if language.is_some() {
+                        self.unread_source.push(path.clone());
+                    }
+                }
+            }
+        }
+        read.sort_by(|a, b| a.path.cmp(&b.path));
+        self.walked = read.len();
+        for file in read {
+            self.sources.add(file);
+        }
+        self.spent = Spent::default();
+        self.gaps.extend(unsupported::gaps(&self.sources, &files));
+        for ((reason, blocking), mut skipped) in found.skipped {
+            skipped.sort();
+            for path in skipped.iter().take(MAX_ALIKE) {
+                self.gap(&path.replace('\0', ""), reason.clone(), blocking);
+            }
+            if let Some(more @ 1..) = skipped.len().checked_sub(MAX_ALIKE) {
+                self.gap("", format!("{more} more, each {reason}"), blocking);
+            }
+        }
+        Ok(())
+    }
+
+    /// Breadth first, so that a huge folder cannot use up the count before the top is seen.
+    fn find_files(&mut self) -> io::Result<Found> {
+        let mut found = Found::default();
+        let mut queue = std::collections::VecDeque::from([(String::new(), 0)]);
+        while let Some((folder, depth)) = queue.pop_front() {
+            if found.entries > MAX_FILES {
+                found.skip(folder, &format!("the target has over {MAX_FILES} files"), true);
+                continue;
+            }
+            let listing = match self.tree()?.list(&folder) {
+                Ok(listing) => listing,
+                Err(error) if depth == 0 => return Err(error),
+                Err(error) => {
+                    found.skip(folder, &error.kind().to_string(), false);
+                    continue;
+                }
+            };
+            match classify::folder_by_content(paths::name(&folder), &listing) {
+                Folder::Installed if depth > 0 => found.skip(folder.clone(), INSTALLED, false),
+                Folder::Ignored if depth > 0 => {}
+                _ => {
+                    found.entries += listing.len();
+                    for below in self.sort_entries(&folder, &listing, &mut found)? {
+                        if depth < MAX_DEPTH {
+                            queue.push_back((below, depth + 1));
+                        } else {
+                            found.skip(below, &format!("it is over {MAX_DEPTH} deep"), false);
+                        }
+                    }
+                }
+            }
+            self.listings.insert(folder, listing);
+        }
+        Ok(found)
+    }
+
+    /// Notes a folder's files, and returns the folders in it that are worth walking.
+    fn sort_entries(
+        &self,
+        folder: &str,
+        listing: &Listing,
+        found: &mut Found,
+    ) -> io::Result<Vec<String>> {
+        let mut folders = Vec::new();
+        for (name, entry) in listing {
+            let path = paths::child(folder, name);
+            match entry {
+                Entry::Folder => match classify::folder_by_name(name) {
+                    Folder::Walked => folders.push(path),
+                    Folder::Installed => found.skip(path, INSTALLED, false),
+                    Folder::Ignored => {}
+                },
+                Entry::Link(_) => found.skip(path, "it is a symbolic link", false),
+                Entry::Special => found.skip(path, SPECIAL, false),
+                Entry::File if name == ".git" => {}
+                Entry::File => match kind_of(self.tree()?, &path) {
+                    Kind::Native => found.skip(path, NATIVE, false),
+                    Kind::Media => {}
+                    kind => found.files.push((path, kind)),
+                },
+            }
+        }
+        Ok(folders)
+    }
+
+    pub(super) fn read_single(&mut self, name: &str) -> io::Result<()> {
+        self.single_file = true;
+        let is_json = ["json", "jsonc"].contains(&&*paths::extension(name).to_ascii_lowercase());
+        let language = match kind_of(self.tree()?, name) {
+            Kind::Source(language) => Some(language),
+            Kind::Unsupported(language) => {
+                self.gap(name, unsupported::reason(language), true);
+                return Ok(());
+            }
+            _ if is_json => None,
+            _ => {
+                return Err(io::Error::other(
+                    "expected a folder, an archive, a JSON file, \
+                     or TypeScript, JavaScript, Python or Go source",
+                ));
+            }
+        };
+        // A file that cannot be opened is the user's to mend; one that cannot be analysed is a gap.
+        self.tree()?.head(name)?;
+        match self.read(name, language, MAX_FILE_BYTES) {
+            Ok(file) => {
+                self.sources.add(file);
+                self.walked = 1;
+            }
+            Err(why) => self.gap(name, format!("not read: {why}"), true),
+        }
+        Ok(())
+    }
+
+    /// Afterwards the same thing is never wanted again, which is what ends [`Target::ask`].
+    pub(super) fn supply(&mut self, want: Want) {
+        let Ok(tree) = self.tree() else { return };
+        match want {
+            Want::Listing(folder) => {
+                let listing = tree.list(&folder).unwrap_or_default();
+                self.listings.insert(folder, listing);
+            }
+            Want::File(path, _) if self.sources.find(&path).is_some() => {}
+            Want::File(path, assumed) => {
+                let read = match kind_of(tree, &path) {
+                    Kind::Native => Err(NATIVE.to_owned()),
+                    Kind::Source(language) => self.read(&path, Some(language), MAX_FILE_BYTES),
+                    _ => self.read(&path, assumed, MAX_FILE_BYTES),
+                };
+                match read {
+                    Ok(file) => drop(self.sources.add(file)),
+                    Err(why) => drop(self.unread.insert(path, why)),
+                }
+            }
+        }
+    }
+
+    fn read(
+        &mut self,
+        path: &str,
+        language: Option<Language>,
+        limit: u64,
+    ) -> Result<SourceFile, String> {
+        if self.spent.files >= MAX_FILES {
+            return Err(format!("the target has over {MAX_FILES} files"));
+        }
+        if self.spent.bytes >= MAX_TOTAL_BYTES {
+            return Err(format!("the target has over {} MB of text", MAX_TOTAL_BYTES >> 20));
+        }
+        let bytes = self.tree().and_then(|tree| tree.read(path, limit));
+        let bytes = bytes.map_err(|error| match error.kind() {
+            io::ErrorKind::FileTooLarge => format!("it is over {} MB", limit >> 20),
+            kind => kind.to_string(),
+        })?;
+        self.spent.files += 1;
+        self.spent.bytes += bytes.len() as u64;
+        Ok(SourceFile::new(path.to_owned(), decode::decode(bytes, language)?, language))
+    }
+
+    fn tree(&self) -> io::Result<&dyn Tree> {
+        self.tree.as_deref().ok_or_else(|| io::Error::other("the target is closed"))
+    }
+}
+
+const INSTALLED: &str = "it holds installed packages, of which only files named by path are read";
+
+fn kind_of(tree: &dyn Tree, path: &str) -> Kind {
+    match classify::by_name(path) {
+        // If it cannot be opened, reading it as data will say so.
+        Kind::Unknown => tree.head(path).map_or(Kind::Data, |head| classify::by_content(&head)),
+        kind => kind,
+    }
+}
