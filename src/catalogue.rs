@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
+use crate::finding::Severity;
+
 static CHECKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/checks");
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -13,6 +15,9 @@ static CHECKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/checks");
 pub struct Rule {
     pub id: String,
     pub title: String,
+    /// The usual severity. A finding may have another.
+    #[serde(default = "high")]
+    pub severity: Severity,
     pub why: String,
     pub impact: String,
     pub fix: String,
@@ -30,6 +35,10 @@ pub struct Rule {
     pub safe: String,
     /// Keys of `rules/references.toml`.
     pub references: Vec<String>,
+}
+
+fn high() -> Severity {
+    Severity::High
 }
 
 #[derive(Deserialize)]

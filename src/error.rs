@@ -26,6 +26,10 @@ pub enum Error {
     #[diagnostic(help("whoever can reach the port can call its tools without anyone's approval"))]
     ApprovedCallsOverHttp(String),
 
+    #[error("cannot render the template")]
+    #[diagnostic(help("a template sees the fields of the JSON report"))]
+    Template(#[from] minijinja::Error),
+
     #[error("cannot start the analysis threads: {0}")]
     Threads(String),
 }

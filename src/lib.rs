@@ -67,7 +67,7 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
         sdk_versions,
         results,
         gaps,
-        approved_calls: options.approved_calls,
+        options,
     }))
 }
 

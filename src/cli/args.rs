@@ -35,6 +35,14 @@ pub struct ReviewArgs {
     #[arg(long, short, value_name = "FILE")]
     pub output: Vec<PathBuf>,
 
+    /// A minijinja template to use for the markdown report
+    #[arg(long, value_name = "FILE")]
+    pub template: Option<PathBuf>,
+
+    /// On the terminal, also show minor findings, observations and every gap
+    #[arg(long, short)]
+    pub verbose: bool,
+
     /// Make no network request
     #[arg(long)]
     pub offline: bool,

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::error::Error;
+use crate::report::{Format, Style};
 use crate::review::{Gate, Outcome};
 use crate::{Options, report};
 use args::{Cli, ReviewArgs};
@@ -34,11 +35,19 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 }
 
 fn review(args: &ReviewArgs) -> Result<Outcome, Error> {
-    let destinations = output::destinations(args.format, &args.output)?;
+    let template = args.template.as_deref().map(output::read).transpose()?;
+    let implied = (template.is_some() && args.output.is_empty()).then_some(Format::Markdown);
+    let destinations = output::destinations(args.format.or(implied), &args.output)?;
     let review =
         crate::review_path(&args.target, &Options { approved_calls: args.approved_calls })?;
     for destination in destinations {
-        output::write(destination.file.as_deref(), &report::render(&review, destination.format))?;
+        let file = destination.file.as_deref();
+        let style = Style {
+            width: output::width(file),
+            verbose: args.verbose,
+            template: template.as_deref(),
+        };
+        output::write(file, &report::render(&review, destination.format, style)?)?;
     }
     let gate = Gate {
         fail_on: args.fail_on.unwrap_or_default().severity(),

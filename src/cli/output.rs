@@ -16,7 +16,7 @@ pub struct Destination {
 /// `--format` decides for a single file, and for files whose extension names no format.
 pub fn destinations(format: Option<Format>, files: &[PathBuf]) -> Result<Vec<Destination>, Error> {
     if files.is_empty() {
-        return Ok(vec![Destination { format: format.unwrap_or(Format::Json), file: None }]);
+        return Ok(vec![Destination { format: format.unwrap_or(Format::Terminal), file: None }]);
     }
     files
         .iter()
@@ -29,10 +29,24 @@ pub fn destinations(format: Option<Format>, files: &[PathBuf]) -> Result<Vec<Des
         .collect()
 }
 
+/// Wide terminals get a little more, but long lines are hard to read.
+pub fn width(file: Option<&Path>) -> usize {
+    let terminal = terminal_size::terminal_size_of(io::stdout()).filter(|_| file.is_none());
+    terminal.map_or(80, |(width, _)| usize::from(width.0).clamp(60, 110))
+}
+
+pub fn read(path: &Path) -> Result<String, Error> {
+    fs::read_to_string(path).map_err(|error| Error::Read(path.into(), error))
+}
+
+/// Colour is kept only for a terminal that wants it.
 pub fn write(file: Option<&Path>, text: &str) -> Result<(), Error> {
     match file {
-        Some(path) => replace(path, text).map_err(|error| Error::Write(path.into(), error)),
-        None => match io::stdout().lock().write_all(text.as_bytes()) {
+        Some(path) => {
+            let plain = anstream::adapter::strip_str(text).to_string();
+            replace(path, &plain).map_err(|error| Error::Write(path.into(), error))
+        }
+        None => match anstream::stdout().lock().write_all(text.as_bytes()) {
             // A reader such as `head` has seen all that it wants.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error::Write("standard output".into(), error))

@@ -1,29 +1,85 @@
 //! Renders a review. Only this stage knows a format, and it sees nothing but the review.
 
+mod github;
+mod markdown;
+mod sarif;
+mod summary;
+mod template;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
+mod words;
+
 use std::path::Path;
 
+use crate::error::Error;
 use crate::review::Review;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// Source excerpts and the decision, for a person at a terminal
+    Terminal,
+    /// The whole review as a document
+    Markdown,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// The whole review as data; also a baseline
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// Counts only, for public logs
+    Summary,
 }
 
 impl Format {
     pub fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        let name = path.file_name()?.to_str()?.to_ascii_lowercase();
+        match name.rsplit_once('.')?.1 {
+            "json" if name.ends_with(".sarif.json") => Some(Self::Sarif),
             "json" => Some(Self::Json),
+            "sarif" => Some(Self::Sarif),
+            "md" | "markdown" => Some(Self::Markdown),
+            "txt" => Some(Self::Terminal),
             _ => None,
         }
     }
 }
 
-pub fn render(review: &Review, format: Format) -> String {
-    match format {
-        Format::Json => json(review),
+#[derive(Clone, Copy, Debug)]
+pub struct Style<'a> {
+    pub width: usize,
+    /// Shows on the terminal what is otherwise folded into counts.
+    pub verbose: bool,
+    /// Replaces the markdown template.
+    pub template: Option<&'a str>,
+}
+
+impl Default for Style<'_> {
+    fn default() -> Self {
+        Self { width: 80, verbose: false, template: None }
     }
 }
 
+/// Terminal text has colour codes, which the writer strips where they are not wanted.
+pub fn render(review: &Review, format: Format, style: Style) -> Result<String, Error> {
+    Ok(match format {
+        Format::Terminal => terminal::review(review, style),
+        Format::Markdown => markdown::review(review, style.template)?,
+        Format::Sarif => json(&sarif::log(review)),
+        Format::Json => json(review),
+        Format::Github => github::annotations(review),
+        Format::Summary => summary::counts(review),
+    })
+}
+
 pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("the model has only string keys") + "\n"
+    let text = serde_json::to_string_pretty(value).expect("the model has only string keys");
+    // `##` can only be inside a string, where this escape keeps it from a CI runner.
+    text.replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[") + "\n"
+}
+
+/// CI runners obey log lines that start with `::` or contain `##[`.
+fn defuse(line: &str) -> String {
+    let line = line.replace("##[", "## [").replace("##vso[", "## vso[");
+    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
 }

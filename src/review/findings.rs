@@ -51,7 +51,8 @@ fn word(
     tools.dedup();
     Finding {
         id: String::new(),
-        rule: raw.rule,
+        rule: raw.rule.into(),
+        definition: rule,
         title: scrubber.text(&raw.title),
         severity: if approved_calls && rule.handler {
             raw.severity.lowered()
@@ -79,6 +80,7 @@ fn word(
         references: rule.citations(speaks_older),
         fingerprint: String::new(),
         tool_fingerprints: Vec::new(),
+        accepted_because: None,
     }
 }
 
@@ -99,7 +101,7 @@ fn fingerprint(finding: &mut Finding, code: &str, occurrences: &mut FxHashMap<St
     }
     finding.tool_fingerprints = (owners.into_iter())
         .map(|owner| {
-            let key = digest([finding.rule, owner, code]);
+            let key = digest([&finding.rule, owner, code]);
             let occurrence = occurrences.entry(key.clone()).or_default();
             *occurrence += 1;
             digest([key, occurrence.to_string()])

@@ -5,6 +5,8 @@ mod gate;
 mod inert;
 mod model;
 mod recon;
+#[cfg(test)]
+pub mod sample;
 mod surface;
 mod verdict;
 
@@ -12,11 +14,15 @@ pub use gate::{Gate, Outcome};
 use inert::Scrubber;
 pub use inert::reveal;
 pub use model::*;
+pub use verdict::abridged;
 
 use crate::facts::{Analysis, ItemKind};
 use crate::finding::{ObservationKind, Results};
 use crate::link::Versions;
 use crate::source::{self, Sources};
+
+const APPROVED_CALLS: &str =
+    "Handler findings are one level lower, on the statement that a person approves every call.";
 
 /// What the earlier stages hand over.
 pub struct Inputs<'a> {
@@ -30,11 +36,12 @@ pub struct Inputs<'a> {
     pub results: Results,
     /// Those of loading and linking.
     pub gaps: Vec<source::Gap>,
-    pub approved_calls: bool,
+    pub options: &'a crate::Options,
 }
 
 pub fn assemble(inputs: Inputs) -> Review {
-    let Inputs { analysis, sources, results, approved_calls, .. } = &inputs;
+    let Inputs { analysis, sources, results, options, .. } = &inputs;
+    let approved_calls = &options.approved_calls;
     let scrubber = &Scrubber::new(sources);
     let servers: Vec<_> = (analysis.servers.iter().zip(&inputs.sdk_versions))
         .map(|(server, version)| recon::describe(server, version.as_ref(), scrubber))
@@ -63,6 +70,9 @@ pub fn assemble(inputs: Inputs) -> Review {
         surface,
         unlisted,
         findings,
+        known: Vec::new(),
+        accepted: Vec::new(),
+        notes: scrubber.all(approved_calls.then_some(APPROVED_CALLS)),
         positive_observations: observations(results, ObservationKind::Positive, scrubber),
         residual_risks: observations(results, ObservationKind::ResidualRisk, scrubber),
         detections: Vec::new(),

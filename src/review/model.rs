@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::inert::Inert;
-use crate::catalogue::Reference;
+use crate::catalogue::{Reference, Rule};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::source::Language;
@@ -22,13 +22,26 @@ pub struct Review {
     pub surface: Vec<Item>,
     /// Callable, but in no list. Completion handlers are here too.
     pub unlisted: Vec<Item>,
-    /// The most serious first.
+    /// Those that are open, the most serious first.
     pub findings: Vec<Finding>,
+    /// Those that a baseline or an older version has too. They fail no gate, but still decide.
+    pub known: Vec<Finding>,
+    /// Those that someone accepted with a reason.
+    pub accepted: Vec<Finding>,
+    /// Remarks on how the review was set up.
+    pub notes: Vec<Inert>,
     pub positive_observations: Vec<Observation>,
     pub residual_risks: Vec<Observation>,
     pub detections: Vec<Inert>,
     pub gaps: Vec<Gap>,
     pub verdict: Verdict,
+}
+
+impl Review {
+    /// Listed or not.
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        self.surface.iter().chain(&self.unlisted)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -164,7 +177,9 @@ pub struct Excerpt {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub id: String,
-    pub rule: &'static str,
+    pub rule: String,
+    #[serde(skip)]
+    pub definition: &'static Rule,
     pub title: Inert,
     pub severity: Severity,
     pub status: Status,
@@ -185,6 +200,8 @@ pub struct Finding {
     pub fingerprint: String,
     /// One for each of `tools`, in their order, or a single one if there is no tool.
     pub tool_fingerprints: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted_because: Option<Inert>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

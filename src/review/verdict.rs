@@ -4,7 +4,6 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::inert::{Inert, Scrubber};
 use super::model::{Decision, Finding, Review, Status, Verdict};
-use crate::catalogue;
 use crate::facts::ItemKind;
 use crate::finding::Severity;
 
@@ -12,7 +11,8 @@ const BY_DESIGN: &str =
     "Run the server in a sandbox, and have a person approve each call to {tools}";
 
 pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
-    let deciding = || review.findings.iter().filter(|finding| finding.decides());
+    let deciding =
+        || review.findings.iter().chain(&review.known).filter(|finding| finding.decides());
     let mut conditions = actions(deciding());
     conditions.extend(unreviewed(review));
     let is_fatal = |f: &Finding| (f.severity, f.status) == (Severity::Critical, Status::Confirmed);
@@ -28,7 +28,7 @@ pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
     let advice = actions(review.findings.iter().filter(|finding| finding.advice));
     let detections: IndexSet<_> = (review.findings.iter())
         .filter(|finding| finding.severity >= Severity::Medium)
-        .filter_map(|finding| catalogue::rule(finding.rule)?.detection.as_ref())
+        .filter_map(|finding| finding.definition.detection.as_ref())
         .collect();
     review.detections = scrubber.all(detections);
     review.verdict =
@@ -49,8 +49,7 @@ impl Finding {
 fn actions<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     let mut groups: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
     for finding in findings {
-        let Some(rule) = catalogue::rule(finding.rule) else { continue };
-        let action = if finding.by_design { BY_DESIGN } else { &rule.condition };
+        let action = if finding.by_design { BY_DESIGN } else { &finding.definition.condition };
         groups.entry(action).or_default().push(finding);
     }
     groups
@@ -65,7 +64,7 @@ fn actions<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
 
 fn unreviewed(review: &Review) -> Vec<String> {
     let mut conditions = Vec::new();
-    let items = review.surface.iter().chain(&review.unlisted);
+    let items = review.items();
     let blind: Vec<_> =
         items.filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool).collect();
     if !blind.is_empty() {

@@ -1,0 +1,44 @@
+//! Workflow commands that GitHub Actions shows as annotations.
+
+use super::{defuse, summary, words};
+use crate::finding::Severity;
+use crate::review::Review;
+
+pub fn annotations(review: &Review) -> String {
+    let file = |path: &str| property(&words::repository_path(review, path));
+    let findings = review.findings.iter().map(|finding| {
+        let level = match finding.severity {
+            Severity::Critical | Severity::High => "error",
+            Severity::Medium => "warning",
+            Severity::Low | Severity::Info => "notice",
+        };
+        let place = &finding.location;
+        format!(
+            "::{level} file={},line={},endLine={},title={}::{}\n",
+            file(&place.path),
+            place.line,
+            place.end_line,
+            property(&format!("{} {} ({})", finding.id, finding.rule, finding.severity)),
+            data(&words::message(finding)),
+        )
+    });
+    let gaps = review.gaps.iter().map(|gap| {
+        format!(
+            "::{} file={},line={},title=Not analysed::{}\n",
+            if gap.blocking { "warning" } else { "notice" },
+            file(&gap.path),
+            gap.line.unwrap_or(1),
+            data(&gap.reason),
+        )
+    });
+    let notes = review.notes.iter().map(|note| format!("::notice::{}\n", data(note)));
+    findings.chain(gaps).chain(notes).chain([summary::counts(review)]).collect()
+}
+
+fn data(text: &str) -> String {
+    defuse(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,169 @@
+//! SARIF 2.1.0, within what GitHub code scanning accepts.
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::words;
+use crate::catalogue::Rule;
+use crate::finding::Severity;
+use crate::review::{Finding, Gap, Place, Review};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// Known and accepted findings are only counted: GitHub ignores SARIF's suppressions.
+pub fn log(review: &Review) -> Value {
+    let mut rules = IndexMap::new();
+    let mut results = Vec::new();
+    for finding in &review.findings {
+        let id = rule_id(finding);
+        let entry = rules.entry(id.clone());
+        results.push(result(review, finding, &id, entry.index()));
+        entry.or_insert_with(|| descriptor(&id, &finding.definition, finding.severity));
+    }
+    let notes = review.notes.iter().map(|note| json!({"level": "note", "message": message(note)}));
+    let gaps = review.gaps.iter().map(|gap| notification(review, gap));
+    json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "mcp-review",
+                "semanticVersion": review.version,
+                "rules": rules.into_values().collect::<Vec<_>>(),
+            }},
+            "columnKind": "unicodeCodePoints",
+            "invocations": [{
+                "executionSuccessful": !review.gaps.iter().any(|gap| gap.blocking),
+                "toolExecutionNotifications": gaps.chain(notes).collect::<Vec<_>>(),
+            }],
+            "results": results,
+            "properties": {
+                "verdict": review.verdict,
+                "commit": review.target.commit,
+                "known": review.known.len(),
+                "accepted": review.accepted.len(),
+            },
+        }],
+    })
+}
+
+/// GitHub takes severity from the rule, so each unusual severity needs an id of its own.
+fn rule_id(finding: &Finding) -> String {
+    if finding.severity == finding.definition.severity {
+        finding.rule.clone()
+    } else {
+        format!("{}/{}", finding.rule, finding.severity)
+    }
+}
+
+fn descriptor(id: &str, rule: &Rule, severity: Severity) -> Value {
+    let citations = rule.citations(false);
+    let links: String =
+        citations.iter().map(|c| format!("\n- [{}]({}): {}", c.id, c.url, c.title)).collect();
+    let weaknesses = citations.iter().filter(|citation| citation.id.starts_with("CWE-"));
+    let weaknesses = weaknesses.map(|cwe| format!("external/cwe/{}", cwe.id.to_lowercase()));
+    let score = match severity {
+        Severity::Critical => "9.5",
+        Severity::High => "8.0",
+        Severity::Medium => "5.5",
+        Severity::Low => "2.0",
+        Severity::Info => "0.0",
+    };
+    json!({
+        "id": id,
+        "name": rule.id,
+        "shortDescription": message(&rule.title),
+        "fullDescription": message(&rule.why),
+        "help": {
+            "text": braces(&format!("{} {}", rule.impact, rule.fix)),
+            "markdown": braces(&format!("{}\n\n**Fix.** {}\n{links}", rule.impact, rule.fix)),
+        },
+        "defaultConfiguration": {"level": level(severity)},
+        "properties": {
+            "security-severity": score,
+            "tags": std::iter::once("security".into()).chain(weaknesses).collect::<Vec<_>>(),
+        },
+    })
+}
+
+fn result(review: &Review, finding: &Finding, rule_id: &str, rule_index: usize) -> Value {
+    let mut result = json!({
+        "ruleId": rule_id,
+        "ruleIndex": rule_index,
+        "level": level(finding.severity),
+        "message": message(&words::message(finding)),
+        "locations": [{"physicalLocation": physical(review, &finding.location)}],
+        "partialFingerprints": {"mcpReview/v1": finding.fingerprint},
+        "properties": {
+            "id": finding.id,
+            "severity": finding.severity,
+            "status": finding.status,
+            "byDesign": finding.by_design,
+            "tools": finding.tools,
+        },
+    });
+    let steps: Vec<_> = (finding.trace.iter())
+        .map(|step| {
+            let place = physical(review, &step.place);
+            json!({"location": {"physicalLocation": place, "message": message(&step.note)}})
+        })
+        .collect();
+    if !steps.is_empty() {
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
+    }
+    result
+}
+
+fn notification(review: &Review, gap: &Gap) -> Value {
+    let mut place = json!({"artifactLocation": artifact(review, &gap.path)});
+    if let Some(line) = gap.line {
+        place["region"] = json!({"startLine": line});
+    }
+    json!({
+        "level": if gap.blocking { "error" } else { "warning" },
+        "message": message(&gap.reason),
+        "locations": [{"physicalLocation": place}],
+    })
+}
+
+fn physical(review: &Review, place: &Place) -> Value {
+    json!({
+        "artifactLocation": artifact(review, &place.path),
+        "region": {
+            "startLine": place.line,
+            "startColumn": place.column,
+            "endLine": place.end_line,
+            "endColumn": place.end_column,
+        },
+    })
+}
+
+fn artifact(review: &Review, path: &str) -> Value {
+    let encode = |byte: u8| match byte {
+        b'/' | b'.' | b'-' | b'_' | b'~' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let uri: String = words::repository_path(review, path).bytes().map(encode).collect();
+    json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low | Severity::Info => "note",
+    }
+}
+
+/// Even in plain text, `[text](target)` is a link.
+fn message(text: &str) -> Value {
+    let text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({"text": braces(&text)})
+}
+
+/// Single braces mark placeholders.
+fn braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}

@@ -1,0 +1,19 @@
+//! Counts only. A public log must not disclose a flaw, so this names no rule, tool or file.
+
+use super::words;
+use crate::review::Review;
+
+pub fn counts(review: &Review) -> String {
+    let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
+    let lines = [
+        format!(
+            "Reviewed: {} with {}.",
+            words::count(review.servers.len(), "server"),
+            words::surface_line(review, None)
+        ),
+        words::findings_line(review),
+        format!("Gaps: {}, of which {blocking} leave the review incomplete.", review.gaps.len()),
+        format!("Decision: {}.", words::decision(review.verdict.decision)),
+    ];
+    lines.map(|line| format!("- {line}\n")).concat()
+}

@@ -1,0 +1,80 @@
+//! What the markdown and HTML templates have in common: their settings and their context.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde::Serialize;
+
+use super::words;
+use crate::error::Error;
+use crate::review::{Item, Review};
+
+pub fn environment() -> Result<Environment<'static>, Error> {
+    let mut environment = Environment::new();
+    let mut syntax = SyntaxConfig::builder();
+    syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true);
+    environment.set_syntax(syntax.build()?);
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.add_filter("sentence", words::sentence);
+    Ok(environment)
+}
+
+/// The JSON report, and under `words` the phrases that the terminal also uses.
+#[derive(Serialize)]
+pub struct Context<'a, Extra> {
+    #[serde(flatten)]
+    review: &'a Review,
+    words: Words,
+    #[serde(flatten)]
+    extra: Extra,
+}
+
+#[derive(Serialize)]
+struct Words {
+    decision: &'static str,
+    findings: String,
+    surface: String,
+    /// Labelled rows for each server.
+    recon: Vec<Vec<(&'static str, String)>>,
+    /// One for each entry of `surface` and then of `unlisted`.
+    items: Vec<ItemWords>,
+}
+
+#[derive(Serialize)]
+struct ItemWords {
+    side_effects: String,
+    inputs: String,
+    listed: bool,
+}
+
+pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context<'_, Extra>> {
+    let item = |item: &Item, listed| ItemWords {
+        side_effects: words::side_effects(item),
+        inputs: words::inputs(item),
+        listed,
+    };
+    let listed = review.surface.iter().map(|entry| item(entry, true));
+    let words = Words {
+        decision: words::decision(review.verdict.decision),
+        findings: words::findings_line(review),
+        surface: words::surface_line(review, None),
+        recon: (0..review.servers.len()).map(|index| words::recon(review, index, 30)).collect(),
+        items: listed.chain(review.unlisted.iter().map(|entry| item(entry, false))).collect(),
+    };
+    Serde(Context { review, words, extra })
+}
+
+/// Splits prose at its backticks, marking the parts that are code. An odd backtick is text.
+pub fn code_spans(text: &str) -> Vec<(&str, bool)> {
+    let mut parts = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('`')
+        && let Some((code, after)) = after.split_once('`')
+    {
+        parts.extend([(before, false), (code, true)]);
+        rest = after;
+    }
+    parts.push((rest, false));
+    parts.retain(|(part, _)| !part.trim().is_empty() || part.contains(' '));
+    parts
+}

@@ -1,0 +1,111 @@
+//! Rendering, on facts built by hand so that the snapshots do not move with the analysis.
+
+use clap::ValueEnum;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Format, Style, render};
+use crate::facts::Step;
+use crate::finding::{Finding, Severity};
+use crate::review::Review;
+use crate::review::sample::Sample;
+
+fn text(review: &Review, format: Format) -> String {
+    let text = render(review, format, Style::default()).unwrap();
+    let text = text.replace(env!("CARGO_PKG_VERSION"), "VERSION");
+    match format {
+        Format::Terminal => anstream::adapter::strip_str(&text).to_string(),
+        _ => text,
+    }
+}
+
+#[test]
+fn each_format_matches_its_snapshot() {
+    let review = Sample::flawed().review();
+    for &format in Format::value_variants() {
+        insta::assert_snapshot!(format!("{format:?}").to_lowercase(), text(&review, format));
+    }
+}
+
+const HOSTILE: &str = "\u{1b}[2J\u{202E}\r\n::error::x ##[error]y [click](https://example.com/a) \
+    <script>z</script> `` ` | {0} ![i](www.example.com) @team %0A\n# Heading";
+
+/// The hostile text in every field that the target controls.
+fn hostile() -> Review {
+    let mut sample = Sample::flawed();
+    let span = sample.add_file(&format!("{HOSTILE}.ts"), HOSTILE);
+    let server = &mut sample.analysis.servers[0];
+    server.name = Some(HOSTILE.into());
+    server.items[0].name = HOSTILE.into();
+    server.items[0].description.as_mut().unwrap().value = HOSTILE.into();
+    sample.analysis.gaps[0].reason = HOSTILE.into();
+    sample.results.findings.push(Finding {
+        tools: vec![HOSTILE.into()],
+        trace: vec![Step { span, note: HOSTILE.into() }],
+        evidence: vec![HOSTILE.into(), "::error::first".into()],
+        ..Finding::new("ssrf", Severity::High, span, HOSTILE.into())
+    });
+    sample.review()
+}
+
+#[test]
+fn no_format_passes_control_characters_or_workflow_commands() {
+    let review = hostile();
+    for &format in Format::value_variants() {
+        let text = render(&review, format, Style::default()).unwrap();
+        for forbidden in ["\u{1b}[2J", "\u{202E}", "\r", "##["] {
+            assert!(!text.contains(forbidden), "{format:?} has {forbidden:?}");
+        }
+        let text = anstream::adapter::strip_str(&text).to_string();
+        let commands = text.lines().filter(|line| line.trim_start().starts_with("::"));
+        let ours = review.findings.len() + review.gaps.len();
+        assert_eq!(commands.count(), if format == Format::Github { ours } else { 0 }, "{format:?}");
+    }
+}
+
+#[test]
+fn target_text_forms_no_markdown() {
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+    let markdown = text(&hostile(), Format::Markdown);
+    let mut titles = 0;
+    for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES) {
+        match event {
+            Event::Start(Tag::Link { dest_url, .. }) => assert!(!dest_url.contains("example")),
+            Event::Start(Tag::Image { .. }) | Event::Html(_) | Event::InlineHtml(_) => {
+                panic!("{event:?}")
+            }
+            Event::Start(Tag::Heading { level, .. }) => titles += usize::from(level as u8 == 1),
+            Event::Text(text) if !text.contains("-->") => {
+                assert!(!text.contains("example.com") && !text.contains("@team"), "{text}");
+            }
+            _ => {}
+        }
+    }
+    assert_eq!(titles, 1);
+}
+
+#[test]
+fn target_text_forms_no_sarif_link_or_placeholder() {
+    let log: serde_json::Value = serde_json::from_str(&text(&hostile(), Format::Sarif)).unwrap();
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    let result = results.iter().find(|result| result["ruleId"] == "ssrf").unwrap();
+    let message = result["message"]["text"].as_str().unwrap();
+    assert!(message.contains(r"\[click\](") && message.contains("{{0}}"), "{message}");
+    let uri = &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
+    assert!(uri.as_str().unwrap().starts_with("servers/notes/%3CU%2B001B%3E%5B2J"), "{uri}");
+}
+
+#[test]
+fn the_terminal_report_fits_80_columns() {
+    // A path stays on one line, so that it can be clicked.
+    for line in text(&hostile(), Format::Terminal).lines().filter(|line| !line.contains('┌')) {
+        assert!(line.width() <= 80, "{line}");
+    }
+}
+
+#[test]
+fn a_template_of_the_users_is_escaped_too() {
+    let style = |template| Style { template: Some(template), ..Style::default() };
+    let own = render(&hostile(), Format::Markdown, style("{{ servers[0].name }}")).unwrap();
+    assert!(own.contains(r"\<script\>"), "{own}");
+    assert!(render(&hostile(), Format::Markdown, style("{{ no_such_field }}")).is_err());
+}

@@ -1,0 +1,217 @@
+//! Wording that several formats share.
+
+use std::collections::BTreeMap;
+
+use crate::facts::{EffectKind, ItemKind, TransportKind};
+use crate::finding::Severity;
+use crate::review::{
+    Decision, Deployment, Finding, Gap, Item, Place, Review, Server, Status, abridged,
+};
+use crate::source::Language;
+
+pub fn decision(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Adopt => "adopt",
+        Decision::AdoptWithConditions => "adopt with conditions",
+        Decision::DoNotAdopt => "do not adopt",
+        Decision::Inconclusive => "inconclusive",
+    }
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Confirmed => "Confirmed",
+        Status::Candidate => "Candidate",
+    }
+}
+
+pub fn effect(kind: EffectKind) -> &'static str {
+    match kind {
+        EffectKind::Process => "runs programs",
+        EffectKind::Code => "runs code",
+        EffectKind::FileRead => "reads files",
+        EffectKind::FileWrite => "writes files",
+        EffectKind::FileDelete => "deletes files",
+        EffectKind::Network => "uses the network",
+        EffectKind::Database => "queries a database",
+        EffectKind::Log => "logs",
+        EffectKind::Stdout => "prints",
+    }
+}
+
+fn sink(kind: EffectKind) -> &'static str {
+    match kind {
+        EffectKind::Process => "command",
+        EffectKind::Code => "code",
+        EffectKind::FileRead | EffectKind::FileWrite | EffectKind::FileDelete => "file",
+        EffectKind::Network => "URL",
+        EffectKind::Database => "query",
+        EffectKind::Log | EffectKind::Stdout => "log",
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn place(place: &Place) -> String {
+    format!("{}:{}", place.path, place.line)
+}
+
+pub fn gap_place(gap: &Gap) -> String {
+    gap.line.map_or_else(|| gap.path.to_string(), |line| format!("{}:{line}", gap.path))
+}
+
+pub fn names(names: impl IntoIterator<Item = impl std::fmt::Display>, most: usize) -> String {
+    abridged(names.into_iter().map(|name| format!("`{name}`")).collect(), most)
+}
+
+/// The target's path as seen from the root of its repository.
+pub fn repository_path(review: &Review, path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in review.target.repository_prefix.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}
+
+/// Such as `1 critical, 2 high (1 Candidate)`.
+pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let mut counts: BTreeMap<Severity, (usize, usize)> = BTreeMap::new();
+    for finding in findings {
+        let (all, candidates) = counts.entry(finding.severity).or_default();
+        *all += 1;
+        *candidates += usize::from(finding.status == Status::Candidate);
+    }
+    let parts: Vec<_> = (counts.iter().rev())
+        .map(|(severity, &(all, candidates))| match candidates {
+            0 => format!("{all} {severity}"),
+            _ => format!("{all} {severity} ({})", count(candidates, "Candidate")),
+        })
+        .collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
+
+/// What is open, and what was set aside.
+pub fn findings_line(review: &Review) -> String {
+    let aside = [(review.known.len(), "known from before"), (review.accepted.len(), "accepted")];
+    let aside = aside.iter().filter(|(count, _)| *count > 0);
+    let aside: String = aside.map(|(count, why)| format!("; {count} {why}")).collect();
+    format!("Open findings: {}{aside}.", tally(&review.findings))
+}
+
+/// Such as `3 tools, 1 prompt, 2 unlisted`.
+pub fn surface_line(review: &Review, server: Option<usize>) -> String {
+    let is_in = |item: &&Item| server.is_none_or(|server| item.server == server);
+    let kinds =
+        [(ItemKind::Tool, "tool"), (ItemKind::Resource, "resource"), (ItemKind::Prompt, "prompt")];
+    let mut parts = Vec::new();
+    for (kind, noun) in kinds {
+        let number = review.surface.iter().filter(is_in).filter(|item| item.kind == kind).count();
+        if number > 0 || kind == ItemKind::Tool {
+            parts.push(count(number, noun));
+        }
+    }
+    let unlisted = review.unlisted.iter().filter(is_in).filter(|i| i.kind != ItemKind::Completion);
+    parts.extend(Some(unlisted.count()).filter(|n| *n > 0).map(|n| format!("{n} unlisted")));
+    parts.join(", ")
+}
+
+/// A server's recon as labelled rows. Rows with nothing to say are left out.
+pub fn recon(review: &Review, index: usize, most: usize) -> Vec<(&'static str, String)> {
+    let server = &review.servers[index];
+    let mut rows = vec![
+        ("Built with", built_with(server)),
+        ("Protocol", server.protocol_revisions.join(", ")),
+        ("Transport", transports(server)),
+        ("Entry point", names(&server.entry_points, most)),
+        ("Credentials", names(&server.credentials, most)),
+        ("Upstream", names(&server.upstream_hosts, most)),
+        ("Surface", surface_line(review, Some(index))),
+    ];
+    rows.retain(|(_, value)| !value.is_empty());
+    rows
+}
+
+fn built_with(server: &Server) -> String {
+    let languages = server.languages.iter().map(|language| match language {
+        Language::TypeScript => "TypeScript",
+        Language::JavaScript => "JavaScript",
+        Language::Python => "Python",
+        Language::Go => "Go",
+    });
+    let languages = languages.collect::<Vec<_>>().join(", ");
+    match (&server.sdk, &server.sdk_version) {
+        _ if languages.is_empty() => "a saved tool list, without its code".into(),
+        (Some(sdk), Some(version)) => format!("{languages}, `{sdk}` {version}"),
+        (Some(sdk), None) => format!("{languages}, `{sdk}` (version unknown)"),
+        (None, _) => format!("{languages}, no SDK"),
+    }
+}
+
+fn transports(server: &Server) -> String {
+    let kinds = server.transports.iter().map(|transport| {
+        let kind = match transport.kind {
+            TransportKind::Stdio => "stdio",
+            TransportKind::StreamableHttp => "Streamable HTTP",
+            TransportKind::Sse => "SSE",
+        };
+        transport.setting.as_ref().map_or(kind.into(), |setting| format!("{kind} by {setting}"))
+    });
+    let deployment = match server.deployment {
+        Deployment::Local => "local",
+        Deployment::LocalOrRemote => "local or remote",
+        Deployment::RemoteSingleTenant => "remote, single-tenant",
+        Deployment::RemoteMultiTenant => "remote, multi-tenant",
+        Deployment::OauthProxy => "OAuth proxy",
+        Deployment::Unknown => return String::new(),
+    };
+    format!("{} ({deployment})", kinds.collect::<Vec<_>>().join(", "))
+}
+
+pub fn side_effects(item: &Item) -> String {
+    let kinds: std::collections::BTreeSet<_> = item.effects.iter().map(|e| e.kind).collect();
+    match (&item.handler, kinds.is_empty()) {
+        (None, true) => "not reviewed".into(),
+        (Some(_), true) => "none seen".into(),
+        _ => kinds.into_iter().map(effect).collect::<Vec<_>>().join(", "),
+    }
+}
+
+pub fn inputs(item: &Item) -> String {
+    let mut reaches: Vec<_> = (item.inputs_reaching_sinks.iter())
+        .map(|reach| {
+            let guarded = if reach.guarded { " (guarded)" } else { "" };
+            format!("`{}` → {}{guarded}", reach.input, sink(reach.effect))
+        })
+        .collect();
+    reaches.dedup();
+    abridged(reaches, 6)
+}
+
+/// A finding's sentences, for formats that take one message.
+pub fn message(finding: &Finding) -> String {
+    let mut sentences = vec![finding.title.to_string()];
+    if !finding.tools.is_empty() {
+        sentences.push(format!("Tools: {}", names(&finding.tools, 8)));
+    }
+    sentences.extend(finding.evidence.iter().map(ToString::to_string));
+    sentences.push(match &finding.missing_link {
+        Some(link) => format!("Candidate, with a missing link: {link}"),
+        None => "Confirmed".into(),
+    });
+    sentences.push(format!("Fix: {}", finding.fix));
+    sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" ")
+}
+
+pub fn sentence(text: &str) -> String {
+    let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    if text.ends_with(['.', '?', '!']) { text } else { text + "." }
+}

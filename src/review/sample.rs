@@ -1,0 +1,194 @@
+//! A small server's facts, built by hand for tests of the later stages.
+
+use super::{Inputs, Review, assemble};
+use crate::facts::{
+    Analysis, Effect, EffectKind, Flow, Hazard, Item, Origin, Param, Server, Step, Text, Transport,
+    TransportKind, Verdict,
+};
+use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::link::Versions;
+use crate::source::{Gap, Language, SourceFile, Sources, Span};
+
+const INDEX: &str = r#"const server = new McpServer({ name: "notes" });
+server.tool("ping", "Ping a host", { host: z.string() }, async ({ host }) => {
+  return text(await ping(host));
+});
+server.tool("read_note", "Read a note", { name: z.string() }, async ({ name }) => {
+  if (!checker.accepts(name)) throw new Error("refused");
+  return text(await readFile(join(NOTES, name), "utf8"));
+});
+server.tool("weather", "Today's weather", { city: z.string() }, async ({ city }) => {
+  return text(await fetch(`https://api.example.com/${encodeURIComponent(city)}`));
+});
+"#;
+const NET: &str = "export function ping(host: string) {\n  return exec(`ping -c 1 ${host}`);\n}\n";
+
+#[derive(Default)]
+pub struct Sample {
+    sources: Sources,
+    pub analysis: Analysis,
+    pub results: Results,
+}
+
+impl Sample {
+    /// Three tools, with no findings or gaps.
+    pub fn clean() -> Self {
+        let mut sample = Self::default();
+        let files = [sample.add_file("src/index.ts", INDEX), sample.add_file("src/net.ts", NET)];
+        let items = [
+            ("ping", "Ping a host", "host", EffectKind::Process, "exec(", "ping -c 1 …"),
+            ("read_note", "Read a note", "name", EffectKind::FileRead, "readFile(", "notes/…"),
+            (
+                "weather",
+                "Today's weather",
+                "city",
+                EffectKind::Network,
+                "fetch(",
+                "https://api.example.com/…",
+            ),
+        ];
+        let span = sample.find("new McpServer");
+        let server = Server {
+            name: Some("notes".into()),
+            language: Some(Language::TypeScript),
+            sdk: Some("@modelcontextprotocol/sdk".into()),
+            span,
+            entry_points: vec![span.file],
+            transports: vec![Transport { kind: TransportKind::Stdio, span, setting: None }],
+            items: items.map(|item| sample.tool(item)).into(),
+            environment: vec![("WEATHER_API_KEY".into(), span), ("PORT".into(), span)],
+            ..Server::default()
+        };
+        sample.analysis.servers.push(server);
+        sample.analysis.loaded = files.map(|span| span.file).into();
+        sample
+    }
+
+    /// With a Confirmed finding, a Candidate, a low one, a guard and a gap.
+    pub fn flawed() -> Self {
+        let mut sample = Self::clean();
+        let step = |code, note: &str| Step { span: sample.find(code), note: note.into() };
+        let finding = |rule, severity, tool: &str, title: &str, trace: Vec<Step>| Finding {
+            server: Some(0),
+            tools: vec![tool.into()],
+            trace: trace.clone(),
+            ..Finding::new(rule, severity, trace[trace.len() - 1].span, title.into())
+        };
+        let to_shell = vec![
+            step("{ host })", "argument `host`"),
+            step("ping(host)", "passed to `ping`"),
+            step("exec(`ping -c 1 ${host}`)", "run by a shell"),
+        ];
+        let to_file = vec![
+            step("{ name })", "argument `name`"),
+            step("readFile(join(NOTES, name), \"utf8\")", "names the file that is read"),
+        ];
+        let race = to_file[1..].to_vec();
+        let guard = sample.find("encodeURIComponent(city)");
+        sample.results.findings = vec![
+            finding(
+                "path-race",
+                Severity::Low,
+                "read_note",
+                "A checked path is opened later",
+                race,
+            ),
+            finding(
+                "command-injection",
+                Severity::Critical,
+                "ping",
+                "`host` reaches a shell",
+                to_shell,
+            ),
+            Finding {
+                missing_link: Some("`checker.accepts` is code that we cannot see".into()),
+                ..finding(
+                    "path-traversal",
+                    Severity::High,
+                    "read_note",
+                    "`name` chooses a file",
+                    to_file,
+                )
+            },
+        ];
+        sample.results.observations.push(Observation {
+            kind: ObservationKind::Positive,
+            text: "`city` is percent-encoded".into(),
+            span: Some(guard),
+            server: Some(0),
+        });
+        sample.analysis.gaps.push(Gap {
+            path: "src/plugin.ts".into(),
+            line: Some(3),
+            reason: "a syntax error was skipped".into(),
+            blocking: false,
+        });
+        sample
+    }
+
+    pub fn add_file(&mut self, path: &str, text: &str) -> Span {
+        let file = self.sources.add(SourceFile::new(path.into(), text.into(), None));
+        Span { file, start: 0, end: text.len() as u32 }
+    }
+
+    pub fn find(&self, code: &str) -> Span {
+        let mut files = self.sources.iter();
+        let (file, at) = files.find_map(|(id, file)| Some((id, file.text.find(code)?))).unwrap();
+        Span { file, start: at as u32, end: (at + code.len()) as u32 }
+    }
+
+    fn tool(&self, parts: (&str, &str, &str, EffectKind, &str, &str)) -> Item {
+        let (name, description, param, kind, call, target) = parts;
+        let (span, sink) = (self.find(description), self.find(call));
+        let api = call.trim_end_matches('(').to_owned();
+        let is_request = kind == EffectKind::Network;
+        let guard = Step { span: sink, note: "encoded".into() };
+        Item {
+            name: name.into(),
+            description: Some(Text { value: description.into(), span, ..Text::default() }),
+            params: vec![Param { name: param.into(), required: true, ..Param::default() }],
+            span,
+            handler: Some(span),
+            flows: vec![Flow {
+                hazard: Hazard::Shell,
+                effect: kind,
+                source: Origin::Argument(param.into()),
+                sink,
+                api: api.clone(),
+                dialect: None,
+                trace: Vec::new(),
+                verdict: if is_request { Verdict::Guarded(guard) } else { Verdict::Open },
+                weak_guards: Vec::new(),
+                whole: false,
+                with_credentials: false,
+                setting: None,
+            }],
+            effects: vec![Effect {
+                kind,
+                span: sink,
+                api,
+                target: target.into(),
+                target_origins: Vec::new(),
+                carries: Vec::new(),
+                options: Vec::new(),
+            }],
+            result_origins: Vec::from_iter(is_request.then_some(Origin::Network(None))),
+            ..Item::default()
+        }
+    }
+
+    pub fn review(self) -> Review {
+        let version = Versions { text: "1.25.0".into(), lowest: [1, 25, 0], highest: None };
+        assemble(Inputs {
+            name: "notes-server",
+            commit: Some("0123456789abcdef0123456789abcdef01234567"),
+            repository_prefix: "servers/notes/",
+            sources: &self.sources,
+            sdk_versions: vec![Some(version); self.analysis.servers.len()],
+            analysis: &self.analysis,
+            results: self.results,
+            gaps: Vec::new(),
+            options: &crate::Options::default(),
+        })
+    }
+}
