@@ -46,7 +46,6 @@ fn review_path(path: &Path, options: &Options) -> Result<Review, Error> {
 fn review_target(mut target: load::Target, options: &Options) -> Result<Review, Error> {
     let (name, commit) = (target.name.clone(), target.commit.clone());
     let repository_prefix = target.repository_prefix.clone();
-    let gaps = target.gaps.clone();
 
     let program = link::link(&mut target);
     let analysis = eval::analyse(&program);
@@ -66,7 +65,7 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
         analysis: &analysis,
         sdk_versions,
         results,
-        gaps,
+        gaps: program.gaps(&analysis.loaded),
         options,
     }))
 }
