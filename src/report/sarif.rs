@@ -19,7 +19,7 @@ pub fn log(review: &Review) -> Value {
         let id = rule_id(finding);
         let entry = rules.entry(id.clone());
         results.push(result(review, finding, &id, entry.index()));
-        entry.or_insert_with(|| descriptor(&id, &finding.definition, finding.severity));
+        entry.or_insert_with(|| descriptor(&id, finding.definition, finding.severity));
     }
     let notes = review.notes.iter().map(|note| json!({"level": "note", "message": message(note)}));
     let gaps = review.gaps.iter().map(|gap| notification(review, gap));
