@@ -1,0 +1,142 @@
+//! Simple statements and loops.
+
+use super::Go;
+use crate::ir::{Block, Pattern, Stmt, Yields};
+use crate::lower::build::{self, assign, named_after, one_or_tuple, scoped, variable};
+use crate::lower::context::Lowering;
+use crate::lower::syntax::Node;
+
+impl<'t> Go<'t> {
+    pub(super) fn any_statement(&mut self, node: Node<'t>, out: &mut Block) {
+        let span = node.span();
+        match node.kind() {
+            "statement_list" | "var_declaration" | "var_spec_list" | "type_declaration"
+            | "import_declaration" | "import_spec_list" => {
+                node.children_and_errors().for_each(|child| self.statement(child, out));
+            }
+            "block" => out.extend(scoped(self.statements(node))),
+            "expression_statement" | "go_statement" | "defer_statement" => {
+                out.push(Stmt::Expr(self.expr(node.first())));
+            }
+            "short_var_declaration" | "assignment_statement" | "receive_statement" => {
+                out.push(self.assignment(node));
+            }
+            "inc_statement" | "dec_statement" => {
+                let value = self.stepped(node, node.first());
+                out.push(Stmt::Expr(assign(self.target(node.first()), value, span)));
+            }
+            "send_statement" => {
+                let channel = self.expr(node.field("channel"));
+                let send = build::member(channel, self.cx.intern("%send"), span);
+                out.push(Stmt::Expr(build::call(send, [self.expr(node.field("value"))], span)));
+            }
+            "return_statement" => {
+                let value = self.optional(node.first()).or_else(|| {
+                    let results = self.named_results.iter().map(|name| variable(name, span));
+                    (results.len() > 0).then(|| one_or_tuple(results.collect(), span))
+                });
+                out.push(Stmt::Return(value, span));
+            }
+            "if_statement" => out.extend(scoped(self.if_chain(node))),
+            "for_statement"
+            | "expression_switch_statement"
+            | "type_switch_statement"
+            | "select_statement" => {
+                let outer = std::mem::take(&mut self.breaks);
+                let mut block = self.branch(node.field("initializer"));
+                match node.kind() {
+                    "for_statement" => self.for_loop(node, &mut block),
+                    "expression_switch_statement" => block.push(self.switch(node)),
+                    "type_switch_statement" => self.type_switch(node, &mut block),
+                    _ => block.push(self.select(node)),
+                }
+                self.breaks = outer;
+                out.extend(scoped(block));
+            }
+            "break_statement" => {
+                self.breaks = true;
+                out.push(Stmt::Break);
+            }
+            "continue_statement" => out.push(Stmt::Continue),
+            "labeled_statement" => self.statement(node.nth(1), out),
+            "goto_statement" => self.cx.problem(span, "`goto` is not followed", false),
+            "package_clause" => self.cx.module.package = Some(self.cx.name(node.first())),
+            "import_spec" => out.push(self.import(node)),
+            "var_spec" => self.variables(node, node, out),
+            "const_declaration" => self.constants(node, out),
+            "type_spec" | "type_alias" => out.push(self.named_type(node)),
+            "function_declaration" | "method_declaration" => out.push(self.named_function(node)),
+            "empty_statement" | "fallthrough_statement" => {}
+            _ => out.push(Stmt::Expr(self.expr(node))),
+        }
+    }
+
+    /// A statement, which may be absent, as a block.
+    pub(super) fn branch(&mut self, node: Node<'t>) -> Block {
+        let mut out = Vec::new();
+        self.statement(node, &mut out);
+        out
+    }
+
+    pub(super) fn target(&mut self, node: Node<'t>) -> Pattern {
+        match node.kind() {
+            _ if node.text() == "_" => Pattern::Ignore,
+            "" => Pattern::Ignore,
+            "expression_list" if node.has_token(",") => self.targets(node.children()),
+            "expression_list" => self.target(node.first()),
+            _ => build::place(self.expr(node)),
+        }
+    }
+
+    pub(super) fn targets(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Pattern {
+        Pattern::Sequence { items: nodes.map(|node| self.target(node)).collect(), rest: None }
+    }
+
+    fn assignment(&mut self, node: Node<'t>) -> Stmt {
+        let (left, right) = (node.field("left"), node.field("right"));
+        let target = self.target(left);
+        let value = match node.field("operator").kind() {
+            "" | "=" => named_after(self.expr(right), &target),
+            _ => self.augmented(node, left, right),
+        };
+        if node.has_token(":=") {
+            build::bind(target, value)
+        } else {
+            Stmt::Expr(assign(target, value, node.span()))
+        }
+    }
+
+    fn for_loop(&mut self, node: Node<'t>, out: &mut Block) {
+        let (clause, body) = (node.first(), node.field("body"));
+        let (condition, step) = match clause.kind() {
+            "range_clause" => return out.push(self.range(clause, body)),
+            "for_clause" => {
+                self.statement(clause.field("initializer"), out);
+                (self.optional(clause.field("condition")), self.branch(clause.field("update")))
+            }
+            "block" => (None, Vec::new()),
+            _ => (self.optional(clause), Vec::new()),
+        };
+        out.push(Stmt::While { condition, body: self.branch(body), step });
+    }
+
+    fn range(&mut self, clause: Node<'t>, block: Node<'t>) -> Stmt {
+        let over = self.expr(clause.field("right"));
+        let (mut items, mut body) = (Vec::new(), Vec::new());
+        for written in clause.field("left").children() {
+            let (mut target, span) = (self.target(written), written.span());
+            if !clause.has_token(":=") {
+                let item = self.cx.made_up_name();
+                body.push(Stmt::Expr(assign(target, variable(&item, span), span)));
+                target = Pattern::Name(item);
+            }
+            items.push(target);
+        }
+        if items.is_empty() {
+            items.push(Pattern::Ignore);
+        }
+        self.statement(block, &mut body);
+        let (target, otherwise) = (Pattern::Sequence { items, rest: None }, Vec::new());
+        Stmt::ForEach { target, over, yields: Yields::Pairs, fresh_scope: true, body, otherwise }
+    }
+}
