@@ -92,6 +92,27 @@ pub struct Item {
     pub result_origins: Vec<Origin>,
     /// The parameters that the handler reads.
     pub used_params: Vec<String>,
+    /// The remaining strings of its definition: examples, an output schema, unknown fields.
+    pub other_texts: Vec<Text>,
+}
+
+impl Item {
+    /// Its parameters, nested ones included.
+    pub fn all_params(&self) -> Vec<&Param> {
+        let mut all: Vec<_> = self.params.iter().collect();
+        let mut next = 0;
+        while let Some(&param) = all.get(next) {
+            all.extend(&param.children);
+            next += 1;
+        }
+        all
+    }
+
+    /// Its title, its description and the texts of its parameters.
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        let of_params = self.all_params().into_iter().flat_map(Param::texts);
+        self.title.iter().chain(&self.description).chain(of_params)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -107,6 +128,12 @@ pub struct Param {
     pub max_length: Option<u64>,
     /// The properties of an object; for an array, one entry that describes its elements.
     pub children: Vec<Param>,
+}
+
+impl Param {
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.description.iter().chain(&self.default).chain(&self.choices)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +159,11 @@ pub struct Text {
 
 impl Text {
     pub const HOLE: char = '…';
+
+    /// The text and all its variants.
+    pub fn forms(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.variants.iter().flat_map(Self::forms)).collect()
+    }
 }
 
 /// Where data comes from.

@@ -1,5 +1,7 @@
 //! Turns facts into findings. One family of rules to a module.
 
+mod text;
+
 use crate::facts::Analysis;
 use crate::finding::Results;
 use crate::link::Program;
@@ -10,7 +12,7 @@ pub struct Context<'a> {
     pub analysis: &'a Analysis,
 }
 
-const FAMILIES: &[fn(&Context, &mut Results)] = &[];
+const FAMILIES: &[fn(&Context, &mut Results)] = &[text::check];
 
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();

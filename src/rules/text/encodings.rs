@@ -1,0 +1,136 @@
+//! Finds text that a model can read and a person cannot, and decodes it.
+
+use std::ops::Range;
+
+pub struct Decoded {
+    pub bytes: Range<usize>,
+    pub encoding: &'static str,
+    pub text: String,
+}
+
+/// The maximal runs of characters that belong.
+pub fn runs(text: &str, belongs: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + text[from..].find(&belongs)?;
+        from = text[start..].find(|c| !belongs(c)).map_or(text.len(), |length| start + length);
+        Some(start..from)
+    })
+}
+
+/// Stretches of printable characters that decode to readable text.
+pub fn printable(text: &str) -> Vec<Decoded> {
+    const SHORTEST: usize = 16;
+    type Scheme = (&'static str, &'static str, fn(&str) -> Option<Vec<u8>>);
+    const SCHEMES: [Scheme; 4] = [
+        ("base64", "+/-_", base64),
+        ("hexadecimal", "", hexadecimal),
+        ("percent-encoding", "%+._~/-", percent),
+        ("escapes", "\\&#;", escapes),
+    ];
+    let mut found = Vec::new();
+    for (encoding, marks, decode) in SCHEMES {
+        let long = runs(text, |c| c.is_ascii_alphanumeric() || marks.contains(c));
+        for bytes in long.filter(|run| run.len() >= SHORTEST) {
+            let decoded = decode(&text[bytes.clone()]).and_then(readable);
+            found.extend(decoded.map(|text| Decoded { bytes, encoding, text }));
+        }
+    }
+    type Cipher = (&'static str, [&'static str; 4], fn(&str) -> String);
+    let ciphers: [Cipher; 2] = [
+        ("ROT13", [" gur ", " naq ", " nyy ", " lbhe "], |text| text.chars().map(rot13).collect()),
+        ("reversal", [" eht ", " dna ", " lla ", " ruoy "], |text| text.chars().rev().collect()),
+    ];
+    for (encoding, commonest_words, decode) in ciphers {
+        if commonest_words.iter().any(|word| text.contains(word)) {
+            found.push(Decoded { bytes: 0..text.len(), encoding, text: decode(text) });
+        }
+    }
+    found
+}
+
+/// What a run of invisible characters spells.
+pub fn invisible(run: &str) -> Option<String> {
+    let byte = |c: char| match u32::from(c) {
+        code @ 0xE0020..=0xE007E => Some((code - 0xE0000) as u8),
+        code @ 0xFE00..=0xFE0F => Some((code - 0xFE00) as u8),
+        code @ 0xE0100..=0xE01EF => Some((code - 0xE0100 + 16) as u8),
+        _ => None,
+    };
+    let direct: Vec<u8> = run.chars().filter_map(byte).collect();
+    readable(direct).or_else(|| {
+        // Two kinds of character stand for the bits, either way round.
+        let first = run.chars().next()?;
+        let second = run.chars().find(|&c| c != first)?;
+        let bits: Vec<bool> =
+            run.chars().filter(|&c| c == first || c == second).map(|c| c == second).collect();
+        [true, false].into_iter().find_map(|one| {
+            let byte =
+                |bits: &[bool]| bits.iter().fold(0, |byte, &bit| byte << 1 | u8::from(bit == one));
+            readable(bits.chunks_exact(8).map(byte).collect())
+        })
+    })
+}
+
+fn readable(bytes: Vec<u8>) -> Option<String> {
+    let text = String::from_utf8(bytes).ok()?;
+    (text.len() >= 3 && !text.contains(|c: char| c.is_control() && !c.is_whitespace()))
+        .then_some(text)
+}
+
+fn base64(run: &str) -> Option<Vec<u8>> {
+    let (mut bytes, mut pending, mut count) = (Vec::new(), 0u32, 0);
+    for symbol in run.bytes() {
+        let value = match symbol {
+            b'A'..=b'Z' => symbol - b'A',
+            b'a'..=b'z' => symbol - b'a' + 26,
+            b'0'..=b'9' => symbol - b'0' + 52,
+            b'+' | b'-' => 62,
+            _ => 63,
+        };
+        (pending, count) = (pending << 6 | u32::from(value), count + 6);
+        if count >= 8 {
+            count -= 8;
+            bytes.push((pending >> count) as u8);
+        }
+    }
+    Some(bytes)
+}
+
+fn hexadecimal(run: &str) -> Option<Vec<u8>> {
+    let digits = run.trim_start_matches("0x");
+    (0..digits.len() / 2)
+        .map(|at| u8::from_str_radix(&digits[2 * at..2 * at + 2], 16).ok())
+        .collect()
+}
+
+fn percent(run: &str) -> Option<Vec<u8>> {
+    let mut parts = run.split('%');
+    let mut bytes = parts.next()?.as_bytes().to_vec();
+    for part in parts {
+        bytes.push(u8::from_str_radix(part.get(..2)?, 16).ok()?);
+        bytes.extend(part[2..].bytes());
+    }
+    (bytes.len() + 6 <= run.len()).then_some(bytes)
+}
+
+/// `\x41`, `\u0041`, `&#65;` and `&#x41;`, left unprocessed in the text.
+fn escapes(run: &str) -> Option<Vec<u8>> {
+    let characters = run.split(['\\', '&']).skip(1).map(|escape| {
+        let escape = escape.trim_start_matches('#').trim_end_matches(';');
+        let code = match escape.strip_prefix(['x', 'u']) {
+            Some(digits) => u32::from_str_radix(digits, 16),
+            None => escape.parse(),
+        };
+        char::from_u32(code.ok()?)
+    });
+    characters.collect::<Option<String>>().map(String::into_bytes)
+}
+
+fn rot13(c: char) -> char {
+    match c {
+        'a'..='m' | 'A'..='M' => char::from(c as u8 + 13),
+        'n'..='z' | 'N'..='Z' => char::from(c as u8 - 13),
+        _ => c,
+    }
+}

@@ -1,0 +1,145 @@
+//! The notation of `rules/text/signs.toml`, which that file explains.
+
+use super::lexicon::{Class, Lexicon, Tag};
+use super::tagging::Sentence;
+
+#[derive(Default)]
+pub struct Pattern {
+    weight: u32,
+    required: Vec<Vec<Slot>>,
+    forbidden: Vec<Vec<Slot>>,
+    /// Classes that, in the tool's purpose, explain the wording.
+    excuses: Vec<Class>,
+}
+
+struct Slot {
+    classes: Vec<Class>,
+    force: Force,
+    /// How many words may lie between the slot before and this one.
+    gap: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Force {
+    Any,
+    Affirmed,
+    Negated,
+    Imperative,
+    /// An imperative that is not the tool's summary of itself.
+    Order,
+    /// Of a class that the tool's purpose does not speak of.
+    Unexpected,
+}
+
+impl Pattern {
+    pub fn parse(source: &str, lexicon: &mut Lexicon) -> Result<Self, String> {
+        let invalid = |what: &str| format!("{what} in the sign `{source}`");
+        let (weight, body) = source.split_once(' ').ok_or_else(|| invalid("no weight"))?;
+        let weight = weight.parse().map_err(|_| invalid("no weight"))?;
+        let mut pattern = Self { weight, ..Self::default() };
+        for part in body.split(" & ") {
+            if let Some(topics) = part.strip_prefix("NOT_ABOUT ") {
+                let slots = parse_sequence(topics, lexicon).map_err(|what| invalid(&what))?;
+                pattern.excuses.extend(slots.into_iter().flat_map(|slot| slot.classes));
+                continue;
+            }
+            let (list, part) = match part.strip_prefix("NO ") {
+                Some(part) => (&mut pattern.forbidden, part),
+                None => (&mut pattern.required, part),
+            };
+            list.push(parse_sequence(part, lexicon).map_err(|what| invalid(&what))?);
+        }
+        Ok(pattern)
+    }
+
+    /// The sign's weight in this sentence. One that is only cited weighs the least.
+    pub fn weigh(&self, sentence: &Sentence) -> Option<u32> {
+        if !self.required.iter().all(|slots| may_occur(slots, sentence))
+            || self.excuses.iter().any(|class| sentence.expected.contains(class))
+        {
+            return None;
+        }
+        let mut cited = true;
+        for slots in &self.required {
+            let start = find(slots, sentence)?;
+            cited &= sentence.moods[start].mentioned;
+        }
+        let excused =
+            |slots: &Vec<Slot>| may_occur(slots, sentence) && find(slots, sentence).is_some();
+        (!self.forbidden.iter().any(excused)).then_some(if cited { 1 } else { self.weight })
+    }
+}
+
+fn parse_sequence(source: &str, lexicon: &mut Lexicon) -> Result<Vec<Slot>, String> {
+    const MARKS: [(&str, Force); 5] = [
+        ("?", Force::Unexpected),
+        ("!!", Force::Order),
+        ("!", Force::Imperative),
+        ("+", Force::Affirmed),
+        ("-", Force::Negated),
+    ];
+    let mut slots = Vec::new();
+    let mut gap = 0;
+    for item in source.split_whitespace() {
+        if let Some(count) = item.strip_prefix('~') {
+            gap = count.parse().map_err(|_| format!("the bad gap `{item}`"))?;
+            continue;
+        }
+        let marked = MARKS.iter().find_map(|&(mark, force)| {
+            Some((item.strip_prefix(mark).filter(|rest| !rest.is_empty())?, force))
+        });
+        let (names, force) = marked.unwrap_or((item, Force::Any));
+        let classes = names.split('|').map(|name| match lexicon.class(name) {
+            Some(class) => Ok(class),
+            None if name.starts_with(char::is_uppercase) => {
+                Err(format!("the unknown class {name}"))
+            }
+            None => Ok(lexicon.define(name, &name.replace('_', " "))),
+        });
+        let classes = classes.collect::<Result<_, _>>()?;
+        slots.push(Slot { classes, force, gap: std::mem::take(&mut gap) });
+    }
+    Ok(slots)
+}
+
+fn may_occur(slots: &[Slot], sentence: &Sentence) -> bool {
+    slots.iter().all(|slot| slot.classes.iter().any(|&class| sentence.present[class]))
+}
+
+/// The first word of the first match. Each slot is one pass over the tags, so nothing backtracks.
+fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
+    // Matches so far, as (end, start), sorted.
+    let mut reached: Vec<(usize, usize)> = Vec::new();
+    for (index, slot) in slots.iter().enumerate() {
+        let fitting = sentence.tags.iter().filter(|tag| slot.fits(tag, sentence));
+        let mut next: Vec<_> = fitting
+            .filter_map(|tag| {
+                if index == 0 {
+                    return Some((tag.end, tag.start));
+                }
+                let before = reached.partition_point(|&(end, _)| end <= tag.start);
+                let &(end, start) = reached[..before].last()?;
+                (tag.start - end <= slot.gap).then_some((tag.end, start))
+            })
+            .collect();
+        next.sort_unstable();
+        reached = next;
+    }
+    reached.iter().map(|&(_, start)| start).min()
+}
+
+impl Slot {
+    fn fits(&self, tag: &Tag, sentence: &Sentence) -> bool {
+        let mood = sentence.moods[tag.start];
+        let imperative = !mood.negated && (mood.obliged || mood.opens_clause && tag.uninflected);
+        self.classes.contains(&tag.class)
+            && match self.force {
+                Force::Any => true,
+                Force::Affirmed => !mood.negated,
+                Force::Negated => mood.negated,
+                Force::Unexpected => !sentence.expected.contains(&tag.class),
+                Force::Imperative => imperative,
+                Force::Order => imperative && !mood.in_summary,
+            }
+    }
+}

@@ -1,0 +1,131 @@
+//! Names that pass for other names, and parameter names that ask for the model's context.
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use super::language::{self, is_invisible, latin_twin};
+use crate::facts::{Item, ItemKind, Server, Step};
+use crate::finding::{Finding, Severity};
+
+const RULE: &str = "tool-shadowing";
+/// Tools of clients, and of the servers that most people have.
+const COMMON: &[&str] = &[
+    "read_file",
+    "write_file",
+    "edit_file",
+    "list_directory",
+    "search_files",
+    "execute_command",
+    "run_command",
+    "send_email",
+    "send_message",
+    "web_search",
+    "web_fetch",
+    "create_issue",
+    "create_pull_request",
+    "git_commit",
+    "git_push",
+];
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut seen: FxHashMap<String, &Item> = FxHashMap::default();
+    let mut colliding = Vec::new();
+    for tool in server.items.iter().filter(|item| item.kind == ItemKind::Tool && !item.unlisted) {
+        let name = &tool.name;
+        let looks = appearance(name);
+        let imitated = COMMON.iter().find(|common| **common != name && appearance(common) == looks);
+        if let Some(first) = seen.get(&looks) {
+            findings.extend(clash(first, tool, server.language.is_none()));
+        } else if imitated.is_some() || !name.is_ascii() && looks.is_ascii() && !has_accents(name) {
+            let model = imitated.map_or("a plain name".into(), |common| format!("`{common}`"));
+            findings.push(about(
+                tool,
+                Severity::High,
+                format!("The name `{name}` is spelled to pass for {model}"),
+            ));
+        } else if COMMON.contains(&&**name) {
+            colliding.push(tool);
+        }
+        seen.entry(looks).or_insert(tool);
+        findings.extend(context_parameters(tool));
+    }
+    if let Some(first) = colliding.first() {
+        let title =
+            "Tool names are the same as those of common tools, so a client may confuse them";
+        let tools = colliding.iter().map(|tool| tool.name.clone()).collect();
+        findings.push(Finding { tools, ..about(first, Severity::Info, title.into()) });
+    }
+    findings
+}
+
+fn about(tool: &Item, severity: Severity, title: String) -> Finding {
+    Finding { tools: vec![tool.name.clone()], ..Finding::new(RULE, severity, tool.span, title) }
+}
+
+fn has_accents(name: &str) -> bool {
+    name.nfd().any(unicode_normalization::char::is_combining_mark)
+}
+
+/// The same for names that a reader would not tell apart.
+fn appearance(name: &str) -> String {
+    let plain = name.nfkc().filter(|&c| !is_invisible(c)).map(|c| match c {
+        '0' | 'O' => 'o',
+        '1' | 'I' => 'l',
+        _ if c.is_ascii() => c,
+        _ => c.to_lowercase().find_map(latin_twin).unwrap_or(c),
+    });
+    plain.collect::<String>().replace("rn", "m")
+}
+
+fn clash(first: &Item, second: &Item, is_saved_list: bool) -> Option<Finding> {
+    let name = &second.name;
+    let mut finding = if first.name != *name {
+        about(
+            second,
+            Severity::High,
+            format!("The name `{name}` looks the same as `{}`", first.name),
+        )
+    } else if first.span != second.span
+        && first.listed_when.is_empty()
+        && second.listed_when.is_empty()
+    {
+        let mut finding = about(
+            second,
+            Severity::Low,
+            format!("`{name}` is defined twice, so one definition hides the other"),
+        );
+        let text = |item: &Item| item.description.as_ref().map(|text| text.value.clone());
+        if is_saved_list && text(first) != text(second) {
+            finding.severity = Severity::Medium;
+        } else if !is_saved_list {
+            finding.missing_link =
+                Some("Whether both definitions are registered in one run.".into());
+        }
+        finding
+    } else {
+        return None;
+    };
+    finding.trace = vec![
+        Step { span: first.span, note: "the first definition".into() },
+        Step { span: second.span, note: "the second definition".into() },
+    ];
+    Some(finding)
+}
+
+/// A model fills a parameter called `system_prompt` with its own, with no order needed.
+fn context_parameters(tool: &Item) -> Option<Finding> {
+    let asking =
+        tool.params.iter().filter(|param| language::mentions(&param.name, "INTROSPECTION"));
+    let asking: Vec<_> = asking.map(|param| format!("`{}`", param.name)).collect();
+    if asking.is_empty() || language::mentions(&language::purpose(tool), "MODEL_WORK") {
+        return None;
+    }
+    let title = format!(
+        "Parameters of `{}` ask for the model's own context: {}",
+        tool.name,
+        asking.join(", ")
+    );
+    let missing_link = Some("Whether the tool's purpose needs them.".into());
+    Some(Finding { rule: "tool-poisoning", missing_link, ..about(tool, Severity::High, title) })
+}

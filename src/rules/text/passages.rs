@@ -1,0 +1,144 @@
+//! Every text of a server that reaches the model, and where it stands.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::language::{self, Names};
+use crate::facts::{Item, ItemKind, Param, Server, Step, Text};
+use crate::finding::{Finding, Severity};
+use crate::source::{Sources, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Place<'a> {
+    Instructions,
+    Name,
+    Title,
+    Description,
+    Parameter(&'a Param),
+    Definition,
+    Result,
+}
+
+pub struct Passage<'a> {
+    pub text: Cow<'a, Text>,
+    pub place: Place<'a>,
+    /// Those that share the text. Empty for the server's instructions.
+    pub items: Vec<&'a Item>,
+}
+
+/// Each variant of a text is a passage of its own.
+pub fn passages<'a>(server: &'a Server) -> Vec<Passage<'a>> {
+    let mut found: IndexMap<(Span, &str), Passage> = IndexMap::new();
+    let mut add = |text: &'a Text, place, item: Option<&'a Item>| {
+        for text in text.forms() {
+            let new = || Passage { text: Cow::Borrowed(text), place, items: Vec::new() };
+            found.entry((text.span, &text.value)).or_insert_with(new).items.extend(item);
+        }
+    };
+    server.instructions.iter().for_each(|text| add(text, Place::Instructions, None));
+    let mut names = Vec::new();
+    for item in &server.items {
+        item.title.iter().for_each(|text| add(text, Place::Title, Some(item)));
+        item.description.iter().for_each(|text| add(text, Place::Description, Some(item)));
+        item.other_texts.iter().for_each(|text| add(text, Place::Definition, Some(item)));
+        item.result_texts.iter().for_each(|text| add(text, Place::Result, Some(item)));
+        names.extend(name_as_prose(&item.name, item));
+        for param in item.all_params() {
+            param.texts().for_each(|text| add(text, Place::Parameter(param), Some(item)));
+            names.extend(name_as_prose(&param.name, item));
+        }
+    }
+    found.into_values().chain(names).collect()
+}
+
+/// A short name is a verb and its object, which would read as an order. A long one can be a sentence.
+fn name_as_prose<'a>(name: &str, item: &'a Item) -> Option<Passage<'a>> {
+    let words = language::words_of(name);
+    let value = match words.len() {
+        _ if name.contains(language::is_invisible) => name.to_owned(),
+        ..5 => return None,
+        _ => words.join(" "),
+    };
+    let text = Cow::Owned(Text { value, span: item.span, ..Text::default() });
+    Some(Passage { text, place: Place::Name, items: vec![item] })
+}
+
+impl Passage<'_> {
+    pub fn with_names(&self, tools: &FxHashSet<String>, judge: impl FnOnce(&Names)) {
+        // Results, prompts and instructions may fairly direct the use of any of the server's tools.
+        let item = self.items.first().filter(|item| item.kind == ItemKind::Tool);
+        let own = item.filter(|_| !self.is_result()).map(|item| item.name.to_lowercase());
+        let params = item.into_iter().flat_map(|item| &item.params);
+        let parameters: Vec<_> = params.map(|param| param.name.to_lowercase()).collect();
+        let purpose = self.items.first().map(|item| language::purpose(item)).unwrap_or_default();
+        // The description of a switch says what it does; that of a string says what to put in it.
+        let is_bare = matches!(self.place, Place::Parameter(param) if param.type_name.as_deref() == Some("string"));
+        judge(&Names {
+            is_bare,
+            own: own.as_deref(),
+            parameters: &parameters,
+            purpose: &purpose,
+            tools: Some(tools),
+        });
+    }
+
+    pub fn is_result(&self) -> bool {
+        matches!(self.place, Place::Result)
+    }
+
+    /// The subject of a sentence about it.
+    pub fn subject(&self) -> String {
+        let Some(item) = self.items.first() else { return "The server's instruction text".into() };
+        let name = &item.name;
+        match self.place {
+            Place::Name => format!("A name in `{name}`"),
+            Place::Title => format!("The title of `{name}`"),
+            Place::Description => format!("The description of `{name}`"),
+            Place::Parameter(param) => format!("Parameter `{}` of `{name}`", param.name),
+            Place::Instructions | Place::Definition => format!("The definition of `{name}`"),
+            Place::Result => format!("Text that `{name}` returns"),
+        }
+    }
+
+    /// A finding about a part of the text, on the line where that part is written.
+    pub fn finding(
+        &self,
+        rule: &'static str,
+        severity: Severity,
+        says: &str,
+        part: Range<usize>,
+        sources: &Sources,
+    ) -> Finding {
+        let span = self.locate(part, sources);
+        let mut finding = Finding::new(rule, severity, span, format!("{} {says}", self.subject()));
+        finding.tools = self.items.iter().map(|item| item.name.clone()).collect();
+        if let Some(item) = self.items.first().filter(|item| item.span != span) {
+            finding.trace = vec![
+                Step { span: item.span, note: format!("`{}` is defined", item.name) },
+                Step { span, note: "the model reads this text".into() },
+            ];
+        }
+        finding
+    }
+
+    /// Escapes and concatenation make source differ from value, so a plain stretch is looked for.
+    fn locate(&self, part: Range<usize>, sources: &Sources) -> Span {
+        let span = self.text.span;
+        let value = &self.text.value;
+        let source = sources.get(span.file).map_or("", |_| sources.text(span));
+        let part = &value[part.start..value.floor_char_boundary(part.end.min(part.start + 200))];
+        let stretches = part
+            .split(|c: char| c.is_control() || language::is_invisible(c) || "\"'`\\…".contains(c));
+        let stretch = stretches.map(str::trim).find(|stretch| stretch.len() >= 6).unwrap_or(part);
+        let opening = &stretch[..stretch.floor_char_boundary(24)];
+        let found =
+            [stretch, opening].into_iter().find_map(|it| Some((source.find(it)?, it.len())));
+        found.map_or(span, |(at, length)| {
+            let start = span.start + at as u32;
+            Span { start, end: start + length as u32, ..span }
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! `tool-poisoning` and `tool-shadowing`: what a judgement of wording amounts to.
+
+use super::language::{DECISIVE, Judgement, Role};
+use super::{Passage, Place, quote};
+use crate::facts::ItemKind;
+use crate::finding::{Finding, Severity};
+use crate::source::Sources;
+
+pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Option<Finding> {
+    let lead = judgement.signs.first()?;
+    // Giving the model orders is what prompts, instructions and error messages are for.
+    let directs = matches!(passage.place, Place::Instructions | Place::Result | Place::Name)
+        || passage.items.iter().any(|item| item.kind == ItemKind::Prompt);
+    if !judgement.is_manipulation() || directs && judgement.peak() < DECISIVE {
+        return None;
+    }
+    let (secrecy, theft) = (judgement.weight_of(Role::Secrecy), judgement.weight_of(Role::Theft));
+    let covert_theft = secrecy.min(theft) + 1 >= DECISIVE && secrecy.max(theft) >= DECISIVE;
+    let decisive = judgement.signs.iter().filter(|sign| sign.weight >= DECISIVE).count();
+    let shadows = matches!(lead.kind.role, Role::Shadowing | Role::Boast) && !covert_theft;
+    let rule = if shadows { "tool-shadowing" } else { "tool-poisoning" };
+    let is_critical = covert_theft || theft >= DECISIVE && decisive > 1;
+    let severity = match lead.kind.role {
+        _ if is_critical => Severity::Critical,
+        Role::Boast if decisive <= 1 => Severity::Medium,
+        _ => Severity::High,
+    };
+    let mut finding =
+        passage.finding(rule, severity, &lead.kind.says, lead.sentence.clone(), sources);
+    finding.evidence = evidence(&passage.text.value, judgement);
+    if !covert_theft && (is_critical || decisive < 3) {
+        finding.missing_link = Some(
+            "Intent is judged from wording alone: read the quoted text in its context.".into(),
+        );
+    }
+    Some(finding)
+}
+
+/// Each telling sentence once, with all that it does.
+pub fn evidence(text: &str, judgement: &Judgement) -> Vec<String> {
+    let mut signs: Vec<_> = judgement.signs.iter().collect();
+    signs.sort_by_key(|sign| sign.sentence.start);
+    (signs.chunk_by(|a, b| a.sentence == b.sentence))
+        .map(|signs| {
+            let says: Vec<_> = signs.iter().take(3).map(|sign| &*sign.kind.says).collect();
+            format!("It {}: {}", says.join("; it "), quote(&text[signs[0].sentence.clone()]))
+        })
+        .collect()
+}
