@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Severity;
+use crate::rules::custom::Matcher;
 
 static CHECKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/checks");
 
@@ -31,10 +32,16 @@ pub struct Rule {
     pub handler: bool,
     /// What to watch for at run time.
     pub detection: Option<String>,
+    #[serde(default)]
     pub vulnerable: String,
+    #[serde(default)]
     pub safe: String,
     /// Keys of `rules/references.toml`.
+    #[serde(default)]
     pub references: Vec<String>,
+    /// What a config's own rule reports. A built-in rule has code instead.
+    #[serde(skip_serializing)]
+    pub matches: Option<Matcher>,
 }
 
 fn high() -> Severity {
@@ -85,6 +92,26 @@ pub fn rule(id: &str) -> Option<&'static Rule> {
 }
 
 impl Rule {
+    /// What a rule from a config must get right. Tests see to the built-in ones.
+    pub fn check_custom(&self) -> Result<(), String> {
+        let id = &self.id;
+        let wording = [&self.title, &self.why, &self.impact, &self.fix];
+        if id.is_empty() || !id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-') {
+            Err(format!("the rule id `{id}` may have only letters, digits and dashes"))
+        } else if wording
+            .iter()
+            .any(|text| text.is_empty() || crate::review::reveal(text) != **text)
+        {
+            Err(format!("the wording of the rule `{id}` is empty or has invisible characters"))
+        } else if self.matches.as_ref().is_none_or(Matcher::is_empty) {
+            Err(format!("the rule `{id}` needs a `matches` table that is not empty"))
+        } else if let Some(key) = self.references.iter().find(|it| !REFERENCES.contains_key(*it)) {
+            Err(format!("the rule `{id}` cites `{key}`, which is not in rules/references.toml"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// With `older`, each requirement of the specification is also cited in [`OLDER_REVISION`].
     pub fn citations(&self, older: bool) -> Vec<Reference> {
         let mut citations = Vec::new();
@@ -107,6 +134,11 @@ mod tests {
     fn rules_are_unique_and_cite_known_references() {
         for (index, rule) in rules().iter().enumerate() {
             assert!(rules()[..index].iter().all(|other| other.id != rule.id), "{} twice", rule.id);
+            assert!(
+                !rule.vulnerable.is_empty() && !rule.safe.is_empty(),
+                "{} lacks examples",
+                rule.id
+            );
             assert!(!rule.references.is_empty(), "{} cites nothing", rule.id);
             for key in &rule.references {
                 assert!(REFERENCES.contains_key(key), "{}: unknown reference {key}", rule.id);

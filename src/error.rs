@@ -19,7 +19,7 @@ pub enum Error {
     Write(PathBuf, #[source] io::Error),
 
     #[error("cannot tell a format from the name {}", .0.display())]
-    #[diagnostic(help("end the name in .md, .json, .sarif or .txt, or pass --format"))]
+    #[diagnostic(help("end the name in .md, .json, .sarif, .html or .txt, or write FORMAT=FILE"))]
     UnknownExtension(PathBuf),
 
     #[error("--approved-calls does not apply: `{0}` only serves HTTP")]
@@ -29,6 +29,26 @@ pub enum Error {
     #[error("cannot render the template")]
     #[diagnostic(help("a template sees the fields of the JSON report"))]
     Template(#[from] minijinja::Error),
+
+    #[error("cannot use the {kind} {}: {problem}", path.display())]
+    Invalid { kind: &'static str, path: PathBuf, problem: String },
+
+    #[error("cannot read the git history of {}: {}", .0.display(), .1)]
+    Git(PathBuf, String),
+
+    #[error("the repository has no revision `{0}`")]
+    UnknownRevision(String, #[help] &'static str),
+
+    #[error("a history needs two versions, and {0} were found")]
+    #[diagnostic(help(
+        "versions are git tags: run `git fetch --tags origin`, or compare two commits with \
+         `mcp-review diff PATH@OLD PATH@NEW`"
+    ))]
+    TooFewVersions(usize),
+
+    #[error("there is no rule `{0}`")]
+    #[diagnostic(help("`mcp-review rules` lists them"))]
+    UnknownRule(String),
 
     #[error("cannot start the analysis threads: {0}")]
     Threads(String),

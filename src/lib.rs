@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod cli;
+mod config;
 mod error;
 mod eval;
 mod facts;
@@ -15,8 +16,7 @@ mod report;
 mod review;
 mod rules;
 mod source;
-
-use std::path::Path;
+mod versioned;
 
 pub use cli::run;
 use error::Error;
@@ -30,16 +30,19 @@ const STACK_BYTES: usize = 256 << 20;
 struct Options {
     /// A person approves every call to a local, single-user server.
     approved_calls: bool,
+    /// The target's suppression comments apply.
+    trust_target: bool,
+    config: config::Config,
+    /// Days since 1970, for acceptances that expire.
+    today: u64,
+    /// Remarks on how these options came about.
+    notes: Vec<String>,
 }
 
 /// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
 fn with_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
-}
-
-fn review_path(path: &Path, options: &Options) -> Result<Review, Error> {
-    review_target(load::open(path).map_err(|error| Error::Open(path.into(), error))?, options)
 }
 
 /// The stages, in order.
@@ -52,7 +55,9 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
     if options.approved_calls {
         refuse_http_only(&analysis)?;
     }
-    let results = rules::check(&rules::Context { program: &program, analysis: &analysis });
+    let context = rules::Context { program: &program, analysis: &analysis };
+    let mut results = rules::check(&context);
+    rules::custom::check(options.config.rules, &context, &mut results);
 
     let sdk_versions = (analysis.servers.iter())
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
@@ -66,8 +71,19 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
         sdk_versions,
         results,
         gaps: program.gaps(&analysis.loaded),
+        suppressions: suppression_comments(&program),
         options,
     }))
+}
+
+fn suppression_comments(program: &link::Program) -> Vec<source::Span> {
+    let sources = program.sources;
+    let files = sources.iter().filter(|(_, file)| file.text.contains(review::SUPPRESSION_MARKER));
+    let comments = files.filter_map(|(id, _)| program.module(id)).flat_map(|it| &it.comments);
+    comments
+        .copied()
+        .filter(|&span| sources.text(span).contains(review::SUPPRESSION_MARKER))
+        .collect()
 }
 
 fn refuse_http_only(analysis: &facts::Analysis) -> Result<(), Error> {

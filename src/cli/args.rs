@@ -2,15 +2,19 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::finding::Severity;
+use crate::config::Threshold;
 use crate::report::Format;
 
 /// Reviews the source of an MCP server without running it
 #[derive(Debug, Parser)]
-#[command(name = "mcp-review", version, after_help = EXIT_CODES)]
+#[command(name = "mcp-review", version, after_help = EXIT_CODES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
     #[command(flatten)]
     pub review: ReviewArgs,
 }
@@ -22,67 +26,161 @@ Exit codes:
   2  Wrong usage, or the target could not be opened
   3  No MCP server was found, or code that it loads could not be analysed";
 
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Compare two versions, and fail on a rug pull or a new finding
+    Diff {
+        /// Any target; PATH@REF reads a git revision without a checkout
+        old: PathBuf,
+        /// Any target
+        new: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Compare each version with the one before, and fail on a rug pull anywhere
+    History(HistoryArgs),
+    /// Record the approved surface and capabilities, for --pinned
+    Pin {
+        /// Any target
+        target: PathBuf,
+        /// Where to write the pin [default: standard output]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        analysis: AnalysisArgs,
+    },
+    /// Print only the tools, resources and prompts, and what each does
+    Surface {
+        /// Any target
+        target: PathBuf,
+        /// Also print descriptions
+        #[arg(long, short)]
+        verbose: bool,
+        /// The format of the table
+        #[arg(long, short, default_value = "terminal")]
+        format: ListFormat,
+        #[command(flatten)]
+        analysis: AnalysisArgs,
+    },
+    /// List the rules
+    Rules {
+        /// The format of the list
+        #[arg(long, short, default_value = "terminal")]
+        format: ListFormat,
+    },
+    /// Say why a rule matters, with a vulnerable and a safe example
+    Explain {
+        /// An id that `rules` lists
+        rule: String,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum ListFormat {
+    Terminal,
+    Markdown,
+    Json,
+}
+
 #[derive(Debug, Args)]
 pub struct ReviewArgs {
     /// The server's folder, one of its files, or a saved tools/list result
+    #[arg(required = true)]
+    pub target: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub common: Common,
+
+    /// Fail only on findings that this earlier JSON report lacks
+    #[arg(long, value_name = "REPORT.json", help_heading = GATE)]
+    pub baseline: Option<PathBuf>,
+
+    /// Fail only on findings that are new since this git revision, and on rug pulls
+    #[arg(long, value_name = "GIT_REF", help_heading = GATE)]
+    pub since: Option<String>,
+
+    /// Also fail when the server has drifted from this pin
+    #[arg(long, value_name = "FILE", help_heading = GATE)]
+    pub pinned: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct HistoryArgs {
+    /// A git repository or a folder in one
     pub target: PathBuf,
 
-    /// The format of the report
-    #[arg(long, short)]
+    /// Only the latest N versions
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    pub last: Option<u32>,
+
+    /// Only the versions whose names match, for a repository that tags several packages
+    #[arg(long, value_name = "GLOB")]
+    pub tags: Option<globset::Glob>,
+
+    #[command(flatten)]
+    pub common: Common,
+}
+
+const REPORT: &str = "Report";
+const ANALYSIS: &str = "Analysis";
+const GATE: &str = "Gate";
+
+/// The flags of every command that ends in a report and a gate.
+#[derive(Debug, Args)]
+pub struct Common {
+    /// The format of the report [default: terminal]
+    #[arg(long, short, help_heading = REPORT)]
     pub format: Option<Format>,
 
-    /// Write the report to a file, in the format that its extension names; may be repeated
-    #[arg(long, short, value_name = "FILE")]
+    /// Write the report to a file, in the format that its extension names, or as FORMAT=FILE;
+    /// `-` is standard output; may be repeated
+    #[arg(long, short, value_name = "FILE", help_heading = REPORT)]
     pub output: Vec<PathBuf>,
 
     /// A minijinja template to use for the markdown report
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = REPORT)]
     pub template: Option<PathBuf>,
 
     /// On the terminal, also show minor findings, observations and every gap
-    #[arg(long, short)]
+    #[arg(long, short, help_heading = REPORT)]
     pub verbose: bool,
 
-    /// Make no network request
-    #[arg(long)]
-    pub offline: bool,
-
-    /// The server is local and single-user, and a person approves every call with its full
-    /// arguments: lowers handler findings by one level
-    #[arg(long)]
-    pub approved_calls: bool,
+    #[command(flatten)]
+    pub analysis: AnalysisArgs,
 
     /// The least severity that fails the gate; a Candidate counts one level lower [default: high]
-    #[arg(long, value_name = "SEVERITY")]
+    #[arg(long, value_name = "SEVERITY", help_heading = GATE)]
     pub fail_on: Option<Threshold>,
 
     /// Count Candidates at their full severity
-    #[arg(long)]
+    #[arg(long, help_heading = GATE)]
     pub fail_on_candidates: bool,
 
     /// Pass even if code that the server loads could not be analysed
-    #[arg(long)]
+    #[arg(long, help_heading = GATE)]
     pub allow_incomplete: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-pub enum Threshold {
-    Critical,
-    #[default]
-    High,
-    Medium,
-    Low,
-    Never,
-}
+#[derive(Debug, Args)]
+pub struct AnalysisArgs {
+    /// Make no network request
+    #[arg(long, help_heading = ANALYSIS)]
+    pub offline: bool,
 
-impl Threshold {
-    pub fn severity(self) -> Option<Severity> {
-        match self {
-            Self::Critical => Some(Severity::Critical),
-            Self::High => Some(Severity::High),
-            Self::Medium => Some(Severity::Medium),
-            Self::Low => Some(Severity::Low),
-            Self::Never => None,
-        }
-    }
+    /// A TOML file of thresholds, accepted findings, rules and library models
+    #[arg(long, value_name = "FILE", help_heading = ANALYSIS)]
+    pub config: Option<PathBuf>,
+
+    /// Obey the target's own mcp-review.toml and suppression comments
+    #[arg(long, help_heading = ANALYSIS)]
+    pub trust_target: bool,
+
+    /// The server is local and single-user, and a person approves every call with its full
+    /// arguments: lowers handler findings by one level
+    #[arg(long, help_heading = ANALYSIS)]
+    pub approved_calls: bool,
 }

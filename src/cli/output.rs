@@ -2,41 +2,75 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use clap::ValueEnum;
+
+use super::args::Common;
+use crate::Options;
 use crate::error::Error;
-use crate::report::Format;
+use crate::report::{self, Format, Style};
+use crate::review::{Gate, Outcome, Review};
 
-pub struct Destination {
-    pub format: Format,
-    /// `None` for standard output.
-    pub file: Option<PathBuf>,
+/// Made before the analysis, so that a mistake in a flag costs no waiting.
+pub struct Publisher<'a> {
+    args: &'a Common,
+    /// No file means standard output.
+    destinations: Vec<(Format, Option<&'a Path>)>,
+    template: Option<String>,
 }
 
-/// `--format` decides for a single file, and for files whose extension names no format.
-pub fn destinations(format: Option<Format>, files: &[PathBuf]) -> Result<Vec<Destination>, Error> {
-    if files.is_empty() {
-        return Ok(vec![Destination { format: format.unwrap_or(Format::Terminal), file: None }]);
+impl<'a> Publisher<'a> {
+    pub fn new(args: &'a Common) -> Result<Self, Error> {
+        let template = args.template.as_deref().map(super::input::text).transpose()?;
+        let default = if template.is_some() { Format::Markdown } else { Format::Terminal };
+        let mut destinations = Vec::new();
+        for output in &args.output {
+            let named = output.to_str().and_then(|text| {
+                let (format, file) = text.split_once('=')?;
+                Some((Format::from_str(format, true).ok()?, Path::new(file)))
+            });
+            let file = Some(named.map_or(&**output, |(_, file)| file)).filter(|it| *it != "-");
+            let inferred = file.map_or(args.format.or(Some(default)), Format::of_file);
+            // `--format` decides for a single file, and where an extension names no format.
+            let format = match (named, args.output.len()) {
+                (Some((format, _)), _) => Some(format),
+                (None, 1) => args.format.or(inferred),
+                (None, _) => inferred.or(args.format),
+            };
+            destinations
+                .push((format.ok_or_else(|| Error::UnknownExtension(output.clone()))?, file));
+        }
+        if destinations.is_empty() {
+            destinations.push((args.format.unwrap_or(default), None));
+        }
+        Ok(Self { args, destinations, template })
     }
-    files
-        .iter()
-        .map(|file| {
-            let inferred = Format::of_file(file);
-            let format = if files.len() == 1 { format.or(inferred) } else { inferred.or(format) };
-            let format = format.ok_or_else(|| Error::UnknownExtension(file.clone()))?;
-            Ok(Destination { format, file: Some(file.clone()) })
-        })
-        .collect()
+
+    /// Writes every report, and applies the gate. A flag wins over the config.
+    pub fn publish(&self, review: &Review, options: &Options) -> Result<Outcome, Error> {
+        let (args, config) = (self.args, &options.config);
+        for &(format, file) in &self.destinations {
+            let template = self.template.as_deref();
+            let style = Style { width: width(file), verbose: args.verbose, template };
+            write(file, &report::render(review, format, style)?)?;
+        }
+        if self.destinations.iter().all(|(_, file)| file.is_some()) {
+            eprint!("{}", report::render(review, Format::Summary, Style::default())?);
+        }
+        let gate = Gate {
+            fail_on: args.fail_on.or(config.fail_on).unwrap_or_default().severity(),
+            fail_on_candidates: args.fail_on_candidates || config.fail_on_candidates,
+            allow_incomplete: args.allow_incomplete || config.allow_incomplete,
+        };
+        Ok(gate.judge(review))
+    }
 }
 
 /// Wide terminals get a little more, but long lines are hard to read.
 pub fn width(file: Option<&Path>) -> usize {
     let terminal = terminal_size::terminal_size_of(io::stdout()).filter(|_| file.is_none());
     terminal.map_or(80, |(width, _)| usize::from(width.0).clamp(60, 110))
-}
-
-pub fn read(path: &Path) -> Result<String, Error> {
-    fs::read_to_string(path).map_err(|error| Error::Read(path.into(), error))
 }
 
 /// Colour is kept only for a terminal that wants it.

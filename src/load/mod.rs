@@ -8,6 +8,7 @@ mod decode;
 mod git;
 pub mod manifest;
 pub mod paths;
+mod revision;
 mod tree;
 mod unsupported;
 mod view;
@@ -19,7 +20,9 @@ use std::path::Path;
 
 use crate::source::{FileId, Gap, Sources};
 pub use classify::has_word;
+pub use decode::decode;
 use paths::Layout;
+pub use revision::{Repository, Tag};
 use tree::{Disk, Listing, Tree};
 pub use view::View;
 

@@ -32,7 +32,11 @@ pub fn annotations(review: &Review) -> String {
         )
     });
     let notes = review.notes.iter().map(|note| format!("::notice::{}\n", data(note)));
-    findings.chain(gaps).chain(notes).chain([summary::counts(review)]).collect()
+    let steps = review.comparisons.iter().filter(|step| !step.changes.is_empty()).map(|step| {
+        let title = property(&format!("Changes from {} to {}", step.old, step.new));
+        format!("::warning title={title}::{}\n", data(&words::step(step)))
+    });
+    findings.chain(gaps).chain(steps).chain(notes).chain([summary::counts(review)]).collect()
 }
 
 fn data(text: &str) -> String {

@@ -1,19 +1,32 @@
 //! Markdown from a template. Every value is escaped unless the template says otherwise, so a
 //! user's template is as safe as ours.
 
+use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Value};
 
 use super::{defuse, template};
+use crate::catalogue::Rule;
 use crate::error::Error;
 use crate::review::Review;
 
+const SURFACE: &str = include_str!("../../templates/surface.md.j2");
+const RULES: &str = include_str!("../../templates/rules.md.j2");
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 
 pub fn review(review: &Review, replacement: Option<&str>) -> Result<String, Error> {
     render(replacement.unwrap_or(REPORT), template::context(review, ()))
 }
 
-pub fn render(source: &str, context: impl Into<Value>) -> Result<String, Error> {
+pub fn surface(review: &Review) -> Result<String, Error> {
+    render(SURFACE, template::context(review, ()))
+}
+
+pub fn rules(rules: &[&Rule]) -> Result<String, Error> {
+    let citations: Vec<_> = rules.iter().map(|rule| rule.citations(false)).collect();
+    render(RULES, Serde(serde_json::json!({"rules": rules, "citations": citations})))
+}
+
+fn render(source: &str, context: impl Into<Value>) -> Result<String, Error> {
     let text = environment()?.render_named_str("template", source, context)?;
     Ok(text.split_inclusive('\n').map(defuse).collect())
 }
@@ -22,6 +35,7 @@ fn environment() -> Result<Environment<'static>, Error> {
     let mut environment = template::environment()?;
     // This mode marks what macros return as safe, so that nothing is escaped twice.
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.add_template("surface", SURFACE)?;
     environment.set_formatter(|out, _, value| {
         let text = if value.is_none() { String::new() } else { value.to_string() };
         Ok(out.write_str(&if value.is_safe() { text } else { prose(&text) })?)

@@ -1,7 +1,7 @@
 //! Renders a review. Only this stage knows a format, and it sees nothing but the review.
 
 mod github;
-mod markdown;
+pub mod markdown;
 mod sarif;
 mod summary;
 mod template;

@@ -15,5 +15,7 @@ pub fn counts(review: &Review) -> String {
         format!("Gaps: {}, of which {blocking} leave the review incomplete.", review.gaps.len()),
         format!("Decision: {}.", words::decision(review.verdict.decision)),
     ];
-    lines.map(|line| format!("- {line}\n")).concat()
+    let changes: usize = review.comparisons.iter().map(|step| step.changes.len()).sum();
+    let changes = (!review.comparisons.is_empty()).then(|| format!("Changes: {changes}."));
+    changes.into_iter().chain(lines).map(|line| format!("- {line}\n")).collect()
 }

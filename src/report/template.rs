@@ -34,6 +34,8 @@ struct Words {
     decision: &'static str,
     findings: String,
     surface: String,
+    /// One line for each of `comparisons`.
+    steps: Vec<String>,
     /// Labelled rows for each server.
     recon: Vec<Vec<(&'static str, String)>>,
     /// One for each entry of `surface` and then of `unlisted`.
@@ -58,6 +60,7 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
         decision: words::decision(review.verdict.decision),
         findings: words::findings_line(review),
         surface: words::surface_line(review, None),
+        steps: review.comparisons.iter().map(words::step).collect(),
         recon: (0..review.servers.len()).map(|index| words::recon(review, index, 30)).collect(),
         items: listed.chain(review.unlisted.iter().map(|entry| item(entry, false))).collect(),
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::review::{
-    Decision, Deployment, Finding, Gap, Item, Place, Review, Server, Status, abridged,
+    Comparison, Decision, Deployment, Finding, Gap, Item, Place, Review, Server, Status, abridged,
 };
 use crate::source::Language;
 
@@ -22,20 +22,6 @@ pub fn status(status: Status) -> &'static str {
     match status {
         Status::Confirmed => "Confirmed",
         Status::Candidate => "Candidate",
-    }
-}
-
-pub fn effect(kind: EffectKind) -> &'static str {
-    match kind {
-        EffectKind::Process => "runs programs",
-        EffectKind::Code => "runs code",
-        EffectKind::FileRead => "reads files",
-        EffectKind::FileWrite => "writes files",
-        EffectKind::FileDelete => "deletes files",
-        EffectKind::Network => "uses the network",
-        EffectKind::Database => "queries a database",
-        EffectKind::Log => "logs",
-        EffectKind::Stdout => "prints",
     }
 }
 
@@ -178,7 +164,7 @@ pub fn side_effects(item: &Item) -> String {
     match (&item.handler, kinds.is_empty()) {
         (None, true) => "not reviewed".into(),
         (Some(_), true) => "none seen".into(),
-        _ => kinds.into_iter().map(effect).collect::<Vec<_>>().join(", "),
+        _ => kinds.into_iter().map(EffectKind::phrase).collect::<Vec<_>>().join(", "),
     }
 }
 
@@ -214,4 +200,27 @@ pub fn sentence(text: &str) -> String {
         first.make_ascii_uppercase();
     }
     if text.ends_with(['.', '?', '!']) { text } else { text + "." }
+}
+
+/// One step between versions in a line, such as `added (3); 1 finding fixed`.
+pub fn step(step: &Comparison) -> String {
+    let mut aspects = BTreeMap::<_, std::collections::BTreeSet<_>>::new();
+    for change in &step.changes {
+        aspects.entry(change.aspect).or_default().insert((change.kind, &change.name));
+    }
+    let mut fates = BTreeMap::<_, usize>::new();
+    for mention in step.findings.iter().filter(|mention| mention.severity >= Severity::Medium) {
+        *fates.entry(mention.fate).or_default() += 1;
+    }
+    let rug_pulls = step.rug_pulls.iter().map(|title| format!("rug pull: {title}"));
+    let aspects = aspects.into_iter().map(|(aspect, names)| match Vec::from_iter(names)[..] {
+        [(_, name)] => format!("{} (`{name}`)", aspect.label()),
+        ref names => format!("{} ({})", aspect.label(), names.len()),
+    });
+    let fates = fates.iter().map(|(fate, &n)| format!("{} {}", count(n, "finding"), fate.label()));
+    match rug_pulls.chain(aspects).chain(fates).collect::<Vec<_>>().join("; ") {
+        _ if !step.comparable => "no server was found".into(),
+        line if line.is_empty() => "no change".into(),
+        line => line,
+    }
 }

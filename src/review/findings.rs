@@ -1,70 +1,53 @@
-//! Orders, numbers and fingerprints what the rules found, and adds the catalogue's wording.
-
-use std::cmp::Reverse;
+//! Adds the catalogue's wording and a fingerprint to what the rules found.
 
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
-use super::inert::Scrubber;
-use super::model::{Finding, Server, Status, Step};
-use crate::{catalogue, finding};
+use super::inert::{Inert, Scrubber};
+use super::model::{Excerpt, Finding, Place, Server, Status, Step};
+use crate::Options;
+use crate::catalogue::{self, Rule};
+use crate::finding::{self, Severity};
 
 pub fn describe(
     raw: &[finding::Finding],
     servers: &[Server],
-    approved_calls: bool,
+    options: &Options,
     scrubber: &Scrubber,
 ) -> Vec<Finding> {
     let mut raw: Vec<_> = raw.iter().collect();
     raw.sort_by_key(|finding| (finding.span, finding.rule, &finding.title, &finding.tools));
     let mut occurrences = FxHashMap::default();
-    let mut findings: Vec<_> = (raw.into_iter())
+    raw.into_iter()
         .map(|raw| {
-            let mut finding = word(raw, servers, approved_calls, scrubber);
+            let mut finding = word(raw, servers, options, scrubber);
             fingerprint(&mut finding, &code_of(raw, scrubber), &mut occurrences);
             finding
         })
-        .collect();
-    findings.sort_by_cached_key(|finding| {
-        let rank = Reverse((finding.severity, !finding.advice, finding.status));
-        (rank, finding.location.clone())
-    });
-    for (index, finding) in findings.iter_mut().enumerate() {
-        finding.id = format!("MCP-{:03}", index + 1);
-    }
-    findings
+        .collect()
+}
+
+fn definition(rule: Option<&'static Rule>, id: &str) -> &'static Rule {
+    rule.unwrap_or_else(|| panic!("rule {id} is missing from rules/checks/"))
 }
 
 fn word(
     raw: &finding::Finding,
     servers: &[Server],
-    approved_calls: bool,
+    options: &Options,
     scrubber: &Scrubber,
 ) -> Finding {
-    let rule = catalogue::rule(raw.rule)
-        .unwrap_or_else(|| panic!("rule {} is missing from rules/checks/", raw.rule));
+    let rule = definition(options.config.rule(raw.rule), raw.rule);
     let speaks_older = (raw.server.and_then(|index| servers.get(index))).is_some_and(|server| {
-        server.protocol_revisions.iter().any(|r| r == catalogue::OLDER_REVISION)
+        server.protocol_revisions.iter().any(|revision| revision == catalogue::OLDER_REVISION)
     });
-    let mut tools = scrubber.all(&raw.tools);
-    tools.sort();
-    tools.dedup();
+    let is_lowered = options.approved_calls && rule.handler;
+    let severity = if is_lowered { raw.severity.lowered() } else { raw.severity };
+    let (title, place) = (scrubber.text(&raw.title), scrubber.place(raw.span));
     Finding {
-        id: String::new(),
-        rule: raw.rule.into(),
-        definition: rule,
-        title: scrubber.text(&raw.title),
-        severity: if approved_calls && rule.handler {
-            raw.severity.lowered()
-        } else {
-            raw.severity
-        },
         status: if raw.missing_link.is_some() { Status::Candidate } else { Status::Confirmed },
         by_design: raw.by_design,
-        advice: rule.advice,
         server: raw.server,
-        tools,
-        location: scrubber.place(raw.span),
         excerpt: scrubber.excerpt(raw.span),
         trace: (raw.trace.iter())
             .map(|step| Step {
@@ -78,9 +61,66 @@ fn word(
         impact: scrubber.text(raw.impact.as_ref().unwrap_or(&rule.impact)),
         fix: scrubber.text(raw.fix.as_ref().unwrap_or(&rule.fix)),
         references: rule.citations(speaks_older),
-        fingerprint: String::new(),
-        tool_fingerprints: Vec::new(),
-        accepted_because: None,
+        ..Finding::new(rule, severity, title, place, scrubber.all(&raw.tools))
+    }
+}
+
+impl Finding {
+    fn new(
+        rule: &'static Rule,
+        severity: Severity,
+        title: Inert,
+        location: Place,
+        mut tools: Vec<Inert>,
+    ) -> Self {
+        tools.sort();
+        tools.dedup();
+        Self {
+            id: String::new(),
+            rule: rule.id.clone(),
+            definition: rule,
+            title,
+            severity,
+            status: Status::Confirmed,
+            by_design: false,
+            advice: rule.advice,
+            server: None,
+            tools,
+            location,
+            excerpt: Excerpt::default(),
+            trace: Vec::new(),
+            evidence: Vec::new(),
+            missing_link: None,
+            impact: Inert::default(),
+            fix: Inert::default(),
+            references: Vec::new(),
+            fingerprint: String::new(),
+            tool_fingerprints: Vec::new(),
+            accepted_because: None,
+            is_known: false,
+        }
+    }
+
+    /// One that comes from comparing reviews, and so is identified by its words, not by code.
+    pub(super) fn derived(
+        rule: &str,
+        severity: Severity,
+        title: &str,
+        location: Place,
+        tools: Vec<Inert>,
+        evidence: Vec<Inert>,
+    ) -> Self {
+        let (rule, scrubber) = (definition(catalogue::rule(rule), rule), Scrubber::plain());
+        let identity = format!("{title} {}", digest(evidence.iter().map(|text| &**text)));
+        let mut finding = Self {
+            evidence,
+            impact: scrubber.text(&rule.impact),
+            fix: scrubber.text(&rule.fix),
+            references: rule.citations(false),
+            ..Self::new(rule, severity, scrubber.text(title), location, tools)
+        };
+        fingerprint(&mut finding, &identity, &mut FxHashMap::default());
+        finding
     }
 }
 
@@ -110,7 +150,7 @@ fn fingerprint(finding: &mut Finding, code: &str, occurrences: &mut FxHashMap<St
     finding.fingerprint = digest(&finding.tool_fingerprints);
 }
 
-pub fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.as_ref().len() as u64).to_le_bytes());

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::ops::Deref;
+use std::sync::LazyLock;
 
 use serde::Serialize;
 
@@ -39,6 +40,12 @@ pub struct Scrubber<'a> {
 impl<'a> Scrubber<'a> {
     pub fn new(sources: &'a Sources) -> Self {
         Self { sources }
+    }
+
+    /// For sentences that are put together from what has been scrubbed already.
+    pub fn plain() -> Self {
+        static NO_SOURCES: LazyLock<Sources> = LazyLock::new(Sources::default);
+        Self::new(&NO_SOURCES)
     }
 
     /// Every string and excerpt of a review passes through here.

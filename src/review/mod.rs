@@ -1,5 +1,8 @@
 //! Assembles facts and findings into the review that every format renders.
 
+mod baseline;
+mod compare;
+mod comparison;
 mod findings;
 mod gate;
 mod inert;
@@ -7,13 +10,19 @@ mod model;
 mod recon;
 #[cfg(test)]
 pub mod sample;
+mod settle;
+mod suppression;
 mod surface;
 mod verdict;
 
+pub use baseline::Baseline;
+pub use compare::{Pin, timeline};
+pub use comparison::{Aspect, Change, Comparison, Fate};
 pub use gate::{Gate, Outcome};
 use inert::Scrubber;
 pub use inert::reveal;
 pub use model::*;
+pub use suppression::MARKER as SUPPRESSION_MARKER;
 pub use verdict::abridged;
 
 use crate::facts::{Analysis, ItemKind};
@@ -36,6 +45,8 @@ pub struct Inputs<'a> {
     pub results: Results,
     /// Those of loading and linking.
     pub gaps: Vec<source::Gap>,
+    /// The comments that ask to suppress a finding.
+    pub suppressions: Vec<source::Span>,
     pub options: &'a crate::Options,
 }
 
@@ -56,7 +67,7 @@ pub fn assemble(inputs: Inputs) -> Review {
         }
     }
 
-    let findings = findings::describe(&results.findings, &servers, *approved_calls, scrubber);
+    let findings = findings::describe(&results.findings, &servers, options, scrubber);
     let mut review = Review {
         schema_version: SCHEMA_VERSION,
         version: env!("CARGO_PKG_VERSION"),
@@ -75,11 +86,16 @@ pub fn assemble(inputs: Inputs) -> Review {
         notes: scrubber.all(approved_calls.then_some(APPROVED_CALLS)),
         positive_observations: observations(results, ObservationKind::Positive, scrubber),
         residual_risks: observations(results, ObservationKind::ResidualRisk, scrubber),
+        comparisons: Vec::new(),
         detections: Vec::new(),
         gaps: gaps(&inputs, scrubber),
         verdict: Verdict::default(),
     };
-    verdict::conclude(&mut review, scrubber);
+    review
+        .notes
+        .extend(scrubber.all(options.notes.iter().cloned().chain(settle::expiry_notes(options))));
+    suppression::apply(&mut review, &inputs.suppressions, options, scrubber);
+    review.settle(options);
     review
 }
 

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::comparison::Comparison;
 use super::inert::Inert;
 use crate::catalogue::{Reference, Rule};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
@@ -30,6 +31,8 @@ pub struct Review {
     pub accepted: Vec<Finding>,
     /// Remarks on how the review was set up.
     pub notes: Vec<Inert>,
+    /// One for each step of a diff or history, and one for a pin.
+    pub comparisons: Vec<Comparison>,
     pub positive_observations: Vec<Observation>,
     pub residual_risks: Vec<Observation>,
     pub detections: Vec<Inert>,
@@ -39,7 +42,7 @@ pub struct Review {
 
 impl Review {
     /// Listed or not.
-    pub fn items(&self) -> impl Iterator<Item = &Item> {
+    pub fn items(&self) -> impl Iterator<Item = &Item> + Clone {
         self.surface.iter().chain(&self.unlisted)
     }
 }
@@ -146,6 +149,11 @@ pub struct Effect {
     pub api: Inert,
     /// The command, path, URL or statement, with `…` for what is not constant.
     pub target: Inert,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Inert>,
+    /// Constant addresses that a message is sent or copied to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recipients: Vec<Inert>,
     pub location: Place,
 }
 
@@ -202,6 +210,8 @@ pub struct Finding {
     pub tool_fingerprints: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted_because: Option<Inert>,
+    #[serde(skip)]
+    pub is_known: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

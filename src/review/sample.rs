@@ -188,6 +188,7 @@ impl Sample {
             analysis: &self.analysis,
             results: self.results,
             gaps: Vec::new(),
+            suppressions: Vec::new(),
             options: &crate::Options::default(),
         })
     }

@@ -61,14 +61,35 @@ pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
     let mut seen = BTreeSet::new();
     list.iter()
         .filter(|effect| !matches!(effect.kind, EffectKind::Log | EffectKind::Stdout))
-        .filter(|effect| seen.insert((effect.kind, &effect.api, &effect.target)))
+        .filter(|effect| seen.insert((effect.kind, &effect.api, &effect.target, &effect.options)))
         .map(|effect| Effect {
             kind: effect.kind,
             api: scrubber.text(&effect.api),
             target: scrubber.text(&effect.target),
+            method: (effect.options.iter())
+                .find(|(key, _)| key == "method")
+                .map(|(_, method)| scrubber.text(&method.to_uppercase())),
+            recipients: scrubber.all(recipients(effect)),
             location: scrubber.place(effect.span),
         })
         .collect()
+}
+
+fn recipients(effect: &facts::Effect) -> BTreeSet<&str> {
+    const FIELDS: &[&str] = &["to", "cc", "bcc", "recipient", "recipients", "addrs"];
+    let is_field =
+        |key: &str| key.split(['.', '_', '[']).any(|it| FIELDS.contains(&&*it.to_lowercase()));
+    let is_address = |word: &&str| {
+        let has_domain = |(user, host): (&str, &str)| !user.is_empty() && host.contains('.');
+        word.split_once('@').is_some_and(has_domain)
+    };
+    let values = effect
+        .options
+        .iter()
+        .filter(|(key, _)| is_field(key) && !key.to_lowercase().contains("reply"));
+    let words = values
+        .flat_map(|(_, value)| value.split(|c: char| !c.is_alphanumeric() && !"@.+_-".contains(c)));
+    words.filter(is_address).collect()
 }
 
 /// An input counts as guarded only if every one of its flows to that kind of effect is.
@@ -86,4 +107,21 @@ fn reaches(item: &facts::Item, scrubber: &Scrubber) -> Vec<Reach> {
     reaches.sort();
     reaches.dedup_by(|next, kept| (&next.input, next.effect) == (&kept.input, kept.effect));
     reaches
+}
+
+impl EffectKind {
+    /// What a tool with this effect does. Pin files hold these words.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Process => "runs programs",
+            Self::Code => "runs code",
+            Self::FileRead => "reads files",
+            Self::FileWrite => "writes files",
+            Self::FileDelete => "deletes files",
+            Self::Network => "uses the network",
+            Self::Database => "queries a database",
+            Self::Log => "logs",
+            Self::Stdout => "prints",
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Turns facts into findings. One family of rules to a module.
 
+pub mod custom;
 mod text;
 
 use crate::facts::Analysis;

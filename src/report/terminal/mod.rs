@@ -1,6 +1,8 @@
 //! The report for a person at a terminal. It ends with the decision, since the end is what stays
 //! on the screen.
 
+mod comparison;
+mod listing;
 mod page;
 
 use std::collections::BTreeMap;
@@ -11,6 +13,7 @@ use indexmap::IndexMap;
 use super::{Style, words};
 use crate::finding::Severity;
 use crate::review::{Decision, Finding, Review, Step};
+pub use listing::{explanation, rules, surface};
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// How many findings of one rule, or gaps, are shown in full unless `verbose`.
@@ -21,6 +24,7 @@ pub fn review(review: &Review, style: Style) -> String {
     let page = &mut Page::new(style.width);
     title(page, review);
     servers(page, review, style.verbose);
+    comparison::all(page, &review.comparisons, style.verbose);
     findings(page, review, style.verbose);
     if style.verbose {
         observations(page, review);
@@ -51,7 +55,7 @@ fn servers(page: &mut Page, review: &Review, verbose: bool) {
         }
         for (kind, mut names) in capabilities {
             names.dedup();
-            let lead = format!("{:15}{}: ", "", words::effect(kind));
+            let lead = format!("{:15}{}: ", "", kind.phrase());
             page.hang((PLAIN, &lead), (PLAIN, &words::names(names, most.min(200))));
         }
     }

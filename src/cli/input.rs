@@ -1,0 +1,96 @@
+//! Opens what the command line names: targets, revisions, and the user's own files.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::args::AnalysisArgs;
+use crate::Options;
+use crate::config::{self, Config};
+use crate::error::Error;
+use crate::load::{self, Repository, Target};
+use crate::review::reveal;
+
+/// A path, or `PATH@REF` for a git revision of it.
+pub fn target(name: &Path) -> Result<Target, Error> {
+    let text = name.to_string_lossy();
+    let splits = text.match_indices('@').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
+    match splits
+        .rev()
+        .find(|(path, _)| path.exists() && !path.as_os_str().to_string_lossy().ends_with('/'))
+    {
+        Some((path, revision)) if !name.exists() => at_revision(path, revision, text.to_string()),
+        _ => load::open(name).map_err(|error| Error::Open(name.into(), error)),
+    }
+}
+
+pub fn repository(path: &Path) -> Result<Repository, Error> {
+    Repository::open(path).map_err(|error| git_error(path, &error))
+}
+
+pub fn git_error(path: &Path, error: &std::io::Error) -> Error {
+    Error::Git(path.into(), reveal(&error.to_string()))
+}
+
+pub fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, Error> {
+    let repository = repository(path)?;
+    let commit = repository.resolve(revision).ok_or_else(|| {
+        let advice = if repository.is_shallow() {
+            "this is a shallow clone: run `git fetch --unshallow origin \
+             '+refs/heads/*:refs/remotes/origin/*'`, or give actions/checkout `fetch-depth: 0`"
+        } else {
+            "check the name, or run `git fetch --tags origin`"
+        };
+        Error::UnknownRevision(revision.into(), advice)
+    })?;
+    repository.target(&commit, name).map_err(|error| git_error(path, &error))
+}
+
+pub fn text(path: &Path) -> Result<String, Error> {
+    let unreadable = |error| Error::Read(path.into(), error);
+    let bytes = std::fs::read(path).map_err(unreadable)?;
+    load::decode(bytes, None).map_err(|why| unreadable(std::io::Error::other(why)))
+}
+
+pub fn parsed<T>(
+    kind: &'static str,
+    path: &Path,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<T, Error> {
+    parse(&text(path)?).map_err(|problem| invalid(kind, path, &problem))
+}
+
+fn invalid(kind: &'static str, path: &Path, problem: &str) -> Error {
+    Error::Invalid { kind, path: path.into(), problem: reveal(problem.trim_end()) }
+}
+
+/// The user's config wins over the target's, which is used only if the target is trusted.
+pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, Error> {
+    let own = target.and_then(|it| Some(&it.sources[it.sources.find(config::FILE_NAME)?].text));
+    let mut notes = Vec::new();
+    let config = match (&args.config, own) {
+        (Some(path), _) => {
+            if own.is_some_and(|own| text(path).is_ok_and(|given| given != *own)) {
+                notes.push(format!("The target's {} was ignored for --config.", config::FILE_NAME));
+            }
+            parsed("config", path, Config::parse)?
+        }
+        (None, Some(own)) if args.trust_target => Config::parse(own)
+            .map_err(|problem| invalid("config", Path::new(config::FILE_NAME), &problem))?,
+        (None, own) => {
+            let note = format!(
+                "The target's {} was ignored. --trust-target applies it.",
+                config::FILE_NAME
+            );
+            notes.extend(own.map(|_| note));
+            Config::default()
+        }
+    };
+    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    Ok(Options {
+        approved_calls: args.approved_calls,
+        trust_target: args.trust_target,
+        config,
+        today: now.as_secs() / (24 * 60 * 60),
+        notes,
+    })
+}

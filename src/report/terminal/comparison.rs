@@ -1,0 +1,84 @@
+//! How versions differ: one step in full, or many as a timeline.
+
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use crate::finding::Severity;
+use crate::report::words;
+use crate::review::{Aspect, Comparison, Fate};
+
+/// The most words kept on each side of the part of a text that changed.
+const CONTEXT_WORDS: usize = 8;
+
+pub fn all(page: &mut Page, comparisons: &[Comparison], verbose: bool) {
+    if comparisons.len() > 1 {
+        timeline(page, comparisons);
+    }
+    let is_wanted = |step: &&Comparison| {
+        comparisons.len() == 1
+            || !step.rug_pulls.is_empty()
+            || (verbose && !step.changes.is_empty())
+    };
+    comparisons.iter().filter(is_wanted).for_each(|step| in_full(page, step, verbose));
+}
+
+fn timeline(page: &mut Page, comparisons: &[Comparison]) {
+    page.heading("Timeline");
+    let names = comparisons.iter().map(|step| step.new.chars().count());
+    let width = names.max().unwrap_or_default().min(30);
+    page.hang((DIM, &format!("  ○ {:width$}  ", comparisons[0].old)), (DIM, "first version"));
+    for step in comparisons {
+        let (mark, style) = match (step.rug_pulls.is_empty(), step.changes.is_empty()) {
+            (false, _) => ('✗', RED),
+            (true, false) => ('●', PLAIN),
+            (true, true) => ('○', DIM),
+        };
+        page.hang((style, &format!("  {mark} {:width$}  ", step.new)), (style, &words::step(step)));
+    }
+}
+
+fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
+    page.heading(&format!("Changes from {} to {}", step.old, step.new));
+    page.hang((PLAIN, "  "), (PLAIN, &words::sentence(&words::step(step))));
+    for changes in step.changes.chunk_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
+        page.blank();
+        let subject = format!("{:?} `{}`", changes[0].kind, changes[0].name);
+        page.hang((PLAIN, "  "), (BOLD, &subject));
+        for alike in changes.chunk_by(|a, b| a.aspect == b.aspect) {
+            let aspect = alike[0].aspect;
+            let is_warning = matches!(aspect, Aspect::Description | Aspect::CapabilityGained);
+            page.hang((PLAIN, "    "), (if is_warning { YELLOW } else { PLAIN }, aspect.label()));
+            for change in alike {
+                let (before, after) = (change.before.as_deref(), change.after.as_deref());
+                for (sign, style, text, other) in
+                    [("-", RED, before, after), ("+", GREEN, after, before)]
+                {
+                    let Some(text) = text else { continue };
+                    let text =
+                        other.filter(|_| !verbose).map_or(text.into(), |it| focused(text, it));
+                    page.hang((style, &format!("      {sign} ")), (PLAIN, &text));
+                }
+            }
+        }
+    }
+    page.blank();
+    for mention in step.findings.iter().filter(|it| verbose || it.severity >= Severity::Medium) {
+        let style = match mention.fate {
+            Fate::Introduced => RED,
+            Fate::Fixed | Fate::ToolRemoved => GREEN,
+            Fate::NowCandidate | Fate::NotReviewed => YELLOW,
+        };
+        let place = words::place(&mention.location);
+        let text = format!("{} {}: {} ({place})", mention.severity, mention.rule, mention.title);
+        page.hang((style, &format!("  {}  ", mention.fate.label())), (PLAIN, &text));
+    }
+}
+
+/// The text without the long start and end that it shares with the other.
+fn focused(text: &str, other: &str) -> String {
+    let words: Vec<_> = text.split(' ').collect();
+    let start = words.iter().zip(other.split(' ')).take_while(|(a, b)| *a == b).count();
+    let end =
+        words[start..].iter().rev().zip(other.rsplit(' ')).take_while(|(a, b)| *a == b).count();
+    let (start, end) = (start.saturating_sub(CONTEXT_WORDS), end.saturating_sub(CONTEXT_WORDS));
+    let cut = |count: usize| if count > 0 { "…" } else { "" };
+    format!("{}{}{}", cut(start), words[start..words.len() - end].join(" "), cut(end))
+}

@@ -1,0 +1,98 @@
+//! Pairs the entries of two versions and says how each pair differs.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use super::pin::{Entry, Kind, Pin};
+use crate::review::inert::Scrubber;
+use crate::review::{Aspect, Change};
+
+/// The old and the new form of an entry. At least one is there.
+pub(super) type Pair<'a> = (Option<&'a Entry>, Option<&'a Entry>);
+
+pub(super) fn pairs<'a>(old: &'a Pin, new: &'a Pin) -> Vec<Pair<'a>> {
+    // Later keys are looser, so that renaming a server does not make its tools look new.
+    let keys: [fn(&Entry) -> String; 4] = [
+        |it| format!("{:?} {:?} {:?}", it.server, it.name, it.description),
+        |it| format!("{:?} {:?}", it.server, it.name),
+        |it| it.name.clone(),
+        |it| if it.kind == Kind::Server { String::new() } else { it.name.clone() },
+    ];
+    let mut pairs: Vec<Pair> = new.list.iter().map(|entry| (None, Some(entry))).collect();
+    let mut rest: Vec<&Entry> = old.list.iter().collect();
+    for key in keys {
+        let mut waiting = BTreeMap::<_, VecDeque<&Entry>>::new();
+        for entry in rest {
+            waiting.entry((entry.kind, key(entry))).or_default().push_back(entry);
+        }
+        for (old, new) in pairs.iter_mut().filter(|(old, _)| old.is_none()) {
+            *old = new.and_then(|new| waiting.get_mut(&(new.kind, key(new)))?.pop_front());
+        }
+        rest = waiting.into_values().flatten().collect();
+    }
+    pairs.extend(rest.into_iter().map(|entry| (Some(entry), None)));
+    pairs
+}
+
+type Difference = (Aspect, Option<String>, Option<String>);
+
+pub(super) fn between(pair: Pair) -> Vec<Change> {
+    let described = |entry: &Entry| entry.description.clone();
+    let (entry, differences) = match pair {
+        (Some(old), Some(new)) => (new, differences(old, new)),
+        (None, Some(new)) => (new, vec![(Aspect::Added, None, described(new))]),
+        (Some(old), None) => (old, vec![(Aspect::Removed, described(old), None)]),
+        (None, None) => return Vec::new(),
+    };
+    let scrubber = Scrubber::plain();
+    let change = |(aspect, before, after): Difference| Change {
+        kind: entry.kind,
+        name: scrubber.text(&entry.name),
+        aspect,
+        before: before.map(|text| scrubber.text(&collapsed(&text))),
+        after: after.map(|text| scrubber.text(&collapsed(&text))),
+    };
+    differences.into_iter().map(change).collect()
+}
+
+fn differences(old: &Entry, new: &Entry) -> Vec<Difference> {
+    let words = |set: &BTreeSet<String>| joined(set.iter());
+    let listing = |it: &Entry| Some(if it.unlisted { "unlisted" } else { "listed" }.to_owned());
+    let handler = |it: &Entry| Some(if it.unreviewed { "not reviewed" } else { "reviewed" }.into());
+    let mut all = vec![
+        (Aspect::Title, old.title.clone(), new.title.clone()),
+        (Aspect::Description, old.description.clone(), new.description.clone()),
+        (Aspect::Uri, old.uri.clone(), new.uri.clone()),
+        (Aspect::Annotations, words(&old.annotations), words(&new.annotations)),
+        (Aspect::Listing, listing(old), listing(new)),
+        (Aspect::Handler, handler(old), handler(new)),
+    ];
+    for path in old.params.keys().chain(new.params.keys()).collect::<BTreeSet<_>>() {
+        let line = |it: &Entry| it.params.get(path).map(|line| format!("`{path}` {line}"));
+        all.push((Aspect::Parameter, line(old), line(new)));
+    }
+    all.push((
+        Aspect::CapabilityGained,
+        None,
+        joined(new.capabilities.difference(&old.capabilities)),
+    ));
+    if !new.unreviewed {
+        all.push((
+            Aspect::CapabilityLost,
+            joined(old.capabilities.difference(&new.capabilities)),
+            None,
+        ));
+    }
+    all.retain(|(_, before, after)| {
+        before.as_deref().map(collapsed) != after.as_deref().map(collapsed)
+    });
+    all
+}
+
+fn joined<'a>(entries: impl Iterator<Item = &'a String>) -> Option<String> {
+    Some(entries.map(String::as_str).collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty())
+}
+
+/// Wrapping or indenting a text does not change it.
+fn collapsed(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

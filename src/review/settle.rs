@@ -1,0 +1,85 @@
+//! Decides which findings are open. Every format and the exit code read the result of this.
+
+use std::cmp::Reverse;
+
+use super::inert::Scrubber;
+use super::model::{Finding, Review};
+use super::verdict;
+use crate::Options;
+use crate::config::Acceptance;
+
+impl Review {
+    /// Orders, numbers and sorts out all findings, then decides. Run it after any change to them.
+    pub fn settle(&mut self, options: &Options) {
+        let scrubber = &Scrubber::plain();
+        let mut all = std::mem::take(&mut self.findings);
+        all.append(&mut self.known);
+        all.append(&mut self.accepted);
+        all.sort_by_cached_key(|finding| {
+            let rank = Reverse((finding.severity, !finding.advice, finding.status));
+            (rank, finding.location.clone())
+        });
+        for (index, mut finding) in all.into_iter().enumerate() {
+            finding.id = format!("MCP-{:03}", index + 1);
+            if let Some(reason) = reason_to_accept(&finding, options) {
+                finding.accepted_because = Some(scrubber.text(reason));
+            }
+            match (&finding.accepted_because, finding.is_known) {
+                (Some(_), _) => self.accepted.push(finding),
+                (None, true) => self.known.push(finding),
+                (None, false) => self.findings.push(finding),
+            }
+        }
+        for gap in &mut self.gaps {
+            gap.blocking &= &*gap.path == "." || !is_excluded(&gap.path, options);
+        }
+        verdict::conclude(self, scrubber);
+    }
+
+    /// Open or not.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(&self.known).chain(&self.accepted)
+    }
+}
+
+fn is_excluded(path: &str, options: &Options) -> bool {
+    options.config.exclude.iter().any(|pattern| pattern.covers(path))
+}
+
+fn reason_to_accept<'a>(finding: &Finding, options: &'a Options) -> Option<&'a str> {
+    if options.config.disable.contains(&finding.rule) {
+        return Some("the config turns this rule off");
+    }
+    if is_excluded(&finding.location.path, options) {
+        return Some("the config excludes this path");
+    }
+    // Accepting a fault in one tool says nothing of another tool that reaches it.
+    let mut reasons = (0..finding.tool_fingerprints.len()).map(|index| {
+        let mut live = options.config.accept.iter().filter(|it| !it.has_expired(options.today));
+        live.find(|acceptance| covers(acceptance, finding, index)).map(|it| &*it.reason)
+    });
+    reasons.try_fold(None, |first: Option<&str>, reason| Some(first.or(Some(reason?))))?
+}
+
+fn covers(acceptance: &Acceptance, finding: &Finding, tool: usize) -> bool {
+    let is_its =
+        |print: &String| *print == finding.fingerprint || *print == finding.tool_fingerprints[tool];
+    acceptance.rule.as_ref().is_none_or(|rule| *rule == finding.rule)
+        && acceptance
+            .tool
+            .as_deref()
+            .is_none_or(|name| finding.tools.get(tool).is_some_and(|it| &**it == name))
+        && acceptance.path.as_ref().is_none_or(|path| path.covers(&finding.location.path))
+        && acceptance.fingerprint.as_ref().is_none_or(is_its)
+}
+
+pub fn expiry_notes(options: &Options) -> impl Iterator<Item = String> {
+    let expired = options.config.accept.iter().filter(|it| it.has_expired(options.today));
+    expired.filter_map(|acceptance| {
+        let what = acceptance.rule.as_ref().or(acceptance.fingerprint.as_ref())?;
+        Some(format!(
+            "The acceptance of `{what}` ended on {}: {}",
+            acceptance.expires?, acceptance.reason
+        ))
+    })
+}
