@@ -1,6 +1,7 @@
 //! What the lowering of every language shares: names, limits, and recovery from syntax errors.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,15 +10,17 @@ use unicode_normalization::UnicodeNormalization;
 use super::build::{self, at};
 use super::literals::{Escapes, unescape};
 use super::syntax::{Node, Tree};
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Import, Module, Name, Problem, Stmt};
+use crate::ir::{Arg, BinaryOp, Block, Expr, ExprKind, Import, Module, Name, Problem, Stmt};
 use crate::source::{Language, Span};
 
 const MAX_DEPTH: u32 = 1000;
 /// Some nodes are lowered twice, as `a` is in `a += b`. Nesting those must not be exponential.
 const SPARE_STEPS: u32 = 100_000;
+/// A long literal costs a step for each run of this many bytes.
+const BYTES_PER_STEP: u32 = 64;
 /// A syntax error that covers more lines than this has taken the structure of real code with it.
 const RECOVERABLE_LINES: usize = 20;
-const MAX_SYNTAX_PROBLEMS: usize = 20;
+const MAX_SYNTAX_PROBLEMS: usize = 100;
 
 pub struct Context<'t> {
     pub module: Module,
@@ -38,7 +41,7 @@ impl<'t> Context<'t> {
             tree,
             names: FxHashMap::default(),
             depth: 0,
-            steps_left: tree.size() + SPARE_STEPS,
+            steps_left: tree.size() + 8 * (tree.root().span().end / BYTES_PER_STEP) + SPARE_STEPS,
             hit_limit: false,
             made_up: 0,
             pending_errors: tree.errors.iter().copied().collect(),
@@ -49,15 +52,20 @@ impl<'t> Context<'t> {
     }
 
     fn report_syntax_errors(&mut self) {
-        let mut faults: Vec<_> = self.tree.faults().collect();
-        faults.sort_unstable_by_key(|span| (span.start, std::cmp::Reverse(span.end)));
-        faults.dedup_by(|inner, outer| inner.end <= outer.end);
-        for (position, &span) in faults.iter().enumerate() {
+        let errors = self.tree.errors.iter().map(|&index| self.tree.node(index));
+        let errors = errors.map(|error| (error.span(), loses_structure(error)));
+        let missing = self.tree.missing.iter().map(|&span| (span, false));
+        let mut faults: Vec<_> = errors.chain(missing).collect();
+        faults.sort_unstable_by_key(|&(span, severe)| (span.start, Reverse(span.end), severe));
+        faults.dedup_by(|inner, outer| {
+            let is_inside = inner.0.end <= outer.0.end;
+            outer.1 |= is_inside && inner.1;
+            is_inside
+        });
+        for (position, &(span, severe)) in faults.iter().enumerate() {
             if position == MAX_SYNTAX_PROBLEMS {
                 return self.problem(span, "too many syntax errors to recover from", true);
             }
-            let text = self.tree.root().text_between(span.start, span.end);
-            let severe = text.lines().nth(RECOVERABLE_LINES).is_some();
             self.problem(span, "a syntax error, or syntax that the parser does not know", severe);
         }
     }
@@ -105,13 +113,20 @@ impl<'t> Context<'t> {
         Stmt::Import(import)
     }
 
+    /// Lists what a call such as `require("x")` imports, if that is constant.
+    pub fn note_import_call(&mut self, args: &[Arg]) {
+        if let Some(Arg::Plain(Expr { kind: ExprKind::Str(specifier), .. })) = args.first() {
+            self.module.specifiers.push(specifier.clone());
+        }
+    }
+
     fn enter(&mut self, span: Span) -> bool {
         let allowed = self.depth < MAX_DEPTH && self.steps_left > 0;
         if allowed {
             self.depth += 1;
             self.steps_left -= 1;
         } else if !std::mem::replace(&mut self.hit_limit, true) {
-            self.problem(span, "the code is nested too deeply to analyse", true);
+            self.problem(span, "the code is too deeply nested or too repetitive to analyse", true);
         }
         allowed
     }
@@ -121,6 +136,15 @@ impl<'t> Context<'t> {
         self.pending_errors.remove(&index);
         Some(self.tree.node(index))
     }
+}
+
+/// Whether a syntax error has taken apart a function or class, or a long stretch of code.
+fn loses_structure(error: Node) -> bool {
+    const LOOK_AHEAD: usize = 4096;
+    let lines = error.text().bytes().take(LOOK_AHEAD).filter(|&byte| byte == b'\n').count();
+    lines > RECOVERABLE_LINES
+        || error.text().len() > LOOK_AHEAD
+        || ["def", "class", "function", "func"].iter().any(|keyword| error.has_token(keyword))
 }
 
 /// A language supplies the first three methods. All its recursion goes through the others, which
@@ -143,7 +167,19 @@ pub trait Lowering<'t>: Sized {
 
     fn expr(&mut self, node: Node<'t>) -> Expr {
         let lowered = self.nested(node, |this| this.lower_expression(node));
-        lowered.unwrap_or_else(|| build::unknown(node.span()))
+        let lowered = lowered.unwrap_or_else(|| build::unknown(node.span()));
+        let bytes = match &lowered.kind {
+            ExprKind::Member(_, name) => name.len() as u32,
+            ExprKind::Str(_)
+            | ExprKind::Name(_)
+            | ExprKind::Number(_)
+            | ExprKind::Regex { .. }
+            | ExprKind::Template(_) => lowered.span.end.saturating_sub(lowered.span.start),
+            _ => 0,
+        };
+        let steps_left = &mut self.context().steps_left;
+        *steps_left = steps_left.saturating_sub(bytes / BYTES_PER_STEP);
+        lowered
     }
 
     fn boxed(&mut self, node: Node<'t>) -> Box<Expr> {
@@ -167,6 +203,13 @@ pub trait Lowering<'t>: Sized {
         });
     }
 
+    /// One statement, which may be absent, as a block.
+    fn branch(&mut self, node: Node<'t>) -> Block {
+        let mut out = Vec::new();
+        self.statement(node, &mut out);
+        out
+    }
+
     fn statements(&mut self, parent: Node<'t>) -> Block {
         let mut out = Vec::new();
         parent.children_and_errors().for_each(|child| self.statement(child, &mut out));
@@ -177,8 +220,7 @@ pub trait Lowering<'t>: Sized {
     fn recover(&mut self, node: Node<'t>, out: &mut Block) {
         while let Some(error) = self.context().take_error_within(node) {
             for piece in error.children_and_errors().filter(|piece| piece.indexes().len() > 1) {
-                let mut block = Vec::new();
-                self.statement(piece, &mut block);
+                let mut block = self.branch(piece);
                 // A jump that has lost its function or its condition must not hide what follows.
                 let jumps = |it: &Stmt| {
                     matches!(it, Stmt::Return(..) | Stmt::Throw(..) | Stmt::Break | Stmt::Continue)
@@ -197,9 +239,7 @@ pub trait Lowering<'t>: Sized {
         let mut parts = Vec::new();
         for child in node.children() {
             if STATEMENTS.iter().any(|suffix| child.kind().ends_with(suffix)) {
-                let mut block = Vec::new();
-                self.statement(child, &mut block);
-                parts.push(build::run_block(block, child.span()));
+                parts.push(build::run_block(self.branch(child), child.span()));
             } else if child.indexes().len() > 1 || child.kind() == "identifier" {
                 parts.push(self.expr(child));
             }

@@ -13,10 +13,14 @@ const CHUNK: usize = 256;
 /// Real files are read 1.6 times over on average, and 18 times at worst.
 const REREADS: usize = 32;
 const SPARE_BYTES: usize = 1 << 20;
-/// The parser reports every 100 operations. This many keep its tree under about 800 MB.
-const MAX_REPORTS: usize = 200_000;
+/// The parser reports every 100 operations. This many keep its tree under 1 GB.
+const MAX_REPORTS: usize = 120_000;
+/// A file too large for that is still parsed if it is no denser than minified code.
+const MINIFIED_BYTES_PER_REPORT: usize = 110;
+/// An open bracket takes one operation but as much memory as several.
+const MAX_OPEN_BRACKETS: usize = 1 << 20;
 /// Operations are far slower while the parser recovers from an error.
-const RECOVERY_WEIGHT: usize = 8;
+const RECOVERY_WEIGHT: usize = 10;
 const TOO_COSTLY: &str = "the file is too large or too intricate to parse";
 
 thread_local! {
@@ -25,13 +29,20 @@ thread_local! {
 
 /// Parses the text; if that fails in places, tries again with known gaps of the grammar repaired.
 pub fn parse(file: FileId, text: &str, grammar: Grammar) -> Result<Tree<'_>, &'static str> {
-    let mut reports_left = MAX_REPORTS;
+    if text.len() > MAX_OPEN_BRACKETS && deepest_bracket(text) > MAX_OPEN_BRACKETS {
+        return Err(TOO_COSTLY);
+    }
+    let mut reports_left = MAX_REPORTS.max(text.len() / MINIFIED_BYTES_PER_REPORT);
     let mut attempt = |input: &[u8]| {
         run(input, grammar, &mut reports_left).map(|tree| Tree::copy(&tree, file, text, grammar))
     };
     let input = repair::before_parsing(text, grammar);
+    let damage = |tree: &Tree| -> u64 {
+        let suspects = repair::suspects(&input, tree, grammar);
+        suspects.iter().map(|span| u64::from(span.end - span.start) + 1).sum()
+    };
     let mut tree = attempt(&input)?;
-    if let Some(repaired) = repair::after_errors(&input, &tree, grammar)
+    if let Some(repaired) = repair::after_parsing(&input, &tree, grammar)
         && let Ok(mut second) = attempt(&repaired)
         && damage(&second) < damage(&tree)
     {
@@ -44,8 +55,16 @@ pub fn parse(file: FileId, text: &str, grammar: Grammar) -> Result<Tree<'_>, &'s
     Ok(tree)
 }
 
-fn damage(tree: &Tree) -> u64 {
-    tree.faults().map(|span| u64::from(span.end - span.start) + 1).sum()
+fn deepest_bracket(text: &str) -> usize {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        match byte {
+            b'(' | b'[' | b'{' => *depth += 1,
+            b')' | b']' | b'}' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or_default()
 }
 
 fn run(

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::syntax::{Grammar, Tree};
+use super::syntax::{Grammar, Node, Tree};
+use crate::source::Span;
 
 /// Python's scanner rereads a run of comment lines from each of them.
 const LONG_COMMENT_RUN: usize = 12;
@@ -42,25 +43,26 @@ fn join_lines(text: &mut [u8]) {
     text.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b' ');
 }
 
-/// Patterns whose groups are overwritten with a byte: a space drops them, `_` makes them a name.
+/// Patterns whose group is overwritten with a byte: a space drops it, `_` makes it a name.
+///
+/// A repair must not be a way to hide code. So a group starts at a token, holds no call, and opens
+/// or closes no string or comment: `STRING` stands for a whole, plain string.
 type Gaps = LazyLock<Vec<(Regex, u8)>>;
 
 static TYPESCRIPT_GAPS: Gaps = LazyLock::new(|| {
     compile(&[
         // Type arguments of a tagged template.
-        (r#"\w(<(?:[^`$()<>=]|<[^`$()<>=]*>)+>)`"#, b' '),
+        (r"\w(<(?:[\w\s.,:;?|&\[\]{}<>]|STRING)+>)`", b' '),
         (r"\bexport\s+(type)\s*\*", b' '),
-        (r#"\btypeof\s+(import\(\s*["'][^"'\s]*["']\s*\))\s*[>.,\[]"#, b'_'),
-        (r#"\b(import\(\s*["'][^"'\s]*["']\s*\))[.\w]+(?:\[\]|<)"#, b'_'),
+        (r"\btypeof\s+(import\(\s*STRING\s*\))\s*[>.,\[]", b'_'),
+        (r"\b(import\(\s*STRING\s*\))[.\w]+(?:\[\]|<)", b'_'),
         (r"[<,]\s*(in\s+out|in|out)\s+[A-Z]\w*\s*(?:[,>=]|extends)", b' '),
         (r"\bstatic\s+(accessor)\s+[\w#]", b' '),
         (r"\bimport\s+(defer)\s*\*", b' '),
-        (r#"\bfrom\s*["'][^"'\s]*["']\s*(with\s*\{[\w\s:,"'-]*\})"#, b' '),
+        (r"\bfrom\s*STRING\s*(with\s*\{(?:[\w\s:,]|STRING)*\})", b' '),
         (r"\bfor\s*\(\s*((?:await\s+)?using)\s+\w+\s+of\b", b' '),
         (r"\b(using|unique|abstract)\s*[^\w\s]", b'_'),
         (r"[(\[]\s*(any|symbol)\s*[):]", b'_'),
-        // `a?.5:1`
-        (r"\?(\.)[0-9]", b' '),
     ])
 });
 
@@ -68,7 +70,10 @@ static PYTHON_GAPS: Gaps = LazyLock::new(|| {
     compile(&[
         // The default of a type parameter.
         (r"\b(?:def|class|type)\s+\w+\[[\w\s:,.*]*(=\s*[\w.]+)", b' '),
-        (r"\{[\w.]+:(=)[<>^]", b'_'),
+        // `return *a, *[1]`
+        (r#"(?:[,=]|\b(?:return|yield|in))\s*(\*)[\[({"']"#, b'-'),
+        // `f"{x:=^10}"`
+        (r"\{[\w.]+(:=)[<>^]", b':'),
     ])
 });
 
@@ -76,13 +81,30 @@ static PYTHON_GAPS: Gaps = LazyLock::new(|| {
 static GO_GAPS: Gaps = LazyLock::new(|| compile(&[(r"\b(new)\(", b'_')]));
 
 fn compile(gaps: &[(&str, u8)]) -> Vec<(Regex, u8)> {
-    let ascii = |pattern| Regex::new(&format!("(?-u){pattern}")).ok();
-    gaps.iter().filter_map(|&(pattern, fill)| Some((ascii(pattern)?, fill))).collect()
+    const STRING: &str = r#"(?:"[\w@/.:#~ -]*"|'[\w@/.:#~ -]*')"#;
+    let build = |pattern: &str| Regex::new(&format!("(?-u){}", pattern.replace("STRING", STRING)));
+    gaps.iter().filter_map(|&(pattern, fill)| Some((build(pattern).ok()?, fill))).collect()
 }
 
-/// The input with the known gaps near its errors repaired, if there are any.
-pub fn after_errors(input: &[u8], tree: &Tree, grammar: Grammar) -> Option<Vec<u8>> {
-    tree.faults().next()?;
+/// The places that did not parse, and those that may have parsed as something else: TypeScript's
+/// grammar reads ``sql<Row>`…` `` as two comparisons.
+pub fn suspects(input: &[u8], tree: &Tree, grammar: Grammar) -> Vec<Span> {
+    let mut suspects: Vec<_> = tree.faults().collect();
+    if matches!(grammar, Grammar::TypeScript | Grammar::Tsx) {
+        let before_template = |node: &Node| {
+            input.get(node.span().end as usize) == Some(&b'`')
+                && node.field_name() == "operator"
+                && node.kind().ends_with('>')
+        };
+        let nodes = (0..tree.size()).map(|index| tree.node(index));
+        suspects.extend(nodes.filter(before_template).map(Node::span));
+    }
+    suspects
+}
+
+/// The input with the known gaps near its suspect places repaired, if there are any.
+pub fn after_parsing(input: &[u8], tree: &Tree, grammar: Grammar) -> Option<Vec<u8>> {
+    let suspects = Some(suspects(input, tree, grammar)).filter(|all| !all.is_empty())?;
     let gaps = match grammar {
         Grammar::TypeScript | Grammar::Tsx => &TYPESCRIPT_GAPS,
         Grammar::Python => &PYTHON_GAPS,
@@ -90,10 +112,13 @@ pub fn after_errors(input: &[u8], tree: &Tree, grammar: Grammar) -> Option<Vec<u
         Grammar::JavaScript => return None,
     };
     let mut output = input.to_vec();
-    for region in surroundings(input, tree) {
+    for region in surroundings(input, suspects) {
         for (pattern, fill) in gaps.iter() {
             for group in pattern.captures_iter(&input[region.clone()]).filter_map(|c| c.get(1)) {
-                output[region.clone()][group.range()].fill(*fill);
+                let range = region.start + group.start()..region.start + group.end();
+                if tree.starts_code_token(range.start as u32) {
+                    output[range].fill(*fill);
+                }
             }
         }
     }
@@ -104,9 +129,8 @@ pub fn after_errors(input: &[u8], tree: &Tree, grammar: Grammar) -> Option<Vec<u
 }
 
 /// The text around the faults, as disjoint ranges: an error is often reported after its cause.
-fn surroundings(input: &[u8], tree: &Tree) -> Vec<Range<usize>> {
-    const MARGIN: usize = 400;
-    let mut faults: Vec<_> = tree.faults().collect();
+fn surroundings(input: &[u8], mut faults: Vec<Span>) -> Vec<Range<usize>> {
+    const MARGIN: usize = 1000;
     faults.sort_unstable();
     let mut regions: Vec<Range<usize>> = Vec::new();
     for fault in faults {

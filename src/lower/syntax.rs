@@ -153,6 +153,15 @@ impl<'t> Tree<'t> {
         self.items.len() as u32
     }
 
+    /// Whether a token starts here that is not the text of a string or the like.
+    pub fn starts_code_token(&self, offset: u32) -> bool {
+        let nodes = &self.items[..self.items.len() - 1];
+        let last = nodes.partition_point(|item| item.start <= offset).saturating_sub(1);
+        let node = self.node(last as u32);
+        node.span().start == offset
+            && (node.role() == Role::Token || node.kind().ends_with("identifier"))
+    }
+
     /// The places that did not parse.
     pub fn faults(&self) -> impl Iterator<Item = Span> {
         self.errors.iter().map(|&index| self.node(index).span()).chain(self.missing.iter().copied())

@@ -16,6 +16,9 @@ impl<'t> Script<'t> {
         let kind = match node.kind() {
             "identifier" | "shorthand_property_identifier" => {
                 let name = self.cx.name(node);
+                if name.ends_with(')') {
+                    self.cx.problem(span, "a dynamic import was read as a type", true);
+                }
                 *self.reads.entry(name.clone()).or_default() += 1;
                 ExprKind::Name(name)
             }
@@ -151,9 +154,8 @@ impl<'t> Script<'t> {
         };
         if let ExprKind::Name(name) = &callee.kind
             && matches!(&**name, "require" | "import" | "__require")
-            && let Some(Arg::Plain(Expr { kind: ExprKind::Str(specifier), .. })) = args.first()
         {
-            self.cx.module.specifiers.push(specifier.clone());
+            self.cx.note_import_call(&args);
         }
         postfix(callee, function, node.span(), |callee, span| build::call_with(callee, args, span))
     }

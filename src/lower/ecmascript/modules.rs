@@ -82,9 +82,11 @@ impl<'t> Script<'t> {
         for statement in self.hoisted.functions[functions..].iter().chain(&out[statements..]) {
             declared_names(statement, &mut |name| names.push(name.clone()));
         }
+        let is_default = node.has_token("default");
         for local in names {
-            self.decorate_class(node, &local, out);
-            let is_default = node.has_token("default");
+            if declaration.kind().ends_with("class_declaration") {
+                self.decorate_class(node, &local, out);
+            }
             let exported = if is_default { self.cx.intern("default") } else { local.clone() };
             self.cx.module.exports.push((exported, local));
         }

@@ -83,13 +83,6 @@ impl<'t> Script<'t> {
         bound_names(target, &mut |name| self.vars.push(name.clone()));
     }
 
-    /// A statement that is the body of another.
-    fn branch(&mut self, node: Node<'t>) -> Block {
-        let mut out = Vec::new();
-        self.statement(node, &mut out);
-        out
-    }
-
     fn if_chain(&mut self, mut node: Node<'t>) -> Stmt {
         let mut arms = Vec::new();
         while node.kind() == "if_statement" {

@@ -25,10 +25,17 @@ impl<'t> Go<'t> {
         self.cx.import(Import { specifier, binds, span: node.span() })
     }
 
-    /// Declares the names of `spec` with the type and values of `source`.
-    pub(super) fn variables(&mut self, spec: Node<'t>, source: Node<'t>, out: &mut Block) {
-        let (written_type, list) = (source.field("type"), source.field("value"));
-        if list.children().count() == 1 && spec.fields("name").count() > 1 {
+    pub(super) fn variables(&mut self, spec: Node<'t>, out: &mut Block) {
+        self.declare_names(spec, (spec.field("type"), spec.field("value")), out);
+    }
+
+    fn declare_names(
+        &mut self,
+        spec: Node<'t>,
+        (written_type, list): (Node<'t>, Node<'t>),
+        out: &mut Block,
+    ) {
+        if list.children().take(2).count() == 1 && spec.fields("name").count() > 1 {
             return out.push(build::bind(self.targets(spec.fields("name")), self.expr(list)));
         }
         let mut values = list.children();
@@ -40,13 +47,14 @@ impl<'t> Go<'t> {
     }
 
     pub(super) fn constants(&mut self, node: Node<'t>, out: &mut Block) {
-        let mut source = node.first();
+        // A constant with no value repeats the type and values before it.
+        let mut source = (node.first().field("type"), node.first().field("value"));
         for (position, spec) in node.children().enumerate() {
             if spec.field("value").present().is_some() {
-                source = spec;
+                source = (spec.field("type"), spec.field("value"));
             }
             self.iota = Some(position as f64);
-            self.variables(spec, source, out);
+            self.declare_names(spec, source, out);
         }
         self.iota = None;
     }
@@ -78,11 +86,12 @@ impl<'t> Go<'t> {
         let (mut body, mut names) = (Vec::new(), Vec::new());
         let returns = if result.kind() == "parameter_list" {
             for declaration in result.children() {
+                let written_type = declaration.field("type");
                 for written in declaration.fields("name") {
                     let is_blank = written.text() == "_";
                     let name =
                         if is_blank { self.cx.made_up_name() } else { self.cx.name(written) };
-                    let hint = self.optional(declaration.field("type"));
+                    let hint = self.optional(written_type);
                     body.push(Stmt::Declare {
                         target: Pattern::Name(name.clone()),
                         hint,

@@ -1,7 +1,7 @@
 //! Simple statements and loops.
 
 use super::Go;
-use crate::ir::{Block, Pattern, Stmt, Yields};
+use crate::ir::{Block, Expr, Pattern, Stmt, Yields};
 use crate::lower::build::{self, assign, named_after, one_or_tuple, scoped, variable};
 use crate::lower::context::Lowering;
 use crate::lower::syntax::Node;
@@ -31,10 +31,7 @@ impl<'t> Go<'t> {
                 out.push(Stmt::Expr(build::call(send, [self.expr(node.field("value"))], span)));
             }
             "return_statement" => {
-                let value = self.optional(node.first()).or_else(|| {
-                    let results = self.named_results.iter().map(|name| variable(name, span));
-                    (results.len() > 0).then(|| one_or_tuple(results.collect(), span))
-                });
+                let value = self.optional(node.first()).or_else(|| self.bare_results(node));
                 out.push(Stmt::Return(value, span));
             }
             "if_statement" => out.extend(scoped(self.if_chain(node))),
@@ -62,7 +59,7 @@ impl<'t> Go<'t> {
             "goto_statement" => self.cx.problem(span, "`goto` is not followed", false),
             "package_clause" => self.cx.module.package = Some(self.cx.name(node.first())),
             "import_spec" => out.push(self.import(node)),
-            "var_spec" => self.variables(node, node, out),
+            "var_spec" => self.variables(node, out),
             "const_declaration" => self.constants(node, out),
             "type_spec" | "type_alias" => out.push(self.named_type(node)),
             "function_declaration" | "method_declaration" => out.push(self.named_function(node)),
@@ -71,11 +68,12 @@ impl<'t> Go<'t> {
         }
     }
 
-    /// A statement, which may be absent, as a block.
-    pub(super) fn branch(&mut self, node: Node<'t>) -> Block {
-        let mut out = Vec::new();
-        self.statement(node, &mut out);
-        out
+    fn bare_results(&mut self, node: Node<'t>) -> Option<Expr> {
+        let results = (0..self.named_results.len()).map_while(|position| {
+            self.nested(node, |this| variable(&this.named_results[position], node.span()))
+        });
+        let results: Vec<_> = results.collect();
+        (!results.is_empty()).then(|| one_or_tuple(results, node.span()))
     }
 
     pub(super) fn target(&mut self, node: Node<'t>) -> Pattern {

@@ -7,6 +7,9 @@ use crate::lower::context::Lowering;
 use crate::lower::syntax::Node;
 use crate::source::Span;
 
+/// No package has a longer path, and a specifier is copied for each name imported from it.
+const MAX_PATH_LENGTH: usize = 1024;
+
 impl<'t> Python<'t> {
     pub(super) fn assignment(&mut self, node: Node<'t>, out: &mut Block) {
         let (left, mut right) = (node.field("left"), node.field("right"));
@@ -191,7 +194,9 @@ impl<'t> Python<'t> {
         let mut submodules = Vec::new();
         for item in node.fields("name") {
             let member = self.cx.name(item.field("name").present().unwrap_or(item).first());
-            submodules.push(format!("{specifier}{separator}{member}").into());
+            if specifier.len() <= MAX_PATH_LENGTH {
+                submodules.push(format!("{specifier}{separator}{member}").into());
+            }
             binds.push(Binding::Member { member, local: self.local_name(item.last()) });
         }
         binds.extend(node.children_of("wildcard_import").map(|_| Binding::All));

@@ -3,7 +3,6 @@
 use std::mem::take;
 
 use super::Python;
-use super::statements::argument_value;
 use crate::ir::{Arg, BinaryOp, Block, Entry, Expr, ExprKind, Pattern, Stmt, UnaryOp};
 use crate::lower::build::{self, at, named_by_key};
 use crate::lower::context::Lowering;
@@ -73,6 +72,8 @@ impl<'t> Python<'t> {
             "binary_operator" | "boolean_operator" => return self.binary(node),
             "comparison_operator" => return self.comparison(node),
             "not_operator" => ExprKind::Unary(UnaryOp::Not, self.boxed(node.first())),
+            // A star that the parser was given as a minus.
+            "unary_operator" if node.text().starts_with('*') => return self.expr(node.first()),
             "unary_operator" => {
                 let op = if node.has_token("-") { UnaryOp::Negate } else { UnaryOp::Numeric };
                 ExprKind::Unary(op, self.boxed(node.first()))
@@ -132,20 +133,10 @@ impl<'t> Python<'t> {
             only if only.kind() == "generator_expression" => vec![Arg::Plain(self.expr(only))],
             list => self.arguments(list),
         };
-        if let ExprKind::Name(name) | ExprKind::Member(_, name) = &callee.kind {
-            match (&**name, args.first()) {
-                ("super", _) if matches!(callee.kind, ExprKind::Name(_)) => {
-                    let mut parts: Vec<_> = args.into_iter().map(argument_value).collect();
-                    parts.retain(|part| !matches!(part.kind, ExprKind::Name(_)));
-                    parts.push(at(node.span(), ExprKind::Super));
-                    return build::one_or(parts, node.span(), ExprKind::Sequence);
-                }
-                (
-                    "import_module" | "__import__",
-                    Some(Arg::Plain(Expr { kind: ExprKind::Str(specifier), .. })),
-                ) => self.cx.module.specifiers.push(specifier.clone()),
-                _ => {}
-            }
+        if let ExprKind::Name(name) | ExprKind::Member(_, name) = &callee.kind
+            && matches!(&**name, "import_module" | "__import__")
+        {
+            self.cx.note_import_call(&args);
         }
         build::call_with(callee, args, node.span())
     }

@@ -163,7 +163,7 @@ fn alias_of(mut node: Node<'_>) -> Option<Node<'_>> {
     Some(alias.first().present().unwrap_or(alias))
 }
 
-pub(super) fn argument_value(argument: Arg) -> Expr {
+fn argument_value(argument: Arg) -> Expr {
     let (Arg::Plain(value) | Arg::Named(_, value) | Arg::Spread(value) | Arg::SpreadNamed(value)) =
         argument;
     value

@@ -56,8 +56,8 @@ impl<'t> Python<'t> {
         let prefix = opening.text();
         let escapes =
             if prefix.contains(['b', 'B']) { Escapes::PythonBytes } else { Escapes::Python };
-        // The grammar's closing token can take in the backslashes that end a raw string.
-        let quotes = closing.text().len() - closing.text().trim_end_matches(['"', '\'']).len();
+        // The grammar's closing token can take in the escapes that end a raw string.
+        let quotes = prefix.matches(['"', '\'']).count().min(closing.text().len());
         let end = node.span().end - quotes as u32;
         let mut start = opening.span().end;
         for field in node.children_of("interpolation").map(Some).chain([None]) {
@@ -86,7 +86,15 @@ impl<'t> Python<'t> {
             parts.add_text(node.text_between(span.start + 1, equals.span().end).into(), span);
         }
         self.end_text(parts);
-        let mut value = self.expr(node.field("expression"));
+        let mut evaluated = Vec::new();
+        let mut value = match node.field("expression") {
+            // `{x:=10}` is `x` with a format, not an assignment.
+            misread if misread.kind() == "named_expression" => {
+                evaluated.push(self.expr(misread.field("value")));
+                self.expr(misread.field("name"))
+            }
+            written => self.expr(written),
+        };
         let format = node.field("format_specifier");
         let is_repr = match node.field("type_conversion").text() {
             "" => equals.is_some() && format.present().is_none(),
@@ -95,7 +103,7 @@ impl<'t> Python<'t> {
         if is_repr {
             value = build::call(build::variable(&self.cx.intern("repr"), span), [value], span);
         }
-        let mut evaluated = self.exprs(format.children().map(|it| it.field("expression")));
+        evaluated.extend(format.children().map(|it| self.expr(it.field("expression"))));
         evaluated.push(value);
         parts.done.push(build::one_or(evaluated, span, ExprKind::Sequence));
     }

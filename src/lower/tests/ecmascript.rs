@@ -19,8 +19,14 @@ fn gaps_in_the_grammar_are_repaired() {
     check(
         "ts",
         &[
+            ("sql<Row>`a${b}`", "sql(['a' ''] b)"),
             ("sql<{ a: string; b: Array<X> }[]>`a`", "sql(['a'])"),
             ("export type * from 'a'; f()", "(import a) f()"),
+            ("await db.sql<Array<{a: 'x'}>>`a`.then(f)", "(await db.sql(['a']).then(f))"),
+            (
+                "export {a} from 'a' with {type: 'json'}; let unique = 1",
+                "(import a a>%1) (let unique 1)",
+            ),
             ("f<typeof import('x')>()", "f()"),
             ("let a: import('x').T[] = b", "(let a:(ListOf import('x').T) b)"),
             ("class A<in T> { static accessor x = 1 }", "(let A (Class A (Static x 1)))"),
@@ -137,6 +143,10 @@ fn types() {
             (
                 "namespace N { export const a = 1; const b = 2 }",
                 "(let N (fn <> (let a 1) (let b 2) (return {'a':a}))())",
+            ),
+            (
+                "class A {} namespace A { export const b = 1 }",
+                "(let A (Class A)) Object.assign(A (fn <> (let b 1) (return {'b':b}))())",
             ),
             ("import a = require('a'); export = a", "(let a require('a')) (= module.exports a)"),
         ],

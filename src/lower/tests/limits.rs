@@ -98,3 +98,20 @@ fn a_repaired_call_has_its_own_span() {
     let ExprKind::Await(call) = &outer.kind else { panic!("an await") };
     assert_eq!([outer.span.start, outer.span.end, call.span.start, call.span.end], [0, 13, 6, 13]);
 }
+
+#[test]
+fn a_repair_cannot_turn_code_into_a_string() {
+    let module = lower("ts", "a<b>`c`; d<'e>`'; run(); // `");
+    assert!(print::block(&module.body).ends_with("run()"));
+}
+
+#[test]
+fn a_function_that_falls_apart_is_lost_code() {
+    assert!(loses_code("py", "def f(x:\n  return ]".to_owned()));
+}
+
+#[test]
+fn repeated_constants_are_not_quadratic() {
+    let text = format!("const (\nA = \"{}\"\n{})", "a".repeat(100_000), "B\n".repeat(5000));
+    assert!(loses_code("go", text));
+}

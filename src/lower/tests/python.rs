@@ -14,6 +14,11 @@ fn misread_syntax_is_repaired() {
                 "(let f (fn f<> (let x a.b) (return (Add x 1))))",
             ),
             ("ｅｖａｌ(x)", "eval(x)"),
+            (
+                "def f[T = int](x): return *a, *[1]",
+                "(let f (fn f<x> (return (tuple ...a ...[1]))))",
+            ),
+            (r#"x = f"{x:=^10}{y:=10}""#, "(let x (template x (do 10 y)))"),
         ],
     );
 }
@@ -31,7 +36,10 @@ fn strings() {
                 "f'a{{{b!r}}} {c=} {d:>{w}}' 'e'",
                 "(template 'a{' repr(b) '} c=' repr(c) ' ' (do w d) 'e')",
             ),
-            (r"x = f'plain'; y = r'\\'; z = ''", r"(let x 'plain') (let y '\\\\') (let z '')"),
+            (
+                r#"x = f'plain'; y = r'\\'; z = ''; q = r"\"""#,
+                r#"(let x 'plain') (let y '\\\\') (let z '') (let q '\\\"')"#,
+            ),
         ],
     );
 }
@@ -47,7 +55,7 @@ fn expressions() {
             ),
             (
                 "f(a, k=1, *b, **c); {a: 1, **b}; super().m(); lambda x=1: (yield x)",
-                "f(a k=1 ...b **c) {a:1 ...b} SUPER.m() (fn* <x=1> (return (yield x)))",
+                "f(a k=1 ...b **c) {a:1 ...b} super().m() (fn* <x=1> (return (yield x)))",
             ),
             (
                 "{k: v for k, v in d if v}; f(x for x in y)",
