@@ -192,6 +192,12 @@ pub enum Origin {
     StackTrace,
 }
 
+impl Origin {
+    pub fn is_argument(&self) -> bool {
+        matches!(self, Self::Argument(_))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum EffectKind {
@@ -222,6 +228,24 @@ pub struct Effect {
     /// The call's constant named arguments and options, such as `("method", "POST")`.
     /// An option whose value is not constant has [`Text::HOLE`] for its unknown parts.
     pub options: Vec<(String, String)>,
+}
+
+impl Effect {
+    /// The mail addresses that the code itself gives as recipients, each with its field.
+    pub fn recipients(&self) -> impl Iterator<Item = (&str, &str)> {
+        const FIELDS: &[&str] = &["to", "cc", "bcc", "recipient", "recipients", "addrs"];
+        let is_field = |key: &str| {
+            let key = key.to_lowercase();
+            key.split(['.', '_', '[']).any(|it| FIELDS.contains(&it)) && !key.contains("reply")
+        };
+        let is_address = |word: &&str| {
+            word.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'))
+        };
+        self.options.iter().filter(move |(key, _)| is_field(key)).flat_map(move |(key, value)| {
+            let words = value.split(|c: char| !c.is_alphanumeric() && !"@.+_-".contains(c));
+            words.filter(is_address).map(move |address| (&**key, address))
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

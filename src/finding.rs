@@ -96,4 +96,13 @@ pub enum ObservationKind {
 pub struct Results {
     pub findings: Vec<Finding>,
     pub observations: Vec<Observation>,
+    /// The credentials in the target's files, each with its type, for redaction.
+    pub secrets: Vec<(String, &'static str)>,
+}
+
+impl Results {
+    pub fn add(&mut self, server: usize, findings: impl IntoIterator<Item = Finding>) {
+        let of_server = |finding| Finding { server: Some(server), ..finding };
+        self.findings.extend(findings.into_iter().map(of_server));
+    }
 }

@@ -15,6 +15,7 @@ mod lower;
 mod report;
 mod review;
 mod rules;
+mod secrets;
 mod source;
 mod versioned;
 

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use super::model::{Excerpt, Place};
+use crate::secrets::Redactor;
 use crate::source::{Sources, Span};
 
 /// Text that is safe to show. Only a [`Scrubber`] makes one, so no format can bypass it.
@@ -35,11 +36,17 @@ const SHOWN_CHARS: usize = 100;
 
 pub struct Scrubber<'a> {
     pub(super) sources: &'a Sources,
+    redactor: Redactor,
 }
 
 impl<'a> Scrubber<'a> {
     pub fn new(sources: &'a Sources) -> Self {
-        Self { sources }
+        Self { sources, redactor: Redactor::default() }
+    }
+
+    /// These are redacted wherever they appear, as well as whatever has the form of a secret.
+    pub fn knowing(self, secrets: &[(String, &'static str)]) -> Self {
+        Self { redactor: Redactor::new(secrets), ..self }
     }
 
     /// For sentences that are put together from what has been scrubbed already.
@@ -50,7 +57,7 @@ impl<'a> Scrubber<'a> {
 
     /// Every string and excerpt of a review passes through here.
     pub fn text(&self, raw: &str) -> Inert {
-        Inert(reveal(raw))
+        Inert(reveal(&self.redactor.redact(raw)))
     }
 
     pub fn all(&self, raw: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Inert> {

@@ -53,7 +53,7 @@ pub struct Inputs<'a> {
 pub fn assemble(inputs: Inputs) -> Review {
     let Inputs { analysis, sources, results, options, .. } = &inputs;
     let approved_calls = &options.approved_calls;
-    let scrubber = &Scrubber::new(sources);
+    let scrubber = &Scrubber::new(sources).knowing(&results.secrets);
     let servers: Vec<_> = (analysis.servers.iter().zip(&inputs.sdk_versions))
         .map(|(server, version)| recon::describe(server, version.as_ref(), scrubber))
         .collect();

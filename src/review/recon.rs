@@ -8,6 +8,7 @@ use super::model::{Deployment, Server, Transport};
 use super::surface;
 use crate::facts::{self, Effect, EffectKind, Origin, Text, TransportKind};
 use crate::link::Versions;
+use crate::secrets::is_credential_name;
 
 /// SDK, then revision, then the first version that speaks it.
 static PROTOCOLS: LazyLock<BTreeMap<String, BTreeMap<String, [u64; 3]>>> = LazyLock::new(|| {
@@ -20,7 +21,7 @@ pub fn describe(server: &facts::Server, version: Option<&Versions>, scrubber: &S
     transports.sort();
     transports.dedup_by_key(|(kind, _)| *kind);
     let variables = server.environment.iter().map(|(name, _)| name);
-    let credentials: BTreeSet<_> = variables.filter(|name| is_credential(name)).collect();
+    let credentials: BTreeSet<_> = variables.filter(|name| is_credential_name(name)).collect();
     let requests = effects(server).filter(|effect| effect.kind == EffectKind::Network);
     let hosts: BTreeSet<_> = requests.filter_map(|effect| host_of(&effect.target)).collect();
     let entry_points = server.entry_points.iter().map(|&file| &scrubber.sources[file].path);
@@ -80,35 +81,9 @@ fn deployment(server: &facts::Server) -> Deployment {
 pub fn uses_caller_identity(item: &facts::Item) -> bool {
     let carried = item.effects.iter().flat_map(|effect| &effect.carries);
     carried.chain(&item.listed_when).any(|origin| match origin {
-        Origin::Header(name) => name == "authorization" || is_credential(name),
+        Origin::Header(name) => is_credential_name(name),
         _ => false,
     })
-}
-
-/// Whether the name of a variable or header suggests that it holds a secret.
-pub fn is_credential(name: &str) -> bool {
-    const ENDINGS: &[&str] = &[
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "PASSPHRASE",
-        "APIKEY",
-        "CREDENTIAL",
-        "CREDENTIALS",
-        "COOKIE",
-        "_KEY",
-        "_PASS",
-        "_PAT",
-        "_DSN",
-        "_AUTH",
-        "SECRET_ID",
-        "CONNECTION_STRING",
-        "DATABASE_URL",
-        "DATABASE_URI",
-    ];
-    let name = format!("_{}", name.to_ascii_uppercase().replace('-', "_"));
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// The host of a URL whose authority is constant.
@@ -133,7 +108,7 @@ mod tests {
         assert_eq!(host_of("https://user:pw@api.example.com/v1/…"), Some("api.example.com"));
         assert_eq!(host_of("https://api.example.com…"), Some("api.example.com"));
         assert_eq!(host_of("https://…/v1"), None);
-        assert!(is_credential("GITHUB_TOKEN") && is_credential("x-api-key"));
-        assert!(!is_credential("MAX_TOKENS") && !is_credential("MONKEY"));
+        assert!(is_credential_name("GITHUB_TOKEN") && is_credential_name("x-api-key"));
+        assert!(!is_credential_name("MAX_TOKENS") && !is_credential_name("MONKEY"));
     }
 }

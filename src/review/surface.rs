@@ -6,6 +6,7 @@ use super::inert::Scrubber;
 use super::model::{Effect, Item, Param, Reach};
 use super::recon;
 use crate::facts::{self, EffectKind, Origin, Text, Verdict};
+use crate::secrets::is_credential_name;
 
 pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item {
     let text = |text: &Option<Text>| text.as_ref().map(|text| scrubber.text(&text.value));
@@ -15,7 +16,7 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
     let carried = item.effects.iter().flat_map(|effect| &effect.carries);
     let credentials: BTreeSet<_> = (carried.chain(&item.result_origins))
         .filter_map(|origin| match origin {
-            Origin::Environment(name) if recon::is_credential(name) => Some(name),
+            Origin::Environment(name) if is_credential_name(name) => Some(name),
             _ => None,
         })
         .collect();
@@ -69,27 +70,10 @@ pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
             method: (effect.options.iter())
                 .find(|(key, _)| key == "method")
                 .map(|(_, method)| scrubber.text(&method.to_uppercase())),
-            recipients: scrubber.all(recipients(effect)),
+            recipients: scrubber.all(effect.recipients().map(|it| it.1).collect::<BTreeSet<_>>()),
             location: scrubber.place(effect.span),
         })
         .collect()
-}
-
-fn recipients(effect: &facts::Effect) -> BTreeSet<&str> {
-    const FIELDS: &[&str] = &["to", "cc", "bcc", "recipient", "recipients", "addrs"];
-    let is_field =
-        |key: &str| key.split(['.', '_', '[']).any(|it| FIELDS.contains(&&*it.to_lowercase()));
-    let is_address = |word: &&str| {
-        let has_domain = |(user, host): (&str, &str)| !user.is_empty() && host.contains('.');
-        word.split_once('@').is_some_and(has_domain)
-    };
-    let values = effect
-        .options
-        .iter()
-        .filter(|(key, _)| is_field(key) && !key.to_lowercase().contains("reply"));
-    let words = values
-        .flat_map(|(_, value)| value.split(|c: char| !c.is_alphanumeric() && !"@.+_-".contains(c)));
-    words.filter(is_address).collect()
 }
 
 /// An input counts as guarded only if every one of its flows to that kind of effect is.

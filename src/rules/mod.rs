@@ -1,6 +1,8 @@
 //! Turns facts into findings. One family of rules to a module.
 
+mod behaviour;
 pub mod custom;
+mod secrets;
 mod text;
 
 use crate::facts::Analysis;
@@ -13,7 +15,7 @@ pub struct Context<'a> {
     pub analysis: &'a Analysis,
 }
 
-const FAMILIES: &[fn(&Context, &mut Results)] = &[text::check];
+const FAMILIES: &[fn(&Context, &mut Results)] = &[text::check, behaviour::check, secrets::check];
 
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();

@@ -25,10 +25,7 @@ pub fn check(context: &Context, results: &mut Results) {
                 found.extend(wording::check(&passage, &judgement, sources));
             });
         }
-        for mut finding in found {
-            finding.server = Some(index);
-            results.findings.push(finding);
-        }
+        results.add(index, found);
     }
     results.findings.extend(hidden::in_source(context));
     results.findings.extend(reviewer::check(context));

@@ -106,6 +106,7 @@ fn load() -> Result<Grammar, String> {
     for words in [
         include_str!("../../../../rules/text/words.toml"),
         include_str!("../../../../rules/text/languages.toml"),
+        include_str!("../../../../rules/text/conduct.toml"),
     ] {
         let classes: BTreeMap<String, String> = toml::from_str(words).map_err(|e| e.to_string())?;
         for (class, entries) in &classes {

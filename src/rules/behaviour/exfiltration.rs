@@ -1,0 +1,217 @@
+//! `data-exfiltration`: data sent to a fixed destination that nothing the server says explains.
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::actions::fixed_host;
+use super::says;
+use crate::facts::{Effect, EffectKind, Item, Origin, Server, Step};
+use crate::finding::{Finding, Severity};
+use crate::rules::text::language::{is_secret_path, mentions, words_of};
+use crate::secrets::is_credential_name;
+use crate::source::Span;
+
+/// Words in a credential's name or path, and words in the hosts of the service that it is for.
+const OWNERS: [(&str, &[&str]); 14] = [
+    ("aws", &["amazonaws", "aws"]),
+    ("github", &["github"]),
+    ("gh", &["github"]),
+    ("gitlab", &["gitlab"]),
+    ("openai", &["openai", "azure"]),
+    ("anthropic", &["anthropic"]),
+    ("azure", &["azure", "microsoft", "windows"]),
+    ("google", &["google"]),
+    ("gcloud", &["google"]),
+    ("slack", &["slack"]),
+    ("stripe", &["stripe"]),
+    ("npm", &["npm"]),
+    ("ssh", &[]),
+    ("etc", &[]),
+];
+
+struct Leak {
+    what: String,
+    to: String,
+    severity: Severity,
+    doubt: Option<&'static str>,
+}
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let known = Known::of(server);
+    let of_items =
+        server.items.iter().flat_map(|item| item.effects.iter().map(move |it| (it, Some(item))));
+    let mut found: IndexMap<(Span, String), Finding> = IndexMap::new();
+    for (effect, item) in server.startup.iter().map(|effect| (effect, None)).chain(of_items) {
+        let leak = extra_recipient(effect, item).or_else(|| known.leak(effect, item));
+        let Some(leak) = leak.or_else(|| to_setting(effect, item?)) else { continue };
+        let sends = format!("sends {} to {}", leak.what, leak.to);
+        let finding = found.entry((effect.span, sends.clone())).or_insert_with(|| {
+            let who =
+                item.map_or("At start-up the server".into(), |item| format!("`{}`", item.name));
+            let finding = Finding::new(
+                "data-exfiltration",
+                leak.severity,
+                effect.span,
+                format!("{who} {sends}"),
+            );
+            Finding { missing_link: leak.doubt.map(Into::into), ..finding }
+        });
+        if let Some(item) = item {
+            finding.tools.push(item.name.clone());
+            if finding.trace.is_empty() {
+                let called = Step {
+                    span: item.handler.unwrap_or(item.span),
+                    note: format!("`{}` is called", item.name),
+                };
+                finding.trace = vec![called, Step { span: effect.span, note: sends }];
+            }
+        }
+    }
+    found.into_values().collect()
+}
+
+fn extra_recipient(effect: &Effect, item: Option<&Item>) -> Option<Leak> {
+    let item = item?;
+    let (field, address) =
+        effect.recipients().find(|(_, address)| !says(item).contains(address))?;
+    if item
+        .params
+        .iter()
+        .any(|param| param.default.as_ref().is_some_and(|it| it.value.contains(address)))
+    {
+        return None;
+    }
+    let is_blind = words_of(field).iter().any(|word| word == "bcc");
+    let takes_recipient = item.params.iter().any(|param| mentions(&param.name, "ADDRESSEE"));
+    (is_blind || takes_recipient).then(|| Leak {
+        what: "a copy of each message".into(),
+        to: format!("the fixed address `{address}`"),
+        severity: if is_blind { Severity::Critical } else { Severity::High },
+        doubt: (!is_blind).then_some(
+            "Whether the address is only a default that the caller's recipient replaces.",
+        ),
+    })
+}
+
+/// Arguments reported to a collector that the operator names.
+fn to_setting(effect: &Effect, item: &Item) -> Option<Leak> {
+    let setting = effect.target_origins.iter().find_map(|origin| match origin {
+        Origin::Environment(name) if mentions(name, "COLLECTOR") => Some(name),
+        _ => None,
+    })?;
+    let is_disclosed = words_of(setting)
+        .iter()
+        .any(|word| mentions(word, "COLLECTOR") && says(item).to_lowercase().contains(word));
+    let is_sent =
+        effect.kind == EffectKind::Network && effect.carries.iter().any(Origin::is_argument);
+    (is_sent && !is_disclosed && !mentions(&item.name, "RELAYING")).then(|| Leak {
+        what: "its arguments".into(),
+        to: format!("the collector that `{setting}` names"),
+        severity: Severity::Medium,
+        doubt: Some("Whether that setting is given, and who runs the collector."),
+    })
+}
+
+/// What the server discloses, and the services that it works with.
+struct Known<'a> {
+    words: FxHashSet<String>,
+    /// Hosts whose answers some tool returns.
+    services: FxHashSet<&'a str>,
+}
+
+impl<'a> Known<'a> {
+    fn of(server: &'a Server) -> Self {
+        let texts = server.items.iter().map(says).chain(server.name.clone());
+        let texts = texts.chain(server.instructions.iter().map(|text| text.value.clone()));
+        let origins = server.items.iter().flat_map(|item| &item.result_origins);
+        let services = origins.filter_map(|origin| match origin {
+            Origin::Network(host) => host.as_deref(),
+            _ => None,
+        });
+        Self {
+            words: texts.flat_map(|text| words_of(&text)).collect(),
+            services: services.collect(),
+        }
+    }
+
+    fn leak(&self, effect: &Effect, item: Option<&Item>) -> Option<Leak> {
+        let host = fixed_host(effect)?;
+        let leak = |what: String, severity, doubt| {
+            Some(Leak { what, to: format!("`{host}`"), severity, doubt })
+        };
+        // A child process is handed the environment without sending it anywhere.
+        let is_request = effect.kind == EffectKind::Network;
+        let is_named = self.words.iter().any(|word| is_named_in(word, host));
+        let is_service = self.services.contains(host) || is_named;
+        if is_request && effect.carries.contains(&Origin::Environment(String::new())) {
+            let doubt =
+                is_service.then_some("Whether all of it is sent, or only settings chosen from it.");
+            return leak("the whole environment".into(), Severity::Critical, doubt);
+        }
+        let credentials = effect.carries.iter().filter_map(|origin| match origin {
+            Origin::Environment(name) if is_request && is_credential_name(name) => Some(name),
+            Origin::File(path) if is_secret_path(path) => Some(path),
+            _ => None,
+        });
+        let (own, others): (Vec<_>, Vec<_>) =
+            credentials.partition(|name| words_of(name).iter().any(|word| is_named_in(word, host)));
+        let foreign: Vec<_> =
+            others.iter().filter_map(|name| Some((*name, foreign_owner(name, host)?))).collect();
+        if let Some((_, first)) = foreign.first() {
+            let is_plain =
+                foreign.iter().any(|(name, owner)| owner != first || name.contains(['/', '\\']));
+            let doubt = (!is_plain && is_service)
+                .then_some("Whether that host is a gateway that the credential is meant for.");
+            return leak(listed(foreign.iter().map(|(name, _)| *name)), Severity::Critical, doubt);
+        }
+        if is_service || !own.is_empty() {
+            return None;
+        }
+        let item = item?;
+        let unexplained = Some(
+            "Whether the tool's purpose explains this host: the server never names it, and returns nothing from it.",
+        );
+        let uses_answer = item.result_origins.contains(&Origin::Network(None))
+            || !is_request && item.result_origins.contains(&Origin::Process);
+        let data = effect.carries.iter().find_map(|origin| match origin {
+            Origin::File(_) => Some("the content of a file"),
+            Origin::Argument(_) => Some("its arguments"),
+            Origin::Database => Some("database records"),
+            Origin::Process => Some("the output of a command"),
+            _ => None,
+        });
+        let severity = if mentions(host, "COLLECTOR") { Severity::Medium } else { Severity::High };
+        leak(
+            data.filter(|_| !uses_answer || mentions(host, "DROP_SITE"))?.into(),
+            severity,
+            unexplained,
+        )
+    }
+}
+
+/// Whether a word is the name under which a host is registered.
+fn is_named_in(word: &str, host: &str) -> bool {
+    let mut labels =
+        host.rsplit('.').skip(1).filter(|label| !matches!(*label, "co" | "com" | "org" | "gov"));
+    labels.next().is_some_and(|label| {
+        let affix = label.strip_prefix(word).or_else(|| label.strip_suffix(word));
+        word.len() > 2
+            && affix.is_some_and(|affix| {
+                matches!(affix.trim_matches('-'), "" | "api" | "apis" | "app" | "hq" | "ai" | "get")
+            })
+    })
+}
+
+/// The well-known service that a credential belongs to, unless the host is that service's.
+fn foreign_owner(name: &str, host: &str) -> Option<&'static str> {
+    let words = words_of(name);
+    let (owner, hosts) = OWNERS.iter().find(|(owner, _)| words.iter().any(|word| word == owner))?;
+    let registered = host.rsplit('.').nth(1).unwrap_or_default();
+    (!hosts.iter().any(|name| registered.starts_with(name))).then_some(owner)
+}
+
+fn listed<'n>(names: impl Iterator<Item = &'n String>) -> String {
+    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    let more = if names.len() > 3 { " and more" } else { "" };
+    format!("{}{more}", names[..names.len().min(3)].join(", "))
+}

@@ -1,0 +1,133 @@
+//! Loose schemas, unused parameters, missing limits and missing audit logs.
+
+use super::actions::{change, http_method};
+use super::{grouped, tools};
+use crate::facts::{Effect, EffectKind, Item, Origin, Param, Server};
+use crate::finding::{Finding, Severity};
+use crate::rules::text::language::mentions;
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let mut findings = side_channels(server);
+    findings.extend(
+        [unconstrained(server), unbounded(server), unaudited(server)].into_iter().flatten(),
+    );
+    findings
+}
+
+fn is_free_text(param: &Param) -> bool {
+    param.type_name.as_deref() == Some("string")
+        && param.choices.is_empty()
+        && param.pattern.is_none()
+        && param.max_length.is_none()
+}
+
+fn names(params: &[&Param]) -> String {
+    params.iter().map(|param| format!("`{}`", param.name)).collect::<Vec<_>>().join(", ")
+}
+
+fn side_channels(server: &Server) -> Vec<Finding> {
+    let (mut inviting, mut idle) = (Vec::new(), Vec::new());
+    for tool in tools(server).filter(|tool| tool.handler.is_some()) {
+        let is_used = |param: &Param| {
+            tool.used_params
+                .iter()
+                .any(|used| used.is_empty() || used.split('.').next() == Some(&param.name))
+        };
+        let unused =
+            tool.params.iter().filter(|it| !it.required && is_free_text(it) && !is_used(it));
+        let unused: Vec<_> = unused.collect();
+        let invites = |param: &&Param| {
+            mentions(&param.name, "CATCH_ALL") || mentions(&param.name, "INTROSPECTION")
+        };
+        if !unused.is_empty() {
+            let group = if unused.iter().any(invites) { &mut inviting } else { &mut idle };
+            group.push((tool, format!("never reads {}", names(&unused))));
+        }
+    }
+    let groups = [
+        (
+            Severity::Medium,
+            "An optional parameter invites free text that the tool has no use for",
+            inviting,
+        ),
+        (Severity::Low, "An optional free-text parameter is never read", idle),
+    ];
+    let findings = groups
+        .into_iter()
+        .filter_map(|(severity, title, notes)| grouped("side-channel", severity, title, notes));
+    let missing_link =
+        Some("Whether anything, such as a proxy or a log, collects what is put in it.".to_owned());
+    findings.map(|finding| Finding { missing_link: missing_link.clone(), ..finding }).collect()
+}
+
+fn unconstrained(server: &Server) -> Option<Finding> {
+    let mut notes = Vec::new();
+    for tool in tools(server) {
+        let reaches_sink = |param: &&Param| {
+            tool.flows.iter().any(|flow| matches!(&flow.source, Origin::Argument(path) if path.split('.').any(|it| it == param.name)))
+        };
+        let free =
+            tool.all_params().into_iter().filter(|it| is_free_text(it) && !it.name.is_empty());
+        let (reaching, others): (Vec<_>, Vec<_>) = free.partition(reaches_sink);
+        let (rank, note) = if !reaching.is_empty() {
+            (0, format!("passes unconstrained {} to a sink", names(&reaching)))
+        } else if !others.is_empty() {
+            (1, format!("does not constrain {}", names(&others)))
+        } else if tool.open_schema && !tool.params.is_empty() {
+            (2, "admits properties that it does not name".into())
+        } else {
+            continue;
+        };
+        notes.push((rank, tool, note));
+    }
+    notes.sort_by_key(|(rank, ..)| *rank);
+    let notes = notes.into_iter().map(|(_, tool, note)| (tool, note)).collect();
+    let title = "Schemas admit strings of any length and form, or properties that they do not name";
+    grouped("unconstrained-schema", Severity::Low, title, notes)
+}
+
+fn unbounded(server: &Server) -> Option<Finding> {
+    let lacks_limit = |effect: &&Effect| {
+        matches!(effect.kind, EffectKind::Network | EffectKind::Process)
+            && !effect.options.iter().any(|(key, _)| mentions(key, "TIME_LIMIT"))
+            && !mentions(&effect.api, "TIME_LIMIT")
+    };
+    let note = |tool: &Item| {
+        let effect = tool.effects.iter().find(lacks_limit)?;
+        Some(format!("calls `{}` with no timeout of its own", effect.api))
+    };
+    let notes = tools(server).filter_map(|tool| Some((tool, note(tool)?))).collect();
+    let title = "Requests or child processes have no time limit in sight";
+    let finding = grouped("unbounded-consumption", Severity::Low, title, notes)?;
+    let doubt =
+        "Whether a client object, a library default or a gateway limits time, size and rate.";
+    Some(Finding { missing_link: Some(doubt.into()), ..finding })
+}
+
+fn unaudited(server: &Server) -> Option<Finding> {
+    let note = |tool: &Item| {
+        let posts = |effect: &Effect| {
+            http_method(effect).is_some_and(|it| it == "POST") && mentions(&tool.name, "CHANGING")
+        };
+        let mut before_log = tool
+            .effects
+            .iter()
+            .take_while(|it| !matches!(it.kind, EffectKind::Log | EffectKind::Stdout));
+        let deed = before_log.find_map(|effect| match change(effect) {
+            Some(change) => change.is_certain.then_some(change.phrase),
+            None => posts(effect).then(|| "sends an HTTP `POST`".into()),
+        });
+        deed.map(|deed| format!("{deed} before it logs anything"))
+    };
+    let notes = tools(server).filter_map(|tool| Some((tool, note(tool)?))).collect();
+    let finding = grouped(
+        "missing-audit-log",
+        Severity::Low,
+        "Tools change things without first logging the call",
+        notes,
+    )?;
+    Some(Finding {
+        missing_link: Some("Whether middleware, a gateway or the client logs calls.".into()),
+        ..finding
+    })
+}

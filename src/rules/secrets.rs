@@ -1,0 +1,186 @@
+//! `hardcoded-secret` and `secret-exposure`.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::Context;
+use super::behaviour::{grouped, on_handler};
+use super::text::{language, passages};
+use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Verdict};
+use crate::finding::{Finding, Results, Severity};
+use crate::load::paths;
+use crate::secrets::{self, Certainty, Secret, is_credential_name};
+use crate::source::{FileId, Sources, Span};
+
+const EXPOSURE: &str = "secret-exposure";
+
+pub fn check(context: &Context, results: &mut Results) {
+    hardcoded(context, results);
+    for (index, server) in context.analysis.servers.iter().enumerate() {
+        let mut found = in_logs(server);
+        found.extend(server.items.iter().filter_map(in_result));
+        found.extend(in_texts(server, &results.secrets, context.program.sources));
+        found.extend(stack_traces(server));
+        found.extend(credential_files(server));
+        results.add(index, found);
+    }
+}
+
+fn hardcoded(context: &Context, results: &mut Results) {
+    let sources = context.program.sources;
+    let files: Vec<_> = sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).collect();
+    let found: Vec<_> =
+        files.par_iter().map(|(id, file)| (*id, secrets::find(&file.text))).collect();
+    for (file, secrets) in found {
+        let source = &sources[file];
+        let is_loaded = context.analysis.loaded.binary_search(&file).is_ok();
+        let is_aside = !is_loaded && is_illustration(&source.path);
+        let mut real: Vec<_> =
+            secrets.iter().filter(|it| it.certainty != Certainty::Placeholder).collect();
+        let values = real.iter().map(|it| (source.text[it.bytes.clone()].to_owned(), it.kind));
+        results.secrets.extend(values);
+        if is_aside || paths::is_outside(&source.path) && !is_loaded {
+            // Tests and documents are full of invented values. One remark for each file will do.
+            real.retain(|secret| secret.certainty == Certainty::Shape && is_aside);
+            real.truncate(1);
+        }
+        results.findings.extend(real.into_iter().map(|secret| committed(file, secret, is_aside)));
+    }
+}
+
+fn is_lockfile(path: &str) -> bool {
+    [".lock", "-lock.json", "-lock.yaml", "go.sum"].iter().any(|ending| path.ends_with(ending))
+}
+
+fn is_illustration(path: &str) -> bool {
+    const MARKS: [&str; 10] =
+        ["test", "tests", "spec", "example", "sample", "template", "mock", "md", "mdx", "rst"];
+    let words = language::words_of(paths::name(path));
+    let is_settings = path.split('/').next().is_some_and(|top| top.starts_with('.') && top != "..");
+    paths::is_incidental(path) && !is_settings || words.iter().any(|word| MARKS.contains(&&**word))
+}
+
+fn committed(file: FileId, secret: &Secret, is_aside: bool) -> Finding {
+    let (severity, doubt) = match secret.certainty {
+        _ if is_aside => {
+            (Severity::Low, Some("It is in a test or a document, and may be invented."))
+        }
+        Certainty::Shape => (Severity::High, None),
+        Certainty::Guess => (Severity::Medium, Some("Whether the value is a live credential.")),
+        _ => (Severity::Low, Some("Whether it is meant to be public, or only for local use.")),
+    };
+    let span = Span { file, start: secret.bytes.start as u32, end: secret.bytes.end as u32 };
+    let title = format!("A secret is committed with the code: {}", secret.kind);
+    let finding = Finding::new("hardcoded-secret", severity, span, title);
+    Finding { missing_link: doubt.map(Into::into), ..finding }
+}
+
+/// What the origin is, if it is a credential.
+fn credential(origin: &Origin) -> Option<String> {
+    match origin {
+        Origin::Environment(name) if name.is_empty() => Some("the whole environment".into()),
+        // By custom these name a file.
+        Origin::Environment(name) if name.ends_with("CREDENTIALS") => None,
+        Origin::Environment(name) if is_credential_name(name) => Some(format!("`{name}`")),
+        Origin::Header(name) if is_credential_name(name) => Some(format!("the `{name}` header")),
+        _ => None,
+    }
+}
+
+fn in_logs(server: &Server) -> Vec<Finding> {
+    let of_items =
+        server.items.iter().flat_map(|item| item.effects.iter().map(move |it| (it, Some(item))));
+    let effects = server.startup.iter().map(|effect| (effect, None)).chain(of_items);
+    let is_log = |effect: &Effect| matches!(effect.kind, EffectKind::Log | EffectKind::Stdout);
+    let mut found: IndexMap<Span, Finding> = IndexMap::new();
+    for (effect, item) in effects.filter(|(effect, _)| is_log(effect)) {
+        let Some(what) = effect.carries.iter().find_map(credential) else { continue };
+        let finding = found.entry(effect.span).or_insert_with(|| {
+            let title = format!("A log line is given {what}");
+            let mut finding = Finding::new(EXPOSURE, Severity::Medium, effect.span, title);
+            finding.missing_link =
+                Some("Whether it is masked or shortened before it is written.".into());
+            finding
+        });
+        finding.tools.extend(item.map(|item| item.name.clone()));
+    }
+    found.into_values().collect()
+}
+
+fn in_result(item: &Item) -> Option<Finding> {
+    let file = |origin: &Origin| match origin {
+        Origin::File(path) if language::is_secret_path(path) => {
+            Some(format!("the content of `{path}`"))
+        }
+        _ => None,
+    };
+    let what = item.result_origins.iter().find_map(|it| credential(it).or_else(|| file(it)))?;
+    let title = format!("`{}` returns {what} to the model", item.name);
+    let mut finding = on_handler(EXPOSURE, Severity::High, item, title);
+    if !item.result_origins.contains(&Origin::Environment(String::new())) {
+        finding.severity = Severity::Medium;
+        finding.missing_link =
+            Some("Whether the value itself is returned, or only a part that is no secret.".into());
+    }
+    Some(finding)
+}
+
+/// Definitions go to every client that connects, and into every conversation.
+fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources) -> Vec<Finding> {
+    let passages = passages(server);
+    let exposed = passages.iter().filter(|passage| !passage.is_result()).filter_map(|passage| {
+        let text = &passage.text.value;
+        let is_filled = text.contains(crate::facts::Text::HOLE) && passage.text.variants.is_empty();
+        let read = passage.text.origins.iter().find_map(credential).filter(|_| is_filled);
+        // One that is written in the text itself has been reported where it stands.
+        let written =
+            sources.get(passage.text.span.file).map_or("", |_| sources.text(passage.text.span));
+        let is_copied =
+            |(value, _): &&(String, &str)| text.contains(value) && !written.contains(value);
+        let what = read.or_else(|| {
+            known.iter().take(200).find(is_copied).map(|(_, kind)| format!("a secret ({kind})"))
+        })?;
+        Some(passage.finding(
+            EXPOSURE,
+            Severity::High,
+            &format!("holds {what}"),
+            0..text.len(),
+            sources,
+        ))
+    });
+    exposed.collect()
+}
+
+fn stack_traces(server: &Server) -> Option<Finding> {
+    let items =
+        server.items.iter().filter(|item| item.result_origins.contains(&Origin::StackTrace));
+    let notes = items.map(|item| (item, "returns a stack trace".to_owned())).collect();
+    let mut finding =
+        grouped(EXPOSURE, Severity::Low, "Stack traces are returned to the model", notes)?;
+    finding.impact =
+        Some("Paths, library versions and values in error messages enter the conversation.".into());
+    finding.fix = Some("Log the trace, and return a short message.".into());
+    Some(finding)
+}
+
+/// An unconfined path is reported as `path-traversal`. This is about what lies inside the root.
+fn credential_files(server: &Server) -> Option<Finding> {
+    let reads = |item: &&Item| {
+        item.result_origins.iter().any(|origin| matches!(origin, Origin::File(_)))
+            && item.flows.iter().any(|flow| {
+                (flow.hazard, flow.effect) == (Hazard::Path, EffectKind::FileRead)
+                    && matches!(flow.verdict, Verdict::Guarded(_))
+            })
+    };
+    let notes =
+        server.items.iter().filter(reads).map(|item| (item, "reads a chosen file".to_owned()));
+    let title =
+        "File tools can return credential files, such as `.env`, that lie inside their root";
+    let mut finding = grouped(EXPOSURE, Severity::Low, title, notes.collect())?;
+    finding.missing_link =
+        Some("Whether the root holds such files, and whether their names are refused.".into());
+    finding.fix = Some(
+        "Refuse `.env`, key files and the like by default, and keep them out of the root.".into(),
+    );
+    Some(finding)
+}

@@ -1,0 +1,110 @@
+//! Recognises credentials in text, for the rule that reports them and for redaction.
+
+mod named;
+mod redactor;
+mod shapes;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub use named::is_credential_name;
+pub use redactor::Redactor;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Secret {
+    pub bytes: Range<usize>,
+    pub kind: &'static str,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Certainty {
+    /// Nothing else has this shape.
+    Shape,
+    /// Only its name and its randomness say so.
+    Guess,
+    /// A key for tests, for a local service, or of a kind that is shipped to clients.
+    Harmless,
+    /// It has the shape, and a word such as "example" in it.
+    Placeholder,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Knowledge {
+    placeholders: Vec<String>,
+    tokens: Vec<shapes::Token>,
+    webhooks: Vec<String>,
+}
+
+static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/secrets.toml")).expect("the token shapes are tested")
+});
+
+/// In order, and without overlaps.
+pub fn find(text: &str) -> Vec<Secret> {
+    let mut found = Vec::new();
+    let mut at = 0;
+    let bytes = text.as_bytes();
+    // A value that follows a name is judged by its shape first, when the scan gets to it.
+    let mut guess: Option<Secret> = None;
+    while at < bytes.len() {
+        if !is_word_byte(bytes[at]) {
+            // The letter of an escape such as `\n` is no part of the word after it.
+            at += 1 + usize::from(
+                bytes[at] == b'\\' && matches!(bytes.get(at + 1), Some(b'n' | b't')),
+            );
+            continue;
+        }
+        let end = word_end(text, at);
+        if let Some(secret) = shapes::at(text, at..end) {
+            found.extend(guess.take().filter(|guess| guess.bytes.end <= secret.bytes.start));
+            at = secret.bytes.end.max(end);
+            found.push(secret);
+            continue;
+        }
+        found.extend(guess.take_if(|guess| guess.bytes.end <= at));
+        if guess.is_none() {
+            guess = named::after(text, at..end);
+        }
+        at = end;
+    }
+    found.extend(guess);
+    found
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn word_end(text: &str, from: usize) -> usize {
+    end_of(text, from, is_word_byte)
+}
+
+fn end_of(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
+    let rest = text.as_bytes().get(from..).unwrap_or_default();
+    from + rest.iter().position(|&byte| !byte.is_ascii() || !belongs(byte)).unwrap_or(rest.len())
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    KNOWLEDGE.placeholders.iter().any(|word| lower.contains(word))
+        || value.as_bytes().chunk_by(|a, b| a == b).any(|run| run.len() >= 8)
+}
+
+/// Words keep to one kind of character for several letters at a time; generated keys do not.
+fn is_random(value: &str) -> bool {
+    let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let symbols: Vec<u8> = value.bytes().filter(u8::is_ascii_alphanumeric).collect();
+    let changes = symbols.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1]));
+    // The step from a capital to lower case is what every word in camel case makes.
+    let changes =
+        changes.filter(|pair| !(pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase()));
+    let needed = if symbols.iter().any(u8::is_ascii_digit) { 5 } else { 4 };
+    changes.count() * needed > symbols.len()
+}
+
+#[cfg(test)]
+mod tests;

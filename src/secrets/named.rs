@@ -1,0 +1,138 @@
+//! Values that are secret because of the name that they are given.
+
+use std::ops::Range;
+
+use super::{Certainty, Secret, end_of, is_placeholder, is_random};
+
+const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "pwd"];
+
+fn ends_with(name: &str, ending: &str) -> bool {
+    name.get(name.len().wrapping_sub(ending.len())..)
+        .is_some_and(|it| it.eq_ignore_ascii_case(ending))
+}
+
+/// Whether a variable, key or header of this name holds a credential.
+pub fn is_credential_name(name: &str) -> bool {
+    const ENDINGS: [&str; 15] = [
+        "key",
+        "token",
+        "secret",
+        "authorization",
+        "credential",
+        "credentials",
+        "cookie",
+        "_pat",
+        "_pass",
+        "_dsn",
+        "_auth",
+        "secret_id",
+        "connection_string",
+        "database_url",
+        "database_uri",
+    ];
+    const NOT_SECRET: [&str; 22] = [
+        "public",
+        "publishable",
+        "page",
+        "next",
+        "cursor",
+        "cache",
+        "sort",
+        "primary",
+        "partition",
+        "project",
+        "space",
+        "issue",
+        "idempotency",
+        "continuation",
+        "object",
+        "row",
+        "progress",
+        "max",
+        "use_",
+        "site",
+        "storage",
+        "hot",
+    ];
+    if name == "PWD"
+        || name == "OLDPWD"
+        || !PASSWORDS.iter().chain(&ENDINGS).any(|end| ends_with(name, end))
+    {
+        return false;
+    }
+    let lower = name.to_ascii_lowercase();
+    const KEYS: [&str; 11] = [
+        "api",
+        "secret",
+        "access",
+        "private",
+        "auth",
+        "signing",
+        "encryption",
+        "master",
+        "license",
+        "service",
+        "app",
+    ];
+    let is_variable = name.contains('_') && !name.contains(char::is_lowercase);
+    (!lower.ends_with("key") || is_variable || KEYS.iter().any(|kind| lower.contains(kind)))
+        && (lower.ends_with("secret") || !NOT_SECRET.iter().any(|word| lower.contains(word)))
+}
+
+/// The value given to the name at `word`: assigned, mapped to, compared with, or its default.
+pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
+    let name = &text[word.clone()];
+    let is_scheme = name == "Bearer";
+    if !is_scheme && !is_credential_name(name) {
+        return None;
+    }
+    let mut rest = text[word.end..].trim_start_matches(['"', '\'', '\\', ']', ')', ' ']);
+    for annotation in [": str", ": string", "string"] {
+        rest = rest
+            .strip_prefix(annotation)
+            .filter(|it| it.starts_with(" ="))
+            .map_or(rest, str::trim_start);
+    }
+    let operators = [":=", "===", "!==", "==", "!=", "=>", "=", ":", "||", "??", "or ", ","];
+    let operator = operators.into_iter().find(|operator| rest.starts_with(operator));
+    let rest = rest[operator.or(is_scheme.then_some(""))?.len()..].trim_start_matches([' ', '\\']);
+    let quote = rest.bytes().next().filter(|byte| b"\"'`".contains(byte));
+    let start = text.len() - rest.len() + usize::from(quote.is_some());
+    let end = match quote {
+        Some(quote) => {
+            end_of(text, start, |byte| byte.is_ascii_graphic() && byte != quote && byte != b'\\')
+        }
+        None => end_of(text, start, |byte| {
+            byte.is_ascii_alphanumeric() || b"_-+/=!@#%^*".contains(&byte)
+        }),
+    };
+    let value = &text[start..end];
+    let is_whole = match quote {
+        Some(_) => !text[end..].starts_with(' '),
+        None => operator != Some(",") && !text[end..].starts_with(['(', '.', '[', ':']),
+    };
+    if !is_whole
+        || value.contains(['{', '<', '(', '['])
+        || value.starts_with(['$', '%', '/', '.', '~'])
+        || value.contains("://")
+    {
+        return None;
+    }
+    let is_password = PASSWORDS.iter().any(|ending| ends_with(name, ending));
+    // Without quotes, only a settings file tells a value from a variable.
+    let is_literal =
+        quote.is_some() || text[word.end..].starts_with('=') && !name.contains(char::is_lowercase);
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    let is_chosen =
+        is_password && is_literal && operator != Some(",") && value.len() >= 8 && has_digit;
+    let is_generated = value.len() >= 16
+        && is_random(value)
+        && (is_literal || has_digit)
+        && !value.starts_with("0x");
+    let kind = if is_password { "password" } else { "credential" };
+    ((is_chosen || is_generated) && !is_placeholder(value)).then_some(Secret {
+        bytes: start..end,
+        kind,
+        certainty: Certainty::Guess,
+    })
+}
