@@ -30,6 +30,9 @@ pub struct Rule {
     /// About what a handler does with its input, so `--approved-calls` lowers it.
     #[serde(default)]
     pub handler: bool,
+    /// It suggests intent, so `--format advisory` drafts no report to the maintainer.
+    #[serde(default)]
+    pub deliberate: bool,
     /// What to watch for at run time.
     pub detection: Option<String>,
     #[serde(default)]

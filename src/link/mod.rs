@@ -194,6 +194,15 @@ impl Program<'_> {
         if folder.ends_with(".dist-info") { paths::folder(folder) } else { folder }
     }
 
+    /// The nearest manifest that names the package that a source file belongs to.
+    pub fn manifest_of(
+        &self,
+        file: FileId,
+    ) -> Option<std::sync::Arc<crate::load::manifest::Manifest>> {
+        let (view, ecosystem) = (self.target.view(), Ecosystem::of(self.sources[file].language?));
+        view.manifests_above(view.folder_of(file), ecosystem).find(|it| it.name.is_some())
+    }
+
     /// The versions of a dependency that the project of this file can be installed with.
     pub fn version_of(&self, file: FileId, package: &str) -> Option<Versions> {
         versions::of(&self.target.view(), file, package)

@@ -4,6 +4,7 @@
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Value};
 
+use super::picture::Picture;
 use super::{defuse, template};
 use crate::catalogue::Rule;
 use crate::error::Error;
@@ -14,7 +15,8 @@ const RULES: &str = include_str!("../../templates/rules.md.j2");
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 
 pub fn review(review: &Review, replacement: Option<&str>) -> Result<String, Error> {
-    render(replacement.unwrap_or(REPORT), template::context(review, ()))
+    let extra = serde_json::json!({"mermaid": Picture::of(review).mermaid()});
+    render(replacement.unwrap_or(REPORT), template::context(review, extra))
 }
 
 pub fn surface(review: &Review) -> Result<String, Error> {
@@ -26,7 +28,7 @@ pub fn rules(rules: &[&Rule]) -> Result<String, Error> {
     render(RULES, Serde(serde_json::json!({"rules": rules, "citations": citations})))
 }
 
-fn render(source: &str, context: impl Into<Value>) -> Result<String, Error> {
+pub(super) fn render(source: &str, context: impl Into<Value>) -> Result<String, Error> {
     let text = environment()?.render_named_str("template", source, context)?;
     Ok(text.split_inclusive('\n').map(defuse).collect())
 }
@@ -35,6 +37,7 @@ fn environment() -> Result<Environment<'static>, Error> {
     let mut environment = template::environment()?;
     // This mode marks what macros return as safe, so that nothing is escaped twice.
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.add_template("macros", include_str!("../../templates/macros.md.j2"))?;
     environment.add_template("surface", SURFACE)?;
     environment.set_formatter(|out, _, value| {
         let text = if value.is_none() { String::new() } else { value.to_string() };

@@ -1,7 +1,10 @@
 //! Renders a review. Only this stage knows a format, and it sees nothing but the review.
 
+mod advisory;
 mod github;
+mod html;
 pub mod markdown;
+mod picture;
 mod sarif;
 mod summary;
 mod template;
@@ -21,12 +24,16 @@ pub enum Format {
     Terminal,
     /// The whole review as a document
     Markdown,
+    /// The whole review as one self-contained page
+    Html,
     /// SARIF 2.1.0, for code scanning
     Sarif,
     /// The whole review as data; also a baseline
     Json,
     /// Annotations for GitHub Actions
     Github,
+    /// Drafts of private reports to the maintainer
+    Advisory,
     /// Counts only, for public logs
     Summary,
 }
@@ -39,6 +46,7 @@ impl Format {
             "json" => Some(Self::Json),
             "sarif" => Some(Self::Sarif),
             "md" | "markdown" => Some(Self::Markdown),
+            "html" | "htm" => Some(Self::Html),
             "txt" => Some(Self::Terminal),
             _ => None,
         }
@@ -65,6 +73,8 @@ pub fn render(review: &Review, format: Format, style: Style) -> Result<String, E
     Ok(match format {
         Format::Terminal => terminal::review(review, style),
         Format::Markdown => markdown::review(review, style.template)?,
+        Format::Html => html::page(review)?,
+        Format::Advisory => advisory::drafts(review)?,
         Format::Sarif => json(&sarif::log(review)),
         Format::Json => json(review),
         Format::Github => github::annotations(review),

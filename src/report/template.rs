@@ -16,6 +16,7 @@ pub fn environment() -> Result<Environment<'static>, Error> {
     environment.set_syntax(syntax.build()?);
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.add_filter("sentence", words::sentence);
+    environment.add_filter("shortened", |text: String| super::terminal::head(&text, 400));
     Ok(environment)
 }
 

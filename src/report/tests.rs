@@ -65,7 +65,7 @@ fn no_format_passes_control_characters_or_workflow_commands() {
 #[test]
 fn target_text_forms_no_markdown() {
     use pulldown_cmark::{Event, Options, Parser, Tag};
-    let markdown = text(&hostile(), Format::Markdown);
+    let markdown = text(&hostile(), Format::Markdown) + &text(&hostile(), Format::Advisory);
     let mut titles = 0;
     for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES) {
         match event {
@@ -74,13 +74,30 @@ fn target_text_forms_no_markdown() {
                 panic!("{event:?}")
             }
             Event::Start(Tag::Heading { level, .. }) => titles += usize::from(level as u8 == 1),
-            Event::Text(text) if !text.contains("-->") => {
+            Event::Text(text) => {
                 assert!(!text.contains("example.com") && !text.contains("@team"), "{text}");
             }
             _ => {}
         }
     }
-    assert_eq!(titles, 1);
+    assert_eq!(titles, 2);
+}
+
+#[test]
+fn target_text_forms_no_html() {
+    let page = text(&hostile(), Format::Html);
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
+    assert!(!page.contains("href=\"https://example.com"));
+}
+
+#[test]
+fn a_fault_in_a_shipped_sdk_is_reported_to_the_sdk() {
+    let mut sample = Sample::flawed();
+    let path = "node_modules/@modelcontextprotocol/sdk/server.js";
+    sample.results.findings[1].span = sample.add_file(path, "exec(it)");
+    let draft = text(&sample.review(), Format::Advisory);
+    assert!(draft.contains("typescript-sdk/security/advisories/new"), "{draft}");
+    assert!(!draft.contains("security@example.com"), "{draft}");
 }
 
 #[test]

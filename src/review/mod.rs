@@ -3,6 +3,7 @@
 mod baseline;
 mod compare;
 mod comparison;
+mod disclosure;
 mod findings;
 mod gate;
 mod inert;
@@ -25,9 +26,12 @@ pub use model::*;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
 pub use verdict::abridged;
 
+use std::sync::Arc;
+
 use crate::facts::{Analysis, ItemKind};
 use crate::finding::{ObservationKind, Results};
 use crate::link::Versions;
+use crate::load::manifest::Manifest;
 use crate::source::{self, Sources};
 
 const APPROVED_CALLS: &str =
@@ -42,6 +46,8 @@ pub struct Inputs<'a> {
     pub analysis: &'a Analysis,
     /// One for each of the analysis's servers.
     pub sdk_versions: Vec<Option<Versions>>,
+    /// For each server, the nearest manifest that names a package.
+    pub manifests: Vec<Option<Arc<Manifest>>>,
     pub results: Results,
     /// Those of loading and linking.
     pub gaps: Vec<source::Gap>,
@@ -54,9 +60,12 @@ pub fn assemble(inputs: Inputs) -> Review {
     let Inputs { analysis, sources, results, options, .. } = &inputs;
     let approved_calls = &options.approved_calls;
     let scrubber = &Scrubber::new(sources).knowing(&results.secrets);
-    let servers: Vec<_> = (analysis.servers.iter().zip(&inputs.sdk_versions))
-        .map(|(server, version)| recon::describe(server, version.as_ref(), scrubber))
-        .collect();
+    let servers: Vec<_> =
+        (analysis.servers.iter().zip(&inputs.sdk_versions).zip(&inputs.manifests))
+            .map(|((server, version), manifest)| {
+                recon::describe(server, version.as_ref(), manifest.as_deref(), scrubber)
+            })
+            .collect();
 
     let (mut surface, mut unlisted) = (Vec::new(), Vec::new());
     for (index, server) in analysis.servers.iter().enumerate() {
@@ -74,6 +83,7 @@ pub fn assemble(inputs: Inputs) -> Review {
         target: Subject {
             name: scrubber.text(inputs.name),
             commit: inputs.commit.map(|commit| scrubber.text(commit)),
+            security_policy: disclosure::policy(scrubber),
             repository_prefix: scrubber.text(inputs.repository_prefix),
         },
         scope: Scope { files_evaluated: analysis.loaded.len(), approved_calls: *approved_calls },

@@ -53,6 +53,21 @@ pub struct Subject {
     pub commit: Option<Inert>,
     /// The target's path from the root of its git work tree, ending in `/`, or empty.
     pub repository_prefix: Inert,
+    pub security_policy: Option<SecurityPolicy>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SecurityPolicy {
+    pub path: Inert,
+    /// The addresses and links that it gives for reports.
+    pub routes: Vec<Inert>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Package {
+    pub ecosystem: &'static str,
+    pub name: Inert,
+    pub version: Option<Inert>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -65,6 +80,7 @@ pub struct Scope {
 pub struct Server {
     pub name: Inert,
     pub location: Place,
+    pub package: Option<Package>,
     /// Empty for a saved tool list.
     pub languages: Vec<Language>,
     pub sdk: Option<Inert>,

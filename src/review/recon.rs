@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::inert::Scrubber;
-use super::model::{Deployment, Server, Transport};
+use super::model::{Deployment, Package, Server, Transport};
 use super::surface;
 use crate::facts::{self, Effect, EffectKind, Origin, Text, TransportKind};
 use crate::link::Versions;
+use crate::load::manifest::{Ecosystem, Manifest};
 use crate::secrets::is_credential_name;
 
 /// SDK, then revision, then the first version that speaks it.
@@ -15,7 +16,12 @@ static PROTOCOLS: LazyLock<BTreeMap<String, BTreeMap<String, [u64; 3]>>> = LazyL
     toml::from_str(include_str!("../../rules/protocols.toml")).expect("the table is tested")
 });
 
-pub fn describe(server: &facts::Server, version: Option<&Versions>, scrubber: &Scrubber) -> Server {
+pub fn describe(
+    server: &facts::Server,
+    version: Option<&Versions>,
+    manifest: Option<&Manifest>,
+    scrubber: &Scrubber,
+) -> Server {
     let location = scrubber.place(server.span);
     let mut transports: Vec<_> = server.transports.iter().map(|t| (t.kind, &t.setting)).collect();
     transports.sort();
@@ -28,6 +34,15 @@ pub fn describe(server: &facts::Server, version: Option<&Versions>, scrubber: &S
     Server {
         name: scrubber.text(server.name.as_deref().unwrap_or(&location.path)),
         location,
+        package: manifest.map(|manifest| Package {
+            ecosystem: match manifest.ecosystem {
+                Ecosystem::Npm => "npm",
+                Ecosystem::PyPI => "PyPI",
+                Ecosystem::Go => "Go",
+            },
+            name: scrubber.text(manifest.name.as_deref().unwrap_or_default()),
+            version: manifest.version.as_deref().map(|version| scrubber.text(version)),
+        }),
         languages: server.language.into_iter().collect(),
         sdk: server.sdk.as_deref().map(|sdk| scrubber.text(sdk)),
         sdk_version: version.map(|version| scrubber.text(&version.text)),

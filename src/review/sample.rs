@@ -7,6 +7,7 @@ use crate::facts::{
 };
 use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
 use crate::link::Versions;
+use crate::load::manifest::Manifest;
 use crate::source::{Gap, Language, SourceFile, Sources, Span};
 
 const INDEX: &str = r#"const server = new McpServer({ name: "notes" });
@@ -35,6 +36,7 @@ impl Sample {
     pub fn clean() -> Self {
         let mut sample = Self::default();
         let files = [sample.add_file("src/index.ts", INDEX), sample.add_file("src/net.ts", NET)];
+        sample.add_file("SECURITY.md", "Write to <security@example.com>.");
         let items = [
             ("ping", "Ping a host", "host", EffectKind::Process, "exec(", "ping -c 1 …"),
             ("read_note", "Read a note", "name", EffectKind::FileRead, "readFile(", "notes/…"),
@@ -179,12 +181,15 @@ impl Sample {
 
     pub fn review(self) -> Review {
         let version = Versions { text: "1.25.0".into(), lowest: [1, 25, 0], highest: None };
+        let (name, release) = (Some("notes-server".into()), Some("1.2.0".into()));
+        let manifest = Manifest { name, version: release, ..Manifest::default() };
         assemble(Inputs {
             name: "notes-server",
             commit: Some("0123456789abcdef0123456789abcdef01234567"),
             repository_prefix: "servers/notes/",
             sources: &self.sources,
             sdk_versions: vec![Some(version); self.analysis.servers.len()],
+            manifests: vec![Some(manifest.into()); self.analysis.servers.len()],
             analysis: &self.analysis,
             results: self.results,
             gaps: Vec::new(),

@@ -14,6 +14,7 @@ use super::{Style, words};
 use crate::finding::Severity;
 use crate::review::{Decision, Finding, Review, Step};
 pub use listing::{explanation, rules, surface};
+pub(super) use page::head;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// How many findings of one rule, or gaps, are shown in full unless `verbose`.

@@ -1,0 +1,43 @@
+//! One self-contained page. It has no script: its filters are CSS, and its policy forbids requests.
+
+use std::collections::BTreeSet;
+
+use minijinja::{AutoEscape, HtmlEscape, Value};
+use serde::Serialize;
+
+use super::picture::Picture;
+use super::{defuse, template};
+use crate::error::Error;
+use crate::review::Review;
+
+const PAGE: &str = include_str!("../../templates/report.html.j2");
+const STYLE: &str = include_str!("../../templates/report.css");
+
+#[derive(Serialize)]
+struct Extra<'a> {
+    picture: Picture,
+    /// The tools that have a finding. Selectors use their positions, never their names.
+    filter_tools: Vec<&'a str>,
+}
+
+pub fn page(review: &Review) -> Result<String, Error> {
+    let mut environment = template::environment()?;
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.add_global("style", Value::from_safe_string(STYLE.into()));
+    environment.add_filter("prose", |text: String| Value::from_safe_string(prose(&text)));
+    let tools = review.findings.iter().flat_map(|finding| &finding.tools).map(|tool| &**tool);
+    let tools = Vec::from_iter(tools.collect::<BTreeSet<_>>());
+    let names: Vec<String> = tools.iter().map(ToString::to_string).collect();
+    environment.add_filter("position", move |name: String| names.partition_point(|it| *it < name));
+    let extra = Extra { picture: Picture::of(review), filter_tools: tools };
+    let text = environment.render_named_str("page", PAGE, template::context(review, extra))?;
+    Ok(text.split_inclusive('\n').map(defuse).collect())
+}
+
+fn prose(text: &str) -> String {
+    let part = |(text, is_code)| match is_code {
+        true => format!("<code>{}</code>", HtmlEscape(text)),
+        false => HtmlEscape(text).to_string(),
+    };
+    template::code_spans(text).into_iter().map(part).collect()
+}
