@@ -1,5 +1,10 @@
 //! Tests of the real binary. They share one executable, since each costs a link.
 
+mod action;
+mod commands;
 mod common;
 mod fixtures;
+mod project;
+mod saved_files;
 mod secrets;
+mod versions;
