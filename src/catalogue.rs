@@ -45,6 +45,9 @@ pub struct Rule {
     /// What a config's own rule reports. A built-in rule has code instead.
     #[serde(skip_serializing)]
     pub matches: Option<Matcher>,
+    /// The name of its file under `rules/checks/`, which decides its row of the scorecard.
+    #[serde(skip)]
+    pub family: String,
 }
 
 fn high() -> Severity {
@@ -76,7 +79,10 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     files
         .into_iter()
         .flat_map(|file| match toml::from_slice::<RuleFile>(file.contents()) {
-            Ok(parsed) => parsed.rule,
+            Ok(parsed) => parsed.rule.into_iter().map(|rule| Rule {
+                family: file.path().with_extension("").display().to_string(),
+                ..rule
+            }),
             Err(error) => panic!("rules/checks/{}: {error}", file.path().display()),
         })
         .collect()

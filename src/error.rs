@@ -9,8 +9,19 @@ use miette::Diagnostic;
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot open the target {}", .0.display())]
-    #[diagnostic(help("name the server's folder, one of its files, or a saved tools/list result"))]
+    #[diagnostic(help(
+        "a target is a folder, a file, an archive, npm:NAME, pypi:NAME or a git URL"
+    ))]
     Open(PathBuf, #[source] io::Error),
+
+    #[error("not every target could be reviewed:\n{0}")]
+    NotAllReviewed(String),
+
+    #[error("{0} takes one target")]
+    OneTargetOnly(&'static str),
+
+    #[error("cannot download the {0} advisories")]
+    Download(&'static str, #[source] io::Error),
 
     #[error("cannot read {}", .0.display())]
     Read(PathBuf, #[source] io::Error),

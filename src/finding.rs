@@ -98,6 +98,7 @@ pub struct Results {
     pub observations: Vec<Observation>,
     /// The credentials in the target's files, each with its type, for redaction.
     pub secrets: Vec<(String, &'static str)>,
+    pub project: Project,
 }
 
 impl Results {
@@ -105,4 +106,32 @@ impl Results {
         let of_server = |finding| Finding { server: Some(server), ..finding };
         self.findings.extend(findings.into_iter().map(of_server));
     }
+}
+
+/// What the scorecard needs besides findings.
+#[derive(Debug, Default)]
+pub struct Project {
+    pub health: Vec<Check>,
+    /// A repository and its stars.
+    pub stars: Option<(String, u64)>,
+    /// How many versions were looked up in OSV, and why others were not.
+    pub checked: usize,
+    pub unchecked: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Check {
+    pub name: &'static str,
+    pub mark: Mark,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    Pass,
+    Warn,
+    Fail,
+    #[default]
+    Unknown,
 }

@@ -38,6 +38,7 @@ struct Options {
     today: u64,
     /// Remarks on how these options came about.
     notes: Vec<String>,
+    lookups: load::supply::Lookups,
 }
 
 /// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
@@ -51,6 +52,7 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
     let (name, commit) = (target.name.clone(), target.commit.clone());
     let repository_prefix = target.repository_prefix.clone();
 
+    target.look_up(&options.lookups);
     let program = link::link(&mut target);
     let analysis = eval::analyse(&program);
     if options.approved_calls {
@@ -66,6 +68,8 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
     Ok(review::assemble(review::Inputs {
         name: &name,
         commit: commit.as_deref(),
+        version: program.target.release.as_ref().map(|release| &*release.version),
+        sha256: program.target.sha256.as_deref(),
         repository_prefix: &repository_prefix,
         sources: program.sources,
         analysis: &analysis,

@@ -33,12 +33,14 @@ pub struct SourceFile {
     pub text: String,
     /// `None` for manifests, documents and other data.
     pub language: Option<Language>,
+    /// For compiled JavaScript that ships one.
+    pub source_map: OnceLock<crate::load::SourceMap>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
     pub fn new(path: String, text: String, language: Option<Language>) -> Self {
-        Self { path, text, language, line_starts: OnceLock::new() }
+        Self { path, text, language, source_map: OnceLock::new(), line_starts: OnceLock::new() }
     }
 
     /// The line of a byte offset, counted from 1, and the offset at which that line starts.

@@ -62,6 +62,8 @@ pub enum Command {
         #[command(flatten)]
         analysis: AnalysisArgs,
     },
+    /// Download OSV's database, for --osv-db
+    DownloadOsv(super::lookups::DownloadArgs),
     /// List the rules
     Rules {
         /// The format of the list
@@ -88,9 +90,10 @@ pub enum ListFormat {
 
 #[derive(Debug, Args)]
 pub struct ReviewArgs {
-    /// The server's folder, one of its files, or a saved tools/list result
-    #[arg(required = true)]
-    pub target: Option<PathBuf>,
+    /// A folder, a source file, a saved tools/list result, an archive, npm:NAME[@VERSION],
+    /// pypi:NAME[==VERSION] or a git URL; several give a table that compares them
+    #[arg(required = true, value_name = "TARGET")]
+    pub targets: Vec<PathBuf>,
 
     #[command(flatten)]
     pub common: Common,
@@ -110,7 +113,7 @@ pub struct ReviewArgs {
 
 #[derive(Debug, Args)]
 pub struct HistoryArgs {
-    /// A git repository or a folder in one
+    /// A git repository or a folder in one, a git URL, npm:NAME or pypi:NAME
     pub target: PathBuf,
 
     /// Only the latest N versions
@@ -167,10 +170,6 @@ pub struct Common {
 
 #[derive(Debug, Args)]
 pub struct AnalysisArgs {
-    /// Make no network request
-    #[arg(long, help_heading = ANALYSIS)]
-    pub offline: bool,
-
     /// A TOML file of thresholds, accepted findings, rules and library models
     #[arg(long, value_name = "FILE", help_heading = ANALYSIS)]
     pub config: Option<PathBuf>,
@@ -183,4 +182,7 @@ pub struct AnalysisArgs {
     /// arguments: lowers handler findings by one level
     #[arg(long, help_heading = ANALYSIS)]
     pub approved_calls: bool,
+
+    #[command(flatten)]
+    pub network: super::lookups::LookupArgs,
 }

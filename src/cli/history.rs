@@ -10,24 +10,47 @@ use super::input;
 use super::output::Publisher;
 use crate::Options;
 use crate::error::Error;
+use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
 use crate::review::{self, Outcome, Review};
 
 pub fn run(args: &HistoryArgs) -> Result<Outcome, Error> {
     let publisher = Publisher::new(&args.common)?;
-    let repository = input::repository(&args.target)?;
+    let unopened = |error| input::open_error(&args.target, &error);
+    let glob = args.tags.as_ref().map(globset::Glob::compile_matcher);
+    let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.is_match(name));
+    let repository = match Remote::named(&args.target, args.common.analysis.network.offline)
+        .map_err(unopened)?
+    {
+        None => input::repository(&args.target)?,
+        Some(Remote::Git(address)) => address.with_tags().map_err(unopened)?,
+        Some(Remote::Package(package)) => {
+            let mut releases = package.releases().map_err(unopened)?;
+            releases.retain(|version| is_wanted(version));
+            let open = |version: &String| package.open(Some(version), version).map_err(unopened);
+            return review_timeline(&releases, open, args, &publisher);
+        }
+    };
     let failed = |error| input::git_error(&args.target, &error);
     let mut tags = repository.tags().map_err(failed)?;
-    if let Some(glob) = args.tags.as_ref().map(globset::Glob::compile_matcher) {
-        tags.retain(|tag| glob.is_match(&tag.name));
-    }
-    let tags = in_release_order(tags);
-    let tags = &tags[args.last.map_or(0, |last| tags.len().saturating_sub(last as usize))..];
-    let [_, .., latest] = tags else { return Err(Error::TooFewVersions(tags.len())) };
-
+    tags.retain(|tag| is_wanted(&tag.name));
     let open = |tag: &Tag| repository.target(&tag.commit, tag.name.clone()).map_err(failed);
+    review_timeline(&in_release_order(tags), open, args, &publisher)
+}
+
+fn review_timeline<V: Sync>(
+    versions: &[V],
+    open: impl Fn(&V) -> Result<Target, Error> + Sync,
+    args: &HistoryArgs,
+    publisher: &Publisher,
+) -> Result<Outcome, Error> {
+    let versions =
+        &versions[args.last.map_or(0, |last| versions.len().saturating_sub(last as usize))..];
+    let [_, .., latest] = versions else { return Err(Error::TooFewVersions(versions.len())) };
     let options = input::options(&args.common.analysis, Some(&open(latest)?))?;
-    let reviews = review_each(tags, open, &options)?;
+    // A history is about what changed, so it does not ask after each version's advisories.
+    let options = Options { lookups: Default::default(), ..options };
+    let reviews = review_each(versions, open, &options)?;
     let review = review::timeline(reviews, false, &options);
     publisher.publish(&review.ok_or(Error::TooFewVersions(0))?, &options)
 }

@@ -10,8 +10,8 @@ use crate::error::Error;
 use crate::load::{self, Repository, Target};
 use crate::review::reveal;
 
-/// A path, or `PATH@REF` for a git revision of it.
-pub fn target(name: &Path) -> Result<Target, Error> {
+/// A path, `PATH@REF` for a git revision of it, a published package or a git URL.
+pub fn target(name: &Path, args: &AnalysisArgs) -> Result<Target, Error> {
     let text = name.to_string_lossy();
     let splits = text.match_indices('@').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
     match splits
@@ -19,8 +19,14 @@ pub fn target(name: &Path) -> Result<Target, Error> {
         .find(|(path, _)| path.exists() && !path.as_os_str().to_string_lossy().ends_with('/'))
     {
         Some((path, revision)) if !name.exists() => at_revision(path, revision, text.to_string()),
-        _ => load::open(name).map_err(|error| Error::Open(name.into(), error)),
+        _ => load::open_named(name, args.network.offline).map_err(|error| open_error(name, &error)),
     }
+}
+
+/// The reason can quote an archive or a remote server, and the name can hold a token.
+pub fn open_error(name: &Path, error: &std::io::Error) -> Error {
+    let name = load::remote::without_credentials(&name.to_string_lossy());
+    Error::Open(name.into(), std::io::Error::new(error.kind(), reveal(&error.to_string())))
 }
 
 pub fn repository(path: &Path) -> Result<Repository, Error> {
@@ -28,7 +34,10 @@ pub fn repository(path: &Path) -> Result<Repository, Error> {
 }
 
 pub fn git_error(path: &Path, error: &std::io::Error) -> Error {
-    Error::Git(path.into(), reveal(&error.to_string()))
+    Error::Git(
+        load::remote::without_credentials(&path.to_string_lossy()).into(),
+        reveal(&error.to_string()),
+    )
 }
 
 pub fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, Error> {
@@ -92,5 +101,6 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
         config,
         today: now.as_secs() / (24 * 60 * 60),
         notes,
+        lookups: args.network.lookups()?,
     })
 }

@@ -3,7 +3,9 @@
 mod args;
 mod history;
 mod input;
+mod lookups;
 mod output;
+mod several;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -50,6 +52,7 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
         Some(Command::Surface { target, verbose, format, analysis }) => {
             return surface(target, *format, Style { verbose: *verbose, ..style }, analysis);
         }
+        Some(Command::DownloadOsv(args)) => lookups::download(args)?,
         Some(Command::Rules { format }) => {
             let mut rules: Vec<_> = catalogue::rules().iter().collect();
             rules.sort_by_key(|rule| &rule.id);
@@ -79,13 +82,18 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
 }
 
 fn review(args: &ReviewArgs) -> Result<Outcome, Error> {
+    let [path] = args.targets.as_slice() else {
+        if args.baseline.is_some() || args.since.is_some() || args.pinned.is_some() {
+            return Err(Error::OneTargetOnly("each of --baseline, --since and --pinned"));
+        }
+        return several::run(&args.targets, &args.common);
+    };
     let publisher = Publisher::new(&args.common)?;
     let baseline = args.baseline.as_ref().map(|it| input::parsed("baseline", it, Baseline::parse));
     let pin = args.pinned.as_ref().map(|path| input::parsed("pin", path, Pin::parse));
     let (baseline, pin) = (baseline.transpose()?, pin.transpose()?);
 
-    let path = args.target.as_deref().unwrap_or(Path::new("."));
-    let target = input::target(path)?;
+    let target = input::target(path, &args.common.analysis)?;
     let options = input::options(&args.common.analysis, Some(&target))?;
     let old = args.since.as_ref().map(|since| input::at_revision(path, since, since.clone()));
     let mut review = match old.transpose()? {
@@ -104,7 +112,7 @@ fn review(args: &ReviewArgs) -> Result<Outcome, Error> {
 
 fn diff(old: &Path, new: &Path, common: &Common) -> Result<Outcome, Error> {
     let publisher = Publisher::new(common)?;
-    let (old, new) = (input::target(old)?, input::target(new)?);
+    let (old, new) = (input::target(old, &common.analysis)?, input::target(new, &common.analysis)?);
     let options = input::options(&common.analysis, Some(&new))?;
     publisher.publish(&compare(old, new, &options)?, &options)
 }
@@ -120,8 +128,10 @@ fn compare(
 
 /// For the commands that judge no finding, but still must not pass on what they could not see.
 fn without_gate(target: &Path, args: &AnalysisArgs) -> Result<(Review, Outcome), Error> {
-    let target = input::target(target)?;
+    let target = input::target(target, args)?;
     let options = input::options(args, Some(&target))?;
+    // No finding is shown, so there is nothing to look up.
+    let options = crate::Options { lookups: Default::default(), ..options };
     let review = review_target(target, &options)?;
     let allow_incomplete = options.config.allow_incomplete;
     let outcome =

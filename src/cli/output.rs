@@ -47,23 +47,36 @@ impl<'a> Publisher<'a> {
         Ok(Self { args, destinations, template })
     }
 
-    /// Writes every report, and applies the gate. A flag wins over the config.
+    /// Writes every report, and applies the gate.
     pub fn publish(&self, review: &Review, options: &Options) -> Result<Outcome, Error> {
-        let (args, config) = (self.args, &options.config);
+        self.write_all(|format, style| report::render(review, format, style))?;
+        Ok(self.judge(review, options))
+    }
+
+    pub fn write_all(
+        &self,
+        render: impl Fn(Format, Style) -> Result<String, Error>,
+    ) -> Result<(), Error> {
         for &(format, file) in &self.destinations {
             let template = self.template.as_deref();
-            let style = Style { width: width(file), verbose: args.verbose, template };
-            write(file, &report::render(review, format, style)?)?;
+            let style = Style { width: width(file), verbose: self.args.verbose, template };
+            write(file, &render(format, style)?)?;
         }
         if self.destinations.iter().all(|(_, file)| file.is_some()) {
-            eprint!("{}", report::render(review, Format::Summary, Style::default())?);
+            eprint!("{}", render(Format::Summary, Style::default())?);
         }
+        Ok(())
+    }
+
+    /// A flag wins over the config.
+    pub fn judge(&self, review: &Review, options: &Options) -> Outcome {
+        let (args, config) = (self.args, &options.config);
         let gate = Gate {
             fail_on: args.fail_on.or(config.fail_on).unwrap_or_default().severity(),
             fail_on_candidates: args.fail_on_candidates || config.fail_on_candidates,
             allow_incomplete: args.allow_incomplete || config.allow_incomplete,
         };
-        Ok(gate.judge(review))
+        gate.judge(review)
     }
 }
 

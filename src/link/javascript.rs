@@ -83,7 +83,15 @@ pub fn module_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId
             || !build_output::is_output(view, file)
             || from.is_some_and(|from| build_output::is_output(view, from))
     };
-    written.filter(|file| stays(*file)).or_else(|| build_output::source(view, real)).or(written)
+    let module = written.filter(|file| stays(*file)).or_else(|| build_output::source(view, real));
+    let types = || {
+        [path, paths::without_extension(path)]
+            .iter()
+            .find_map(|it| view.file(&format!("{it}.d.ts")))
+    };
+    let from_typescript =
+        from.is_some_and(|it| view.sources[it].language == Some(Language::TypeScript));
+    module.or(written).or_else(|| from_typescript.then(types).flatten())
 }
 
 pub fn file_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId> {

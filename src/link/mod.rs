@@ -79,6 +79,8 @@ pub fn link(target: &mut Target) -> Program<'_> {
     if own.is_empty() || !own::mentions_sdk(&target.sources, &reached) {
         lower_reachable(target, &workspace, &mut modules, other.clone());
     }
+    reached.iter().for_each(|file| target.read_source_map(*file));
+    target.read_project_files();
     target.close();
 
     modules.resize_with(target.sources.iter().count(), OnceLock::new);

@@ -1,7 +1,7 @@
 //! Works out which versions of a dependency a project can be installed with.
 
-use crate::load::View;
-use crate::load::manifest::Ecosystem;
+use crate::load::manifest::{Dependency, Ecosystem};
+use crate::load::{View, lockfile};
 use crate::source::FileId;
 
 /// A locked version, or the range that a manifest allows.
@@ -18,8 +18,24 @@ const ANY: u64 = u64::MAX;
 
 pub fn of(view: &View, file: FileId, package: &str) -> Option<Versions> {
     let ecosystem = Ecosystem::of(view.sources[file].language?);
-    let mut manifests = view.manifests_above(view.folder_of(file), ecosystem);
-    manifests.find_map(|manifest| range(&manifest.dependency(package)?.requirement, ecosystem))
+    let folder = view.folder_of(file);
+    let declared = view.manifests_above(folder, ecosystem).find_map(|manifest| {
+        Some((view.folder_of(manifest.file), manifest.dependency(package)?.clone()))
+    });
+    let indirect =
+        Dependency { name: ecosystem.normalise(package), requirement: String::new(), dev: false };
+    let (project, dependency) = declared.as_ref().map_or((folder, &indirect), |(at, it)| (*at, it));
+    // Installing a published package ignores the lockfile that it was developed with.
+    let is_locked = !view.target.published || view.has("", "npm-shrinkwrap.json");
+    let locks = lockfile::governing(view, project, ecosystem);
+    let locked = locks.into_iter().filter(|_| is_locked).find_map(|file| {
+        let lock = view.lock(file);
+        let lock = lock.as_ref().as_ref().ok()?;
+        let project = view.layout.below(view.folder_of(file), project)?;
+        let version = &lock.packages[lock.direct(&project, dependency)?].version;
+        range(version, ecosystem).filter(|_| !version.is_empty())
+    });
+    locked.or_else(|| range(&declared?.1.requirement, ecosystem))
 }
 
 /// Reads the ranges of npm, PEP 440 and Poetry. Alternatives give the span that covers them all.

@@ -3,12 +3,18 @@
 //! The folder is walked once. What the walk leaves out (installed packages, code above the
 //! folder) is read only when linking asks for it through [`Target::ask`].
 
+mod archive;
 mod classify;
 mod decode;
 mod git;
+pub mod lockfile;
 pub mod manifest;
+mod memory;
 pub mod paths;
+pub mod remote;
 mod revision;
+mod source_map;
+pub mod supply;
 mod tree;
 mod unsupported;
 mod view;
@@ -21,8 +27,10 @@ use std::path::Path;
 use crate::source::{FileId, Gap, Sources};
 pub use classify::has_word;
 pub use decode::decode;
+pub use git::is_object_id;
 use paths::Layout;
 pub use revision::{Repository, Tag};
+pub use source_map::SourceMap;
 use tree::{Disk, Listing, Tree};
 pub use view::View;
 
@@ -50,6 +58,13 @@ pub struct Target {
     pub single_file: bool,
     /// A package as it is installed, so its build output is what runs.
     pub published: bool,
+    /// The release that a registry served.
+    pub release: Option<Release>,
+    /// The hash of the archive.
+    pub sha256: Option<String>,
+    /// The URL that it was cloned from.
+    pub repository: Option<String>,
+    pub supply: supply::Supply,
     pub layout: Layout,
     /// The name of the target's folder, by which Python imports it if it is a package.
     pub folder_name: String,
@@ -66,16 +81,34 @@ pub struct Target {
     tree: Option<Box<dyn Tree>>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release {
+    pub ecosystem: manifest::Ecosystem,
+    pub name: String,
+    pub version: String,
+}
+
 #[derive(Debug, Default)]
 struct Spent {
     bytes: u64,
     files: usize,
 }
 
-/// Opens a folder, a source file or a JSON file.
+/// Opens whatever the user can name: a path, a published package or a git URL.
+pub fn open_named(name: &Path, offline: bool) -> io::Result<Target> {
+    match remote::Remote::named(name, offline)? {
+        Some(remote) => remote.open(&name.to_string_lossy()),
+        None => open(name),
+    }
+}
+
+/// Opens a folder, an archive, a source file or a JSON file.
 pub fn open(path: &Path) -> io::Result<Target> {
     let real = path.canonicalize()?;
     let kind = real.metadata()?;
+    if let Some(format) = archive::Format::of(path).filter(|_| kind.is_file()) {
+        return archive::open(&real, format, path.display().to_string());
+    }
     let (folder, file) = match (real.parent(), real.file_name()) {
         _ if kind.is_dir() => (real.as_path(), None),
         (Some(folder), Some(name)) if kind.is_file() => (folder, Some(name.to_string_lossy())),

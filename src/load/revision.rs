@@ -23,6 +23,8 @@ pub struct Repository {
     /// Set when the target is one file of the folder.
     file: Option<String>,
     objects: Arc<Mutex<Objects>>,
+    /// A temporary clone, which is deleted when the last version of it is closed.
+    _clone: Option<Arc<tempfile::TempDir>>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,7 +47,13 @@ impl Repository {
         };
         let prefix = ask(&folder, &["rev-parse", "--show-prefix"])?.trim_end_matches('\n').into();
         let objects = Arc::new(Mutex::new(Objects::start(&folder)?));
-        Ok(Self { folder, prefix, file, objects })
+        Ok(Self { folder, prefix, file, objects, _clone: None })
+    }
+
+    /// A folder of a bare clone.
+    pub(super) fn of_clone(clone: tempfile::TempDir, folder: &str) -> io::Result<Self> {
+        let repository = Self::open(clone.path())?;
+        Ok(Self { prefix: folder.to_owned(), _clone: Some(Arc::new(clone)), ..repository })
     }
 
     pub fn is_shallow(&self) -> bool {

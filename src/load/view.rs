@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::lockfile;
 use super::manifest::{self, Ecosystem, Manifest};
 use super::paths::{self, Layout};
 use super::tree::{Entry, Listing};
@@ -116,6 +117,26 @@ impl<'t> View<'t> {
         cached(&self.target.documents.manifests, file, || manifest::parse(self, file))
     }
 
+    pub fn lock(&self, file: FileId) -> Arc<lockfile::Parsed> {
+        let parsed =
+            cached(&self.target.documents.locks, file, || Some(lockfile::parse(self, file)));
+        parsed.unwrap_or_else(|| Arc::new(Err(String::new())))
+    }
+
+    pub fn licence_file(&self, folder: &str) -> Option<FileId> {
+        let name = self.file_names(folder).find(|name| {
+            let name = name.to_ascii_uppercase();
+            ["LICENSE", "LICENCE", "COPYING"].iter().any(|start| name.starts_with(start))
+        });
+        self.file_in(folder, name?)
+    }
+
+    /// The GitHub workflows of a repository whose root is this folder.
+    pub fn workflows(&self, folder: &str) -> Vec<FileId> {
+        let folder = paths::child(folder, ".github/workflows");
+        self.file_names(&folder).filter_map(|name| self.file_in(&folder, name)).collect()
+    }
+
     /// The manifests that a folder has for an ecosystem, the most telling first.
     pub fn manifests_in(&self, folder: &str, ecosystem: Ecosystem) -> Vec<Arc<Manifest>> {
         let mut paths: Vec<String> = (ecosystem.manifest_names().iter())
@@ -136,6 +157,14 @@ impl<'t> View<'t> {
         ecosystem: Ecosystem,
     ) -> impl Iterator<Item = Arc<Manifest>> {
         self.layout.ancestors(folder).flat_map(move |it| self.manifests_in(&it, ecosystem))
+    }
+
+    /// The path of the regular file that a path leads to. It is not read.
+    pub(super) fn real_file(&self, path: &str) -> Option<String> {
+        match self.locate(path, 0) {
+            Place::File(real) => Some(real),
+            _ => None,
+        }
     }
 
     fn listing_of(&self, folder: &str) -> Option<&'t Listing> {
@@ -195,6 +224,7 @@ type Cache<T> = Mutex<FxHashMap<FileId, Option<Arc<T>>>>;
 pub(super) struct Documents {
     values: Cache<Value>,
     manifests: Cache<Manifest>,
+    locks: Cache<lockfile::Parsed>,
 }
 
 fn cached<T>(cache: &Cache<T>, file: FileId, make: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {

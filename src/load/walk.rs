@@ -60,6 +60,12 @@ impl Target {
             self.sources.add(file);
         }
         self.spent = Spent::default();
+        let submodules = self.sources.find(".gitmodules").map_or("", |it| &self.sources[it].text);
+        for path in submodules.lines().filter_map(|line| line.trim().strip_prefix("path = ")) {
+            if self.listings.get(path).is_some_and(Listing::is_empty) {
+                found.skip(path.to_owned(), "it is a git submodule that is not checked out", false);
+            }
+        }
         self.gaps.extend(unsupported::gaps(&self.sources, &files));
         for ((reason, blocking), mut skipped) in found.skipped {
             skipped.sort();

@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::review::Review;
 
 const PAGE: &str = include_str!("../../templates/report.html.j2");
+const SEVERAL: &str = include_str!("../../templates/several.html.j2");
 const STYLE: &str = include_str!("../../templates/report.css");
 
 #[derive(Serialize)]
@@ -20,11 +21,21 @@ struct Extra<'a> {
     filter_tools: Vec<&'a str>,
 }
 
-pub fn page(review: &Review) -> Result<String, Error> {
+fn environment() -> Result<minijinja::Environment<'static>, Error> {
     let mut environment = template::environment()?;
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.add_global("style", Value::from_safe_string(STYLE.into()));
     environment.add_filter("prose", |text: String| Value::from_safe_string(prose(&text)));
+    Ok(environment)
+}
+
+pub fn several(context: Value) -> Result<String, Error> {
+    let text = environment()?.render_named_str("page", SEVERAL, context)?;
+    Ok(text.split_inclusive('\n').map(defuse).collect())
+}
+
+pub fn page(review: &Review) -> Result<String, Error> {
+    let mut environment = environment()?;
     let tools = review.findings.iter().flat_map(|finding| &finding.tools).map(|tool| &**tool);
     let tools = Vec::from_iter(tools.collect::<BTreeSet<_>>());
     let names: Vec<String> = tools.iter().map(ToString::to_string).collect();

@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::review::Review;
 
 const SURFACE: &str = include_str!("../../templates/surface.md.j2");
+const SEVERAL: &str = include_str!("../../templates/several.md.j2");
 const RULES: &str = include_str!("../../templates/rules.md.j2");
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 
@@ -21,6 +22,10 @@ pub fn review(review: &Review, replacement: Option<&str>) -> Result<String, Erro
 
 pub fn surface(review: &Review) -> Result<String, Error> {
     render(SURFACE, template::context(review, ()))
+}
+
+pub fn several(context: Value) -> Result<String, Error> {
+    render(SEVERAL, context)
 }
 
 pub fn rules(rules: &[&Rule]) -> Result<String, Error> {

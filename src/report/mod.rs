@@ -6,6 +6,7 @@ mod html;
 pub mod markdown;
 mod picture;
 mod sarif;
+pub mod several;
 mod summary;
 mod template;
 pub mod terminal;

@@ -41,11 +41,35 @@ pub fn log(review: &Review) -> Value {
             "properties": {
                 "verdict": review.verdict,
                 "commit": review.target.commit,
+                "version": review.target.version,
+                "sha256": review.target.sha256,
+                "score": review.scorecard.score,
                 "known": review.known.len(),
                 "accepted": review.accepted.len(),
             },
         }],
     })
+}
+
+/// One run for each target. GitHub refuses runs that share a category, so each has its own.
+pub fn several(attempts: &[super::several::Attempt]) -> Value {
+    let run = |attempt: &super::several::Attempt| {
+        let (name, mut run) = match attempt {
+            Ok(review) => (&*review.target.name, log(review)["runs"][0].take()),
+            Err((name, why)) => {
+                let notes = [json!({"level": "error", "message": message(why)})];
+                let invocation =
+                    json!({"executionSuccessful": false, "toolExecutionNotifications": notes});
+                (
+                    &**name,
+                    json!({"tool": {"driver": {"name": "mcp-review"}}, "invocations": [invocation]}),
+                )
+            }
+        };
+        run["automationDetails"] = json!({"id": format!("mcp-review/{name}/")});
+        run
+    };
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": attempts.iter().map(run).collect::<Vec<_>>()})
 }
 
 /// GitHub takes severity from the rule, so each unusual severity needs an id of its own.

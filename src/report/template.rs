@@ -34,6 +34,7 @@ pub struct Context<'a, Extra> {
 struct Words {
     decision: &'static str,
     findings: String,
+    score: String,
     surface: String,
     /// One line for each of `comparisons`.
     steps: Vec<String>,
@@ -60,6 +61,7 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
     let words = Words {
         decision: words::decision(review.verdict.decision),
         findings: words::findings_line(review),
+        score: words::score(&review.scorecard),
         surface: words::surface_line(review, None),
         steps: review.comparisons.iter().map(words::step).collect(),
         recon: (0..review.servers.len()).map(|index| words::recon(review, index, 30)).collect(),

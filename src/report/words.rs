@@ -41,7 +41,13 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn place(place: &Place) -> String {
-    format!("{}:{}", place.path, place.line)
+    let source = place.mapped_from.as_ref().map_or(String::new(), |it| format!(", from {it}"));
+    format!("{}:{}{source}", place.path, place.line)
+}
+
+pub fn score(card: &crate::review::Scorecard) -> String {
+    let cap = card.capped_by.map_or(String::new(), |why| format!(", capped by {why}"));
+    card.score.map_or("No score".to_owned(), |score| format!("Score {score} of 100{cap}"))
 }
 
 pub fn gap_place(gap: &Gap) -> String {

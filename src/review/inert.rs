@@ -67,7 +67,14 @@ impl<'a> Scrubber<'a> {
     pub fn place(&self, span: Span) -> Place {
         let Some(file) = self.sources.get(span.file) else {
             let path = self.text(".");
-            return Place { path, line: 1, column: 1, end_line: 1, end_column: 1 };
+            return Place {
+                path,
+                line: 1,
+                column: 1,
+                end_line: 1,
+                end_column: 1,
+                mapped_from: None,
+            };
         };
         let position = |offset: u32| {
             let offset = file.text.floor_char_boundary(offset as usize);
@@ -76,7 +83,8 @@ impl<'a> Scrubber<'a> {
         };
         let (line, column) = position(span.start);
         let (end_line, end_column) = position(span.end.max(span.start));
-        Place { path: self.text(&file.path), line, column, end_line, end_column }
+        let mapped_from = file.original_of(span.start).map(|it| self.text(&it));
+        Place { path: self.text(&file.path), line, column, end_line, end_column, mapped_from }
     }
 
     /// The span's first line, without its indentation.

@@ -11,6 +11,7 @@ mod model;
 mod recon;
 #[cfg(test)]
 pub mod sample;
+mod scorecard;
 mod settle;
 mod suppression;
 mod surface;
@@ -23,6 +24,7 @@ pub use gate::{Gate, Outcome};
 use inert::Scrubber;
 pub use inert::reveal;
 pub use model::*;
+pub use scorecard::Scorecard;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
 pub use verdict::abridged;
 
@@ -41,6 +43,8 @@ const APPROVED_CALLS: &str =
 pub struct Inputs<'a> {
     pub name: &'a str,
     pub commit: Option<&'a str>,
+    pub version: Option<&'a str>,
+    pub sha256: Option<&'a str>,
     pub repository_prefix: &'a str,
     pub sources: &'a Sources,
     pub analysis: &'a Analysis,
@@ -84,8 +88,11 @@ pub fn assemble(inputs: Inputs) -> Review {
             name: scrubber.text(inputs.name),
             commit: inputs.commit.map(|commit| scrubber.text(commit)),
             security_policy: disclosure::policy(scrubber),
+            version: inputs.version.map(|version| scrubber.text(version)),
+            sha256: inputs.sha256.map(|hash| scrubber.text(hash)),
             repository_prefix: scrubber.text(inputs.repository_prefix),
         },
+        scorecard: Scorecard::new(&results.project, scrubber),
         scope: Scope { files_evaluated: analysis.loaded.len(), approved_calls: *approved_calls },
         servers,
         surface,

@@ -17,6 +17,7 @@ pub struct Review {
     pub schema_version: u32,
     pub version: &'static str,
     pub target: Subject,
+    pub scorecard: super::Scorecard,
     pub scope: Scope,
     pub servers: Vec<Server>,
     /// What a client is told of.
@@ -51,6 +52,10 @@ impl Review {
 pub struct Subject {
     pub name: Inert,
     pub commit: Option<Inert>,
+    /// The version that a registry served.
+    pub version: Option<Inert>,
+    /// The hash of the archive that was read.
+    pub sha256: Option<Inert>,
     /// The target's path from the root of its git work tree, ending in `/`, or empty.
     pub repository_prefix: Inert,
     pub security_policy: Option<SecurityPolicy>,
@@ -188,6 +193,9 @@ pub struct Place {
     pub column: u32,
     pub end_line: u32,
     pub end_column: u32,
+    /// The `path:line` that a source map gives for compiled code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mapped_from: Option<Inert>,
 }
 
 /// One line of source in three parts.

@@ -186,6 +186,8 @@ impl Sample {
         assemble(Inputs {
             name: "notes-server",
             commit: Some("0123456789abcdef0123456789abcdef01234567"),
+            version: None,
+            sha256: None,
             repository_prefix: "servers/notes/",
             sources: &self.sources,
             sdk_versions: vec![Some(version); self.analysis.servers.len()],

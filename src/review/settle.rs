@@ -34,6 +34,7 @@ impl Review {
             gap.blocking &= &*gap.path == "." || !is_excluded(&gap.path, options);
         }
         verdict::conclude(self, scrubber);
+        super::scorecard::score(self, scrubber);
     }
 
     /// Open or not.

@@ -3,6 +3,7 @@
 mod behaviour;
 pub mod custom;
 mod secrets;
+mod supply;
 mod text;
 
 use crate::facts::Analysis;
@@ -15,7 +16,8 @@ pub struct Context<'a> {
     pub analysis: &'a Analysis,
 }
 
-const FAMILIES: &[fn(&Context, &mut Results)] = &[text::check, behaviour::check, secrets::check];
+const FAMILIES: &[fn(&Context, &mut Results)] =
+    &[text::check, supply::check, behaviour::check, secrets::check];
 
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();

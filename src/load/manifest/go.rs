@@ -15,6 +15,7 @@ pub fn module(text: &str) -> Manifest {
             _ => {}
         }
     }
+    manifest.repository = manifest.name.clone();
     for words in &replacements {
         let Some(arrow) = words.iter().position(|word| *word == "=>") else { continue };
         let (old, new) = (&words[..arrow], &words[arrow + 1..]);

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{View, paths};
 use crate::source::{FileId, Language, SourceFile};
 pub use go::directives as go_directives;
+pub use python::{is_dev, requirement, requirements};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ecosystem {
@@ -62,6 +63,9 @@ pub struct Manifest {
     pub name: Option<String>,
     pub version: Option<String>,
     pub license: Option<String>,
+    pub repository: Option<String>,
+    /// Marked as never to be published.
+    pub private: bool,
     pub dependencies: Vec<Dependency>,
     /// Python's console scripts, as `module:function`.
     pub scripts: Vec<String>,
@@ -76,6 +80,18 @@ pub struct Dependency {
     /// As written; empty for any version.
     pub requirement: String,
     pub dev: bool,
+}
+
+impl Dependency {
+    /// The one version that the requirement allows, if it is a pin.
+    pub fn exact_version(&self, ecosystem: Ecosystem) -> Option<&str> {
+        let version = self.requirement.trim_start_matches(['=', ' ', 'v']);
+        let is_exact = match ecosystem {
+            Ecosystem::PyPI => version.parse::<pep440_rs::Version>().is_ok(),
+            Ecosystem::Npm | Ecosystem::Go => semver::Version::parse(version).is_ok(),
+        };
+        is_exact.then_some(version)
+    }
 }
 
 impl Manifest {

@@ -8,6 +8,8 @@ pub fn package(package: &Value) -> Manifest {
         name: text(&package["name"]),
         version: text(&package["version"]),
         license: text(license).or_else(|| text(&license["type"])),
+        repository: text(&package["repository"]).or_else(|| text(&package["repository"]["url"])),
+        private: package["private"] == true,
         ..Manifest::default()
     };
     for table in ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"] {

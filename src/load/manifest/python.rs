@@ -14,6 +14,9 @@ pub fn pyproject(document: &Value) -> Manifest {
         name: field("name").map(|name| Ecosystem::PyPI.normalise(&name)),
         version: field("version"),
         license: field("license").or_else(|| text(&project["license"]["text"])),
+        repository: (entries(&project["urls"]).filter_map(|(_, url)| text(url)))
+            .chain(text(&poetry["repository"]))
+            .find(|url| url.contains("github.com/")),
         ..empty()
     };
     let mut lists = vec![(&project["dependencies"], false), (&uv["dev-dependencies"], true)];
@@ -117,6 +120,9 @@ pub fn metadata(text: &str) -> Manifest {
             "Name" => manifest.name = Some(Ecosystem::PyPI.normalise(value.trim())),
             "Version" => manifest.version = Some(value.trim().to_owned()),
             "License" | "License-Expression" => manifest.license = Some(value.trim().to_owned()),
+            "Home-page" | "Project-URL" if value.contains("github.com/") => {
+                manifest.repository.get_or_insert(value.rsplit(' ').next().unwrap_or(value).into());
+            }
             // An extra is not installed unless it is asked for.
             "Requires-Dist" => {
                 manifest.dependencies.extend(requirement(value, value.contains("extra ==")));
@@ -137,7 +143,7 @@ pub fn requirements(text: &str) -> Manifest {
 
 /// One requirement as PEP 508 writes it, less extras, markers, options and comments.
 pub fn requirement(line: &str, dev: bool) -> Option<Dependency> {
-    let line = line.split(['#', ';']).next()?.split(" --").next()?.trim();
+    let line = line.split(['#', ';']).next()?.split(" -").next()?.trim();
     let end = line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let (name, rest) = line.split_at(end.unwrap_or(line.len()));
     if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || rest.starts_with([':', '/', '+']) {

@@ -4,6 +4,7 @@
 mod comparison;
 mod listing;
 mod page;
+mod scorecard;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ use crate::review::{Decision, Finding, Review, Step};
 pub use listing::{explanation, rules, surface};
 pub(super) use page::head;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+pub use scorecard::several;
 
 /// How many findings of one rule, or gaps, are shown in full unless `verbose`.
 const IN_FULL: usize = 3;
@@ -24,6 +26,7 @@ const GAPS_SHOWN: usize = 6;
 pub fn review(review: &Review, style: Style) -> String {
     let page = &mut Page::new(style.width);
     title(page, review);
+    scorecard::checklist(page, &review.scorecard, style.verbose);
     servers(page, review, style.verbose);
     comparison::all(page, &review.comparisons, style.verbose);
     findings(page, review, style.verbose);
@@ -39,6 +42,10 @@ fn title(page: &mut Page, review: &Review) {
     let commit = review.target.commit.as_ref().map(|commit| commit.get(..12).unwrap_or(commit));
     let commit = commit.map_or(String::new(), |commit| format!(" at {commit}"));
     page.heading(&format!("Review of {}{commit}", review.target.name));
+    for (label, value) in [("Version", &review.target.version), ("SHA-256", &review.target.sha256)]
+    {
+        value.iter().for_each(|value| page.field(label, value));
+    }
 }
 
 fn servers(page: &mut Page, review: &Review, verbose: bool) {
@@ -210,6 +217,14 @@ fn gaps(page: &mut Page, review: &Review, verbose: bool) {
     }
 }
 
+fn decision_colour(decision: Decision) -> Colour {
+    match decision {
+        Decision::Adopt => GREEN,
+        Decision::AdoptWithConditions | Decision::Inconclusive => YELLOW,
+        Decision::DoNotAdopt => RED,
+    }
+}
+
 fn verdict(page: &mut Page, review: &Review) {
     let verdict = &review.verdict;
     if !verdict.conditions.is_empty() {
@@ -217,11 +232,7 @@ fn verdict(page: &mut Page, review: &Review) {
         page.heading(if is_refused { "If you must run it" } else { "Conditions" });
         verdict.conditions.iter().for_each(|condition| page.bullet(condition));
     }
-    let colour = match verdict.decision {
-        Decision::Adopt => GREEN,
-        Decision::AdoptWithConditions | Decision::Inconclusive => YELLOW,
-        Decision::DoNotAdopt => RED,
-    };
+    let colour = decision_colour(verdict.decision);
     page.blank();
     page.hang((PLAIN, ""), (PLAIN, &words::findings_line(review)));
     page.hang((BOLD, "Decision: "), (colour, words::decision(verdict.decision)));

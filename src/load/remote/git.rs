@@ -1,0 +1,142 @@
+//! Reads one commit of a repository from a bare clone. There is no checkout, so no hook, filter
+//! or attribute of the repository takes effect, and `export-ignore` cannot hide a file.
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+
+use super::{command, invalid, run, without_credentials};
+use crate::load::{Target, has_word, paths};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Address {
+    pub url: String,
+    reference: Option<String>,
+    folder: String,
+}
+
+impl Address {
+    /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL@REF`, or the address of a folder's web page.
+    pub fn parse(text: &str) -> Option<io::Result<Self>> {
+        let text = text.strip_prefix("git+").unwrap_or(text);
+        let path_start = match text.split_once("://") {
+            Some((scheme, _)) if !has_word("https http ssh git file", scheme) => {
+                return Some(Err(invalid("a git URL starts with https, http, ssh, git or file")));
+            }
+            Some((scheme, rest)) => scheme.len() + 3 + rest.find('/').unwrap_or(rest.len()),
+            None => text.strip_prefix("git@").and(text.find(':'))?,
+        };
+        let (host, path) = text.split_at(path_start);
+        let (path, reference, folder) = if let Some((path, rest)) = path.split_once('#') {
+            let (reference, folder) = rest.split_once(':').unwrap_or((rest, ""));
+            (path, reference, folder)
+        } else if let Some((path, rest)) =
+            path.split_once("/tree/").filter(|_| host.starts_with("http"))
+        {
+            let (reference, folder) = rest.split_once('/').unwrap_or((rest, ""));
+            (path.trim_end_matches("/-"), reference, folder)
+        } else {
+            let split = path.rsplit_once('@').filter(|(path, _)| !path.ends_with('/'));
+            split.map_or((path, "", ""), |(path, reference)| (path, reference, ""))
+        };
+        if reference.starts_with(['-', '+'])
+            || reference.contains(['*', ':'])
+            || folder.split('/').any(|it| it == "..")
+        {
+            return Some(Err(invalid("write URL, URL#REF or URL#REF:FOLDER")));
+        }
+        let reference = (!reference.is_empty()).then(|| reference.to_owned());
+        Some(Ok(Self { url: format!("{host}{path}"), reference, folder: folder.to_owned() }))
+    }
+
+    pub fn open(&self, name: String) -> io::Result<Target> {
+        let clone = bare_clone()?;
+        let commit = self.fetch(clone.path())?;
+        let mut target =
+            crate::load::Repository::of_clone(clone, &self.folder)?.target(&commit, name)?;
+        if target.listings.is_empty() {
+            return Err(io::Error::other("the repository has no such folder"));
+        }
+        target.folder_name = paths::name(self.folder.trim_end_matches('/')).to_owned();
+        target.repository = Some(without_credentials(&self.url));
+        Ok(target)
+    }
+
+    /// Every tag, without its history.
+    pub fn with_tags(&self) -> io::Result<crate::load::Repository> {
+        let clone = bare_clone()?;
+        self.fetch_from(clone.path(), &["--depth=1"], "+refs/tags/*:refs/tags/*")?;
+        crate::load::Repository::of_clone(clone, &self.folder)
+    }
+
+    fn fetch_from(&self, clone: &Path, options: &[&str], reference: &str) -> io::Result<Vec<u8>> {
+        let fixed = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
+        run(bare_git(clone).args(fixed).args(options).args(["--", &self.url, reference]))
+    }
+
+    fn fetch(&self, clone: &Path) -> io::Result<String> {
+        let fetch = |options: &[&str], reference| self.fetch_from(clone, options, reference);
+        let reference = self.reference.as_deref().unwrap_or("HEAD");
+        let is_commit = reference.len() >= 7 && reference.bytes().all(|it| it.is_ascii_hexdigit());
+        let fetched = match fetch(&["--depth=1"], reference) {
+            Ok(_) => "FETCH_HEAD",
+            // A server cannot be asked for an abbreviated commit, so it is found in the history.
+            Err(_) if is_commit => fetch(&[], "+refs/heads/*:refs/heads/*").map(|_| reference)?,
+            Err(error) => return Err(error),
+        };
+        let commit =
+            run(bare_git(clone).args(["rev-parse", "--verify", &format!("{fetched}^{{commit}}")]))?;
+        Ok(String::from_utf8_lossy(&commit).trim().to_owned())
+    }
+}
+
+fn bare_clone() -> io::Result<tempfile::TempDir> {
+    let clone = super::scratch()?;
+    run(bare_git(clone.path()).args(["init", "--quiet", "--bare", "--template="]))?;
+    Ok(clone)
+}
+
+fn bare_git(clone: &Path) -> Command {
+    let mut git = command("git", clone);
+    // A caller that is itself a git hook has these set to another repository.
+    for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+        git.env_remove(name);
+    }
+    git.env("GIT_DIR", clone).env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file");
+    git.env("GIT_TERMINAL_PROMPT", "0").args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+    git
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_can_name_a_ref_and_a_folder() {
+        for (text, url, reference, folder) in [
+            ("https://example.com/o/r", "https://example.com/o/r", None, ""),
+            (
+                "git+https://u@example.com/o/r.git@v1",
+                "https://u@example.com/o/r.git",
+                Some("v1"),
+                "",
+            ),
+            ("git@example.com:o/r.git#a/b:src", "git@example.com:o/r.git", Some("a/b"), "src"),
+            ("https://example.com/o/r#:src", "https://example.com/o/r", None, "src"),
+            (
+                "https://example.com/o/r/tree/main/a/b",
+                "https://example.com/o/r",
+                Some("main"),
+                "a/b",
+            ),
+        ] {
+            let parsed = Address::parse(text).unwrap().unwrap();
+            assert_eq!(
+                (&*parsed.url, parsed.reference.as_deref(), &*parsed.folder),
+                (url, reference, folder)
+            );
+        }
+        assert!(Address::parse("https://example.com/r#--upload-pack=x").unwrap().is_err());
+        assert!(Address::parse("ext://x").unwrap().is_err());
+    }
+}

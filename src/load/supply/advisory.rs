@@ -1,0 +1,273 @@
+//! What OSV records say about one release: whether it is affected, how badly, and the fix.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use osv::schema::{Affected, Event, Range, RangeType, Vulnerability};
+use serde_json::Value;
+
+use crate::finding::Severity;
+use crate::load::Release;
+use crate::load::manifest::Ecosystem;
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub id: String,
+    /// `None` when only the id could be had.
+    pub details: Option<Arc<Vulnerability>>,
+}
+
+/// One flaw, however many databases have a record of it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Advisory {
+    pub ids: BTreeSet<String>,
+    pub summary: Option<String>,
+    /// `None` when no record rates it.
+    pub severity: Option<Severity>,
+    /// The first later version that is not affected.
+    pub fixed: Option<String>,
+}
+
+impl Advisory {
+    pub fn is_malicious(&self) -> bool {
+        self.ids.iter().any(|id| id.starts_with("MAL-"))
+    }
+}
+
+impl Record {
+    /// The schema's types refuse a whole record for one value that is newer than they are, so
+    /// what we do not use is dropped first.
+    pub fn parse(mut record: Value) -> Option<Self> {
+        let fields = record.as_object_mut()?;
+        fields.retain(|key, _| !matches!(key.as_str(), "references" | "credits" | "details"));
+        let keep_v3 = |holder: &mut Value| {
+            if let Some(Value::Array(scores)) = holder.get_mut("severity") {
+                scores.retain(|score| score["type"] == "CVSS_V3");
+            }
+        };
+        if let Some(Value::Array(affected)) = fields.get_mut("affected") {
+            affected.retain(|it| {
+                Ecosystem::ALL.iter().any(|ours| it["package"]["ecosystem"] == ours.name())
+            });
+            affected.iter_mut().for_each(keep_v3);
+        }
+        keep_v3(&mut record);
+        let details: Vulnerability = serde_json::from_value(record).ok()?;
+        Some(Self { id: details.id.clone(), details: Some(Arc::new(details)) })
+    }
+
+    pub fn affects(&self, release: &Release) -> bool {
+        let is_same = |it: &String| {
+            compare_versions(release.ecosystem, it, &release.version) == Some(Ordering::Equal)
+        };
+        self.entries(release).any(|affected| {
+            affected.versions.iter().flatten().any(|it| *it == release.version || is_same(it))
+                || ranges(affected).any(|range| contains(range, release))
+        })
+    }
+
+    fn entries<'r>(&'r self, release: &'r Release) -> impl Iterator<Item = &'r Affected> {
+        let all = self.details.iter().flat_map(|details| details.affected.iter().flatten());
+        all.filter(|affected| {
+            affected.package.as_ref().is_some_and(|package| {
+                serde_json::to_value(&package.ecosystem)
+                    .is_ok_and(|it| it == release.ecosystem.name())
+                    && release.ecosystem.normalise(&package.name) == release.name
+            })
+        })
+    }
+
+    fn describe(&self, release: &Release) -> Advisory {
+        let details = self.details.as_deref();
+        let aliases = details.iter().flat_map(|it| it.aliases.iter().flatten());
+        let order = |a: &str, b: &str| compare_versions(release.ecosystem, a, b);
+        let events = self
+            .entries(release)
+            .flat_map(ranges)
+            .filter(|it| contains(it, release))
+            .flat_map(|it| &it.events);
+        let fixes = events.filter_map(|event| match event {
+            Event::Fixed(fix) if order(fix, &release.version) == Some(Ordering::Greater) => {
+                Some(fix)
+            }
+            _ => None,
+        });
+        Advisory {
+            ids: aliases.chain([&self.id]).cloned().collect(),
+            summary: details.and_then(|it| it.summary.clone()),
+            severity: details.and_then(|details| self.severity(details, release)),
+            fixed: fixes.min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal)).cloned(),
+        }
+    }
+
+    fn severity(&self, details: &Vulnerability, release: &Release) -> Option<Severity> {
+        match details.database_specific.as_ref().and_then(|it| it["severity"].as_str()) {
+            Some("CRITICAL") => Some(Severity::Critical),
+            Some("HIGH") => Some(Severity::High),
+            Some("MODERATE" | "MEDIUM") => Some(Severity::Medium),
+            Some("LOW") => Some(Severity::Low),
+            _ => {
+                let of_package = self.entries(release).flat_map(|it| it.severity.iter().flatten());
+                let vectors = details.severity.iter().flatten().chain(of_package);
+                vectors.filter_map(|it| cvss_v3(&it.score)).map(band).max()
+            }
+        }
+    }
+}
+
+/// The most serious first. Withdrawn records are dropped, and aliases become one advisory.
+pub fn merge(records: &[Record], release: &Release) -> Vec<Advisory> {
+    let mut merged: Vec<Advisory> = Vec::new();
+    let mut records: Vec<&Record> = records.iter().collect();
+    records.retain(|it| it.details.as_ref().is_none_or(|details| details.withdrawn.is_none()));
+    records.sort_by_key(|record| Reverse(&record.id));
+    for record in records {
+        let mut advisory = record.describe(release);
+        let ids = advisory.ids.clone();
+        for alias in merged.extract_if(.., |other| !other.ids.is_disjoint(&ids)) {
+            advisory.ids.extend(alias.ids);
+            advisory.summary = advisory.summary.or(alias.summary);
+            advisory.severity = advisory.severity.max(alias.severity);
+            advisory.fixed = advisory.fixed.or(alias.fixed);
+        }
+        merged.push(advisory);
+    }
+    merged.sort_by_cached_key(|it| (Reverse((it.is_malicious(), it.severity)), it.ids.clone()));
+    merged
+}
+
+fn ranges(affected: &Affected) -> impl Iterator<Item = &Range> {
+    affected
+        .ranges
+        .iter()
+        .flatten()
+        .filter(|it| matches!(it.range_type, RangeType::Semver | RangeType::Ecosystem))
+}
+
+/// The last event at or below the version decides, so events may come in any order.
+fn contains(range: &Range, release: &Release) -> bool {
+    let order = |a: &str, b: &str| match (a, b) {
+        ("0", "0") => Some(Ordering::Equal),
+        ("0", _) | (_, "*") => Some(Ordering::Less),
+        (_, "0") | ("*", _) => Some(Ordering::Greater),
+        _ => compare_versions(release.ecosystem, a, b),
+    };
+    let against = |bound: &str| order(bound, &release.version);
+    let (mut limits, mut passed) = (Vec::new(), Vec::new());
+    for event in &range.events {
+        // At one version, `fixed` comes before `introduced`, and `last_affected` after it.
+        match event {
+            Event::Fixed(at) if against(at).is_some_and(Ordering::is_le) => passed.push((at, 0)),
+            Event::Introduced(at) if against(at).is_some_and(Ordering::is_le) => {
+                passed.push((at, 1))
+            }
+            Event::LastAffected(at) if against(at).is_some_and(Ordering::is_lt) => {
+                passed.push((at, 2))
+            }
+            Event::Limit(at) => limits.push(against(at).is_some_and(Ordering::is_gt)),
+            _ => {}
+        }
+    }
+    let last = passed
+        .into_iter()
+        .max_by(|a, b| order(a.0, b.0).unwrap_or(Ordering::Equal).then(a.1.cmp(&b.1)));
+    last.is_some_and(|(_, kind)| kind == 1) && (limits.is_empty() || limits.contains(&true))
+}
+
+/// `None` if either is not a version of that ecosystem.
+pub fn compare_versions(ecosystem: Ecosystem, a: &str, b: &str) -> Option<Ordering> {
+    if ecosystem == Ecosystem::PyPI {
+        return Some(a.parse::<pep440_rs::Version>().ok()?.cmp(&b.parse().ok()?));
+    }
+    let parse = |text: &str| {
+        let text = text.trim_start_matches('v');
+        ["", ".0", ".0.0"]
+            .iter()
+            .find_map(|rest| semver::Version::parse(&format!("{text}{rest}")).ok())
+    };
+    Some(parse(a)?.cmp_precedence(&parse(b)?))
+}
+
+/// The base score of a CVSS 3 vector, by the formula of its specification.
+fn cvss_v3(vector: &str) -> Option<f64> {
+    let weight = |metric: &str, letters: &str, weights: &[f64]| {
+        let value = vector.split('/').find_map(|it| it.strip_prefix(metric)?.strip_prefix(':'))?;
+        weights.get(letters.find(value)?).copied()
+    };
+    let changed = vector.contains("/S:C");
+    let privileges = if changed { [0.85, 0.68, 0.5] } else { [0.85, 0.62, 0.27] };
+    let ease = 8.22
+        * weight("AV", "NALP", &[0.85, 0.62, 0.55, 0.2])?
+        * weight("AC", "LH", &[0.77, 0.44])?
+        * weight("PR", "NLH", &privileges)?
+        * weight("UI", "NR", &[0.85, 0.62])?;
+    let spared = |metric| weight(metric, "HLN", &[0.44, 0.78, 1.0]);
+    let harm = 1.0 - spared("C")? * spared("I")? * spared("A")?;
+    let impact =
+        if changed { 7.52 * (harm - 0.029) - 3.25 * (harm - 0.02).powi(15) } else { 6.42 * harm };
+    let score = (impact + ease) * if changed { 1.08 } else { 1.0 };
+    Some(if impact <= 0.0 { 0.0 } else { (score.min(10.0) * 10.0).ceil() / 10.0 })
+}
+
+fn band(score: f64) -> Severity {
+    match score {
+        9.0.. => Severity::Critical,
+        7.0.. => Severity::High,
+        4.0.. => Severity::Medium,
+        _ => Severity::Low,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn record(id: &str, aliases: &[&str], events: Value) -> Record {
+        let affected = json!([
+            {"package": {"ecosystem": "Unheard:Of", "name": "a-b"}},
+            {"package": {"ecosystem": "PyPI", "name": "A_b"}, "versions": ["9.0"],
+             "ranges": [{"type": "ECOSYSTEM", "events": events}]},
+        ]);
+        let modified = "2026-01-01T00:00:00Z";
+        Record::parse(
+            json!({"id": id, "modified": modified, "aliases": aliases, "affected": affected}),
+        )
+        .unwrap()
+    }
+
+    fn release(version: &str) -> Release {
+        Release { ecosystem: Ecosystem::PyPI, name: "a-b".into(), version: version.into() }
+    }
+
+    #[test]
+    fn ranges_follow_the_ecosystems_order() {
+        let events = json!([{"introduced": "2.0"}, {"fixed": "1.10"}, {"last_affected": "2.1"}, {"introduced": "0"}]);
+        let record = record("A", &[], events);
+        for version in ["0.1", "1.9", "1.10rc1", "2.0.0", "2.1", "9"] {
+            assert!(record.affects(&release(version)), "{version}");
+        }
+        for version in ["1.10", "1.11", "2.1.post1", "3"] {
+            assert!(!record.affects(&release(version)), "{version}");
+        }
+    }
+
+    #[test]
+    fn aliases_merge_through_a_third_record() {
+        let events = || json!([{"introduced": "0"}, {"fixed": "2"}]);
+        let records = [("A", &["X", "Y"][..]), ("B", &["X"]), ("C", &["Y"]), ("D", &[])];
+        let records = records.map(|(id, aliases)| record(id, aliases, events()));
+        let merged = merge(&records, &release("1"));
+        assert_eq!(merged.iter().map(|it| it.ids.len()).collect::<Vec<_>>(), [5, 1]);
+        assert_eq!(merged[0].fixed.as_deref(), Some("2"));
+    }
+
+    #[test]
+    fn vectors_give_their_published_scores() {
+        assert_eq!(cvss_v3("CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"), Some(9.8));
+        assert_eq!(cvss_v3("CVSS:3.1/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N"), Some(6.1));
+        assert_eq!(cvss_v3("CVSS:3.1/AV:N"), None);
+    }
+}

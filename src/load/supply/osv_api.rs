@@ -1,0 +1,143 @@
+//! Asks OSV about releases. Only ecosystems, names and versions are sent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Answers;
+use super::advisory::Record;
+use super::http::{self, Client};
+use crate::load::{Release, archive};
+
+const BATCH: usize = 1000;
+const MAX_PAGES: usize = 20;
+const PARALLEL_REQUESTS: usize = 8;
+
+/// An advisory's id, and when it last changed.
+type Hit = (String, String);
+
+pub fn query(client: &Client, base: &str, releases: &BTreeSet<&Release>) -> Answers {
+    let releases: Vec<&Release> = releases.iter().copied().collect();
+    let mut answers = Answers::default();
+    let mut hits = Vec::new();
+    for batch in releases.chunks(BATCH) {
+        match query_batch(client, base, batch) {
+            Ok(found) => hits.extend(batch.iter().zip(found)),
+            Err(why) => {
+                answers.problems.push(format!("OSV {why}"));
+                break;
+            }
+        }
+    }
+    let distinct: BTreeSet<&Hit> = hits.iter().flat_map(|(_, hits)| hits).collect();
+    let records = fetch_all(client, base, &distinct.into_iter().collect::<Vec<_>>());
+    let missing = records.values().filter(|record| record.details.is_none()).count();
+    if missing > 0 {
+        answers
+            .problems
+            .push(format!("the details of {missing} of OSV's advisories could not be read"));
+    }
+    for (release, hits) in &hits {
+        answers
+            .records
+            .insert((**release).clone(), hits.iter().map(|hit| records[hit].clone()).collect());
+    }
+    answers
+}
+
+/// Paging is by query: only those that got a token are asked again.
+fn query_batch(
+    client: &Client,
+    base: &str,
+    batch: &[&Release],
+) -> Result<Vec<BTreeSet<Hit>>, String> {
+    let mut hits = vec![BTreeSet::new(); batch.len()];
+    let mut open: Vec<(usize, Option<String>)> = (0..batch.len()).map(|at| (at, None)).collect();
+    for _ in 0..MAX_PAGES {
+        let queries = open.iter().map(|(at, token)| {
+            let Release { ecosystem, name, version } = batch[*at];
+            let mut query = json!({"package": {"name": name, "ecosystem": ecosystem.name()}, "version": version});
+            if let Some(token) = token {
+                query["page_token"] = json!(token);
+            }
+            query
+        });
+        let body = json!({"queries": queries.collect::<Vec<_>>()});
+        let reply = client.post(&format!("{base}/v1/querybatch"), &body)?;
+        let results = reply["results"]
+            .as_array()
+            .filter(|it| it.len() == open.len() && it.iter().all(Value::is_object));
+        let mut next = Vec::new();
+        for ((at, _), result) in open.iter().zip(results.ok_or("did not answer each query")?) {
+            for hit in result["vulns"].as_array().into_iter().flatten() {
+                let id = hit["id"].as_str().ok_or("named an advisory with no id")?;
+                hits[*at].insert((
+                    id.to_owned(),
+                    hit["modified"].as_str().unwrap_or_default().to_owned(),
+                ));
+            }
+            let token = result["next_page_token"].as_str().filter(|it| !it.is_empty());
+            next.extend(token.map(|token| (*at, Some(token.to_owned()))));
+        }
+        if next.is_empty() {
+            return Ok(hits);
+        }
+        open = next;
+    }
+    Err(format!("had more than {MAX_PAGES} pages of results"))
+}
+
+fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h Hit, Record> {
+    // Once the service stops answering, waiting for every other record would take minutes.
+    let is_down = AtomicBool::new(false);
+    let fetch = |hit: &&'h Hit| {
+        let cache = cache_file(base, hit);
+        let cached = cache.as_ref().and_then(|it| serde_json::from_slice(&fs::read(it).ok()?).ok());
+        let record = cached.and_then(Record::parse).or_else(|| {
+            let url = format!("{base}/v1/vulns/{}", http::segment(&hit.0));
+            let reply = (!is_down.load(Ordering::Relaxed)).then(|| client.get(&url, None))?;
+            if reply.as_ref().is_err_and(|why| !why.contains("HTTP")) {
+                is_down.store(true, Ordering::Relaxed);
+            }
+            let reply = reply.ok()?;
+            let record = Record::parse(reply.clone())?;
+            cache.and_then(|path| store(path, &reply.to_string()));
+            Some(record)
+        });
+        (*hit, record.unwrap_or_else(|| Record { id: hit.0.clone(), details: None }))
+    };
+    std::thread::scope(|scope| {
+        let chunks = hits.chunks(hits.len().div_ceil(PARALLEL_REQUESTS).max(1));
+        let workers: Vec<_> =
+            chunks.map(|it| scope.spawn(|| it.iter().map(&fetch).collect::<Vec<_>>())).collect();
+        workers
+            .into_iter()
+            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+/// A record is kept under its modification time, so the cache is never stale. Which advisories
+/// concern a release is not cached, so that a new one is seen at once.
+fn cache_file(base: &str, (id, modified): &Hit) -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let folder = variable("MCP_REVIEW_CACHE").or_else(|| {
+        let user = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
+        Some(user.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("mcp-review"))
+    })?;
+    let key = archive::hex(&Sha256::digest(format!("{base}\n{id}\n{modified}")));
+    (!modified.is_empty()).then(|| folder.join("osv").join(key + ".json"))
+}
+
+/// The cache only saves time, so failing to write it is no error.
+fn store(path: PathBuf, text: &str) -> Option<()> {
+    fs::create_dir_all(path.parent()?).ok()?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
+    file.write_all(text.as_bytes()).ok()?;
+    file.persist(path).ok().map(drop)
+}

@@ -1,0 +1,252 @@
+//! The checklist that a report opens with, and its score. `docs/supply-chain.md` gives the formula.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::inert::{Inert, Scrubber};
+use super::model::{Finding, Review, Status};
+use super::verdict::abridged;
+use crate::catalogue;
+use crate::finding::{Mark, Project, Severity};
+
+const DEPENDENCIES: &str = "Dependencies";
+const PACKAGING: &str = "Packaging";
+const VERSIONS: &str = "Changes";
+const TEXT: &str = "Model-facing text";
+const ADVISORIES: &str = "vulnerable-dependency";
+
+/// With the points for popularity, a flawless project has 100.
+const START: u32 = 97;
+const MOST_FOR_ADVISORIES: u32 = 15;
+const MOST_FOR_ADVICE: u32 = 10;
+const INCOMPLETE_CAP: u32 = 60;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scorecard {
+    /// From 0 to 100. `None` when no server was found.
+    pub score: Option<u32>,
+    /// What holds the score down, when that is more than its deductions.
+    pub capped_by: Option<&'static str>,
+    pub checks: Vec<Row>,
+    /// These do not depend on findings, so they outlast each new scoring.
+    #[serde(skip)]
+    health: Vec<Row>,
+    #[serde(skip)]
+    dependencies: Row,
+    #[serde(skip)]
+    popularity: (Row, u32),
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Row {
+    pub name: String,
+    pub result: Mark,
+    pub detail: Inert,
+}
+
+impl Scorecard {
+    pub(super) fn new(project: &Project, scrubber: &Scrubber) -> Self {
+        let row = |name: &str, result, detail: &str| Row {
+            name: name.into(),
+            result,
+            detail: scrubber.text(detail),
+        };
+        let dependencies = match (&project.unchecked, project.checked) {
+            (Some(why), 0) => (Mark::Unknown, format!("not checked: {why}")),
+            (Some(why), count) => (Mark::Unknown, format!("{count} checked, others not: {why}")),
+            (None, 0) => (Mark::Unknown, "none declared".to_owned()),
+            (None, count) => (Mark::Pass, format!("{count} checked, no advisories")),
+        };
+        let stars = project.stars.as_ref().map_or(0, |(_, stars)| *stars);
+        let popularity = match &project.stars {
+            Some((repository, _)) => {
+                let result = if stars >= 10 { Mark::Pass } else { Mark::Warn };
+                (result, format!("{stars} stars on `{repository}`"))
+            }
+            None => (Mark::Unknown, "no metadata".to_owned()),
+        };
+        Self {
+            health: project.health.iter().map(|it| row(it.name, it.mark, &it.detail)).collect(),
+            dependencies: row(DEPENDENCIES, dependencies.0, &dependencies.1),
+            popularity: (
+                row("Popularity", popularity.0, &popularity.1),
+                stars.max(1).ilog10().min(3),
+            ),
+            ..Self::default()
+        }
+    }
+}
+
+/// Findings that were known before still count; those that were accepted do not.
+pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
+    let findings: Vec<&Finding> = review.findings.iter().chain(&review.known).collect();
+    let is_incomplete = review.gaps.iter().any(|gap| gap.blocking);
+    let mut families: IndexMap<String, Vec<&Finding>> = IndexMap::new();
+    let mut rules: Vec<_> = catalogue::rules().iter().collect();
+    rules.sort_by_key(|rule| rule.family == "supply");
+    families.extend(rules.into_iter().filter_map(family).map(|name| (name, Vec::new())));
+    for finding in &findings {
+        if let Some(name) = family(finding.definition) {
+            families.entry(name).or_default().push(finding);
+        }
+    }
+    if review.comparisons.is_empty() && families.get(VERSIONS).is_some_and(Vec::is_empty) {
+        families.shift_remove(VERSIONS);
+    }
+    let card = &review.scorecard;
+    let mut checks: Vec<Row> = (families.into_iter())
+        .map(|(name, found)| {
+            let (result, detail) = match judge(&found) {
+                Some(verdict) => verdict,
+                None if name == DEPENDENCIES => return card.dependencies.clone(),
+                None => without_findings(review, &name, is_incomplete),
+            };
+            Row { name, result, detail: scrubber.text(&detail) }
+        })
+        .collect();
+    checks.extend(card.health.iter().cloned());
+
+    let health: u32 = card
+        .health
+        .iter()
+        .map(|row| {
+            [(Mark::Warn, 2), (Mark::Fail, 8)]
+                .iter()
+                .find(|it| it.0 == row.result)
+                .map_or(0, |it| it.1)
+        })
+        .sum();
+    let has_failure = checks.iter().any(|row| row.result == Mark::Fail);
+    let bonus = if has_failure { 0 } else { card.popularity.1 };
+    let points = (START + bonus).saturating_sub(deductions(&findings) + health);
+    checks.push(card.popularity.0.clone());
+    let caps = findings.iter().filter_map(|it| cap(it));
+    let cap = caps.chain(is_incomplete.then_some((INCOMPLETE_CAP, "an incomplete review"))).min();
+    let cap = cap.filter(|(most, _)| *most < points && !review.servers.is_empty());
+
+    let score = (!review.servers.is_empty()).then(|| cap.map_or(points, |(most, _)| most));
+    let card = &mut review.scorecard;
+    (card.score, card.capped_by, card.checks) = (score, cap.map(|(_, why)| why), checks);
+}
+
+/// A rule's row, by the file under `rules/checks/` that defines it.
+fn family(rule: &catalogue::Rule) -> Option<String> {
+    let name = match (rule.family.as_str(), rule.id.as_str()) {
+        // The row on maintenance says this.
+        (_, "retired-project") => return None,
+        (_, ADVISORIES) => DEPENDENCIES,
+        ("supply", _) => PACKAGING,
+        ("flows", _) => "Handler input",
+        ("behaviour", _) => "Declared behaviour",
+        ("text", _) => TEXT,
+        ("versions", _) => VERSIONS,
+        ("", _) => "Your own rules",
+        (other, _) => &(other[..1].to_uppercase() + &other[1..].replace(['-', '_'], " ")),
+    };
+    Some(name.to_owned())
+}
+
+fn judge(findings: &[&Finding]) -> Option<(Mark, String)> {
+    let notable =
+        || findings.iter().filter(|it| it.severity >= Severity::Medium || it.rule == ADVISORIES);
+    let mut counts: IndexMap<&str, usize> = IndexMap::new();
+    notable().for_each(|finding| *counts.entry(&finding.rule).or_default() += 1);
+    let listed: Vec<String> =
+        counts.iter().map(|(rule, count)| format!("{count} {rule}")).collect();
+    let fails = notable().any(|it| cap(it).is_some() && it.severity >= Severity::High);
+    (!listed.is_empty()).then(|| (if fails { Mark::Fail } else { Mark::Warn }, abridged(listed, 2)))
+}
+
+/// Finding nothing is a pass only where the rules had something to look at.
+fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark, String) {
+    let has_code = review.servers.iter().any(|server| !server.languages.is_empty());
+    let is_tool = |item: &&super::Item| item.kind == crate::facts::ItemKind::Tool;
+    let why = match family {
+        _ if review.servers.is_empty() => "no server was found",
+        TEXT | VERSIONS if !is_incomplete => "",
+        _ if !has_code => "there is no source to read",
+        PACKAGING => "",
+        _ if is_incomplete => "the review is incomplete",
+        _ if review.items().filter(is_tool).any(|it| it.handler.is_none()) => {
+            "some handlers were not found"
+        }
+        _ => "",
+    };
+    (if why.is_empty() { Mark::Pass } else { Mark::Unknown }, why.to_owned())
+}
+
+fn cap(finding: &Finding) -> Option<(u32, &'static str)> {
+    match finding.severity {
+        _ if finding.status == Status::Candidate || finding.advice => None,
+        Severity::Critical => Some((20, "a Confirmed critical finding")),
+        Severity::High => Some((50, "a Confirmed high finding")),
+        Severity::Medium => Some((80, "a Confirmed medium finding")),
+        Severity::Low | Severity::Info => None,
+    }
+}
+
+/// Each rule costs the points of its worst finding, and one more for each other finding, up to
+/// as much again.
+fn deductions(findings: &[&Finding]) -> u32 {
+    let mut by_rule: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
+    for finding in findings.iter().filter(|it| family(it.definition).is_some()) {
+        by_rule.entry(&finding.rule).or_default().push(finding);
+    }
+    let (mut total, mut advice) = (0, 0);
+    for (rule, found) in by_rule {
+        let worst = found.iter().map(|it| points(it)).max().unwrap_or_default();
+        let cost = worst + worst.min(found.len() as u32 - 1);
+        match rule {
+            ADVISORIES => total += cost.min(MOST_FOR_ADVISORIES),
+            _ if found[0].advice => advice += worst.min(2),
+            _ => total += cost,
+        }
+    }
+    total + advice.min(MOST_FOR_ADVICE)
+}
+
+fn points(finding: &Finding) -> u32 {
+    let is_confirmed = finding.status == Status::Confirmed;
+    match if is_confirmed { finding.severity } else { finding.severity.lowered() } {
+        Severity::Critical => 50,
+        Severity::High => 25,
+        Severity::Medium => 8,
+        Severity::Low => 2,
+        Severity::Info => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::Sample;
+    use super::*;
+    use crate::finding;
+
+    fn card(findings: &[(&'static str, Severity, bool)], stars: u64) -> Scorecard {
+        let mut sample = Sample::flawed();
+        sample.analysis.gaps.clear();
+        sample.results.project.stars = Some(("o/r".into(), stars));
+        let span = sample.analysis.servers[0].span;
+        let finding = |&(rule, severity, is_confirmed): &(_, _, bool)| finding::Finding {
+            missing_link: (!is_confirmed).then(String::new),
+            ..finding::Finding::new(rule, severity, span, String::new())
+        };
+        sample.results.findings = findings.iter().map(finding).collect();
+        sample.review().scorecard
+    }
+
+    #[test]
+    fn popularity_adds_a_little_and_never_offsets_a_failure() {
+        assert_eq!((card(&[], 0).score, card(&[], 90_000).score), (Some(97), Some(100)));
+        let failing = [("ssrf", Severity::High, true)];
+        assert_eq!((card(&failing, 0).score, card(&failing, 90_000).score), (Some(50), Some(50)));
+        assert_eq!(card(&failing, 0).capped_by, Some("a Confirmed high finding"));
+    }
+
+    #[test]
+    fn advisories_lower_the_score_and_only_a_malicious_package_caps_it() {
+        let vulnerable = card(&[(ADVISORIES, Severity::High, false); 40], 0);
+        assert_eq!((vulnerable.score, vulnerable.capped_by), (Some(82), None));
+        assert_eq!(card(&[(ADVISORIES, Severity::Critical, true)], 0).score, Some(20));
+    }
+}

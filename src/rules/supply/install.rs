@@ -1,0 +1,155 @@
+//! `install-script`: code that runs on installation, before anyone has started the server.
+
+use super::shell::{self, Download};
+use super::{Context, Project, quoted, span};
+use crate::finding::{Finding, Results, Severity};
+use crate::load::{has_word, paths};
+use crate::source::{FileId, Span};
+
+/// What importing a module lets a script do.
+const POWERS: [(&str, &str); 3] = [
+    (
+        "http https net dns dgram tls undici axios got node-fetch socket urllib urllib3 requests httpx ftplib",
+        "use the network",
+    ),
+    ("child_process execa shelljs subprocess pty", "start other programs"),
+    ("vm marshal ctypes", "run code that it builds"),
+];
+/// Programs that only touch the package's own folder, or print.
+const ROUTINE: &str = "echo exit true test chmod mkdir cp shx husky only-allow patch-package tsc \
+    lefthook simple-git-hooks";
+
+pub fn check(context: &Context, project: &Project, results: &mut Results) {
+    for (id, file) in project.files() {
+        let is_project = || project.manifests.iter().any(|it| it.file == id);
+        match paths::name(&file.path) {
+            "package.json" if is_project() => results.findings.extend(hooks(context, project, id)),
+            "setup.py" if is_project() => results.findings.extend(setup(context, project, id)),
+            name if name.ends_with(".pth") => results.findings.extend(path_file(id, &file.text)),
+            _ => {}
+        }
+    }
+}
+
+fn finding(severity: Severity, span: Span, title: String) -> Finding {
+    Finding::new("install-script", severity, span, title)
+}
+
+fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding> {
+    let package = project.view.document(manifest).unwrap_or_default();
+    let folder = project.view.folder_of(manifest);
+    let script = |name: &str| package["scripts"][name].as_str();
+    let mut findings = Vec::new();
+    // `prepare` runs for a clone or a git dependency, not for a package from the registry.
+    let prepare = (!project.view.target.published).then_some("prepare");
+    for hook in ["preinstall", "install", "postinstall"].into_iter().chain(prepare) {
+        let Some(command) = script(hook).filter(|it| !it.trim().is_empty()) else { continue };
+        let mut words = shell::words(command);
+        let mut called: Vec<&str> =
+            words.windows(2).filter(|it| it[0] == "run").map(|it| it[1]).collect();
+        called.sort_unstable();
+        called.dedup();
+        for body in called.into_iter().filter_map(script) {
+            words.push(";");
+            words.extend(shell::words(body));
+        }
+        let (severity, evidence) = judge(context, project, folder, &words);
+        if hook != "prepare" || severity == Severity::High {
+            let span = project.locate(manifest, &[&format!("\"{hook}\"")]);
+            let title = format!("The `{hook}` hook runs {}", quoted(command));
+            findings.push(Finding { evidence, ..finding(severity, span, title) });
+        }
+    }
+    if project.view.has(folder, "binding.gyp")
+        && script("install").or(script("preinstall")).is_none()
+    {
+        let title = "Installing it compiles a native addon from `binding.gyp`".to_owned();
+        let file = project.view.file_in(folder, "binding.gyp").unwrap_or(manifest);
+        findings.push(finding(Severity::Medium, project.locate(file, &[]), title));
+    }
+    findings
+}
+
+fn judge(
+    context: &Context,
+    project: &Project,
+    folder: &str,
+    words: &[&str],
+) -> (Severity, Vec<String>) {
+    if shell::downloads(words).iter().any(|(_, it)| *it == Download::Piped) {
+        return (Severity::High, vec!["It downloads a script and runs it".to_owned()]);
+    }
+    let (mut severity, mut evidence) = (Severity::Low, Vec::new());
+    for command in words.split(|word| matches!(*word, ";" | "&&" | "|")) {
+        let script = |path| project.view.file_in(folder, path);
+        match command {
+            [] | [_, "run", _] => {}
+            ["npx", program, ..] | [program, ..] if has_word(ROUTINE, program) => {}
+            ["node" | "tsx" | "bun", path, ..] if script(path).is_some() => {
+                let powers = script(path).map(|file| powers(context, file)).unwrap_or_default();
+                if !powers.is_empty() {
+                    severity = Severity::Medium;
+                    evidence.push(format!("`{path}` can {}", powers.join(" and ")));
+                }
+            }
+            _ => severity = Severity::Medium,
+        }
+    }
+    (severity, evidence)
+}
+
+/// By what the script and the local files that it imports bring in.
+fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
+    let program = context.program;
+    let (mut files, mut next) = (vec![script], 0);
+    let mut powers = std::collections::BTreeSet::new();
+    while let Some(module) = files.get(next).map(|file| program.module(*file)) {
+        next += 1;
+        let Some(module) = module else { continue };
+        for specifier in &module.specifiers {
+            if let crate::link::Resolution::File(file) = program.resolve(module.file, specifier) {
+                files.extend(Some(file).filter(|it| !files.contains(it)));
+            }
+            let name =
+                specifier.trim_start_matches("node:").split(['.', '/']).next().unwrap_or_default();
+            powers.extend(POWERS.iter().filter(|it| has_word(it.0, name)).map(|it| it.1));
+        }
+        // These need no import.
+        let text = &program.sources[module.file].text;
+        let built_in = [
+            ("fetch(", 0),
+            ("os.system(", 1),
+            ("os.popen(", 1),
+            ("eval(", 2),
+            ("b64decode(", 2),
+            ("__import__(", 2),
+        ];
+        powers.extend(built_in.iter().filter(|it| text.contains(it.0)).map(|it| POWERS[it.1].1));
+    }
+    powers.into_iter().collect()
+}
+
+/// Nearly every `setup.py` only calls `setup`, which is not worth a finding.
+fn setup(context: &Context, project: &Project, file: FileId) -> Option<Finding> {
+    let text = &project.view.sources[file].text;
+    let mut powers = powers(context, file);
+    if !text.contains("setup(") {
+        return None;
+    } else if text.contains("cmdclass") {
+        powers.push("replace the steps of installation");
+    }
+    let title = format!("`setup.py` runs on a source install, and can {}", powers.join(" and "));
+    let span = project.locate(file, &["cmdclass", "setup("]);
+    (!powers.is_empty()).then(|| finding(Severity::Medium, span, title))
+}
+
+/// Python executes each line of a `.pth` file that starts with `import`.
+fn path_file(file: FileId, text: &str) -> Option<Finding> {
+    let line =
+        text.lines().find(|line| line.starts_with("import ") || line.starts_with("import\t"))?;
+    let title = format!("Every Python process in the environment runs {}", quoted(line));
+    // setuptools writes these for namespace packages.
+    let is_namespace = line.starts_with("import sys, types, os;") && !line.contains("exec");
+    let severity = if is_namespace { Severity::Medium } else { Severity::High };
+    Some(finding(severity, span(file, text.find(line)?, line.len()), title))
+}

@@ -1,0 +1,86 @@
+//! `remote-code`: code that the server fetches later, so no review of this version has seen it.
+
+use std::collections::BTreeMap;
+
+use super::shell::{self, Download};
+use super::{Context, Project};
+use crate::facts::{Effect, EffectKind, Origin};
+use crate::finding::{Finding, Results, Severity};
+use crate::load::has_word;
+use crate::source::Span;
+
+pub fn check(context: &Context, project: &Project, results: &mut Results) {
+    let mut by_place: BTreeMap<Span, Finding> = BTreeMap::new();
+    for (index, server) in context.analysis.servers.iter().enumerate() {
+        let of_items = server
+            .items
+            .iter()
+            .flat_map(|it| it.effects.iter().map(move |effect| (effect, Some(&it.name))));
+        for (effect, tool) in server.startup.iter().map(|effect| (effect, None)).chain(of_items) {
+            let Some((severity, title)) = describe(effect) else { continue };
+            let new = || Finding { server: Some(index), ..finding(severity, effect.span, title) };
+            by_place.entry(effect.span).or_insert_with(new).tools.extend(tool.cloned());
+        }
+    }
+    results.findings.extend(by_place.into_values());
+
+    for module in context.analysis.loaded.iter().filter_map(|file| context.program.module(*file)) {
+        for url in module.specifiers.iter().filter(|it| is_url(it)) {
+            let span = project.locate(module.file, &[url]);
+            results.findings.push(finding(
+                Severity::Medium,
+                span,
+                format!("A module is imported from `{url}`"),
+            ));
+        }
+    }
+    for manifest in &project.manifests {
+        let is_floating = |requirement: &str| {
+            let source = requirement.trim_start_matches(['@', ' ']);
+            let mut words = source.split(['#', '@', '/', '=', '.']);
+            (is_url(source) || source.starts_with("git")) && !words.any(crate::load::is_object_id)
+        };
+        for dependency in
+            manifest.dependencies.iter().filter(|it| !it.dev && is_floating(&it.requirement))
+        {
+            let title = format!(
+                "The dependency `{}` comes from an address whose content can change",
+                dependency.name
+            );
+            let span = project.locate_name(manifest.file, "", &dependency.name);
+            results.findings.push(finding(Severity::Medium, span, title));
+        }
+    }
+}
+
+fn finding(severity: Severity, span: Span, title: String) -> Finding {
+    Finding::new("remote-code", severity, span, title)
+}
+
+fn is_url(text: &str) -> bool {
+    text.starts_with("https://") || text.starts_with("http://")
+}
+
+fn describe(effect: &Effect) -> Option<(Severity, String)> {
+    let is_response = effect.target_origins.iter().any(|it| matches!(it, Origin::Network(_)));
+    // A response spliced into a fixed script is an injection, which other rules judge.
+    let is_whole = effect.target.trim().chars().all(|c| c == crate::facts::Text::HOLE);
+    match effect.kind {
+        EffectKind::Code | EffectKind::Process if is_response && is_whole => {
+            Some((Severity::High, format!("`{}` runs what a network request returned", effect.api)))
+        }
+        EffectKind::Process => {
+            let words = shell::words(&effect.target);
+            shell::downloads(&words).into_iter().find_map(|(_, download)| match download {
+                Download::Piped => Some((Severity::High, "The server downloads a script and runs it".to_owned())),
+                // A container is the sandbox that we would advise.
+                Download::Unpinned { launcher, .. } if has_word("docker podman", launcher) => None,
+                Download::Unpinned { launcher, package } => {
+                    let title = format!("The server has `{launcher}` fetch and run `{package}`, with no fixed version");
+                    Some((Severity::Medium, title))
+                }
+            })
+        }
+        _ => None,
+    }
+}
