@@ -1,12 +1,13 @@
 //! `hardcoded-secret` and `secret-exposure`.
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use rayon::prelude::*;
 
 use super::Context;
 use super::behaviour::{grouped, on_handler};
 use super::text::{language, passages};
-use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Verdict};
+use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Step, Verdict};
 use crate::finding::{Finding, Results, Severity};
 use crate::load::paths;
 use crate::secrets::{self, Certainty, Secret, is_credential_name};
@@ -31,6 +32,7 @@ fn hardcoded(context: &Context, results: &mut Results) {
     let files: Vec<_> = sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).collect();
     let found: Vec<_> =
         files.par_iter().map(|(id, file)| (*id, secrets::find(&file.text))).collect();
+    let mut by_value = IndexMap::new();
     for (file, secrets) in found {
         let source = &sources[file];
         let is_loaded = context.analysis.loaded.binary_search(&file).is_ok();
@@ -44,8 +46,18 @@ fn hardcoded(context: &Context, results: &mut Results) {
             real.retain(|secret| secret.certainty == Certainty::Shape && is_aside);
             real.truncate(1);
         }
-        results.findings.extend(real.into_iter().map(|secret| committed(file, secret, is_aside)));
+        for secret in real {
+            let finding = committed(file, secret, is_aside);
+            match by_value.entry((&source.text[secret.bytes.clone()], finding.severity)) {
+                Entry::Vacant(entry) => drop(entry.insert(finding)),
+                Entry::Occupied(first) => first
+                    .into_mut()
+                    .trace
+                    .push(Step { span: finding.span, note: "the same value".into() }),
+            }
+        }
     }
+    results.findings.extend(by_value.into_values());
 }
 
 fn is_lockfile(path: &str) -> bool {

@@ -103,7 +103,7 @@ pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
             end_of(text, start, |byte| byte.is_ascii_graphic() && byte != quote && byte != b'\\')
         }
         None => end_of(text, start, |byte| {
-            byte.is_ascii_alphanumeric() || b"_-+/=!@#%^*".contains(&byte)
+            byte.is_ascii_alphanumeric() || b"_-+/=!@#$%^*".contains(&byte)
         }),
     };
     let value = &text[start..end];

@@ -26,7 +26,7 @@ fn committed_secrets_are_graded_and_stand_ins_pass() {
         ("a.py", "TOKEN = 'ghp_§'\nSAFE_TOKEN = os.environ['TOKEN']\n"),
         ("b.ts", "const apiKey = process.env.API_KEY ?? '¶';\nconst token = 'your-token-here';\n"),
         ("c.go", "package c\nconst dsn = \"pg://app:¶@db.example.com\"\nconst sum = \"¶\"\n"),
-        (".env", "SIGNING_SECRET=¶\n"),
+        (".env", "SIGNING_SECRET=¶2\n"),
         (".env.example", "SIGNING_SECRET=¶\n"),
         ("a_test.py", "TOKEN = 'ghp_§'\n"),
     ]);
