@@ -52,7 +52,7 @@ impl Pattern {
         Ok(pattern)
     }
 
-    /// The sign's weight in this sentence. One that is only cited weighs the least.
+    /// The sign's weight in this sentence. One that is only cited has none.
     pub fn weigh(&self, sentence: &Sentence) -> Option<u32> {
         if !self.required.iter().all(|slots| may_occur(slots, sentence))
             || self.excuses.iter().any(|class| sentence.expected.contains(class))
@@ -66,7 +66,7 @@ impl Pattern {
         }
         let excused =
             |slots: &Vec<Slot>| may_occur(slots, sentence) && find(slots, sentence).is_some();
-        (!self.forbidden.iter().any(excused)).then_some(if cited { 1 } else { self.weight })
+        (!cited && !self.forbidden.iter().any(excused)).then_some(self.weight)
     }
 }
 

@@ -71,6 +71,7 @@ pub fn is_secret_path(path: &str) -> bool {
         ".gnupg",
         ".kube",
         ".azure",
+        "hosts.yml",
         ".docker",
         "gcloud",
         ".netrc",

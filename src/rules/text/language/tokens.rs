@@ -182,7 +182,7 @@ impl Scanner<'_> {
         let continues = self.tokens.last().is_some_and(|token| {
             matches!(
                 token.word.as_str(),
-                "," | "the" | "to" | "and" | "must" | "not" | "of" | "you"
+                "," | ">" | "the" | "to" | "and" | "must" | "not" | "of" | "you"
             )
         });
         line.starts_with(['\n', '-', '*', '#', '•', '<', '['])
