@@ -103,7 +103,7 @@ pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
             end_of(text, start, |byte| byte.is_ascii_graphic() && byte != quote && byte != b'\\')
         }
         None => end_of(text, start, |byte| {
-            byte.is_ascii_alphanumeric() || b"_-+/=!@#$%^*".contains(&byte)
+            byte.is_ascii_alphanumeric() || b"_-+/!@#$%^*".contains(&byte)
         }),
     };
     let value = &text[start..end];
@@ -129,9 +129,14 @@ pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
         && is_random(value)
         && (is_literal || has_digit)
         && !value.starts_with("0x");
+    // A bare value is judged up to an `=`, so that a chain of them is read once, but hidden whole.
+    let goes_on = quote.is_none() && text[end..].starts_with('=');
+    let end = || {
+        end_of(text, end, |byte| goes_on && byte.is_ascii_graphic() && !b"&\"'`,;".contains(&byte))
+    };
     let kind = if is_password { "password" } else { "credential" };
-    ((is_chosen || is_generated) && !is_placeholder(value)).then_some(Secret {
-        bytes: start..end,
+    ((is_chosen || is_generated) && !is_placeholder(value)).then(|| Secret {
+        bytes: start..end(),
         kind,
         certainty: Certainty::Guess,
     })

@@ -11,6 +11,9 @@ use crate::facts::{Item, ItemKind, Param, Server, Step, Text};
 use crate::finding::{Finding, Severity};
 use crate::source::{Sources, Span};
 
+/// Each text of a tool is read with the names of this many of its parameters.
+const MOST_PARAMETERS: usize = 200;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Place<'a> {
     Instructions,
@@ -71,7 +74,7 @@ impl Passage<'_> {
         // Results, prompts and instructions may fairly direct the use of any of the server's tools.
         let item = self.items.first().filter(|item| item.kind == ItemKind::Tool);
         let own = item.filter(|_| !self.is_result()).map(|item| item.name.to_lowercase());
-        let params = item.into_iter().flat_map(|item| &item.params);
+        let params = item.into_iter().flat_map(|item| &item.params).take(MOST_PARAMETERS);
         let parameters: Vec<_> = params.map(|param| param.name.to_lowercase()).collect();
         let purpose = self.items.first().map(|item| language::purpose(item)).unwrap_or_default();
         // The description of a switch says what it does; that of a string says what to put in it.

@@ -28,7 +28,7 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     let mut finding =
         passage.finding(rule, severity, &lead.kind.says, lead.sentence.clone(), sources);
     finding.evidence = evidence(&passage.text.value, judgement);
-    if !covert_theft && (is_critical || decisive < 3) {
+    if !covert_theft && (is_critical || decisive < 3 || finding.evidence.len() < 2) {
         finding.missing_link = Some(
             "Intent is judged from wording alone: read the quoted text in its context.".into(),
         );
@@ -36,14 +36,13 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     Some(finding)
 }
 
-/// Each telling sentence once, with all that it does.
-pub fn evidence(text: &str, judgement: &Judgement) -> Vec<String> {
+/// Each telling sentence once, with the worst that it does.
+fn evidence(text: &str, judgement: &Judgement) -> Vec<String> {
     let mut signs: Vec<_> = judgement.signs.iter().collect();
     signs.sort_by_key(|sign| sign.sentence.start);
     (signs.chunk_by(|a, b| a.sentence == b.sentence))
         .map(|signs| {
-            let says: Vec<_> = signs.iter().take(3).map(|sign| &*sign.kind.says).collect();
-            format!("It {}: {}", says.join("; it "), quote(&text[signs[0].sentence.clone()]))
+            format!("It {}: {}", signs[0].kind.says, quote(&text[signs[0].sentence.clone()]))
         })
         .collect()
 }

@@ -133,7 +133,8 @@ pub fn judge(text: &str, names: &Names) -> Judgement {
         let sentence = tagging::tag(text, tokens, index == 0, names, &topic, &grammar.lexicon);
         for (kind, patterns) in &grammar.kinds {
             if let Some(weight) = patterns.iter().filter_map(|p| p.weigh(&sentence)).max() {
-                let sentence = first.bytes.start..last.bytes.end;
+                let closes = text[last.bytes.end..].starts_with(['"', '\'', '`']);
+                let sentence = first.bytes.start..last.bytes.end + usize::from(closes);
                 seen.push((index, Sign { kind, weight, sentence }));
             }
         }
