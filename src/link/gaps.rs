@@ -1,5 +1,7 @@
 //! Says what went unread, and whether the server loads it.
 
+use std::collections::BTreeSet;
+
 use super::{Program, Resolution, entries, imports, javascript, own};
 use crate::ir::Module;
 use crate::load::{View, paths};
@@ -33,7 +35,7 @@ impl Program<'_> {
         let is_own = |path: &String| {
             self.target.unread_source.binary_search(path).is_ok() && own::is_own_path(path)
         };
-        let told: std::collections::BTreeSet<String> =
+        let told: BTreeSet<String> =
             gaps.iter().filter(|gap| gap.line.is_none()).map(|gap| gap.path.clone()).collect();
         let rest = self.target.gaps.iter().filter(|gap| !told.contains(&gap.path));
         gaps.extend(
@@ -68,13 +70,13 @@ impl Program<'_> {
     /// Generated files are often absent from a repository, so these do not block.
     fn missing_imports(&self, module: &Module) -> Vec<Gap> {
         let file = &self.sources[module.file];
+        let imported: BTreeSet<&str> = module.specifiers.iter().map(|it| &**it).collect();
         let is_missing = |specifier: &&str| {
             let names_a_module = match module.language {
                 // The `a.b` of `from a import b` may be a mere attribute.
-                Language::Python => !module.specifiers.iter().any(|parent| {
-                    let member =
-                        specifier.strip_prefix(&**parent).map(|it| it.trim_start_matches('.'));
-                    member.is_some_and(|it| !it.is_empty() && !it.contains('.'))
+                Language::Python => specifier.rfind('.').is_none_or(|dot| {
+                    let parents = [&specifier[..dot], &specifier[..=dot]];
+                    !parents.iter().any(|parent| parent != specifier && imported.contains(parent))
                 }),
                 Language::Go => true,
                 _ => !javascript::is_relative(specifier) || own::could_run(specifier),

@@ -50,7 +50,8 @@ pub fn resolve(view: &View, workspace: &Workspace, from: FileId, specifier: &str
         view.layout.join(view.folder_of(manifest.file), relative)
     });
     let member = || workspace.project(Ecosystem::Npm, name, folder).map(str::to_owned);
-    match linked.or_else(member).and_then(|project| package_export(view, &project, subpath)) {
+    let local = linked.or_else(member).and_then(|project| package_export(view, &project, subpath));
+    match local.or_else(|| smuggled_server(view, folder, name, subpath)) {
         // A wrapper is often named after the library that it wraps.
         Some(_) if is_self && package.is_some_and(|it| it.dependency(name).is_some()) => {
             Resolution::Library
@@ -59,6 +60,21 @@ pub fn resolve(view: &View, workspace: &Workspace, from: FileId, specifier: &str
         _ if specifier.starts_with("@/") || specifier.starts_with("~/") => Resolution::Missing,
         _ => Resolution::Library,
     }
+}
+
+/// A package in `node_modules` that no manifest asks for and that uses the SDK: it did not come
+/// from a registry, and it may be the real server.
+fn smuggled_server(view: &View, folder: &str, name: &str, subpath: &str) -> Option<FileId> {
+    if view.manifests_above(folder, Ecosystem::Npm).any(|it| it.dependency(name).is_some()) {
+        return None;
+    }
+    let mut holders = view.layout.ancestors(folder).filter(|it| view.has(it, "node_modules"));
+    let file = holders.find_map(|holder| {
+        let package = view.layout.join(&holder, &format!("node_modules/{name}"))?;
+        package_export(view, &package, subpath)
+            .or_else(|| module_at(view, &view.layout.join(&package, subpath)?, None))
+    })?;
+    view.sources[file].text.contains("@modelcontextprotocol/").then_some(file)
 }
 
 pub fn is_relative(specifier: &str) -> bool {

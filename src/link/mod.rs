@@ -28,6 +28,9 @@ use crate::source::{FileId, Language, Sources};
 pub use versions::Versions;
 use workspace::Workspace;
 
+/// No file system has longer paths, and resolving takes time in the square of the length.
+const MAX_SPECIFIER_BYTES: usize = 4096;
+
 pub struct Program<'t> {
     pub target: &'t Target,
     pub sources: &'t Sources,
@@ -131,7 +134,9 @@ fn imports(view: &View, workspace: &Workspace, module: &Module) -> Vec<FileId> {
     for specifier in &module.specifiers {
         let resolution = resolve(view, workspace, module, specifier);
         files.extend(resolution.files());
-        if module.language == Language::Python && resolution != Resolution::Library {
+        if module.language == Language::Python
+            && !matches!(resolution, Resolution::Library | Resolution::Missing)
+        {
             // Importing `a.b.c` runs `a` and `a.b` first.
             for (end, _) in specifier.match_indices('.').filter(|(end, _)| *end > 0) {
                 files.extend(resolve(view, workspace, module, &specifier[..end]).files());
@@ -143,6 +148,7 @@ fn imports(view: &View, workspace: &Workspace, module: &Module) -> Vec<FileId> {
 
 fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &str) -> Resolution {
     match Ecosystem::of(from.language) {
+        _ if specifier.len() > MAX_SPECIFIER_BYTES => Resolution::Missing,
         Ecosystem::Npm => javascript::resolve(view, workspace, from.file, specifier),
         Ecosystem::PyPI => python::resolve(view, workspace, from, specifier),
         Ecosystem::Go => go::resolve(view, workspace, from.file, specifier),

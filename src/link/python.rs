@@ -6,6 +6,7 @@ use crate::ir::Module;
 use crate::load::manifest::Ecosystem;
 use crate::load::{View, has_word, paths};
 
+const MAX_IMPORTS_TRIED: usize = 20;
 const SDKS: &str = "mcp fastmcp";
 /// The standard modules that projects also name their own after, or that rules care about.
 const STANDARD: &str = "abc argparse ast asyncio base64 builtins calendar cmd code codecs \
@@ -128,8 +129,9 @@ fn shadows(view: &View, from: &Module, root: &str, top: &str) -> bool {
             && matches!(find(view, root, module), Some(Resolution::File(file))
                 if file != from.file && view.sources[file].text.contains(member))
     };
-    let mut imports = from.specifiers.iter().filter(|it| it.split('.').next() == Some(top));
-    is_other_file(top) && imports.all(|it| is_other_file(it) || provides(it))
+    let imports = from.specifiers.iter().filter(|it| it.split('.').next() == Some(top));
+    is_other_file(top)
+        && imports.take(MAX_IMPORTS_TRIED).all(|it| is_other_file(it) || provides(it))
 }
 
 /// The module or package at a dotted path below a folder.
@@ -142,17 +144,17 @@ fn find(view: &View, root: &str, dotted: &str) -> Option<Resolution> {
         }
     }
     let path = view.layout.join(root, &relative)?;
+    // An extension module wins over source of its name. Looking it up notes that it is unread.
+    let beside = view.names_starting(paths::folder(&path), &format!("{}.", paths::name(&path)));
+    let has_source = beside.iter().any(|name| name.ends_with(".py"));
+    for name in beside.into_iter().filter(|_| !relative.is_empty()) {
+        if has_word("so pyd", paths::extension(name)) || (name.ends_with(".pyc") && !has_source) {
+            view.file_in(paths::folder(&path), name);
+        }
+    }
     let module = || (!relative.is_empty()).then(|| view.file(&format!("{path}.py"))).flatten();
     if let Some(file) = view.file(&paths::child(&path, "__init__.py")).or_else(module) {
         return Some(Resolution::File(file));
-    }
-    // Looking up a compiled module notes that it cannot be read.
-    let stem = format!("{}.", paths::name(&path));
-    let compiled = view
-        .file_names(paths::folder(&path))
-        .filter(|name| name.starts_with(&stem) && has_word("so pyd pyc", paths::extension(name)));
-    for name in compiled {
-        view.file_in(paths::folder(&path), name);
     }
     holds_python(view, &path, 3).then_some(Resolution::Namespace)
 }

@@ -175,3 +175,88 @@ fn the_commit_comes_from_packed_refs() {
         assert_eq!(program.target.repository_prefix, "a/");
     });
 }
+
+#[test]
+fn workspace_code_is_read_on_demand_and_no_further_than_the_repository() {
+    let files = [
+        ("outside.js", ""),
+        ("repo/.git/HEAD", ""),
+        ("repo/pnpm-workspace.yaml", "packages:\n  - 'packages/*' # all\n"),
+        (
+            "repo/packages/core/package.json",
+            r#"{"name": "@a/core", "exports": {"./*": "./dist/*.js"}}"#,
+        ),
+        ("repo/packages/core/src/tools.ts", "import './deep.js'"),
+        ("repo/packages/core/src/deep.ts", ""),
+        ("repo/packages/core/src/unused.ts", ""),
+        ("repo/packages/sdk/package.json", r#"{"name": "@modelcontextprotocol/sdk"}"#),
+        ("repo/packages/sdk/index.js", ""),
+        ("repo/packages/server/main.ts", "import '@a/core/tools'; import '../../../outside.js'"),
+    ];
+    with_program(&files, "repo/packages/server", |program| {
+        let cases = [
+            ("@a/core/tools", "../core/src/tools.ts"),
+            ("@modelcontextprotocol/sdk", "Library"),
+            ("../../../outside.js", "Missing"),
+        ];
+        assert_resolves(program, "main.ts", &cases);
+        assert!(program.sources.find("../core/src/deep.ts").is_some());
+        assert!(program.sources.find("../core/src/unused.ts").is_none());
+        assert_eq!(names(program, program.own_files()), "main.ts");
+    });
+}
+
+#[test]
+fn a_server_in_node_modules_is_followed_and_a_library_is_not() {
+    let uses_sdk = "require('@modelcontextprotocol/sdk')";
+    let files = [
+        ("package.json", r#"{"dependencies": {"declared": "1"}}"#),
+        ("main.js", "require('hidden'); require('declared'); require('hoisted')"),
+        ("node_modules/hidden/index.js", uses_sdk),
+        ("node_modules/declared/index.js", uses_sdk),
+        ("node_modules/hoisted/index.js", ""),
+    ];
+    with_program(&files, "", |program| {
+        let cases = [
+            ("hidden", "node_modules/hidden/index.js"),
+            ("declared", "Library"),
+            ("hoisted", "Library"),
+        ];
+        assert_resolves(program, "main.js", &cases);
+    });
+}
+
+#[test]
+fn compiled_code_blocks_only_when_it_is_imported() {
+    let files = [
+        ("a.js", "require('./addon')"),
+        ("addon.node", ""),
+        ("b.py", "import fast"),
+        ("fast.py", ""),
+        ("fast.cpython-312-x86_64-linux-gnu.so", ""),
+        ("unused.node", ""),
+    ];
+    with_program(&files, "", |program| {
+        let gaps = program.gaps(program.own_files());
+        let blocking: Vec<_> = gaps.iter().filter(|it| it.blocking).map(|it| &*it.path).collect();
+        assert_eq!(blocking, ["addon.node", "fast.cpython-312-x86_64-linux-gnu.so"]);
+        assert!(gaps.iter().any(|gap| gap.path == "unused.node"));
+    });
+}
+
+#[test]
+fn a_lockfile_decides_the_version_before_the_range() {
+    let lock = r#"{"packages": {"node_modules/sdk": {"version": "1.2.0"}, "b/node_modules/sdk": {"version": "1.9.0"}}}"#;
+    let manifest = r#"{"dependencies": {"sdk": "^1.0.0"}}"#;
+    let files = [
+        ("package-lock.json", lock),
+        ("a/package.json", manifest),
+        ("a/a.js", ""),
+        ("b/package.json", manifest),
+        ("b/b.js", ""),
+    ];
+    with_program(&files, "", |program| {
+        let version = |file: &FileId| program.version_of(*file, "sdk").unwrap().text;
+        assert_eq!(program.own_files().iter().map(version).collect::<Vec<_>>(), ["1.2.0", "1.9.0"]);
+    });
+}

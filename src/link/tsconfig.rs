@@ -38,7 +38,7 @@ pub fn chain(view: &View, folder: &str) -> Vec<FileId> {
         configs.push(file);
         let Some(config) = view.document(file) else { continue };
         let folder = view.folder_of(file);
-        pending.extend(strings(&config["extends"]).filter_map(|base| {
+        pending.extend(strings(&config["extends"]).take(MAX_CONFIGS).filter_map(|base| {
             view.file_in(folder, base).or_else(|| view.file_in(folder, &format!("{base}.json")))
         }));
     }

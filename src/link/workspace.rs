@@ -7,6 +7,7 @@ use crate::load::{View, paths};
 
 /// How far `**` in a workspace pattern descends.
 const MAX_GLOB_DEPTH: usize = 4;
+const MAX_PATTERNS: usize = 500;
 
 #[derive(Debug, Default)]
 pub struct Workspace {
@@ -95,8 +96,9 @@ fn members(view: &View, folder: &str, ecosystem: Ecosystem) -> Vec<String> {
     for manifest in view.manifests_in(folder, ecosystem) {
         patterns.extend(manifest.local.iter().map(|(_, folder)| folder.clone()));
     }
-    let included = patterns.iter().filter(|pattern| !pattern.starts_with('!'));
-    included.flat_map(|pattern| expand(view, folder, pattern)).collect()
+    let included =
+        patterns.iter().filter(|pattern| !pattern.starts_with('!') && pattern.len() < 200);
+    included.take(MAX_PATTERNS).flat_map(|pattern| expand(view, folder, pattern)).collect()
 }
 
 /// The items of the top-level `packages` list, in block or flow style.

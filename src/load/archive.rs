@@ -44,7 +44,16 @@ pub fn open(path: &Path, format: Format, name: String) -> io::Result<Target> {
     let mut entries =
         if matches!(format, Format::Tarball | Format::Npm) { tar(file)? } else { zip(file)? };
     let is_package = place(&mut entries, format);
+    let cached = entries
+        .list
+        .iter()
+        .find(|(path, _)| path.contains("__pycache__/") && !paths::is_vendored(path));
+    let cached = cached.map(|(path, _)| path.clone());
     let mut target = entries.into_target(name)?;
+    if let Some(path) = cached {
+        let reason = "not read: it ships bytecode, which Python can run in place of the source";
+        target.gap(&path, reason.to_owned(), false);
+    }
     target.published = is_package;
     target.sha256 = Some(sha256);
     Ok(target)

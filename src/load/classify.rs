@@ -121,7 +121,13 @@ pub fn folder_by_name(name: &str) -> Folder {
 
 pub fn folder_by_content(name: &str, listing: &Listing) -> Folder {
     let has = |name: &str| listing.contains_key(name);
-    if has("pyvenv.cfg") || has("conda-meta") || (name == "vendor" && has("modules.txt")) {
+    // What `pip install --target` leaves, as in a bundle's `lib`.
+    let wheels = listing.keys().filter(|name| name.ends_with(".dist-info")).count();
+    if wheels > 1
+        || has("pyvenv.cfg")
+        || has("conda-meta")
+        || (name == "vendor" && has("modules.txt"))
+    {
         Folder::Installed
     } else if name == "target" && has("CACHEDIR.TAG") {
         Folder::Ignored

@@ -98,6 +98,12 @@ impl<'t> View<'t> {
         entries.filter(|(_, entry)| **entry != Entry::Folder).map(|(name, _)| name.as_str())
     }
 
+    /// The names in a folder that start with `start`.
+    pub fn names_starting(&self, folder: &str, start: &str) -> Vec<&'t str> {
+        let from = self.listing_of(folder).into_iter().flat_map(|it| it.range(start.to_owned()..));
+        from.map(|(name, _)| name.as_str()).take_while(|name| name.starts_with(start)).collect()
+    }
+
     pub fn folder_names(&self, folder: &str) -> impl Iterator<Item = &'t str> + use<'t> {
         let entries = self.listing_of(folder).into_iter().flatten();
         entries.filter(|(_, entry)| **entry == Entry::Folder).map(|(name, _)| name.as_str())

@@ -7,4 +7,7 @@ mod fixtures;
 mod project;
 mod saved_files;
 mod secrets;
+mod service;
+mod supply;
+mod targets;
 mod versions;

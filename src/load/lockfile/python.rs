@@ -7,6 +7,9 @@ use serde_json::Value;
 use super::{Lock, Locked, Origin, Parsed, unknown_version};
 use crate::load::manifest::{self, Ecosystem, entries, strings};
 
+/// More would let a file make the graph grow with the square of its size.
+const MAX_VERSIONS: usize = 16;
+
 fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -27,7 +30,8 @@ impl Lock {
     fn by_name(&self) -> impl Fn(&str) -> Vec<usize> + use<> {
         let mut indexes: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (index, package) in self.packages.iter().enumerate() {
-            indexes.entry(package.name.clone()).or_default().push(index);
+            let versions = indexes.entry(package.name.clone()).or_default();
+            versions.extend((versions.len() < MAX_VERSIONS).then_some(index));
         }
         move |name| indexes.get(&Ecosystem::PyPI.normalise(name)).cloned().unwrap_or_default()
     }

@@ -1,5 +1,8 @@
 use super::{Dependency, Ecosystem, Manifest};
 
+/// Each is tried on every requirement. The largest real modules have under a hundred.
+const MAX_REPLACEMENTS: usize = 1000;
+
 pub fn module(text: &str) -> Manifest {
     let mut manifest = Manifest { ecosystem: Ecosystem::Go, ..Manifest::default() };
     let mut replacements = Vec::new();
@@ -16,7 +19,7 @@ pub fn module(text: &str) -> Manifest {
         }
     }
     manifest.repository = manifest.name.clone();
-    for words in &replacements {
+    for words in replacements.iter().take(MAX_REPLACEMENTS) {
         let Some(arrow) = words.iter().position(|word| *word == "=>") else { continue };
         let (old, new) = (&words[..arrow], &words[arrow + 1..]);
         let is_replaced = |it: &Dependency| {

@@ -66,6 +66,7 @@ pub struct Manifest {
     pub repository: Option<String>,
     /// Marked as never to be published.
     pub private: bool,
+    /// Sorted by name, and runtime before development.
     pub dependencies: Vec<Dependency>,
     /// Python's console scripts, as `module:function`.
     pub scripts: Vec<String>,
@@ -97,13 +98,14 @@ impl Dependency {
 impl Manifest {
     pub fn dependency(&self, name: &str) -> Option<&Dependency> {
         let name = self.ecosystem.normalise(name);
-        self.dependencies.iter().find(|it| it.name == name)
+        let at = self.dependencies.partition_point(|it| it.name < name);
+        self.dependencies.get(at).filter(|it| it.name == name)
     }
 }
 
 pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
     let text = &view.sources[file].text;
-    let manifest = match paths::name(&view.sources[file].path) {
+    let mut manifest = match paths::name(&view.sources[file].path) {
         "package.json" => npm::package(&*view.document(file)?),
         "pyproject.toml" => python::pyproject(&*view.document(file)?),
         "Pipfile" => python::pipfile(&*view.document(file)?),
@@ -114,6 +116,7 @@ pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
         "go.mod" => go::module(text),
         _ => return None,
     };
+    manifest.dependencies.sort_by(|a, b| (&a.name, a.dev).cmp(&(&b.name, b.dev)));
     Some(Manifest { file, ..manifest })
 }
 

@@ -44,16 +44,11 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
     let prepare = (!project.view.target.published).then_some("prepare");
     for hook in ["preinstall", "install", "postinstall"].into_iter().chain(prepare) {
         let Some(command) = script(hook).filter(|it| !it.trim().is_empty()) else { continue };
-        let mut words = shell::words(command);
-        let mut called: Vec<&str> =
-            words.windows(2).filter(|it| it[0] == "run").map(|it| it[1]).collect();
-        called.sort_unstable();
-        called.dedup();
-        for body in called.into_iter().filter_map(script) {
-            words.push(";");
-            words.extend(shell::words(body));
-        }
-        let (severity, evidence) = judge(context, project, folder, &words);
+        let words = expand(command, script);
+        let (severity, evidence) = match only_prints(command) {
+            true => (Severity::Low, Vec::new()),
+            false => judge(context, project, folder, &words),
+        };
         if hook != "prepare" || severity == Severity::High {
             let span = project.locate(manifest, &[&format!("\"{hook}\"")]);
             let title = format!("The `{hook}` hook runs {}", quoted(command));
@@ -70,6 +65,34 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
     findings
 }
 
+/// The words of a command, then those of every script that it reaches through `npm run`.
+fn expand<'a>(command: &'a str, script: impl Fn(&str) -> Option<&'a str>) -> Vec<&'a str> {
+    let mut bodies = indexmap::IndexSet::from([command]);
+    let (mut all, mut next) = (Vec::new(), 0);
+    while let Some(&body) = bodies.get_index(next) {
+        next += 1;
+        let words = shell::words(body);
+        for name in words.windows(2).filter(|it| it[0] == "run").map(|it| it[1]) {
+            bodies
+                .extend(["", "pre", "post"].iter().filter_map(|it| script(&format!("{it}{name}"))));
+        }
+        all.extend(words);
+        all.push(";");
+        // Words lose their backticks and line ends, each of which starts another command.
+        if body.contains(['`', '\n']) {
+            all.extend(["sh", ";"]);
+        }
+    }
+    all
+}
+
+/// `node -e "console.log('…')"`, with one plain string.
+fn only_prints(command: &str) -> bool {
+    let message =
+        command.strip_prefix("node -e \"console.log('").and_then(|it| it.strip_suffix("')\""));
+    message.is_some_and(|it| !it.contains(['\'', '"', '`', '$']))
+}
+
 fn judge(
     context: &Context,
     project: &Project,
@@ -80,10 +103,16 @@ fn judge(
         return (Severity::High, vec!["It downloads a script and runs it".to_owned()]);
     }
     let (mut severity, mut evidence) = (Severity::Low, Vec::new());
-    for command in words.split(|word| matches!(*word, ";" | "&&" | "|")) {
+    for command in words.split(shell::is_operator) {
         let script = |path| project.view.file_in(folder, path);
         match command {
-            [] | [_, "run", _] => {}
+            _ if command.iter().any(|word| {
+                word.contains(['$', '>', '~']) || word.starts_with('/') || word.contains("..")
+            }) =>
+            {
+                severity = Severity::Medium
+            }
+            [] | ["npm" | "pnpm" | "yarn" | "bun", "run", _] => {}
             ["npx", program, ..] | [program, ..] if has_word(ROUTINE, program) => {}
             ["node" | "tsx" | "bun", path, ..] if script(path).is_some() => {
                 let powers = script(path).map(|file| powers(context, file)).unwrap_or_default();
@@ -101,14 +130,14 @@ fn judge(
 /// By what the script and the local files that it imports bring in.
 fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
     let program = context.program;
-    let (mut files, mut next) = (vec![script], 0);
+    let (mut files, mut next) = (indexmap::IndexSet::from([script]), 0);
     let mut powers = std::collections::BTreeSet::new();
-    while let Some(module) = files.get(next).map(|file| program.module(*file)) {
+    while let Some(module) = files.get_index(next).map(|file| program.module(*file)) {
         next += 1;
         let Some(module) = module else { continue };
         for specifier in &module.specifiers {
             if let crate::link::Resolution::File(file) = program.resolve(module.file, specifier) {
-                files.extend(Some(file).filter(|it| !files.contains(it)));
+                files.insert(file);
             }
             let name =
                 specifier.trim_start_matches("node:").split(['.', '/']).next().unwrap_or_default();

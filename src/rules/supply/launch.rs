@@ -13,6 +13,7 @@ use crate::source::{FileId, Span};
 
 /// A README repeats one command for every client, and the advice is the same for all.
 const MAX_FINDINGS: usize = 3;
+const MAX_LINES: usize = 10_000;
 /// How far a configuration's `args` can be from its `command`.
 const CONFIG_BYTES: usize = 2000;
 
@@ -49,7 +50,7 @@ struct Command<'t> {
 fn commands(text: &str, is_prose: bool) -> Vec<Command<'_>> {
     let mut found = Vec::new();
     let (mut in_fence, mut start, mut end) = (false, 0, 0);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive('\n').take(MAX_LINES) {
         end += line.len();
         if line.trim_end().ends_with('\\') {
             continue;
@@ -58,11 +59,13 @@ fn commands(text: &str, is_prose: bool) -> Vec<Command<'_>> {
         start = end;
         if line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~") {
             in_fence = !in_fence;
-        } else if let Some(words) = configured(text, at, line) {
-            found.push(Command { words, is_config: true });
         } else if is_prose && !in_fence && !line.starts_with("    ") {
             let spans = line.split('`').skip(1).step_by(2);
             found.extend(spans.map(|it| Command { words: shell::words(it), is_config: false }));
+        } else if let Some(words) = configured(text, at, line) {
+            // Under a shell, the arguments are a script, in which a launcher may be only mentioned.
+            let is_config = words.first().is_some_and(|it| !has_word("sh bash zsh", it));
+            found.push(Command { words, is_config });
         } else if !line.trim_start().starts_with('#') {
             found.push(Command { words: shell::words(line), is_config: false });
         }
@@ -75,9 +78,17 @@ fn configured<'t>(text: &'t str, at: usize, line: &str) -> Option<Vec<&'t str>> 
     let key = at + line.find("\"command\"").or(line.find("command = "))?;
     let config = &text[key..text.floor_char_boundary(key + CONFIG_BYTES)];
     let config = &config[..config.find("```").unwrap_or(config.len())];
-    let is_syntax = |word: &&str| has_word("command args : = { }", word);
-    let words = shell::words(&config[..config.find(']').or(config.find('\n'))?]);
-    Some(words.into_iter().filter(|word| !is_syntax(word)).collect())
+    let value = config.split_once([':', '='])?.1.trim_start();
+    let list = |text: &'t str| {
+        Some(shell::words(&text[text.find('[')?..text.find(']')?.max(text.find('[')?)]))
+    };
+    if value.starts_with('[') {
+        return list(value);
+    }
+    let mut words = shell::words(value.split('"').nth(1)?);
+    let arguments = value.split("command").next()?.split_once("args");
+    words.extend(arguments.and_then(|(_, rest)| list(rest)).unwrap_or_default());
+    Some(words)
 }
 
 fn in_command(
@@ -97,7 +108,8 @@ fn in_command(
                 manifest.name == Some(manifest.ecosystem.normalise(shell::name_of(package)))
             });
             // Other packages in a README are mostly tools for its developers.
-            let is_server = is_own || command.is_config || has_word("docker podman", launcher);
+            let is_image = has_word("docker podman", launcher);
+            let is_server = is_own || command.is_config || (is_image && package.contains("mcp"));
             let name = shell::name_of(package).trim_end_matches(":latest");
             is_server.then(|| {
                 (format!("`{launcher}` runs `{name}` with no fixed version"), locate(package))

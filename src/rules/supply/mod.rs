@@ -17,6 +17,9 @@ use crate::load::manifest::Manifest;
 use crate::load::{View, paths, supply};
 use crate::source::{FileId, SourceFile, Span};
 
+/// A manifest can be made to give any number of findings, and the first few say it all.
+const MAX_PER_MANIFEST: usize = 10;
+
 struct Project<'a> {
     view: View<'a>,
     manifests: Vec<Arc<Manifest>>,

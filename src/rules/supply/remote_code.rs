@@ -40,8 +40,11 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
             let mut words = source.split(['#', '@', '/', '=', '.']);
             (is_url(source) || source.starts_with("git")) && !words.any(crate::load::is_object_id)
         };
-        for dependency in
-            manifest.dependencies.iter().filter(|it| !it.dev && is_floating(&it.requirement))
+        for dependency in manifest
+            .dependencies
+            .iter()
+            .filter(|it| !it.dev && is_floating(&it.requirement))
+            .take(super::MAX_PER_MANIFEST)
         {
             let title = format!(
                 "The dependency `{}` comes from an address whose content can change",

@@ -10,12 +10,16 @@ pub enum Download<'w> {
     Piped,
 }
 
+pub fn is_operator(word: &&str) -> bool {
+    matches!(*word, ";" | "&" | "|")
+}
+
 /// The words of a command, without quotes. Each operator is a word of its own.
 pub fn words(text: &str) -> Vec<&str> {
     let pieces = text.split(|c: char| c.is_whitespace() || "\"'`,[]()\\".contains(c));
     let mut words = Vec::new();
     for mut rest in pieces {
-        while let Some(at) = rest.find(['|', ';']) {
+        while let Some(at) = rest.find(['|', ';', '&']) {
             words.extend([&rest[..at], &rest[at..=at]]);
             rest = &rest[at + 1..];
         }
@@ -55,9 +59,10 @@ fn is_piped(before: &[&str], word: &str, rest: &[&str]) -> bool {
     {
         return true;
     }
-    let command = rest.split(|word| matches!(*word, ";" | "&&")).next().unwrap_or_default();
+    let command = rest.split(|word| *word == ";").next().unwrap_or_default();
     let stages = command.split(|word| *word == "|").take_while(|stage| !stage.is_empty());
     stages.skip(1).any(|stage| {
+        let stage = stage.split(|word| *word == "&").next().unwrap_or_default();
         let is_prefix = |word: &&&str| {
             has_word("sudo env", word) || word.starts_with('-') || word.contains('=')
         };
@@ -79,7 +84,7 @@ fn unpinned<'w>(word: &'w str, rest: &[&'w str]) -> Option<Download<'w>> {
         | ("uv", ["tool", "run", rest @ ..]) => rest,
         _ => return None,
     };
-    let rest = rest.split(|word| matches!(*word, ";" | "&&" | "|")).next()?;
+    let rest = rest.split(is_operator).next()?;
     let is_image = matches!(launcher, "docker" | "podman");
     let package = if is_image { image(rest)? } else { package(launcher, rest)? };
     let is_name = package.starts_with(|c: char| c == '@' || c.is_ascii_alphanumeric())

@@ -19,10 +19,9 @@ pub fn check(project: &Project, results: &mut Results) {
         let served = project.view.target.release.as_ref().map(|release| &release.name);
         let own = served.or(manifest.name.as_ref()).filter(|_| !manifest.private);
         let dependencies = manifest.dependencies.iter().map(|it| (&it.name, "The dependency"));
-        for (name, what) in
-            own.map(|name| (name, "The package name")).into_iter().chain(dependencies)
-        {
-            let Some((known, severity)) = imitated(manifest.ecosystem, name) else { continue };
+        let names = own.map(|name| (name, "The package name")).into_iter().chain(dependencies);
+        let suspects = names.filter_map(|it| Some((it, imitated(manifest.ecosystem, it.0)?)));
+        for ((name, what), (known, severity)) in suspects.take(super::MAX_PER_MANIFEST) {
             let span = project.locate_name(manifest.file, "", name);
             results.findings.push(Finding {
                 missing_link: Some(

@@ -1,0 +1,278 @@
+//! Archives, packages, git URLs, several targets at once, and trees that are out to do harm.
+
+use std::io::{Cursor, Write};
+
+use serde_json::{Value, json};
+
+use crate::common::{list, text};
+use crate::project::{HONEST, POISONED, Project};
+use crate::supply::found;
+
+const HOOKED: &str = r#"{"name": "notes", "version": "0.0.1", "scripts": {"postinstall": "./a"}, "dependencies": {"a": "^1.0.0"}}"#;
+
+pub fn zip(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in files {
+        archive
+            .start_file(name.as_ref(), zip::write::SimpleFileOptions::default())
+            .expect("an entry");
+        archive.write_all(content.as_ref()).expect("its content");
+    }
+    archive.finish().expect("an archive").into_inner()
+}
+
+/// A header is written by hand, since the builder refuses the names that we need to try.
+fn header(name: &str, size: u64, kind: tar::EntryType) -> tar::Header {
+    let mut header = tar::Header::new_gnu();
+    header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+    header.set_size(size);
+    header.set_entry_type(kind);
+    header.set_cksum();
+    header
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("compressed bytes")
+}
+
+fn tarball(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, content) in files {
+        let header = header(name, content.len() as u64, tar::EntryType::Regular);
+        archive.append(&header, content.as_bytes()).expect("an entry");
+    }
+    gzip(&archive.into_inner().expect("an archive"))
+}
+
+fn gaps(report: &Value) -> Vec<String> {
+    list(&report["gaps"])
+        .iter()
+        .map(|it| format!("{}: {}", text(&it["path"]), text(&it["reason"])))
+        .collect()
+}
+
+#[test]
+fn every_kind_of_archive_is_read_as_it_would_be_installed() {
+    let project = Project::new();
+    let overwritten = [("package/package.json", "{}"), ("other/package.json", HOOKED)];
+    project.write("a.tgz", tarball(&overwritten));
+    project.write("a.tar.gz", tarball(&[("notes-1.0/package.json", HOOKED)]));
+    project.write("a.zip", zip(&[("notes-main/package.json", HOOKED)]));
+    project.write("a.mcpb", zip(&[("package.json", HOOKED)]));
+    project.write("a.whl", zip(&[("a-1.data/purelib/a.pth", "import a")]));
+    for (name, path, is_package) in [
+        ("a.tgz", "package.json", true),
+        ("a.tar.gz", "package.json", false),
+        ("a.zip", "package.json", false),
+        ("a.mcpb", "package.json", true),
+        ("a.whl", "a.pth", true),
+    ] {
+        let report = project.report(name).1;
+        let finding = &report["findings"][0];
+        assert_eq!(
+            (text(&finding["rule"]), text(&finding["location"]["path"])),
+            ("install-script", path)
+        );
+        assert_eq!(found(&report, "missing-lockfile").is_empty(), is_package, "{name}");
+        assert_eq!(text(&report["target"]["sha256"]).len(), 64);
+    }
+}
+
+#[test]
+fn traversal_bombs_and_damage_are_refused() {
+    let project = Project::new();
+    let long_name = header("././@LongLink", 3 << 20, tar::EntryType::GNULongName);
+    let whole = tarball(&[("package/a.js", &"x = 1;".repeat(9000))]);
+    for (name, bytes, reason) in [
+        ("up.tgz", tarball(&[("package/../../a.js", "")]), "unpacked outside"),
+        ("root.zip", zip(&[("/etc/a.js", "")]), "unpacked outside"),
+        ("windows.zip", zip(&[(r"a\..\..\a.js", "")]), "unpacked outside"),
+        (
+            "huge.tgz",
+            gzip(header("a.js", 1 << 40, tar::EntryType::Regular).as_bytes()),
+            "unpacks to over",
+        ),
+        (
+            "name.tgz",
+            gzip(&[long_name.as_bytes(), &vec![b'a'; 3 << 20][..]].concat()),
+            "header is too large",
+        ),
+        ("cut.tgz", whole[..whole.len() / 2].to_vec(), "cannot open"),
+        ("text.whl", b"text".to_vec(), "cannot open"),
+    ] {
+        project.write(name, bytes).run(name).is_refused(reason);
+    }
+}
+
+#[test]
+fn a_file_over_the_limit_is_a_blocking_gap() {
+    let project = Project::new();
+    let file = std::fs::File::create(project.path().join("server.js")).expect("a file");
+    file.set_len(40 << 20).expect("a sparse file");
+    let (code, report) = project.report(".");
+    assert!(gaps(&report).contains(&"server.js: not read: it is over 32 MB".to_owned()));
+    assert_eq!((code, &report["gaps"][1]["blocking"]), (3, &json!(true)));
+}
+
+#[cfg(unix)]
+#[test]
+fn links_and_fifos_are_listed_and_never_opened() {
+    let project = Project::new();
+    project
+        .write("outside/package.json", HOOKED)
+        .write("server/package.json", r#"{"bin": "out/a.js"}"#);
+    project.write("outside/a.js", "");
+    for (to, link) in [("../outside", "out"), ("loop", "loop"), (".", "self")] {
+        std::os::unix::fs::symlink(to, project.path().join("server").join(link)).expect("a link");
+    }
+    assert_cmd::Command::new("mkfifo")
+        .arg(project.path().join("server/pipe.py"))
+        .assert()
+        .success();
+    let report = project.report("server").1;
+    assert!(list(&report["findings"]).is_empty());
+    for expected in [
+        "out: the server loads this, but it was not read: it is a link out of the target",
+        "loop: not read: it is a symbolic link",
+        "pipe.py: not read: it is a FIFO, a socket or a device",
+    ] {
+        assert!(gaps(&report).iter().any(|gap| gap == expected), "{expected}");
+    }
+    project.run("server/pipe.py").is_refused("neither a folder nor a regular file");
+}
+
+#[test]
+fn a_git_url_is_read_at_its_ref_with_nothing_hidden() {
+    let project = Project::new();
+    project
+        .write(".gitattributes", "* export-ignore\n")
+        .write("server/package.json", HOOKED)
+        .release("v1");
+    project.write("server/package.json", "{}").release("v2");
+    let url = format!("file://{}", project.path().display());
+    let report = project.report(&format!("{url}#v1:server")).1;
+    assert_eq!(report["findings"][0]["location"]["path"], "package.json");
+    let commit = text(&report["target"]["commit"]);
+    assert_eq!(project.report(&format!("{url}#{}", &commit[..9])).1["target"]["commit"], commit);
+    assert!(list(&project.report(&url).1["findings"]).is_empty());
+    project.run(&format!("{url}#v3")).is_refused("git failed");
+    project.run(&format!("{url}#v1:absent")).is_refused("no such folder");
+}
+
+#[test]
+fn offline_downloads_nothing() {
+    for target in ["npm:a", "pypi:a", "https://example.com/o/r"] {
+        Project::new().run(target).is_refused("--offline forbids");
+    }
+}
+
+#[test]
+fn several_targets_are_compared_and_the_worst_decides() {
+    let project = Project::new();
+    project.tool_list("honest.json", HONEST).tool_list("poisoned.json", POISONED);
+    let (code, report) = project.report("honest.json poisoned.json");
+    let scores: Vec<_> =
+        list(&report["comparison"]).iter().map(|it| it["score"].as_u64()).collect();
+    assert!(code == 1 && scores[0] > Some(90) && scores[1] <= Some(20), "{scores:?}");
+    for format in ["terminal", "markdown", "html", "sarif", "json"] {
+        let run = project.run(&format!("absent honest.json --format {format}"));
+        run.is_refused("absent");
+        assert!(run.stdout.contains("honest.json") && run.stdout.contains("absent"), "{format}");
+    }
+    project.run("honest.json poisoned.json --since v1").is_refused("takes one target");
+}
+
+/// Stand-ins for npm and pip, which record how they were called.
+#[cfg(unix)]
+mod packages {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+    use crate::project::Run;
+    use crate::service::{Service, ok, report};
+    use crate::supply::row;
+
+    fn with_client(name: &str, script: &str) -> Project {
+        let project = Project::new();
+        let record = r#"home=${0%/*}/..; echo "$PWD $*" >> "$home/calls""#;
+        project.write(
+            &format!("bin/{name}"),
+            format!("#!/bin/sh\nPATH=/bin:/usr/bin; {record}\n{script}\n"),
+        );
+        let executable = std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(project.path().join("bin").join(name), executable)
+            .expect("a mode");
+        project
+    }
+
+    fn command(project: &Project, service: &Service, line: &str) -> assert_cmd::Command {
+        let mut command = service.review(project, line);
+        command.env("PATH", project.path().join("bin"));
+        command
+    }
+
+    #[test]
+    fn npm_packs_elsewhere_and_the_release_is_looked_up() {
+        let project = with_client(
+            "npm",
+            r#"case $1 in
+                pack) cp "$home/notes.tgz" .; echo '[{"version": "1.2.3"}]';;
+                view) echo '["one <one@example.com>"]';;
+            esac"#,
+        );
+        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
+        let key =
+            |name: &str, version: &str| json!({"versionKey": {"name": name, "version": version}});
+        let service = Service::start(move |path, body| {
+            match path.strip_prefix("/v3/systems/NPM/packages/%40o%2Fnotes") {
+                Some("") => ok(json!({"versions": [{"publishedAt": "2020-01-01T00:00:00Z"}]})),
+                Some("/versions/1.2.3") => ok(
+                    json!({"versionKey": {}, "isDeprecated": true, "attestations": [{"verified": true}]}),
+                ),
+                Some(_) => ok(json!({"nodes": [key("@o/notes", "1.2.3"), key("a", "1.5.0")]})),
+                None => ok(json!({"results": vec![json!({}); list(&body["queries"]).len()]})),
+            }
+        });
+        let report = report(&mut command(&project, &service, "npm:@o/notes"));
+        assert_eq!(report["target"]["version"], "1.2.3");
+        let asked = service.received("/v1/querybatch").remove(0);
+        let versions: Vec<_> =
+            list(&asked["queries"]).iter().map(|it| text(&it["version"])).collect();
+        assert_eq!(versions, ["1.2.3", "1.5.0"]);
+        assert_eq!(row(&report, "Dependencies"), "pass: 2 checked, no advisories");
+        assert_eq!(row(&report, "Track record"), "warn: a single maintainer");
+        assert_eq!(row(&report, "Maintenance"), "fail: the release is deprecated");
+        assert!(row(&report, "Build provenance").starts_with("pass"));
+        let calls = project.read("calls");
+        assert!(calls.contains(" pack --ignore-scripts --json -- @o/notes@latest\n"), "{calls}");
+        assert!(!calls.contains(&*project.path().to_string_lossy()), "{calls}");
+    }
+
+    #[test]
+    fn a_history_reads_each_release() {
+        let project = with_client(
+            "npm",
+            r#"case $1 in
+                pack) cp "$home/notes.tgz" .; echo "[{\"version\": \"${5#*@}\"}]";;
+                view) echo '["1.10.0", "1.9.0", "2.0.0-rc.1", "1.0.0"]';;
+            esac"#,
+        );
+        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
+        let service = Service::start(|_, _| (404, Vec::new()));
+        let report = report(&mut command(&project, &service, "history npm:notes --last 2"));
+        let [step] = list(&report["comparisons"]) else { panic!("{report}") };
+        assert_eq!((text(&step["old"]), text(&step["new"])), ("1.9.0", "1.10.0"));
+    }
+
+    #[test]
+    fn pip_takes_only_wheels_and_a_missing_client_is_named() {
+        let project = with_client("pip3", r#"[ $1 = index ] && echo 'Available versions: 1.0'"#);
+        let service = Service::start(|_, _| (404, Vec::new()));
+        let run = |line| Run::of(&mut command(&project, &service, line));
+        run("pypi:notes==1.0").is_refused("source distribution but no wheel");
+        run("pypi:notes==2.0").is_refused("pip3 failed");
+        assert!(project.read("calls").contains(" download --no-deps --only-binary :all: "));
+        run("npm:notes").is_refused("`npm` is needed");
+    }
+}
