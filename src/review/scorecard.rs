@@ -165,7 +165,7 @@ fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark
         _ if review.servers.is_empty() => "no server was found",
         TEXT | VERSIONS if !is_incomplete => "",
         _ if !has_code => "there is no source to read",
-        PACKAGING => "",
+        PACKAGING if !is_incomplete => "",
         _ if is_incomplete => "the review is incomplete",
         _ if review.items().filter(is_tool).any(|it| it.handler.is_none()) => {
             "some handlers were not found"

@@ -141,6 +141,17 @@ fn a_failed_look_up_is_never_clean() {
 }
 
 #[test]
+fn what_a_stale_lockfile_or_a_damaged_manifest_hides_is_said() {
+    let (project, service) = (Project::new(), Service::start(osv));
+    project.write("package.json", r#"{"dependencies": {"new": "^1.0.0"}}"#).write("yarn.lock", "");
+    let stale = report(&mut service.review(&project, "."));
+    assert_eq!(row(&stale, "Dependencies"), "unknown: not checked: 1 has no exact version");
+    let damaged = project.write("package.json", "{").report(".").1;
+    let mut gaps = list(&damaged["gaps"]).iter();
+    assert!(gaps.any(|gap| gap["path"] == "package.json" && gap["blocking"] == true));
+}
+
+#[test]
 fn an_advisory_whose_details_are_missing_is_still_reported() {
     let service = Service::start(
         |path, body| if body.is_null() { (503, Vec::new()) } else { osv(path, body) },

@@ -54,7 +54,7 @@ pub enum Origin {
 
 impl Origin {
     /// From the version or range of a JavaScript lockfile.
-    fn of(reference: &str) -> Self {
+    pub fn of(reference: &str) -> Self {
         match reference.split_once(':') {
             Some(("file" | "link" | "portal" | "workspace" | "root", _)) => Self::Local,
             None if reference.starts_with('.') => Self::Local,

@@ -70,7 +70,7 @@ pub fn setup_cfg(text: &str) -> Manifest {
         } else {
             continue;
         };
-        match (section, key) {
+        match (section, &*key.to_ascii_lowercase().replace('-', "_")) {
             ("metadata", "name") => manifest.name = Some(Ecosystem::PyPI.normalise(value)),
             ("metadata", "version") => manifest.version = Some(value.to_owned()),
             ("metadata", "license") => manifest.license = Some(value.to_owned()),

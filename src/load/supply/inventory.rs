@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::load::lockfile::{self, Lock, Origin};
-use crate::load::manifest::{Ecosystem, Manifest};
+use crate::load::manifest::{Dependency, Ecosystem, Manifest};
 use crate::load::{Release, View, paths};
 use crate::source::FileId;
 
@@ -65,6 +65,16 @@ fn folders<'t>(view: &View<'t>) -> BTreeSet<&'t str> {
     let below = files.map(|(_, file)| paths::folder(&file.path));
     let is_bundle = view.has("", "manifest.json");
     below.filter(|_| !view.target.published || is_bundle).chain([""]).collect()
+}
+
+/// Manifests of the target's projects that do not parse, and so declare nothing that we can see.
+pub fn damaged(view: &View) -> Vec<String> {
+    let names = ["package.json", "pyproject.toml", "Pipfile", "server.json"];
+    let paths =
+        folders(view).into_iter().flat_map(|folder| names.map(|name| paths::child(folder, name)));
+    paths
+        .filter(|path| view.sources.find(path).is_some_and(|it| view.document(it).is_none()))
+        .collect()
 }
 
 pub fn has_dependencies(view: &View) -> bool {
@@ -131,16 +141,16 @@ impl Inventory {
         {
             self.add(Release { ecosystem, name, version }, Role::Claimed, file, String::new());
         }
-        let is_true_lock = |file: &FileId| !lockfile::is_requirements(&view.sources[*file].path);
-        if locks.iter().any(is_true_lock) || locks.contains(&file) {
-            return;
-        }
-        for dependency in
-            manifest.dependencies.iter().filter(|it| !it.dev || !view.target.published)
-        {
-            let is_pinned = |file: &FileId| {
-                (*view.lock(*file)).as_ref().is_ok_and(|lock| lock.direct("", dependency).is_some())
-            };
+        // What a stale lockfile lacks is installed from its range, as if there were none.
+        let locks: Vec<_> = locks.iter().map(|it| (view.folder_of(*it), view.lock(*it))).collect();
+        let is_locked = |dependency: &Dependency| {
+            locks.iter().any(|(folder, lock)| {
+                let project = view.layout.below(folder, view.folder_of(file)).unwrap_or_default();
+                (**lock).as_ref().map_or(true, |lock| lock.direct(&project, dependency).is_some())
+            })
+        };
+        let installed = manifest.dependencies.iter().filter(|it| !it.dev || !view.target.published);
+        for dependency in installed.filter(|it| !is_locked(it)) {
             match dependency.exact_version(ecosystem) {
                 Some(version) => {
                     let release = Release {
@@ -150,9 +160,8 @@ impl Inventory {
                     };
                     self.add(release, Role::of(dependency.dev), file, String::new());
                 }
-                None => {
-                    self.unpinned += usize::from(!dependency.dev && !locks.iter().any(is_pinned))
-                }
+                None if Origin::of(&dependency.requirement) == Origin::Local => {}
+                None => self.unpinned += usize::from(!dependency.dev),
             }
         }
     }

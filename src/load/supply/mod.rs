@@ -73,6 +73,12 @@ impl Target {
 
     pub fn look_up(&mut self, lookups: &Lookups) {
         self.read_project_files();
+        let damaged = self.ask(inventory::damaged);
+        for path in &damaged {
+            let reason = "it does not parse, so its entry points, dependencies and install hooks are unknown";
+            // npm may accept what we do not, and then runs its hooks.
+            self.gap(path, reason.to_owned(), path == "package.json");
+        }
         if !self.ask(inventory::has_dependencies)
             && self.release.is_none()
             && self.repository.is_none()
@@ -103,6 +109,7 @@ impl Target {
             };
             supply.checked = answers.records.len();
             supply.unchecked = inventory.problems();
+            supply.unchecked.extend(damaged.iter().map(|path| format!("{path} does not parse")));
             supply.unchecked.extend(answers.problems);
             for installed in inventory.installed {
                 let records =

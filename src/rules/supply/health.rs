@@ -56,7 +56,7 @@ fn licence(project: &Project) -> Verdict {
     let declared = project.manifests.iter().filter_map(|it| it.license.as_deref());
     let expression = |text: &str| spdx::Expression::parse_mode(text, spdx::ParseMode::LAX).is_ok();
     if let Some(licence) = declared.clone().find(|text| text.len() < 200 && expression(text)) {
-        return (Mark::Pass, licence.to_owned());
+        return (Mark::Pass, licence.trim().to_owned());
     }
     let view = &project.view;
     let wheel = view.folder_names("").filter(|it| it.ends_with(".dist-info"));
