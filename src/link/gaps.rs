@@ -21,8 +21,9 @@ impl Program<'_> {
                 entries::named_by(&view, id);
             }
         }
-        for module in loaded.iter().filter_map(|file| self.module(*file)) {
-            imports(&view, &self.workspace, module);
+        let modules: Vec<&Module> = loaded.iter().filter_map(|file| self.module(*file)).collect();
+        imports(&view, &self.workspace, &modules);
+        for module in modules {
             gaps.extend(self.problems(module));
             gaps.extend(self.missing_imports(module));
         }

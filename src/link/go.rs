@@ -78,7 +78,7 @@ pub fn package_of(view: &View, file: FileId) -> Vec<FileId> {
 }
 
 /// A generator or script that shares a package's folder without being part of it.
-fn is_ignored(view: &View, file: FileId) -> bool {
+pub fn is_ignored(view: &View, file: FileId) -> bool {
     let mut header =
         view.sources[file].text.lines().take_while(|it| it.is_empty() || it.starts_with("//"));
     header.any(|line| line.trim_end() == "//go:build ignore")

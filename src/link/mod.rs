@@ -110,10 +110,7 @@ fn lower_reachable(
         modules.resize_with(sources.iter().count(), OnceLock::new);
         let lowered: Vec<&Module> =
             wave.par_iter().with_max_len(1).filter_map(|it| lower(sources, modules, *it)).collect();
-        let imported = target.ask(|view| {
-            let files = lowered.iter().flat_map(|module| imports(view, workspace, module));
-            files.collect::<Vec<_>>()
-        });
+        let imported = target.ask(|view| imports(view, workspace, &lowered));
         wave = imported.into_iter().filter(|file| reached.insert(*file)).collect();
     }
     reached
@@ -125,21 +122,27 @@ fn lower<'m>(sources: &Sources, modules: &'m [OnceLock<Module>], id: FileId) -> 
     Some(slot.get_or_init(|| crate::lower::lower(id, file, language)))
 }
 
-/// The files that loading a module brings in.
-fn imports(view: &View, workspace: &Workspace, module: &Module) -> Vec<FileId> {
+/// The files that loading these modules brings in.
+fn imports(view: &View, workspace: &Workspace, modules: &[&Module]) -> Vec<FileId> {
     let mut files = Vec::new();
-    if module.language == Language::Go {
-        files.extend(go::package_of(view, module.file));
-    }
-    for specifier in &module.specifiers {
-        let resolution = resolve(view, workspace, module, specifier);
-        files.extend(resolution.files());
-        if module.language == Language::Python
-            && !matches!(resolution, Resolution::Library | Resolution::Missing)
-        {
-            // Importing `a.b.c` runs `a` and `a.b` first.
-            for (end, _) in specifier.match_indices('.').filter(|(end, _)| *end > 0) {
-                files.extend(resolve(view, workspace, module, &specifier[..end]).files());
+    // The files of a Go package share their imports' meaning, and each has a long answer.
+    let mut asked = BTreeSet::new();
+    for module in modules {
+        let is_go = module.language == Language::Go;
+        let mut is_new =
+            |specifier| !is_go || asked.insert((view.folder_of(module.file), specifier));
+        if is_go && !go::is_ignored(view, module.file) && is_new("") {
+            files.extend(go::package_of(view, module.file));
+        }
+        for specifier in module.specifiers.iter().filter(|it| is_new(it)) {
+            let resolution = resolve(view, workspace, module, specifier);
+            files.extend(resolution.files());
+            let is_local = !matches!(resolution, Resolution::Library | Resolution::Missing);
+            if module.language == Language::Python && is_local {
+                // Importing `a.b.c` runs `a` and `a.b` first.
+                for (end, _) in specifier.match_indices('.').filter(|(end, _)| *end > 0) {
+                    files.extend(resolve(view, workspace, module, &specifier[..end]).files());
+                }
             }
         }
     }

@@ -44,7 +44,7 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
     let prepare = (!project.view.target.published).then_some("prepare");
     for hook in ["preinstall", "install", "postinstall"].into_iter().chain(prepare) {
         let Some(command) = script(hook).filter(|it| !it.trim().is_empty()) else { continue };
-        let words = expand(command, script);
+        let words = expand(hook, script);
         let (severity, evidence) = match only_prints(command) {
             true => (Severity::Low, Vec::new()),
             false => judge(context, project, folder, &words),
@@ -65,16 +65,16 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
     findings
 }
 
-/// The words of a command, then those of every script that it reaches through `npm run`.
-fn expand<'a>(command: &'a str, script: impl Fn(&str) -> Option<&'a str>) -> Vec<&'a str> {
-    let mut bodies = indexmap::IndexSet::from([command]);
+/// The words of a hook, then those of every script that it reaches through `npm run`.
+fn expand<'a>(hook: &str, script: impl Fn(&str) -> Option<&'a str>) -> Vec<&'a str> {
+    let mut names = indexmap::IndexSet::from([hook.to_owned()]);
     let (mut all, mut next) = (Vec::new(), 0);
-    while let Some(&body) = bodies.get_index(next) {
+    while let Some(body) = names.get_index(next).map(|name| script(name)) {
         next += 1;
+        let Some(body) = body else { continue };
         let words = shell::words(body);
         for name in words.windows(2).filter(|it| it[0] == "run").map(|it| it[1]) {
-            bodies
-                .extend(["", "pre", "post"].iter().filter_map(|it| script(&format!("{it}{name}"))));
+            names.extend(["", "pre", "post"].map(|it| format!("{it}{name}")));
         }
         all.extend(words);
         all.push(";");
