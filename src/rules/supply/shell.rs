@@ -48,6 +48,7 @@ fn program(word: &str) -> &str {
 }
 
 fn is_piped(before: &[&str], word: &str, rest: &[&str]) -> bool {
+    const MOST_FILTERS: usize = 4;
     const INTERPRETERS: &str = "sh bash zsh dash python python3 node iex Invoke-Expression";
     if !has_word("curl wget irm iwr Invoke-WebRequest Invoke-RestMethod", program(word)) {
         return false;
@@ -61,7 +62,7 @@ fn is_piped(before: &[&str], word: &str, rest: &[&str]) -> bool {
     }
     let command = rest.split(|word| *word == ";").next().unwrap_or_default();
     let stages = command.split(|word| *word == "|").take_while(|stage| !stage.is_empty());
-    stages.skip(1).any(|stage| {
+    stages.skip(1).take(MOST_FILTERS).any(|stage| {
         let stage = stage.split(|word| *word == "&").next().unwrap_or_default();
         let is_prefix = |word: &&&str| {
             has_word("sudo env", word) || word.starts_with('-') || word.contains('=')
