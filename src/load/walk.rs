@@ -170,6 +170,10 @@ impl Target {
             }
             Err(why) => self.gap(name, format!("not read: {why}"), true),
         }
+        // A saved tool list has nothing to do with the project whose folder it was saved in.
+        if language.is_none() {
+            self.close();
+        }
         Ok(())
     }
 

@@ -121,7 +121,12 @@ pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
     let points = (START + bonus).saturating_sub(deductions(&findings) + health);
     checks.push(card.popularity.0.clone());
     let caps = findings.iter().filter_map(|it| cap(it));
-    let cap = caps.chain(is_incomplete.then_some((INCOMPLETE_CAP, "an incomplete review"))).min();
+    let blind = [
+        (is_incomplete, INCOMPLETE_CAP, "an incomplete review"),
+        (!has_code(review), INCOMPLETE_CAP, "the lack of source"),
+        (lacks_handlers(review), 80, "handlers that were not found"),
+    ];
+    let cap = caps.chain(blind.into_iter().filter(|it| it.0).map(|it| (it.1, it.2))).min();
     let cap = cap.filter(|(most, _)| *most < points && !review.servers.is_empty());
 
     let score = (!review.servers.is_empty()).then(|| cap.map_or(points, |(most, _)| most));
@@ -159,20 +164,24 @@ fn judge(findings: &[&Finding]) -> Option<(Mark, String)> {
 
 /// Finding nothing is a pass only where the rules had something to look at.
 fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark, String) {
-    let has_code = review.servers.iter().any(|server| !server.languages.is_empty());
-    let is_tool = |item: &&super::Item| item.kind == crate::facts::ItemKind::Tool;
     let why = match family {
         _ if review.servers.is_empty() => "no server was found",
         TEXT | VERSIONS if !is_incomplete => "",
-        _ if !has_code => "there is no source to read",
+        _ if !has_code(review) => "there is no source to read",
         PACKAGING if !is_incomplete => "",
         _ if is_incomplete => "the review is incomplete",
-        _ if review.items().filter(is_tool).any(|it| it.handler.is_none()) => {
-            "some handlers were not found"
-        }
+        _ if lacks_handlers(review) => "some handlers were not found",
         _ => "",
     };
     (if why.is_empty() { Mark::Pass } else { Mark::Unknown }, why.to_owned())
+}
+
+fn has_code(review: &Review) -> bool {
+    review.servers.iter().any(|server| !server.languages.is_empty())
+}
+
+fn lacks_handlers(review: &Review) -> bool {
+    review.items().any(|it| it.kind == crate::facts::ItemKind::Tool && it.handler.is_none())
 }
 
 fn cap(finding: &Finding) -> Option<(u32, &'static str)> {

@@ -301,7 +301,8 @@ fn health_comes_from_the_repository_and_from_github() {
 
 #[test]
 fn a_tool_list_passes_no_check_that_needs_source() {
-    let report = Project::new().tool_list("tools.json", HONEST).report("tools.json").1;
+    let report = locked().tool_list("tools.json", HONEST).report("tools.json").1;
+    assert_eq!(row(&report, "Dependencies"), "unknown: none declared");
     assert_eq!(row(&report, "Model-facing text"), "pass: ");
     assert_eq!(row(&report, "Handler input"), "unknown: there is no source to read");
 }

@@ -174,7 +174,7 @@ fn several_targets_are_compared_and_the_worst_decides() {
     let (code, report) = project.report("honest.json poisoned.json");
     let scores: Vec<_> =
         list(&report["comparison"]).iter().map(|it| it["score"].as_u64()).collect();
-    assert!(code == 1 && scores[0] > Some(90) && scores[1] <= Some(20), "{scores:?}");
+    assert!(code == 1 && scores[0] == Some(60) && scores[1] <= Some(20), "{scores:?}");
     for format in ["terminal", "markdown", "html", "sarif", "json"] {
         let run = project.run(&format!("absent honest.json --format {format}"));
         run.is_refused("absent");
