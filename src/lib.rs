@@ -47,18 +47,18 @@ fn with_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> 
     pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
 }
 
-/// The stages, in order.
 fn review_target(mut target: load::Target, options: &Options) -> Result<Review, Error> {
-    let (name, commit) = (target.name.clone(), target.commit.clone());
-    let repository_prefix = target.repository_prefix.clone();
-
     target.look_up(&options.lookups);
-    let program = link::link(&mut target);
-    let analysis = eval::analyse(&program);
+    review_program(&link::link(&mut target), options)
+}
+
+/// The stages that do no I/O, in order.
+fn review_program(program: &link::Program, options: &Options) -> Result<Review, Error> {
+    let analysis = eval::analyse(program);
     if options.approved_calls {
         refuse_http_only(&analysis)?;
     }
-    let context = rules::Context { program: &program, analysis: &analysis };
+    let context = rules::Context { program, analysis: &analysis };
     let mut results = rules::check(&context);
     rules::custom::check(options.config.rules, &context, &mut results);
 
@@ -66,18 +66,18 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
         .collect();
     Ok(review::assemble(review::Inputs {
-        name: &name,
-        commit: commit.as_deref(),
+        name: &program.target.name,
+        commit: program.target.commit.as_deref(),
         version: program.target.release.as_ref().map(|release| &*release.version),
         sha256: program.target.sha256.as_deref(),
-        repository_prefix: &repository_prefix,
+        repository_prefix: &program.target.repository_prefix,
         sources: program.sources,
         analysis: &analysis,
         sdk_versions,
         manifests: analysis.servers.iter().map(|it| program.manifest_of(it.span.file)).collect(),
         results,
         gaps: program.gaps(&analysis.loaded),
-        suppressions: suppression_comments(&program),
+        suppressions: suppression_comments(program),
         options,
     }))
 }

@@ -10,6 +10,7 @@ use super::input;
 use super::output::Publisher;
 use crate::Options;
 use crate::error::Error;
+use crate::link::{Lowered, link_reusing};
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
 use crate::review::{self, Outcome, Review};
@@ -62,15 +63,29 @@ fn review_each<V: Sync>(
 ) -> Result<Vec<Review>, Error> {
     let done = AtomicUsize::new(0);
     let end = if std::io::stderr().is_terminal() { '\r' } else { '\n' };
-    let review = |version: &V| {
-        let review = crate::review_target(open(version)?, options);
-        let (done, all) = (done.fetch_add(1, Ordering::Relaxed) + 1, versions.len());
-        if end == '\r' || done % 10 == 0 || done == all {
-            eprint!("Reviewed {done} of {all} versions{}", if done == all { '\n' } else { end });
-        }
-        review
+    let review_run = |run: &[V]| {
+        let mut lowered = Lowered::default();
+        let review = |version| {
+            let mut target = open(version)?;
+            target.look_up(&options.lookups);
+            let program = link_reusing(&mut target, std::mem::take(&mut lowered));
+            let review = crate::review_program(&program, options);
+            lowered = program.into_lowered();
+            let (done, all) = (done.fetch_add(1, Ordering::Relaxed) + 1, versions.len());
+            if end == '\r' || done % 10 == 0 || done == all {
+                eprint!(
+                    "Reviewed {done} of {all} versions{}",
+                    if done == all { '\n' } else { end }
+                );
+            }
+            review
+        };
+        run.iter().map(review).collect::<Result<Vec<_>, _>>()
     };
-    versions.par_iter().map(review).collect()
+    // Neighbouring versions share most files, so each thread takes runs of them.
+    let length = versions.len().div_ceil(2 * rayon::current_num_threads());
+    let runs = versions.par_chunks(length).map(review_run).collect::<Result<Vec<_>, _>>()?;
+    Ok(runs.into_iter().flatten().collect())
 }
 
 /// By version, since a backport is made after the release that follows it. Tags of several

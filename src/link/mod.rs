@@ -10,6 +10,7 @@ mod go;
 mod javascript;
 mod own;
 mod python;
+mod reuse;
 #[cfg(test)]
 mod tests;
 mod tsconfig;
@@ -25,6 +26,7 @@ use crate::ir::Module;
 use crate::load::manifest::Ecosystem;
 use crate::load::{Target, View, paths};
 use crate::source::{FileId, Language, Sources};
+pub use reuse::Lowered;
 pub use versions::Versions;
 use workspace::Workspace;
 
@@ -66,12 +68,17 @@ impl Resolution {
 }
 
 pub fn link(target: &mut Target) -> Program<'_> {
+    link_reusing(target, Lowered::default())
+}
+
+/// Files that an earlier version had too are not lowered again.
+pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     let workspace = target.ask(Workspace::discover);
     let (mut own, mut other) = target.ask(own::split);
     let mut entry_points = target.ask(entries::declared);
     own.extend(entry_points.iter().map(|(file, _)| *file));
 
-    let mut modules = Vec::new();
+    let mut modules = earlier.into_slots(&target.sources);
     let reached = lower_reachable(target, &workspace, &mut modules, own.clone());
     // Real source can be named like a test or an example; being imported shows that it is not.
     own.extend(other.iter().filter(|file| {
