@@ -146,6 +146,9 @@ fn what_a_stale_lockfile_or_a_damaged_manifest_hides_is_said() {
     project.write("package.json", r#"{"dependencies": {"new": "^1.0.0"}}"#).write("yarn.lock", "");
     let stale = report(&mut service.review(&project, "."));
     assert_eq!(row(&stale, "Dependencies"), "unknown: not checked: 1 has no exact version");
+    project.write("package.json", r#"{"dependencies": {"new": "1.0.0"}}"#);
+    let direct_only = report(&mut service.review(&project, "."));
+    assert!(row(&direct_only, "Dependencies").starts_with("unknown: 1 checked, others not"));
     let damaged = project.write("package.json", "{").report(".").1;
     let mut gaps = list(&damaged["gaps"]).iter();
     assert!(gaps.any(|gap| gap["path"] == "package.json" && gap["blocking"] == true));
@@ -277,7 +280,10 @@ fn packaging_faults_have_safe_twins() {
 fn health_comes_from_the_repository_and_from_github() {
     let project = Project::new();
     project.write(".git/HEAD", "").write(".github/SECURITY.md", "").write("server/Dockerfile", "");
-    project.write("LICENSE", "Apache License\n  Version 2.0, January 2004");
+    project.write(
+        "LICENSE",
+        "Apache License\n  Version 2.0, not the GNU General Public License, Version 3",
+    );
     project.write("server/package.json", r#"{"repository": "git+https://github.com/o/r.git"}"#);
     let service = Service::start(|path, _| match path {
         "/repos/o/r" => ok(

@@ -33,7 +33,9 @@ pub struct Inventory {
     /// Each release once, in its most telling role.
     pub installed: Vec<Installed>,
     /// Runtime dependencies that have a range and no lock.
-    pub unpinned: usize,
+    unpinned: usize,
+    /// A manifest names runtime dependencies that no readable lockfile has.
+    pub lacks_lock: bool,
     off_registry: usize,
     unreadable: Vec<String>,
     manifest: FileId,
@@ -151,6 +153,8 @@ impl Inventory {
         };
         let installed = manifest.dependencies.iter().filter(|it| !it.dev || !view.target.published);
         for dependency in installed.filter(|it| !is_locked(it)) {
+            let is_local = Origin::of(&dependency.requirement) == Origin::Local;
+            self.lacks_lock |= !dependency.dev && !is_local;
             match dependency.exact_version(ecosystem) {
                 Some(version) => {
                     let release = Release {
@@ -160,8 +164,7 @@ impl Inventory {
                     };
                     self.add(release, Role::of(dependency.dev), file, String::new());
                 }
-                None if Origin::of(&dependency.requirement) == Origin::Local => {}
-                None => self.unpinned += usize::from(!dependency.dev),
+                None => self.unpinned += usize::from(!dependency.dev && !is_local),
             }
         }
     }
@@ -208,7 +211,7 @@ impl Inventory {
     /// Takes the versions that the package's ranges resolve to today, if they could be had.
     pub fn add_resolved(&mut self, resolved: Option<Vec<Release>>) {
         let Some(resolved) = resolved else { return };
-        self.unpinned = 0;
+        (self.unpinned, self.lacks_lock) = (0, false);
         for release in resolved {
             self.add(release, Role::Runtime, self.manifest, String::new());
         }
@@ -228,7 +231,9 @@ impl Inventory {
         let counted = counted.map(|(count, what)| {
             format!("{count} {} {what}", if count == 1 { "has" } else { "have" })
         });
-        self.unreadable.iter().cloned().chain(counted).collect()
+        let indirect = "no readable lockfile lists the indirect ones";
+        let indirect = (self.lacks_lock && self.unpinned == 0).then(|| indirect.to_owned());
+        self.unreadable.iter().cloned().chain(counted).chain(indirect).collect()
     }
 }
 

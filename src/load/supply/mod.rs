@@ -93,7 +93,7 @@ impl Target {
             let mut inventory = self.ask(inventory::take);
             if let Some((client, services)) = &client {
                 supply.health = metadata::health(client, services, &self.view());
-                if let Some(release) = self.release.as_ref().filter(|_| inventory.unpinned > 0) {
+                if let Some(release) = self.release.as_ref().filter(|_| inventory.lacks_lock) {
                     inventory
                         .add_resolved(metadata::resolved_dependencies(client, services, release));
                 }

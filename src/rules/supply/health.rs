@@ -99,7 +99,9 @@ fn licence_of(text: &str) -> Option<&'static str> {
     ];
     let words = text.split([' ', '\n', '\t', ',']).filter(|it| !it.is_empty()).take(600);
     let text = words.collect::<Vec<_>>().join(" ").to_lowercase();
-    PHRASES.iter().find(|(_, phrases)| phrases.iter().all(|it| text.contains(it))).map(|it| it.0)
+    // One licence can name another further down, so the first to be named wins.
+    let matching = PHRASES.iter().filter(|(_, phrases)| phrases.iter().all(|it| text.contains(it)));
+    matching.min_by_key(|(_, phrases)| text.find(phrases[0])).map(|it| it.0)
 }
 
 fn security_policy(project: &Project) -> Verdict {
