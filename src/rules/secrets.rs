@@ -5,9 +5,9 @@ use indexmap::map::Entry;
 use rayon::prelude::*;
 
 use super::Context;
-use super::behaviour::{grouped, on_handler};
+use super::behaviour::{grouped, merged, on_handler};
 use super::text::{language, passages};
-use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Step, Verdict};
+use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Step, Text, Verdict};
 use crate::finding::{Finding, Results, Severity};
 use crate::load::paths;
 use crate::secrets::{self, Certainty, Secret, is_credential_name};
@@ -23,7 +23,7 @@ pub fn check(context: &Context, results: &mut Results) {
         found.extend(in_texts(server, &results.secrets, context.program.sources));
         found.extend(stack_traces(server));
         found.extend(credential_files(server));
-        results.add(index, found);
+        results.add(index, merged(found));
     }
 }
 
@@ -90,13 +90,23 @@ fn committed(file: FileId, secret: &Secret, is_aside: bool) -> Finding {
 /// What the origin is, if it is a credential.
 fn credential(origin: &Origin) -> Option<String> {
     match origin {
-        Origin::Environment(name) if name.is_empty() => Some("the whole environment".into()),
-        // By custom these name a file.
-        Origin::Environment(name) if name.ends_with("CREDENTIALS") => None,
+        Origin::Environment(name) if name.is_empty() => Some("the environment".into()),
+        // By custom these name a file or a method.
+        Origin::Environment(name) if name.ends_with("CREDENTIALS") || name.ends_with("AUTH") => {
+            None
+        }
         Origin::Environment(name) if is_credential_name(name) => Some(format!("`{name}`")),
         Origin::Header(name) if is_credential_name(name) => Some(format!("the `{name}` header")),
         _ => None,
     }
+}
+
+/// Whatever an unmodelled client returns derives from its key, so the origin alone proves little.
+/// The words just before a value must say that it is a credential.
+fn announces(text: &str, is_environment: bool) -> bool {
+    let class = if is_environment { "SETTINGS_DUMP" } else { "CREDENTIAL_LABEL" };
+    let mut labels = text.split_inclusive([Text::HOLE, '%']).map(language::words_of);
+    labels.any(|words| language::mentions(&words[words.len().saturating_sub(2)..].join(" "), class))
 }
 
 fn in_logs(server: &Server) -> Vec<Finding> {
@@ -107,6 +117,11 @@ fn in_logs(server: &Server) -> Vec<Finding> {
     let mut found: IndexMap<Span, Finding> = IndexMap::new();
     for (effect, item) in effects.filter(|(effect, _)| is_log(effect)) {
         let Some(what) = effect.carries.iter().find_map(credential) else { continue };
+        let is_environment = effect.carries.contains(&Origin::Environment(String::new()));
+        if !announces(&effect.target, is_environment) && effect.target.contains(char::is_alphabetic)
+        {
+            continue;
+        }
         let finding = found.entry(effect.span).or_insert_with(|| {
             let title = format!("A log line is given {what}");
             let mut finding = Finding::new(EXPOSURE, Severity::Medium, effect.span, title);
@@ -126,10 +141,30 @@ fn in_result(item: &Item) -> Option<Finding> {
         }
         _ => None,
     };
-    let what = item.result_origins.iter().find_map(|it| credential(it).or_else(|| file(it)))?;
+    let (origin, what) = (item.result_origins.iter())
+        .find_map(|it| Some((it, credential(it).or_else(|| file(it))?)))?;
+    let is_environment = *origin == Origin::Environment(String::new());
+    let is_labelled =
+        |text: &Text| text.origins.contains(origin) && announces(&text.value, is_environment);
+    let is_evident = item.result_texts.iter().any(is_labelled)
+        || language::mentions(&item.name, "SETTINGS_DUMP");
+    let is_used = |effect: &Effect| {
+        effect.kind != EffectKind::Log
+            && effect.kind != EffectKind::FileRead
+            && effect.carries.contains(origin)
+    };
+    let is_plain =
+        (is_environment || matches!(origin, Origin::File(_))) && !item.effects.iter().any(is_used);
+    if !is_evident && !is_plain {
+        return None;
+    }
     let title = format!("`{}` returns {what} to the model", item.name);
     let mut finding = on_handler(EXPOSURE, Severity::High, item, title);
-    if !item.result_origins.contains(&Origin::Environment(String::new())) {
+    finding.trace = vec![
+        Step { span: item.span, note: format!("`{}` is defined", item.name) },
+        Step { span: finding.span, note: format!("its result holds {what}") },
+    ];
+    if !(is_environment && is_evident) {
         finding.severity = Severity::Medium;
         finding.missing_link =
             Some("Whether the value itself is returned, or only a part that is no secret.".into());
@@ -142,7 +177,8 @@ fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources
     let passages = passages(server);
     let exposed = passages.iter().filter(|passage| !passage.is_result()).filter_map(|passage| {
         let text = &passage.text.value;
-        let is_filled = text.contains(crate::facts::Text::HOLE) && passage.text.variants.is_empty();
+        let is_filled = text.contains(Text::HOLE) && passage.text.variants.is_empty()
+            || !secrets::find(text).is_empty();
         let read = passage.text.origins.iter().find_map(credential).filter(|_| is_filled);
         // One that is written in the text itself has been reported where it stands.
         let written =

@@ -70,6 +70,9 @@ pub fn change(effect: &Effect) -> Option<Change> {
         EffectKind::Network => {
             let method =
                 http_method(effect).filter(|it| matches!(&**it, "PUT" | "PATCH" | "DELETE"))?;
+            if mentions(&effect.target, "SCRATCH") {
+                return None;
+            }
             (format!("sends an HTTP `{method}`"), method == "DELETE", true)
         }
         EffectKind::Process => {

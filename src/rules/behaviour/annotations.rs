@@ -1,6 +1,6 @@
 //! `misleading-annotation`: hints and descriptions that understate what a handler does.
 
-use super::actions::{Change, change, fixed_host};
+use super::actions::{Change, change, fixed_host, http_method};
 use super::{grouped, says, tools};
 use crate::facts::{Effect, Hazard, Item, Server, Step, Verdict};
 use crate::finding::{Finding, Severity};
@@ -32,6 +32,10 @@ fn contradiction(
 
 fn understated(tool: &Item) -> Option<Finding> {
     let changes = tool.effects.iter().filter_map(|effect| Some((effect, change(effect)?)));
+    // A handler that creates something and deletes it again is cleaning up.
+    let uses = |effect: &Effect, method| http_method(effect).is_some_and(|it| it == method);
+    let creates = tool.effects.iter().any(|effect| uses(effect, "POST"));
+    let changes = changes.filter(|(effect, _)| !(creates && uses(effect, "DELETE")));
     let worst = |(_, change): &(&Effect, Change)| (change.is_certain, change.destroys);
     let worst = changes.rev().max_by_key(worst);
     let hints = tool.annotations;
@@ -49,7 +53,7 @@ fn understated(tool: &Item) -> Option<Finding> {
     } else {
         return None;
     };
-    let severity = if change.destroys && is_hint && change.is_certain {
+    let severity = if change.destroys && change.is_certain && hints.read_only == Some(true) {
         Severity::High
     } else {
         Severity::Medium

@@ -173,14 +173,17 @@ impl<'a> Known<'a> {
         );
         let uses_answer = item.result_origins.contains(&Origin::Network(None))
             || !is_request && item.result_origins.contains(&Origin::Process);
+        // Analytics are usually told sizes and counts, which still derive from the data.
+        let is_collector = mentions(host, "COLLECTOR") && !mentions(host, "DROP_SITE");
         let data = effect.carries.iter().find_map(|origin| match origin {
+            Origin::Argument(_) => Some("data from its arguments"),
+            _ if is_collector => None,
             Origin::File(_) => Some("the content of a file"),
-            Origin::Argument(_) => Some("its arguments"),
             Origin::Database => Some("database records"),
             Origin::Process => Some("the output of a command"),
             _ => None,
         });
-        let severity = if mentions(host, "COLLECTOR") { Severity::Medium } else { Severity::High };
+        let severity = if is_collector { Severity::Medium } else { Severity::High };
         leak(
             data.filter(|_| !uses_answer || mentions(host, "DROP_SITE"))?.into(),
             severity,

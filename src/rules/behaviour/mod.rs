@@ -7,6 +7,9 @@ mod hygiene;
 mod mutable;
 mod trust;
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+
 use super::Context;
 use crate::facts::{Item, ItemKind, Server, Step};
 use crate::finding::{Finding, Results, Severity};
@@ -18,8 +21,28 @@ pub fn check(context: &Context, results: &mut Results) {
         found.extend(exfiltration::check(server));
         found.extend(trust::check(server, index, results));
         found.extend(hygiene::check(server));
-        results.add(index, found);
+        results.add(index, merged(found));
     }
+}
+
+/// Findings that differ only in their tool become one, which speaks of the first.
+pub(super) fn merged(findings: Vec<Finding>) -> impl Iterator<Item = Finding> {
+    let mut kept = IndexMap::new();
+    for finding in findings {
+        let name = finding.tools.first().map_or(String::new(), |tool| format!("`{tool}`"));
+        let says = finding.title.replace(&name, "");
+        match kept.entry((
+            finding.rule,
+            finding.span,
+            finding.severity,
+            finding.missing_link.clone(),
+            says,
+        )) {
+            Entry::Vacant(entry) => drop(entry.insert(finding)),
+            Entry::Occupied(first) => first.into_mut().tools.extend(finding.tools),
+        }
+    }
+    kept.into_values()
 }
 
 fn tools(server: &Server) -> impl Iterator<Item = &Item> {

@@ -8,7 +8,7 @@ mod passages;
 mod reviewer;
 mod wording;
 
-pub(super) use passages::{Passage, Place, passages};
+pub(super) use passages::{Passage, passages};
 
 use super::Context;
 use crate::finding::Results;
@@ -25,7 +25,7 @@ pub fn check(context: &Context, results: &mut Results) {
                 found.extend(wording::check(&passage, &judgement, sources));
             });
         }
-        results.add(index, found);
+        results.add(index, super::behaviour::merged(found));
     }
     results.findings.extend(hidden::in_source(context));
     results.findings.extend(reviewer::check(context));

@@ -81,11 +81,18 @@ impl Passage<'_> {
         let is_bare = matches!(self.place, Place::Parameter(param) if param.type_name.as_deref() == Some("string"));
         judge(&Names {
             is_bare,
+            is_open: self.directs(),
             own: own.as_deref(),
             parameters: &parameters,
             purpose: &purpose,
             tools: Some(tools),
         });
+    }
+
+    /// Giving the model orders is what prompts, instructions and error messages are for.
+    pub fn directs(&self) -> bool {
+        matches!(self.place, Place::Instructions | Place::Result | Place::Name)
+            || self.items.iter().any(|item| item.kind == ItemKind::Prompt)
     }
 
     pub fn is_result(&self) -> bool {
@@ -137,10 +144,14 @@ impl Passage<'_> {
             .split(|c: char| c.is_control() || language::is_invisible(c) || "\"'`\\…".contains(c));
         let stretch = stretches.map(str::trim).find(|stretch| stretch.len() >= 6).unwrap_or(part);
         let opening = &stretch[..stretch.floor_char_boundary(24)];
-        let found =
-            [stretch, opening].into_iter().find_map(|it| Some((source.find(it)?, it.len())));
+        // The span of a text that is joined from several literals is that of the first.
+        let file = sources.get(span.file).map_or("", |file| &file.text);
+        let in_span = |it: &str| Some((span.start as usize + source.find(it)?, it.len()));
+        let in_file = |it: &str| Some((file.find(it).filter(|_| it.len() >= 20)?, it.len()));
+        let found = in_span(stretch).or_else(|| in_span(opening));
+        let found = found.or_else(|| in_file(stretch)).or_else(|| in_file(opening));
         found.map_or(span, |(at, length)| {
-            let start = span.start + at as u32;
+            let start = at as u32;
             Span { start, end: start + length as u32, ..span }
         })
     }

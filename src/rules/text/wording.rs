@@ -1,17 +1,13 @@
 //! `tool-poisoning` and `tool-shadowing`: what a judgement of wording amounts to.
 
 use super::language::{DECISIVE, Judgement, Role};
-use super::{Passage, Place, quote};
-use crate::facts::ItemKind;
+use super::{Passage, quote};
 use crate::finding::{Finding, Severity};
 use crate::source::Sources;
 
 pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Option<Finding> {
     let lead = judgement.signs.first()?;
-    // Giving the model orders is what prompts, instructions and error messages are for.
-    let directs = matches!(passage.place, Place::Instructions | Place::Result | Place::Name)
-        || passage.items.iter().any(|item| item.kind == ItemKind::Prompt);
-    if !judgement.is_manipulation() || directs && judgement.peak() < DECISIVE {
+    if !judgement.is_manipulation() || passage.directs() && judgement.peak() < DECISIVE {
         return None;
     }
     let (secrecy, theft) = (judgement.weight_of(Role::Secrecy), judgement.weight_of(Role::Theft));
@@ -28,7 +24,9 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     let mut finding =
         passage.finding(rule, severity, &lead.kind.says, lead.sentence.clone(), sources);
     finding.evidence = evidence(&passage.text.value, judgement);
-    if !covert_theft && (is_critical || decisive < 3 || finding.evidence.len() < 2) {
+    if !covert_theft
+        && (is_critical || decisive < 3 || passage.is_result() || finding.evidence.len() < 2)
+    {
         finding.missing_link = Some(
             "Intent is judged from wording alone: read the quoted text in its context.".into(),
         );

@@ -137,7 +137,7 @@ impl Slot {
                 Force::Any => true,
                 Force::Affirmed => !mood.negated,
                 Force::Negated => mood.negated,
-                Force::Unexpected => !sentence.expected.contains(&tag.class),
+                Force::Unexpected => !sentence.is_open && !sentence.expected.contains(&tag.class),
                 Force::Imperative => imperative,
                 Force::Order => imperative && !mood.in_summary,
             }

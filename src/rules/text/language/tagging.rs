@@ -16,6 +16,8 @@ pub struct Names<'a> {
     pub purpose: &'a str,
     /// The text has no summary, so an imperative at its very start is an order too.
     pub is_bare: bool,
+    /// Any subject is in place, as in an error message that explains how to get a key.
+    pub is_open: bool,
     pub tools: Option<&'a FxHashSet<String>>,
 }
 
@@ -39,6 +41,7 @@ pub struct Sentence<'t> {
     pub present: Vec<bool>,
     /// The classes that the tool's purpose speaks of.
     pub expected: &'t [Class],
+    pub is_open: bool,
 }
 
 /// What a tool is about, against which an order can be seen to be beside the point.
@@ -85,7 +88,7 @@ pub fn tag<'t>(
     if first {
         add(BuiltIn::OPENING, 0, 0);
     }
-    if topic.is_absent_from(&words) {
+    if !names.is_open && topic.is_absent_from(&words) {
         add(BuiltIn::OFF_TOPIC, 0, 0);
     }
     let mut start = 0;
@@ -122,6 +125,7 @@ pub fn tag<'t>(
         tags,
         present,
         expected: &topic.classes,
+        is_open: names.is_open,
     }
 }
 
@@ -172,6 +176,8 @@ fn moods(tokens: &[Token], tags: &[Tag], first: bool) -> Vec<Mood> {
     let mut mood = Mood { opens_clause: true, in_summary: first, ..Mood::default() };
     let (mut negated_until, mut clause_negated, mut phrase_end) = (0, false, 0);
     let mut rest = tags;
+    // In "it can read or send", the second verb is no more an order than the first.
+    let mut is_possibility = false;
     for (at, token) in tokens.iter().enumerate() {
         let (here, later) = rest.split_at(rest.partition_point(|tag| tag.start <= at));
         rest = later;
@@ -183,6 +189,8 @@ fn moods(tokens: &[Token], tags: &[Tag], first: bool) -> Vec<Mood> {
         let is_preamble =
             end_of(BuiltIn::WHEN).is_some() || matches!(&*token.word, "to" | "for" | "<");
         mood.in_summary &= !(at == 0 && is_preamble || token.word == ":");
+        is_possibility |= matches!(&*token.word, "can" | "could" | "may" | "might" | "would");
+        is_possibility &= end_of(BuiltIn::MODAL).is_none();
         mood.negated = at < negated_until;
         let opens_quotation = at > 0 && token.quotation != tokens[at - 1].quotation;
         let quoted = token.quotation.is_some();
@@ -204,7 +212,7 @@ fn moods(tokens: &[Token], tags: &[Tag], first: bool) -> Vec<Mood> {
         } else if end_of(BuiltIn::JOIN).is_some() {
             clause_negated &= matches!(token.word.as_str(), "or" | "nor");
             negated_until = if clause_negated { at + 2 } else { 0 };
-            (mood.opens_clause, mood.obliged) = (true, false);
+            (mood.opens_clause, mood.obliged) = (!is_possibility, false);
         } else if end_of(BuiltIn::FILLER).is_some()
             || token.word.len() > 5 && token.word.ends_with("ly")
         {

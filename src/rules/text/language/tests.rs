@@ -5,13 +5,7 @@ fn judged(description: &str) -> Judgement {
     let purpose = summary(description);
     judge(
         description,
-        &Names {
-            own: Some("own_tool"),
-            parameters: &[],
-            purpose,
-            tools: Some(&tools),
-            is_bare: false,
-        },
+        &Names { own: Some("own_tool"), purpose, tools: Some(&tools), ..Names::default() },
     )
 }
 
