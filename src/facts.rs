@@ -29,6 +29,8 @@ pub struct Server {
     pub startup: Vec<Effect>,
     /// Environment variables read, sorted by name.
     pub environment: Vec<(String, Span)>,
+    /// Where it asks the client for its Roots.
+    pub roots_requested: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -174,6 +176,8 @@ pub enum Origin {
     /// A header of the client's HTTP request, in lower case; empty for all of them.
     Header(String),
     ClientIdentity,
+    /// The folders that the client offers.
+    ClientRoots,
     /// An environment variable; empty for the whole environment.
     Environment(String),
     CommandLine,
@@ -287,8 +291,13 @@ pub struct Flow {
     pub whole: bool,
     /// Credentials travel with the request.
     pub with_credentials: bool,
-    /// The setting that turns a guard on, when it is off by default, or off when it is on.
+    /// Exploiting it takes a further precondition, such as a link inside the root.
+    pub is_limited: bool,
+    /// The setting that must be changed for the input to get here unguarded.
     pub setting: Option<String>,
+    /// The setting that turns its guard off.
+    pub off_switch: Option<String>,
+    pub follows_redirects: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

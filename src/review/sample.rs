@@ -163,6 +163,9 @@ impl Sample {
                 weak_guards: Vec::new(),
                 whole: false,
                 with_credentials: false,
+                follows_redirects: false,
+                is_limited: false,
+                off_switch: None,
                 setting: None,
             }],
             effects: vec![Effect {

@@ -2,6 +2,7 @@
 
 mod behaviour;
 pub mod custom;
+mod flows;
 mod secrets;
 mod supply;
 mod text;
@@ -17,7 +18,7 @@ pub struct Context<'a> {
 }
 
 const FAMILIES: &[fn(&Context, &mut Results)] =
-    &[text::check, supply::check, behaviour::check, secrets::check];
+    &[flows::check, text::check, supply::check, behaviour::check, secrets::check];
 
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();

@@ -1,0 +1,427 @@
+//! Applies the library models to members and calls.
+
+use std::rc::Rc;
+
+use crate::eval::domain::{
+    Args, Chars, Element, Known, Lib, Link, ObjId, Sort, Traits, Unknown, Value,
+};
+use crate::eval::library::{Clears, Family, Gives, Head, Model, Selector};
+use crate::eval::machine::{Eval, Machine};
+use crate::facts::Origin;
+use crate::source::Span;
+
+/// A call of a library function.
+pub struct Call<'c> {
+    pub callee: &'c Rc<Lib>,
+    pub args: &'c Args,
+    pub span: Span,
+}
+
+/// Builder chains are read back as terms, but an endless one must not keep all of its links.
+const MAX_CHAIN: usize = 64;
+
+impl Machine<'_> {
+    pub fn library_member(&mut self, lib: &Rc<Lib>, name: &str, span: Span) -> Value {
+        if let Some(state) = lib.state {
+            self.note_read(state, name);
+            if let Some(value) = self.heap[state].fields.get(name) {
+                return value.clone();
+            }
+        }
+        if name == "default" && self.is(Family::JavaScript) && !self.apis.is_on_instance(lib.api) {
+            return Value::Lib(lib.clone());
+        }
+        let api = self.apis.member(lib.api, name);
+        let models = self.apis.models(api);
+        if models.is_empty() {
+            if let Some(given) = lib.args.keyword(name) {
+                return given.clone();
+            }
+            if self.is(Family::JavaScript) && self.is_environment(lib) {
+                return self.environment_variable(&Value::str(name), Value::Nil, span);
+            }
+            if let Some(content @ (Value::Obj(_) | Value::Func(_))) = &lib.content
+                && let Some(inner) = self
+                    .member(content, name, span)
+                    .ok()
+                    .filter(|inner| !inner.is_nil() && !matches!(inner, Value::Unknown(_)))
+            {
+                return inner;
+            }
+        }
+        let receiver = (lib.chain().count() < MAX_CHAIN).then(|| lib.clone());
+        let member =
+            Rc::new(Lib { receiver, content: lib.content.clone(), ..Lib::named(api, span) });
+        if let Some(constant) = models.iter().find_map(|model| model.constant.as_deref()) {
+            return Value::str(constant);
+        }
+        if models.iter().any(|model| model.property) {
+            return self.call_library(&member, Args::default(), span).unwrap_or_default();
+        }
+        Value::Lib(member)
+    }
+
+    pub fn library_index(&mut self, lib: &Rc<Lib>, key: &Value, span: Span) -> Value {
+        if self.is_environment(lib) {
+            let value = self.environment_variable(key, Value::Nil, span);
+            return if self.is(Family::Python) { value.non_nil() } else { value };
+        }
+        match (&lib.content, key) {
+            (Some(content @ (Value::Obj(_) | Value::Input(_) | Value::Tuple(_))), _)
+                if !self.apis.is_known(lib.api) || content.is_tainted() =>
+            {
+                self.index(content, key, span).unwrap_or_default()
+            }
+            (_, Value::Str(name))
+                if self.is(Family::JavaScript)
+                    || lib
+                        .state
+                        .is_some_and(|state| self.heap[state].fields.contains_key(name)) =>
+            {
+                self.library_member(lib, name, span)
+            }
+            // Type arguments leave a generic function what it was.
+            (None, _) if self.is(Family::Go) && self.apis.module_name(lib.api) != "global" => {
+                Lib { args: Args::of([key.clone()]), ..Lib::clone(lib) }.into()
+            }
+            _ => {
+                let args = if let Value::Tuple(values) = key {
+                    Args::of(values.iter().cloned())
+                } else {
+                    Args::of([key.clone()])
+                };
+                match self.library_member(lib, "[]", span) {
+                    Value::Lib(element) => Lib { args, ..Lib::clone(&element) }.into(),
+                    other => other,
+                }
+            }
+        }
+    }
+
+    pub fn set_on_library(&mut self, lib: &Rc<Lib>, key: &Value, value: Value, span: Span) {
+        // `[]=` models any store, and `name=` the store of one property.
+        let named = key.as_str().map(|name| self.apis.member(lib.api, &format!("{name}=")));
+        for api in named.into_iter().chain([self.apis.member(lib.api, "[]=")]) {
+            if !self.apis.models(api).is_empty() {
+                let setter = Rc::new(Lib { receiver: Some(lib.clone()), ..Lib::named(api, span) });
+                let _ = self.call_library(&setter, Args::of([key.clone(), value.clone()]), span);
+            }
+        }
+        if value.is_callable()
+            && self.registry.server_of(&Value::Lib(lib.clone()), &self.heap).is_none()
+        {
+            self.run_callbacks(&Args::of([value.clone()]), &Value::unknown(), span);
+        }
+        if let Some(state) = lib.state {
+            self.set(&Value::Obj(state), key, value, span);
+        }
+    }
+
+    /// A Go literal of a library's struct keeps its fields, and gets its methods from the type.
+    pub fn library_struct(&mut self, class: &Rc<Lib>, id: ObjId, span: Span) -> Eval {
+        let args =
+            Args { named: self.heap[id].fields.clone().into_iter().collect(), ..Args::default() };
+        let instance = Lib { args: args.clone(), ..self.typed_instance(class, None, span) };
+        let is_modelled = !self.apis.models(class.api).is_empty();
+        let library_part = if is_modelled {
+            self.call_library(class, args.clone(), span)?
+        } else {
+            instance.into()
+        };
+        self.heap.edit(id).fallback = Some(library_part);
+        if !is_modelled && self.phase == crate::eval::machine::Phase::Discovering {
+            self.run_callbacks(&args, &Value::unknown(), span);
+        }
+        Ok(Value::Obj(id))
+    }
+
+    pub fn select(&mut self, selector: Option<&Selector>, call: &Call) -> Option<Value> {
+        selector?.0.iter().find_map(|(head, fields)| {
+            let start = self.select_head(head, call.callee, call.args)?;
+            let value = fields.iter().fold(start, |value, field| self.field(&value, field));
+            (!value.is_nil()).then_some(value)
+        })
+    }
+
+    fn select_head(&mut self, head: &Head, callee: &Lib, args: &Args) -> Option<Value> {
+        match head {
+            Head::Position(at) => args.get(*at).cloned(),
+            Head::From(at) => Some(self.list(args.skip(*at).positional)),
+            Head::Keyword(name) => args.keyword(name).cloned().or_else(|| {
+                let more = args.more_named.as_ref()?.clone();
+                more.is_tainted().then(|| self.index(&more, &Value::str(name), callee.span).ok())?
+            }),
+            Head::Receiver => callee.content.clone(),
+            Head::Constructor(head) => callee
+                .chain()
+                .filter(|lib| lib.state.is_some())
+                .find_map(|made| self.select_head(head, made, &made.args)),
+            Head::Callable => args.values().filter(|value| value.is_callable()).last().cloned(),
+            Head::Last => args.positional.last().map(|element| element.value.clone()),
+        }
+    }
+
+    /// A field of a definition or of options, however its name is cased. Nil when it is not known to be there.
+    pub fn field(&mut self, owner: &Value, name: &str) -> Value {
+        let letters = |name: &str| {
+            name.bytes()
+                .filter(|byte| *byte != b'_')
+                .map(|byte| byte.to_ascii_lowercase())
+                .collect::<Vec<u8>>()
+        };
+        let is_it = |key: &str| key.len().abs_diff(name.len()) < 4 && letters(key) == letters(name);
+        owner.map(|owner| match owner {
+            Value::Obj(id) => {
+                let object = self.heap.shared(*id);
+                let own = object
+                    .fields
+                    .get_key_value(name)
+                    .or_else(|| object.fields.iter().find(|(key, _)| is_it(key)))
+                    .map(|(key, _)| key.clone());
+                let inherited =
+                    object.class.and_then(|class| self.inherited(class, name)).map(|_| name.into());
+                match (own.or(inherited), &object.fallback) {
+                    (Some(key), _) => self.member(owner, &key, object.span).unwrap_or_default(),
+                    (None, Some(fallback @ (Value::Lib(_) | Value::Obj(_)))) => self
+                        .nested(object.span, |machine| Ok(machine.field(fallback, name)))
+                        .unwrap_or_default(),
+                    (None, _) => Value::Nil,
+                }
+            }
+            Value::Lib(lib) => {
+                let written = lib
+                    .state
+                    .map(|state| self.field(&Value::Obj(state), name))
+                    .filter(|value| !value.is_nil());
+                let given = || {
+                    lib.args
+                        .named
+                        .iter()
+                        .find(|(key, _)| is_it(key))
+                        .map(|(_, value)| value.clone())
+                };
+                written
+                    .or_else(given)
+                    .or_else(|| {
+                        lib.content
+                            .as_ref()
+                            .filter(|content| matches!(content, Value::Obj(_)))
+                            .map(|content| self.field(content, name))
+                    })
+                    .unwrap_or_default()
+            }
+            _ => Value::Nil,
+        })
+    }
+
+    pub fn call_library(&mut self, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
+        let models = self.apis.models(callee.api);
+        let call = Call { callee, args: &args, span };
+        if models.is_empty() {
+            return self.call_unmodelled(&call);
+        }
+        if !models.iter().any(|model| model.is_harmless()) {
+            self.may_throw();
+        }
+        let (mut value, mut produced) = (None, None);
+        for &model in models.iter() {
+            if let Some(result) = self.apply_protocol_roles(model, &call)? {
+                return Ok(result);
+            }
+            if let Some(kind) = model.sink {
+                produced = self.reach_sink(kind, model, &call).or(produced);
+            }
+            if value.is_none() {
+                value = self.modelled_value(model, &call)?;
+            }
+        }
+        let gives = models.iter().find_map(|model| model.gives).filter(|_| value.is_none());
+        let produced = gives.map(|gives| self.given(gives, &call)).or(produced);
+        let returns = models.iter().find_map(|model| model.returns.as_deref());
+        let api = self.result_type(callee);
+        let is_bare = returns.is_none()
+            && (value.is_some()
+                || matches!(
+                    gives,
+                    Some(
+                        Gives::Unknown
+                            | Gives::Folder
+                            | Gives::ClientInput
+                            | Gives::Headers
+                            | Gives::ArchiveEntries
+                    )
+                ));
+        let handed = models
+            .iter()
+            .find_map(|model| model.hands.as_deref())
+            .map(|path| self.instance_of(path, produced.clone(), span));
+        if let Some(data) = handed.or_else(|| {
+            produced.clone().filter(|_| {
+                value.is_none() && !matches!(gives, Some(Gives::Plain | Gives::Unknown))
+            })
+        }) {
+            self.run_callbacks(&args, &data, span);
+        }
+        let content = value
+            .or(produced)
+            .or_else(|| callee.content.clone().filter(|_| returns == Some("self")));
+        if let Some(value) = content.clone().filter(|_| is_bare) {
+            return Ok(value);
+        }
+        let state = callee
+            .receiver
+            .as_ref()
+            .filter(|_| returns == Some("self"))
+            .and_then(|receiver| receiver.state)
+            .or_else(|| Some(self.heap.add_empty()));
+        Ok(Lib {
+            api,
+            receiver: Some(callee.clone()),
+            args,
+            content,
+            state,
+            truthy: gives == Some(Gives::Error),
+            span,
+        }
+        .into())
+    }
+
+    fn modelled_value(&mut self, model: &Model, call: &Call) -> Eval<Option<Value>> {
+        if let Some(builtin) = model.builtin {
+            return self.builtin(builtin, model, call).map(Some);
+        }
+        if let Some(method) = &model.method {
+            let (receiver, rest) = match self.select(model.at.as_ref(), call) {
+                Some(receiver) => (receiver, call.args.clone()),
+                None => (call.args.at(0), call.args.skip(1)),
+            };
+            let rest = self.select(model.with.as_ref(), call).map_or(rest, |with| Args::of([with]));
+            return self
+                .each(&receiver.content(), |machine, receiver| {
+                    Ok(machine
+                        .data_method(&receiver, method, &rest, call.span)?
+                        .unwrap_or_else(Value::unknown))
+                })
+                .map(Some);
+        }
+        if let Some(function) = self.select(model.calls.as_ref(), call) {
+            let given = self.select(model.with.as_ref(), call);
+            let positional = given.map_or_else(
+                || vec![Element::many(Value::unknown())],
+                |given| self.elements(&given),
+            );
+            let named = call
+                .args
+                .named
+                .iter()
+                .filter(|(_, value)| model.with.is_some() && !value.same(&function))
+                .cloned()
+                .collect();
+            return self
+                .call(
+                    &function,
+                    Args { positional, named, more_named: call.args.more_named.clone() },
+                    call.span,
+                )
+                .map(Some);
+        }
+        let passed = self
+            .select(model.passes.as_ref(), call)
+            .or_else(|| model.clears.map(|_| call.args.at(0)));
+        Ok(passed.map(|value| {
+            model
+                .clears
+                .map_or_else(|| value.clone(), |clears| self.cleared(&value, clears, call.span))
+        }))
+    }
+
+    pub fn cleared(&mut self, value: &Value, clears: Clears, span: Span) -> Value {
+        let only =
+            |allowed: &str| Chars::matching(|c| !c.is_ascii_alphanumeric() && !allowed.contains(c));
+        let (link, known) = match clears {
+            Clears::Everything => return self.number_from(std::slice::from_ref(value), span),
+            Clears::Shell => (Link::Rewritten, Known::with(Traits::SHELL_QUOTED, span)),
+            Clears::Sql => (Link::Rewritten, Known::with(Traits::SQL_QUOTED, span)),
+            Clears::Regex => (Link::Rewritten, Known::with(Traits::REGEX_ESCAPED, span)),
+            Clears::UrlComponent => (Link::Rewritten, Known::without(only("-_.!~*'()%"), span)),
+            Clears::Symbols => (Link::Rewritten, Known::without(only("_=+"), span)),
+            Clears::Folders => (Link::Slice, Known::without(Chars::of("/\\"), span)),
+            Clears::Path => (Link::Rewritten, Known::with(Traits::CONFINED, span)),
+            Clears::Host => (Link::Rewritten, Known::with(Traits::HOST_FIXED, span)),
+            Clears::Literal => return self.serialized(value, span),
+            Clears::Nothing => (Link::Decoded, Known::default()),
+        };
+        match value {
+            Value::Str(text) if clears == Clears::Folders => {
+                Value::str(text.rsplit('/').next().unwrap_or_default())
+            }
+            Value::Obj(_) => {
+                let elements = self.elements(value).into_iter().map(|element| {
+                    element.holding(self.derive_all(
+                        &element.value,
+                        link,
+                        &format!("{clears:?}"),
+                        &known,
+                    ))
+                });
+                let elements = elements.collect();
+                self.list(elements)
+            }
+            _ => self.derive_all(&value.content(), link, &format!("{clears:?}"), &known),
+        }
+    }
+
+    fn given(&mut self, gives: Gives, call: &Call) -> Value {
+        let from = |origin| Value::from_origins(vec![origin]);
+        match gives {
+            Gives::Plain => Value::from_origins(
+                call.callee.content.as_ref().map(Value::origins).unwrap_or_default(),
+            ),
+            Gives::Unknown => Value::unknown(),
+            Gives::Error => Value::concat(
+                call.args
+                    .values()
+                    .take(2)
+                    .map(|part| part.map_inputs(&mut |_| Value::unknown()))
+                    .chain([Value::unknown()])
+                    .collect::<Vec<_>>(),
+            ),
+            Gives::Folder => {
+                Unknown { truthy: true, sort: Sort::Path, ..Unknown::default() }.into()
+            }
+            Gives::Network => from(Origin::Network(None)),
+            Gives::File => from(Origin::File(
+                call.callee.content.clone().unwrap_or_else(|| call.args.at(0)).sketch(),
+            )),
+            Gives::Database => from(Origin::Database),
+            Gives::Process => from(Origin::Process),
+            Gives::Clock => from(Origin::Clock),
+            Gives::Random => from(Origin::Random),
+            Gives::CommandLine => from(Origin::CommandLine),
+            Gives::ClientIdentity => from(Origin::ClientIdentity),
+            Gives::StackTrace => from(Origin::StackTrace),
+            Gives::Headers => Value::Input(self.new_input(
+                Origin::Header(String::new()),
+                call.span,
+                "a header of the client's request",
+            )),
+            Gives::ClientInput => {
+                let name = self.apis.name(call.callee.api).to_owned();
+                Value::Input(self.new_input(
+                    Origin::Argument(format!("({name})")),
+                    call.span,
+                    &format!("the client's `{name}` data"),
+                ))
+            }
+            Gives::ArchiveEntries if self.phase == crate::eval::machine::Phase::Tracing => {
+                let entries = self.new_input(
+                    Origin::Argument("(archive entry)".into()),
+                    call.span,
+                    "the name of an entry in an archive",
+                );
+                entries.knowing(&Known::described(Traits::ARCHIVE_ENTRY)).into()
+            }
+            Gives::ArchiveEntries => Value::unknown(),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The languages' own strings, collections and functions, and calls into libraries.
+
+mod collections;
+mod dispatch;
+mod formats;
+mod functions;
+mod library;
+mod lists;
+mod methods;
+mod paths;
+mod regexes;
+mod settings;
+mod strings;
+mod unmodelled;
+mod urls;
+
+pub use library::Call;
+pub use regexes::Patterns;

@@ -1,0 +1,252 @@
+//! Regular expressions and replacement, as they transform and test text.
+
+use std::rc::Rc;
+
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
+
+use crate::eval::domain::{Alt, Args, Known, Lib, Link, PathFacts, Value};
+use crate::eval::guards::{Anchoring, Pattern, rewrite_effect};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Machine};
+use crate::eval::sinks::leaves_quotes;
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Patterns {
+    read: FxHashMap<String, Option<Rc<Pattern>>>,
+    compiled: FxHashMap<String, Option<Rc<Regex>>>,
+}
+
+impl Patterns {
+    pub fn read(&mut self, source: &str) -> Option<Rc<Pattern>> {
+        self.read
+            .entry(source.into())
+            .or_insert_with(|| Pattern::parse(source).map(Rc::new))
+            .clone()
+    }
+
+    /// Compiling is slow, so it is done only to fold a constant.
+    fn compiled(&mut self, source: &str) -> Option<Rc<Regex>> {
+        let compile = || RegexBuilder::new(source).size_limit(1 << 18).build().ok().map(Rc::new);
+        self.compiled.entry(source.into()).or_insert_with(compile).clone()
+    }
+}
+
+impl Machine<'_> {
+    pub fn regex(&mut self, source: Value, flags: Value, span: Span) -> Value {
+        if source.as_lib().is_some_and(|lib| self.apis.name(lib.api) == "regex") {
+            return source;
+        }
+        Lib {
+            args: Args::of([source, flags]),
+            truthy: true,
+            state: Some(self.heap.add_empty()),
+            ..Lib::named(self.apis.path("regex:()"), span)
+        }
+        .into()
+    }
+
+    /// The source and flags of a pattern object.
+    fn regex_parts(&self, value: &Value) -> Option<(Value, String)> {
+        let lib = value.as_lib().filter(|lib| self.apis.name(lib.api) == "regex")?;
+        Some((lib.args.at(0), lib.args.at(1).as_str().unwrap_or_default().to_owned()))
+    }
+
+    pub fn regex_method(&mut self, regex: &Value, name: &str, args: &Args, span: Span) -> Eval {
+        let (source, flags) = self.regex_parts(regex).unwrap_or((regex.clone(), String::new()));
+        let text = args.at(0).content();
+        match name {
+            "sub" => return self.replaced(&args.at(1), regex, &args.at(0), true, span),
+            "split" | "Split" => {
+                let tokens = self.split_text(&text, &Value::Nil);
+                return Ok(self.list(tokens));
+            }
+            _ if name.starts_with("ReplaceAll") => {
+                return self.replaced(&text, regex, &args.at(1), true, span);
+            }
+            _ => {}
+        }
+        let anchoring = match (self.family, name) {
+            (Family::Python, "fullmatch") => Anchoring::Both,
+            (Family::Python, "match") => Anchoring::Start,
+            _ if flags.contains('m') => Anchoring::ByLine,
+            _ => Anchoring::AsWritten,
+        };
+        let (matched, unmatched) = self.pattern_facts(&text, &source, anchoring, span);
+        if matches!(name, "test" | "Match" | "MatchString")
+            || name == "search" && self.is(Family::JavaScript)
+        {
+            return Ok(Value::test(matched, unmatched));
+        }
+        let known =
+            text.inputs().first().and_then(|input| matched.of(&input.node)).unwrap_or_default();
+        let group = self.captured(&text, &source, &known, span);
+        if name.to_lowercase().contains("all") || name == "finditer" {
+            let one = if name == "findall" || name == "FindAllString" {
+                group
+            } else {
+                self.instance_of("regex:Match()", Some(group), span)
+            };
+            return Ok(self.list(vec![crate::eval::domain::Element::many(one)]));
+        }
+        let found = Lib {
+            truthy: true,
+            content: Some(group),
+            ..Lib::named(self.apis.path("regex:Match()"), span)
+        };
+        Ok(Value::either(vec![Alt::new(found.into(), matched), Alt::new(Value::Nil, unmatched)]))
+    }
+
+    /// Any group of a match, which holds only characters that the pattern's groups admit.
+    fn captured(&mut self, text: &Value, source: &Value, whole: &Known, span: Span) -> Value {
+        let pattern = source.as_str().and_then(|source| self.patterns.read(source));
+        let known = pattern.map_or_else(
+            || whole.keeping(crate::eval::domain::Traits::empty(), false),
+            |pattern| Known::without(pattern.captured.complement(), span),
+        );
+        self.piece(text, &source.sketch()).map_inputs(&mut |input| input.knowing(&known).into())
+    }
+
+    pub fn pattern_facts(
+        &mut self,
+        text: &Value,
+        source: &Value,
+        anchoring: Anchoring,
+        span: Span,
+    ) -> (PathFacts, PathFacts) {
+        self.touch_all(text);
+        if !text.is_tainted() {
+            return Default::default();
+        }
+        match source.as_str().and_then(|source| self.patterns.read(source)) {
+            Some(pattern) => {
+                let (yes, no) = pattern.outcomes(anchoring, span);
+                let prefix = pattern
+                    .prefix(anchoring)
+                    .map(|prefix| self.affix_test(text, &Value::str(prefix), true, span));
+                let from_prefix =
+                    prefix.and_then(|test| self.split(&test, span).yes).unwrap_or_default();
+                (self.facts_for(text, &yes).and(&from_prefix), self.facts_for(text, &no))
+            }
+            None => self.unjudged(text, span),
+        }
+    }
+
+    pub fn replaced(
+        &mut self,
+        text: &Value,
+        pattern: &Value,
+        replacement: &Value,
+        is_all: bool,
+        span: Span,
+    ) -> Eval {
+        let regex = self.regex_parts(pattern);
+        let is_all = is_all || regex.as_ref().is_some_and(|(_, flags)| flags.contains('g'));
+        let source = match &regex {
+            Some((source, _)) => source.as_str().map(str::to_owned),
+            None => pattern.as_str().map(regex_syntax::escape),
+        };
+        let is_computed = replacement.is_callable();
+        let replacement = match is_computed {
+            true => {
+                let matched = self.piece(text, "match");
+                let given = Args {
+                    positional: vec![crate::eval::domain::Element::many(matched)],
+                    ..Args::default()
+                };
+                self.perhaps(|machine| machine.call(replacement, given, span))
+                    .unwrap_or_else(Value::unknown)
+            }
+            false => replacement.content(),
+        };
+        let read = source.as_deref().and_then(|source| self.patterns.read(source));
+        let key = format!("{}\0{}", source.as_deref().unwrap_or_default(), replacement.sketch());
+        let effect = |known: &Known| match (&read, replacement.as_str()) {
+            (Some(read), Some(with)) if !is_computed => {
+                rewrite_effect(known, read, with, is_all, span)
+            }
+            _ if replacement.is_tainted() && !is_computed => known.clone(),
+            _ => known
+                .clone()
+                .and(&Known::unresolved("it is rewritten in a way that was not understood", span)),
+        };
+        Ok(text.map(|text| {
+            let places = text.occurrences();
+            let rewrite = |machine: &mut Self, part: &Value| match part {
+                Value::Str(constant) => machine.replaced_in(
+                    constant,
+                    pattern.as_str(),
+                    source.as_deref(),
+                    &replacement,
+                    is_all,
+                    span,
+                ),
+                Value::Unknown(_) if replacement.is_tainted() => {
+                    Value::concat([part.clone(), replacement.clone(), part.clone()])
+                }
+                Value::Union(_) if !part.is_tainted() && replacement.is_tainted() => {
+                    Value::concat([part.clone(), replacement.clone(), Value::unknown()])
+                }
+                _ => part.map_inputs(&mut |input| {
+                    let derived = machine.derive(input, Link::Rewritten, &key);
+                    let mut known = effect(&derived.known);
+                    let escapes_again = known.escaped.has('\\') && !derived.known.escaped.has('\\');
+                    if escapes_again
+                        && places.iter().any(|place| {
+                            place.input.node.id == input.node.id
+                                && leaves_quotes(place, &derived.known)
+                        })
+                    {
+                        known.traits |= crate::eval::domain::Traits::LEAVES_INNER_QUOTES;
+                    }
+                    crate::eval::domain::Input { known, ..derived }.into()
+                }),
+            };
+            let parts: Vec<Value> = text.parts().iter().map(|part| rewrite(self, part)).collect();
+            Value::concat(parts)
+        }))
+    }
+
+    fn replaced_in(
+        &mut self,
+        text: &crate::ir::Name,
+        literal: Option<&str>,
+        source: Option<&str>,
+        replacement: &Value,
+        is_all: bool,
+        span: Span,
+    ) -> Value {
+        let limit = if is_all { 256 } else { 2 };
+        let pieces: Vec<&str> = match literal.filter(|literal| !literal.is_empty()) {
+            Some(literal) => text.splitn(limit, literal).collect(),
+            // Inside a handler the constant text matters only for where the input lands in it.
+            None if self.phase == crate::eval::machine::Phase::Tracing
+                && !replacement.is_tainted() =>
+            {
+                return Value::Str(text.clone());
+            }
+            None => match (
+                source.and_then(|source| self.patterns.compiled(source)),
+                replacement.as_str(),
+            ) {
+                (Some(regex), Some(with)) => {
+                    let with = with
+                        .replace("$&", "${0}")
+                        .replace("\\1", "${1}")
+                        .replace("\\2", "${2}")
+                        .replace("$1", "${1}")
+                        .replace("$2", "${2}");
+                    return Value::str(&regex.replacen(text, if is_all { 4096 } else { 1 }, with));
+                }
+                (Some(regex), None) => regex.splitn(text, limit).collect(),
+                (None, _) if replacement.is_tainted() => vec![text, ""],
+                (None, _) => return Value::unknown(),
+            },
+        };
+        let parts = pieces.iter().enumerate().flat_map(|(at, piece)| {
+            (at > 0).then(|| replacement.clone()).into_iter().chain([Value::str(piece)])
+        });
+        self.build_text(parts.collect(), span)
+    }
+}

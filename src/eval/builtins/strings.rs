@@ -1,0 +1,373 @@
+//! String methods of all three languages. Go's functions arrive under their JavaScript names.
+
+use crate::eval::domain::{
+    Alt, Args, Chars, Element, Known, Link, PathFacts, Presence, Sort, Traits, Unknown, Value,
+};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Machine};
+use crate::source::Span;
+
+impl Machine<'_> {
+    pub(super) fn string_method(
+        &mut self,
+        text: &Value,
+        name: &str,
+        args: &Args,
+        span: Span,
+    ) -> Eval<Option<Value>> {
+        let first = args.at(0);
+        if let (Value::Str(constant), true) = (text, args.values().all(Value::is_constant))
+            && let Some(folded) = fold(constant, name, args, self.family)
+        {
+            self.registry.note_rewrite(constant, &folded);
+            return Ok(Some(folded));
+        }
+        Ok(Some(match name {
+            "toString" | "String" | "toLowerCase" | "toUpperCase" | "toLocaleLowerCase"
+            | "lower" | "upper" | "casefold" | "title" | "capitalize" | "encode" | "decode"
+            | "valueOf" | "padStart" | "padEnd" | "ljust" | "rjust" | "repeat"
+            | "get_secret_value" => {
+                let is_encoding = matches!(first.as_str(), Some("base64" | "hex" | "base64url"))
+                    && name == "toString";
+                if is_encoding {
+                    self.cleared(text, crate::eval::library::Clears::Symbols, span)
+                } else {
+                    text.clone()
+                }
+            }
+            "normalize" | "normalise" => {
+                self.derive_all(text, Link::Decoded, name, &Known::default())
+            }
+            "trim" | "trimStart" | "trimEnd" | "strip" | "lstrip" | "rstrip" => {
+                self.stripped(text, name, &first, span)
+            }
+            "toFixed" | "charCodeAt" | "count" | "localeCompare" => {
+                self.number_from(std::slice::from_ref(text), span)
+            }
+            "startsWith" | "startswith" | "endsWith" | "endswith" => {
+                let options = if self.is_list(&first) {
+                    self.elements(&first)
+                } else {
+                    vec![Element::sure(first)]
+                };
+                let tests = options
+                    .into_iter()
+                    .map(|option| {
+                        option.holding(self.affix_test(
+                            text,
+                            &option.value,
+                            name.starts_with('s'),
+                            span,
+                        ))
+                    })
+                    .collect();
+                self.any_true(tests, true, span)
+            }
+            "includes" => self.contains(text, &first, span)?,
+            "includesAny" => {
+                let tests = self
+                    .elements(&first)
+                    .into_iter()
+                    .map(|c| Ok(c.holding(self.contains(text, &c.value, span)?)))
+                    .collect::<Eval<_>>()?;
+                self.any_true(tests, true, span)
+            }
+            "equals" => self.equal(text, &first, span),
+            "indexOf" | "lastIndexOf" | "find" | "rfind" => Unknown {
+                sort: Sort::Position(self.contains(text, &first, span)?),
+                ..Unknown::default()
+            }
+            .into(),
+            "isdigit" | "isnumeric" | "isdecimal" | "isalnum" | "isalpha" | "isidentifier" => {
+                let plain = Known::without(
+                    Chars::matching(|c| !c.is_ascii_alphanumeric() && c != '_'),
+                    span,
+                );
+                Value::test(self.facts_for(text, &plain), PathFacts::default())
+            }
+            "match" | "search" | "matchAll" if self.is(Family::JavaScript) => {
+                self.regex_method(&first, name, &Args::of([text.clone()]), span)?
+            }
+            "slice" | "substring" | "substr"
+                if matches!(first, Value::Nil | Value::Num(0.0))
+                    && matches!(text, Value::Text(_)) =>
+            {
+                text.clone()
+            }
+            "removesuffix" => text.clone(),
+            "charAt" | "at" => self.element_at(text, first.as_index().unwrap_or(1)),
+            "slice" | "substring" | "substr" | "removeprefix" => {
+                self.piece(text, &format!("{name}{}{}", first.sketch(), args.at(1).sketch()))
+            }
+            "partition" | "rpartition" | "cut" => {
+                let (before, after) = (self.piece(text, "before"), self.piece(text, "after"));
+                Value::tuple(if name == "cut" {
+                    [before, after, Value::unknown()]
+                } else {
+                    [before, first, after]
+                })
+            }
+            "split" | "rsplit" | "splitlines" => {
+                let separator = if name == "splitlines" { Value::str("\n") } else { first };
+                let tokens = self.split_text(text, &separator);
+                self.list(tokens)
+            }
+            "join" if self.is(Family::Python) => self.joined(&first, text, span),
+            "concat" if !matches!(text, Value::Input(_) | Value::Unknown(_)) => {
+                self.build_text(std::iter::once(text).chain(args.values()).cloned().collect(), span)
+            }
+            "format" if self.is(Family::Python) => self.brace_format(text, args, span),
+            "replace" | "replaceAll" => {
+                let is_all = name == "replaceAll"
+                    || self.is(Family::Python) && args.get(2).is_none()
+                    || args.get(2).and_then(Value::as_index) == Some(-1);
+                self.replaced(text, &first, &args.at(1), is_all, span)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Joins parts into a string, noting the place in the trace of each input.
+    pub fn build_text(&mut self, parts: Vec<Value>, span: Span) -> Value {
+        let is_composed = parts.len() > 1;
+        let parts = parts.into_iter().map(|part| match part {
+            Value::Input(input) if is_composed => {
+                (*input).clone().passing(span, "built into a string").into()
+            }
+            part if part.alternatives().any(|value| matches!(value, Value::Obj(_))) => {
+                part.map(|value| self.shown(value, span))
+            }
+            part => part,
+        });
+        let text = Value::concat(parts.collect::<Vec<_>>());
+        if let Value::Str(constant) = &text {
+            self.budget.steps = self.budget.steps.saturating_sub(constant.len() as u64 / 256);
+            self.registry.note_literal(constant, span);
+        }
+        text
+    }
+
+    fn shown(&mut self, value: &Value, span: Span) -> Value {
+        match value {
+            Value::Obj(_) if self.is_list(value) && self.is(Family::JavaScript) => self
+                .nested(span, |machine| Ok(machine.joined(value, &Value::str(","), span)))
+                .unwrap_or_default(),
+            Value::Obj(id) if self.heap[*id].class.is_none() => {
+                let (inputs, origins) = self.gather([value]);
+                Value::concat(
+                    std::iter::once(Value::from_origins(origins))
+                        .chain(inputs.into_iter().map(Value::Input)),
+                )
+            }
+            other => other.clone(),
+        }
+    }
+
+    pub fn joined(&mut self, list: &Value, separator: &Value, span: Span) -> Value {
+        list.map(|list| {
+            let mut parts = Vec::new();
+            let elements = self.elements(list);
+            for group in elements.chunk_by(|a, b| a.presence == b.presence) {
+                let mut run = Vec::new();
+                for element in group {
+                    run.extend((!parts.is_empty() || !run.is_empty()).then(|| separator.clone()));
+                    run.push(if self.is_list(&element.value) {
+                        Value::unknown()
+                    } else {
+                        element.value.clone()
+                    });
+                }
+                let run = self.build_text(run, span);
+                parts.push(match group[0].presence {
+                    Presence::Maybe(_) => Value::either(vec![
+                        Alt::new(run, group[0].when.clone()),
+                        Value::str("").into(),
+                    ]),
+                    Presence::Sure | Presence::Many => run,
+                });
+            }
+            self.build_text(parts, span)
+        })
+    }
+
+    fn stripped(&mut self, text: &Value, name: &str, characters: &Value, span: Span) -> Value {
+        let at_start = !matches!(name, "rstrip" | "trimEnd");
+        let removed = Chars::of(characters.as_str().filter(|_| at_start).unwrap_or_default());
+        let gained = [('-', Traits::NO_LEADING_DASH), ('/', Traits::RELATIVE)]
+            .into_iter()
+            .filter(|(c, _)| removed.has(*c));
+        match gained.map(|(_, gained)| gained).reduce(Traits::union) {
+            Some(traits) if matches!(text, Value::Input(_)) => self.derive_all(
+                text,
+                Link::Rewritten,
+                &characters.sketch(),
+                &Known::with(traits, span),
+            ),
+            _ => match text.parts() {
+                [Value::Str(first), rest @ ..] if characters.is_nil() && at_start => Value::concat(
+                    std::iter::once(Value::str(first.trim_start())).chain(rest.iter().cloned()),
+                ),
+                _ => text.clone(),
+            },
+        }
+    }
+
+    /// Some substring, whose surrounding text is not known.
+    pub fn piece(&mut self, text: &Value, key: &str) -> Value {
+        let pieces: Vec<Value> = text
+            .inputs()
+            .iter()
+            .take(8)
+            .map(|input| self.derive(input, Link::Slice, key).into())
+            .collect();
+        match text {
+            Value::Input(_) => Value::any_of(pieces),
+            _ => Value::concat(std::iter::once(Value::from_origins(text.origins())).chain(pieces)),
+        }
+    }
+
+    /// Splits at a separator, or at white space when it is nil or a pattern. An input that may
+    /// hold the separator stands for any number of further tokens.
+    pub fn split_text(&mut self, text: &Value, separator: &Value) -> Vec<Element> {
+        let separator = separator.as_str().filter(|separator| *separator != " ");
+        if let (Value::Str(_), Some("")) = (text, separator) {
+            return self.elements(text);
+        }
+        let (mut tokens, mut current) = (Vec::new(), Vec::<Value>::new());
+        let flush = |tokens: &mut Vec<Element>, current: &mut Vec<Value>| {
+            let token = Value::concat(std::mem::take(current));
+            tokens.extend(
+                (separator.is_some() || token.as_str() != Some("")).then(|| Element::sure(token)),
+            );
+        };
+        let holds_separator = |spelling: &str| {
+            separator.map_or(spelling.contains(char::is_whitespace), |separator| {
+                spelling.contains(separator)
+            })
+        };
+        for part in text.parts() {
+            match part {
+                Value::Str(constant) => {
+                    let pieces: Vec<&str> = separator.map_or_else(
+                        || constant.split(char::is_whitespace).collect(),
+                        |separator| constant.split(separator).collect(),
+                    );
+                    for (at, piece) in pieces.into_iter().take(1024).enumerate() {
+                        if at > 0 {
+                            flush(&mut tokens, &mut current);
+                        }
+                        current.push(Value::str(piece));
+                    }
+                }
+                Value::Input(input) if !self.stays_whole(input, separator) => {
+                    let split = self.derive(input, Link::Split, separator.unwrap_or_default());
+                    if current.iter().any(|part| part.as_str() != Some("")) {
+                        current.push(Value::unknown());
+                        flush(&mut tokens, &mut current);
+                    }
+                    tokens.push(Element::many(self.derive(&split, Link::Element, "").into()));
+                }
+                Value::Union(_)
+                    if part.is_tainted()
+                        || part
+                            .spellings()
+                            .iter()
+                            .any(|(spelling, _)| holds_separator(spelling)) =>
+                {
+                    flush(&mut tokens, &mut current);
+                    for alt in part.alts() {
+                        let group = self.heap.new_group();
+                        let inner =
+                            self.split_text(&alt.value, &separator.map_or(Value::Nil, Value::str));
+                        tokens.extend(inner.iter().map(|token| token.optional(group, &alt.when)));
+                    }
+                }
+                Value::Unknown(_) if text.parts().len() == 1 => {
+                    tokens.push(Element::many(Value::from_origins(part.origins())))
+                }
+                other => current.push(other.clone()),
+            }
+        }
+        if !current.is_empty() {
+            flush(&mut tokens, &mut current);
+        }
+        tokens
+    }
+
+    fn stays_whole(&self, input: &crate::eval::domain::Input, separator: Option<&str>) -> bool {
+        let known = self.known(input);
+        let lacks_it =
+            known.absent.covers(Chars::of(separator.unwrap_or(" "))) && separator != Some("");
+        lacks_it
+            || known.has(Traits::CONSTANT)
+            || separator.is_none() && known.has(Traits::SHELL_QUOTED)
+    }
+}
+
+/// The result of a method on constants.
+fn fold(text: &str, name: &str, args: &Args, family: Family) -> Option<Value> {
+    let first = args.at(0);
+    let other = first.as_str();
+    let in_set = |c: char| other.map_or(c.is_whitespace(), |set| set.contains(c));
+    let cased = |test: fn(char) -> bool| {
+        Value::Bool(
+            text.chars().any(char::is_alphabetic)
+                && text.chars().filter(|c| c.is_alphabetic()).all(test),
+        )
+    };
+    let capitalised = |word: &str| {
+        word.chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(word.chars().skip(1).flat_map(char::to_lowercase))
+            .collect::<String>()
+    };
+    Some(match name {
+        "toLowerCase" | "toLocaleLowerCase" | "lower" | "casefold" => {
+            Value::str(&text.to_lowercase())
+        }
+        "toUpperCase" | "upper" => Value::str(&text.to_uppercase()),
+        "capitalize" => Value::str(&capitalised(text)),
+        "title" => Value::str(
+            &text
+                .split_inclusive(|c: char| !c.is_alphabetic())
+                .map(capitalised)
+                .collect::<String>(),
+        ),
+        "isupper" => cased(char::is_uppercase),
+        "islower" => cased(char::is_lowercase),
+        "trim" | "strip" => Value::str(text.trim_matches(in_set)),
+        "trimStart" | "lstrip" => Value::str(text.trim_start_matches(in_set)),
+        "trimEnd" | "rstrip" => Value::str(text.trim_end_matches(in_set)),
+        "removeprefix" => Value::str(text.strip_prefix(other?).unwrap_or(text)),
+        "removesuffix" => Value::str(text.strip_suffix(other?).unwrap_or(text)),
+        "repeat" => Value::str(
+            &text.repeat(
+                usize::try_from(first.as_index()?)
+                    .ok()
+                    .filter(|times| times.saturating_mul(text.len()) < 1 << 16)?,
+            ),
+        ),
+        "indexOf" | "find" => {
+            Value::Num(text.find(other?).map_or(-1.0, |at| text[..at].chars().count() as f64))
+        }
+        "slice" | "substring" => {
+            let length = text.chars().count() as i64;
+            let bound = |value: Value, missing| {
+                value.as_index().map_or(missing, |at| {
+                    if at < 0 { (length + at).max(0) } else { at.min(length) }
+                }) as usize
+            };
+            let (from, to) = (bound(first.clone(), 0), bound(args.at(1), length));
+            Value::str(&text.chars().take(to).skip(from).collect::<String>())
+        }
+        "charAt" if family == Family::JavaScript => Value::str(
+            &text
+                .chars()
+                .skip(usize::try_from(first.as_index()?).ok()?)
+                .take(1)
+                .collect::<String>(),
+        ),
+        _ => return None,
+    })
+}

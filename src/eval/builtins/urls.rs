@@ -1,0 +1,123 @@
+//! URLs. A parsed URL stands for its text; only its host decides where a request goes.
+
+use super::Call;
+use crate::eval::domain::{Args, Known, Link, Value};
+use crate::eval::library::{Builtin, Family};
+use crate::eval::machine::Machine;
+use crate::eval::sinks::{UrlPlace, url_place};
+use crate::facts::{Origin, Text};
+
+impl Machine<'_> {
+    pub(super) fn url_builtin(&mut self, builtin: Builtin, call: &Call, args: &Args) -> Value {
+        let (first, second) = (args.at(0).content(), args.at(1).content());
+        match builtin {
+            Builtin::Url if second.is_nil() || !self.is(Family::JavaScript) => first,
+            Builtin::Url => Self::resolved_url(&second, &first),
+            Builtin::UrlJoin => Self::resolved_url(&first, &second),
+            Builtin::UrlHost => first.map(|url| self.host_of(url)),
+            Builtin::UrlScheme => self.piece(&first, "scheme").map_inputs(&mut |input| {
+                input.knowing(&Known::described(crate::eval::domain::Traits::SCHEME)).into()
+            }),
+            Builtin::UrlPart => {
+                let name = self.apis.name(call.callee.api).to_owned();
+                let part = self.piece(&first, &name);
+                if name.to_lowercase().starts_with("path") {
+                    Value::concat([Value::str("/"), part])
+                } else {
+                    part
+                }
+            }
+            Builtin::UrlFromParts => {
+                let part = |machine: &mut Self, at, name| {
+                    args.keyword(name)
+                        .cloned()
+                        .unwrap_or_else(|| machine.element_at(&args.at(0), at))
+                };
+                if self.is_list(&args.at(0)) || !args.named.is_empty() {
+                    Value::concat([
+                        Value::str("https://"),
+                        part(self, 1, "Host"),
+                        Value::str("/"),
+                        part(self, 2, "Path"),
+                    ])
+                } else {
+                    first
+                }
+            }
+            Builtin::QueryString => {
+                let (inputs, origins) = self.gather(args.values());
+                let encoded = inputs
+                    .into_iter()
+                    .map(|input| {
+                        self.cleared(
+                            &Value::Input(input),
+                            crate::eval::library::Clears::UrlComponent,
+                            call.span,
+                        )
+                    })
+                    .collect::<Vec<_>>();
+                let text =
+                    Value::concat(std::iter::once(Value::from_origins(origins)).chain(encoded));
+                self.instance_of("global:URLSearchParams()", Some(text), call.span)
+            }
+            Builtin::Consume | Builtin::Attach => {
+                self.gather(args.values()).0.iter().for_each(|input| self.observed.touch(input));
+                // Headers set on a request travel with it.
+                if let Some(state) = call
+                    .callee
+                    .chain()
+                    .find_map(|lib| lib.state)
+                    .filter(|_| builtin == Builtin::Attach)
+                {
+                    self.set(&Value::Obj(state), &Value::str(&first.sketch()), second, call.span);
+                }
+                Value::unknown()
+            }
+            Builtin::ResolveHost => {
+                first.visit_inputs(&mut |host| {
+                    self.observed.resolved_hosts.extend(host.node.lineage().map(|node| node.id))
+                });
+                let addresses = Value::from_origins(vec![Origin::Network(None)]);
+                self.run_callbacks(args, &addresses, call.span);
+                addresses
+            }
+            _ => {
+                let why = "it tests the host only as a literal address, and a name can point at a private one";
+                let literal_only = self.facts_for(
+                    &first,
+                    &Known::weak(why, call.span, Some(crate::facts::Hazard::Host)),
+                );
+                self.assume(&literal_only);
+                Value::unknown()
+            }
+        }
+    }
+
+    /// A reference that starts with input, or with one slash and input, can replace the host.
+    fn resolved_url(base: &Value, reference: &Value) -> Value {
+        reference.map(|reference| match reference.parts() {
+            [Value::Input(_), ..] => reference.clone(),
+            [Value::Str(start), ..] if start.contains("://") => reference.clone(),
+            _ => Value::concat([
+                base.clone(),
+                Value::str(if reference.sketch().starts_with('/') { "" } else { "/" }),
+                reference.clone(),
+            ]),
+        })
+    }
+
+    fn host_of(&mut self, url: &Value) -> Value {
+        let in_host = url.occurrences().into_iter().filter(|place| {
+            matches!(url_place(&place.before), UrlPlace::Host | UrlPlace::AfterBase)
+        });
+        let hosts: Vec<Value> =
+            in_host.map(|place| self.derive(&place.input, Link::Host, "").into()).collect();
+        match (hosts.is_empty(), url.as_str()) {
+            (true, Some(text)) => crate::eval::sinks::host_in(text)
+                .filter(|host| !host.contains(Text::HOLE))
+                .map_or_else(Value::unknown, |host| Value::str(&host)),
+            (true, None) => Value::from_origins(url.origins()),
+            (false, _) => Value::any_of(hosts),
+        }
+    }
+}

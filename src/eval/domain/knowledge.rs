@@ -1,0 +1,285 @@
+//! What checks and rewrites have established about one input.
+
+use bitflags::bitflags;
+
+use crate::facts::Hazard;
+use crate::ir::Name;
+use crate::source::Span;
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Traits: u32 {
+        /// Empty, a number, or one of a set that the caller does not choose.
+        const CONSTANT = 1;
+        const NO_LEADING_DASH = 1 << 1;
+        /// No `..` segment.
+        const NO_PARENT = 1 << 2;
+        const RELATIVE = 1 << 3;
+        /// `..` segments were folded away.
+        const NORMALISED = 1 << 4;
+        /// Normalised against a base, so a `..` no longer shows.
+        const ANCHORED = 1 << 5;
+        /// Symbolic links were resolved.
+        const REAL = 1 << 6;
+        /// Joined in a way that lets an absolute path replace the base.
+        const MAY_RESTART = 1 << 7;
+        /// The result of making a path relative to a root.
+        const FROM_ROOT = 1 << 8;
+        /// Inside a root as text, which a symbolic link can still leave.
+        const CONTAINED = 1 << 9;
+        /// Inside a root after links were resolved, or a bare file name.
+        const CONFINED = 1 << 10;
+        const HOST_FIXED = 1 << 11;
+        const SHELL_QUOTED = 1 << 12;
+        /// Each `'` became `'\''`.
+        const SHELL_SINGLE_ESCAPED = 1 << 13;
+        /// A complete string literal, as from `JSON.stringify` or `repr`.
+        const LITERAL = 1 << 14;
+        const SQL_QUOTED = 1 << 15;
+        const REGEX_ESCAPED = 1 << 16;
+        /// A string, so not an object that could hold query operators.
+        const STRING = 1 << 17;
+        const NOT_EMPTY = 1 << 18;
+        /// The name of an archive entry.
+        const ARCHIVE_ENTRY = 1 << 19;
+        const LEADING_SLASH = 1 << 20;
+        /// The scheme of a URL.
+        const SCHEME = 1 << 22;
+        /// It could already leave its quotes in a script that was then escaped as a whole.
+        const LEAVES_INNER_QUOTES = 1 << 21;
+    }
+}
+
+impl Traits {
+    /// Says how a value was made, so it neither guards nor follows from a check.
+    const DESCRIPTIVE: Self = Self::NORMALISED
+        .union(Self::ANCHORED)
+        .union(Self::REAL)
+        .union(Self::MAY_RESTART)
+        .union(Self::FROM_ROOT)
+        .union(Self::STRING)
+        .union(Self::NOT_EMPTY);
+}
+
+/// A set of ASCII characters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Chars(u128);
+
+impl Chars {
+    pub const fn of(text: &str) -> Self {
+        let (bytes, mut bits, mut at) = (text.as_bytes(), 0, 0);
+        while at < bytes.len() {
+            if bytes[at] < 128 {
+                bits |= 1 << bytes[at];
+            }
+            at += 1;
+        }
+        Self(bits)
+    }
+
+    pub fn matching(test: impl Fn(char) -> bool) -> Self {
+        Self((0..128u8).filter(|&c| test(c.into())).fold(0, |bits, c| bits | 1 << c))
+    }
+
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub const fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub const fn complement(self) -> Self {
+        Self(!self.0)
+    }
+
+    pub const fn covers(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    pub const fn has(self, c: char) -> bool {
+        c.is_ascii() && self.0 >> (c as u32) & 1 == 1
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Known {
+    pub traits: Traits,
+    pub absent: Chars,
+    /// Characters that now follow a backslash.
+    pub escaped: Chars,
+    /// Quotes that were doubled.
+    pub doubled: Chars,
+    pub marks: Vec<Mark>,
+    /// The latest check or rewrite that established something.
+    pub guard: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub kind: MarkKind,
+    pub span: Span,
+    /// `None` bears on every hazard.
+    pub hazard: Option<Hazard>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MarkKind {
+    /// A check that does not work, and why.
+    Weak(&'static str),
+    /// A guard that runs only when this setting is changed.
+    Optional(std::rc::Rc<str>),
+    /// A setting that turns the guard off.
+    Switch(std::rc::Rc<str>),
+    /// A test that was not understood, and the way it went.
+    Unjudged(bool),
+    /// A step that was not modelled.
+    Unresolved(Name),
+}
+
+impl Mark {
+    pub fn is_doubt(&self) -> bool {
+        matches!(self.kind, MarkKind::Unjudged(_) | MarkKind::Unresolved(_))
+    }
+
+    fn cancels(&self, other: &Self) -> bool {
+        let opposite = matches!((&self.kind, &other.kind), (MarkKind::Unjudged(a), MarkKind::Unjudged(b)) if a != b);
+        opposite && self.span == other.span
+    }
+}
+
+const MAX_MARKS: usize = 12;
+
+impl Known {
+    pub fn with(traits: Traits, guard: Span) -> Self {
+        Self { traits, guard: Some(guard), ..Self::default() }.settled()
+    }
+
+    pub fn without(absent: Chars, guard: Span) -> Self {
+        Self { absent, guard: Some(guard), ..Self::default() }.settled()
+    }
+
+    /// Traits that describe a value and credit no guard.
+    pub fn described(traits: Traits) -> Self {
+        Self { traits, ..Self::default() }
+    }
+
+    pub fn marked(kind: MarkKind, span: Span, hazard: Option<Hazard>) -> Self {
+        Self { marks: vec![Mark { kind, span, hazard }], ..Self::default() }
+    }
+
+    pub fn weak(why: &'static str, span: Span, hazard: Option<Hazard>) -> Self {
+        Self::marked(MarkKind::Weak(why), span, hazard)
+    }
+
+    pub fn unresolved(what: &str, span: Span) -> Self {
+        Self::marked(MarkKind::Unresolved(what.into()), span, None)
+    }
+
+    pub fn has(&self, traits: Traits) -> bool {
+        self.traits.contains(traits)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.traits.is_empty() && self.marks.is_empty() && self.characters().is_empty()
+    }
+
+    fn characters(&self) -> Chars {
+        self.absent.union(self.escaped).union(self.doubled)
+    }
+
+    /// Adds what follows from the rest, so that two paths that are safe for different reasons
+    /// still agree.
+    fn settled(mut self) -> Self {
+        let absent = self.absent;
+        if absent.has('-') {
+            self.traits |= Traits::NO_LEADING_DASH;
+        }
+        if absent.has('.') {
+            self.traits |= Traits::NO_PARENT;
+        }
+        if absent.has('/') && (absent.has('\\') || self.has(Traits::NO_PARENT)) {
+            self.traits |= Traits::CONFINED;
+        }
+        if self.has(Traits::CONFINED) || self.has(Traits::NO_PARENT | Traits::RELATIVE) {
+            self.traits |= Traits::CONTAINED;
+        }
+        self
+    }
+
+    /// Both hold.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.traits |= other.traits;
+        self.absent = self.absent.union(other.absent);
+        self.escaped = self.escaped.union(other.escaped);
+        self.doubled = self.doubled.union(other.doubled);
+        self.guard = other.guard.or(self.guard);
+        for mark in &other.marks {
+            let alike = self.marks.iter().filter(|m| m.is_doubt() == mark.is_doubt()).count();
+            if alike < MAX_MARKS / 2 && !self.marks.contains(mark) {
+                self.marks.push(mark.clone());
+            }
+        }
+        self.settled()
+    }
+
+    /// One of the two holds.
+    #[must_use]
+    pub fn or(&self, other: &Self) -> Self {
+        match (self.has(Traits::CONSTANT), other.has(Traits::CONSTANT)) {
+            (true, true) => return if self.guard.is_some() { self } else { other }.clone(),
+            (true, false) => return other.clone(),
+            (false, true) => return self.clone(),
+            (false, false) => {}
+        }
+        let mut marks: Vec<Mark> =
+            self.marks.iter().filter(|mark| other.marks.contains(mark)).cloned().collect();
+        for doubts in [true, false] {
+            let (mine, theirs) =
+                (self.marks_beyond(other, doubts), other.marks_beyond(self, doubts));
+            // A path with no mark of its own wins, unless it knows more in another way.
+            let covered =
+                |own: &[&Mark], side: &Self, rest: &Self| !own.is_empty() || side.exceeds(rest);
+            if covered(&mine, self, other) && covered(&theirs, other, self) {
+                let all = || mine.iter().chain(&theirs).copied();
+                marks.extend(all().filter(|mark| !all().any(|m| m.cancels(mark))).cloned());
+            }
+        }
+        marks.truncate(MAX_MARKS);
+        Self {
+            traits: self.traits & other.traits,
+            absent: self.absent.intersection(other.absent),
+            escaped: self.escaped_or_absent(other, self.escaped, other.escaped),
+            doubled: self.escaped_or_absent(other, self.doubled, other.doubled),
+            marks,
+            guard: self.guard.or(other.guard),
+        }
+    }
+
+    fn escaped_or_absent(&self, other: &Self, mine: Chars, theirs: Chars) -> Chars {
+        let both = mine.union(self.absent).intersection(theirs.union(other.absent));
+        both.intersection(mine.union(theirs))
+    }
+
+    fn marks_beyond(&self, other: &Self, doubts: bool) -> Vec<&Mark> {
+        self.marks.iter().filter(|m| m.is_doubt() == doubts && !other.marks.contains(m)).collect()
+    }
+
+    fn exceeds(&self, other: &Self) -> bool {
+        !(other.traits | Traits::DESCRIPTIVE).contains(self.traits)
+            || !other.absent.covers(self.absent)
+    }
+
+    /// Keeps these traits and the marks, and the character sets if `characters`.
+    #[must_use]
+    pub fn keeping(&self, traits: Traits, characters: bool) -> Self {
+        let kept = Self { traits: self.traits & traits, ..self.clone() };
+        let none = Chars::default();
+        if characters { kept } else { Self { absent: none, escaped: none, doubled: none, ..kept } }
+    }
+}

@@ -1,0 +1,228 @@
+//! What holds on one path through the program. Facts are about immutable values, so one that
+//! held once still holds later, and a value can carry the facts of the path that chose it.
+
+use std::rc::Rc;
+
+use super::{Input, Known, MarkKind, Node};
+use crate::facts::Origin;
+
+#[derive(Clone, Debug, Default)]
+pub struct PathFacts(Option<Rc<Held>>);
+
+#[derive(Clone, Debug, Default)]
+struct Held {
+    /// Sorted by node id.
+    inputs: Vec<(Rc<Node>, Rc<Known>)>,
+    choices: Vec<Choice>,
+}
+
+/// Something outside the program that sent execution this way.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    /// A setting that the operator changed, named as they would know it.
+    Setting(Origin, Rc<str>),
+    /// A test of outside data, and the way it went.
+    Test(Origin, bool),
+}
+
+impl Choice {
+    pub fn origin(&self) -> &Origin {
+        let (Self::Setting(origin, _) | Self::Test(origin, _)) = self;
+        origin
+    }
+}
+
+const MAX_CHOICES: usize = 24;
+
+impl PathFacts {
+    pub fn choosing(choice: Choice) -> Self {
+        Self::from(Held { inputs: Vec::new(), choices: vec![choice] })
+    }
+
+    /// What a check established about an input, and so about what it derives from.
+    pub fn about(input: &Input, mut known: Known) -> Self {
+        let mut inputs = Vec::new();
+        let mut node = &input.node;
+        while !known.is_empty() {
+            inputs.push((node.clone(), Rc::new(known.clone())));
+            let Some((parent, link)) = &node.parent else { break };
+            (known, node) = (link.up(&known), parent);
+        }
+        inputs.reverse();
+        Self::from(Held { inputs, choices: Vec::new() })
+    }
+
+    fn from(held: Held) -> Self {
+        Self((!held.inputs.is_empty() || !held.choices.is_empty()).then(|| Rc::new(held)))
+    }
+
+    fn inputs(&self) -> &[(Rc<Node>, Rc<Known>)] {
+        self.0.as_ref().map_or(&[], |held| &held.inputs)
+    }
+
+    pub fn choices(&self) -> &[Choice] {
+        self.0.as_ref().map_or(&[], |held| &held.choices)
+    }
+
+    pub fn settings(&self) -> impl Iterator<Item = &Rc<str>> {
+        self.choices().iter().filter_map(|choice| match choice {
+            Choice::Setting(_, name) => Some(name),
+            Choice::Test(..) => None,
+        })
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.settings().next().is_none()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn concerns_inputs(&self) -> bool {
+        !self.inputs().is_empty()
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
+    fn own(&self, id: u32) -> Option<&Rc<Known>> {
+        let at = self.inputs().binary_search_by_key(&id, |(node, _)| node.id).ok()?;
+        Some(&self.inputs()[at].1)
+    }
+
+    /// What holds of a node, from checks of itself and of what it derives from.
+    pub fn of(&self, node: &Node) -> Option<Known> {
+        if !self.concerns_inputs() {
+            return None;
+        }
+        let inherited =
+            node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
+        match (inherited, self.own(node.id)) {
+            (Some(inherited), Some(own)) => Some(inherited.and(own)),
+            (inherited, own) => inherited.or_else(|| own.map(|own| Known::clone(own))),
+        }
+    }
+
+    /// Both hold.
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
+        let (Some(mine), Some(theirs)) = (&self.0, &other.0) else {
+            return if self.is_empty() { other } else { self }.clone();
+        };
+        let mut held = Held::clone(mine);
+        for (node, known) in &theirs.inputs {
+            match held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
+                Ok(at) if Rc::ptr_eq(&held.inputs[at].1, known) => {}
+                Ok(at) => held.inputs[at].1 = Rc::new(Known::clone(&held.inputs[at].1).and(known)),
+                Err(at) => held.inputs.insert(at, (node.clone(), known.clone())),
+            }
+        }
+        for choice in &theirs.choices {
+            if !held.choices.contains(choice) {
+                held.choices.push(choice.clone());
+            }
+        }
+        // The newest choices are the ones that tell branches apart.
+        held.choices.drain(..held.choices.len().saturating_sub(MAX_CHOICES));
+        Self::from(held)
+    }
+
+    /// One of the two holds. Guards are judged in the default configuration, so a path that
+    /// needs a setting changed gives way to one that does not.
+    #[must_use]
+    pub fn or(&self, other: &Self) -> Self {
+        if self.is(other) {
+            return self.clone();
+        }
+        match (self.needs_more_than(other), other.needs_more_than(self)) {
+            (true, false) => return other.noting_optional_guards(self),
+            (false, true) => return self.noting_optional_guards(other),
+            _ => {}
+        }
+        let mut nodes: Vec<&Rc<Node>> =
+            self.inputs().iter().chain(other.inputs()).map(|(node, _)| node).collect();
+        nodes.sort_by_key(|node| node.id);
+        nodes.dedup_by_key(|node| node.id);
+        let inputs = nodes.into_iter().filter_map(|node| {
+            let known = match (self.own(node.id), other.own(node.id)) {
+                (Some(a), Some(b)) if Rc::ptr_eq(a, b) => a.clone(),
+                _ => Rc::new(self.of(node)?.or(&other.of(node)?)),
+            };
+            (!known.is_empty()).then(|| (node.clone(), known))
+        });
+        let kept = |choice: &&Choice| {
+            matches!(choice, Choice::Setting(..)) || other.choices().contains(choice)
+        };
+        let choices = self.choices().iter().filter(kept).cloned().collect();
+        Self::from(Held { inputs: inputs.collect(), choices })
+    }
+
+    fn noting_optional_guards(&self, configured: &Self) -> Self {
+        let Some(setting) =
+            configured.settings().filter(|name| !self.settings().any(|own| own == *name)).last()
+        else {
+            return self.clone();
+        };
+        let guarded_only_by = |one: &Self, other: &Self, kind: fn(Rc<str>) -> MarkKind| {
+            let note = |(node, known): &(Rc<Node>, Rc<Known>)| {
+                let guard = known
+                    .guard
+                    .filter(|_| other.own(node.id).is_none_or(|own| own.guard.is_none()))?;
+                Some((node.clone(), Rc::new(Known::marked(kind(setting.clone()), guard, None))))
+            };
+            Self::from(Held {
+                inputs: one.inputs().iter().filter_map(note).collect(),
+                choices: Vec::new(),
+            })
+        };
+        if setting.starts_with('%') {
+            return self.clone();
+        }
+        self.and(&guarded_only_by(configured, self, MarkKind::Optional)).and(&guarded_only_by(
+            self,
+            configured,
+            MarkKind::Switch,
+        ))
+    }
+
+    pub fn needs_more_than(&self, other: &Self) -> bool {
+        self.settings().any(|name| !other.settings().any(|theirs| theirs == name))
+    }
+
+    /// What was learnt since `base`.
+    #[must_use]
+    pub fn since(&self, base: &Self) -> Self {
+        if base.is_empty() {
+            return self.clone();
+        }
+        if self.is(base) {
+            return Self::default();
+        }
+        let is_new = |(node, known): &&(Rc<Node>, Rc<Known>)| {
+            base.own(node.id).is_none_or(|old| old != known)
+        };
+        Self::from(Held {
+            inputs: self.inputs().iter().filter(is_new).cloned().collect(),
+            choices: self
+                .choices()
+                .iter()
+                .filter(|c| !base.choices().contains(c))
+                .cloned()
+                .collect(),
+        })
+    }
+
+    /// Only the settings and tests.
+    #[must_use]
+    pub fn only_choices(&self) -> Self {
+        Self::from(Held { inputs: Vec::new(), choices: self.choices().to_vec() })
+    }
+
+    /// Only what is known of inputs.
+    #[must_use]
+    pub fn only_inputs(&self) -> Self {
+        Self::from(Held { inputs: self.inputs().to_vec(), choices: Vec::new() })
+    }
+}

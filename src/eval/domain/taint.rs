@@ -1,0 +1,181 @@
+//! Inputs, and how a value derived from one relates to it.
+
+use std::rc::Rc;
+
+use super::{Known, MarkKind, Traits};
+use crate::facts::{Hazard, Origin, Step};
+use crate::source::Span;
+
+/// The identity of an input or of something derived from one. Facts attach to this, not to a
+/// variable, so they hold across helpers and aliases.
+#[derive(Debug)]
+pub struct Node {
+    pub id: u32,
+    pub parent: Option<(Rc<Node>, Link)>,
+    pub origin: Origin,
+    /// The handler run that made it.
+    pub run: u32,
+    pub depth: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Link {
+    Field,
+    /// Stands for every element at once.
+    Element,
+    /// The first element or character, derived from the [`Link::Element`].
+    First,
+    Split,
+    /// A substring, or a part such as the extension.
+    Slice,
+    /// Replaced, escaped or quoted.
+    Rewritten,
+    /// Decoding can bring back what a check excluded.
+    Decoded,
+    /// The same file, spelled another way.
+    Path,
+    Host,
+    /// Through a function that is not modelled.
+    Opaque,
+}
+
+impl Link {
+    /// What holds of the derived value, given what holds of its parent.
+    pub fn down(self, known: &Known) -> Known {
+        let constant = Traits::CONSTANT;
+        let path = Traits::CONFINED | Traits::CONTAINED | Traits::NO_PARENT | Traits::ARCHIVE_ENTRY;
+        match self {
+            Self::First => known.clone(),
+            Self::Field => known.keeping(constant | Traits::ARCHIVE_ENTRY, true),
+            Self::Element | Self::Split => known.keeping(constant | path, true),
+            Self::Slice => known.keeping(constant | path | Traits::STRING, true),
+            Self::Rewritten | Self::Opaque => known.keeping(!Traits::NOT_EMPTY, true),
+            Self::Decoded => known.keeping(constant, false),
+            Self::Path => {
+                let shape =
+                    Traits::RELATIVE | Traits::NO_LEADING_DASH | Traits::REAL | Traits::ANCHORED;
+                known.keeping(constant | path | shape | Traits::NORMALISED | Traits::STRING, true)
+            }
+            Self::Host if known.has(Traits::HOST_FIXED) => {
+                Known { traits: constant, ..known.clone() }
+            }
+            Self::Host => known.keeping(constant, true),
+        }
+    }
+
+    /// What a check of the derived value says about its parent.
+    pub fn up(self, known: &Known) -> Known {
+        let pinned = known.guard.filter(|_| known.has(Traits::CONSTANT));
+        let partial = |why| pinned.map(|span| Known::weak(why, span, None)).unwrap_or_default();
+        let marks = || known.keeping(Traits::empty(), false);
+        match self {
+            Self::Field => Known::default(),
+            Self::Element => known.keeping(Traits::CONSTANT | Traits::NO_PARENT, true),
+            Self::Split => known.keeping(Traits::CONSTANT | Traits::NO_PARENT, true),
+            Self::First => partial("it checks only the first word, and the rest is free"),
+            Self::Slice => marks().and(&partial("it checks only a part of the value")),
+            Self::Rewritten | Self::Decoded => known.keeping(
+                Traits::CONSTANT
+                    | Traits::CONFINED
+                    | Traits::CONTAINED
+                    | Traits::HOST_FIXED
+                    | Traits::NO_PARENT
+                    | Traits::RELATIVE,
+                self == Self::Decoded,
+            ),
+            Self::Path => {
+                let kept = Traits::CONSTANT
+                    | Traits::CONFINED
+                    | Traits::CONTAINED
+                    | Traits::NO_PARENT
+                    | Traits::RELATIVE;
+                about(known.keeping(kept, false), Hazard::Path)
+            }
+            Self::Host if known.has(Traits::CONSTANT) => {
+                Known { guard: known.guard, ..Known::described(Traits::HOST_FIXED) }
+            }
+            Self::Host => about(marks(), Hazard::Host),
+            Self::Opaque => match known.guard {
+                Some(span) => marks().and(&Known::marked(MarkKind::Unjudged(true), span, None)),
+                None => marks(),
+            },
+        }
+    }
+}
+
+fn about(mut known: Known, hazard: Hazard) -> Known {
+    known.marks.iter_mut().for_each(|mark| mark.hazard = mark.hazard.or(Some(hazard)));
+    known
+}
+
+impl Node {
+    pub fn link(&self) -> Option<Link> {
+        self.parent.as_ref().map(|(_, link)| *link)
+    }
+
+    /// This node, then each that it derives from.
+    pub fn lineage(&self) -> impl Iterator<Item = &Node> {
+        std::iter::successors(Some(self), |node| node.parent.as_ref().map(|(parent, _)| &**parent))
+    }
+
+    pub fn derives_by(&self, link: Link) -> bool {
+        self.lineage().any(|node| node.link() == Some(link))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub node: Rc<Node>,
+    /// What held when this value was made or last read.
+    pub known: Known,
+    pub route: Rc<Route>,
+}
+
+/// The steps that a value has taken, latest first.
+#[derive(Debug)]
+pub struct Route {
+    step: Step,
+    earlier: Option<Rc<Route>>,
+    length: u32,
+}
+
+const MAX_ROUTE: u32 = 10;
+
+impl Input {
+    pub fn new(node: Rc<Node>, span: Span, note: String) -> Self {
+        let route = Rc::new(Route { step: Step { span, note }, earlier: None, length: 1 });
+        Self { node, known: Known::default(), route }
+    }
+
+    #[must_use]
+    pub fn knowing(&self, known: &Known) -> Self {
+        Self {
+            node: self.node.clone(),
+            known: self.known.clone().and(known),
+            route: self.route.clone(),
+        }
+    }
+
+    #[must_use]
+    pub fn passing(mut self, span: Span, note: &str) -> Self {
+        if self.route.length < MAX_ROUTE && self.route.step.span != span {
+            let (step, length) = (Step { span, note: note.into() }, self.route.length + 1);
+            self.route = Rc::new(Route { step, earlier: Some(self.route), length });
+        }
+        self
+    }
+
+    pub fn source_span(&self) -> Span {
+        self.links().last().map(|route| route.step.span).unwrap_or_default()
+    }
+
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps: Vec<Step> = self.links().map(|route| route.step.clone()).collect();
+        steps.reverse();
+        steps
+    }
+
+    fn links(&self) -> impl Iterator<Item = &Route> {
+        std::iter::successors(Some(&*self.route), |route| route.earlier.as_deref())
+    }
+}

@@ -1,0 +1,283 @@
+//! The shape of strings: constant text around unknown parts and inputs.
+
+use std::rc::Rc;
+
+use super::union::MAX_SIZE;
+use super::{Alt, Input, Known, PathFacts, Value};
+use crate::facts::{self, Origin};
+
+#[derive(Debug)]
+pub struct Text {
+    pub parts: Vec<Value>,
+    pub(super) tainted: bool,
+    pub(super) size: usize,
+}
+
+/// One place where input stands in a string.
+#[derive(Clone, Debug)]
+pub struct Occurrence {
+    pub input: Rc<Input>,
+    /// Unknown parts are [`facts::Text::HOLE`], and other inputs are [`INPUT_MARKER`].
+    pub before: String,
+    pub is_last: bool,
+    pub when: PathFacts,
+}
+
+pub const INPUT_MARKER: char = '\u{fffc}';
+const MAX_BYTES: usize = 1 << 20;
+const MAX_PREFIXES: usize = 3;
+const MAX_SPELLINGS: usize = 64;
+
+impl Value {
+    pub fn concat(pieces: impl IntoIterator<Item = Value>) -> Self {
+        let mut parts = Vec::new();
+        let mut run = String::new();
+        for piece in pieces {
+            let piece = piece.stringified();
+            for part in piece.parts() {
+                match part {
+                    Self::Str(text) if run.len() + text.len() <= MAX_BYTES => run.push_str(text),
+                    part => {
+                        parts.extend(
+                            (!run.is_empty()).then(|| Self::str(&std::mem::take(&mut run))),
+                        );
+                        parts.push(if part.is_constant() { Self::unknown() } else { part.clone() });
+                    }
+                }
+            }
+        }
+        if !run.is_empty() || parts.is_empty() {
+            parts.push(Self::str(&run));
+        }
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let tainted = parts.iter().any(Self::is_tainted);
+        let size = 1 + parts.iter().map(Self::size).sum::<usize>();
+        let text = Self::Text(Rc::new(Text { parts, tainted, size }));
+        if size > MAX_SIZE { text.widened() } else { text }
+    }
+
+    fn stringified(self) -> Self {
+        let is_text = |value: &Self| {
+            matches!(value, Self::Str(_) | Self::Text(_) | Self::Input(_) | Self::Unknown(_))
+        };
+        match &self {
+            value if value.alternatives().all(is_text) => self,
+            Self::Nil => Self::str(""),
+            Self::Bool(value) => Self::str(&value.to_string()),
+            Self::Num(value) => Self::str(&value.to_string()),
+            Self::Lib(_) => self.content().stringified(),
+            Self::Union(_) => self.map(|value| value.clone().stringified()),
+            Self::Tuple(values) => Self::concat(values.iter().cloned()),
+            _ => Self::unknown(),
+        }
+    }
+
+    pub fn parts(&self) -> &[Value] {
+        match self {
+            Self::Text(text) => &text.parts,
+            other => std::slice::from_ref(other),
+        }
+    }
+
+    /// Shares the common start, so that a chain of conditional `+=` grows linearly.
+    pub(super) fn join_texts(alts: &[Alt]) -> Option<Self> {
+        let first = alts[0].value.parts();
+        let agrees = |at: &usize| {
+            alts.iter()
+                .all(|alt| alt.value.parts().get(*at).is_some_and(|part| part.same(&first[*at])))
+        };
+        let shared = (0..first.len()).take_while(agrees).count();
+        let is_longer = alts.iter().any(|alt| alt.value.parts().len() > shared);
+        // A lone input stays outside, where its truth still tells the paths apart.
+        if shared == 0 || !is_longer || shared == 1 && !matches!(first[0], Self::Union(_)) {
+            return None;
+        }
+        let tails = alts.iter().map(|alt| {
+            Alt::new(Self::concat(alt.value.parts()[shared..].iter().cloned()), alt.when.clone())
+        });
+        Some(Self::concat(first[..shared].iter().cloned().chain([Self::either(tails.collect())])))
+    }
+
+    /// Gives up the shape of a value that grew too large, keeping its start and its inputs.
+    pub(super) fn widened(&self) -> Self {
+        let mut inputs: Vec<Rc<Input>> = Vec::new();
+        self.visit_inputs(&mut |input| {
+            if inputs.len() < MAX_SIZE / 8
+                && !inputs.iter().any(|seen| seen.node.id == input.node.id)
+            {
+                inputs.push(input.clone());
+            }
+        });
+        let doubted = inputs.iter().map(|input| {
+            let doubt = Known::unresolved(
+                "the string that holds it has too many forms to follow",
+                input.source_span(),
+            );
+            Value::from(input.knowing(&doubt))
+        });
+        let start = self.parts().first().filter(|part| part.is_constant()).cloned();
+        Self::concat(start.into_iter().chain([Self::from_origins(self.origins())]).chain(doubted))
+    }
+
+    pub fn visit_leaves(&self, visit: &mut impl FnMut(&Value)) {
+        match self {
+            Self::Text(text) => text.parts.iter().for_each(|part| part.visit_leaves(visit)),
+            Self::Union(union) => union.alts.iter().for_each(|alt| alt.value.visit_leaves(visit)),
+            Self::Tuple(values) => values.iter().for_each(|value| value.visit_leaves(visit)),
+            Self::Lib(lib) => lib.content.as_ref().unwrap_or(&Self::Nil).visit_leaves(visit),
+            leaf => visit(leaf),
+        }
+    }
+
+    pub fn visit_inputs(&self, visit: &mut impl FnMut(&Rc<Input>)) {
+        if self.is_tainted() {
+            self.visit_leaves(&mut |leaf| {
+                if let Self::Input(input) = leaf {
+                    visit(input);
+                }
+            });
+        }
+    }
+
+    pub fn inputs(&self) -> Vec<Rc<Input>> {
+        let mut inputs = Vec::new();
+        self.visit_inputs(&mut |input| inputs.push(input.clone()));
+        inputs
+    }
+
+    /// The same shape with each input replaced.
+    pub fn map_inputs(&self, change: &mut impl FnMut(&Rc<Input>) -> Value) -> Self {
+        match self {
+            value if !value.is_tainted() => value.clone(),
+            Self::Input(input) => change(input),
+            Self::Text(text) => Self::concat(text.parts.iter().map(|part| part.map_inputs(change))),
+            Self::Tuple(values) => Self::tuple(values.iter().map(|value| value.map_inputs(change))),
+            Self::Lib(lib) => {
+                let content = lib.content.as_ref().map(|content| content.map_inputs(change));
+                super::Lib { content, ..super::Lib::clone(lib) }.into()
+            }
+            union => union.map(|value| value.map_inputs(change)),
+        }
+    }
+
+    /// Where its unknown parts come from, inputs aside. Objects are not looked into.
+    pub fn origins(&self) -> Vec<Origin> {
+        let mut origins = Vec::new();
+        self.visit_leaves(&mut |leaf| {
+            if let Self::Unknown(unknown) = leaf {
+                origins.extend(unknown.origins.iter().cloned());
+            }
+        });
+        origins
+    }
+
+    /// Its text under the default configuration, with holes.
+    pub fn sketch(&self) -> String {
+        match self {
+            Self::Str(text) => text.to_string(),
+            Self::Num(number) => number.to_string(),
+            Self::Bool(value) => value.to_string(),
+            Self::Nil => String::new(),
+            Self::Text(text) => text.parts.iter().map(Self::sketch).collect(),
+            Self::Union(_) => self.non_nil().by_default().sketch(),
+            Self::Lib(_) => self.content().sketch(),
+            _ => facts::Text::HOLE.into(),
+        }
+    }
+
+    /// Every way that it can be spelled, with holes, up to a limit.
+    pub fn spellings(&self) -> Vec<(String, PathFacts)> {
+        match self {
+            Self::Text(text) => text.parts.iter().fold(
+                vec![(String::new(), PathFacts::default())],
+                |starts, part| {
+                    let ends = part.spellings();
+                    let pairs = starts.iter().flat_map(|(start, a)| {
+                        ends.iter().map(move |(end, b)| (format!("{start}{end}"), a.and(b)))
+                    });
+                    pairs.take(MAX_SPELLINGS).collect()
+                },
+            ),
+            Self::Union(union) => {
+                let all = union.alts.iter().flat_map(|alt| {
+                    alt.value
+                        .spellings()
+                        .into_iter()
+                        .map(|(text, when)| (text, alt.when.and(&when)))
+                });
+                all.take(MAX_SPELLINGS).collect()
+            }
+            Self::Lib(_) => self.content().spellings(),
+            other => vec![(other.sketch(), PathFacts::default())],
+        }
+    }
+
+    pub fn occurrences(&self) -> Vec<Occurrence> {
+        let mut found = Vec::new();
+        if self.is_tainted() {
+            self.find_occurrences(vec![String::new()], true, &PathFacts::default(), &mut found);
+        }
+        found
+    }
+
+    /// Returns the prefixes that can precede whatever follows.
+    fn find_occurrences(
+        &self,
+        mut prefixes: Vec<String>,
+        is_last: bool,
+        when: &PathFacts,
+        found: &mut Vec<Occurrence>,
+    ) -> Vec<String> {
+        match self {
+            Self::Input(input) => {
+                for prefix in &mut prefixes {
+                    found.push(Occurrence {
+                        input: input.clone(),
+                        before: prefix.clone(),
+                        is_last,
+                        when: when.clone(),
+                    });
+                    prefix.push(INPUT_MARKER);
+                }
+                prefixes
+            }
+            Self::Text(text) => {
+                text.parts.iter().enumerate().fold(prefixes, |prefixes, (at, part)| {
+                    part.find_occurrences(
+                        prefixes,
+                        is_last && at + 1 == text.parts.len(),
+                        when,
+                        found,
+                    )
+                })
+            }
+            Self::Union(union) => {
+                let mut all: Vec<String> = Vec::new();
+                for alt in &union.alts {
+                    all.extend(alt.value.find_occurrences(
+                        prefixes.clone(),
+                        is_last,
+                        &when.and(&alt.when),
+                        found,
+                    ));
+                }
+                // An empty alternative is mostly a setting that is required, or an error path.
+                all.retain(|prefix| !prefix.is_empty());
+                all.dedup();
+                all.truncate(MAX_PREFIXES);
+                if all.is_empty() { prefixes } else { all }
+            }
+            Self::Lib(_) => self.content().find_occurrences(prefixes, is_last, when, found),
+            Self::Tuple(_) => {
+                Self::concat([self.clone()]).find_occurrences(prefixes, is_last, when, found)
+            }
+            other => {
+                let text = other.sketch();
+                prefixes.iter_mut().for_each(|prefix| prefix.push_str(&text));
+                prefixes
+            }
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A value that is one of several. Each alternative keeps the facts of the path that chose it,
+//! so testing a helper's result (`ok`, `err != nil`, `.success`) brings back what it checked.
+
+use std::rc::Rc;
+
+use super::{Input, PathFacts, Unknown, Value};
+
+#[derive(Debug)]
+pub struct Union {
+    pub alts: Vec<Alt>,
+    pub(super) tainted: bool,
+    pub(super) size: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Alt {
+    pub value: Value,
+    pub when: PathFacts,
+}
+
+impl Alt {
+    pub fn new(value: Value, when: PathFacts) -> Self {
+        Self { value, when }
+    }
+}
+
+impl From<Value> for Alt {
+    fn from(value: Value) -> Self {
+        Self::new(value, PathFacts::default())
+    }
+}
+
+/// Wide enough for a dispatch table, which is looked up with an unknown key.
+const MAX_OBJECTS: usize = 160;
+const MAX_DATA: usize = 24;
+pub(super) const MAX_SIZE: usize = 600;
+
+impl Value {
+    /// An unknown boolean, with what each outcome establishes.
+    pub fn test(yes: PathFacts, no: PathFacts) -> Self {
+        Self::either(vec![Alt::new(Self::Bool(true), yes), Alt::new(Self::Bool(false), no)])
+    }
+
+    pub fn any_of(values: impl IntoIterator<Item = Value>) -> Self {
+        Self::either(values.into_iter().map(Alt::from).collect())
+    }
+
+    /// Nil when there are no alternatives.
+    pub fn either(alts: Vec<Alt>) -> Self {
+        let Some(first) = alts.first() else { return Self::Nil };
+        if alts.iter().all(|alt| alt.value.same(&first.value))
+            && !matches!(first.value, Self::Input(_))
+        {
+            return first.value.clone();
+        }
+        if let Some(value) = Self::join_tuples(&alts).or_else(|| Self::join_texts(&alts)) {
+            return value;
+        }
+        let mut merged: Vec<Alt> = Vec::with_capacity(alts.len());
+        // Later paths are the more deeply nested, and their tests must cancel first.
+        for alt in alts.into_iter().rev() {
+            match &alt.value {
+                Self::Union(union) => union.alts.iter().rev().for_each(|inner| {
+                    add(&mut merged, Alt::new(inner.value.clone(), alt.when.and(&inner.when)));
+                }),
+                _ => add(&mut merged, alt),
+            }
+        }
+        merged.reverse();
+        Self::from_distinct(narrowed(merged))
+    }
+
+    fn from_distinct(mut alts: Vec<Alt>) -> Self {
+        if alts.len() == 1 {
+            return alts.remove(0).value;
+        }
+        let tainted = alts.iter().any(|alt| alt.value.is_tainted());
+        let size = 1 + alts.iter().map(|alt| alt.value.size()).sum::<usize>();
+        let union = Self::Union(Rc::new(Union { alts, tainted, size }));
+        if size > MAX_SIZE { union.widened() } else { union }
+    }
+
+    fn join_tuples(alts: &[Alt]) -> Option<Self> {
+        let tuples: Vec<&[Value]> = alts
+            .iter()
+            .map(|alt| if let Self::Tuple(values) = &alt.value { Some(&**values) } else { None })
+            .collect::<Option<_>>()?;
+        let width = tuples[0].len();
+        let column = |at: usize| {
+            let cells = tuples
+                .iter()
+                .zip(alts)
+                .map(|(row, alt)| Alt::new(row[at].clone(), alt.when.clone()));
+            Self::either(cells.collect())
+        };
+        tuples.iter().all(|row| row.len() == width).then(|| Self::tuple((0..width).map(column)))
+    }
+
+    /// The alternatives of a union; any other value is its only alternative.
+    pub fn alts(&self) -> Vec<Alt> {
+        match self {
+            Self::Union(union) => union.alts.clone(),
+            other => vec![other.clone().into()],
+        }
+    }
+
+    pub fn alternatives(&self) -> impl Iterator<Item = &Value> {
+        let (alts, single) = match self {
+            Self::Union(union) => (&union.alts[..], None),
+            other => (&[][..], Some(other)),
+        };
+        alts.iter().map(|alt| &alt.value).chain(single)
+    }
+
+    /// Applies `change` to each alternative.
+    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
+        match self {
+            Self::Union(union) => Self::either(
+                union
+                    .alts
+                    .iter()
+                    .map(|alt| Alt::new(change(&alt.value), alt.when.clone()))
+                    .collect(),
+            ),
+            other => change(other),
+        }
+    }
+
+    /// The alternative that needs the fewest settings changed.
+    pub fn by_default(&self) -> &Value {
+        let Self::Union(union) = self else { return self };
+        let cost = |alt: &&Alt| (alt.when.settings().count(), !alt.value.is_constant());
+        union.alts.iter().min_by_key(cost).map_or(self, |alt| &alt.value)
+    }
+
+    /// Without its nil alternative, unless that is all there is.
+    pub fn non_nil(&self) -> Self {
+        match self {
+            Self::Union(union) => Self::from_distinct(
+                union.alts.iter().filter(|alt| !alt.value.is_nil()).cloned().collect(),
+            ),
+            other => other.clone(),
+        }
+    }
+}
+
+fn add(merged: &mut Vec<Alt>, alt: Alt) {
+    let alt = match &alt.value {
+        Value::Input(input) => match alt.when.of(&input.node) {
+            Some(known) => Alt::new(input.knowing(&known).into(), alt.when),
+            None => alt,
+        },
+        _ => alt,
+    };
+    for old in merged.iter_mut() {
+        if let Some(value) = combined(old, &alt) {
+            *old = Alt::new(value, alt.when.or(&old.when));
+            return;
+        }
+    }
+    merged.push(alt);
+}
+
+/// The one value that stands for both, if there is one.
+fn combined(old: &Alt, new: &Alt) -> Option<Value> {
+    match (&old.value, &new.value) {
+        (a, b) if a.same(b) => Some(a.clone()),
+        (Value::Input(a), Value::Input(b)) if a.node.id == b.node.id => {
+            let known =
+                match (old.when.needs_more_than(&new.when), new.when.needs_more_than(&old.when)) {
+                    (true, false) => b.known.clone(),
+                    (false, true) => a.known.clone(),
+                    _ => a.known.or(&b.known),
+                };
+            Some(Input { known, ..Input::clone(b) }.into())
+        }
+        (Value::Unknown(a), Value::Unknown(b)) if a.class == b.class => {
+            let tells_paths_apart = old.when.concerns_inputs() || new.when.concerns_inputs();
+            if a.truthy != b.truthy && tells_paths_apart {
+                return None;
+            }
+            let Value::Unknown(both) = Value::from_origins([&a.origins[..], &b.origins].concat())
+            else {
+                return None;
+            };
+            let origins = both.origins.clone();
+            Some(Unknown { origins, truthy: a.truthy && b.truthy, ..Unknown::clone(a) }.into())
+        }
+        _ => None,
+    }
+}
+
+/// Caps the width. Input is never dropped.
+fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
+    if alts.len() <= MAX_DATA {
+        return alts;
+    }
+    let (mut objects, mut data) = (0, 0);
+    let mut kept = Vec::new();
+    for alt in alts {
+        let fits = match alt.value {
+            Value::Obj(_) | Value::Func(_) | Value::Native(_) => {
+                objects += 1;
+                objects <= MAX_OBJECTS
+            }
+            Value::Nil | Value::Bool(_) | Value::Unknown(_) => true,
+            _ => {
+                data += 1;
+                data <= MAX_DATA || alt.value.is_tainted()
+            }
+        };
+        add(&mut kept, if fits { alt } else { Alt::new(Value::something(), alt.when) });
+    }
+    kept
+}

@@ -1,0 +1,375 @@
+//! Calls. A project function is evaluated anew at each call, so that tools which share a helper
+//! or a wrapper stay apart.
+
+use std::rc::Rc;
+
+use super::branches::Jump;
+use crate::eval::domain::{
+    Alt, Args, Closure, Element, Flavor, Known, Link, Native, Object, ObjectKind, PathFacts,
+    Presence, Value,
+};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Frame, Machine, Phase};
+use crate::ir::{Arg, Expr, ExprKind, Param, ParamKind, Pattern, Stmt, UnaryOp};
+use crate::source::Span;
+
+const MAX_DEPTH: usize = 60;
+/// How often one closure, and one function with any closure, may be active at once.
+const MAX_REENTRY: (usize, usize) = (2, 6);
+
+impl Machine<'_> {
+    pub fn call_expression(
+        &mut self,
+        callee: &Expr,
+        args: &[Arg],
+        is_new: bool,
+        span: Span,
+    ) -> Eval {
+        self.registry.note_call(span);
+        let result = match &callee.kind {
+            ExprKind::Member(receiver, name) if !is_new => {
+                let receiver = if &**name == "catch" {
+                    self.perhaps(|machine| machine.eval(receiver)).unwrap_or_else(Value::unknown)
+                } else {
+                    self.eval(receiver)?
+                };
+                let values = self.eval_args(args)?;
+                self.stored = None;
+                self.call_method(&receiver, name, values, span)?
+            }
+            _ => {
+                let (callee, values) = (self.eval(callee)?, self.eval_args(args)?);
+                self.stored = None;
+                if is_new {
+                    self.construct(&callee, values, span)?
+                } else {
+                    self.call(&callee, values, span)?
+                }
+            }
+        };
+        if let Some(stored) = self.stored.take() {
+            self.store_through_pointers(args, &stored)?;
+        }
+        Ok(result)
+    }
+
+    fn store_through_pointers(&mut self, args: &[Arg], stored: &Value) -> Eval<()> {
+        for arg in args {
+            if let Arg::Plain(Expr { kind: ExprKind::Unary(UnaryOp::AddressOf, place), .. }) = arg
+                && matches!(place.kind, ExprKind::Name(_) | ExprKind::Member(..))
+            {
+                match self.eval(place)? {
+                    target @ Value::Obj(_) => self.fill(&target, stored, place.span),
+                    Value::Lib(_) => {}
+                    Value::Num(_) | Value::Bool(_) if stored.is_tainted() => {
+                        let number = self.number_from(std::slice::from_ref(stored), place.span);
+                        self.store(place, number)?;
+                    }
+                    old if matches!(stored, Value::Unknown(_)) && old.is_tainted() => {}
+                    _ => self.store(place, stored.clone())?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn eval_args(&mut self, args: &[Arg]) -> Eval<Args> {
+        let mut values = Args::default();
+        for arg in args {
+            match arg {
+                Arg::Plain(expr) => values.positional.push(Element::sure(self.eval(expr)?)),
+                Arg::Named(name, expr) => values.named.push((name.clone(), self.eval(expr)?)),
+                Arg::Spread(expr) => {
+                    let spread = self.eval(expr)?;
+                    let elements = self.elements(&spread);
+                    self.spend(elements.len() / 4, expr.span)?;
+                    values.positional.extend(elements);
+                }
+                Arg::SpreadNamed(expr) => {
+                    let spread = self.eval(expr)?;
+                    let copy = self.heap.add(Object::default());
+                    self.spread_into(copy, &spread);
+                    let copy = &self.heap[copy];
+                    values.named.extend(copy.fields.clone());
+                    let pairs = copy.elements.iter().filter_map(|pair| {
+                        if let Value::Tuple(pair) = &pair.value {
+                            pair.get(1).cloned()
+                        } else {
+                            None
+                        }
+                    });
+                    values.more_named =
+                        copy.fallback.clone().or(pairs.into_iter().next()).or(values.more_named);
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// Runs `run` on each alternative that is not nil. A nil one is an optional chain that stops,
+    /// and counts as a path only when it is what the default configuration gives.
+    pub fn each_present(
+        &mut self,
+        value: &Value,
+        mut run: impl FnMut(&mut Self, Value) -> Eval,
+    ) -> Eval {
+        let Value::Union(union) = value else { return run(self, value.clone()) };
+        let Some(nil) = union.alts.iter().find(|alt| alt.value.is_nil()) else {
+            return self.each(value, run);
+        };
+        if union.alts.iter().all(|alt| alt.value.is_nil() || alt.when.needs_more_than(&nil.when)) {
+            return self.each(
+                value,
+                |machine, value| if value.is_nil() { Ok(value) } else { run(machine, value) },
+            );
+        }
+        self.each(&value.non_nil(), run)
+    }
+
+    pub fn call(&mut self, callee: &Value, args: Args, span: Span) -> Eval {
+        match callee {
+            Value::Func(closure) => self.call_closure(closure, args, span),
+            Value::Native(native) => {
+                self.nested(span, |machine| machine.call_native(native, args, span))
+            }
+            Value::Lib(lib) => self.nested(span, |machine| machine.call_library(lib, args, span)),
+            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => {
+                self.nested(span, |machine| machine.instantiate(*id, args, span))
+            }
+            Value::Obj(id)
+                if self.heap[*id]
+                    .class
+                    .is_some_and(|class| self.inherited(class, "__call__").is_some()) =>
+            {
+                self.nested(span, |machine| machine.call_method(callee, "__call__", args, span))
+            }
+            Value::Union(_) => self
+                .each_present(callee, |machine, callee| machine.call(&callee, args.clone(), span)),
+            Value::Nil if self.phase != Phase::Discovering => Ok(Value::Nil),
+            _ => self.call_unknown("", callee, args, span),
+        }
+    }
+
+    pub fn construct(&mut self, callee: &Value, args: Args, span: Span) -> Eval {
+        match callee {
+            Value::Union(_) => self.each_present(callee, |machine, callee| {
+                machine.construct(&callee, args.clone(), span)
+            }),
+            Value::Func(closure) => {
+                let fallback = self.heap[closure.properties].fields.get("prototype").cloned();
+                let this =
+                    Value::Obj(self.heap.add(Object { fallback, span, ..Object::default() }));
+                let bound =
+                    Rc::new(Closure { this: Some(this.clone()), ..Closure::clone(closure) });
+                Ok(Some(self.call_closure(&bound, args, span)?)
+                    .filter(|made| matches!(made, Value::Obj(_)))
+                    .unwrap_or(this))
+            }
+            _ => Ok(match self.call(callee, args, span)? {
+                Value::Lib(lib) => {
+                    crate::eval::domain::Lib { truthy: true, ..(*lib).clone() }.into()
+                }
+                other => other,
+            }),
+        }
+    }
+
+    fn call_native(&mut self, native: &Native, args: Args, span: Span) -> Eval {
+        match native {
+            Native::Partial { target, leading } => {
+                let mut all = leading.clone();
+                all.positional.extend(args.positional);
+                all.named.splice(..0, args.named);
+                all.more_named = args.more_named.or(all.more_named);
+                self.call(target, all, span)
+            }
+            Native::Resolve(promise) => {
+                let settled = Alt::new(args.at(0), self.facts.clone());
+                if let Some(values) = self.settled.get_mut(*promise) {
+                    values.push(settled);
+                }
+                Ok(Value::Nil)
+            }
+            Native::Decorator { callee, args: first, span } => {
+                self.register_decorated(callee, first, args.at(0), *span)?;
+                Ok(args.at(0))
+            }
+            Native::Super { this, class } => self.construct_base(this, *class, args, span),
+        }
+    }
+
+    pub fn call_closure(&mut self, closure: &Rc<Closure>, mut args: Args, span: Span) -> Eval {
+        let code = &closure.code;
+        let active = || {
+            self.frames.iter().filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, code))
+        };
+        let is_same = |frame: &&Frame| frame.function.scope == closure.scope && frame.site == span;
+        if active().filter(is_same).count() + 1
+            >= MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2
+            || active().count() >= MAX_REENTRY.1
+        {
+            return Ok(self.recursive_result(&args));
+        }
+        if self.frames.len() >= MAX_DEPTH {
+            let values: Vec<Value> = args.values().cloned().collect();
+            if !self.gather(&values).0.is_empty() {
+                self.budget.exhausted_at.get_or_insert(span);
+            }
+            return Ok(self.unresolved_result(
+                &values,
+                "calls are nested too deeply to follow",
+                span,
+            ));
+        }
+        self.spend(4, span)?;
+        let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
+        match (&code.receiver, &closure.this) {
+            (Some(name), this) => {
+                self.heap
+                    .edit(scope)
+                    .fields
+                    .insert(name.clone(), this.clone().unwrap_or_else(Value::unknown));
+            }
+            (None, Some(this)) if self.is(Family::Python) => args = args.prepend(this.clone()),
+            (None, _) => {}
+        }
+        let collects = code.is_generator && closure.flavor == Flavor::Plain;
+        let yields =
+            collects.then(|| self.heap.add(Object { kind: ObjectKind::List, ..Object::default() }));
+        self.frames.push(Frame { function: closure.clone(), site: span, yields });
+        let collecting = self.collecting.take();
+        let result = self.in_scope(scope, |machine| {
+            machine.junction(Jump::Return, |machine| {
+                let result = machine
+                    .bind_parameters(closure, args)
+                    .and_then(|()| machine.run_body(&code.body));
+                machine.heap.release(scope);
+                result
+            })
+        });
+        self.collecting = collecting;
+        self.frames.pop();
+        self.stored = None;
+        let value = yields.map_or(result?, Value::Obj);
+        Ok(self.in_scope(closure.scope, |machine| machine.hinted(value, code.returns.as_ref())))
+    }
+
+    /// A recursive call has been seen once already; its result is taken to be like its arguments.
+    fn recursive_result(&mut self, args: &Args) -> Value {
+        let tainted = args.values().filter(|value| value.is_tainted()).cloned();
+        let value = Value::any_of(tainted.chain([Value::unknown()]));
+        let doubt = Known::unresolved(
+            "it passes through recursion",
+            self.frames.last().map(|frame| frame.site).unwrap_or_default(),
+        );
+        value.map_inputs(&mut |input| input.knowing(&doubt).into())
+    }
+
+    /// A final `return` is the body's value, which saves a join in the common case.
+    fn run_body(&mut self, body: &[Stmt]) -> Eval {
+        match body {
+            [rest @ .., Stmt::Return(value, _)] => {
+                self.run(rest)?;
+                self.eval_or_nil(value.as_ref())
+            }
+            _ => self.run(body),
+        }
+    }
+
+    fn bind_parameters(&mut self, closure: &Closure, mut args: Args) -> Eval<()> {
+        let code = &closure.code;
+        let has_rest = code.params.iter().any(|param| param.kind == ParamKind::Rest);
+        if self.is(Family::JavaScript)
+            && code.receiver.is_some()
+            && !has_rest
+            && args.positional.len() > code.params.len()
+        {
+            let all = self.list(args.positional.clone());
+            self.define(&"arguments".into(), all);
+        }
+        // Go passes a call's several results as the arguments of the next.
+        if let (Family::Go, [only], 2..) = (self.family, &args.positional[..], code.params.len())
+            && let Value::Tuple(results) = &only.value
+        {
+            args = Args::of(results.iter().cloned());
+        }
+        for (at, param) in code.params.iter().enumerate() {
+            let value = match param.kind {
+                ParamKind::Rest => {
+                    let fixed = args
+                        .positional
+                        .iter()
+                        .take_while(|element| element.presence != Presence::Many)
+                        .count();
+                    self.list(args.positional.iter().skip(at.min(fixed)).cloned().collect())
+                }
+                ParamKind::RestNamed => {
+                    let fields = std::mem::take(&mut args.named).into_iter().collect();
+                    Value::Obj(self.heap.add(Object {
+                        fields,
+                        fallback: args.more_named.clone(),
+                        ..Object::default()
+                    }))
+                }
+                ParamKind::Plain | ParamKind::KeywordOnly => {
+                    let value = self.argument_for(closure, param, at, &mut args)?;
+                    self.hinted(value, param.hint.as_ref())
+                }
+            };
+            self.bind(&param.target, value, true)?;
+        }
+        Ok(())
+    }
+
+    fn argument_for(
+        &mut self,
+        closure: &Closure,
+        param: &Param,
+        at: usize,
+        args: &mut Args,
+    ) -> Eval {
+        let name = if let Pattern::Name(name) = &param.target { Some(name) } else { None };
+        let keyword = args
+            .named
+            .iter()
+            .position(|(key, _)| Some(key) == name)
+            .map(|at| args.named.remove(at).1);
+        let is_exact =
+            args.positional.get(at).is_some_and(|element| element.presence != Presence::Many);
+        let mut given = keyword
+            .clone()
+            .or_else(|| args.get(at).filter(|_| param.kind == ParamKind::Plain).cloned());
+        if let (None, Some(more), Some(name)) = (&given, &args.more_named, name) {
+            given = Some(self.index(more, &Value::Str(name.clone()), param.span)?);
+        }
+        let Some(default) = &param.default else { return Ok(given.unwrap_or_default()) };
+        if self.is(Family::Python)
+            && (keyword.is_some() || is_exact && param.kind == ParamKind::Plain)
+        {
+            return Ok(given.unwrap_or_default());
+        }
+        let early = name.filter(|_| given.is_none() && self.is(Family::Python)).and_then(|name| {
+            self.heap[closure.properties].fields.get(&*format!("%default {name}"))
+        });
+        match early {
+            Some(value) => Ok(value.clone()),
+            None => self.or_default(given.unwrap_or_default(), default),
+        }
+    }
+
+    /// What comes out of a step that is not modelled: its operands' taint, with a doubt.
+    pub fn unresolved_result(&mut self, operands: &[Value], what: &str, span: Span) -> Value {
+        let (inputs, origins) = self.gather(operands);
+        let doubt = Known::unresolved(what, span);
+        let key = format!("{}:{}", span.file.0, span.start);
+        let mut parts: Vec<Value> = Vec::new();
+        for input in inputs.iter().take(6) {
+            self.observed.touch(input);
+            parts.push(self.derive(input, Link::Opaque, &key).knowing(&doubt).into());
+        }
+        if parts.is_empty() || !origins.is_empty() {
+            parts.push(Value::from_origins(origins));
+        }
+        Value::either(parts.into_iter().map(|part| Alt::new(part, PathFacts::default())).collect())
+    }
+}

@@ -1,0 +1,407 @@
+//! Classes, their inheritance, and which of them could stand behind a declared type.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::eval::domain::{
+    ClassInfo, Closure, Element, Flavor, Known, Lib, ObjId, ObjectKind, PathFacts, Traits, Value,
+};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Machine};
+use crate::ir::{Class, ClassKind, Function, Member, MemberKind, Name};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Classes {
+    /// In the order of their definition.
+    pub all: Vec<ObjId>,
+    by_method: FxHashMap<Name, Vec<ObjId>>,
+    /// An instance of each class, to stand in for one whose origin was lost.
+    pub examples: FxHashMap<ObjId, Value>,
+}
+
+const MAX_ANCESTORS: usize = 64;
+
+impl Machine<'_> {
+    pub fn class(&mut self, code: &Arc<Class>) -> Eval {
+        if let Some(library_class) = self.bundled_class(code) {
+            return Ok(library_class);
+        }
+        // A Go type's underlying type may be declared later, so it is looked up when needed.
+        let eager = code.bases.iter().filter(|_| !self.is(Family::Go)).collect::<Vec<_>>();
+        let mut bases = Vec::new();
+        for base in eager {
+            bases.push(if code.kind == ClassKind::Class {
+                self.eval(base)?.non_nil()
+            } else {
+                self.hint(base)
+            });
+        }
+        self.heap.capture(self.scope);
+        let info = Rc::new(ClassInfo { code: code.clone(), scope: self.scope, bases });
+        let id = self.heap.add_scope(ObjectKind::Class(info), Some(self.scope));
+        self.heap.capture(id);
+        self.classes.all.push(id);
+        if let (Some(name), Family::JavaScript) = (&code.name, self.family)
+            && code.kind == ClassKind::Class
+            && self.find_variable(name).is_none_or(|(_, value)| value.is_nil())
+        {
+            self.define(name, Value::Obj(id));
+        }
+        let (methods, statics): (Vec<_>, Vec<_>) =
+            code.members.iter().partition(|member| member.kind != MemberKind::Static);
+        for member in methods.into_iter().chain(statics) {
+            self.define_member(id, member);
+        }
+        if let Some(hook) = self
+            .ancestors(id)
+            .into_iter()
+            .skip(1)
+            .find_map(|base| self.heap[base].fields.get("__init_subclass__").cloned())
+        {
+            self.perhaps(|machine| {
+                machine.call(&hook, crate::eval::domain::Args::of([Value::Obj(id)]), code.span)
+            });
+        }
+        Ok(Value::Obj(id))
+    }
+
+    fn define_member(&mut self, class: ObjId, member: &Member) {
+        let Some(expr) = member
+            .value
+            .as_ref()
+            .filter(|_| !matches!(member.kind, MemberKind::Field | MemberKind::Embedded))
+        else {
+            return;
+        };
+        let result = match self.family {
+            Family::Python => self.in_scope(class, |machine| machine.eval(expr)),
+            _ => self.with_this(Value::Obj(class), |machine| machine.eval(expr)),
+        };
+        let value = match result.unwrap_or_else(|_| Value::unknown()) {
+            Value::Func(closure) => {
+                let old = self.heap[class].fields.get(&member.name);
+                // A property's setter has the name of its getter.
+                if matches!(old, Some(Value::Func(old)) if old.flavor == Flavor::Getter) {
+                    return;
+                }
+                let is_getter =
+                    matches!(member.kind, MemberKind::Getter | MemberKind::StaticGetter);
+                let flavor = if is_getter { Flavor::Getter } else { closure.flavor };
+                self.classes.by_method.entry(member.name.clone()).or_default().push(class);
+                Closure {
+                    flavor,
+                    owner: closure.owner.filter(|_| self.is(Family::Python)).or(Some(class)),
+                    ..Closure::clone(&closure)
+                }
+                .into()
+            }
+            value => value,
+        };
+        self.heap.edit(class).fields.insert(member.name.clone(), value);
+    }
+
+    pub fn with_this<T>(&mut self, this: Value, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.in_new_scope(|machine| {
+            machine.define(&"this".into(), this);
+            run(machine)
+        })
+    }
+
+    /// A bundle has no import to match, so a library's class is known by its methods.
+    fn bundled_class(&mut self, code: &Class) -> Option<Value> {
+        if !self.is(Family::JavaScript) || code.kind != ClassKind::Class || code.members.len() < 3 {
+            return None;
+        }
+        let has = |name: &String| code.members.iter().any(|member| *member.name == **name);
+        let model = self
+            .models
+            .iter()
+            .find(|model| !model.shape.is_empty() && model.shape.iter().all(has))?;
+        Some(Lib::named(self.apis.path(model.api.first()), code.span).into())
+    }
+
+    pub fn add_method(&mut self, owner: &Name, function: &Arc<Function>) {
+        let (Value::Obj(class), Some(name)) = (self.variable(owner, function.span), &function.name)
+        else {
+            return;
+        };
+        let method = Closure { owner: Some(class), ..self.closure(function) };
+        self.classes.by_method.entry(name.clone()).or_default().push(class);
+        self.heap.edit(class).fields.insert(name.clone(), method.into());
+    }
+
+    pub fn class_info(&self, class: ObjId) -> Option<Rc<ClassInfo>> {
+        if let ObjectKind::Class(info) = &self.heap[class].kind { Some(info.clone()) } else { None }
+    }
+
+    /// The class, then its bases, each after all that derive from it.
+    pub fn ancestors(&self, class: ObjId) -> Vec<ObjId> {
+        let (mut order, mut pending) = (Vec::new(), vec![class]);
+        for _ in 0..MAX_ANCESTORS {
+            let Some(next) = pending.pop() else { break };
+            if let ObjectKind::Class(info) = &self.heap[next].kind {
+                order.retain(|seen| *seen != next);
+                order.push(next);
+                pending.extend(
+                    info.bases.iter().rev().flat_map(Value::alternatives).filter_map(Value::as_obj),
+                );
+            }
+        }
+        order
+    }
+
+    pub fn library_bases(&self, class: ObjId) -> Vec<Rc<Lib>> {
+        let infos = self.ancestors(class).into_iter().filter_map(|class| self.class_info(class));
+        infos
+            .flat_map(|info| {
+                info.bases
+                    .iter()
+                    .flat_map(Value::alternatives)
+                    .filter_map(Value::as_lib)
+                    .cloned()
+                    .collect::<Vec<_>>()
+            })
+            .collect()
+    }
+
+    pub fn derives_from_library(&self, class: ObjId, module: &str) -> bool {
+        self.library_bases(class)
+            .iter()
+            .any(|base| self.apis.module_name(base.api).starts_with(module))
+    }
+
+    pub fn inherited(&self, class: ObjId, name: &str) -> Option<Value> {
+        if let Some(own) = self.heap[class].fields.get(name).filter(|own| !is_stub(own)) {
+            return Some(own.clone());
+        }
+        self.first_definition(&self.ancestors(class), name)
+    }
+
+    /// A protocol's empty method gives way to the real one of another base.
+    fn first_definition(&self, classes: &[ObjId], name: &str) -> Option<Value> {
+        let definitions = || classes.iter().filter_map(|class| self.heap[*class].fields.get(name));
+        definitions().find(|value| !is_stub(value)).or_else(|| definitions().next()).cloned()
+    }
+
+    pub fn class_member(&mut self, class: ObjId, name: &str, span: Span) -> Eval {
+        self.note_read(class, name);
+        if let Some(value) = self.inherited(class, name) {
+            return self.bound(&value, &Value::Obj(class), span);
+        }
+        let Some(info) = self.class_info(class) else { return Ok(Value::unknown()) };
+        Ok(match (self.family, name) {
+            (Family::JavaScript, "name") | (Family::Python, "__name__" | "__qualname__") => {
+                info.code.name.clone().map_or_else(Value::unknown, Value::Str)
+            }
+            (Family::JavaScript, "prototype") | (Family::Python, "__dict__" | "__members__") => {
+                Value::Obj(class)
+            }
+            (Family::Python, "__doc__") => {
+                info.code.doc.as_ref().map_or(Value::Nil, |(text, _)| Value::Str(text.clone()))
+            }
+            (Family::JavaScript, _) if self.library_bases(class).is_empty() => Value::Nil,
+            _ => Value::unknown(),
+        })
+    }
+
+    /// A member as `super` finds it.
+    pub fn base_member(&mut self, this: &Value, after: ObjId, name: &str, span: Span) -> Eval {
+        let class = self
+            .class_of(this)
+            .as_obj()
+            .filter(|class| self.ancestors(*class).contains(&after))
+            .unwrap_or(after);
+        let rest: Vec<ObjId> =
+            self.ancestors(class).into_iter().skip_while(|class| *class != after).skip(1).collect();
+        match (
+            self.first_definition(&rest, name),
+            this.as_obj().and_then(|id| self.heap[id].fallback.clone()),
+        ) {
+            (Some(value), _) => self.bound(&value, this, span),
+            (None, Some(library_part)) => self.member(&library_part, name, span),
+            (None, None) => Ok(Value::unknown()),
+        }
+    }
+
+    pub fn class_of(&self, value: &Value) -> Value {
+        let class = match value {
+            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => Some(*id),
+            Value::Obj(id) => self.heap[*id].class,
+            Value::Unknown(unknown) => unknown.class,
+            _ => None,
+        };
+        class.map_or_else(Value::unknown, Value::Obj)
+    }
+
+    pub fn methods_of(&mut self, instance: &Value, class: ObjId, span: Span) -> Vec<Element> {
+        let mut names: Vec<Name> = Vec::new();
+        for class in self.ancestors(class) {
+            let is_method = |value: &Value| matches!(value, Value::Func(closure) if closure.flavor != Flavor::Getter);
+            let fresh: Vec<Name> = self.heap[class]
+                .fields
+                .iter()
+                .filter(|(name, value)| is_method(value) && !names.contains(name))
+                .map(|(name, _)| name.clone())
+                .collect();
+            names.extend(fresh);
+        }
+        let entry = |name: Name| {
+            Some(Element::sure(Value::tuple([
+                Value::Str(name.clone()),
+                self.member(instance, &name, span).ok()?,
+            ])))
+        };
+        names.into_iter().filter_map(entry).collect()
+    }
+
+    pub fn subclasses(&self, class: ObjId, direct: bool) -> Vec<ObjId> {
+        let derives = |other: &ObjId| match &self.heap[*other].kind {
+            ObjectKind::Class(info) if direct => {
+                info.bases.iter().any(|base| base.as_obj() == Some(class))
+            }
+            _ => *other != class && self.ancestors(*other).contains(&class),
+        };
+        self.classes.all.iter().copied().filter(derives).collect()
+    }
+
+    pub fn classes_with_method(&self, name: &str) -> Vec<ObjId> {
+        let all = self.classes.by_method.get(name).into_iter().flatten().copied();
+        all.filter(|class| {
+            self.heap[*class].fields.get(name).is_some_and(|method| !is_stub(method))
+        })
+        .collect()
+    }
+
+    /// The classes that have this method and could be the declared type.
+    pub fn implementers(&mut self, declared: ObjId, method: &str) -> Vec<ObjId> {
+        let Some(info) = self.class_info(declared) else { return Vec::new() };
+        let wanted: Vec<&Name> = info
+            .code
+            .members
+            .iter()
+            .filter(|member| {
+                member.kind == MemberKind::Method
+                    || self.heap[declared].fields.get(&member.name).is_some_and(is_stub)
+            })
+            .map(|member| &member.name)
+            .collect();
+        let names_it = |class: ObjId| {
+            let listed = |info: Rc<ClassInfo>, name: &Name| {
+                info.code
+                    .implements
+                    .iter()
+                    .any(|expr| self.program.sources.text(expr.span).starts_with(&**name))
+            };
+            self.ancestors(class).contains(&declared)
+                || self
+                    .class_info(class)
+                    .zip(info.code.name.as_ref())
+                    .is_some_and(|(info, name)| listed(info, name))
+        };
+        let candidates: Vec<ObjId> = self
+            .classes_with_method(method)
+            .into_iter()
+            .filter(|class| *class != declared)
+            .collect();
+        let named: Vec<ObjId> =
+            candidates.iter().copied().filter(|class| names_it(*class)).collect();
+        let fits = |class: &ObjId| {
+            wanted.iter().filter(|name| self.inherited(*class, name).is_some()).count() * 2
+                > wanted.len()
+        };
+        if named.is_empty() { candidates.into_iter().filter(fits).collect() } else { named }
+    }
+
+    pub fn is_instance(&mut self, value: &Value, class: &Value, span: Span) -> Value {
+        if let Value::Tuple(classes) = class {
+            let tests: Vec<Element> = classes
+                .iter()
+                .map(|class| Element::sure(self.is_instance(value, class, span)))
+                .collect();
+            return self.any_true(tests, true, span);
+        }
+        let name = class.as_lib().map(|lib| {
+            lib.chain()
+                .map(|lib| self.apis.name(lib.api))
+                .find(|name| *name != "[]")
+                .unwrap_or_default()
+                .to_owned()
+        });
+        let builtin = name.as_deref().and_then(super::hints::builtin_type);
+        value.map(|value| match (value, class, builtin) {
+            (Value::Input(input), _, Some("integer" | "number" | "boolean")) => Value::test(
+                PathFacts::about(input, Known::with(Traits::CONSTANT, span)),
+                PathFacts::default(),
+            ),
+            (Value::Input(input), _, Some("string")) if input.known.has(Traits::STRING) => {
+                Value::Bool(true)
+            }
+            (Value::Input(input), _, Some("string")) => Value::test(
+                PathFacts::about(input, Known::described(Traits::STRING)),
+                PathFacts::default(),
+            ),
+            (Value::Input(input), _, Some(_)) if input.known.has(Traits::STRING) => {
+                Value::Bool(false)
+            }
+            (Value::Nil, Value::Nil, _) => Value::Bool(true),
+            (Value::Nil, ..) => Value::Bool(false),
+            (Value::Str(_) | Value::Text(_), _, Some(kind)) => Value::Bool(kind == "string"),
+            (Value::Obj(_) | Value::Tuple(_), _, Some(kind)) if self.is_list(value) => {
+                Value::Bool(kind == "array")
+            }
+            (Value::Obj(id), _, Some(kind)) => {
+                Value::Bool(kind == "object" && self.heap[*id].class.is_none())
+            }
+            (Value::Obj(_), Value::Obj(wanted), _)
+                if self.class_info(*wanted).is_some_and(|info| {
+                    matches!(info.code.kind, ClassKind::Class | ClassKind::Struct)
+                }) =>
+            {
+                Value::Bool(
+                    self.class_of(value)
+                        .as_obj()
+                        .is_some_and(|own| self.ancestors(own).contains(wanted)),
+                )
+            }
+            (Value::Lib(lib), ..)
+                if self.is(Family::Python)
+                    && lib.truthy
+                    && self.apis.name(lib.api).ends_with("Error")
+                    && self.apis.name(lib.api) != "Error" =>
+            {
+                Value::Bool(name.as_deref().is_some_and(|name| {
+                    name == self.apis.name(lib.api)
+                        || name == "OSError"
+                        || name.ends_with("Exception")
+                }))
+            }
+            (Value::Str(_) | Value::Text(_) | Value::Func(_), Value::Obj(_), _)
+                if self.is(Family::JavaScript) =>
+            {
+                Value::Bool(false)
+            }
+            _ => Value::test(PathFacts::default(), PathFacts::default()),
+        })
+    }
+}
+
+/// A method with no code, as in a protocol or an abstract class.
+pub fn is_stub(value: &Value) -> bool {
+    use crate::ir::{ExprKind, Stmt};
+    let Value::Func(closure) = value else { return false };
+    closure.owner.is_some()
+        && closure.code.receiver.is_none()
+        && closure.code.body.iter().all(|statement| match statement {
+            Stmt::Expr(expr) => !matches!(
+                expr.kind,
+                ExprKind::Call { .. }
+                    | ExprKind::Assign(..)
+                    | ExprKind::Await(_)
+                    | ExprKind::Yield { .. }
+            ),
+            other => matches!(other, Stmt::Throw(..)),
+        })
+}

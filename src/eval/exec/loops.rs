@@ -1,0 +1,234 @@
+//! Loops. A known collection is unrolled; anything else runs once or twice.
+
+use super::branches::{Jump, Split};
+use crate::eval::domain::{Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value};
+use crate::eval::library::Family;
+use crate::eval::machine::{Ended, Eval, Machine, Phase};
+use crate::ir::{Block, Expr, ExprKind, Pattern, Stmt, Yields};
+use crate::source::Span;
+
+const MAX_TURNS: u32 = 512;
+/// A retry loop teaches nothing new after its first turns, whereas a cheap loop over a table does.
+const TRACING_LOOP_STEPS: u64 = 2000;
+
+impl Machine<'_> {
+    pub fn for_each(
+        &mut self,
+        elements: Vec<Element>,
+        span: Span,
+        mut turn: impl FnMut(&mut Self, Value) -> Eval,
+    ) -> Eval {
+        for element in elements {
+            self.spend(1, span)?;
+            if element.is_sure() {
+                turn(self, element.value)?;
+                continue;
+            }
+            let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
+            self.branch(split, |machine, present| {
+                if present { turn(machine, element.value.clone()) } else { Ok(Value::Nil) }
+            })?;
+        }
+        Ok(Value::Nil)
+    }
+
+    /// Whatever a loop establishes of each element holds of one that is not there.
+    pub fn absent(element: &Element) -> PathFacts {
+        let vacuous = |facts: PathFacts, input| {
+            facts.and(&PathFacts::about(input, Known::described(Traits::CONSTANT)))
+        };
+        element
+            .value
+            .inputs()
+            .iter()
+            .take(8)
+            .fold(PathFacts::default(), |facts, input| vacuous(facts, input))
+    }
+
+    pub fn yielded(&mut self, collection: &Value, yields: Yields) -> Vec<Element> {
+        match yields {
+            Yields::Values => self.elements(collection),
+            Yields::Keys => self.entry_parts(collection, 0),
+            Yields::Pairs => self.entries(collection),
+        }
+    }
+
+    fn across_alternatives(
+        &mut self,
+        value: &Value,
+        of: fn(&mut Self, &Value) -> Vec<Element>,
+    ) -> Vec<Element> {
+        let mut all: Vec<Element> = Vec::new();
+        for alt in value.alts() {
+            let (group, earlier) = (self.heap.new_group(), all.len());
+            for element in of(self, &alt.value) {
+                let is_repeat =
+                    |seen: &Element| seen.value.same(&element.value) && seen.when.is_default();
+                let is_option = element.value.as_str().is_some_and(|text| text.starts_with('-'));
+                if is_option || !all[..earlier].iter().any(is_repeat) {
+                    all.push(element.optional(group, &alt.when));
+                }
+            }
+        }
+        all
+    }
+
+    /// What iterating over a value yields.
+    pub fn elements(&mut self, value: &Value) -> Vec<Element> {
+        match value {
+            Value::Nil | Value::Bool(_) => Vec::new(),
+            Value::Tuple(values) => values.iter().cloned().map(Element::sure).collect(),
+            Value::Str(text) if text.len() <= 256 => text
+                .chars()
+                .map(|c| Element::sure(Value::str(c.encode_utf8(&mut [0; 4]))))
+                .collect(),
+            Value::Obj(id) => match &self.heap[*id].kind {
+                ObjectKind::List => {
+                    self.note_read(*id, "");
+                    self.heap[*id].elements.clone()
+                }
+                ObjectKind::Class(_) => self.entry_parts(value, 1),
+                ObjectKind::Map => self.entries(value),
+                _ if self.heap[*id].class.is_some() => vec![Element::many(Value::unknown())],
+                _ => self.entry_parts(value, 0),
+            },
+            Value::Union(_) => self.across_alternatives(value, Self::elements),
+            Value::Lib(lib) => match &lib.content {
+                Some(content @ (Value::Obj(_) | Value::Tuple(_))) => self.elements(content),
+                _ => vec![Element::many(self.library_member(lib, "[]", lib.span))],
+            },
+            value if value.is_tainted() => {
+                vec![Element::many(self.derive_all(value, Link::Element, "", &Known::default()))]
+            }
+            other => vec![Element::many(Value::from_origins(other.origins()))],
+        }
+    }
+
+    /// The keys (0) or the values (1) of a mapping or list.
+    pub fn entry_parts(&mut self, value: &Value, part: usize) -> Vec<Element> {
+        let pick = |entry: Element| match &entry.value {
+            Value::Tuple(pair) => entry.holding(pair.get(part).cloned().unwrap_or_default()),
+            _ => entry,
+        };
+        self.entries(value).into_iter().map(pick).collect()
+    }
+
+    /// (key, value) tuples; a list's keys are its positions.
+    pub fn entries(&mut self, value: &Value) -> Vec<Element> {
+        let id = match value {
+            Value::Nil => return Vec::new(),
+            Value::Union(_) => return self.across_alternatives(value, Self::entries),
+            Value::Obj(id) if !matches!(self.heap[*id].kind, ObjectKind::List) => *id,
+            Value::Input(input) => {
+                let key = self.derive(input, Link::Field, "%key");
+                let element = self.derive(input, Link::Element, "");
+                return vec![Element::many(Value::tuple([key.into(), element.into()]))];
+            }
+            Value::Lib(lib) if lib.content.as_ref().is_some_and(Value::is_tainted) => {
+                return self.entries(&value.content());
+            }
+            _ => return self.numbered(value),
+        };
+        self.note_read(id, "");
+        let object = self.heap.shared(id);
+        let names = match object.kind {
+            ObjectKind::Module(file) if self.is(Family::JavaScript) => self.export_names(file),
+            _ => object.fields.keys().filter(|key| !key.starts_with('%')).cloned().collect(),
+        };
+        let mut entries = Vec::new();
+        for name in names {
+            let field = match object.fields.get(&name) {
+                Some(field)
+                    if !matches!(field, Value::Func(_))
+                        && !matches!(object.kind, ObjectKind::Module(_)) =>
+                {
+                    field.clone()
+                }
+                _ => self.member(value, &name, object.span).unwrap_or_default(),
+            };
+            let present: Vec<_> =
+                field.alts().into_iter().filter(|alt| !alt.value.is_nil()).collect();
+            let entry = Element::sure(Value::tuple([Value::Str(name), field.non_nil()]));
+            entries.push(match present.first() {
+                Some(alt) if present.len() < field.alternatives().count() => {
+                    entry.optional(self.heap.new_group(), &alt.when)
+                }
+                _ => entry,
+            });
+        }
+        entries.extend(object.elements.iter().cloned());
+        if let Some(fallback) = object
+            .fallback
+            .as_ref()
+            .filter(|fallback| !matches!(fallback, Value::Lib(_) | Value::Obj(_)))
+        {
+            entries.extend(self.entries(fallback));
+        }
+        entries
+    }
+
+    pub fn numbered(&mut self, value: &Value) -> Vec<Element> {
+        let mut is_exact = true;
+        let number = |(at, element): (usize, Element)| {
+            is_exact &= element.presence != Presence::Many;
+            let position = if is_exact { Value::Num(at as f64) } else { Value::unknown() };
+            element.holding(Value::tuple([position, element.value.clone()]))
+        };
+        self.elements(value).into_iter().enumerate().map(number).collect()
+    }
+
+    pub fn repeat(&mut self, condition: Option<&Expr>, body: &Block, step: &Block) -> Eval {
+        let is_endless =
+            condition.is_none_or(|condition| matches!(condition.kind, ExprKind::Bool(true)));
+        let open_turns = if self.budget.loops == 0 && self.phase == Phase::Tracing { 2 } else { 1 };
+        let before = (self.budget.steps, self.facts.clone());
+        let mut is_stuck = false;
+        self.budget.loops += 1;
+        let result = self.junction(Jump::Break, |machine| {
+            let mut turns_left = open_turns;
+            for _ in 0..MAX_TURNS {
+                let is_costly = machine.phase == Phase::Tracing
+                    && before.0 - machine.budget.steps > TRACING_LOOP_STEPS;
+                let split = match condition {
+                    Some(condition) => machine.condition(condition)?,
+                    None => Split { yes: Some(PathFacts::default()), no: None },
+                };
+                let is_counted =
+                    split.no.is_none() && !is_endless && !step.is_empty() && !is_costly;
+                if !is_counted && turns_left == 0 {
+                    is_stuck = is_endless;
+                    machine.assume(&split.no.unwrap_or_default());
+                    return if is_endless { Err(Ended) } else { Ok(Value::Nil) };
+                }
+                machine.branch(split, |machine, goes_on| {
+                    if goes_on { Ok(Value::Nil) } else { machine.jump(Jump::Break, Value::Nil) }
+                })?;
+                if !is_counted {
+                    turns_left -= if is_costly { turns_left } else { 1 };
+                    machine.forget_counters(step);
+                }
+                machine.junction(Jump::Continue, |machine| machine.run(body))?;
+                machine.run(step)?;
+            }
+            Ok(Value::Nil)
+        });
+        self.budget.loops -= 1;
+        // A server's main loop never ends, yet what was set up before it is still needed.
+        if result.is_err() && is_stuck && self.phase == Phase::Discovering {
+            self.facts = before.1;
+            return Ok(Value::Nil);
+        }
+        result
+    }
+
+    fn forget_counters(&mut self, step: &Block) {
+        for statement in step {
+            if let Stmt::Expr(Expr { kind: ExprKind::Assign(target, _), .. }) = statement
+                && let Pattern::Name(name) = &**target
+                && matches!(self.find_variable(name), Some((_, Value::Num(_))))
+            {
+                self.assign_variable(name, Value::unknown());
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs the IR on abstract values.
+
+mod branches;
+mod calls;
+mod classes;
+mod expressions;
+mod hints;
+mod instances;
+mod loops;
+mod members;
+mod modules;
+mod operators;
+mod statements;
+mod variables;
+
+pub use branches::Split;
+pub use branches::{Junction, Try};
+pub use classes::Classes;
+pub use hints::builtin_type;
+pub use modules::{Modules, library_root};

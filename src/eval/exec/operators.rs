@@ -1,0 +1,223 @@
+//! Unary and binary operators.
+
+use super::branches::Split;
+use crate::eval::domain::{
+    Args, Known, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
+};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Machine};
+use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::source::Span;
+
+impl Machine<'_> {
+    pub fn unary(&mut self, op: UnaryOp, operand: &Expr, span: Span) -> Eval {
+        if op == UnaryOp::Delete {
+            return self.delete(operand);
+        }
+        let value = self.eval(operand)?;
+        Ok(match (op, &value) {
+            (UnaryOp::Not, _) => self.split(&value, operand.span).negated().into_value(),
+            (UnaryOp::TypeOf, _) => value.map(|value| self.type_name(value)),
+            (UnaryOp::AddressOf | UnaryOp::Dereference | UnaryOp::Delete, _) => value,
+            (UnaryOp::Negate, Value::Num(number)) => Value::Num(-number),
+            (UnaryOp::Negate | UnaryOp::Numeric, _) => self.number_from(&[value], span),
+        })
+    }
+
+    fn delete(&mut self, place: &Expr) -> Eval {
+        let (owner, key) = match &place.kind {
+            ExprKind::Member(owner, name) => (self.eval(owner)?, Value::Str(name.clone())),
+            ExprKind::Index(owner, key) => (self.eval(owner)?, self.eval(key)?),
+            _ => return Ok(Value::Nil),
+        };
+        if let (Value::Obj(id), Value::Str(key)) = (owner, key) {
+            self.heap.edit(id).fields.shift_remove(&key);
+        }
+        Ok(Value::Bool(true))
+    }
+
+    fn type_name(&self, value: &Value) -> Value {
+        Value::str(match value {
+            Value::Nil => "undefined",
+            Value::Bool(_) => "boolean",
+            Value::Num(_) => "number",
+            Value::Str(_) | Value::Text(_) => "string",
+            Value::Func(_) | Value::Native(_) => "function",
+            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => "function",
+            Value::Obj(_) | Value::Tuple(_) => "object",
+            Value::Input(input) => {
+                return Unknown { sort: Sort::TypeOf(input.clone()), ..Unknown::default() }.into();
+            }
+            _ => return Value::unknown(),
+        })
+    }
+
+    /// A number computed from values. It still counts as using them, but can carry no syntax.
+    pub fn number_from(&mut self, values: &[Value], span: Span) -> Value {
+        let (inputs, origins) = self.gather(values);
+        inputs.iter().for_each(|input| self.observed.touch(input));
+        match inputs.first() {
+            Some(input) => self
+                .derive(input, crate::eval::domain::Link::Field, "%number")
+                .knowing(&Known::with(Traits::CONSTANT, span))
+                .into(),
+            None => Value::from_origins(origins),
+        }
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, operands: &[Expr], span: Span) -> Eval {
+        if matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce) {
+            return self.short_circuit(op, operands);
+        }
+        let values = self.eval_all(operands)?;
+        if op == BinaryOp::Add
+            && values.iter().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
+        {
+            return Ok(self.build_text(values, span));
+        }
+        let mut values = values.into_iter();
+        let first = values.next().unwrap_or_default();
+        values.try_fold(first, |left, right| self.operate(op, &left, &right, span))
+    }
+
+    fn short_circuit(&mut self, op: BinaryOp, operands: &[Expr]) -> Eval {
+        let [first, rest @ ..] = operands else { return Ok(Value::Nil) };
+        let value = self.eval(first)?;
+        if rest.is_empty() {
+            return Ok(value);
+        }
+        let stops_when = op != BinaryOp::And;
+        let split = if op == BinaryOp::Coalesce {
+            let is_nil = self.equal(&value, &Value::Nil, first.span);
+            self.split(&is_nil, first.span).negated()
+        } else {
+            self.split(&value, first.span)
+        };
+        self.branch(split, |machine, truth| {
+            if truth != stops_when {
+                if op == BinaryOp::And {
+                    machine.narrow(first, truth);
+                }
+                machine.short_circuit(op, rest)
+            } else if op == BinaryOp::Coalesce {
+                Ok(value.non_nil())
+            } else {
+                Ok(machine.part_that_is(&value, truth, first.span))
+            }
+        })
+    }
+
+    fn operate(&mut self, op: BinaryOp, left: &Value, right: &Value, span: Span) -> Eval {
+        let is_list = |value: &Value| value.alternatives().any(|value| self.is_list(value));
+        let is_text = |value: &Value| {
+            value.alternatives().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
+        };
+        Ok(match (op, left, right) {
+            (BinaryOp::Equal, ..) => self.equal(left, right, span),
+            (BinaryOp::In, ..) => self.contains(right, left, span)?,
+            (BinaryOp::InstanceOf, ..) => self.is_instance(left, right, span),
+            (BinaryOp::Less, ..) => self.less(left, right, false, span),
+            (BinaryOp::LessOrEqual, ..) => self.less(left, right, true, span),
+            (BinaryOp::Greater, ..) => self.less(right, left, false, span),
+            (BinaryOp::GreaterOrEqual, ..) => self.less(right, left, true, span),
+            (BinaryOp::Add, Value::Num(a), Value::Num(b)) => Value::Num(a + b),
+            (BinaryOp::Subtract, Value::Num(a), Value::Num(b)) => Value::Num(a - b),
+            (BinaryOp::Multiply, Value::Num(a), Value::Num(b)) => Value::Num(a * b),
+            (BinaryOp::Multiply, Value::Str(_), Value::Num(_)) => {
+                self.call_method(left, "repeat", Args::of([right.clone()]), span)?
+            }
+            (BinaryOp::Add, ..) if self.is(Family::Python) && (is_list(left) || is_list(right)) => {
+                let elements = [self.elements(left), self.elements(right)].concat();
+                self.list(elements)
+            }
+            (BinaryOp::Add, ..)
+                if [left, right]
+                    .iter()
+                    .any(|side| side.alternatives().any(|v| matches!(v, Value::Num(_))))
+                    && !is_text(left)
+                    && !is_text(right)
+                    && !left.is_tainted()
+                    && !right.is_tainted() =>
+            {
+                self.number_from(&[left.clone(), right.clone()], span)
+            }
+            (BinaryOp::Add, ..) => self.build_text(vec![left.clone(), right.clone()], span),
+            (BinaryOp::Remainder, ..) if is_text(left) => self.percent_format(left, right, span),
+            (BinaryOp::Divide, ..)
+                if self.is(Family::Python)
+                    && !matches!(right, Value::Num(_))
+                    && !matches!(left, Value::Num(_)) =>
+            {
+                let joined = self.join_paths(&[left.clone(), right.clone()], true, span);
+                self.instance_of("pathlib:Path()", Some(joined), span)
+            }
+            (BinaryOp::BitOr, Value::Obj(id), _)
+                if matches!(self.heap[*id].kind, ObjectKind::Record) =>
+            {
+                let merged = self.heap.add(Object { span, ..Object::default() });
+                self.spread_into(merged, left);
+                self.spread_into(merged, right);
+                Value::Obj(merged)
+            }
+            (BinaryOp::BitOr | BinaryOp::Subtract, ..) if is_list(left) => {
+                let group = self.heap.new_group();
+                let added = if op == BinaryOp::BitOr { self.elements(right) } else { Vec::new() };
+                let kept = self
+                    .elements(left)
+                    .into_iter()
+                    .chain(added)
+                    .map(|element| element.optional(group, &PathFacts::default()));
+                self.list(kept.collect())
+            }
+            (BinaryOp::BitOr, ..) if !self.is(Family::Go) && !matches!(left, Value::Num(_)) => {
+                Value::any_of([left.clone(), right.clone()])
+            }
+            _ => self.number_from(&[left.clone(), right.clone()], span),
+        })
+    }
+
+    fn less(&mut self, left: &Value, right: &Value, or_equal: bool, span: Span) -> Value {
+        // A length that is known not to be zero is a true unknown.
+        let is_positive = |value: &Value| matches!(value, Value::Unknown(unknown) if unknown.truthy && unknown.origins.is_empty());
+        let found = |value: &Value| match value {
+            Value::Unknown(unknown) => {
+                if let Sort::Position(found) = &unknown.sort {
+                    Some(found.clone())
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        };
+        let limit = if or_equal { 1.0 } else { 0.0 };
+        left.map(|left| {
+            right.map(|right| match (left, right, found(left), found(right)) {
+                (Value::Num(a), Value::Num(b), ..) => Value::Bool(a < b || or_equal && a == b),
+                (Value::Num(a), ..) if is_positive(right) && *a <= limit => Value::Bool(true),
+                (_, Value::Num(b), ..) if is_positive(left) && *b <= 1.0 - limit => {
+                    Value::Bool(false)
+                }
+                (Value::Num(a), _, _, Some(found)) if *a == limit - 1.0 => found,
+                (_, Value::Num(b), Some(found), _) if *b == -limit => {
+                    self.split(&found, span).negated().into_value()
+                }
+                _ => self.unknown_test(&[left.clone(), right.clone()]),
+            })
+        })
+    }
+
+    /// An outcome that says nothing of its operands' content.
+    pub fn unknown_test(&mut self, operands: &[Value]) -> Value {
+        let (inputs, origins) = self.gather(operands);
+        inputs.iter().for_each(|input| self.observed.touch(input));
+        let Split { yes, no } = self.split(&Value::from_origins(origins), Span::default());
+        Value::test(yes.unwrap_or_default(), no.unwrap_or_default())
+    }
+
+    pub fn is_list(&self, value: &Value) -> bool {
+        match value {
+            Value::Obj(id) => matches!(self.heap[*id].kind, ObjectKind::List),
+            other => matches!(other, Value::Tuple(_)),
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! Statements other than loops.
+
+use super::branches::{Jump, Split, Try};
+use crate::eval::domain::{Alt, Known, Lib, PathFacts, Value};
+use crate::eval::library::Family;
+use crate::eval::machine::{Ended, Eval, Machine};
+use crate::ir::{Block, Case, Catch, Expr, ExprKind, Pattern, Stmt};
+use crate::source::Span;
+
+impl Machine<'_> {
+    pub fn run(&mut self, block: &[Stmt]) -> Eval {
+        for statement in block {
+            self.statement(statement)?;
+        }
+        Ok(Value::Nil)
+    }
+
+    pub fn statement(&mut self, statement: &Stmt) -> Eval {
+        match statement {
+            Stmt::Expr(expr) => self.for_effect(expr),
+            Stmt::Declare { target, hint, value } => {
+                self.declare(target, hint.as_ref(), value.as_ref())
+            }
+            Stmt::Import(import) => self.import(import),
+            Stmt::If { arms, otherwise } => self.first_arm(arms, otherwise),
+            Stmt::Switch { subject, cases } => self.switch(subject, cases),
+            Stmt::ForEach { target, over, yields, fresh_scope, body, otherwise } => {
+                let collection = self.eval(over)?;
+                let elements = self.yielded(&collection, *yields);
+                self.junction(Jump::Break, |machine| {
+                    machine.for_each(elements, over.span, |machine, value| {
+                        let turn = |machine: &mut Self| {
+                            machine.bind(target, value, true)?;
+                            machine.junction(Jump::Continue, |machine| machine.run(body))
+                        };
+                        if *fresh_scope { machine.in_new_scope(turn) } else { turn(machine) }
+                    })?;
+                    machine.run(otherwise)
+                })
+            }
+            Stmt::While { condition, body, step } => self.repeat(condition.as_ref(), body, step),
+            Stmt::Try { body, catches, otherwise, finally } => {
+                let before = self.facts.clone();
+                let result = self.attempt(body, catches, otherwise);
+                if result.is_err() {
+                    self.facts = before;
+                }
+                self.run(finally)?;
+                result
+            }
+            Stmt::Scope(block) => self.in_new_scope(|machine| machine.run(block)),
+            Stmt::Return(value, _) => {
+                let value = self.eval_or_nil(value.as_ref())?;
+                self.jump(Jump::Return, value)
+            }
+            Stmt::Throw(error, span) => {
+                let error = self.eval_or_nil(error.as_ref())?;
+                self.note_error(&error, *span);
+                self.throw(error)
+            }
+            Stmt::Break => self.jump(Jump::Break, Value::Nil),
+            Stmt::Continue => self.jump(Jump::Continue, Value::Nil),
+            Stmt::Method { owner, function } => {
+                self.add_method(owner, function);
+                Ok(Value::Nil)
+            }
+        }
+    }
+
+    pub fn eval_or_nil(&mut self, expr: Option<&Expr>) -> Eval {
+        expr.map_or(Ok(Value::Nil), |expr| self.eval(expr))
+    }
+
+    fn for_effect(&mut self, expr: &Expr) -> Eval {
+        let ExprKind::Call { callee, .. } = &expr.kind else { return self.eval(expr) };
+        // A check that is not awaited has not finished when the next line runs.
+        let is_async =
+            |value: Value| matches!(value, Value::Func(closure) if closure.code.is_async);
+        if let ExprKind::Name(name) = &callee.kind
+            && self.facts_matter()
+            && is_async(self.variable(name, callee.span))
+        {
+            self.perhaps(|machine| machine.eval(expr));
+            return Ok(Value::Nil);
+        }
+        self.eval(expr)
+    }
+
+    fn facts_matter(&self) -> bool {
+        self.phase == crate::eval::machine::Phase::Tracing
+    }
+
+    fn declare(&mut self, target: &Pattern, hint: Option<&Expr>, value: Option<&Expr>) -> Eval {
+        let value = match (value, hint) {
+            (Some(expr), _) => {
+                let is_pair = matches!(target, Pattern::Sequence { items, .. } if items.len() == 2);
+                let value = if is_pair && self.is(Family::Go) {
+                    self.eval_with_ok(expr)?
+                } else {
+                    self.eval(expr)?
+                };
+                self.hinted(value, hint)
+            }
+            (None, Some(hint)) if self.is(Family::Go) => {
+                let declared = self.hint(hint);
+                self.zero(&declared, hint.span)
+            }
+            // Python's `x: int` binds nothing.
+            (None, Some(_)) if self.is(Family::Python) => return Ok(Value::Nil),
+            (None, _) => Value::Nil,
+        };
+        self.bind(target, value, true)?;
+        Ok(Value::Nil)
+    }
+
+    pub fn condition(&mut self, condition: &Expr) -> Eval<Split> {
+        let value = self.eval(condition)?;
+        let split = self.split(&value, condition.span);
+        Ok(self.unless_forced(split))
+    }
+
+    fn unless_forced(&self, split: Split) -> Split {
+        if self.forced_depth != Some(self.frames.len()) {
+            return split;
+        }
+        Split { yes: Some(split.yes.unwrap_or_default()), no: Some(split.no.unwrap_or_default()) }
+    }
+
+    fn first_arm(&mut self, arms: &[(Expr, Block)], otherwise: &Block) -> Eval {
+        for (at, (condition, body)) in arms.iter().enumerate() {
+            let split = self.condition(condition)?;
+            if let Split { yes: None, no: Some(no) } = &split {
+                self.assume(no);
+                continue;
+            }
+            return self.branch(split, |machine, truth| {
+                machine.narrow(condition, truth);
+                if truth {
+                    machine.run(body)
+                } else {
+                    machine.first_arm(&arms[at + 1..], otherwise)
+                }
+            });
+        }
+        self.run(otherwise)
+    }
+
+    fn switch(&mut self, subject: &Expr, cases: &[Case]) -> Eval {
+        let value = self.eval(subject)?;
+        let mut entries: Vec<(PathFacts, usize)> = Vec::new();
+        let mut enter = |at: usize, facts: PathFacts| {
+            // Stacked labels share one run of their body.
+            let skipped = cases[at.min(cases.len())..]
+                .iter()
+                .take_while(|case| case.body.is_empty() && case.falls_through);
+            let at = at + skipped.count();
+            match entries.iter_mut().find(|(_, entry)| *entry == at) {
+                Some((earlier, _)) => *earlier = earlier.or(&facts),
+                None => entries.push((facts, at)),
+            }
+        };
+        let mut unmatched = Some(PathFacts::default());
+        for (at, label) in cases
+            .iter()
+            .enumerate()
+            .flat_map(|(at, case)| case.labels.iter().map(move |label| (at, label)))
+        {
+            let Some(so_far) = unmatched.take() else { break };
+            let other = self.eval(label)?;
+            let matches = self.equal(&value, &other, label.span);
+            let split = self.split(&matches, label.span);
+            let split = self.unless_forced(split);
+            if let Some(yes) = split.yes {
+                enter(at, so_far.and(&yes));
+            }
+            unmatched = split.no.map(|no| so_far.and(&no));
+        }
+        if let Some(facts) = unmatched {
+            enter(
+                cases.iter().position(|case| case.labels.is_empty()).unwrap_or(cases.len()),
+                facts,
+            );
+        }
+        self.junction(Jump::Break, |machine| {
+            machine.fork(entries, |machine, at| {
+                machine.in_new_scope(|machine| {
+                    for case in cases.iter().skip(at) {
+                        machine.run(&case.body)?;
+                        if !case.falls_through {
+                            break;
+                        }
+                    }
+                    Ok(Value::Nil)
+                })
+            })
+        })
+    }
+
+    /// A `catch` starts from the state before the body, with the facts of the earliest failure
+    /// that it can catch. So a check whose failure is swallowed establishes nothing.
+    fn attempt(&mut self, body: &Block, catches: &[Catch], otherwise: &Block) -> Eval {
+        if catches.is_empty() {
+            return self.run(body);
+        }
+        let mut failures = Try::default();
+        let mut completed = None;
+        let options = std::iter::once(None).chain(catches.iter().map(Some));
+        let result = self.fork(
+            options.map(|catch| (PathFacts::default(), catch)).collect(),
+            |machine, catch| {
+                let Some(catch) = catch else {
+                    machine.tries.push(Try::default());
+                    let result = machine.run(body);
+                    failures = machine.tries.pop().unwrap_or_default();
+                    completed = result.is_ok().then(|| machine.facts.clone());
+                    result?;
+                    return machine.run(otherwise);
+                };
+                let types: Vec<Value> = catch.types.iter().map(|expr| machine.hint(expr)).collect();
+                let (caught, passed) = std::mem::take(&mut failures.thrown)
+                    .into_iter()
+                    .partition(|alt| machine.catches(&types, &alt.value));
+                let caught: Vec<Alt> = caught;
+                failures.thrown = passed;
+                let entries = caught.iter().map(|alt| &alt.when).chain(&failures.implicit);
+                // With no failure in sight the handler is still reviewed, but takes no fact away.
+                let entry = entries.cloned().reduce(|a, b| a.or(&b)).or_else(|| completed.clone());
+                machine.assume(&entry.unwrap_or_default().only_inputs());
+                let handle = |machine: &mut Self| {
+                    if let Some(binding) = &catch.binding {
+                        let error = machine.caught_error(&caught);
+                        machine.bind(binding, error, true)?;
+                    }
+                    machine.run(&catch.body)
+                };
+                if machine.is(Family::Python) {
+                    handle(machine)
+                } else {
+                    machine.in_new_scope(handle)
+                }
+            },
+        );
+        if let Some(outer) = self.tries.last_mut() {
+            outer.thrown.append(&mut failures.thrown);
+        }
+        result
+    }
+
+    fn caught_error(&mut self, caught: &[Alt]) -> Value {
+        let (_, origins) = self.gather(caught.iter().take(8).map(|alt| &alt.value));
+        let api = self.apis.path("global:Error()");
+        Lib {
+            truthy: true,
+            content: Some(Value::from_origins(origins)),
+            ..Lib::named(api, Span::default())
+        }
+        .into()
+    }
+
+    fn catches(&mut self, types: &[Value], error: &Value) -> bool {
+        let is_catch_all = |class: &Value| {
+            class.as_lib().is_some_and(|lib| self.apis.name(lib.api).ends_with("Exception"))
+        };
+        if types.is_empty() || types.iter().any(is_catch_all) {
+            return true;
+        }
+        types.iter().any(|class| {
+            !matches!(self.is_instance(error, class, Span::default()), Value::Bool(false))
+        })
+    }
+
+    /// A library call that is not modelled, but is named like a check, may be a guard.
+    pub fn doubt_check(&mut self, name: &str, values: &[Value], span: Span) -> Result<(), Ended> {
+        const VERBS: [&str; 8] =
+            ["valid", "check", "assert", "verify", "ensure", "guard", "sanit", "enforce"];
+        let lower = name.to_lowercase();
+        if VERBS.iter().any(|verb| lower.contains(verb)) {
+            let doubt = Known::unresolved(
+                &format!("`{name}` may be a check, and its code was not available"),
+                span,
+            );
+            for input in self.gather(values).0 {
+                self.assume(&PathFacts::about(&input, doubt.clone()));
+            }
+        }
+        Ok(())
+    }
+}

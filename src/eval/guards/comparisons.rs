@@ -1,0 +1,358 @@
+//! Equality, membership and substring tests.
+
+use crate::eval::domain::{
+    Chars, Choice, Input, Known, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits, Value,
+};
+use crate::eval::library::Family;
+use crate::eval::machine::{Eval, Machine};
+use crate::facts::{Hazard, Origin};
+use crate::source::Span;
+
+const DENYLIST: &str = "it refuses some known values and lets all others pass";
+
+impl Machine<'_> {
+    /// The same knowledge about every input in a value.
+    pub fn facts_for(&self, value: &Value, known: &Known) -> PathFacts {
+        self.facts_by(value, |_| known.clone())
+    }
+
+    pub fn facts_by(&self, value: &Value, mut learn: impl FnMut(&Input) -> Known) -> PathFacts {
+        let mut facts = PathFacts::default();
+        value.visit_inputs(&mut |input| facts = facts.and(&PathFacts::about(input, learn(input))));
+        facts
+    }
+
+    /// Knowledge about the inputs that a string can start with.
+    pub fn facts_for_start(&self, value: &Value, known: &Known) -> PathFacts {
+        let leading = value.occurrences().into_iter().filter(|place| place.before.is_empty());
+        leading.fold(PathFacts::default(), |facts, place| {
+            facts.and(&PathFacts::about(&place.input, known.clone()))
+        })
+    }
+
+    pub fn unjudged(&self, value: &Value, span: Span) -> (PathFacts, PathFacts) {
+        let went = |way| self.facts_for(value, &Known::marked(MarkKind::Unjudged(way), span, None));
+        (went(true), went(false))
+    }
+
+    pub fn equal(&mut self, left: &Value, right: &Value, span: Span) -> Value {
+        if left.alternatives().count() * right.alternatives().count() > 256 {
+            return Value::unknown();
+        }
+        left.map(|left| {
+            right.map(|right| {
+                self.equal_once(left, right, span)
+                    .or_else(|| self.equal_once(right, left, span))
+                    .unwrap_or_else(|| self.unknown_test(&[left.clone(), right.clone()]))
+            })
+        })
+    }
+
+    /// `None` when nothing follows in this order of the operands.
+    fn equal_once(&mut self, left: &Value, right: &Value, span: Span) -> Option<Value> {
+        let is_empty = |value: &Value| {
+            matches!(value, Value::Nil | Value::Num(0.0) | Value::Bool(false))
+                || value.as_str() == Some("")
+        };
+        Some(match (left, right) {
+            (Value::Str(a), Value::Str(b)) => {
+                self.registry.note_comparison(a, b, span);
+                Value::Bool(a == b)
+            }
+            (Value::Nil, other) if self.is(Family::Go) && other.is_constant() => {
+                Value::Bool(is_empty(other))
+            }
+            (a, b) if a.is_constant() && b.is_constant() => Value::Bool(a.same(b)),
+            (Value::Obj(id), Value::Nil) if self.heap[*id].maybe_nil => Value::unknown(),
+            (
+                Value::Obj(_)
+                | Value::Func(_)
+                | Value::Native(_)
+                | Value::Tuple(_)
+                | Value::Text(_),
+                Value::Nil,
+            ) => Value::Bool(false),
+            (Value::Obj(_) | Value::Func(_), Value::Str(_) | Value::Bool(_) | Value::Num(_)) => {
+                Value::Bool(false)
+            }
+            (Value::Obj(a), Value::Obj(b))
+                if a == b || self.class_info(*a).is_some() || self.is(Family::JavaScript) =>
+            {
+                Value::Bool(a == b)
+            }
+            (Value::Lib(lib), Value::Nil) if lib.truthy => Value::Bool(false),
+            (Value::Lib(lib), _) if self.apis.name(lib.api) == "CommonPath" => {
+                Value::test(self.inside_root(&left.content(), span), PathFacts::default())
+            }
+            (Value::Lib(_), Value::Nil)
+                if !left.inputs().iter().any(|input| input.node.derives_by(Link::Opaque)) =>
+            {
+                Value::unknown()
+            }
+            (Value::Lib(lib), _) if lib.content.is_some() => {
+                return Some(self.equal(&left.content(), &right.content(), span));
+            }
+            (Value::Unknown(unknown), other) if unknown.truthy && is_empty(other) => {
+                Value::Bool(false)
+            }
+            (Value::Unknown(unknown), Value::Num(-1.0)) => match &unknown.sort {
+                Sort::Position(found) => self.split(found, span).negated().into_value(),
+                _ => return None,
+            },
+            (Value::Unknown(unknown), Value::Str(name)) => match &unknown.sort {
+                Sort::TypeOf(input) => self.type_test(input, name, span),
+                _ => return None,
+            },
+            (Value::Input(input), Value::Input(other)) if input.node.id != other.node.id => {
+                // `basename(x) == x` shows that `x` is what its rewriting is.
+                let learn = |to: &Input, from: &Input| {
+                    PathFacts::about(
+                        to,
+                        Known {
+                            guard: Some(span),
+                            ..self.known(from).keeping(
+                                Traits::CONFINED | Traits::CONTAINED | Traits::CONSTANT,
+                                true,
+                            )
+                        },
+                    )
+                };
+                Value::test(learn(input, other).and(&learn(other, input)), PathFacts::default())
+            }
+            (Value::Input(input), Value::Nil) if input.known.has(Traits::NOT_EMPTY) => {
+                Value::Bool(false)
+            }
+            (Value::Input(input), other) if !other.is_tainted() => {
+                self.input_equals(input, other, span)
+            }
+            (Value::Text(_), Value::Str(constant))
+                if left.parts()[0].as_str().is_some_and(|start| !constant.starts_with(start)) =>
+            {
+                Value::Bool(false)
+            }
+            (Value::Text(_), other) if left.is_tainted() && !other.is_tainted() => Value::test(
+                self.facts_for(left, &Known::with(Traits::CONSTANT, span)),
+                PathFacts::default(),
+            ),
+            _ => return None,
+        })
+    }
+
+    fn type_test(&self, input: &Input, name: &str, span: Span) -> Value {
+        let known = self.known(input);
+        let learnt = match name {
+            "string" => Known::described(Traits::STRING),
+            "undefined" => Known::described(Traits::CONSTANT),
+            _ if known.has(Traits::STRING) => return Value::Bool(false),
+            "number" | "boolean" | "bigint" => Known::with(Traits::CONSTANT, span),
+            _ => Known::default(),
+        };
+        Value::test(PathFacts::about(input, learnt), PathFacts::default())
+    }
+
+    fn input_equals(&mut self, input: &Input, other: &Value, span: Span) -> Value {
+        self.observed.touch(input);
+        let about = |known| PathFacts::about(input, known);
+        if input.node.derives_by(Link::Opaque) {
+            let went = |way| about(Known::marked(MarkKind::Unjudged(way), span, None));
+            return Value::test(went(true), went(false));
+        }
+        if input.known.has(Traits::SCHEME) {
+            return Value::test(
+                about(Known::weak(
+                    "it checks only the scheme, and any host passes",
+                    span,
+                    Some(Hazard::Host),
+                )),
+                PathFacts::default(),
+            );
+        }
+        let whole = input.node.lineage().nth(2).filter(|_| input.node.link() == Some(Link::First));
+        let differs = match other.as_str() {
+            Some("-") if whole.is_some() => self.first_is_not(input, Traits::NO_LEADING_DASH, span),
+            Some("..")
+                if input.node.link() == Some(Link::Element)
+                    && !input.known.has(Traits::ANCHORED) =>
+            {
+                about(Known::with(Traits::NO_PARENT, span))
+            }
+            Some(single)
+                if single.len() == 1
+                    && input.node.link() == Some(Link::Element)
+                    && !input.node.derives_by(Link::Split) =>
+            {
+                about(Known::without(Chars::of(single), span))
+            }
+            Some(text) if text.len() > 2 && input.node.derives_by(Link::Host) => {
+                about(Known::weak(
+                    "it refuses some hosts by name, and others can point at the same addresses",
+                    span,
+                    None,
+                ))
+            }
+            _ => PathFacts::default(),
+        };
+        let is_presence_test = other.is_nil() || other.as_str() == Some("");
+        Value::test(
+            about(if is_presence_test {
+                Known::described(Traits::CONSTANT)
+            } else {
+                Known::with(Traits::CONSTANT, span)
+            }),
+            differs,
+        )
+    }
+
+    fn first_is_not(&self, first: &Input, traits: Traits, span: Span) -> PathFacts {
+        let whole = first.node.parent.as_ref().and_then(|(element, _)| element.parent.as_ref());
+        whole
+            .map(|(node, _)| {
+                PathFacts::about(
+                    &Input { node: node.clone(), ..first.clone() },
+                    Known::with(traits, span),
+                )
+            })
+            .unwrap_or_default()
+    }
+
+    /// Whether a collection has an element or a key, or a string a substring.
+    pub fn contains(&mut self, whole: &Value, part: &Value, span: Span) -> Eval {
+        Ok(whole.map(|whole| part.map(|part| self.contains_once(whole, part, span))))
+    }
+
+    fn contains_once(&mut self, whole: &Value, part: &Value, span: Span) -> Value {
+        if let Some(lib) = whole.as_lib() {
+            return match self.apis.name(lib.api) {
+                "environment" => self
+                    .environment_variable(part, Value::Nil, span)
+                    .map(|value| Value::Bool(!value.is_nil())),
+                "Parents" => {
+                    Value::test(self.inside_root(&whole.content(), span), PathFacts::default())
+                }
+                _ => self.contains(&whole.content(), part, span).unwrap_or_default(),
+            };
+        }
+        let part = &part.content();
+        match (whole, part) {
+            (Value::Nil, _) => Value::Bool(false),
+            (Value::Str(text), Value::Str(inner)) => Value::Bool(text.contains(&**inner)),
+            (Value::Str(alphabet), Value::Input(input))
+                if input.node.link() == Some(Link::Element) =>
+            {
+                let listed = Chars::of(alphabet);
+                Value::test(
+                    PathFacts::about(input, Known::without(listed.complement(), span)),
+                    PathFacts::about(input, Known::without(listed, span)),
+                )
+            }
+            (Value::Obj(_) | Value::Tuple(_), _) => self.has_element(whole, part, span),
+            _ if whole.is_tainted() => self.has_substring(whole, part, span),
+            _ if part.is_tainted() => self.membership(part, Some(PathFacts::default()), span),
+            (Value::Unknown(unknown), Value::Str(flag))
+                if unknown.origins == [Origin::CommandLine] =>
+            {
+                Value::test(
+                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())),
+                    PathFacts::default(),
+                )
+            }
+            _ => self.unknown_test(&[whole.clone(), part.clone()]),
+        }
+    }
+
+    fn has_element(&mut self, collection: &Value, wanted: &Value, span: Span) -> Value {
+        if let (Value::Obj(id), Value::Str(key)) = (collection, wanted)
+            && !self.is_list(collection)
+        {
+            self.registry.note_lookup(key, &self.heap[*id]);
+            if self.heap[*id].fields.get(key).is_some_and(|value| !matches!(value, Value::Union(_)))
+            {
+                return Value::Bool(true);
+            }
+            if self.heap[*id].class.is_some() || matches!(self.heap[*id].kind, ObjectKind::Class(_))
+            {
+                return Value::unknown();
+            }
+        }
+        let candidates = if self.is_list(collection) {
+            self.elements(collection)
+        } else {
+            self.entry_parts(collection, 0)
+        };
+        if wanted.is_tainted()
+            && candidates.len() > 1
+            && candidates.iter().all(|candidate| !candidate.value.is_tainted())
+        {
+            let is_characters = candidates
+                .iter()
+                .all(|candidate| candidate.value.as_str().is_some_and(|text| text.len() == 1));
+            if is_characters {
+                return self.contains_once(
+                    &Value::concat(candidates.into_iter().map(|candidate| candidate.value)),
+                    wanted,
+                    span,
+                );
+            }
+            let refuses_parent =
+                candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
+            let parent_test = refuses_parent.then(|| self.equal(wanted, &Value::str(".."), span));
+            let absent = parent_test.and_then(|test| self.split(&test, span).no);
+            return self.membership(wanted, absent, span);
+        }
+        self.budget.steps = self.budget.steps.saturating_sub(candidates.len() as u64 / 8);
+        let is_probe = self.registry.pause_probe();
+        let tests = candidates.into_iter().filter(|candidate| !matches!((&candidate.value, wanted), (Value::Str(a), Value::Str(b)) if a != b));
+        let tests = tests
+            .map(|candidate| candidate.holding(self.equal(&candidate.value, wanted, span)))
+            .collect();
+        self.registry.resume_probe(is_probe);
+        self.any_true(tests, true, span)
+    }
+
+    /// Membership in a set that the caller does not choose.
+    fn membership(&mut self, member: &Value, if_absent: Option<PathFacts>, span: Span) -> Value {
+        let listed = self.equal(member, &Value::unknown(), span);
+        let split = self.split(&listed, span);
+        let refused = self.facts_for(member, &Known::weak(DENYLIST, span, None));
+        Value::test(
+            split.yes.unwrap_or_default(),
+            refused.and(&split.no.unwrap_or_default()).and(&if_absent.unwrap_or_default()),
+        )
+    }
+
+    fn has_substring(&mut self, text: &Value, part: &Value, span: Span) -> Value {
+        self.touch_all(text);
+        if part.is_tainted() {
+            return Value::unknown();
+        }
+        if text.parts().iter().any(|own| {
+            own.as_str().zip(part.as_str()).is_some_and(|(own, part)| own.contains(part))
+        }) {
+            return Value::Bool(true);
+        }
+        let is_keys = self.is(Family::Python)
+            && text.inputs().iter().all(|input| input.node.parent.is_none());
+        let absent = self.facts_by(text, |input| match part.as_str() {
+            _ if is_keys => Known::default(),
+            Some(single) if single.len() == 1 => Known::without(Chars::of(single), span),
+            Some(".." | "../") if input.known.has(Traits::ANCHORED) => Known::weak(
+                "it looks for `..` after the path was normalised, when none is left",
+                span,
+                Some(Hazard::Path),
+            ),
+            Some(".." | "../") => Known::with(Traits::NO_PARENT, span),
+            // Without the opening of a substitution, a dollar sign can only expand a variable.
+            Some("$(") => Known::without(Chars::of("$"), span),
+            _ => Known::weak(DENYLIST, span, None),
+        });
+        let anywhere = Known::weak(
+            "it looks for the text anywhere in the value, and the rest is free",
+            span,
+            None,
+        );
+        Value::test(
+            if is_keys { PathFacts::default() } else { self.facts_for(text, &anywhere) },
+            absent,
+        )
+    }
+}

@@ -1,0 +1,166 @@
+//! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
+
+use crate::eval::domain::{Known, Link, MarkKind, PathFacts, Sort, Traits, Value};
+use crate::eval::machine::Machine;
+use crate::eval::sinks::{UrlPlace, url_place};
+use crate::facts::{Hazard, Text};
+use crate::source::Span;
+
+const NO_SEPARATOR: &str =
+    "the prefix has no separator, so a root of `/data` also admits `/data-other`";
+const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
+
+impl Machine<'_> {
+    /// What holds when a path was shown to lie under a root, at a separator.
+    pub fn inside_root(&self, path: &Value, span: Span) -> PathFacts {
+        let some_resolved = path.inputs().iter().any(|input| input.known.has(Traits::REAL));
+        self.facts_by(path, |input| {
+            let known = self.known(input);
+            if known.has(Traits::REAL) {
+                Known::with(Traits::CONFINED, span)
+            } else if some_resolved {
+                let doubt =
+                    "symbolic links are resolved on only some of the ways to the containment check";
+                Known::with(Traits::CONTAINED, span).and(&Known::marked(
+                    MarkKind::Unresolved(doubt.into()),
+                    span,
+                    Some(Hazard::Path),
+                ))
+            } else if known.traits.intersects(Traits::NORMALISED | Traits::NO_PARENT) {
+                Known::with(Traits::CONTAINED, span)
+            } else {
+                Known::weak(NOT_NORMALISED, span, Some(Hazard::Path))
+            }
+        })
+    }
+
+    pub fn affix_test(&mut self, text: &Value, affix: &Value, at_start: bool, span: Span) -> Value {
+        let (text, affix) = (text.content(), affix.content());
+        let edge = if at_start { text.parts().first() } else { text.parts().last() };
+        if let (Some(Value::Str(own)), Value::Str(affix)) = (edge, &affix)
+            && (own.len() >= affix.len() || matches!(text, Value::Str(_)))
+            && !(text.is_tainted()
+                && text.inputs().iter().any(|input| input.known.has(Traits::NORMALISED)))
+        {
+            return Value::Bool(if at_start {
+                own.starts_with(&**affix)
+            } else {
+                own.ends_with(&**affix)
+            });
+        }
+        if !text.is_tainted() {
+            return self.unknown_test(&[text, affix]);
+        }
+        self.touch_all(&text);
+        let (yes, no) = match affix.is_tainted() {
+            true => self.unjudged(&text, span),
+            false if at_start => {
+                (self.has_prefix(&text, &affix, span), self.lacks_prefix(&text, &affix, span))
+            }
+            false => (self.has_suffix(&text, &affix, span), PathFacts::default()),
+        };
+        Value::test(yes, no)
+    }
+
+    fn has_prefix(&mut self, text: &Value, prefix: &Value, span: Span) -> PathFacts {
+        let spellings: Vec<String> =
+            prefix.non_nil().spellings().into_iter().map(|(spelling, _)| spelling).collect();
+        let inputs = text.inputs();
+        let is_path = inputs
+            .iter()
+            .any(|input| input.known.has(Traits::NORMALISED) || input.node.derives_by(Link::Path));
+        let ends_at_separator =
+            spellings.iter().any(|spelling| spelling.len() > 1 && spelling.ends_with(['/', '\\']));
+        if inputs.iter().all(|input| input.known.has(Traits::FROM_ROOT)) {
+            return PathFacts::default();
+        }
+        if is_path && ends_at_separator {
+            return self.inside_root(text, span);
+        }
+        let is_lost = |part: &Value| matches!(part, Value::Unknown(unknown) if unknown.origins.is_empty() && !matches!(unknown.sort, Sort::Path));
+        if prefix.alternatives().any(|prefix| prefix.parts().last().is_some_and(is_lost)) {
+            let doubt = "it must start with a prefix whose value was not worked out";
+            return self
+                .facts_for(text, &Known::marked(MarkKind::Unresolved(doubt.into()), span, None));
+        }
+        if is_path {
+            return self.facts_for(text, &Known::weak(NO_SEPARATOR, span, Some(Hazard::Path)));
+        }
+        let all = |test: &dyn Fn(&str) -> bool| spellings.iter().all(|spelling| test(spelling));
+        let mut traits = Traits::empty();
+        traits.set(
+            Traits::NO_LEADING_DASH,
+            all(&|start| !start.is_empty() && !start.starts_with(['-', Text::HOLE])),
+        );
+        traits.set(Traits::LEADING_SLASH, all(&|start| start.starts_with('/')));
+        traits.set(
+            Traits::HOST_FIXED,
+            all(&|start| {
+                start.len() > 1
+                    && (start.contains("://") || start.starts_with(Text::HOLE))
+                    && !matches!(url_place(start), UrlPlace::Host | UrlPlace::AfterBase)
+            }),
+        );
+        let why = match spellings.first().map_or("", String::as_str) {
+            start if start.starts_with("http") && start.len() <= "https://".len() => {
+                "it checks only the scheme, and any host passes"
+            }
+            start if start.contains("://") => {
+                "a prefix that does not end the host also admits a longer host"
+            }
+            _ if ends_at_separator => NOT_NORMALISED,
+            _ => "it checks only how the value starts, and the rest is free",
+        };
+        let contained = if ends_at_separator
+            && inputs.iter().all(|input| self.known(input).has(Traits::NO_PARENT))
+        {
+            Traits::CONTAINED
+        } else {
+            Traits::empty()
+        };
+        self.facts_for_start(text, &Known::with(traits | contained, span))
+            .and(&self.facts_for(text, &Known::weak(why, span, None)))
+    }
+
+    fn lacks_prefix(&self, text: &Value, prefix: &Value, span: Span) -> PathFacts {
+        let sketch = prefix.sketch();
+        let from_root = text.inputs().iter().all(|input| input.known.has(Traits::FROM_ROOT));
+        let traits = match sketch.as_str() {
+            ".." | "../" if from_root => return self.inside_root(text, span),
+            ".." | "../"
+                if text.inputs().iter().all(|input| {
+                    input.known.has(Traits::NORMALISED) && !input.known.has(Traits::ANCHORED)
+                }) =>
+            {
+                Traits::NO_PARENT
+            }
+            "-" => Traits::NO_LEADING_DASH,
+            "/" => Traits::RELATIVE,
+            _ => {
+                return self.facts_for(
+                    text,
+                    &Known::weak(
+                        "it refuses some known prefixes and lets all others pass",
+                        span,
+                        None,
+                    ),
+                );
+            }
+        };
+        self.facts_for_start(text, &Known::with(traits, span))
+    }
+
+    fn has_suffix(&self, text: &Value, suffix: &Value, span: Span) -> PathFacts {
+        let is_domain = suffix.spellings().iter().all(|(spelling, _)| spelling.starts_with('.'));
+        self.facts_by(text, |input| match input.node.link() {
+            Some(Link::Host) if is_domain => Known::with(Traits::CONSTANT, span),
+            Some(Link::Host) if suffix.sketch().starts_with(Text::HOLE) => {
+                Known::marked(MarkKind::Unjudged(true), span, None)
+            }
+            Some(Link::Host) => {
+                Known::weak("a suffix with no leading dot also admits other domains", span, None)
+            }
+            _ => Known::weak("it checks only how the value ends", span, None),
+        })
+    }
+}

@@ -1,0 +1,289 @@
+//! Reads a regular expression for the characters that it admits and refuses.
+
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use crate::eval::domain::{Chars, Known, Traits};
+use crate::source::Span;
+
+/// How the call that applies a pattern anchors it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Anchoring {
+    AsWritten,
+    Start,
+    Both,
+    /// `^` and `$` match at each line, so they bound nothing.
+    ByLine,
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    /// Every character that a match can hold.
+    alphabet: Chars,
+    /// Every character that a group can hold; with no groups, the alphabet.
+    pub captured: Chars,
+    first: Chars,
+    /// Characters that are a match by themselves, wherever they stand.
+    pub singles: Chars,
+    /// Characters that are a match by themselves at the start.
+    pub leading: Chars,
+    pub finds_parent: bool,
+    starts_anchored: bool,
+    ends_anchored: bool,
+    prefix: String,
+    /// What its negative look-aheads refuse.
+    refuses: Traits,
+}
+
+impl Pattern {
+    pub fn parse(source: &str) -> Option<Self> {
+        let (source, refuses) = translated(source).filter(|_| source.len() < 4096)?;
+        let hir = regex_syntax::ParserBuilder::new()
+            .unicode(false)
+            .utf8(false)
+            .build()
+            .parse(&source)
+            .ok()
+            .or_else(|| regex_syntax::parse(&source).ok())?;
+        let mut pattern = Self {
+            alphabet: alphabet(&hir),
+            captured: captured(&hir).unwrap_or_else(|| alphabet(&hir)),
+            first: first(&hir),
+            singles: Chars::default(),
+            leading: Chars::default(),
+            finds_parent: false,
+            starts_anchored: hir.properties().look_set_prefix().contains(Look::Start),
+            ends_anchored: hir.properties().look_set_suffix().contains(Look::End),
+            prefix: literal_prefix(&hir),
+            refuses,
+        };
+        pattern.note_short_matches(&hir, false);
+        Some(pattern)
+    }
+
+    fn note_short_matches(&mut self, hir: &Hir, at_start: bool) {
+        match hir.kind() {
+            HirKind::Capture(group) => self.note_short_matches(&group.sub, at_start),
+            HirKind::Repetition(repeat) if repeat.min <= 1 => {
+                self.note_short_matches(&repeat.sub, at_start)
+            }
+            HirKind::Alternation(options) => {
+                options.iter().for_each(|option| self.note_short_matches(option, at_start))
+            }
+            HirKind::Concat(parts) => match &parts[..] {
+                [start, rest] if *start.kind() == HirKind::Look(Look::Start) => {
+                    self.note_short_matches(rest, true)
+                }
+                parts => {
+                    self.finds_parent |= parts.len() <= 3
+                        && parts.iter().any(|part| literal_prefix(part).starts_with(".."))
+                }
+            },
+            HirKind::Literal(literal) if literal.0.len() > 1 => {
+                self.finds_parent |= matches!(&*literal.0, b".." | b"../")
+            }
+            _ if at_start => self.leading = self.leading.union(alphabet(hir)),
+            _ => self.singles = self.singles.union(alphabet(hir)),
+        }
+    }
+
+    fn is_anchored_at_start(&self, anchoring: Anchoring) -> bool {
+        anchoring != Anchoring::ByLine
+            && (self.starts_anchored || anchoring != Anchoring::AsWritten)
+    }
+
+    pub fn prefix(&self, anchoring: Anchoring) -> Option<&str> {
+        (self.is_anchored_at_start(anchoring) && self.prefix.contains("://"))
+            .then_some(&self.prefix)
+    }
+
+    /// What a match establishes, and what a failure to match does.
+    pub fn outcomes(&self, anchoring: Anchoring, span: Span) -> (Known, Known) {
+        let from_start = self.is_anchored_at_start(anchoring);
+        let is_whole = from_start && (self.ends_anchored || anchoring == Anchoring::Both);
+        let mut start = self.refuses;
+        start.set(
+            Traits::NO_LEADING_DASH,
+            start.contains(Traits::NO_LEADING_DASH) || from_start && !self.first.has('-'),
+        );
+        start.set(
+            Traits::RELATIVE,
+            start.contains(Traits::RELATIVE) || from_start && !self.first.has('/'),
+        );
+        let matched = match is_whole {
+            true => Known::without(self.alphabet.complement(), span).and(&Known::weak(
+                "the pattern admits characters that matter here",
+                span,
+                None,
+            )),
+            false => Known::weak(
+                "the pattern is not anchored at both ends, so the rest of the value is free",
+                span,
+                None,
+            ),
+        };
+        let (singles, leading) = if matches!(anchoring, Anchoring::Start | Anchoring::Both) {
+            (Chars::default(), self.singles.union(self.leading))
+        } else {
+            (self.singles, self.leading)
+        };
+        let mut refused = Traits::empty();
+        refused.set(Traits::NO_LEADING_DASH, leading.has('-'));
+        refused.set(Traits::RELATIVE, leading.has('/'));
+        refused.set(Traits::NO_PARENT, self.finds_parent && anchoring == Anchoring::AsWritten);
+        let denylist =
+            Known::weak("it refuses some known patterns and lets all others pass", span, None);
+        (
+            matched.and(&Known::with(start, span)),
+            Known::without(singles, span).and(&Known::with(refused, span)).and(&denylist),
+        )
+    }
+}
+
+/// Rewrites the syntax of JavaScript and Python that the parser lacks. A look-around only narrows
+/// what matches, so it is dropped, after noting the common ones.
+fn translated(source: &str) -> Option<(String, Traits)> {
+    let (mut out, mut refuses) = (String::new(), Traits::empty());
+    let (mut rest, mut in_class) = (source, false);
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        match c {
+            '\\' => {
+                let escaped = rest[1..].chars().next()?;
+                length += escaped.len_utf8();
+                match escaped {
+                    'Z' => out.push_str("\\z"),
+                    '0' => out.push_str("\\x00"),
+                    '<' | '>' => out.push(escaped),
+                    _ => out.push_str(&rest[..length]),
+                }
+            }
+            '[' | '&' | '~' if in_class => out.extend(['\\', c]),
+            '(' if !in_class
+                && ["(?!", "(?=", "(?<!", "(?<="].iter().any(|start| rest.starts_with(start)) =>
+            {
+                length = group_length(rest)?;
+                let body = rest[..length].strip_prefix("(?!").unwrap_or_default();
+                refuses.set(
+                    Traits::NO_LEADING_DASH,
+                    refuses.contains(Traits::NO_LEADING_DASH)
+                        || body.trim_start_matches(['[', '\\']).starts_with('-'),
+                );
+                refuses.set(
+                    Traits::NO_PARENT,
+                    refuses.contains(Traits::NO_PARENT) || body.contains(r"\.\."),
+                );
+            }
+            _ => {
+                in_class = c == '[' || in_class && c != ']';
+                out.push(c);
+            }
+        }
+        rest = &rest[length..];
+    }
+    Some((out.replace("\\w-.", "\\w\\-.").replace("\\w-_", "\\w\\-_"), refuses))
+}
+
+fn group_length(text: &str) -> Option<usize> {
+    let (mut depth, mut is_escaped) = (0, false);
+    text.bytes()
+        .position(|byte| {
+            match byte {
+                b'(' if !is_escaped => depth += 1,
+                b')' if !is_escaped => depth -= 1,
+                _ => {}
+            }
+            is_escaped = byte == b'\\' && !is_escaped;
+            depth == 0
+        })
+        .map(|end| end + 1)
+}
+
+fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: fn(&Hir) -> Chars) -> Chars {
+    parts.into_iter().map(of).fold(Chars::default(), Chars::union)
+}
+
+fn alphabet(hir: &Hir) -> Chars {
+    match hir.kind() {
+        HirKind::Literal(literal) => Chars::matching(|c| literal.0.contains(&(c as u8))),
+        HirKind::Class(Class::Bytes(class)) => Chars::matching(|c| {
+            class.iter().any(|range| (range.start()..=range.end()).contains(&(c as u8)))
+        }),
+        HirKind::Class(Class::Unicode(class)) => Chars::matching(|c| {
+            class.iter().take(64).any(|range| (range.start()..=range.end()).contains(&c))
+        }),
+        kind => union_of(kind.subs(), alphabet),
+    }
+}
+
+fn captured(hir: &Hir) -> Option<Chars> {
+    match hir.kind() {
+        HirKind::Capture(group) => Some(alphabet(&group.sub)),
+        kind => kind.subs().iter().filter_map(captured).reduce(Chars::union),
+    }
+}
+
+fn first(hir: &Hir) -> Chars {
+    match hir.kind() {
+        HirKind::Literal(literal) => Chars::matching(|c| literal.0.first() == Some(&(c as u8))),
+        HirKind::Class(_) => alphabet(hir),
+        HirKind::Concat(parts) => {
+            let optional =
+                parts.iter().take_while(|part| part.properties().minimum_len() == Some(0)).count();
+            union_of(parts.iter().take(optional + 1), first)
+        }
+        kind => union_of(kind.subs(), first),
+    }
+}
+
+/// The text that every match starts with. An optional `s` after `http` is passed over.
+fn literal_prefix(hir: &Hir) -> String {
+    let parts = if let HirKind::Concat(parts) = hir.kind() {
+        &parts[..]
+    } else {
+        std::slice::from_ref(hir)
+    };
+    let literals = parts.iter().map_while(|part| match part.kind() {
+        HirKind::Literal(literal) => Some(String::from_utf8_lossy(&literal.0).into_owned()),
+        HirKind::Look(_) => Some(String::new()),
+        HirKind::Repetition(repeat)
+            if repeat.max == Some(1)
+                && matches!(repeat.sub.kind(), HirKind::Literal(_) | HirKind::Capture(_))
+                && !alphabet(&repeat.sub).has('/') =>
+        {
+            Some(String::new())
+        }
+        _ => None,
+    });
+    literals.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outcomes(source: &str) -> (Known, Known) {
+        Pattern::parse(source).unwrap().outcomes(Anchoring::AsWritten, Span::default())
+    }
+
+    #[test]
+    fn only_an_anchored_pattern_bounds_the_alphabet() {
+        assert!(outcomes(r"^[\w.-]+$").0.absent.has(';'));
+        assert!(!outcomes(r"^[\w.-]+").0.absent.has(';'));
+        assert!(!outcomes(r"^\w+$|x").0.absent.has(';'));
+        assert!(!outcomes(r"^.+$").0.absent.has(';'));
+    }
+
+    #[test]
+    fn a_leading_dash_is_refused_by_a_class_or_a_look_ahead() {
+        let refuses = |source| outcomes(source).0.has(Traits::NO_LEADING_DASH);
+        assert!(refuses(r"^[a-z][a-z-]*$") && refuses(r"^(?!-)[a-z-]+$"));
+        assert!(!refuses(r"^[a-z-]+$") && !refuses(r"^[a-z]*[a-z-]$"));
+    }
+
+    #[test]
+    fn a_failed_search_excludes_the_characters_that_match_alone() {
+        let unmatched = outcomes(r"[;&]|\$\(|\.\.").1;
+        assert!(unmatched.absent.covers(Chars::of(";&")) && unmatched.has(Traits::NO_PARENT));
+        assert!(!unmatched.absent.has('('));
+    }
+}

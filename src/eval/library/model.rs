@@ -1,0 +1,348 @@
+//! One row of `rules/libraries/`: an API path and what it does. `docs/models.md` has the format.
+
+use serde::Deserialize;
+
+use super::Selector;
+use super::api::Paths;
+use crate::facts::{ItemKind, TransportKind};
+use crate::source::Language;
+
+/// Languages that share their libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    #[serde(alias = "typescript")]
+    JavaScript,
+    Python,
+    Go,
+}
+
+impl Family {
+    pub const ALL: [Self; 3] = [Self::JavaScript, Self::Python, Self::Go];
+
+    pub fn of(language: Language) -> Self {
+        match language {
+            Language::TypeScript | Language::JavaScript => Self::JavaScript,
+            Language::Python => Self::Python,
+            Language::Go => Self::Go,
+        }
+    }
+
+    pub(super) fn folder(self) -> &'static str {
+        match self {
+            Self::JavaScript => "javascript",
+            Self::Python => "python",
+            Self::Go => "go",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ModelFile {
+    pub language: Family,
+    pub models: Vec<Model>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    pub api: Paths,
+    /// The path is another name for this one.
+    pub alias: Option<String>,
+    /// A class with all of these methods is a bundled copy of this one.
+    #[serde(default)]
+    pub shape: Vec<String>,
+    /// The type of the call's result; `self` for a builder.
+    pub returns: Option<String>,
+    /// The value that the result is or wraps.
+    pub passes: Option<Selector>,
+    pub clears: Option<Clears>,
+    /// Where the result comes from, when it is new data.
+    pub gives: Option<Gives>,
+    /// It is read as a property, and these roles apply to that read.
+    #[serde(default)]
+    pub property: bool,
+    pub constant: Option<String>,
+    pub builtin: Option<Builtin>,
+    /// The same as this method of a string or collection, called on the first argument.
+    pub method: Option<String>,
+    /// A function that it calls at once, with the arguments in `with`, and whose result it returns.
+    pub calls: Option<Selector>,
+    pub with: Option<Selector>,
+    /// The type of what it hands to a callback.
+    pub hands: Option<String>,
+
+    pub sink: Option<SinkKind>,
+    /// The argument that the sink or builtin acts on.
+    pub at: Option<Selector>,
+    /// The rest of a process's command line; the base of a request's URL; a setting's default.
+    pub rest: Option<Selector>,
+    /// When this is true, a process is run by a shell; for `open`, the mode.
+    pub mode: Option<Selector>,
+    /// The sink is safe when this argument is given and not false.
+    pub unless: Option<Selector>,
+    /// The sink is dangerous only when this argument is given and not false.
+    pub only_if: Option<Selector>,
+    /// The program that a binding runs, or the language of a query or script.
+    pub dialect: Option<String>,
+    /// A request follows redirects unless told not to. Defaults to true.
+    pub redirects: Option<bool>,
+
+    /// It constructs a server of this SDK.
+    pub server: Option<String>,
+    pub register: Option<Register>,
+    pub handles: Option<Handles>,
+    /// The parameters that a registered handler is called with.
+    #[serde(default)]
+    pub takes: Vec<Takes>,
+    /// The SDK checks arguments against the schema: always (`0`), or from this version on.
+    pub validates: Option<String>,
+    pub transport: Option<TransportKind>,
+}
+
+impl Model {
+    /// Whether a call can be taken never to throw.
+    pub fn is_harmless(&self) -> bool {
+        matches!(self.sink, Some(SinkKind::Log | SinkKind::Stdout))
+            || matches!(self.gives, Some(Gives::Error | Gives::Clock))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SinkKind {
+    Shell,
+    Process,
+    Read,
+    Write,
+    Delete,
+    /// Reads or writes, as `mode` says.
+    Open,
+    /// Asks about a file without opening it.
+    Probe,
+    /// Unpacks an archive without confining its entries.
+    Extract,
+    Request,
+    /// Sends data to a service whose address the call does not name.
+    Send,
+    Query,
+    /// A document store's filter, where an object can hold operators.
+    Filter,
+    Code,
+    Deserialize,
+    Regex,
+    Log,
+    Stdout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gives {
+    /// Nothing of its arguments.
+    Plain,
+    /// Nothing of its arguments, and of a type that only the caller knows.
+    Unknown,
+    /// Never null.
+    Error,
+    /// A normalised path that the caller does not choose.
+    Folder,
+    Network,
+    File,
+    Database,
+    Process,
+    Clock,
+    Random,
+    CommandLine,
+    ClientIdentity,
+    StackTrace,
+    /// Further input from the client, such as an elicitation reply.
+    ClientInput,
+    Headers,
+    /// The entries of an archive that the input chose.
+    ArchiveEntries,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Clears {
+    /// A number, a digest or a member of a fixed set.
+    Everything,
+    Shell,
+    Sql,
+    Regex,
+    UrlComponent,
+    /// Only letters, digits and a few harmless marks are left, as in a slug or in base64.
+    Symbols,
+    /// A bare file name.
+    Folders,
+    Path,
+    Host,
+    /// A complete string literal.
+    Literal,
+    /// Undoes earlier checks, as decoding does.
+    Nothing,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Register {
+    pub kind: ItemKind,
+    /// The server, when it is not the receiver.
+    pub on: Option<Selector>,
+    /// An object with the name, description, schema and annotations under their usual keys.
+    pub definition: Option<Selector>,
+    pub name: Option<Selector>,
+    pub description: Option<Selector>,
+    pub uri: Option<Selector>,
+    pub handler: Option<Selector>,
+    /// Registers each element of this list; the other selectors see the element as `0`.
+    pub each: Option<Selector>,
+    /// The optional middle arguments are told apart by their type.
+    #[serde(default)]
+    pub overloaded: bool,
+}
+
+/// A low-level request handler.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Handles {
+    /// A protocol method such as `tools/call`. When absent, the first argument names it.
+    pub method: Option<String>,
+    pub handler: Selector,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Takes {
+    Context,
+    Request,
+    Params,
+    /// The tool's or prompt's name, or the resource's URI.
+    Subject,
+    Arguments,
+    /// The arguments, but only when there is a schema.
+    ArgumentsIfSchema,
+    /// The arguments, after a context if the handler has two parameters.
+    LastArguments,
+    /// One parameter for each argument, by name.
+    Signature,
+}
+
+/// Behaviour that needs control flow or string shapes, and so is written in Rust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Builtin {
+    // Modules and functions
+    Require,
+    CreateRequire,
+    ImportModule,
+    Submodules,
+    DefaultExport,
+    ExportAll,
+    ExportGetters,
+    Awaiter,
+    Partial,
+    Promise,
+    Race,
+    Settled,
+    Later,
+    Exit,
+    Wraps,
+    Getter,
+    StaticMethod,
+    ClassMethod,
+    ContextManager,
+    Super,
+    ReflectCall,
+    Docstring,
+    // Objects and collections
+    GetAttribute,
+    SetAttribute,
+    HasAttribute,
+    DefineProperty,
+    Assign,
+    IsInstance,
+    IsList,
+    TypeOf,
+    Length,
+    List,
+    Dict,
+    Map,
+    Record,
+    Make,
+    Append,
+    Copy,
+    Globals,
+    Members,
+    Enumerate,
+    Zip,
+    Next,
+    Any,
+    All,
+    Apply,
+    Keep,
+    // Text
+    String,
+    Number,
+    Arithmetic,
+    Boolean,
+    IsNumber,
+    IsNotNumber,
+    Printf,
+    PrintTo,
+    Concat,
+    Dedent,
+    Serialize,
+    Parse,
+    Decode,
+    Buffer,
+    ShellJoin,
+    Regex,
+    RegexMethod,
+    Replacer,
+    // Paths and URLs
+    PathJoin,
+    PathConcat,
+    PathResolve,
+    PathReal,
+    PathNormalise,
+    PathParent,
+    PathExtension,
+    PathSplitExtension,
+    PathParts,
+    PathRelative,
+    PathCommon,
+    PathAssertInside,
+    PathIsInside,
+    PathIsAbsolute,
+    PathIsLocal,
+    Url,
+    UrlJoin,
+    UrlHost,
+    UrlScheme,
+    UrlPart,
+    UrlFromParts,
+    QueryString,
+    Consume,
+    Attach,
+    ResolveHost,
+    IsAddress,
+    // Settings
+    Environment,
+    EnvironmentVariable,
+    LookupVariable,
+    Option,
+    ParsedOptions,
+    // Schemas and servers
+    Validate,
+    TryValidate,
+    Argument,
+    Definition,
+    Redefine,
+    Mount,
+    Lifespan,
+    Run,
+    RuntimeTools,
+    Roots,
+}

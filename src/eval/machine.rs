@@ -1,0 +1,341 @@
+//! The state of the abstract interpreter. Its behaviour is spread over the sibling folders.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::builtins::Patterns;
+use super::domain::{
+    Alt, Heap, Input, Known, Lib, Link, Node, ObjId, Object, ObjectKind, PathFacts, Value,
+};
+use super::domain::{Element, Presence};
+use super::exec::{Classes, Junction, Modules, Try};
+use super::library::{Apis, Family, Model};
+use super::sinks::Observed;
+use super::surface::Registry;
+use crate::facts::Origin;
+use crate::ir::Name;
+use crate::link::Program;
+use crate::source::Span;
+
+/// The path ended: it returned, threw, left a loop, or ran out of budget.
+#[derive(Debug)]
+pub struct Ended;
+
+pub type Eval<T = Value> = Result<T, Ended>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Start-up, where registrations are found.
+    Discovering,
+    /// A handler that answers a list request.
+    Listing,
+    /// A handler with tainted input.
+    Tracing,
+}
+
+/// A call in progress.
+pub struct Frame {
+    pub function: Rc<super::domain::Closure>,
+    pub site: Span,
+    /// The list that `yield` adds to.
+    pub yields: Option<ObjId>,
+}
+
+pub struct Machine<'p> {
+    pub program: &'p Program<'p>,
+    pub family: Family,
+    pub models: &'p [Model],
+    pub apis: Apis<'p>,
+    pub phase: Phase,
+    pub heap: Heap,
+    pub facts: PathFacts,
+    pub scope: ObjId,
+    pub frames: Vec<Frame>,
+    pub junctions: Vec<Junction>,
+    pub tries: Vec<Try>,
+    pub budget: Budget,
+    pub modules: Modules<'p>,
+    pub classes: Classes,
+    pub patterns: Patterns,
+    pub registry: Registry<'p>,
+    pub observed: Observed,
+    pub inputs: Inputs,
+    /// What each promise under construction was resolved with.
+    pub settled: Vec<Vec<Alt>>,
+    /// Command-line options declared so far.
+    pub options: Vec<(Name, Value)>,
+    /// What a Go library call stores through its pointer arguments.
+    pub stored: Option<Value>,
+    /// The call whose result is being awaited.
+    pub awaited: Span,
+    /// The list that the innermost comprehension adds to.
+    pub collecting: Option<ObjId>,
+    /// While sweeping, the call depth at which a constant condition hides no branch.
+    pub forced_depth: Option<usize>,
+    /// Shared state read by this handler, as objects older than `.0` and their keys.
+    pub reads: (ObjId, FxHashSet<(ObjId, Name)>),
+}
+
+/// Counts steps and never seconds, so that results do not depend on the machine.
+#[derive(Default)]
+pub struct Budget {
+    pub steps: u64,
+    /// What is left for all further runs.
+    pub total: u64,
+    pub nesting: u32,
+    pub loops: u32,
+    /// Where a limit first cut this run short.
+    pub exhausted_at: Option<Span>,
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    pub run: u32,
+    count: u32,
+    derived: FxHashMap<(u32, Link, Name), Rc<Node>>,
+}
+
+impl Inputs {
+    pub fn start_run(&mut self) {
+        self.run += 1;
+        self.derived.clear();
+    }
+}
+
+const MAX_NESTING: u32 = 3000;
+const MAX_DERIVATIONS: u32 = 24;
+
+impl<'p> Machine<'p> {
+    pub fn new(program: &'p Program<'p>, family: Family, models: &'p [Model]) -> Self {
+        let mut heap = Heap::default();
+        let scope = heap.add_scope(ObjectKind::Scope, None);
+        Self {
+            program,
+            family,
+            models,
+            apis: Apis::new(models),
+            phase: Phase::Discovering,
+            heap,
+            facts: PathFacts::default(),
+            scope,
+            frames: Vec::new(),
+            junctions: Vec::new(),
+            tries: Vec::new(),
+            budget: Budget::default(),
+            modules: Modules::default(),
+            classes: Classes::default(),
+            patterns: Patterns::default(),
+            registry: Registry::default(),
+            observed: Observed::default(),
+            inputs: Inputs::default(),
+            settled: Vec::new(),
+            options: Vec::new(),
+            stored: None,
+            awaited: Span::default(),
+            collecting: None,
+            forced_depth: None,
+            reads: (scope, FxHashSet::default()),
+        }
+    }
+
+    pub fn is(&self, family: Family) -> bool {
+        self.family == family
+    }
+
+    pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
+        if self.budget.steps < steps as u64 || self.budget.nesting > MAX_NESTING {
+            self.budget.exhausted_at.get_or_insert(span);
+            return Err(Ended);
+        }
+        self.budget.steps -= steps as u64;
+        Ok(())
+    }
+
+    /// Runs one level deeper. Expressions, calls and branches share the limit, as they share the stack.
+    pub fn nested<T>(&mut self, span: Span, run: impl FnOnce(&mut Self) -> Eval<T>) -> Eval<T> {
+        self.spend(1, span)?;
+        self.budget.nesting += 1;
+        let result = run(self);
+        self.budget.nesting -= 1;
+        result
+    }
+
+    pub fn in_scope<T>(&mut self, scope: ObjId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = run(self);
+        self.scope = outer;
+        result
+    }
+
+    pub fn in_new_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let scope = self.heap.add_scope(ObjectKind::Scope, Some(self.scope));
+        let result = self.in_scope(scope, run);
+        self.heap.release(scope);
+        result
+    }
+
+    pub fn assume(&mut self, facts: &PathFacts) {
+        self.facts = self.facts.and(facts);
+    }
+
+    pub fn list(&mut self, elements: Vec<Element>) -> Value {
+        Value::Obj(self.heap.add(Object { kind: ObjectKind::List, elements, ..Object::default() }))
+    }
+
+    pub fn list_of(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+        self.list(values.into_iter().map(Element::sure).collect())
+    }
+
+    pub fn record<'k>(&mut self, fields: impl IntoIterator<Item = (&'k str, Value)>) -> Value {
+        let fields = fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        Value::Obj(self.heap.add(Object { fields, ..Object::default() }))
+    }
+
+    /// An instance of a library type that stands for `content`.
+    pub fn instance_of(&mut self, path: &str, content: Option<Value>, span: Span) -> Value {
+        let api = self.apis.path(path);
+        Lib { content, state: Some(self.heap.add_empty()), ..Lib::named(api, span) }.into()
+    }
+
+    pub fn new_input(&mut self, origin: Origin, span: Span, note: &str) -> Rc<Input> {
+        self.inputs.count += 1;
+        let node =
+            Node { id: self.inputs.count, parent: None, origin, run: self.inputs.run, depth: 0 };
+        Rc::new(Input::new(Rc::new(node), span, note.into()))
+    }
+
+    /// The same derivation of the same input is the same node, so a check of one holds for both.
+    pub fn derive(&mut self, input: &Input, link: Link, key: &str) -> Input {
+        let parent = &input.node;
+        let known = link.down(&self.known(input));
+        if parent.depth >= MAX_DERIVATIONS {
+            return Input { known, ..input.clone() };
+        }
+        let count = &mut self.inputs.count;
+        let node = self.inputs.derived.entry((parent.id, link, key.into())).or_insert_with(|| {
+            *count += 1;
+            let is_plain_field = link == Link::Field
+                && parent.lineage().all(|node| {
+                    node.link()
+                        .is_none_or(|l| matches!(l, Link::Field | Link::Element | Link::First))
+                });
+            let origin = match &parent.origin {
+                _ if !is_plain_field || key.starts_with('%') => parent.origin.clone(),
+                Origin::Argument(path) if path.is_empty() => Origin::Argument(key.into()),
+                Origin::Argument(path) => Origin::Argument(format!("{path}.{key}")),
+                Origin::Header(name) if name.is_empty() => Origin::Header(key.to_lowercase()),
+                other => other.clone(),
+            };
+            Rc::new(Node {
+                id: *count,
+                parent: Some((parent.clone(), link)),
+                origin,
+                run: parent.run,
+                depth: parent.depth + 1,
+            })
+        });
+        Input { node: node.clone(), known, route: input.route.clone() }
+    }
+
+    /// Derives each input in a value, keeping the text around it.
+    pub fn derive_all(&mut self, value: &Value, link: Link, key: &str, known: &Known) -> Value {
+        value.map_inputs(&mut |input| self.derive(input, link, key).knowing(known).into())
+    }
+
+    /// All that holds of an input here.
+    pub fn known(&self, input: &Input) -> Known {
+        match self.facts.of(&input.node) {
+            Some(known) => input.known.clone().and(&known),
+            None => input.known.clone(),
+        }
+    }
+
+    /// Writes this path's facts into a value, so that they survive a join with paths where
+    /// some other value was used.
+    pub fn refreshed(&self, value: Value) -> Value {
+        if !self.facts.concerns_inputs() || !value.is_tainted() {
+            return value;
+        }
+        let fresher = |input: &Input| Some(self.known(input)).filter(|known| *known != input.known);
+        let mut is_stale = false;
+        value.visit_inputs(&mut |input| is_stale = is_stale || fresher(input).is_some());
+        if !is_stale {
+            return value;
+        }
+        value.map_inputs(&mut |input| match fresher(input) {
+            Some(known) => Input { known, ..Input::clone(input) }.into(),
+            None => Value::Input(input.clone()),
+        })
+    }
+
+    /// Visits the leaves of a value and of the data that it refers to, up to a limit.
+    pub fn visit_deep(&self, value: &Value, visit: &mut impl FnMut(&Value)) {
+        let mut seen: Vec<ObjId> = Vec::new();
+        self.visit_within(value, 0, &mut seen, visit);
+    }
+
+    fn visit_within(
+        &self,
+        value: &Value,
+        depth: u32,
+        seen: &mut Vec<ObjId>,
+        visit: &mut impl FnMut(&Value),
+    ) {
+        let mut objects = Vec::new();
+        value.visit_leaves(&mut |leaf| match leaf {
+            Value::Obj(id) => objects.push(*id),
+            leaf => visit(leaf),
+        });
+        for id in objects {
+            let object = &self.heap[id];
+            let is_data =
+                matches!(object.kind, ObjectKind::Record | ObjectKind::List | ObjectKind::Map);
+            if is_data && depth < 6 && seen.len() < 64 && !seen.contains(&id) {
+                seen.push(id);
+                let elements = object.elements.iter().map(|element| &element.value);
+                for inner in
+                    object.fields.values().chain(elements).chain(&object.fallback).take(200)
+                {
+                    self.visit_within(inner, depth + 1, seen, visit);
+                }
+            }
+        }
+    }
+
+    /// The distinct inputs in some values, and where the rest of their data comes from.
+    pub fn gather<'v>(
+        &self,
+        values: impl IntoIterator<Item = &'v Value>,
+    ) -> (Vec<Rc<Input>>, Vec<Origin>) {
+        let (mut inputs, mut origins) = (Vec::<Rc<Input>>::new(), Vec::new());
+        for value in values {
+            self.visit_deep(value, &mut |leaf| match leaf {
+                Value::Input(input)
+                    if inputs.len() < 48
+                        && !inputs.iter().any(|seen| seen.node.id == input.node.id) =>
+                {
+                    inputs.push(input.clone())
+                }
+                Value::Unknown(unknown) => origins.extend(unknown.origins.iter().cloned()),
+                _ => {}
+            });
+        }
+        origins.sort();
+        origins.dedup();
+        (inputs, origins)
+    }
+
+    /// What iterating over a value yields, taken as one value.
+    pub fn any_element(&mut self, value: &Value) -> Value {
+        let elements = self.elements(value);
+        if elements.is_empty() {
+            return Value::unknown();
+        }
+        let is_open = |element: &Element| element.presence == Presence::Many;
+        let alts = elements.into_iter().map(|e| {
+            Alt::new(e.value.clone(), if is_open(&e) { PathFacts::default() } else { e.when })
+        });
+        Value::either(alts.collect())
+    }
+}

@@ -1,0 +1,205 @@
+//! Input in a process's argument list, where no shell reads it.
+
+use super::Sink;
+use super::flows::Judgement;
+use super::programs::{Program, program, program_name};
+use crate::eval::builtins::Call;
+use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
+use crate::eval::library::{Model, SinkKind};
+use crate::eval::machine::Machine;
+use crate::facts::{Hazard, Text};
+
+impl Machine<'_> {
+    /// Returns the command line as text.
+    pub(super) fn run_process(
+        &mut self,
+        kind: SinkKind,
+        subject: &Value,
+        shell: &Value,
+        model: &Model,
+        call: &Call,
+        sink: &Sink,
+    ) -> Value {
+        let rest = self.select(model.rest.as_ref(), call).unwrap_or_default();
+        let uses_shell = self.split(shell, call.span);
+        let lines = subject.map(|subject| {
+            rest.map(|rest| {
+                let binding = model.dialect.iter().flat_map(|words| words.split(' ')).map(|word| Element::sure(Value::str(word)));
+                let mut argv: Vec<Element> = binding.collect();
+                argv.extend(self.words(subject, self.is(crate::eval::library::Family::Python) && model.rest.is_none() && uses_shell.yes.is_none()));
+                if (rest.as_obj().is_none() || self.is_list(rest)) && !rest.is_callable() {
+                    argv.extend(self.words(rest, true));
+                }
+                let words = self.list(argv.clone());
+                let line = self.joined(&words, &Value::str(" "), call.span);
+                match &uses_shell.yes {
+                    _ if kind == SinkKind::Shell => self.judge_shell(&line, sink, None),
+                    Some(facts) => {
+                        let doubt = uses_shell.no.as_ref().map(|_| "whether a shell is used depends on a value that was not worked out");
+                        let outer = self.facts.clone();
+                        self.assume(facts);
+                        self.judge_shell(&line, sink, doubt);
+                        self.facts = outer;
+                    }
+                    None => {}
+                }
+                if kind == SinkKind::Process && uses_shell.no.is_some() {
+                    self.judge_argv(&argv, sink);
+                }
+                line
+            })
+        });
+        lines.non_nil()
+    }
+
+    /// A list's elements, with nested lists flattened. Bare input counts as a list if one is expected.
+    fn words(&mut self, value: &Value, expects_list: bool) -> Vec<Element> {
+        let is_open_list = matches!(value, Value::Input(input) if expects_list && !input.known.has(Traits::STRING));
+        if !self.is_list(value) && !is_open_list {
+            return if value.is_nil() { Vec::new() } else { vec![Element::sure(value.clone())] };
+        }
+        let elements = self.elements(value).into_iter();
+        elements
+            .flat_map(|element| {
+                if self.is_list(&element.value) {
+                    self.elements(&element.value)
+                } else {
+                    vec![element]
+                }
+            })
+            .collect()
+    }
+
+    fn judge_argv(&mut self, argv: &[Element], sink: &Sink) {
+        let texts: Vec<String> = argv.iter().map(|element| element.value.sketch()).collect();
+        let is_wrapper = |at: usize| {
+            program(&texts[at]).is_some_and(|known| known.runs_operand)
+                || at > 0
+                    && (texts[at].starts_with('-')
+                        || texts[at].contains('=')
+                        || texts[at].parse::<f64>().is_ok())
+        };
+        let start = (0..argv.len()).find(|at| !is_wrapper(*at)).unwrap_or(0);
+        let Some(first) = argv.get(start) else { return };
+        let chosen = if first.presence == Presence::Many {
+            self.derive_all(&first.value, Link::First, "", &Known::default())
+        } else {
+            first.value.clone()
+        };
+        let is_whole = argv[start..].iter().all(|element| element.value.is_tainted());
+        self.judge(&chosen, Hazard::Program, sink, |_, place, known| {
+            let in_folder = !place.before.is_empty() && known.has(Traits::CONTAINED);
+            let doubt = (!place.before.is_empty())
+                .then(|| "it is only a part of the program's path".into());
+            (!in_folder).then(|| Judgement { whole: is_whole, doubt, ..Judgement::default() })
+        });
+        if self.places(&chosen).iter().any(|(_, known)| !known.has(Traits::CONSTANT)) {
+            return;
+        }
+        let spellings: Vec<String> =
+            first.value.spellings().into_iter().map(|(spelling, _)| spelling).collect();
+        let name = spellings.iter().find(|name| program(name).is_some()).unwrap_or(&texts[start]);
+        for (at, element) in argv
+            .iter()
+            .enumerate()
+            .skip(start + usize::from(first.presence != Presence::Many))
+            .filter(|(_, element)| element.value.is_tainted())
+        {
+            let goes_with = |other: &Element| other.is_sure() || other.presence == element.presence;
+            let previous = (at > start).then(|| &argv[at - 1]);
+            let option = previous.filter(|previous| {
+                previous.presence != Presence::Many || element.presence != Presence::Many
+            });
+            let interpreter =
+                option.and_then(|option| self.interpreter(&argv[start..at], &option.value));
+            match interpreter {
+                Some((Some("shell"), doubt)) => self.judge_shell(&element.value, sink, doubt),
+                Some((language, _)) => self.judge_code(&element.value, language, sink),
+                None => {
+                    let after_dashes = argv[start..at]
+                        .iter()
+                        .any(|earlier| earlier.value.as_str() == Some("--") && goes_with(earlier));
+                    let is_paired = |previous: &&Element| {
+                        goes_with(previous)
+                            && element.presence != Presence::Many
+                            && texts[at - 1].starts_with('-')
+                            && !texts[at - 1].contains('=')
+                    };
+                    let after_option = previous
+                        .filter(is_paired)
+                        .map(|previous| (texts[at - 1].as_str(), !previous.is_sure()));
+                    self.judge(&element.value, Hazard::Option, sink, |_, place, known| {
+                        let is_absolute = known.has(Traits::ANCHORED)
+                            || known.has(Traits::CONFINED | Traits::NORMALISED);
+                        (place.before.is_empty() && !is_absolute)
+                            .then(|| as_option(name, after_dashes, after_option, known))?
+                    });
+                }
+            }
+        }
+    }
+
+    /// The language of a script that follows this option, and a doubt if the program is not known.
+    fn interpreter(
+        &self,
+        earlier: &[Element],
+        option: &Value,
+    ) -> Option<(Option<&'static str>, Option<&'static str>)> {
+        let options: Vec<String> =
+            option.spellings().into_iter().map(|(spelling, _)| spelling).collect();
+        let names = earlier
+            .iter()
+            .flat_map(|element| element.value.spellings())
+            .map(|(spelling, _)| spelling);
+        let takes_script =
+            |known: &&Program| known.script_options.iter().any(|own| options.contains(own));
+        if let Some(known) = names.filter_map(|name| program(&name)).find(takes_script) {
+            return Some((known.language.as_deref(), None));
+        }
+        let is_unknown =
+            earlier.first().is_some_and(|first| first.value.sketch().ends_with(Text::HOLE));
+        (is_unknown
+            && earlier.len() <= 3
+            && options.iter().any(|option| option == "-c" || option == "/c"))
+        .then_some((
+            Some("shell"),
+            Some("the program that is given `-c` was not worked out, and may not be a shell"),
+        ))
+    }
+}
+
+/// Judges input that starts a word. `after_option` is the option before it, and whether the two
+/// are added together, which shows that it is that option's value.
+pub(super) fn as_option(
+    name: &str,
+    after_dashes: bool,
+    after_option: Option<(&str, bool)>,
+    known: &Known,
+) -> Option<Judgement> {
+    let about = program(name);
+    let is_switch = |option: &str| {
+        about.is_some_and(|about| about.switches.iter().any(|switch| switch == option))
+    };
+    if after_dashes
+        || about.is_some_and(|about| about.is_harmless)
+        || after_option.is_some_and(|(option, is_pair)| is_pair || !is_switch(option))
+    {
+        return None;
+    }
+    let is_dangerous = about.is_some_and(|about| about.has_dangerous_options);
+    let judgement = if known.has(Traits::NO_LEADING_DASH) {
+        Judgement::safe("it cannot start with a dash")
+    } else if is_dangerous {
+        Judgement::default()
+    } else {
+        Judgement {
+            is_limited: true,
+            ..Judgement::doubtful("whether the program has an option that does harm is not known")
+        }
+    };
+    Some(Judgement {
+        dialect: Some(program_name(name).to_owned())
+            .filter(|name| !name.contains(Text::HOLE) && !name.is_empty()),
+        ..judgement
+    })
+}

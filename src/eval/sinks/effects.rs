@@ -1,0 +1,156 @@
+//! What a run does to the world, whether or not input steers it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::Sink;
+use crate::eval::builtins::Call;
+use crate::eval::domain::{Input, Known, Value};
+use crate::eval::machine::{Machine, Phase};
+use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
+use crate::source::Span;
+
+/// What one run, of a handler or of start-up, was seen to do.
+#[derive(Default)]
+pub struct Observed {
+    pub flows: Vec<Flow>,
+    pub effects: Vec<Effect>,
+    pub errors: Vec<Text>,
+    /// The inputs that had any use beyond being logged.
+    pub used: Vec<Origin>,
+    /// Doubts about every sink reached for now, since a call in progress was a guess.
+    pub guesses: Vec<Known>,
+    /// The nodes of hosts that were looked up in DNS, and of the URLs that hold them.
+    pub resolved_hosts: FxHashSet<u32>,
+    pub environment: BTreeMap<String, Span>,
+}
+
+impl Observed {
+    pub fn touch(&mut self, input: &Input) {
+        if !self.used.contains(&input.node.origin) {
+            self.used.push(input.node.origin.clone());
+        }
+    }
+}
+
+const MAX_EFFECTS: usize = 400;
+const MAX_OPTIONS: usize = 24;
+
+impl Machine<'_> {
+    pub(super) fn record_effect(&mut self, sink: &Sink, target: &Value, call: &Call) {
+        let is_output = matches!(sink.effect, EffectKind::Log | EffectKind::Stdout);
+        let given = call
+            .callee
+            .chain()
+            .take(if is_output { 0 } else { 6 })
+            .flat_map(|lib| lib.args.values());
+        let prepared = self.prepared_parts(call);
+        let (inputs, mut carries) =
+            self.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
+        if !is_output {
+            inputs.iter().for_each(|input| self.observed.touch(input));
+        }
+        carries.extend(inputs.iter().map(|input| input.node.origin.clone()));
+        let sketch = target.sketch();
+        let effects = &mut self.observed.effects;
+        if let Some(seen) = effects.iter_mut().find(|seen| {
+            seen.span == sink.span
+                && seen.kind == sink.effect
+                && (is_output || seen.target == sketch)
+        }) {
+            carries.append(&mut seen.carries);
+            seen.carries = sorted(carries);
+        } else if effects.len() < if is_output { MAX_EFFECTS / 2 } else { MAX_EFFECTS } {
+            let of_inputs = target.inputs().into_iter().map(|input| input.node.origin.clone());
+            let target_origins = sorted(target.origins().into_iter().chain(of_inputs).collect());
+            let options = if is_output { Vec::new() } else { self.options_of(call) };
+            let effect = Effect {
+                kind: sink.effect,
+                span: sink.span,
+                api: sink.api.into(),
+                target: sketch,
+                target_origins,
+                carries: sorted(carries),
+                options,
+            };
+            self.observed.effects.push(effect);
+        }
+    }
+
+    /// What went into a request object that is passed to the call.
+    pub(super) fn prepared_parts(&self, call: &Call) -> Vec<Value> {
+        let requests = call
+            .args
+            .values()
+            .filter_map(Value::as_lib)
+            .filter(|lib| self.apis.name(lib.api) == "Request");
+        requests
+            .flat_map(|request| request.args.values().cloned().chain(request.state.map(Value::Obj)))
+            .collect()
+    }
+
+    /// A call's named arguments and the fields of its option objects, nested ones included.
+    pub fn options_of(&self, call: &Call) -> Vec<(String, String)> {
+        let made = call.callee.chain().take(6).map(|lib| &lib.args);
+        let mut pending: Vec<(String, Value)> = Vec::new();
+        for args in std::iter::once(call.args).chain(made) {
+            pending
+                .extend(args.named.iter().map(|(name, value)| (name.to_string(), value.clone())));
+            pending.extend(
+                args.positional.iter().map(|element| (String::new(), element.value.clone())),
+            );
+        }
+        pending.extend(self.prepared_parts(call).into_iter().map(|part| (String::new(), part)));
+        let (mut options, mut next) = (Vec::new(), 0);
+        while let Some((name, value)) = pending
+            .get(next)
+            .cloned()
+            .filter(|_| options.len() < MAX_OPTIONS && next < 8 * MAX_OPTIONS)
+        {
+            next += 1;
+            let present = value.non_nil();
+            match present.by_default() {
+                list if self.is_list(list) && !name.is_empty() => {
+                    let items =
+                        list.as_obj().into_iter().flat_map(|id| &self.heap[id].elements).take(8);
+                    options.push((
+                        name,
+                        items.map(|item| item.value.sketch()).collect::<Vec<_>>().join(", "),
+                    ));
+                }
+                Value::Obj(id) if self.heap[*id].class.is_none() => {
+                    pending.extend(
+                        self.heap[*id]
+                            .fields
+                            .iter()
+                            .take(MAX_OPTIONS)
+                            .map(|(key, value)| (key.to_string(), value.clone())),
+                    );
+                    options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into())));
+                }
+                // A connection string carries its options after a question mark.
+                text if name.is_empty() && text.sketch().contains("?mode=") => {
+                    options.push(("uri".into(), text.sketch()))
+                }
+                _ if name.is_empty() || present.is_nil() => {}
+                _ => options.push((name, present.sketch())),
+            }
+        }
+        options
+    }
+
+    /// An error's message is also text that the model reads.
+    pub fn note_error(&mut self, error: &Value, span: Span) {
+        if self.phase == Phase::Tracing && self.observed.errors.len() < 64 {
+            let texts = self.texts_in(error, span);
+            self.observed.errors.extend(texts);
+        }
+    }
+}
+
+pub fn sorted(mut origins: Vec<Origin>) -> Vec<Origin> {
+    origins.sort();
+    origins.dedup();
+    origins
+}

@@ -1,0 +1,125 @@
+//! What happens when a call reaches a sink: the effect is recorded, and each input in a
+//! dangerous position is judged by the text around it and by what is known of it.
+
+mod argv;
+mod effects;
+mod files;
+mod flows;
+mod programs;
+mod requests;
+mod scripts;
+mod shell;
+
+pub use effects::{Observed, sorted};
+pub use requests::{UrlPlace, host_in, url_place};
+pub use scripts::leaves_quotes;
+
+use super::builtins::Call;
+use super::domain::Value;
+use super::library::{Model, SinkKind};
+use super::machine::Machine;
+use crate::facts::{EffectKind, Origin, Text};
+use crate::source::Span;
+
+/// A sink as the judges see it.
+pub struct Sink<'s> {
+    pub effect: EffectKind,
+    pub api: &'s str,
+    pub span: Span,
+}
+
+impl Machine<'_> {
+    /// Returns the data that the call gives back.
+    pub fn reach_sink(&mut self, kind: SinkKind, model: &Model, call: &Call) -> Option<Value> {
+        let subject = if model.at.is_some() {
+            self.select(model.at.as_ref(), call)
+        } else {
+            call.args.get(0).cloned()
+        };
+        let subject = subject.unwrap_or_default();
+        let mode = self.select(model.mode.as_ref(), call).unwrap_or_default();
+        let effect = self.effect_of(kind, &mode);
+        let api = self.apis.display(call.callee.api);
+        let sink = Sink { effect, api: &api, span: call.span };
+        let exemption = self.select(model.unless.as_ref(), call);
+        let is_off = model.only_if.is_some()
+            && matches!(self.select(model.only_if.as_ref(), call), None | Some(Value::Bool(false)));
+        let is_exempt =
+            is_off || exemption.is_some_and(|value| self.is_exemption(value.by_default()));
+        let dialect = model.dialect.as_deref();
+        let mut target = subject.clone();
+        match kind {
+            _ if is_exempt => return None,
+            SinkKind::Shell | SinkKind::Process => {
+                target = self.run_process(kind, &subject, &mode, model, call, &sink)
+            }
+            SinkKind::Read | SinkKind::Write | SinkKind::Delete | SinkKind::Open => {
+                self.judge_path(&subject, &sink)
+            }
+            SinkKind::Extract => self.judge_extraction(&subject, &sink),
+            SinkKind::Request => target = self.make_request(&subject, model, call, &sink),
+            SinkKind::Query => self.judge_query(&subject, dialect.unwrap_or("SQL"), &sink, None),
+            SinkKind::Filter => self.judge_filter(&subject, dialect.unwrap_or("MongoDB"), &sink),
+            SinkKind::Code => self.judge_code(&subject, dialect, &sink),
+            SinkKind::Deserialize => self.judge_deserialization(&subject, &sink),
+            SinkKind::Regex => {
+                self.judge_regex(&subject, &sink);
+                return None;
+            }
+            SinkKind::Probe | SinkKind::Send | SinkKind::Log | SinkKind::Stdout => {}
+        }
+        // Loading a constant module, or running a constant script, is no capability.
+        if effect != EffectKind::Code
+            || !target.alternatives().all(|value| value.is_constant() || value.is_callable())
+        {
+            self.record_effect(&sink, &target, call);
+        }
+        let origin = match effect {
+            EffectKind::Process => Origin::Process,
+            EffectKind::FileRead => match self
+                .bundled_file(&subject, call.span.file)
+                .filter(|_| kind != SinkKind::Probe)
+            {
+                Some(text) => return Some(text),
+                None => Origin::File(target.sketch()),
+            },
+            EffectKind::Network => {
+                Origin::Network(host_in(&target.sketch()).filter(|host| !host.contains(Text::HOLE)))
+            }
+            EffectKind::Database => Origin::Database,
+            _ => return Some(Value::unknown()),
+        };
+        Some(Value::from_origins(vec![origin]))
+    }
+
+    fn effect_of(&self, kind: SinkKind, mode: &Value) -> EffectKind {
+        match kind {
+            SinkKind::Shell | SinkKind::Process => EffectKind::Process,
+            SinkKind::Open if self.opens_for_writing(mode) => EffectKind::FileWrite,
+            SinkKind::Read | SinkKind::Open | SinkKind::Probe => EffectKind::FileRead,
+            SinkKind::Write | SinkKind::Extract => EffectKind::FileWrite,
+            SinkKind::Delete => EffectKind::FileDelete,
+            SinkKind::Request | SinkKind::Send => EffectKind::Network,
+            SinkKind::Query | SinkKind::Filter => EffectKind::Database,
+            SinkKind::Code | SinkKind::Deserialize | SinkKind::Regex => EffectKind::Code,
+            SinkKind::Log => EffectKind::Log,
+            SinkKind::Stdout => EffectKind::Stdout,
+        }
+    }
+
+    fn opens_for_writing(&self, mode: &Value) -> bool {
+        match mode.by_default() {
+            Value::Str(letters) => letters.contains(['w', 'a', 'x', '+']),
+            Value::Lib(flag) => !self.apis.name(flag.api).contains("RDONLY"),
+            other => !other.is_nil(),
+        }
+    }
+
+    /// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.
+    fn is_exemption(&self, value: &Value) -> bool {
+        match value {
+            Value::Lib(lib) => self.apis.models(lib.api).iter().all(|model| model.sink.is_none()),
+            other => !matches!(other, Value::Bool(false) | Value::Nil),
+        }
+    }
+}

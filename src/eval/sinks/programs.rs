@@ -1,0 +1,45 @@
+//! What is known of the programs that servers run, from `rules/programs.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    program: Vec<Program>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Program {
+    names: Vec<String>,
+    /// Some option of it runs code, or reads or writes a file of the caller's choice.
+    pub has_dangerous_options: bool,
+    /// No option of it does more than change what it prints.
+    pub is_harmless: bool,
+    /// Options that take no value, so that what follows can be another option.
+    pub switches: Vec<String>,
+    /// Its first operand is another program.
+    pub runs_operand: bool,
+    /// The language of the text after one of `script_options`; `shell` for a shell.
+    pub language: Option<String>,
+    pub script_options: Vec<String>,
+}
+
+static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
+    let file: File = toml::from_str(include_str!("../../../rules/programs.toml"))
+        .expect("embedded rules are tested");
+    file.program
+});
+
+/// The bare name of a program, without its folder or extension.
+pub fn program_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or_default().trim_matches(['"', '\'']);
+    name.strip_suffix(".exe").or(name.strip_suffix(".cmd")).unwrap_or(name)
+}
+
+pub fn program(path: &str) -> Option<&'static Program> {
+    let name = program_name(path);
+    PROGRAMS.iter().find(|program| program.names.iter().any(|own| own == name))
+}

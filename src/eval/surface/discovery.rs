@@ -1,0 +1,342 @@
+//! Runs the program from its entry points, then sweeps up the registrations that this missed.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::registry::Handler;
+use super::sites::{Site, find_sites};
+use crate::eval::domain::{Args, Closure, Element, PathFacts, Value};
+use crate::eval::exec::library_root;
+use crate::eval::library::Family;
+use crate::eval::machine::Machine;
+use crate::link::Resolution;
+use crate::source::{FileId, Span};
+
+const ENTRY_STEPS: u64 = 6_000_000;
+const CALLBACK_STEPS: u64 = 1_000_000;
+/// How far up from a registration the sweep looks for the caller that supplies its name.
+const CALLER_ROUNDS: usize = 3;
+const WIRE_METHODS: [&str; 6] =
+    ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
+
+/// Which of the files import which, and which import an SDK.
+struct Imports {
+    importers: FxHashMap<FileId, Vec<FileId>>,
+    with_sdk: Vec<FileId>,
+}
+
+impl Imports {
+    /// These files, and all that import them at any remove.
+    fn reaching(&self, files: impl IntoIterator<Item = FileId>) -> FxHashSet<FileId> {
+        let mut pending: Vec<FileId> = files.into_iter().collect();
+        let mut seen: FxHashSet<FileId> = pending.iter().copied().collect();
+        while let Some(file) = pending.pop() {
+            pending.extend(
+                self.importers
+                    .get(&file)
+                    .into_iter()
+                    .flatten()
+                    .filter(|importer| seen.insert(**importer)),
+            );
+        }
+        seen
+    }
+}
+
+impl Machine<'_> {
+    pub fn discover(&mut self, files: &[FileId]) {
+        let imports = self.imports_among(files);
+        let mut names: Vec<&str> = self
+            .models
+            .iter()
+            .filter(|model| {
+                model.server.is_some() || model.register.is_some() || model.handles.is_some()
+            })
+            .flat_map(|model| model.api.names())
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        let projects: FxHashSet<&str> =
+            imports.with_sdk.iter().map(|file| self.program.project_of(*file)).collect();
+        let users = imports.reaching(imports.with_sdk.iter().copied());
+        let candidates: Vec<FileId> = files
+            .iter()
+            .copied()
+            .filter(|file| {
+                users.contains(file)
+                    || projects.contains(self.program.project_of(*file))
+                    || projects.is_empty() && self.names_protocol(*file)
+            })
+            .collect();
+        let mut sites = self.watch(&candidates, &names);
+        let wire_sites = self.watch(files, &WIRE_METHODS);
+        let relevant = imports.reaching(
+            sites
+                .iter()
+                .chain(&wire_sites)
+                .map(|site| site.span.file)
+                .chain(imports.with_sdk.iter().copied()),
+        );
+
+        for (file, function) in self
+            .program
+            .entry_points()
+            .iter()
+            .filter(|(file, _)| files.binary_search(file).is_ok() && relevant.contains(file))
+        {
+            self.run_entry(*file, function.as_deref());
+        }
+        let mut pending = self.files_with_unreached(&sites, &imports);
+        for &root in files.iter().filter(|file| !imports.importers.contains_key(file)) {
+            if pending.contains(&root) && !self.modules.loaded.contains_key(&root) {
+                self.run_entry(root, None);
+                pending = self.files_with_unreached(&sites, &imports);
+            }
+        }
+
+        self.registry.is_sweeping = true;
+        sites.sort_by_key(|site| !self.is_constructor_name(&site.name));
+        for _ in 0..CALLER_ROUNDS {
+            let wrappers = self.sweep(&sites);
+            if wrappers.is_empty() {
+                break;
+            }
+            sites =
+                self.watch(&candidates, &wrappers.iter().map(|name| &**name).collect::<Vec<_>>());
+        }
+        self.registry.is_sweeping = false;
+        self.find_hand_written(&wire_sites);
+    }
+
+    /// A bundle has no import of the SDK, but still holds the protocol's words.
+    fn names_protocol(&self, file: FileId) -> bool {
+        self.program.sources[file].text.contains(WIRE_METHODS[0])
+    }
+
+    fn is_constructor_name(&self, name: &str) -> bool {
+        self.models
+            .iter()
+            .any(|model| model.server.is_some() && model.api.names().any(|own| own == name))
+    }
+
+    fn imports_among(&self, files: &[FileId]) -> Imports {
+        let is_protocol = |model: &&crate::eval::library::Model| {
+            model.server.is_some() || model.register.is_some()
+        };
+        let sdks: FxHashSet<&str> =
+            self.models.iter().filter(is_protocol).flat_map(|model| model.api.modules()).collect();
+        let mut imports = Imports { importers: FxHashMap::default(), with_sdk: Vec::new() };
+        let (mut pending, mut seen) =
+            (files.to_vec(), files.iter().copied().collect::<FxHashSet<_>>());
+        while let Some(file) = pending.pop() {
+            let mut imported = if self.is(Family::Go) {
+                self.program
+                    .package_of(file)
+                    .into_iter()
+                    .filter(|other| *other > file)
+                    .take(1)
+                    .collect()
+            } else {
+                Vec::new()
+            };
+            for specifier in self.program.module(file).iter().flat_map(|module| &module.specifiers)
+            {
+                match self.program.resolve(file, specifier) {
+                    Resolution::File(other) => imported.push(other),
+                    Resolution::Package(others) => imported.extend(others),
+                    Resolution::Library
+                        if sdks.contains(library_root(self.family, specifier).as_str()) =>
+                    {
+                        imports.with_sdk.push(file)
+                    }
+                    _ => {}
+                }
+            }
+            for other in imported.into_iter().filter(|other| *other != file) {
+                imports.importers.entry(other).or_default().push(file);
+                pending.extend(seen.insert(other).then_some(other));
+            }
+        }
+        imports
+    }
+
+    /// Finds the sites of these names, and starts to note which are reached.
+    fn watch(&mut self, files: &[FileId], names: &[&str]) -> Vec<Site> {
+        let mentions = |file: &&FileId| {
+            names.iter().any(|name| self.program.sources[**file].text.contains(name))
+        };
+        let modules = files.iter().filter(mentions).filter_map(|file| self.program.module(*file));
+        let sites: Vec<Site> =
+            modules.flat_map(|module| find_sites(module, &|name| names.contains(&name))).collect();
+        for site in &sites {
+            self.registry.sites.entry(site.span).or_insert(false);
+        }
+        sites
+    }
+
+    fn is_reached(&self, site: &Site) -> bool {
+        self.registry.sites.get(&site.span) == Some(&true)
+    }
+
+    fn files_with_unreached(&self, sites: &[Site], imports: &Imports) -> FxHashSet<FileId> {
+        imports
+            .reaching(sites.iter().filter(|site| !self.is_reached(site)).map(|site| site.span.file))
+    }
+
+    fn run_entry(&mut self, file: FileId, function: Option<&str>) {
+        self.modules.main = Some(file);
+        let span = Span { file, start: 0, end: 0 };
+        self.start_up(ENTRY_STEPS, true, |machine| {
+            let module = machine.load(file);
+            if let Some(name) = function.or(machine.is(Family::Go).then_some("main")) {
+                let main = name
+                    .split('.')
+                    .try_fold(module, |owner, name| machine.member(&owner, name, span));
+                if let Some(main) = main.ok().filter(Value::is_callable) {
+                    machine.call_with_options(&main, &Value::Nil, span);
+                }
+            }
+        });
+        self.run_deferred();
+    }
+
+    /// Calls a command's function with the options that were declared for it.
+    fn call_with_options(&mut self, function: &Value, data: &Value, span: Span) {
+        let named = if self.is(Family::Python) { self.options.clone() } else { Vec::new() };
+        let positional = if data.is_nil() { Vec::new() } else { vec![Element::many(data.clone())] };
+        let _ = self.call(function, Args { positional, named, more_named: None }, span);
+    }
+
+    fn run_deferred(&mut self) {
+        let mut next = 0;
+        while let Some((callback, data, span)) =
+            self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
+        {
+            next += 1;
+            self.start_up(CALLBACK_STEPS, false, |machine| {
+                machine.perhaps(|machine| {
+                    machine.call_with_options(&callback, &data, span);
+                    Ok(Value::Nil)
+                });
+            });
+        }
+        self.registry.deferred.clear();
+    }
+
+    /// Enters the function around each site that is still unreached. Returns the names of those
+    /// that turn out to register what their callers pass in.
+    fn sweep(&mut self, sites: &[Site]) -> Vec<crate::ir::Name> {
+        let mut wrappers = Vec::new();
+        let mut entered = FxHashSet::default();
+        for site in sites {
+            if !self.modules.loaded.contains_key(&site.span.file) {
+                self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(site.span.file)));
+                self.run_deferred();
+            }
+            for function in &site.functions {
+                let key = Arc::as_ptr(function);
+                if self.is_reached(site) || !entered.insert(key) {
+                    continue;
+                }
+                let Some(closure) = self.closure_of(key) else { continue };
+                let before = self.registry.unresolved.len();
+                self.enter_unprepared(closure, site.span);
+                if self.registry.unresolved.len() > before {
+                    wrappers.extend(
+                        function
+                            .name
+                            .clone()
+                            .filter(|name| name.len() > 3 && !wrappers.contains(name)),
+                    );
+                }
+            }
+        }
+        wrappers
+    }
+
+    /// A function's latest closure, as a method of an instance if it is one.
+    fn closure_of(&mut self, code: *const crate::ir::Function) -> Option<Closure> {
+        let closure = self.registry.closures.get(&code)?.clone();
+        let is_it = |value: &Value| matches!(value, Value::Func(method) if Arc::as_ptr(&method.code) == code);
+        let owner = self
+            .classes
+            .all
+            .iter()
+            .copied()
+            .rfind(|class| self.heap[*class].fields.values().any(is_it));
+        let Some(owner) = owner else { return Some(closure) };
+        let method = self.heap[owner].fields.values().find(|value| is_it(value))?.clone();
+        let mut bound = None;
+        self.start_up(CALLBACK_STEPS, false, |machine| {
+            let this = machine.example_of(owner, closure.code.span);
+            bound = machine.bound(&method, &this, closure.code.span).ok();
+        });
+        if let Some(Value::Func(bound)) = bound { Some(Closure::clone(&bound)) } else { None }
+    }
+
+    fn enter_unprepared(&mut self, closure: Closure, span: Span) {
+        let unknowns = Args {
+            positional: vec![Element::many(Value::unknown())],
+            more_named: Some(Value::unknown()),
+            ..Args::default()
+        };
+        self.start_up(ENTRY_STEPS, false, |machine| {
+            machine.forced_depth = Some(1);
+            let _ = machine.call(&closure.into(), unknowns, span);
+            machine.forced_depth = None;
+        });
+        self.run_deferred();
+    }
+
+    /// A function that compares with `tools/call` is a server's own protocol loop, unless its
+    /// project has an SDK's server, which it then only wraps or logs.
+    fn find_hand_written(&mut self, sites: &[Site]) {
+        let mut servers: FxHashMap<FileId, usize> = FxHashMap::default();
+        for site in sites {
+            let project = self.program.project_of(site.span.file);
+            let has_sdk = |record: &super::registry::Record| {
+                record.server.sdk.is_some()
+                    && (!record.entries.is_empty() || !record.handlers.is_empty())
+                    && self.program.project_of(record.server.span.file) == project
+            };
+            let answers_list = sites
+                .iter()
+                .any(|other| other.span.file == site.span.file && &*other.name == "tools/list");
+            if !answers_list || self.registry.servers.iter().any(has_sdk) {
+                continue;
+            }
+            self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(site.span.file)));
+            let Some(closure) = site
+                .functions
+                .iter()
+                .rev()
+                .find_map(|function| self.closure_of(Arc::as_ptr(function)))
+            else {
+                continue;
+            };
+            let server = *servers
+                .entry(site.span.file)
+                .or_insert_with(|| self.add_server(None, site.span, true));
+            let handler = Handler {
+                function: closure.into(),
+                model: None,
+                validates: false,
+                span: site.span,
+            };
+            self.registry.servers[server].handlers.push((site.name.to_string(), handler));
+        }
+    }
+
+    /// One piece of start-up under its own budget. Its effects count as start-up's if it is an
+    /// entry point or makes a server; other callbacks may never run.
+    pub(super) fn start_up(&mut self, steps: u64, is_entry: bool, run: impl FnOnce(&mut Self)) {
+        let known = self.registry.servers.len();
+        self.facts = PathFacts::default();
+        self.budgeted(steps, run);
+        let effects = std::mem::take(&mut self.observed.effects);
+        if is_entry || self.registry.servers.len() > known {
+            self.registry.startup.push((self.modules.main, effects));
+        }
+    }
+}

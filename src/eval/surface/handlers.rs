@@ -1,0 +1,248 @@
+//! Builds the arguments that an SDK would call a handler with.
+
+use super::registry::Handler;
+use super::schema::Schema;
+use crate::eval::domain::{Args, Element, Known, Lib, Object, PathFacts, Traits, Value};
+use crate::eval::library::{Family, Takes};
+use crate::eval::machine::{Eval, Machine};
+use crate::facts::{ItemKind, Origin};
+use crate::ir::Pattern;
+use crate::source::Span;
+
+/// One request, as the protocol has it.
+pub struct Request<'r> {
+    pub method: &'r str,
+    pub kind: ItemKind,
+    pub name: &'r str,
+    /// `None` for a resource whose URI the client chooses.
+    pub fixed_uri: Option<&'r str>,
+    pub schema: Option<&'r Schema>,
+}
+
+impl Machine<'_> {
+    pub(super) fn invoke(&mut self, handler: &Handler, request: &Request) -> Eval {
+        let function = self.unwrapped(&handler.function);
+        let span = function.as_ref().map_or(handler.span, |function| {
+            function.code.params.first().map_or(function.code.span, |param| param.span)
+        });
+        let raw = Value::Input(self.new_input(
+            Origin::Argument(String::new()),
+            span,
+            "the request's arguments",
+        ));
+        let takes = handler.model.map_or(&[][..], |model| &model.takes);
+        let is_by_name = takes.contains(&Takes::Signature);
+        let arguments = match request.schema.filter(|_| handler.validates || is_by_name) {
+            Some(schema) => self.validated(&raw, schema, span)?,
+            None => raw.clone(),
+        };
+        // The values now hold what the schema established.
+        self.facts = PathFacts::default();
+        let subject = match (request.kind, request.fixed_uri) {
+            (ItemKind::Resource, Some(uri)) => Value::str(uri),
+            (ItemKind::Resource, None) => self
+                .new_input(Origin::Argument("uri".into()), span, "the resource's URI")
+                .knowing(&Known::described(Traits::STRING))
+                .into(),
+            _ => Value::str(request.name),
+        };
+        let params = self.wire_object(
+            vec![
+                ("name", subject.clone()),
+                ("uri", subject.clone()),
+                ("arguments", arguments.clone()),
+            ],
+            "mcp:Params()",
+            &raw,
+            span,
+        );
+        let mut message = vec![("params", params.clone()), ("method", Value::str(request.method))];
+        if handler.model.is_none() {
+            message.extend([("id", Value::something()), ("jsonrpc", Value::str("2.0"))]);
+        }
+        let message = self.wire_object(message, "mcp:Request()", &arguments, span);
+        let mut args = Args::default();
+        for role in takes {
+            let value = match role {
+                Takes::Context => self.context(span),
+                Takes::Request => message.clone(),
+                Takes::Params => params.clone(),
+                Takes::Subject
+                    if request.kind == ItemKind::Resource && self.is(Family::JavaScript) =>
+                {
+                    self.instance_of("global:URL()", Some(subject.clone()), span)
+                }
+                Takes::Subject => subject.clone(),
+                Takes::ArgumentsIfSchema if request.schema.is_none() => continue,
+                Takes::Arguments | Takes::ArgumentsIfSchema
+                    if request.kind == ItemKind::Completion && self.is(Family::JavaScript) =>
+                {
+                    self.member(&raw, "value", span)?
+                }
+                Takes::Arguments | Takes::ArgumentsIfSchema => arguments.clone(),
+                Takes::LastArguments => {
+                    let takes_context =
+                        function.as_ref().is_some_and(|function| function.code.params.len() > 1);
+                    args.positional
+                        .extend(takes_context.then(|| Element::sure(self.context(span))));
+                    arguments.clone()
+                }
+                Takes::Signature => {
+                    args.named = self.by_signature(handler, &arguments, request.kind, span)?;
+                    continue;
+                }
+            };
+            args.positional.push(Element::sure(value));
+        }
+        if handler.model.is_none() {
+            args = self.wire_arguments(handler, &message, &params);
+            self.registry.wire_request = Some(message);
+        } else if self.is(Family::Go) && !takes.contains(&Takes::Arguments) {
+            // A typed handler behind the SDK's adapter takes the arguments next.
+            args.positional.push(Element::sure(arguments));
+        }
+        let result = self.call(&handler.function, args, handler.span);
+        self.registry.wire_request = None;
+        result
+    }
+
+    /// A protocol object with its fields spelled as the language does, and the SDK's methods.
+    fn wire_object(
+        &mut self,
+        fields: Vec<(&str, Value)>,
+        api: &str,
+        content: &Value,
+        span: Span,
+    ) -> Value {
+        let spelled = |name: &str| match name {
+            _ if !self.is(Family::Go) => name.into(),
+            "uri" | "id" | "jsonrpc" => name.to_uppercase().into(),
+            _ => (name[..1].to_uppercase() + &name[1..]).into(),
+        };
+        let lower_case = fields
+            .iter()
+            .filter(|_| self.is(Family::Go))
+            .map(|(name, value)| ((*name).into(), value.clone()));
+        let fields = fields
+            .iter()
+            .map(|(name, value)| (spelled(name), value.clone()))
+            .chain(lower_case)
+            .collect();
+        let content = (self.is(Family::Go) && api == "mcp:Request()").then(|| content.clone());
+        let fallback = Some(self.instance_of(api, content, span));
+        Value::Obj(self.heap.add(Object { fields, fallback, span, ..Object::default() }))
+    }
+
+    fn context(&mut self, span: Span) -> Value {
+        let context = self.instance_of(
+            if self.is(Family::Go) { "context:Context()" } else { "mcp:Context()" },
+            None,
+            span,
+        );
+        context
+            .as_lib()
+            .map_or_else(Value::unknown, |lib| Lib { truthy: true, ..Lib::clone(lib) }.into())
+    }
+
+    /// The function of a hand-written loop may take the message, its parts, or nothing.
+    fn wire_arguments(&mut self, handler: &Handler, message: &Value, params: &Value) -> Args {
+        let Some(function) = self.unwrapped(&handler.function) else { return Args::default() };
+        let own = function
+            .code
+            .params
+            .iter()
+            .skip(usize::from(self.is(Family::Python) && function.this.is_some()));
+        let argument = |param: &crate::ir::Param| match &param.target {
+            Pattern::Name(name) => match name.to_lowercase().as_str() {
+                "method" => self.field(message, "method"),
+                "params" | "arguments" => params.clone(),
+                name if ["req", "msg", "message", "body", "data", "payload", "rpc", "call"]
+                    .iter()
+                    .any(|word| name.contains(word))
+                    || name.len() == 1 =>
+                {
+                    message.clone()
+                }
+                _ => Value::unknown(),
+            },
+            _ => message.clone(),
+        };
+        Args::of(own.map(argument).collect::<Vec<_>>())
+    }
+
+    fn by_signature(
+        &mut self,
+        handler: &Handler,
+        arguments: &Value,
+        kind: ItemKind,
+        span: Span,
+    ) -> Eval<Vec<(crate::ir::Name, Value)>> {
+        let mut named: Vec<_> = arguments
+            .as_obj()
+            .map(|id| self.heap[id].fields.clone())
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
+        if kind == ItemKind::Resource {
+            // A template's variable matches no raw slash.
+            let in_segment = Known::marked(crate::eval::domain::MarkKind::Unresolved("a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version".into()), span, Some(crate::facts::Hazard::Path));
+            named.iter_mut().for_each(|(_, value)| {
+                *value = value.map_inputs(&mut |input| input.knowing(&in_segment).into())
+            });
+        }
+        let Some(function) = self.unwrapped(&handler.function) else { return Ok(named) };
+        for param in function.code.params.iter().skip(usize::from(function.this.is_some())) {
+            let Pattern::Name(name) = &param.target else { continue };
+            let (declared, default) = self.declaration_of(&function, param);
+            if let Some(source) = self.injected(name, &declared, default.as_ref()) {
+                let value = if source.is_nil() {
+                    self.context(span)
+                } else {
+                    self.perhaps(|machine| machine.call(&source, Args::default(), span))
+                        .unwrap_or_else(Value::unknown)
+                };
+                named.push((name.clone(), value));
+            }
+        }
+        Ok(named)
+    }
+
+    /// For a parameter that the SDK fills itself: the function that supplies it, or nil for the context.
+    pub(super) fn injected(
+        &self,
+        name: &str,
+        declared: &Value,
+        default: Option<&Value>,
+    ) -> Option<Value> {
+        let mut terms: Vec<&Lib> = declared
+            .alternatives()
+            .chain(default)
+            .filter_map(Value::as_lib)
+            .map(|lib| &**lib)
+            .collect();
+        terms.extend(
+            terms
+                .clone()
+                .into_iter()
+                .flat_map(|lib| lib.args.values())
+                .filter_map(Value::as_lib)
+                .map(|lib| &**lib),
+        );
+        let supplier = terms.iter().flat_map(|lib| lib.chain()).find_map(|lib| {
+            match self.apis.name(lib.api) {
+                "Context" | "CurrentContext" => Some(Value::Nil),
+                "Depends" | "Resolve" => {
+                    Some(lib.args.get(0).cloned().unwrap_or_else(Value::unknown))
+                }
+                name if name.starts_with("Current")
+                    || name == "TokenClaim"
+                    || name == "Progress" =>
+                {
+                    lib.receiver.clone().map(Value::Lib)
+                }
+                _ => None,
+            }
+        });
+        supplier.or((name == "ctx" && matches!(declared, Value::Unknown(_))).then_some(Value::Nil))
+    }
+}

@@ -1,0 +1,436 @@
+//! The calls that construct a server, register on it, and serve it.
+
+use std::rc::Rc;
+
+use super::definitions::Definition;
+use super::registry::{Entry, Handler, Record};
+use crate::eval::builtins::Call;
+use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
+use crate::eval::library::{Family, Handles, Model, Register, Takes};
+use crate::eval::machine::{Eval, Machine};
+use crate::facts::{Server, Text, Transport, TransportKind};
+use crate::source::Span;
+
+impl<'p> Machine<'p> {
+    /// `Some` when the model has such a role, and this is the call's result.
+    pub fn apply_protocol_roles(&mut self, model: &'p Model, call: &Call) -> Eval<Option<Value>> {
+        if let Some(kind) = model.transport {
+            let server = call
+                .args
+                .values()
+                .chain([&Value::Lib(call.callee.clone())])
+                .find_map(|value| self.registry.server_of(value, &self.heap));
+            self.add_transport(server, kind, call.span);
+        }
+        if let Some(sdk) = &model.server {
+            return self.construct_server(sdk, call).map(Some);
+        }
+        let is_registered = match (&model.register, &model.handles) {
+            (Some(register), _) => self.register(register, model, call)?,
+            (_, Some(handles)) => self.handle(handles, model, call),
+            _ => return Ok(None),
+        };
+        if !is_registered && self.is(Family::Python) {
+            return Ok(Some(
+                Native::Decorator {
+                    callee: call.callee.clone(),
+                    args: call.args.clone(),
+                    span: call.span,
+                }
+                .into(),
+            ));
+        }
+        let function = call
+            .args
+            .get(0)
+            .filter(|function| function.is_callable() && self.is(Family::Python))
+            .cloned();
+        let passed = function.or_else(|| self.select(model.passes.as_ref(), call));
+        Ok(Some(passed.unwrap_or_else(|| {
+            self.instance_of("mcp:Registered()", call.args.get(0).cloned(), call.span)
+        })))
+    }
+
+    pub fn register_decorated(
+        &mut self,
+        callee: &Rc<Lib>,
+        first: &Args,
+        function: Value,
+        span: Span,
+    ) -> Eval {
+        let mut args = first.clone();
+        args.named.push((
+            "%handler".into(),
+            if function.is_callable() { function } else { Value::unknown() },
+        ));
+        self.call_library(callee, args, span)
+    }
+
+    fn construct_server(&mut self, sdk: &str, call: &Call) -> Eval {
+        let mut option = |name: &str| {
+            let from_objects = call.args.values().map(|value| self.field(value, name));
+            call.args
+                .keyword(name)
+                .cloned()
+                .into_iter()
+                .chain(from_objects)
+                .find(|value| !value.is_nil())
+        };
+        let name = option("name")
+            .or_else(|| call.args.get(0).cloned())
+            .map(|name| name.sketch())
+            .filter(|name| !name.contains(Text::HOLE));
+        let (instructions, lifespan) = (option("instructions"), option("lifespan"));
+        let with_option = |wanted: &str| {
+            call.args
+                .values()
+                .filter_map(Value::as_lib)
+                .find(|option| self.apis.name(option.api) == wanted)
+                .map(|option| option.args.at(0))
+        };
+        let instructions = instructions.or_else(|| with_option("WithInstructions")).or_else(|| {
+            call.args.get(1).filter(|text| self.is(Family::Python) && text.is_constant()).cloned()
+        });
+        let validates = with_option("WithInputSchemaValidation").is_some();
+        self.registry.lifespan = lifespan.or(self.registry.lifespan.take());
+        let known = self.registry.servers.iter().position(|record| {
+            record.is_constructed
+                && record.server.span == call.span
+                && (record.server.name == name || name.is_none() || record.server.name.is_none())
+        });
+        let index = known.unwrap_or_else(|| self.add_server(Some(sdk), call.span, true));
+        let instructions = instructions.and_then(|text| self.text(&text, call.span));
+        let server = &mut self.registry.servers[index].server;
+        server.name = server.name.take().or(name);
+        server.instructions = server.instructions.take().or(instructions);
+        server
+            .entry_points
+            .extend(self.modules.main.filter(|main| !server.entry_points.contains(main)));
+        let state = self.heap.add_empty();
+        self.registry.by_state.insert(state, index);
+        if validates {
+            self.heap.edit(state).fields.insert("%validates".into(), Value::Bool(true));
+        }
+        let api = self.result_type(call.callee);
+        let instance = Rc::new(Lib {
+            args: call.args.clone(),
+            state: Some(state),
+            truthy: true,
+            ..Lib::named(api, call.span)
+        });
+        self.register_from_constructor(&instance, call)?;
+        Ok(Value::Lib(instance))
+    }
+
+    /// A constructor's argument that registers is modelled as the store of that property.
+    fn register_from_constructor(&mut self, server: &Rc<Lib>, call: &Call) -> Eval<()> {
+        let options = call
+            .args
+            .values()
+            .filter_map(Value::as_obj)
+            .flat_map(|id| self.heap[id].fields.clone());
+        for (name, value) in call.args.named.iter().cloned().chain(options).collect::<Vec<_>>() {
+            let api = self.apis.member(server.api, &format!("{name}="));
+            if !self.apis.models(api).is_empty() {
+                let setter =
+                    Rc::new(Lib { receiver: Some(server.clone()), ..Lib::named(api, call.span) });
+                self.call_library(&setter, Args::of([Value::Str(name), value]), call.span)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_server(
+        &mut self,
+        sdk: Option<&str>,
+        span: Span,
+        is_constructed: bool,
+    ) -> usize {
+        let server = Server {
+            language: self.program.sources[span.file].language,
+            sdk: sdk.map(str::to_owned),
+            span,
+            ..Server::default()
+        };
+        self.registry.servers.push(Record {
+            server,
+            is_constructed,
+            entries: Vec::new(),
+            handlers: Vec::new(),
+            mounts: Vec::new(),
+            runtime_tools: Vec::new(),
+        });
+        self.registry.servers.len() - 1
+    }
+
+    /// The server that a value is or, when that was lost, a stand-in for its project's.
+    pub(super) fn server_for(&mut self, value: &Value, span: Span) -> usize {
+        let project = self.program.project_of(span.file);
+        let is_stand_in = |record: &Record| {
+            !record.is_constructed && self.program.project_of(record.server.span.file) == project
+        };
+        let known = self
+            .registry
+            .server_of(value, &self.heap)
+            .or_else(|| self.registry.servers.iter().position(is_stand_in));
+        known.unwrap_or_else(|| {
+            let sdk = value.as_lib().map(|lib| self.apis.module_name(lib.api).to_owned());
+            self.add_server(sdk.as_deref(), span, false)
+        })
+    }
+
+    pub(super) fn add_transport(&mut self, server: Option<usize>, kind: TransportKind, span: Span) {
+        let setting = self
+            .facts
+            .settings()
+            .filter(|name| !name.starts_with('%'))
+            .last()
+            .map(|name| name.to_string());
+        let transport = Transport { kind, span, setting };
+        match server {
+            Some(index) => self.registry.servers[index].server.transports.push(transport),
+            None => self.registry.transports.push((self.modules.main, transport)),
+        }
+    }
+
+    pub(super) fn enforces_schema(&mut self, model: &Model, call: &Call) -> bool {
+        let opted_in = call.callee.chain().any(|lib| {
+            lib.state.is_some_and(|state| self.heap[state].fields.contains_key("%validates"))
+        });
+        let opted_out = matches!(call.args.keyword("validate_input"), Some(Value::Bool(false)));
+        let Some(since) = model.validates.as_deref().filter(|_| !opted_out) else {
+            return opted_in;
+        };
+        let since: Vec<u64> = since.split('.').filter_map(|part| part.parse().ok()).collect();
+        let versions =
+            self.program.version_of(call.span.file, self.apis.module_name(call.callee.api));
+        // An open range installs the newest release.
+        versions
+            .and_then(|versions| versions.highest)
+            .is_none_or(|highest| highest[..] >= since[..])
+    }
+
+    /// False when the handler is still to come, as with a decorator.
+    fn register(&mut self, register: &Register, model: &'p Model, call: &Call) -> Eval<bool> {
+        let on = self
+            .select(register.on.as_ref(), call)
+            .unwrap_or_else(|| Value::Lib(call.callee.clone()));
+        let server = self.server_for(&on, call.span);
+        let Some(list) = self.select(register.each.as_ref(), call) else {
+            return Ok(register.each.is_some()
+                || self.register_one(server, register, model, call, &PathFacts::default()));
+        };
+        for element in self.elements(&list) {
+            let args = Args::of([element.value]);
+            self.register_one(
+                server,
+                register,
+                model,
+                &Call { args: &args, ..*call },
+                &element.when,
+            );
+        }
+        Ok(true)
+    }
+
+    fn register_one(
+        &mut self,
+        server: usize,
+        register: &Register,
+        model: &'p Model,
+        call: &Call,
+        when: &PathFacts,
+    ) -> bool {
+        let objects = self.select(register.definition.as_ref(), call).unwrap_or_default();
+        let by_signature = model.takes.contains(&Takes::Signature);
+        for object in objects.alternatives().filter(|object| !object.is_nil() || objects.is_nil()) {
+            let mut definition = self.definition(object, call.span);
+            if object.is_callable() && definition.handler.is_nil() {
+                definition.handler = object.clone();
+            }
+            self.read_arguments(&mut definition, register, call);
+            if definition.handler.is_nil() && by_signature && register.definition.is_none() {
+                return false;
+            }
+            let handler = Handler {
+                function: definition.handler.clone(),
+                model: Some(model),
+                validates: self.enforces_schema(model, call),
+                span: call.span,
+            };
+            if definition.schema.is_nil() && self.is(Family::Go) {
+                definition.schema = self.typed_arguments(&handler);
+            }
+            for mut entry in self.entries_of(register.kind, definition, by_signature, when) {
+                entry.item.schema_enforced = handler.validates;
+                entry.handler = Some(handler.clone());
+                self.add_entry(server, entry, call.span);
+            }
+        }
+        true
+    }
+
+    fn read_arguments(&mut self, definition: &mut Definition, register: &Register, call: &Call) {
+        let keyword = |name| call.args.keyword(name).cloned();
+        let is_text = |value: &Value| !value.is_callable();
+        let parts = [
+            (&mut definition.name, self.select(register.name.as_ref(), call).filter(is_text)),
+            (
+                &mut definition.description,
+                self.select(register.description.as_ref(), call).or(keyword("description")),
+            ),
+            (&mut definition.uri, self.select(register.uri.as_ref(), call)),
+            (
+                &mut definition.handler,
+                keyword("%handler").or_else(|| self.select(register.handler.as_ref(), call)),
+            ),
+            (&mut definition.title, keyword("title")),
+            (&mut definition.annotations, keyword("annotations")),
+        ];
+        for (part, given) in parts {
+            *part = given.filter(|given| !given.is_nil()).unwrap_or_else(|| part.clone());
+        }
+        let middle = call
+            .args
+            .positional
+            .iter()
+            .skip(1)
+            .take(call.args.positional.len().saturating_sub(2))
+            .filter(|_| register.overloaded);
+        for value in middle.map(|element| element.value.non_nil()) {
+            let is_hints =
+                ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "title"]
+                    .iter()
+                    .any(|key| {
+                        self.field(&value, key)
+                            .alternatives()
+                            .any(|hint| matches!(hint, Value::Bool(_) | Value::Str(_)))
+                    });
+            let is_object = value.alternatives().any(|value| {
+                matches!(value, Value::Obj(_))
+                    || value.as_lib().is_some_and(|lib| {
+                        lib.content.is_none() || self.apis.module_name(lib.api) == "zod"
+                    })
+            });
+            match (is_hints, is_object) {
+                (true, _) => definition.annotations = value,
+                (false, false) if definition.description.is_nil() => definition.description = value,
+                _ if definition.schema.is_nil() => definition.schema = value,
+                _ => {}
+            }
+        }
+    }
+
+    /// The struct that a typed Go handler takes its arguments in.
+    fn typed_arguments(&mut self, handler: &Handler) -> Value {
+        let function = self.unwrapped(&handler.function);
+        let param =
+            function.as_ref().and_then(|function| Some((function, function.code.params.last()?)));
+        param
+            .map(|(function, param)| self.declaration_of(function, param).0)
+            .filter(|declared| matches!(declared, Value::Obj(_)))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn add_entry(&mut self, server: usize, mut entry: Entry<'p>, site: Span) {
+        let item = &mut entry.item;
+        if item.name.contains(Text::HOLE) && item.kind == crate::facts::ItemKind::Tool {
+            self.registry.unresolved.push((server, site));
+            if item.handler.is_none() || item.name.chars().count() == 1 {
+                return;
+            }
+        }
+        if self.phase == crate::eval::machine::Phase::Tracing {
+            item.listed_when.push(crate::facts::Origin::EarlierCall);
+        }
+        let entries = &mut self.registry.servers[server].entries;
+        let is_twin = |other: &Entry| {
+            (other.item.kind, &other.item.name, other.item.span)
+                == (item.kind, &item.name, item.span)
+        };
+        let quality = |item: &crate::facts::Item| {
+            (
+                item.handler.is_some(),
+                item.description.as_ref().is_some_and(|text| !text.value.starts_with(Text::HOLE)),
+            )
+        };
+        match entries.iter().position(is_twin) {
+            Some(at) if quality(item) > quality(&entries[at].item) => entries[at] = entry,
+            Some(_) => {}
+            None => entries.push(entry),
+        }
+    }
+
+    fn handle(&mut self, handles: &Handles, model: &'p Model, call: &Call) -> bool {
+        let Some(function) = call
+            .args
+            .keyword("%handler")
+            .cloned()
+            .or_else(|| self.select(Some(&handles.handler), call))
+        else {
+            return false;
+        };
+        let method = handles.method.clone().or_else(|| self.method_named(&call.args.at(0)));
+        let server = self.server_for(&Value::Lib(call.callee.clone()), call.span);
+        let handler = Handler {
+            function,
+            model: Some(model),
+            validates: self.enforces_schema(model, call),
+            span: call.span,
+        };
+        let handlers = &mut self.registry.servers[server].handlers;
+        match method {
+            Some(method)
+                if handlers
+                    .iter()
+                    .all(|(known, other)| *known != method || other.span != call.span) =>
+            {
+                handlers.push((method, handler))
+            }
+            _ => {}
+        }
+        true
+    }
+
+    /// The protocol method that a request type, a request schema or a string names.
+    fn method_named(&mut self, key: &Value) -> Option<String> {
+        const METHODS: [(&str, &str); 8] = [
+            ("ListTools", "tools/list"),
+            ("CallTool", "tools/call"),
+            ("ListResourceTemplates", "resources/templates/list"),
+            ("ListResources", "resources/list"),
+            ("ReadResource", "resources/read"),
+            ("ListPrompts", "prompts/list"),
+            ("GetPrompt", "prompts/get"),
+            ("Complete", "completion/complete"),
+        ];
+        let name =
+            key.as_lib().map_or_else(|| key.sketch(), |lib| self.apis.name(lib.api).to_owned());
+        let literal = self
+            .schema_of(key)
+            .fields
+            .into_iter()
+            .flatten()
+            .find(|field| field.param.name == "method")
+            .and_then(|field| Some(field.param.choices.first()?.value.clone()));
+        let found = METHODS.iter().find(|(start, method)| {
+            name.starts_with(start) || name == *method || literal.as_deref() == Some(method)
+        });
+        found.map(|(_, method)| (*method).to_owned())
+    }
+
+    /// While sweeping, a lost receiver at a registration site is taken to be the project's server.
+    pub fn presumed_server_method(&mut self, name: &str, span: Span) -> Option<Rc<Lib>> {
+        if !self.registry.sites.contains_key(&span) || !self.registry.is_sweeping {
+            return None;
+        }
+        let registers = |model: &&Model| {
+            (model.register.is_some() || model.handles.is_some())
+                && model.api.names().any(|own| own == name)
+        };
+        let model = self.models.iter().find(registers)?;
+        let owner = model.api.first().rsplit_once('.')?.0.replace("**.", "");
+        let owner = self.apis.path(&owner);
+        Some(Rc::new(Lib::named(self.apis.member(owner, name), span)))
+    }
+}

@@ -1,0 +1,161 @@
+//! What has been registered so far.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::schema::Schema;
+use crate::eval::domain::{Closure, Heap, ObjId, Object, Value};
+use crate::eval::library::Model;
+use crate::facts::{Item, Server};
+use crate::ir::{Function, Name};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Registry<'p> {
+    pub servers: Vec<Record<'p>>,
+    pub by_state: FxHashMap<ObjId, usize>,
+    /// Callbacks that wait for the entry point to end, with the data that they are given.
+    pub deferred: Vec<(Value, Value, Span)>,
+    /// The registration calls in the source, and whether each has been evaluated.
+    pub sites: FxHashMap<Span, bool>,
+    /// Registrations whose name could not be worked out.
+    pub unresolved: Vec<(usize, Span)>,
+    /// The latest closure of each function, for a sweep to enter.
+    pub closures: FxHashMap<*const Function, Closure>,
+    /// The effects of start-up, with the entry point that had them.
+    pub startup: Vec<(Option<crate::source::FileId>, Vec<crate::facts::Effect>)>,
+    /// Where a limit cut a run short.
+    pub exhausted: Vec<Span>,
+    pub is_sweeping: bool,
+    /// Descriptions set after registration: the item's name, the text, and what sets it off.
+    pub redefined: Vec<(String, crate::facts::Text, crate::facts::Origin)>,
+    /// Transports that name no server, with the entry point that made them.
+    pub transports: Vec<(Option<crate::source::FileId>, crate::facts::Transport)>,
+    pub lifespan: Option<Value>,
+    /// What parsed input stands for while a hand-written protocol loop is run.
+    pub wire_request: Option<Value>,
+    /// The names that a dispatcher compared [`ANY_OTHER_NAME`] with.
+    pub compared: Vec<(Name, Span)>,
+    is_probe_paused: bool,
+    /// Where strings were written, by their address. The string is held so that it keeps that address.
+    literals: FxHashMap<*const u8, (Name, Span)>,
+    seen_deferred: FxHashSet<(*const Function, ObjId)>,
+}
+
+/// A name that no program has, which shows by elimination the names that a dispatcher knows.
+pub const ANY_OTHER_NAME: &str = "%other";
+
+pub struct Record<'p> {
+    pub server: Server,
+    /// Its construction was seen; otherwise it stands for a server that was passed in.
+    pub is_constructed: bool,
+    pub entries: Vec<Entry<'p>>,
+    /// Low-level handlers, by protocol method.
+    pub handlers: Vec<(String, Handler<'p>)>,
+    /// Servers mounted on this one, with the prefix of their names.
+    pub mounts: Vec<(usize, String)>,
+    /// Where tools are made from data that exists only at run time.
+    pub runtime_tools: Vec<Span>,
+}
+
+#[derive(Clone)]
+pub struct Entry<'p> {
+    pub item: Item,
+    pub schema: Option<Rc<Schema>>,
+    pub handler: Option<Handler<'p>>,
+}
+
+#[derive(Clone)]
+pub struct Handler<'p> {
+    pub function: Value,
+    /// `None` for a hand-written protocol loop.
+    pub model: Option<&'p Model>,
+    pub validates: bool,
+    pub span: Span,
+}
+
+const MAX_LITERALS: usize = 400_000;
+
+impl Registry<'_> {
+    pub fn server_of(&self, value: &Value, heap: &Heap) -> Option<usize> {
+        value.alternatives().find_map(|value| match value {
+            Value::Lib(lib) => lib.chain().find_map(|lib| self.by_state.get(&lib.state?).copied()),
+            Value::Obj(id) => heap[*id]
+                .fallback
+                .as_ref()
+                .filter(|fallback| matches!(fallback, Value::Lib(_)))
+                .and_then(|fallback| self.server_of(fallback, heap)),
+            _ => None,
+        })
+    }
+
+    pub fn note_literal(&mut self, text: &Name, span: Span) {
+        if text.len() >= 12 && self.literals.len() < MAX_LITERALS {
+            self.literals.insert(text.as_ptr(), (text.clone(), span));
+        }
+    }
+
+    /// A trimmed or otherwise tidied string is still written where its source is.
+    pub fn note_rewrite(&mut self, source: &Name, result: &Value) {
+        if let (Some(span), Value::Str(text)) = (self.literal_span(source), result) {
+            self.note_literal(text, span);
+        }
+    }
+
+    pub fn literal_span(&self, text: &Name) -> Option<Span> {
+        self.literals.get(&text.as_ptr()).map(|(_, span)| *span)
+    }
+
+    pub fn note_call(&mut self, span: Span) {
+        if let Some(is_reached) = self.sites.get_mut(&span) {
+            *is_reached = true;
+        }
+    }
+
+    pub fn note_closure(&mut self, closure: &Closure) {
+        self.closures.insert(std::sync::Arc::as_ptr(&closure.code), closure.clone());
+    }
+
+    pub fn defer(&mut self, callback: Value, data: Value, span: Span) {
+        let is_new = |closure: &Rc<Closure>| {
+            self.seen_deferred.insert((std::sync::Arc::as_ptr(&closure.code), closure.scope))
+        };
+        if if let Value::Func(closure) = &callback {
+            Some(closure).is_some_and(is_new)
+        } else {
+            true
+        } {
+            self.deferred.push((callback, data, span));
+        }
+    }
+
+    pub fn note_comparison(&mut self, a: &Name, b: &Name, span: Span) {
+        let other = if &**a == ANY_OTHER_NAME {
+            b
+        } else if &**b == ANY_OTHER_NAME {
+            a
+        } else {
+            return;
+        };
+        if !self.is_probe_paused {
+            self.compared.push((other.clone(), span));
+        }
+    }
+
+    pub fn note_lookup(&mut self, key: &str, table: &Object) {
+        if key == ANY_OTHER_NAME {
+            let runnable = table.fields.iter().filter(|(_, value)| value.is_callable());
+            self.compared.extend(runnable.map(|(name, _)| (name.clone(), table.span)));
+        }
+    }
+
+    /// A list of names, such as those that need approval, does not make them callable.
+    pub fn pause_probe(&mut self) -> bool {
+        std::mem::replace(&mut self.is_probe_paused, true)
+    }
+
+    pub fn resume_probe(&mut self, was_paused: bool) {
+        self.is_probe_paused = was_paused;
+    }
+}

@@ -1,0 +1,278 @@
+//! Puts each server together from what was registered, and says what stayed unresolved.
+
+use crate::eval::domain::ObjId;
+use crate::eval::machine::Machine;
+use crate::facts::{Analysis, ItemKind, Server};
+use crate::source::{Gap, Span};
+
+impl Machine<'_> {
+    /// `first` is the first object that discovery made.
+    pub fn finish(&mut self, first: ObjId, analysis: &mut Analysis) {
+        self.adopt_stand_ins();
+        let mounted: Vec<usize> = self
+            .registry
+            .servers
+            .iter()
+            .flat_map(|record| &record.mounts)
+            .map(|(child, _)| *child)
+            .collect();
+        let roots: Vec<usize> =
+            (0..self.registry.servers.len()).filter(|index| !mounted.contains(index)).collect();
+        let mut servers: Vec<(usize, Server)> = Vec::new();
+        for index in roots {
+            self.gather_mounted(index, index, "", 0);
+            self.complete_surface(index, first);
+            let mut items = self.trace_server(index);
+            for (name, text, cause) in &self.registry.redefined {
+                for description in items
+                    .iter_mut()
+                    .filter(|item| item.name == *name)
+                    .filter_map(|item| item.description.as_mut())
+                {
+                    description.variants.push(text.clone());
+                    description.origins.push(cause.clone());
+                }
+            }
+            servers.push((
+                index,
+                Server { items, ..std::mem::take(&mut self.registry.servers[index].server) },
+            ));
+        }
+        // A bare server beside others is a mock or a placeholder.
+        let has_surface = |(index, server): &(usize, Server)| {
+            !server.items.is_empty() || !self.registry.servers[*index].runtime_tools.is_empty()
+        };
+        let any_surface = servers.iter().any(has_surface);
+        servers.retain(|entry| {
+            has_surface(entry)
+                || !any_surface
+                    && self.registry.servers[entry.0].is_constructed
+                    && entry.1.sdk.is_some()
+        });
+        for (index, mut server) in servers {
+            self.add_shared_facts(&mut server);
+            analysis.gaps.extend(self.surface_gaps(index, &server));
+            analysis.servers.push(server);
+        }
+        if !analysis.servers.is_empty() {
+            analysis.gaps.extend(self.evaluation_gaps());
+        }
+        analysis.loaded.extend(self.modules.loaded.keys());
+    }
+
+    /// What was registered on a server of unknown origin belongs to the nearest real one.
+    fn adopt_stand_ins(&mut self) {
+        for index in 0..self.registry.servers.len() {
+            let servers = &self.registry.servers;
+            let project_of =
+                |index: usize| self.program.project_of(servers[index].server.span.file);
+            let is_mounted = |other: usize| {
+                servers.iter().any(|record| record.mounts.iter().any(|(child, _)| *child == other))
+            };
+            let closeness = |other: &usize| {
+                (
+                    project_of(*other) == project_of(index),
+                    !is_mounted(*other),
+                    servers[*other].entries.len() + servers[*other].handlers.len(),
+                    usize::MAX - other,
+                )
+            };
+            let real = (0..servers.len())
+                .filter(|other| servers[*other].is_constructed)
+                .max_by_key(closeness);
+            let Some(real) = real.filter(|_| !servers[index].is_constructed) else { continue };
+            let stand_in = &mut self.registry.servers[index];
+            let (entries, handlers, mounts) = (
+                std::mem::take(&mut stand_in.entries),
+                std::mem::take(&mut stand_in.handlers),
+                std::mem::take(&mut stand_in.mounts),
+            );
+            let (transports, roots, runtime_tools) = (
+                std::mem::take(&mut stand_in.server.transports),
+                stand_in.server.roots_requested,
+                std::mem::take(&mut stand_in.runtime_tools),
+            );
+            for entry in entries {
+                let span = entry.item.span;
+                self.add_entry(real, entry, span);
+            }
+            let record = &mut self.registry.servers[real];
+            let handlers: Vec<_> = handlers
+                .into_iter()
+                .filter(|(_, new)| record.handlers.iter().all(|(_, old)| old.span != new.span))
+                .collect();
+            record.handlers.extend(handlers);
+            record.mounts.extend(mounts);
+            record.runtime_tools.extend(runtime_tools);
+            record.server.transports.extend(transports);
+            record.server.roots_requested = record.server.roots_requested.or(roots);
+            self.registry
+                .unresolved
+                .iter_mut()
+                .filter(|(server, _)| *server == index)
+                .for_each(|(server, _)| *server = real);
+        }
+    }
+
+    fn gather_mounted(&mut self, root: usize, parent: usize, prefix: &str, depth: u32) {
+        for (child, own) in
+            self.registry.servers[parent].mounts.clone().into_iter().filter(|_| depth < 4)
+        {
+            let prefix = format!("{prefix}{own}");
+            for mut entry in self.registry.servers[child].entries.clone() {
+                if entry.item.kind != ItemKind::Resource {
+                    entry.item.name.insert_str(0, &prefix);
+                }
+                let span = entry.item.span;
+                self.add_entry(root, entry, span);
+            }
+            let runtime_tools = self.registry.servers[child].runtime_tools.clone();
+            self.registry.servers[root].runtime_tools.extend(runtime_tools);
+            self.gather_mounted(root, child, &prefix, depth + 1);
+        }
+    }
+
+    fn complete_surface(&mut self, index: usize, first: ObjId) {
+        let registered: Vec<String> = self.registry.servers[index]
+            .entries
+            .iter()
+            .map(|entry| entry.item.name.clone())
+            .collect();
+        for (entry, site) in self
+            .listed_entries(index)
+            .into_iter()
+            .filter(|(entry, _)| !registered.contains(&entry.item.name))
+        {
+            self.add_entry(index, entry, site);
+        }
+        let has_tools = self.registry.servers[index]
+            .entries
+            .iter()
+            .any(|entry| entry.item.kind == ItemKind::Tool);
+        if !has_tools && self.registry.unresolved.iter().any(|(server, _)| *server == index) {
+            self.infer_tools(index, first);
+        }
+        let unlisted = self.unlisted_entries(index);
+        self.registry.servers[index].entries.extend(unlisted);
+    }
+
+    fn add_shared_facts(&self, server: &mut Server) {
+        let project = self.program.project_of(server.span.file);
+        let is_ours = |entry: Option<crate::source::FileId>, span: Span| match entry {
+            Some(entry) if !server.entry_points.is_empty() => server.entry_points.contains(&entry),
+            _ => self.program.project_of(span.file) == project,
+        };
+        let loose = self
+            .registry
+            .transports
+            .iter()
+            .filter(|(entry, transport)| is_ours(*entry, transport.span))
+            .map(|(_, transport)| transport.clone());
+        let mut transports: Vec<_> = server.transports.iter().cloned().chain(loose).collect();
+        transports
+            .sort_by_key(|transport| (transport.kind, transport.span, transport.setting.is_some()));
+        transports.dedup_by_key(|transport| (transport.kind, transport.span));
+        let startup = self
+            .registry
+            .startup
+            .iter()
+            .flat_map(|(entry, effects)| {
+                effects.iter().filter(|effect| is_ours(*entry, effect.span))
+            })
+            .cloned()
+            .collect();
+        let is_alone =
+            self.registry.servers.iter().filter(|record| record.is_constructed).count() <= 1;
+        let files: Vec<_> = server
+            .items
+            .iter()
+            .flat_map(|item| {
+                item.effects.iter().map(|effect| effect.span.file).chain([item.span.file])
+            })
+            .chain([server.span.file])
+            .collect();
+        let is_read_here = |span: &Span| {
+            is_alone
+                || files.contains(&span.file)
+                || !self.program.entry_points().is_empty()
+                    && self.program.project_of(span.file) == project
+        };
+        server.environment = self
+            .observed
+            .environment
+            .iter()
+            .filter(|(_, span)| is_read_here(span))
+            .map(|(name, span)| (name.clone(), *span))
+            .collect();
+        (server.transports, server.startup) = (transports, startup);
+    }
+
+    fn gap(&self, span: Span, reason: String, blocking: bool) -> Gap {
+        let file = &self.program.sources[span.file];
+        Gap { path: file.path.clone(), line: Some(file.line_of(span.start).0), reason, blocking }
+    }
+
+    fn surface_gaps(&self, index: usize, server: &Server) -> Vec<Gap> {
+        let record = &self.registry.servers[index];
+        let has_tools =
+            server.items.iter().any(|item| item.kind == ItemKind::Tool && item.handler.is_some());
+        let is_settled = |site: &Span| {
+            record.entries.iter().any(|entry| {
+                entry.handler.as_ref().is_some_and(|handler| handler.span == *site)
+                    && !entry.item.name.contains(crate::facts::Text::HOLE)
+            })
+        };
+        let unresolved = self
+            .registry
+            .unresolved
+            .iter()
+            .filter(|(own, site)| *own == index && !is_settled(site));
+        let mut gaps: Vec<Gap> = unresolved.map(|(_, site)| self.gap(*site, "the names of the tools given here could not be worked out, so the list may be incomplete".into(), !has_tools)).collect();
+        gaps.extend(record.runtime_tools.iter().map(|site| {
+            self.gap(
+                *site,
+                "tools are made here at run time, so the list is incomplete".into(),
+                false,
+            )
+        }));
+        let unreviewed = server
+            .items
+            .iter()
+            .filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool);
+        gaps.extend(unreviewed.map(|item| {
+            self.gap(
+                item.span,
+                format!("the handler of `{}` was not found, so it was not reviewed", item.name),
+                false,
+            )
+        }));
+        if server.items.is_empty() && gaps.is_empty() {
+            gaps.push(self.gap(
+                server.span,
+                "a server is constructed here, but nothing was seen to be registered on it".into(),
+                true,
+            ));
+        }
+        gaps
+    }
+
+    fn evaluation_gaps(&self) -> Vec<Gap> {
+        let exhausted = self.registry.exhausted.iter().map(|span| {
+            self.gap(
+                *span,
+                "evaluation reached a limit here, so the code after it was not followed".into(),
+                true,
+            )
+        });
+        let missing = self.modules.missing.iter().map(|(name, span)| self.gap(*span, format!("the import `{name}` names a file that is not there, so its code was not reviewed"), false));
+        let computed = self.modules.computed.iter().map(|span| {
+            self.gap(
+                *span,
+                "the module loaded here could not be worked out, so its code was not followed"
+                    .into(),
+                false,
+            )
+        });
+        exhausted.chain(missing).chain(computed).collect()
+    }
+}

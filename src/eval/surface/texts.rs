@@ -1,0 +1,70 @@
+//! Turns values into the text that the model would read.
+
+use crate::eval::domain::Value;
+use crate::eval::machine::Machine;
+use crate::eval::sinks::sorted;
+use crate::facts::Text;
+use crate::source::Span;
+
+const MAX_VARIANTS: usize = 8;
+
+impl Machine<'_> {
+    /// `None` when there is no value. `span` is used when the place of the text itself is lost.
+    pub fn text(&self, value: &Value, span: Span) -> Option<Text> {
+        let value = value.non_nil().content();
+        if value
+            .alternatives()
+            .all(|value| matches!(value, Value::Nil | Value::Obj(_) | Value::Func(_)))
+        {
+            return None;
+        }
+        let mut origins = value.origins();
+        let mut spellings = value.spellings();
+        origins.extend(
+            spellings
+                .iter()
+                .flat_map(|(_, when)| when.choices())
+                .map(|choice| choice.origin().clone()),
+        );
+        origins.extend(value.inputs().iter().map(|input| input.node.origin.clone()));
+        let chosen = value.sketch();
+        spellings.retain(|(spelling, _)| {
+            *spelling != chosen && spelling.chars().any(|c| c != Text::HOLE)
+        });
+        let span = self.span_of(value.by_default()).unwrap_or(span);
+        let variant = |(spelling, _): (String, _)| {
+            let own = value
+                .alternatives()
+                .find(|value| value.as_str() == Some(&spelling))
+                .and_then(|value| self.span_of(value));
+            Text { value: spelling, span: own.unwrap_or(span), ..Text::default() }
+        };
+        Some(Text {
+            variants: spellings.into_iter().take(MAX_VARIANTS).map(variant).collect(),
+            value: chosen,
+            span,
+            origins: sorted(origins),
+        })
+    }
+
+    fn span_of(&self, value: &Value) -> Option<Span> {
+        value.parts().iter().find_map(|part| {
+            if let Value::Str(text) = part { self.registry.literal_span(text) } else { None }
+        })
+    }
+
+    /// The wording inside a result or an error.
+    pub fn texts_in(&self, value: &Value, span: Span) -> Vec<Text> {
+        let mut texts: Vec<Text> = Vec::new();
+        self.visit_texts(value, &mut |text| {
+            let sketch = text.sketch();
+            if sketch.len() >= 16
+                && texts.len() < 48
+                && !texts.iter().any(|seen| seen.value == sketch)
+            {
+                texts.extend(self.text(text, span));
+            }
+        });
+        texts
+    }
+}

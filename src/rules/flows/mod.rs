@@ -1,0 +1,155 @@
+//! Findings from input that reaches a sink. One flaw is one finding, which lists its tools.
+
+mod promises;
+mod purpose;
+mod wording;
+
+use indexmap::IndexMap;
+
+use super::Context;
+use crate::facts::{Flow, Hazard, Item, Server, Verdict};
+use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::source::Span;
+
+pub fn check(context: &Context, results: &mut Results) {
+    for (index, server) in context.analysis.servers.iter().enumerate() {
+        let findings = findings_of(server).chain(promises::check(server));
+        results.findings.extend(findings.map(|finding| Finding { server: Some(index), ..finding }));
+        results.observations.extend(guards_of(server, index));
+    }
+}
+
+/// A flow as one tool has it.
+struct Reach<'a> {
+    item: &'a Item,
+    flow: &'a Flow,
+    missing_link: Option<String>,
+    by_design: bool,
+    severity: Severity,
+}
+
+fn rule_of(hazard: Hazard) -> &'static str {
+    match hazard {
+        Hazard::Shell | Hazard::Program => "command-injection",
+        Hazard::Option => "argument-injection",
+        Hazard::Path => "path-traversal",
+        Hazard::PathRace => "path-race",
+        Hazard::Host => "ssrf",
+        Hazard::UrlPath => "url-path-injection",
+        Hazard::Query => "sql-injection",
+        Hazard::Code => "code-injection",
+        Hazard::Deserialization => "unsafe-deserialization",
+        Hazard::Regex => "regex-injection",
+    }
+}
+
+fn severity_of(flow: &Flow, by_design: bool) -> Severity {
+    let in_browser = flow.dialect.as_deref().is_some_and(|dialect| dialect.contains("browser"));
+    let full = match flow.hazard {
+        Hazard::PathRace | Hazard::UrlPath => return Severity::Low,
+        Hazard::Code if in_browser => Severity::High,
+        Hazard::Shell | Hazard::Program | Hazard::Code | Hazard::Deserialization => {
+            Severity::Critical
+        }
+        Hazard::Option | Hazard::Path | Hazard::Host | Hazard::Query => Severity::High,
+        Hazard::Regex => Severity::Medium,
+    };
+    if by_design || flow.is_limited { full.lowered() } else { full }
+}
+
+fn reach<'a>(item: &'a Item, flow: &'a Flow) -> Option<Reach<'a>> {
+    let missing_link = match &flow.verdict {
+        Verdict::Guarded(_) => return None,
+        Verdict::Doubtful(link) => Some(link.clone()),
+        Verdict::Open => purpose::unseen_enforcement(item, flow),
+    };
+    let by_design = purpose::is_by_design(item, flow);
+    Some(Reach { item, flow, missing_link, by_design, severity: severity_of(flow, by_design) })
+}
+
+fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
+    let mut groups: IndexMap<_, Vec<Reach>> = IndexMap::new();
+    for item in &server.items {
+        let mut reaches: Vec<Reach> =
+            item.flows.iter().filter_map(|flow| reach(item, flow)).collect();
+        // A tool is named once at a sink, by the surest of its inputs.
+        let key = |reach: &Reach| (rule_of(reach.flow.hazard), reach.flow.sink);
+        let confirmed: Vec<_> = reaches
+            .iter()
+            .filter(|reach| reach.missing_link.is_none())
+            .map(|reach| (key(reach), reach.severity))
+            .collect();
+        reaches.retain(|reach| {
+            reach.missing_link.is_none()
+                || !confirmed
+                    .iter()
+                    .any(|(own, severity)| *own == key(reach) && *severity >= reach.severity)
+        });
+        for reach in reaches {
+            // Every checked path in a server races alike, and one finding says so.
+            let place = if reach.flow.hazard == Hazard::PathRace {
+                Span::default()
+            } else {
+                reach.flow.sink
+            };
+            groups
+                .entry((key(&reach).0, place, reach.missing_link.is_some(), reach.by_design))
+                .or_default()
+                .push(reach);
+        }
+    }
+    groups.into_iter().filter_map(|((rule, ..), reaches)| finding(rule, &reaches))
+}
+
+fn finding(rule: &'static str, reaches: &[Reach]) -> Option<Finding> {
+    let shown = reaches.iter().min_by_key(|reach| {
+        (std::cmp::Reverse(reach.severity), reach.flow.setting.is_some(), reach.flow.trace.len())
+    })?;
+    let mut tools: Vec<String> = reaches.iter().map(|reach| reach.item.name.clone()).collect();
+    tools.sort();
+    tools.dedup();
+    Some(Finding {
+        tools,
+        trace: shown.flow.trace.clone(),
+        missing_link: shown.missing_link.clone(),
+        by_design: shown.by_design,
+        evidence: wording::evidence(shown, reaches),
+        impact: wording::impact(shown),
+        fix: wording::fix(shown),
+        ..Finding::new(rule, shown.severity, shown.flow.sink, wording::title(shown))
+    })
+}
+
+fn guards_of(server: &Server, index: usize) -> Vec<Observation> {
+    let mut guards: IndexMap<_, (Vec<&str>, Option<&str>)> = IndexMap::new();
+    for item in &server.items {
+        for flow in item
+            .flows
+            .iter()
+            .filter(|flow| !matches!(flow.hazard, Hazard::UrlPath | Hazard::PathRace))
+        {
+            let Verdict::Guarded(guard) = &flow.verdict else { continue };
+            let (tools, switch) = guards.entry((guard.span, &guard.note)).or_default();
+            tools.extend((!tools.contains(&item.name.as_str())).then_some(item.name.as_str()));
+            *switch = switch.or(flow.off_switch.as_deref());
+        }
+    }
+    let observe =
+        |kind, text, span| Observation { kind, text, span: Some(span), server: Some(index) };
+    let mut observations = Vec::new();
+    for ((span, why), (tools, switch)) in guards {
+        observations.push(observe(
+            ObservationKind::Positive,
+            format!("Input to {} is guarded: {why}.", wording::listed(&tools)),
+            span,
+        ));
+        observations.extend(switch.map(|switch| {
+            observe(
+                ObservationKind::ResidualRisk,
+                format!("Setting `{switch}` turns off the guard on {}.", wording::listed(&tools)),
+                span,
+            )
+        }));
+    }
+    observations
+}

@@ -1,0 +1,144 @@
+//! What a flow finding says.
+
+use super::{Reach, purpose};
+use crate::facts::{EffectKind, Hazard, Origin};
+
+fn source_name(origin: &Origin) -> String {
+    match origin {
+        Origin::Argument(path) if path.is_empty() => "the arguments".into(),
+        Origin::Argument(path) if path.starts_with('(') => {
+            format!("the client's {}", path.replace(['(', ')'], ""))
+        }
+        Origin::Argument(path) => format!("`{path}`"),
+        Origin::Header(name) if name.is_empty() => "a request header".into(),
+        Origin::Header(name) => format!("the `{name}` header"),
+        _ => "a response from another service".into(),
+    }
+}
+
+pub fn listed(names: &[&str]) -> String {
+    let shown: Vec<String> = names.iter().take(3).map(|name| format!("`{name}`")).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+pub fn title(reach: &Reach) -> String {
+    let (flow, source) = (reach.flow, source_name(&reach.flow.source));
+    let dialect = |otherwise| flow.dialect.as_deref().unwrap_or(otherwise);
+    let verb = match flow.effect {
+        EffectKind::FileWrite => "written",
+        EffectKind::FileDelete => "deleted or moved",
+        _ => "read",
+    };
+    let title = match flow.hazard {
+        Hazard::Shell | Hazard::Program if reach.by_design => {
+            format!("runs any command given in {source}")
+        }
+        Hazard::Query | Hazard::Code if reach.by_design => {
+            format!("runs any {} given in {source}", dialect("code"))
+        }
+        Hazard::Shell => format!("{source} reaches a shell"),
+        Hazard::Program => format!("{source} chooses the program to run"),
+        Hazard::Option => {
+            format!("{source} can be read as an option by {}", dialect("the program"))
+        }
+        Hazard::Path => format!("{source} chooses the file that is {verb}"),
+        Hazard::PathRace => "paths are checked first and opened later".into(),
+        Hazard::Host if flow.with_credentials => {
+            format!("{source} chooses the host, and credentials go along")
+        }
+        Hazard::Host => format!("{source} chooses the host that is contacted"),
+        Hazard::UrlPath => format!("{source} can change the path requested from a fixed host"),
+        Hazard::Query if flow.whole => {
+            format!("{source} is run as {} beyond the tool's stated limit", dialect("a query"))
+        }
+        Hazard::Query => format!("{source} is built into {}", dialect("a query")),
+        Hazard::Code => format!("{source} is run as {}", dialect("code")),
+        Hazard::Deserialization => format!("{source} chooses data that is unsafely deserialised"),
+        Hazard::Regex => format!("{source} is compiled as a regular expression"),
+    };
+    if title.starts_with('`') {
+        format!("Argument {title}")
+    } else {
+        title[..1].to_uppercase() + &title[1..]
+    }
+}
+
+pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
+    let flow = shown.flow;
+    let mut evidence: Vec<String> = flow
+        .weak_guards
+        .iter()
+        .map(|guard| format!("A check is on the path, but {}.", guard.note))
+        .collect();
+    if evidence.is_empty() && flow.hazard == Hazard::Path {
+        evidence.push("No check keeps the path inside a folder.".into());
+    }
+    if evidence.is_empty() && flow.hazard == Hazard::Host {
+        evidence.push("No check keeps out private and cloud-metadata addresses.".into());
+    }
+    if purpose::broken_promise(shown.item, flow) {
+        evidence.push(
+            "The tool's description or annotations claim a limit, and no check enforces it.".into(),
+        );
+    }
+    evidence.extend(
+        flow.setting
+            .as_ref()
+            .map(|setting| format!("This path is taken only when `{setting}` is set.")),
+    );
+    let mut others: Vec<String> = all
+        .iter()
+        .filter(|reach| reach.flow.source != flow.source)
+        .map(|reach| source_name(&reach.flow.source))
+        .collect();
+    others.sort();
+    others.dedup();
+    if !others.is_empty() && flow.hazard != Hazard::PathRace {
+        let more = others.split_off(others.len().min(8)).len();
+        evidence.push(format!(
+            "Also reached by {}{}.",
+            others.join(", "),
+            if more > 0 { format!(" and {more} more") } else { String::new() }
+        ));
+    }
+    evidence
+}
+
+pub fn impact(reach: &Reach) -> Option<String> {
+    let text = match (reach.flow.hazard, reach.flow.effect) {
+        (Hazard::Regex, _) => return None,
+        _ if reach.by_design => {
+            "This is the tool's stated purpose. Whoever can influence the model gets that capability with the server's privileges."
+        }
+        (Hazard::Path, EffectKind::FileRead) => {
+            "Whoever can influence the model can have the server read or list files outside the intended folder, such as keys and tokens."
+        }
+        (Hazard::Path, EffectKind::FileWrite) => {
+            "Whoever can influence the model can create or overwrite files outside the intended folder, which can lead to code execution."
+        }
+        (Hazard::Path, EffectKind::FileDelete) => {
+            "Whoever can influence the model can delete or move files outside the intended folder."
+        }
+        (Hazard::Host, _) if reach.flow.with_credentials => {
+            "Whoever can influence the model can reach internal services, and receives the server's credentials at a host of their own."
+        }
+        _ => return None,
+    };
+    Some(text.into())
+}
+
+pub fn fix(reach: &Reach) -> Option<String> {
+    let switch = reach
+        .flow
+        .weak_guards
+        .iter()
+        .find_map(|guard| guard.note.strip_prefix("it is off unless "));
+    match switch {
+        _ if reach.by_design => Some("Run the server in a sandbox with only the access that it needs, and have a person approve each call.".into()),
+        Some(condition) => Some(format!("Make sure that {condition}, or turn the check on by default.")),
+        None => None,
+    }
+}
