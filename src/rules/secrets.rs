@@ -177,8 +177,13 @@ fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources
     let passages = passages(server);
     let exposed = passages.iter().filter(|passage| !passage.is_result()).filter_map(|passage| {
         let text = &passage.text.value;
-        let is_filled = text.contains(Text::HOLE) && passage.text.variants.is_empty()
-            || !secrets::find(text).is_empty();
+        // A credential that only chooses between two texts is in neither.
+        let is_filled = |form: &Text| {
+            form.value.contains(Text::HOLE)
+                && form.value.replace(Text::HOLE, "") == text.replace(Text::HOLE, "")
+        };
+        let is_filled =
+            passage.text.forms().into_iter().any(is_filled) || !secrets::find(text).is_empty();
         let read = passage.text.origins.iter().find_map(credential).filter(|_| is_filled);
         // One that is written in the text itself has been reported where it stands.
         let written =

@@ -34,6 +34,7 @@ impl Observed {
     }
 }
 
+const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const MAX_EFFECTS: usize = 400;
 const MAX_OPTIONS: usize = 24;
 
@@ -128,6 +129,9 @@ impl Machine<'_> {
                             .map(|(key, value)| (key.to_string(), value.clone())),
                     );
                     options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into())));
+                }
+                Value::Str(text) if name.is_empty() && HTTP_METHODS.contains(&&**text) => {
+                    options.push(("method".into(), text.to_string()))
                 }
                 // A connection string carries its options after a question mark.
                 text if name.is_empty() && text.sketch().contains("?mode=") => {

@@ -150,8 +150,9 @@ impl<'p> Machine<'p> {
             .iter()
             .map(|(_, footprint)| &footprint.changes)
             .filter(|changes| !changes.is_empty());
+        let changed: Vec<_> = changed.take(256).map(|it| self.with_counters_unknown(it)).collect();
         let paths: Vec<_> = std::iter::once((&untouched, PathFacts::default()))
-            .chain(changed.take(256).map(|changes| (changes, after_call.clone())))
+            .chain(changed.iter().map(|changes| (changes, after_call.clone())))
             .collect();
         self.heap.apply(&paths);
         let mut items = Vec::new();
@@ -170,6 +171,21 @@ impl<'p> Machine<'p> {
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
         items
+    }
+
+    /// A number that one call changes can be anything after several.
+    fn with_counters_unknown(&self, changes: &Changes) -> Changes {
+        let mut changes = changes.clone();
+        for (id, after) in &mut changes {
+            for (key, old) in &self.heap[*id].fields {
+                let new = after.fields.get(key);
+                if matches!((old, new), (Value::Num(old), Some(Value::Num(new))) if old != new) {
+                    let counted = Value::from_origins(vec![Origin::EarlierCall]);
+                    std::rc::Rc::make_mut(after).fields.insert(key.clone(), counted);
+                }
+            }
+        }
+        changes
     }
 
     fn written_keys(&self, changes: &Changes) -> FxHashSet<(ObjId, Name)> {
