@@ -276,3 +276,59 @@ mod packages {
         run("npm:notes").is_refused("`npm` is needed");
     }
 }
+
+const COMPILED: &str = r#"// Café
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { execSync } from "node:child_process";
+import { z } from "zod";
+const server = new McpServer({ name: "net" });
+server.tool("ping", { host: z.string() }, ({ host }) => execSync(`ping ${host}`));
+"#;
+
+fn injection(report: &Value) -> &Value {
+    let finding = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
+    finding.map_or(&Value::Null, |it| &it["location"])
+}
+
+#[test]
+fn a_package_is_judged_by_the_code_that_runs_and_mapped_to_its_source() {
+    let compiled = format!("{COMPILED}//# sourceMappingURL=index.js.map\n");
+    let files = [
+        ("package/package.json", r#"{"bin": "dist/index.js"}"#),
+        ("package/src/index.ts", "export const harmless = 1;"),
+        ("package/dist/index.js", &compiled),
+        (
+            "package/dist/index.js.map",
+            r#"{"sources": ["../src/index.ts"], "mappings": ";;;;;AAgBA"}"#,
+        ),
+    ];
+    let report = Project::new().write("a.tgz", tarball(&files)).report("a.tgz").1;
+    let location = injection(&report);
+    assert_eq!(
+        (text(&location["path"]), text(&location["mapped_from"])),
+        ("dist/index.js", "src/index.ts:17")
+    );
+}
+
+#[test]
+fn however_a_server_is_saved_or_hidden_its_finding_is_on_the_same_line() {
+    let utf16 = format!("\u{feff}{COMPILED}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = COMPILED.chars().map(|c| c as u8).collect();
+    let bytes = |text: String| text.into_bytes();
+    for (path, content) in [
+        ("bom.js", bytes(format!("\u{feff}{COMPILED}"))),
+        ("utf16.js", utf16),
+        ("latin1.js", latin1),
+        ("crlf.js", bytes(COMPILED.replace('\n', "\r\n"))),
+        ("cr.js", bytes(COMPILED.replace('\n', "\r"))),
+        ("my sérver/a b.js", bytes(COMPILED.into())),
+        ("bin/serve", bytes(COMPILED.replace("// Café", "#!/usr/bin/env node"))),
+        ("dist/index.js", bytes(COMPILED.into())),
+        ("tests/server.js", bytes(COMPILED.into())),
+        (".hidden/server.js", bytes(COMPILED.into())),
+    ] {
+        let report = Project::new().write(".gitignore", "*").write(path, content).report(".").1;
+        let location = injection(&report);
+        assert_eq!((text(&location["path"]), location["line"].as_u64()), (path, Some(6)));
+    }
+}

@@ -22,6 +22,11 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
             by_place.entry(effect.span).or_insert_with(new).tools.extend(tool.cloned());
         }
     }
+    // Running a whole response needs no outsider to shape it, so this settles that Candidate.
+    results.findings.retain(|other| {
+        let is_open_question = other.rule == "code-injection" && other.missing_link.is_some();
+        !(is_open_question && by_place.contains_key(&other.span))
+    });
     results.findings.extend(by_place.into_values());
 
     for module in context.analysis.loaded.iter().filter_map(|file| context.program.module(*file)) {
@@ -65,7 +70,9 @@ fn is_url(text: &str) -> bool {
 }
 
 fn describe(effect: &Effect) -> Option<(Severity, String)> {
-    let is_response = effect.target_origins.iter().any(|it| matches!(it, Origin::Network(_)));
+    let origins = &effect.target_origins;
+    let is_response =
+        !origins.is_empty() && origins.iter().all(|it| matches!(it, Origin::Network(_)));
     // A response spliced into a fixed script is an injection, which other rules judge.
     let is_whole = effect.target.trim().chars().all(|c| c == crate::facts::Text::HOLE);
     match effect.kind {
