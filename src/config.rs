@@ -1,10 +1,13 @@
 //! A team's settings: thresholds, what it has accepted, and its own rules and library models.
 
+use std::sync::Arc;
+
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::value::Date;
 
 use crate::catalogue::{self, Rule};
+use crate::eval::ExtraModels;
 use crate::finding::Severity;
 use crate::versioned;
 
@@ -26,8 +29,8 @@ pub struct Config {
     pub accept: Vec<Acceptance>,
     #[serde(rename = "rule", deserialize_with = "for_the_whole_run")]
     pub rules: &'static [Rule],
-    /// Tables in the format of `rules/libraries/`.
-    pub models: toml::Table,
+    #[serde(rename = "library", deserialize_with = "libraries")]
+    pub models: Arc<ExtraModels>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
@@ -94,6 +97,17 @@ fn for_the_whole_run<'de, D: serde::Deserializer<'de>>(
     input: D,
 ) -> Result<&'static [Rule], D::Error> {
     Ok(Vec::deserialize(input)?.leak())
+}
+
+/// Each table is what a file of `rules/libraries/` holds.
+fn libraries<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Arc<ExtraModels>, D::Error> {
+    let mut models = ExtraModels::default();
+    for table in Vec::<toml::Table>::deserialize(input)? {
+        models
+            .add(&table.to_string())
+            .map_err(|error| serde::de::Error::custom(error.message()))?;
+    }
+    Ok(models.into())
 }
 
 impl Threshold {
@@ -163,6 +177,7 @@ mod tests {
             ("version = 2\nnew_key = 1", "upgrade mcp-review"),
             ("version = 1\nfail-on = 'low'", "unknown field `fail-on`"),
             ("version = 1\ndisable = ['srf']", "no rule `srf`"),
+            ("version = 1\n[[library]]\nlanguage = 'go'\nmodels = [{ snik = 1 }]", "`snik`"),
             ("version = 1\nexclude = ['a[']", "unclosed"),
             ("version = 1\n[[accept]]\nrule = 'ssrf'", "missing field `reason`"),
             ("version = 1\n[[accept]]\nrule = 'ssrf'\nreason = ' '", "empty reason"),

@@ -54,7 +54,7 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
 
 /// The stages that do no I/O, in order.
 fn review_program(program: &link::Program, options: &Options) -> Result<Review, Error> {
-    let analysis = eval::analyse(program, &eval::ExtraModels::default());
+    let analysis = eval::analyse(program, &options.config.models);
     if options.approved_calls {
         refuse_http_only(&analysis)?;
     }

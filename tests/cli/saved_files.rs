@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::text;
+use crate::common::{list, project_path, text};
 use crate::project::{HONEST, POISONED, Project, serious};
 
 const ACCEPT: &str = "version = 1\n[[accept]]\nrule = 'tool-poisoning'\nreason = 'a test double'\n";
@@ -87,4 +87,40 @@ fn a_damaged_or_newer_file_is_refused() {
         project.run(&format!("tools.json --{flag} cut")).is_refused("cannot use the");
         project.run(&format!("tools.json --{flag} absent")).is_refused("cannot read absent");
     }
+}
+
+#[test]
+fn the_frozen_samples_keep_their_meaning() {
+    let project = Project::new();
+    for name in ["server.py", "config-v1.toml", "pin-v1.toml", "baseline-v1.json"] {
+        project.write(name, std::fs::read(project_path("tests/frozen").join(name)).unwrap());
+    }
+    let (code, report) =
+        project.report("server.py --pinned pin-v1.toml --baseline baseline-v1.json");
+    assert_eq!((code, serious(&report["known"])), (0, vec!["command-injection"]));
+    assert!(list(&report["comparisons"][0]["changes"]).is_empty());
+    let (code, report) = project.report("server.py --config config-v1.toml");
+    assert_eq!((code, serious(&report["findings"])), (1, vec!["unapproved-host"]));
+    assert_eq!(serious(&report["accepted"]), ["command-injection"]);
+}
+
+#[test]
+fn a_team_declares_its_own_sink_and_sanitiser() {
+    let project = Project::new();
+    let server = |body: &str| {
+        format!(
+            "import acme\nfrom mcp.server.fastmcp import FastMCP\nserver = FastMCP('a')\n\
+             @server.tool()\ndef ping(host: str):\n    {body}\nserver.run()\n"
+        )
+    };
+    project.write("raw.py", server("acme.launch('ping ' + host)"));
+    project.write("quoted.py", server("acme.launch('ping ' + acme.quote(host))"));
+    project.write("team.toml", "version = 1\n[[library]]\nlanguage = 'python'\nmodels = [\
+        { api = 'acme:launch', sink = 'shell', at = '0' }, { api = 'acme:quote', clears = 'shell' }]");
+    assert_eq!(project.run("raw.py").code, 0);
+    assert_eq!(
+        serious(&project.report("raw.py --config team.toml").1["findings"]),
+        ["command-injection"]
+    );
+    assert_eq!(project.run("quoted.py --config team.toml").code, 0);
 }
