@@ -95,7 +95,13 @@ fn findings(page: &mut Page, review: &Review, verbose: bool) {
             page.blank();
             let more = format!("{} more {rule} ({})", group.len() - in_full, words::status(status));
             page.hang((colour(severity), &format!("{severity} ")), (BOLD, &more));
-            group[in_full..].iter().for_each(|finding| brief(page, finding));
+            for finding in &group[in_full..] {
+                let what = match words::names(&finding.tools, 2) {
+                    tools if tools.is_empty() => finding.title.to_string(),
+                    tools => tools,
+                };
+                page.field(&finding.id, &format!("{what} at {}", words::place(&finding.location)));
+            }
         }
     }
 
@@ -162,11 +168,17 @@ fn trace(page: &mut Page, finding: &Finding, colour: Colour) {
     let is_at_fault = |step: &Step| {
         (&step.place.path, step.place.line) == (&finding.location.path, finding.location.line)
     };
-    let steps = finding.trace.iter().map(|step| (&step.place, &step.excerpt, &*step.note));
+    // A line is shown once, however many steps it holds.
+    let line_of = |step: &Step| (step.place.path.clone(), step.place.line);
+    let steps = finding.trace.chunk_by(|a, b| line_of(a) == line_of(b)).map(|steps| {
+        let last = &steps[steps.len() - 1];
+        let notes: Vec<_> = steps.iter().map(|step| &*step.note).collect();
+        (&last.place, &last.excerpt, notes.join(" → "))
+    });
     let own = (!finding.trace.iter().any(is_at_fault)).then_some((
         &finding.location,
         &finding.excerpt,
-        "",
+        String::new(),
     ));
     let mut file = None;
     for (place, excerpt, note) in steps.chain(own) {
@@ -175,7 +187,7 @@ fn trace(page: &mut Page, finding: &Finding, colour: Colour) {
         }
         if !excerpt.marked.is_empty() || !note.is_empty() {
             let style = if *place == finding.location { colour } else { CYAN };
-            page.excerpt(place.line, excerpt, note, style);
+            page.excerpt(place.line, excerpt, &note, style);
         }
     }
 }

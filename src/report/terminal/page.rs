@@ -53,8 +53,9 @@ impl Page {
     fn hang_with(&mut self, lead: (Style, &str), indent: &str, (style, text): (Style, &str)) {
         let text = defuse(&text.split_whitespace().collect::<Vec<_>>().join(" "));
         let room = self.width.saturating_sub(lead.1.width()).max(20);
-        let options =
-            textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = textwrap::Options::new(room)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         for (index, line) in textwrap::wrap(&text, options).iter().enumerate() {
             let lead = if index == 0 { lead } else { (DIM, indent) };
             self.line(&[lead, (style, line)]);
@@ -86,7 +87,8 @@ impl Page {
         let before = tail(&excerpt.before, room.saturating_sub(rest).max(room / 3));
         let marked = head(&excerpt.marked, room.saturating_sub(before.width()));
         let after = head(&excerpt.after, room.saturating_sub(before.width() + marked.width()));
-        self.line(&[(DIM, &number), (PLAIN, &before), (BOLD, &marked), (PLAIN, &after)]);
+        let marked = if after.is_empty() { marked.trim_end() } else { &marked };
+        self.line(&[(DIM, &number), (PLAIN, &before), (BOLD, marked), (PLAIN, &after)]);
 
         let underline =
             format!("{}{}", " ".repeat(before.width()), "^".repeat(marked.width().max(1)));
