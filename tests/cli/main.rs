@@ -3,6 +3,7 @@
 mod action;
 mod commands;
 mod common;
+mod docs;
 mod fixtures;
 mod project;
 mod saved_files;
