@@ -1,6 +1,6 @@
 //! What an effect amounts to: where it goes, and what it changes.
 
-use crate::facts::{Effect, EffectKind, Text};
+use crate::facts::{Effect, EffectKind, Item, Origin, Text};
 use crate::rules::text::language::{mentions, words_of};
 
 /// The host that the code itself names, for a request or a command that makes one.
@@ -41,8 +41,11 @@ pub struct Change {
 }
 
 /// How the effect changes the world. A `POST` is left out, as many APIs search by it.
-pub fn change(effect: &Effect) -> Option<Change> {
-    let is_steered = effect.target_origins.iter().any(crate::facts::Origin::is_argument);
+pub fn change(effect: &Effect, tool: &Item) -> Option<Change> {
+    let is_steered = effect.target_origins.iter().any(|origin| {
+        let Origin::Argument(path) = origin else { return false };
+        tool.params.iter().any(|param| path.split('.').next() == Some(&param.name))
+    });
     let (phrase, destroys, is_certain) = match effect.kind {
         EffectKind::FileWrite | EffectKind::FileDelete => {
             let makes_folder = mentions(&effect.api, "FOLDER_MAKING");

@@ -31,7 +31,7 @@ fn contradiction(
 }
 
 fn understated(tool: &Item) -> Option<Finding> {
-    let changes = tool.effects.iter().filter_map(|effect| Some((effect, change(effect)?)));
+    let changes = tool.effects.iter().filter_map(|effect| Some((effect, change(effect, tool)?)));
     // A handler that creates something and deletes it again is cleaning up.
     let uses = |effect: &Effect, method| http_method(effect).is_some_and(|it| it == method);
     let creates = tool.effects.iter().any(|effect| uses(effect, "POST"));
@@ -128,7 +128,7 @@ fn irreversible(server: &Server) -> Option<Finding> {
             let is_reading = words.iter().take(2).any(|word| mentions(word, "READING"));
             let by_name = (!is_reading && mentions(&tool.name, "IRREVERSIBLE"))
                 .then(|| "cannot be undone, by its name".into());
-            let mut changes = tool.effects.iter().filter_map(change);
+            let mut changes = tool.effects.iter().filter_map(|effect| change(effect, tool));
             let by_deed = changes
                 .find(|change| change.destroys && change.is_certain)
                 .map(|change| change.phrase);

@@ -113,7 +113,7 @@ fn unaudited(server: &Server) -> Option<Finding> {
             .effects
             .iter()
             .take_while(|it| !matches!(it.kind, EffectKind::Log | EffectKind::Stdout));
-        let deed = before_log.find_map(|effect| match change(effect) {
+        let deed = before_log.find_map(|effect| match change(effect, tool) {
             Some(change) => change.is_certain.then_some(change.phrase),
             None => posts(effect).then(|| "sends an HTTP `POST`".into()),
         });
