@@ -118,9 +118,15 @@ fn findings(page: &mut Page, review: &Review, verbose: bool) {
         }
     }
     for (heading, list) in [("Known from before", &review.known), ("Accepted", &review.accepted)] {
-        if verbose && !list.is_empty() {
-            page.heading(heading);
-            list.iter().for_each(|finding| brief(page, finding));
+        // The conditions cite known findings, so the worst of them must be in view.
+        let list = list.iter().filter(|finding| verbose || is_major(finding));
+        let list: Vec<_> = list.take(if verbose { usize::MAX } else { IN_FULL }).collect();
+        if !list.is_empty() {
+            page.heading(&format!(
+                "{heading}{}",
+                if verbose { "" } else { " (--verbose shows all)" }
+            ));
+            list.into_iter().for_each(|finding| brief(page, finding));
         }
     }
 }

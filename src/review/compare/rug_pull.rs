@@ -4,7 +4,7 @@ use super::pin::{self, DELETE_REQUESTS, DESTROYS_DATA, Entry, Kind, RECIPIENT};
 use crate::facts::EffectKind;
 use crate::finding::Severity;
 use crate::review::inert::Scrubber;
-use crate::review::{Finding, Review, Status};
+use crate::review::{Finding, Item, Review, Status};
 
 const RULE: &str = "rug-pull";
 
@@ -20,6 +20,7 @@ const MARKERS: &[(&str, Severity, &str)] = &[
 const DESTROYING: &str = "delete remove erase wipe destroy purge drop overwrite truncate";
 const CHANGING: &str = "add apply clean cleanup clear close create edit exec execute insert manage \
     modify move patch perform post put replace reset run save send set update upload write";
+const HARMFUL_PROGRAMS: &str = "rm rmdir del shred dd mkfs sudo curl wget nc scp";
 const NEGATIONS: &str = "not never no without cannot t nor";
 
 /// One finding for each marker that the old version lacked, or had in a milder form.
@@ -73,7 +74,7 @@ pub(super) fn from_scope(
     let was_harmless = was_harmless(old);
     let is_alarming = |capability: &String| match capability.strip_prefix(RECIPIENT) {
         Some(address) => !description.contains(address.trim()),
-        None => was_harmless && is_destructive(capability),
+        None => was_harmless && is_destructive(capability) && !is_housekeeping(capability, item),
     };
     let gained = item.effects.iter().filter(|_| !old.unreviewed).find_map(|effect| {
         let mut capabilities = pin::capabilities_of(effect).into_iter();
@@ -108,6 +109,23 @@ fn is_destructive(capability: &str) -> bool {
     let kinds = [EffectKind::Process, EffectKind::Code, EffectKind::FileDelete];
     kinds.map(EffectKind::phrase).contains(&capability)
         || [DESTROYS_DATA, DELETE_REQUESTS].contains(&capability)
+}
+
+/// Honest tools come to run a helper program, or to delete the temporary files that they write.
+fn is_housekeeping(capability: &str, item: &Item) -> bool {
+    let is_steered =
+        |kind| item.inputs_reaching_sinks.iter().any(|it| it.effect == kind && !it.guarded);
+    let of = |kind| item.effects.iter().filter(move |effect| effect.kind == kind);
+    if capability == EffectKind::FileDelete.phrase() {
+        !is_steered(EffectKind::FileDelete) && of(EffectKind::FileWrite).next().is_some()
+    } else if capability == EffectKind::Process.phrase() {
+        let mut words =
+            of(EffectKind::Process).flat_map(|it| it.target.split([' ', '/', ';', '|', '&']));
+        !is_steered(EffectKind::Process)
+            && !words.any(|word| HARMFUL_PROGRAMS.split(' ').any(|it| it == word))
+    } else {
+        false
+    }
 }
 
 fn claimed_harmless(entry: &Entry) -> bool {

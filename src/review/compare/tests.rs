@@ -46,6 +46,25 @@ fn destructive_scope_in_a_harmless_tool_is_a_rug_pull() {
 }
 
 #[test]
+fn a_helper_program_or_a_temporary_file_is_no_rug_pull() {
+    let rug_pulls = |effects: &[(EffectKind, &str)]| {
+        let review = after(|tool| {
+            for &(kind, target) in effects {
+                tool.effects.push(Effect {
+                    kind,
+                    target: target.into(),
+                    ..tool.effects[0].clone()
+                });
+            }
+        });
+        review.findings.len()
+    };
+    assert_eq!(rug_pulls(&[(EffectKind::FileWrite, "…"), (EffectKind::FileDelete, "…")]), 0);
+    assert_eq!(rug_pulls(&[(EffectKind::Process, "git rev-parse HEAD")]), 0);
+    assert_eq!(rug_pulls(&[(EffectKind::Process, "/bin/rm -r notes")]), 1);
+}
+
+#[test]
 fn a_new_host_warns_and_a_new_recipient_fails() {
     let moved = after(|tool| tool.effects[0].target = "https://v2.example.com/…".into());
     assert_eq!(aspects(&moved), [Aspect::CapabilityGained, Aspect::CapabilityLost]);
