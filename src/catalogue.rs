@@ -100,6 +100,10 @@ pub fn rule(id: &str) -> Option<&'static Rule> {
     RULES.iter().find(|rule| rule.id == id)
 }
 
+pub fn reference(key: &str) -> Option<&'static Reference> {
+    REFERENCES.get(key)
+}
+
 impl Rule {
     /// What a rule from a config must get right. Tests see to the built-in ones.
     pub fn check_custom(&self) -> Result<(), String> {

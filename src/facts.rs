@@ -31,6 +31,7 @@ pub struct Server {
     pub environment: Vec<(String, Span)>,
     /// Where it asks the client for its Roots.
     pub roots_requested: Option<Span>,
+    pub exposure: crate::exposure::Exposure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

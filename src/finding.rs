@@ -99,6 +99,18 @@ pub struct Results {
     /// The credentials in the target's files, each with its type, for redaction.
     pub secrets: Vec<(String, &'static str)>,
     pub project: Project,
+    pub conformance: Vec<Conformance>,
+}
+
+/// Whether a server meets one requirement of the specification.
+#[derive(Debug)]
+pub struct Conformance {
+    pub server: usize,
+    /// A key of `rules/references.toml`.
+    pub requirement: &'static str,
+    pub mark: Mark,
+    pub evidence: String,
+    pub span: Option<Span>,
 }
 
 impl Results {

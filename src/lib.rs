@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod error;
 mod eval;
+mod exposure;
 mod facts;
 mod finding;
 mod ir;

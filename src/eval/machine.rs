@@ -59,6 +59,7 @@ pub struct Machine<'p> {
     pub classes: Classes,
     pub patterns: Patterns,
     pub registry: Registry<'p>,
+    pub web: super::http::Web,
     pub observed: Observed,
     pub inputs: Inputs,
     /// What each promise under construction was resolved with.
@@ -127,6 +128,7 @@ impl<'p> Machine<'p> {
             classes: Classes::default(),
             patterns: Patterns::default(),
             registry: Registry::default(),
+            web: super::http::Web::default(),
             observed: Observed::default(),
             inputs: Inputs::default(),
             settled: Vec::new(),

@@ -7,6 +7,7 @@ mod builtins;
 mod domain;
 mod exec;
 mod guards;
+mod http;
 mod library;
 mod machine;
 mod sinks;
@@ -82,5 +83,6 @@ fn analyse_family(
     let first = machine.heap.next_id();
     machine.discover(&files);
     machine.finish(first, &mut analysis);
+    machine.expose(&files, &mut analysis.servers);
     analysis
 }

@@ -3,6 +3,7 @@
 mod baseline;
 mod compare;
 mod comparison;
+mod conformance;
 mod disclosure;
 mod findings;
 mod gate;
@@ -98,6 +99,7 @@ pub fn assemble(inputs: Inputs) -> Review {
         surface,
         unlisted,
         findings,
+        conformance: conformance::describe(&results.conformance, scrubber),
         known: Vec::new(),
         accepted: Vec::new(),
         notes: scrubber.all(approved_calls.then_some(APPROVED_CALLS)),

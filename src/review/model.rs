@@ -34,6 +34,7 @@ pub struct Review {
     pub notes: Vec<Inert>,
     /// One for each step of a diff or history, and one for a pin.
     pub comparisons: Vec<Comparison>,
+    pub conformance: Vec<super::conformance::Requirement>,
     pub positive_observations: Vec<Observation>,
     pub residual_risks: Vec<Observation>,
     pub detections: Vec<Inert>,
@@ -94,6 +95,8 @@ pub struct Server {
     pub protocol_revisions: Vec<String>,
     pub transports: Vec<Transport>,
     pub deployment: Deployment,
+    /// What it asks of a caller before any handler runs.
+    pub authentication: &'static str,
     pub entry_points: Vec<Inert>,
     pub instructions: Option<Inert>,
     /// Environment variables whose names suggest a secret.

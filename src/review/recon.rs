@@ -55,6 +55,7 @@ pub fn describe(
             })
             .collect(),
         deployment: deployment(server),
+        authentication: super::conformance::authentication(server),
         entry_points: scrubber.all(entry_points),
         instructions: server.instructions.as_ref().map(|text| scrubber.text(&text.value)),
         credentials: scrubber.all(credentials),

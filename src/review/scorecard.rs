@@ -10,6 +10,7 @@ use crate::catalogue;
 use crate::finding::{Mark, Project, Severity};
 
 const DEPENDENCIES: &str = "Dependencies";
+const ACCESS: &str = "Access and transport";
 const PACKAGING: &str = "Packaging";
 const VERSIONS: &str = "Changes";
 const TEXT: &str = "Model-facing text";
@@ -144,6 +145,7 @@ fn family(rule: &catalogue::Rule) -> Option<String> {
         ("flows", _) => "Handler input",
         ("behaviour", _) => "Declared behaviour",
         ("text", _) => TEXT,
+        ("auth", _) => ACCESS,
         ("versions", _) => VERSIONS,
         ("", _) => "Your own rules",
         (other, _) => &(other[..1].to_uppercase() + &other[1..].replace(['-', '_'], " ")),
@@ -170,6 +172,9 @@ fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark
         _ if !has_code(review) => "there is no source to read",
         PACKAGING if !is_incomplete => "",
         _ if is_incomplete => "the review is incomplete",
+        ACCESS if review.servers.iter().any(|it| it.authentication == "not determined") => {
+            "how it is served was not worked out"
+        }
         _ if lacks_handlers(review) => "some handlers were not found",
         _ => "",
     };

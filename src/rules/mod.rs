@@ -1,5 +1,6 @@
 //! Turns facts into findings. One family of rules to a module.
 
+mod auth;
 mod behaviour;
 pub mod custom;
 mod flows;
@@ -18,7 +19,7 @@ pub struct Context<'a> {
 }
 
 const FAMILIES: &[fn(&Context, &mut Results)] =
-    &[flows::check, text::check, supply::check, behaviour::check, secrets::check];
+    &[flows::check, text::check, supply::check, behaviour::check, secrets::check, auth::check];
 
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();

@@ -128,6 +128,7 @@ impl Machine<'_> {
         } else {
             instance.into()
         };
+        self.web.note_struct(&library_part, id);
         self.heap.edit(id).fallback = Some(library_part);
         if !is_modelled && self.phase == crate::eval::machine::Phase::Discovering {
             self.run_callbacks(&args, &Value::unknown(), span);
@@ -217,7 +218,10 @@ impl Machine<'_> {
     pub fn call_library(&mut self, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
         let models = self.apis.models(callee.api);
         let call = Call { callee, args: &args, span };
-        if models.is_empty() {
+        if let Some(result) = self.apply_http_roles(&models, &call)? {
+            return Ok(result);
+        }
+        if models.iter().all(|model| model.http.is_some()) {
             return self.call_unmodelled(&call);
         }
         if !models.iter().any(|model| model.is_harmless()) {

@@ -50,6 +50,7 @@ impl Machine<'_> {
             Value::Unknown(unknown) if unknown.class.is_some() => {
                 self.call_member(receiver, name, args, span)
             }
+            Value::Func(_) if name == "ServeHTTP" => self.call(receiver, args, span),
             Value::Func(_) | Value::Native(_) => self.call_member(receiver, name, args, span),
             Value::Nil
                 if self.phase != Phase::Discovering

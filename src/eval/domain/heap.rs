@@ -14,6 +14,11 @@ use crate::source::{FileId, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjId(u32);
 
+impl ObjId {
+    /// The outermost scope.
+    pub const FIRST: Self = Self(0);
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Object {
     pub kind: ObjectKind,

@@ -99,6 +99,8 @@ pub struct Model {
     /// The SDK checks arguments against the schema: always (`0`), or from this version on.
     pub validates: Option<String>,
     pub transport: Option<TransportKind>,
+    /// Its part in serving HTTP. Such a row has no other role, but may have a type.
+    pub http: Option<Box<crate::eval::http::HttpModel>>,
 }
 
 impl Model {

@@ -162,7 +162,7 @@ impl Machine<'_> {
     }
 
     /// Finds the sites of these names, and starts to note which are reached.
-    fn watch(&mut self, files: &[FileId], names: &[&str]) -> Vec<Site> {
+    pub fn watch(&mut self, files: &[FileId], names: &[&str]) -> Vec<Site> {
         let mentions = |file: &&FileId| {
             names.iter().any(|name| self.program.sources[**file].text.contains(name))
         };
@@ -226,7 +226,7 @@ impl Machine<'_> {
 
     /// Enters the function around each site that is still unreached. Returns the names of those
     /// that turn out to register what their callers pass in.
-    fn sweep(&mut self, sites: &[Site]) -> Vec<crate::ir::Name> {
+    pub fn sweep(&mut self, sites: &[Site]) -> Vec<crate::ir::Name> {
         let mut wrappers = Vec::new();
         let mut entered = FxHashSet::default();
         for site in sites {

@@ -38,11 +38,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Runs a request, and then undoes what it wrote.
-    pub(super) fn isolated(
-        &mut self,
-        phase: Phase,
-        run: impl FnOnce(&mut Self),
-    ) -> (Observed, Footprint) {
+    pub fn isolated(&mut self, phase: Phase, run: impl FnOnce(&mut Self)) -> (Observed, Footprint) {
         self.inputs.start_run();
         self.facts = PathFacts::default();
         self.reads = (self.heap.next_id(), FxHashSet::default());

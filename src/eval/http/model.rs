@@ -1,0 +1,169 @@
+//! The `http` table of a library model. `docs/auth.md` has the format.
+
+use serde::Deserialize;
+
+use crate::eval::library::Selector;
+use crate::exposure::WeaknessKind;
+use crate::facts::TransportKind;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpModel {
+    pub(super) role: Role,
+    #[serde(default)]
+    pub(super) style: Style,
+    /// The row whose guards, notes and overrides it shares.
+    pub(super) like: Option<String>,
+    pub(super) path: Option<Selector>,
+    /// What requests are handed to: functions, applications, or lists of them.
+    pub(super) handlers: Option<Selector>,
+    pub(super) middleware: Option<Selector>,
+    pub(super) host: Option<Selector>,
+    /// Host and port in one string.
+    pub(super) address: Option<Selector>,
+    /// Where it binds when no host is given. The first that applies counts.
+    #[serde(default)]
+    pub(super) binds: Vec<DefaultBind>,
+    pub(super) tls: Option<Selector>,
+    pub(super) kind: Option<TransportKind>,
+    /// The argument that the role is about: a transport's name, allowed origins, a token.
+    pub(super) at: Option<Selector>,
+    /// Makes session ids.
+    pub(super) sessions: Option<Selector>,
+    #[serde(default)]
+    pub(super) guards: Vec<Guard>,
+    #[serde(default)]
+    pub(super) flaws: Vec<Flaw>,
+    /// A project's class with one of these methods may change what is served.
+    #[serde(default)]
+    pub(super) overrides: Vec<String>,
+    /// What the library does about Host and Origin by default, for each SDK.
+    #[serde(default)]
+    pub(super) notes: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Role {
+    // Wiring
+    App,
+    Route,
+    Use,
+    /// A route for a path and all below it.
+    Mount,
+    /// A router inside another.
+    Group,
+    /// Calls a function with the application, or installs a library's middleware.
+    Plugin,
+    Listen,
+    /// The protocol's handler.
+    Endpoint,
+    /// An endpoint that also listens.
+    Serve,
+    /// Library middleware, which checks only what its `guards` say.
+    Middleware,
+    /// Middleware that allows any origin unless `at` says otherwise.
+    OpenCors,
+    /// Middleware that allows the origins in `at`.
+    Cors,
+    /// A middleware class, with the arguments to make it from.
+    Recipe,
+    /// The same object under another name.
+    Same,
+    JoinAddress,
+    // A request
+    Next,
+    Request,
+    Headers,
+    Header,
+    Query,
+    QueryMap,
+    Cookie,
+    Claim,
+    Respond,
+    /// Answers, so that no later handler runs.
+    End,
+    Compare,
+    // Tokens and other options
+    /// The caller's token, as the SDK hands it to a tool.
+    Token,
+    /// Reads a token's claims, and verifies it unless a flaw applies.
+    Decode,
+    WeakRandom,
+    RedirectStdout,
+    /// Has only `flaws`.
+    Options,
+}
+
+/// How a framework calls its handlers, and how they pass a request on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Style {
+    /// `(request, response, next)`, in the order of registration.
+    #[default]
+    Chain,
+    /// `(context, next)`, in the order of registration.
+    Context,
+    /// `(request, reply)`; the request goes on unless it was answered.
+    Hook,
+    /// `(context)`; the request goes on unless it was aborted.
+    Abort,
+    /// Go's `(writer, request)`; middleware takes a handler and returns one.
+    Handler,
+    /// `(scope, receive, send)`.
+    Asgi,
+    /// A function whose parameters say what it is given.
+    Injected,
+    /// `(request, call_next)`.
+    Dispatch,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DefaultBind {
+    pub host: String,
+    pub sdk: Option<String>,
+    pub before: Option<[u64; 3]>,
+}
+
+/// A check that a library makes when all of these conditions hold.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Guard {
+    pub checks: Vec<Check>,
+    #[serde(default)]
+    pub when: Vec<Selector>,
+    pub unless: Option<Selector>,
+    /// It is off when this is given and false.
+    pub unless_false: Option<Selector>,
+    /// This host is a loopback one, or is not given.
+    pub loopback: Option<Selector>,
+    pub sdk: Option<String>,
+    pub since: Option<[u64; 3]>,
+    pub before: Option<[u64; 3]>,
+    /// The program's function, or object with `method`, that is given the token.
+    pub verifier: Option<Selector>,
+    pub method: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Check {
+    Credential,
+    /// A credential, with the OAuth challenge and the resource's metadata.
+    Oauth,
+    Host,
+    Origin,
+}
+
+/// A weakness that the call has when all of these conditions hold.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Flaw {
+    pub kind: WeaknessKind,
+    pub at: Option<Selector>,
+    /// What `at`, or one of its elements, is: `false`, `0`, a library constant's name.
+    #[serde(default)]
+    pub is: Vec<String>,
+    pub without: Option<Selector>,
+}

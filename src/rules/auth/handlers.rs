@@ -1,0 +1,123 @@
+//! What handlers do with the caller's token, with connections and with standard output.
+
+use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind};
+use crate::finding::{Finding, Severity};
+use crate::rules::behaviour::grouped;
+use crate::secrets::is_credential_name;
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let mut found = Vec::new();
+    let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
+    for item in &server.items {
+        for request in item.effects.iter().filter(|it| it.kind == EffectKind::Network) {
+            let of_request =
+                passthrough(request).filter(|_| serves_http).into_iter().chain(plain_http(request));
+            found.extend(of_request.map(|it| Finding { tools: vec![item.name.clone()], ..it }));
+        }
+    }
+    found.extend(stdout_writes(server));
+    found.extend(stated_identity(server));
+    found
+}
+
+fn passthrough(request: &Effect) -> Option<Finding> {
+    let carries = |name: &str| request.carries.contains(&Origin::Header(name.into()));
+    // Asking the issuer about a token, or exchanging it, is how it should be used.
+    let is_for_issuer =
+        ["introspect", "/token", "userinfo"].iter().any(|it| request.target.contains(it))
+            || request.options.iter().any(|(key, _)| key.ends_with("grant_type"));
+    let sends_headers =
+        request.options.iter().any(|(key, _)| key.to_lowercase().contains("header"));
+    let (title, missing_link) = match (carries("authorization"), carries("") && sends_headers) {
+        _ if is_for_issuer => return None,
+        (true, _) => ("The caller's token is sent on to another service", None),
+        (_, true) => (
+            "The caller's headers are copied into a request to another service",
+            Some("whether `Authorization` is removed first was not worked out".into()),
+        ),
+        _ => return None,
+    };
+    let finding = Finding::new("token-passthrough", Severity::High, request.span, title.into());
+    Some(Finding { missing_link, ..finding })
+}
+
+fn plain_http(request: &Effect) -> Option<Finding> {
+    let host = request.target.strip_prefix("http://")?.split(['/', ':', '?']).next()?;
+    let is_internal =
+        [".local", ".internal", ".svc", ".localhost", ".lan"].iter().any(|it| host.ends_with(it));
+    let is_public = match host.parse::<std::net::Ipv4Addr>() {
+        Ok(it) => {
+            !(it.is_loopback() || it.is_private() || it.is_link_local() || it.is_unspecified())
+        }
+        Err(_) => host.contains('.') && !host.contains(Text::HOLE) && !is_internal,
+    };
+    let has_credential = request.carries.iter().any(|origin| {
+        matches!(origin, Origin::Environment(name) | Origin::Header(name) if is_credential_name(name))
+    });
+    let (severity, what) = if has_credential {
+        (Severity::Medium, "A credential")
+    } else {
+        (Severity::Low, "A request")
+    };
+    is_public.then(|| {
+        Finding::new(
+            "plain-http",
+            severity,
+            request.span,
+            format!("{what} is sent to `{host}` without TLS"),
+        )
+    })
+}
+
+fn stdout_writes(server: &Server) -> Option<Finding> {
+    if server.exposure.redirects_stdout
+        || server.transports.iter().all(|it| it.kind != TransportKind::Stdio)
+    {
+        return None;
+    }
+    let write = |item: &Item| item.effects.iter().find(|it| it.kind == EffectKind::Stdout).cloned();
+    let writers: Vec<_> =
+        server.items.iter().filter_map(|item| Some((item, write(item)?))).collect();
+    let span = writers.first()?.1.span;
+    let notes = writers.into_iter().map(|(item, it)| (item, format!("can call `{}`", it.api)));
+    let title = "Handlers write to standard output, which carries the protocol";
+    let finding = grouped("stdout-write", Severity::Low, title, notes.collect())?;
+    let has_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
+    let missing_link =
+        has_http.then(|| "the write may happen only when the server runs over HTTP".into());
+    Some(Finding { span, missing_link, ..finding })
+}
+
+/// On a server that authenticates its callers, an argument that says who the caller is.
+fn stated_identity(server: &Server) -> Option<Finding> {
+    const NAMES: [&str; 8] = [
+        "isadmin",
+        "callerid",
+        "callerrole",
+        "currentuser",
+        "currentuserid",
+        "requesterid",
+        "actinguser",
+        "userrole",
+    ];
+    let notes =
+        server.items.iter().filter(|_| !server.exposure.listeners.is_empty()).filter_map(|item| {
+            if item.listed_when.contains(&Origin::ClientIdentity) {
+                return Some((
+                    item,
+                    "is listed or not by the name that the client gives itself".into(),
+                ));
+            }
+            let name = item
+                .used_params
+                .iter()
+                .find(|it| NAMES.contains(&&*it.to_lowercase().replace('_', "")))?;
+            Some((item, format!("takes `{name}` from its arguments")))
+        });
+    let title = "The caller states its own identity";
+    let finding = grouped("stated-identity", Severity::Low, title, notes.collect())?;
+    Some(Finding {
+        missing_link: Some("whether access depends on it was not worked out".into()),
+        ..finding
+    })
+}

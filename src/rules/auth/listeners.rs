@@ -1,0 +1,254 @@
+//! Listeners and their routes: authentication, the bind address, Host and Origin, and SSE.
+
+use crate::exposure::{Bind, Defence, Listener, Route};
+use crate::facts::{EffectKind, Hazard, Server, Step, TransportKind, Verdict};
+use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+
+const NOT_SERVED: &str = "the code that serves these routes was not found, and may add a check";
+const MAX_STEPS: usize = 8;
+
+/// A listener, with what decides how much its faults matter.
+struct Scene<'s> {
+    listener: &'s Listener,
+    /// It starts without the operator asking for HTTP.
+    is_default: bool,
+    /// A caller can have a tool run a command or code.
+    runs_code: bool,
+}
+
+pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Finding> {
+    let mut flows = server.items.iter().flat_map(|item| &item.flows);
+    let runs_code = flows.any(|flow| {
+        matches!(flow.effect, EffectKind::Process | EffectKind::Code)
+            && matches!(flow.hazard, Hazard::Shell | Hazard::Program | Hazard::Code)
+            && flow.verdict == Verdict::Open
+    });
+    let mut found = Vec::new();
+    for listener in &server.exposure.listeners {
+        let scene = Scene { listener, is_default: is_default(server, listener), runs_code };
+        for route in &listener.routes {
+            let of_route = [missing_auth, open_bind, missing_origin_check, plain_http, legacy_sse];
+            for mut finding in of_route.iter().filter_map(|rule| rule(&scene, route)) {
+                finding.evidence.extend(scene.mode());
+                found.push(finding);
+            }
+            let defences = [
+                (&route.auth, "A request without a credential is refused."),
+                (&route.origin, "A request with a foreign Host and Origin is refused."),
+            ];
+            results.observations.extend(defences.into_iter().filter_map(|(defence, text)| {
+                let Defence::Present(step) = defence else { return None };
+                let kind = ObservationKind::Positive;
+                Some(Observation {
+                    kind,
+                    text: text.into(),
+                    span: Some(step.span),
+                    server: Some(index),
+                })
+            }));
+        }
+    }
+    worst_of_each_rule(found)
+}
+
+fn is_default(server: &Server, listener: &Listener) -> bool {
+    let mut stdio = server.transports.iter().filter(|it| it.kind == TransportKind::Stdio);
+    listener.is_started
+        && stdio.all(|it| it.setting.as_ref().is_some_and(|it| !listener.settings.contains(it)))
+}
+
+/// One finding for each rule and file. Those for other routes and listeners join its trace.
+fn worst_of_each_rule(mut all: Vec<Finding>) -> Vec<Finding> {
+    all.sort_by_key(|it| (it.missing_link.is_some(), std::cmp::Reverse(it.severity)));
+    let mut kept: Vec<Finding> = Vec::new();
+    for finding in all {
+        match kept
+            .iter_mut()
+            .find(|it| (it.rule, it.span.file) == (finding.rule, finding.span.file))
+        {
+            Some(first) => {
+                let is_new = first.trace.iter().all(|step| step.span != finding.span);
+                if is_new
+                    && first.trace.len() < MAX_STEPS
+                    && finding.missing_link == first.missing_link
+                {
+                    first
+                        .trace
+                        .push(Step { span: finding.span, note: "the same holds here".into() });
+                }
+            }
+            None => kept.push(finding),
+        }
+    }
+    kept
+}
+
+impl Scene<'_> {
+    fn mode(&self) -> Option<String> {
+        let is_selector = |name: &&String| !crate::secrets::is_credential_name(name);
+        match self.listener.settings.iter().rfind(is_selector) {
+            _ if self.is_default => None,
+            Some(setting) => Some(format!("HTTP is not the default mode: it takes `{setting}`.")),
+            None => Some("HTTP was not seen to be the default mode.".into()),
+        }
+    }
+
+    /// Starts at the listener, and ends at the transport.
+    fn finding(
+        &self,
+        rule: &'static str,
+        severity: Severity,
+        route: &Route,
+        title: String,
+    ) -> Finding {
+        let listens = match self.listener.bind {
+            Bind::Loopback => "listens on loopback",
+            Bind::Everywhere => "listens on every interface",
+            Bind::Perhaps | Bind::Unknown => "listens on an address that was not worked out",
+            Bind::NotFound => "the routes are set up",
+        };
+        let steps = [
+            (self.listener.span, listens.to_owned()),
+            (route.span, format!("{} takes the request", name(route))),
+            (route.transport, "the MCP transport handles it".into()),
+        ];
+        let mut trace: Vec<_> = steps.into_iter().map(|(span, note)| Step { span, note }).collect();
+        trace.dedup_by_key(|step| step.span);
+        Finding { trace, ..Finding::new(rule, severity, route.span, title) }
+    }
+
+    fn unless_optional(&self, severity: Severity) -> Severity {
+        if self.is_default { severity } else { severity.lowered() }
+    }
+
+    /// `None` when the defence is there. Otherwise what is unresolved, if anything is.
+    fn lack(&self, defence: &Defence) -> Option<Option<String>> {
+        match defence {
+            Defence::Present(_) | Defence::Unjudged(_) => None,
+            Defence::Doubtful(link) => Some(Some(link.clone())),
+            Defence::Absent(_) => {
+                Some((self.listener.bind == Bind::NotFound).then(|| NOT_SERVED.into()))
+            }
+        }
+    }
+}
+
+fn name(route: &Route) -> String {
+    route.path.as_ref().map_or("the MCP endpoint".into(), |path| format!("the MCP route `{path}`"))
+}
+
+fn optional(defence: &Defence) -> Option<String> {
+    let Defence::Absent(Some(setting)) = defence else { return None };
+    Some(format!("There is a check, but it is off until `{setting}` is set."))
+}
+
+fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
+    let guarded_twin = scene.listener.routes.iter().find_map(|other| match &other.auth {
+        Defence::Present(step) => Some((other, step)),
+        _ => None,
+    });
+    let missing_link = match (&route.auth, guarded_twin) {
+        (Defence::Unjudged(_), _) if !route.refuses_with.is_empty() => Some(
+            "a check can refuse it, but whether it always does depends on a value that was not worked out".into(),
+        ),
+        (Defence::Absent(_), Some(_)) => None,
+        (other, _) => scene.lack(other)?,
+    };
+    let severity = match scene.listener.bind {
+        Bind::Loopback => Severity::Medium,
+        Bind::Everywhere if scene.runs_code => Severity::Critical,
+        _ => Severity::High,
+    };
+    let severity = match guarded_twin {
+        Some(_) if route.needs_session => Severity::Medium,
+        Some(_) => severity,
+        None if missing_link.is_some() => scene.unless_optional(severity).min(Severity::Medium),
+        None => scene.unless_optional(severity),
+    };
+    let mut finding = scene.finding(
+        "missing-auth",
+        severity,
+        route,
+        format!("No credential is needed for {}", name(route)),
+    );
+    finding.evidence.extend(optional(&route.auth));
+    if let Some((twin, step)) = guarded_twin {
+        finding.trace.push(Step {
+            span: step.span,
+            note: format!("this check guards {}, but not this one", name(twin)),
+        });
+    }
+    if route.needs_session && guarded_twin.is_some() {
+        finding.evidence.push("The session id alone lets a message in.".into());
+    }
+    Some(Finding { missing_link, ..finding })
+}
+
+fn open_bind(scene: &Scene, route: &Route) -> Option<Finding> {
+    let listener = scene.listener;
+    let missing_link = match listener.bind {
+        Bind::Everywhere => None,
+        Bind::Perhaps => {
+            Some("what chooses between this address and another was not worked out".into())
+        }
+        _ => return None,
+    };
+    let severity = match route.auth {
+        Defence::Absent(_) => scene.unless_optional(Severity::High),
+        Defence::Doubtful(_) => scene.unless_optional(Severity::Medium),
+        Defence::Present(_) | Defence::Unjudged(_) => Severity::Low,
+    };
+    let title = "The server listens on every network interface by default".into();
+    let mut finding = scene.finding("open-bind", severity, route, title);
+    let own = || "The address is the server's own choice, and no default of its SDK.".into();
+    finding.evidence.push(listener.bind_note.clone().unwrap_or_else(own));
+    Some(Finding { span: listener.span, missing_link, ..finding })
+}
+
+fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
+    let lack = scene.lack(&route.origin);
+    let title = match (&lack, route.open_cors) {
+        (_, Some(_)) => format!("Any web page may call {} and read the answer", name(route)),
+        (Some(_), None) => format!("Neither Origin nor Host is checked on {}", name(route)),
+        (None, None) => return None,
+    };
+    // A page has no credential to send, so authentication leaves little to gain.
+    let severity = match route.auth {
+        Defence::Present(_) | Defence::Unjudged(_) => Severity::Low,
+        _ if route.needs_session && route.open_cors.is_none() => Severity::Low,
+        Defence::Doubtful(_) => scene.unless_optional(Severity::Medium),
+        Defence::Absent(_) if scene.runs_code => Severity::High,
+        Defence::Absent(_) => scene.unless_optional(Severity::High),
+    };
+    let mut finding = scene.finding("missing-origin-check", severity, route, title);
+    if let Some(span) = route.open_cors {
+        finding
+            .trace
+            .insert(1, Step { span, note: "the server's own code allows any origin".into() });
+    }
+    finding.evidence.extend(optional(&route.origin));
+    finding.evidence.extend(route.sdk_note.clone().filter(|_| lack.is_some()));
+    Some(Finding { missing_link: lack.flatten(), ..finding })
+}
+
+fn plain_http(scene: &Scene, route: &Route) -> Option<Finding> {
+    let is_exposed = scene.listener.bind == Bind::Everywhere && !scene.listener.has_tls;
+    (is_exposed && matches!(route.auth, Defence::Present(_))).then(|| {
+        let title = "Credentials reach a public listener that has no TLS".into();
+        Finding {
+            span: scene.listener.span,
+            missing_link: Some("a proxy in front of it may provide TLS".into()),
+            ..scene.finding("plain-http", Severity::Low, route, title)
+        }
+    })
+}
+
+fn legacy_sse(scene: &Scene, route: &Route) -> Option<Finding> {
+    (route.kind == TransportKind::Sse).then(|| {
+        let title = "The server offers the deprecated HTTP+SSE transport".into();
+        Finding {
+            span: route.transport,
+            ..scene.finding("deprecated-transport", Severity::Low, route, title)
+        }
+    })
+}

@@ -1,0 +1,96 @@
+//! How tokens are checked, and options that weaken a connection.
+
+use crate::exposure::{Defence, WeaknessKind};
+use crate::facts::{Server, Text};
+use crate::finding::{Finding, Severity};
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let serves_http = !server.exposure.listeners.is_empty();
+    let weaknesses = server.exposure.weaknesses.iter().filter(|it| {
+        serves_http || matches!(it.kind, WeaknessKind::TlsOff | WeaknessKind::DebugMode)
+    });
+    let mut found: Vec<_> = weaknesses
+        .map(|weakness| {
+            let (rule, severity, title) = wording(weakness.kind);
+            let finding = Finding::new(rule, severity, weakness.span, title.into());
+            Finding { missing_link: weakness.missing_link.clone(), ..finding }
+        })
+        .collect();
+    found.extend(challenges(server));
+    found
+}
+
+fn wording(kind: WeaknessKind) -> (&'static str, Severity, &'static str) {
+    use Severity::{Critical, High, Low, Medium};
+    use WeaknessKind as Kind;
+    match kind {
+        Kind::TlsOff => ("tls-verification-off", Medium, "Certificates are not verified"),
+        Kind::DebugMode => ("debug-mode", Low, "A debugger or debug pages are on by default"),
+        Kind::UnverifiedSignature => (
+            "unverified-token",
+            Critical,
+            "The caller's token is decoded, and its signature is never verified",
+        ),
+        Kind::UncheckedExpiry => ("unverified-token", High, "Expired tokens are accepted"),
+        Kind::UncheckedAudience => {
+            ("unverified-token", Medium, "The token's audience is not checked")
+        }
+        Kind::UncheckedIssuer => ("unverified-token", Low, "The token's issuer is not checked"),
+        Kind::AnyToken => (
+            "unverified-token",
+            Medium,
+            "A credential must be present, but a made-up one is let through",
+        ),
+        Kind::TokenInQuery => {
+            ("token-in-query", Medium, "A credential is read from the query string")
+        }
+        Kind::GuessableSession => (
+            "guessable-session",
+            Medium,
+            "Session ids come from a counter, the clock or a weak generator",
+        ),
+        Kind::WildcardScope => {
+            ("broad-scope", Medium, "A wildcard scope stands for every permission")
+        }
+        Kind::NoConsent => {
+            ("missing-consent", High, "The OAuth proxy's consent step is turned off")
+        }
+    }
+}
+
+/// Whether a client that is refused can find out how to authorize.
+fn challenges(server: &Server) -> Option<Finding> {
+    let mut routes = server
+        .exposure
+        .listeners
+        .iter()
+        .flat_map(|it| it.routes.iter().map(move |route| (it, route)));
+    routes.find_map(|(listener, route)| {
+        let Defence::Present(step) = &route.auth else { return None };
+        let title = if route.refuses_with.contains(&403) && !route.refuses_with.contains(&401) {
+            "A request without a credential gets 403 instead of 401"
+        } else if route.takes_jwt
+            && !route.has_sdk_oauth
+            && !listener.paths.iter().any(|it| may_be_metadata(it))
+        {
+            "Tokens are demanded, but no route publishes the resource's metadata"
+        } else {
+            return None;
+        };
+        let missing_link = title
+            .contains("metadata")
+            .then(|| "a library, a gateway or a hand-written router may publish it".into());
+        Some(Finding {
+            missing_link,
+            ..Finding::new("auth-discovery", Severity::Low, step.span, title.into())
+        })
+    })
+}
+
+pub fn is_metadata(path: &str) -> bool {
+    path.contains("oauth-protected-resource")
+}
+
+fn may_be_metadata(path: &str) -> bool {
+    is_metadata(path) || path.contains(Text::HOLE)
+}
