@@ -100,4 +100,10 @@ pub enum WeaknessKind {
     GuessableSession,
     WildcardScope,
     NoConsent,
+    /// The authorization route sends the user straight on to another service.
+    ConsentSkipped,
+    UncheckedRedirect,
+    GuessableState,
+    LooseCookie,
+    ElicitedCredential,
 }

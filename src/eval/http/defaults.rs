@@ -3,7 +3,7 @@
 use super::further_settings;
 use super::model::{Guard, HttpModel};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{PathFacts, Value};
+use crate::eval::domain::{Alt, PathFacts, Value};
 use crate::eval::library::{Family, Head, Selector};
 use crate::eval::machine::Machine;
 use crate::exposure::Bind;
@@ -83,6 +83,14 @@ impl Machine<'_> {
             return Switch::Unknown;
         }
         let other = value.alts().into_iter().find(|alt| truth(&alt.value) != Some(!wanted));
+        // It was chosen by a setting that is changed here, so its default may not hold any more.
+        let follows_mode = |alt: &Alt| {
+            further_settings(&alt.when, &self.facts).len()
+                < further_settings(&alt.when, &PathFacts::default()).len()
+        };
+        if other.as_ref().is_some_and(follows_mode) {
+            return Switch::Unknown;
+        }
         other
             .and_then(|alt| further_settings(&alt.when, &self.facts).into_iter().next())
             .map_or(Switch::Off, Switch::Optional)
@@ -109,6 +117,11 @@ impl Machine<'_> {
                 Bind::Everywhere => Switch::Off,
                 _ => Switch::Unknown,
             });
+        } else if guard.loopback.is_some()
+            && call.args.at(0).as_obj().is_some_and(|id| self.heap[id].fields.contains_key("host"))
+        {
+            // `undefined` keeps the default host and `null` does not, and both are nil here.
+            conditions.push(Switch::Unknown);
         }
         conditions.into_iter().min().unwrap_or(Switch::On)
     }

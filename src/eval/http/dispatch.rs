@@ -276,6 +276,7 @@ impl Machine<'_> {
         let is_ordered =
             |it: &Layer| matches!(it.style, Style::Chain | Style::Context | Style::Abort);
         layers.sort_by_key(|layer| layer.role != Role::Use && !is_ordered(layer));
+        self.drop_dependencies_of_mounts(&mut layers);
         for layer in &layers {
             let probe = self.probe();
             let outer = probe.place.clone();
@@ -327,6 +328,25 @@ impl Machine<'_> {
             result?;
         }
         Ok(Value::Nil)
+    }
+
+    /// FastAPI runs an application's dependencies for its own routes, and not for what it mounts.
+    fn drop_dependencies_of_mounts(&mut self, layers: &mut [Layer]) {
+        let probe = self.probe();
+        let is_asked = |layer: &Layer| {
+            let path = format!("{}{}", probe.place.prefix, layer.path);
+            let is_match = probe.path.as_ref().and_then(|asked| matches(&path, asked, true));
+            (layer.role, layer.style, is_match) == (Role::Mount, Style::Asgi, Some(true))
+                && !layer.path.is_empty()
+        };
+        if layers.iter().any(is_asked) {
+            let is_dependency = |it: &Value| {
+                it.as_lib().and_then(|it| self.maker(it)).is_some_and(|it| {
+                    (it.0.role, it.0.style) == (Role::Middleware, Style::Injected)
+                })
+            };
+            layers.iter_mut().for_each(|layer| layer.handlers.retain(|it| !is_dependency(it)));
+        }
     }
 
     fn apply_cors(&mut self, model: &HttpModel, call: &Call) {

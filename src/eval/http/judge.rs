@@ -195,9 +195,16 @@ impl Machine<'_> {
         listener.settings = further_settings(&listening.when, &PathFacts::default());
         listener.paths.clone_from(&survey.paths);
         let mut arrivals: Vec<&Arrival> = survey.arrivals.iter().collect();
-        if arrivals.iter().any(|it| !it.is_inferred) {
-            arrivals.retain(|it| !it.is_inferred);
-        }
+        // A route can make a server only to describe it, so a sign of the protocol is not enough.
+        let sure: Vec<_> =
+            arrivals.iter().filter(|it| !it.is_inferred).map(|it| it.place.route.clone()).collect();
+        arrivals.retain(|it| {
+            let (path, method) =
+                it.place.route.as_ref().map_or(("", None), |it| (&*it.1, it.2.as_deref()));
+            let is_likely =
+                sure.is_empty() || path.ends_with("/mcp") && !sure.contains(&it.place.route);
+            !it.is_inferred || is_likely && method.is_none_or(|it| it == "POST")
+        });
         arrivals.sort_by_key(|it| (it.needs_session, it.when.settings().count()));
         let (mut seen, mut weaknesses) = (Vec::new(), Vec::new());
         for arrival in &arrivals {
@@ -212,6 +219,7 @@ impl Machine<'_> {
                 ));
             }
         }
+        weaknesses.extend(super::oauth::weaknesses(&survey));
         let server = arrivals.iter().find_map(|it| it.server);
         Served { listener, weaknesses, server, apps: survey.apps.clone() }
     }
@@ -262,7 +270,7 @@ impl Machine<'_> {
                 Defence::Present(step)
             }
             (Defence::Absent(None), Some((name, _))) => Defence::Doubtful(format!(
-                "`{name}` is read from the request and not demanded, but a tool or its service may refuse later"
+                "`{name}` is read from the request, so a tool or the service behind it may refuse later"
             )),
             (other, _) => other,
         };
@@ -339,8 +347,7 @@ fn defence(
     let step = |span| Step { span, note: "the request is refused here".into() };
     let refused = refusals().find(|it| further(it).is_none()).map(|it| step(it.span));
     let Some(arrived) = arrived else {
-        let read = outcome.credentials_read.first().map(|it| it.1).or(outcome.origin_read);
-        return match refused.or(read.map(step)) {
+        return match refused {
             Some(step) if !outcome.is_cut_short => Defence::Present(step),
             other => Defence::Unjudged(other.unwrap_or_else(|| step(way.transport))),
         };

@@ -8,6 +8,7 @@ mod defaults;
 mod dispatch;
 mod judge;
 mod model;
+mod oauth;
 mod python;
 mod request;
 mod weaknesses;

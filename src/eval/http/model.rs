@@ -91,6 +91,8 @@ pub(super) enum Role {
     Decode,
     WeakRandom,
     RedirectStdout,
+    /// Asks the user to fill in the form in `at`.
+    Elicit,
     /// Has only `flaws`.
     Options,
 }

@@ -73,6 +73,7 @@ pub(super) struct Outcome {
     /// A credential was sent to another service, which may check it.
     pub asks_elsewhere: bool,
     pub is_cut_short: bool,
+    pub oauth: super::oauth::Sightings,
 }
 
 /// The request reached the protocol's handler.
@@ -223,7 +224,10 @@ impl<'p> Machine<'p> {
             Role::Headers => self.probe().headers.clone(),
             Role::QueryMap => self.lazy_map("Queries", call.span),
             Role::Header | Role::Query | Role::Cookie | Role::Claim => self.read_entry(model, call),
-            Role::Respond | Role::End => self.respond(model.role, call),
+            Role::Respond | Role::End => {
+                self.watch_oauth(call);
+                self.respond(model.role, call)
+            }
             Role::Compare => {
                 let (left, right) = (call.args.at(0).content(), call.args.at(1).content());
                 let same = self.equal(&left, &right, call.span);
@@ -268,13 +272,22 @@ impl<'p> Machine<'p> {
 
     pub(super) fn entry(&mut self, role: Role, name: &str, span: Span) -> Value {
         let absent = if self.is(Family::Go) { Value::str("") } else { Value::Nil };
+        if role == Role::Query
+            && let Some(value) = self.oauth_parameter(name, span)
+        {
+            return value;
+        }
         let Probe { caller, outcome, .. } = self.probe();
+        outcome.oauth.reads_cookie |= role == Role::Cookie || name == "cookie";
         if role == Role::Claim {
             outcome.claims.push(name.into());
             return Value::unknown();
         }
         if role == Role::Header && matches!(name, "origin" | "host" | "hostname") {
-            outcome.origin_read = Some(span);
+            // A page that uses the server's own name passes any check of Host.
+            if name == "origin" || *caller != Caller::CrossSite {
+                outcome.origin_read = Some(span);
+            }
             return match (*caller, name) {
                 (Caller::Rebound | Caller::CrossSite, "origin") => Value::str(FOREIGN_ORIGIN),
                 (Caller::Rebound, _) => Value::str(FOREIGN_HOST),

@@ -10,6 +10,7 @@ use crate::eval::machine::{Eval, Machine};
 use crate::exposure::{Weakness, WeaknessKind};
 use crate::facts::Origin;
 use crate::ir::Stmt;
+use crate::secrets::is_credential_name;
 use crate::source::Span;
 
 /// A condition or setting with one of these in its name is the operator's choice to be weak.
@@ -21,16 +22,37 @@ fn is_opt_in(name: &str) -> bool {
     OPT_INS.iter().any(|word| name.contains(word))
 }
 
+fn is_surely_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["pass", "secret", "api", "access", "private", "auth"].iter().any(|word| name.contains(word))
+}
+
 impl Machine<'_> {
     pub(super) fn note_weaknesses(&mut self, model: &HttpModel, call: &Call) {
         for flaw in model.flaws.iter().filter(|_| model.role != Role::Decode) {
             if self.has_flaw(flaw, call) && !self.is_chosen(call.span) {
-                let weakness = Weakness { kind: flaw.kind, span: call.span, missing_link: None };
-                let found = (self.modules.main, weakness);
-                let all = &mut self.web.weaknesses;
-                all.extend((!all.contains(&found)).then_some(found));
+                self.add_weakness(flaw.kind, call.span);
             }
         }
+        if let Some(form) =
+            self.select(model.at.as_ref().filter(|_| model.role == Role::Elicit), call)
+        {
+            let mut fields = self.schema_of(&form).fields.into_iter().flatten();
+            // A bare `key` or `token` is as often the name of a record or a currency.
+            if fields.any(|it| {
+                is_credential_name(&it.param.name)
+                    && !it.is_pinned
+                    && is_surely_secret(&it.param.name)
+            }) {
+                self.add_weakness(WeaknessKind::ElicitedCredential, call.span);
+            }
+        }
+    }
+
+    fn add_weakness(&mut self, kind: WeaknessKind, span: Span) {
+        let found = (self.modules.main, Weakness { kind, span, missing_link: None });
+        let all = &mut self.web.weaknesses;
+        all.extend((!all.contains(&found)).then_some(found));
     }
 
     fn has_flaw(&mut self, flaw: &Flaw, call: &Call) -> bool {
@@ -139,18 +161,22 @@ impl Machine<'_> {
         };
         self.probe().outcome.used_weak_random = false;
         let id = self.perhaps(|it| it.call_closure(&generator, Args::default(), call.span));
-        let outcome = &self.probe().outcome;
-        let is_weak = outcome.used_weak_random;
-        let mut is_guessable = id.as_ref().is_some_and(|it| !it.is_nil());
-        id.unwrap_or_default().visit_leaves(&mut |leaf| {
-            let origins = leaf.origins();
-            let is_plain = |it: &Origin| *it == Origin::Clock || *it == Origin::Random && is_weak;
-            is_guessable &= matches!(leaf, Value::Str(_) | Value::Num(_))
-                || !origins.is_empty() && origins.iter().all(is_plain);
-        });
-        if is_guessable {
+        if id.is_some_and(|id| self.is_guessable(&id)) {
             let found = (WeaknessKind::GuessableSession, generator.code.span);
             self.probe().outcome.weaknesses.push(found);
         }
+    }
+
+    /// Made only of constants, the clock and a weak generator.
+    pub(super) fn is_guessable(&mut self, value: &Value) -> bool {
+        let is_weak = self.probe().outcome.used_weak_random;
+        let is_plain = |it: &Origin| *it == Origin::Clock || *it == Origin::Random && is_weak;
+        let mut is_guessable = true;
+        value.visit_leaves(&mut |leaf| {
+            let origins = leaf.origins();
+            is_guessable &= matches!(leaf, Value::Str(_) | Value::Num(_))
+                || !origins.is_empty() && origins.iter().all(is_plain);
+        });
+        is_guessable
     }
 }

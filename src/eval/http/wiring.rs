@@ -219,6 +219,10 @@ impl<'p> Machine<'p> {
         let (bind, bind_note) = self.bind_at(model, call);
         let mut new = self.listening(app, bind, call);
         new.listener.bind_note = bind_note;
+        // A callback that listens later has lost the path on which the application was made.
+        if let Some(made) = self.web.roots.iter().find(|root| root.app.same(&new.app)) {
+            new.when = new.when.and(&made.when);
+        }
         new.listener.has_tls = self.apis.display(call.callee.api).contains("TLS")
             || call.callee.chain().any(|it| self.apis.module_name(it.api) == "https")
             || self.option(model.tls.as_ref(), call).is_some();

@@ -71,9 +71,16 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
             ("A11", "broad-scope", None),
         ]);
     }
-    if findings.iter().any(|it| it.rule == "missing-consent") {
-        rows.push(("A12", "missing-consent", None));
-    }
+    // These apply only to servers that proxy OAuth, elicit or keep tokens, which a finding shows.
+    let occasional = [
+        ("A7", "cleartext-credential"),
+        ("A12", "missing-consent"),
+        ("A13", "weak-oauth-flow"),
+        ("E1", "elicited-credential"),
+    ];
+    let shown =
+        occasional.into_iter().filter(|(_, rule)| findings.iter().any(|it| it.rule == *rule));
+    rows.extend(shown.map(|(requirement, rule)| (requirement, rule, None)));
     if has(TransportKind::Stdio) {
         let is_read =
             !server.items.is_empty() && server.items.iter().all(|it| it.handler.is_some());
@@ -92,7 +99,9 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
         let (mark, evidence, span) = match (finding, proof) {
             (Some(it), _) => match &it.missing_link {
                 None => (Mark::Fail, it.title.clone(), Some(it.span)),
-                Some(link) => (Mark::Unknown, format!("{}, but {link}", it.title), Some(it.span)),
+                Some(link) => {
+                    (Mark::Unknown, format!("{}. Unresolved: {link}", it.title), Some(it.span))
+                }
             },
             (None, Some((text, span))) => (Mark::Pass, text.into(), span),
             (None, None) if routes.is_empty() && requirement != "H7" => {

@@ -15,6 +15,8 @@ pub fn check(server: &Server) -> Vec<Finding> {
             found.extend(of_request.map(|it| Finding { tools: vec![item.name.clone()], ..it }));
         }
     }
+    let effects = server.startup.iter().chain(server.items.iter().flat_map(|it| &it.effects));
+    found.extend(effects.filter_map(cached_credential).take(1));
     found.extend(stdout_writes(server));
     found.extend(stated_identity(server));
     found
@@ -65,6 +67,25 @@ fn plain_http(request: &Effect) -> Option<Finding> {
             severity,
             request.span,
             format!("{what} is sent to `{host}` without TLS"),
+        )
+    })
+}
+
+fn cached_credential(write: &Effect) -> Option<Finding> {
+    let file = write.target.rsplit(['/', '\\']).next()?.to_lowercase();
+    let stem = file.trim_start_matches('.').split('.').next()?;
+    let holds_credential = ["token", "tokens", "credentials"].iter().any(|it| stem.ends_with(it));
+    let is_private =
+        write.options.iter().any(|(key, value)| key == "mode" && *value == 0o600.to_string());
+    (write.kind == EffectKind::FileWrite && holds_credential && !is_private).then(|| Finding {
+        missing_link: Some(
+            "whether it is encrypted, or made private afterwards, was not worked out".into(),
+        ),
+        ..Finding::new(
+            "cleartext-credential",
+            Severity::Low,
+            write.span,
+            format!("A credential is kept in `{file}`"),
         )
     })
 }

@@ -161,8 +161,8 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
     };
     let severity = match guarded_twin {
         Some(_) if route.needs_session => Severity::Medium,
+        _ if missing_link.is_some() => scene.unless_optional(severity).min(Severity::Medium),
         Some(_) => severity,
-        None if missing_link.is_some() => scene.unless_optional(severity).min(Severity::Medium),
         None => scene.unless_optional(severity),
     };
     let mut finding = scene.finding(
@@ -217,7 +217,7 @@ fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
         Defence::Present(_) | Defence::Unjudged(_) => Severity::Low,
         _ if route.needs_session && route.open_cors.is_none() => Severity::Low,
         Defence::Doubtful(_) => scene.unless_optional(Severity::Medium),
-        Defence::Absent(_) if scene.runs_code => Severity::High,
+        Defence::Absent(_) if scene.runs_code && !matches!(lack, Some(Some(_))) => Severity::High,
         Defence::Absent(_) => scene.unless_optional(Severity::High),
     };
     let mut finding = scene.finding("missing-origin-check", severity, route, title);

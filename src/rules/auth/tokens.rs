@@ -7,7 +7,11 @@ use crate::finding::{Finding, Severity};
 pub fn check(server: &Server) -> Vec<Finding> {
     let serves_http = !server.exposure.listeners.is_empty();
     let weaknesses = server.exposure.weaknesses.iter().filter(|it| {
-        serves_http || matches!(it.kind, WeaknessKind::TlsOff | WeaknessKind::DebugMode)
+        serves_http
+            || matches!(
+                it.kind,
+                WeaknessKind::TlsOff | WeaknessKind::DebugMode | WeaknessKind::ElicitedCredential
+            )
     });
     let mut found: Vec<_> = weaknesses
         .map(|weakness| {
@@ -51,6 +55,25 @@ fn wording(kind: WeaknessKind) -> (&'static str, Severity, &'static str) {
         ),
         Kind::WildcardScope => {
             ("broad-scope", Medium, "A wildcard scope stands for every permission")
+        }
+        Kind::ConsentSkipped => (
+            "missing-consent",
+            High,
+            "The authorization route sends the user upstream without asking for consent",
+        ),
+        Kind::UncheckedRedirect => (
+            "weak-oauth-flow",
+            High,
+            "The user is sent to the client's `redirect_uri`, which is not matched exactly",
+        ),
+        Kind::GuessableState => {
+            ("weak-oauth-flow", Medium, "The OAuth `state` is constant or can be guessed")
+        }
+        Kind::LooseCookie => {
+            ("weak-oauth-flow", Low, "A consent or state cookie lacks Secure or HttpOnly")
+        }
+        Kind::ElicitedCredential => {
+            ("elicited-credential", Medium, "A form asks the user for a credential")
         }
         Kind::NoConsent => {
             ("missing-consent", High, "The OAuth proxy's consent step is turned off")
