@@ -273,6 +273,9 @@ pub enum Hazard {
     Regex,
 }
 
+/// Stands for a setting on a path that only a Windows host takes.
+pub const WINDOWS: &str = "Windows";
+
 /// One input reaching one sink.
 #[derive(Clone, Debug)]
 pub struct Flow {

@@ -9,7 +9,7 @@ use super::domain::{
     Alt, Heap, Input, Known, Lib, Link, Node, ObjId, Object, ObjectKind, PathFacts, Value,
 };
 use super::domain::{Element, Presence};
-use super::exec::{Classes, Junction, Modules, Try};
+use super::exec::{Classes, Junction, Memo, Modules, Try};
 use super::library::{Apis, Family, Model};
 use super::sinks::Observed;
 use super::surface::Registry;
@@ -57,6 +57,7 @@ pub struct Machine<'p> {
     pub budget: Budget,
     pub modules: Modules<'p>,
     pub classes: Classes,
+    pub memo: Memo,
     pub patterns: Patterns,
     pub registry: Registry<'p>,
     pub web: super::http::Web,
@@ -126,6 +127,7 @@ impl<'p> Machine<'p> {
             budget: Budget::default(),
             modules: Modules::default(),
             classes: Classes::default(),
+            memo: Memo::default(),
             patterns: Patterns::default(),
             registry: Registry::default(),
             web: super::http::Web::default(),
@@ -146,8 +148,11 @@ impl<'p> Machine<'p> {
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
+        let steps = steps + super::domain::work::take_steps();
         if self.budget.steps < steps as u64 || self.budget.nesting > MAX_NESTING {
             self.budget.exhausted_at.get_or_insert(span);
+            self.budget.steps =
+                if self.budget.nesting > MAX_NESTING { self.budget.steps } else { 0 };
             return Err(Ended);
         }
         self.budget.steps -= steps as u64;

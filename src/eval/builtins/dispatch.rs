@@ -37,7 +37,9 @@ impl Machine<'_> {
             | B::ContextManager
             | B::Super
             | B::ReflectCall
-            | B::Docstring => self.function_builtin(builtin, call, args),
+            | B::Docstring
+            | B::FunctionName
+            | B::CallNamed => self.function_builtin(builtin, call, args),
             B::GetAttribute
             | B::SetAttribute
             | B::HasAttribute
@@ -105,13 +107,15 @@ impl Machine<'_> {
             | B::QueryString
             | B::Consume
             | B::Attach
+            | B::PinHost
             | B::ResolveHost
             | B::IsAddress => Ok(self.url_builtin(builtin, call, args)),
             B::Environment
             | B::EnvironmentVariable
             | B::LookupVariable
             | B::Option
-            | B::ParsedOptions => Ok(self.setting_builtin(builtin, model, call)),
+            | B::ParsedOptions
+            | B::Platform => Ok(self.setting_builtin(builtin, model, call)),
             B::Validate
             | B::TryValidate
             | B::Argument

@@ -151,6 +151,15 @@ impl Machine<'_> {
                     .collect();
                 self.list(results)
             }
+            Builtin::FunctionName => self.member(&first, "__name__", span)?,
+            Builtin::CallNamed => self.call(
+                &first,
+                Args {
+                    more_named: args.keyword("args").or(args.get(1)).cloned(),
+                    ..Args::default()
+                },
+                span,
+            )?,
             Builtin::Docstring => self.member(&first, "__doc__", span)?.map(|doc| {
                 doc.as_str().map_or_else(|| doc.clone(), |text| Value::str(&Self::dedented(text)))
             }),

@@ -23,6 +23,9 @@ impl Machine<'_> {
                 let added = match name {
                     "extend" | "update" => self.elements(&first),
                     "insert" => args.skip(1).positional,
+                    "splice" if args.get(2).is_none() => {
+                        return self.list_method(list, "slice", &Args::of([Value::unknown()]), span);
+                    }
                     "splice" => args.skip(2).positional,
                     _ => args.positional.clone(),
                 };
@@ -41,7 +44,10 @@ impl Machine<'_> {
                     }
                     None => added.into_iter().for_each(|element| self.heap.push(id, element)),
                 }
-                list.clone()
+                if name == "add" { list.clone() } else { Value::unknown() }
+            }
+            "issubset" | "issuperset" | "isdisjoint" => {
+                self.unjudged_test(&[list.clone(), first], span)
             }
             "shift" | "pop" => self.taken(list, name == "shift" || first.as_index() == Some(0)),
             "at" => first.as_index().map_or_else(Value::unknown, |at| self.element_at(list, at)),
@@ -270,6 +276,8 @@ impl Machine<'_> {
             decided.extend(yes.map(|yes| {
                 Alt::new(Value::Bool(any), so_far.and(&yes).and(&test.when.only_choices()))
             }));
+            let no = no
+                .map(|no| if test.presence == Presence::Many { no.for_all_elements() } else { no });
             undecided =
                 no.or_else(|| (!test.is_sure()).then(PathFacts::default)).map(|no| so_far.and(&no));
         }
@@ -305,9 +313,10 @@ impl Machine<'_> {
                 let repeated = elements.iter().filter(|element| {
                     element.presence == Presence::Many && element.when.is_empty()
                 });
-                let none = repeated.fold(self.heap[*id].if_empty.clone(), |facts, element| {
-                    facts.and(&Self::absent(element))
-                });
+                let none = repeated
+                    .fold(self.heap[*id].if_empty.for_all_elements(), |facts, element| {
+                        facts.and(&Self::absent(element))
+                    });
                 Value::either(vec![
                     Alt::new(Value::something(), some),
                     Alt::new(Value::Num(0.0), none),

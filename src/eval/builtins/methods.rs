@@ -15,6 +15,18 @@ impl Machine<'_> {
         {
             return self.promise_method(receiver, name, &args, span);
         }
+        // The spellings of one string are checked together, or each would lose the others' facts.
+        let is_text = |value: &Value| {
+            matches!(value, Value::Input(_) | Value::Text(_) | Value::Str(_) | Value::Unknown(_))
+        };
+        if receiver.is_tainted()
+            && matches!(receiver, Value::Union(_))
+            && receiver.alternatives().all(is_text)
+            && !matches!(name, "split" | "join" | "format" | "find" | "concat")
+            && let Some(result) = self.string_method(receiver, name, &args, span)?
+        {
+            return Ok(result);
+        }
         match receiver {
             Value::Union(_) => self.each_present(receiver, |machine, receiver| {
                 machine.call_method(&receiver, name, args.clone(), span)

@@ -118,11 +118,17 @@ impl Machine<'_> {
             Value::Unknown(unknown) => {
                 Unknown { sort: Sort::Path, ..Unknown::clone(unknown) }.into()
             }
-            path => path.map_inputs(&mut |input| {
-                self.derive(input, Link::Path, key)
+            path => path.map_inputs(&mut |input| match input.node.link() {
+                Some(Link::Path)
+                    if input.known.has(traits) && matches!(key, "normal" | "absolute") =>
+                {
+                    Value::Input(input.clone())
+                }
+                _ => self
+                    .derive(input, Link::Path, key)
                     .knowing(&Known::described(traits))
                     .passing(span, note)
-                    .into()
+                    .into(),
             }),
         })
     }

@@ -38,6 +38,11 @@ impl Machine<'_> {
         if source.as_lib().is_some_and(|lib| self.apis.name(lib.api) == "regex") {
             return source;
         }
+        let is_verbose = flags
+            .alternatives()
+            .filter_map(Value::as_lib)
+            .any(|flag| matches!(self.apis.name(flag.api), "X" | "VERBOSE"));
+        let source = if is_verbose { Value::concat([Value::str("(?x)"), source]) } else { source };
         Lib {
             args: Args::of([source, flags]),
             truthy: true,
@@ -127,7 +132,17 @@ impl Machine<'_> {
                     .map(|prefix| self.affix_test(text, &Value::str(prefix), true, span));
                 let from_prefix =
                     prefix.and_then(|test| self.split(&test, span).yes).unwrap_or_default();
-                (self.facts_for(text, &yes).and(&from_prefix), self.facts_for(text, &no))
+                let pins_host = |input: &crate::eval::domain::Input| {
+                    input.node.link() == Some(Link::Host) && pattern.ends_in_domain
+                };
+                let matched = self.facts_by(text, |input| {
+                    if pins_host(input) {
+                        Known::with(crate::eval::domain::Traits::CONSTANT, span)
+                    } else {
+                        yes.clone()
+                    }
+                });
+                (matched.and(&from_prefix), self.facts_for(text, &no))
             }
             None => self.unjudged(text, span),
         }
@@ -191,6 +206,9 @@ impl Machine<'_> {
                 _ => part.map_inputs(&mut |input| {
                     let derived = machine.derive(input, Link::Rewritten, &key);
                     let mut known = effect(&derived.known);
+                    if known == derived.known {
+                        return Value::Input(input.clone());
+                    }
                     let escapes_again = known.escaped.has('\\') && !derived.known.escaped.has('\\');
                     if escapes_again
                         && places.iter().any(|place| {

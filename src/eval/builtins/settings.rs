@@ -74,6 +74,21 @@ impl Machine<'_> {
                 let is_set = value.map(|value| Value::Bool(!value.is_constant()));
                 Value::tuple([value, is_set])
             }
+            // Guards are judged on a Unix host, as they are in the default configuration.
+            Builtin::Platform => {
+                let mut names =
+                    model.dialect.iter().flat_map(|names| names.split(' ')).map(Value::str);
+                let windows = names.next().map(|name| {
+                    Alt::new(
+                        name,
+                        PathFacts::choosing(Choice::Setting(
+                            Origin::CommandLine,
+                            crate::facts::WINDOWS.into(),
+                        )),
+                    )
+                });
+                Value::either(names.map(Alt::from).chain(windows).collect())
+            }
             Builtin::Option => self.declare_option(model, call),
             _ => {
                 let fields = self.options.iter().cloned().collect();

@@ -94,6 +94,20 @@ impl Machine<'_> {
             {
                 text.clone()
             }
+            "slice" | "substring"
+                if matches!(first, Value::Nil | Value::Num(0.0))
+                    && args.at(1).as_index() == Some(1) =>
+            {
+                self.element_at(text, 0)
+            }
+            "slice"
+                if first.as_index() == Some(1)
+                    && text.inputs().iter().any(|input| input.known.has(Traits::LITERAL)) =>
+            {
+                let unquoted =
+                    Known { escaped: Chars::of("\"\\\n"), guard: Some(span), ..Known::default() };
+                self.derive_all(text, Link::Slice, "unquoted", &unquoted)
+            }
             "removesuffix" => text.clone(),
             "charAt" | "at" => self.element_at(text, first.as_index().unwrap_or(1)),
             "slice" | "substring" | "substr" | "removeprefix" => {
@@ -229,7 +243,13 @@ impl Machine<'_> {
     /// Splits at a separator, or at white space when it is nil or a pattern. An input that may
     /// hold the separator stands for any number of further tokens.
     pub fn split_text(&mut self, text: &Value, separator: &Value) -> Vec<Element> {
-        let separator = separator.as_str().filter(|separator| *separator != " ");
+        let at_slashes =
+            separator.as_lib().is_some_and(|regex| regex.args.at(0).sketch().contains('/'));
+        let separator = if at_slashes {
+            Some("/")
+        } else {
+            separator.as_str().filter(|separator| *separator != " ")
+        };
         if let (Value::Str(_), Some("")) = (text, separator) {
             return self.elements(text);
         }
@@ -265,7 +285,16 @@ impl Machine<'_> {
                         current.push(Value::unknown());
                         flush(&mut tokens, &mut current);
                     }
-                    tokens.push(Element::many(self.derive(&split, Link::Element, "").into()));
+                    let absent = Chars::of(if at_slashes {
+                        "/\\"
+                    } else {
+                        separator.filter(|separator| separator.len() == 1).unwrap_or_default()
+                    });
+                    tokens.push(Element::many(
+                        self.derive(&split, Link::Element, "")
+                            .knowing(&Known { absent, ..Known::default() })
+                            .into(),
+                    ));
                 }
                 Value::Union(_)
                     if part.is_tainted()

@@ -51,7 +51,7 @@ impl Machine<'_> {
                 "global" | "context" | "asyncio" | "anyio"
             );
         // A client's answer is new data, whereas a plain function's is likely made from its arguments.
-        let passes_arguments = !on_instance && !is_remote;
+        let passes_arguments = (!on_instance || self.apis.is_result(callee.api)) && !is_remote;
         let content =
             self.opaque_call(&name, &shown, callee.content.as_ref(), passes_arguments, args, span)?;
         let content = if is_remote && !content.is_tainted() && matches!(content, Value::Unknown(_))

@@ -73,7 +73,18 @@ impl Machine<'_> {
                 }
                 Value::unknown()
             }
+            Builtin::PinHost => {
+                let host = args.keyword("netloc").cloned().unwrap_or_else(|| args.at(2));
+                if !host.is_nil() && !host.is_tainted() {
+                    self.assume(&self.facts_for(
+                        &first,
+                        &Known::with(crate::eval::domain::Traits::HOST_FIXED, call.span),
+                    ));
+                }
+                self.refreshed(first)
+            }
             Builtin::ResolveHost => {
+                self.observed.address_checks += 1;
                 first.visit_inputs(&mut |host| {
                     self.observed.resolved_hosts.extend(host.node.lineage().map(|node| node.id))
                 });
@@ -88,7 +99,41 @@ impl Machine<'_> {
                     &Known::weak(why, call.span, Some(crate::facts::Hazard::Host)),
                 );
                 self.assume(&literal_only);
-                Value::unknown()
+                self.observed.address_checks += 1;
+                let digits = crate::eval::domain::Chars::matching(|c| {
+                    !c.is_ascii_hexdigit() && !".:".contains(c)
+                });
+                let is_address = self.facts_by(&first, |input| {
+                    if input.node.derives_by(Link::Host) {
+                        Known::default()
+                    } else {
+                        Known::without(digits, call.span)
+                    }
+                });
+                match self.family {
+                    Family::Python => {
+                        self.assume(&is_address);
+                        self.refreshed(first)
+                            .map_inputs(&mut |input| {
+                                if input.node.derives_by(Link::Host) {
+                                    Value::unknown()
+                                } else {
+                                    Value::Input(input.clone())
+                                }
+                            })
+                            .map(|address| {
+                                self.instance_of(
+                                    "ipaddress:Address()",
+                                    Some(address.clone()),
+                                    call.span,
+                                )
+                            })
+                    }
+                    _ => Value::either(vec![
+                        crate::eval::domain::Alt::new(Value::something(), is_address),
+                        Value::Nil.into(),
+                    ]),
+                }
             }
         }
     }

@@ -191,7 +191,11 @@ impl Heap {
     }
 
     pub fn edit(&mut self, id: ObjId) -> &mut Object {
-        Rc::make_mut(self.logged(id))
+        let object = self.logged(id);
+        if Rc::strong_count(object) > 1 {
+            super::work::add(object.fields.len() + object.elements.len());
+        }
+        Rc::make_mut(object)
     }
 
     fn logged(&mut self, id: ObjId) -> &mut Rc<Object> {
@@ -287,6 +291,7 @@ impl Heap {
 
     fn joined(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Object {
         let mut joined = Object::clone(versions[0].0);
+        super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
         // A variable or an instance's field that a path lacks is not read on that path.
         let absence_shows =
             matches!(joined.kind, ObjectKind::Record | ObjectKind::Map) && joined.class.is_none();
@@ -343,6 +348,7 @@ impl Heap {
         for (version, when) in versions {
             let group = self.new_group();
             let earlier = elements.len();
+            super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
             for element in &version.elements[shared..] {
                 let is_repeat = !element.value.is_constant()
                     && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));

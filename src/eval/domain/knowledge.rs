@@ -1,5 +1,7 @@
 //! What checks and rewrites have established about one input.
 
+use std::rc::Rc;
+
 use bitflags::bitflags;
 
 use crate::facts::Hazard;
@@ -114,7 +116,7 @@ pub struct Known {
     pub escaped: Chars,
     /// Quotes that were doubled.
     pub doubled: Chars,
-    pub marks: Vec<Mark>,
+    pub marks: Rc<Vec<Mark>>,
     /// The latest check or rewrite that established something.
     pub guard: Option<Span>,
 }
@@ -132,9 +134,9 @@ pub enum MarkKind {
     /// A check that does not work, and why.
     Weak(&'static str),
     /// A guard that runs only when this setting is changed.
-    Optional(std::rc::Rc<str>),
+    Optional(Rc<str>),
     /// A setting that turns the guard off.
-    Switch(std::rc::Rc<str>),
+    Switch(Rc<str>),
     /// A test that was not understood, and the way it went.
     Unjudged(bool),
     /// A step that was not modelled.
@@ -169,7 +171,7 @@ impl Known {
     }
 
     pub fn marked(kind: MarkKind, span: Span, hazard: Option<Hazard>) -> Self {
-        Self { marks: vec![Mark { kind, span, hazard }], ..Self::default() }
+        Self { marks: Rc::new(vec![Mark { kind, span, hazard }]), ..Self::default() }
     }
 
     pub fn weak(why: &'static str, span: Span, hazard: Option<Hazard>) -> Self {
@@ -219,10 +221,10 @@ impl Known {
         self.escaped = self.escaped.union(other.escaped);
         self.doubled = self.doubled.union(other.doubled);
         self.guard = other.guard.or(self.guard);
-        for mark in &other.marks {
+        for mark in other.marks.iter() {
             let alike = self.marks.iter().filter(|m| m.is_doubt() == mark.is_doubt()).count();
             if alike < MAX_MARKS / 2 && !self.marks.contains(mark) {
-                self.marks.push(mark.clone());
+                Rc::make_mut(&mut self.marks).push(mark.clone());
             }
         }
         self.settled()
@@ -256,7 +258,7 @@ impl Known {
             absent: self.absent.intersection(other.absent),
             escaped: self.escaped_or_absent(other, self.escaped, other.escaped),
             doubled: self.escaped_or_absent(other, self.doubled, other.doubled),
-            marks,
+            marks: Rc::new(marks),
             guard: self.guard.or(other.guard),
         }
     }

@@ -7,6 +7,7 @@ mod taint;
 mod text;
 mod union;
 mod value;
+pub mod work;
 
 pub use heap::{
     Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::{Input, Known, MarkKind, Node};
+use super::{Input, Known, Link, MarkKind, Node, Traits};
 use crate::facts::Origin;
 
 #[derive(Clone, Debug, Default)]
@@ -40,9 +40,12 @@ impl PathFacts {
     }
 
     /// What a check established about an input, and so about what it derives from.
-    pub fn about(input: &Input, mut known: Known) -> Self {
+    pub fn about(input: &Input, known: Known) -> Self {
+        Self::about_node(&input.node, known)
+    }
+
+    fn about_node(mut node: &Rc<Node>, mut known: Known) -> Self {
         let mut inputs = Vec::new();
-        let mut node = &input.node;
         while !known.is_empty() {
             inputs.push((node.clone(), Rc::new(known.clone())));
             let Some((parent, link)) = &node.parent else { break };
@@ -92,6 +95,23 @@ impl PathFacts {
         Some(&self.inputs()[at].1)
     }
 
+    fn knows_ancestor(&self, node: &Node) -> bool {
+        node.lineage().any(|node| self.own(node.id).is_some())
+    }
+
+    /// Adds what follows once every element has been through the checks that one was.
+    #[must_use]
+    pub fn for_all_elements(&self) -> Self {
+        let wholes = self.inputs().iter().filter_map(|(node, known)| match &node.parent {
+            Some((whole, Link::Element)) => Some(Self::about_node(
+                whole,
+                known.keeping(Traits::CONSTANT | Traits::NO_PARENT | Traits::NO_LEADING_DASH, true),
+            )),
+            _ => None,
+        });
+        wholes.fold(self.clone(), |all, whole| all.and(&whole))
+    }
+
     /// What holds of a node, from checks of itself and of what it derives from.
     pub fn of(&self, node: &Node) -> Option<Known> {
         if !self.concerns_inputs() {
@@ -111,6 +131,7 @@ impl PathFacts {
         let (Some(mine), Some(theirs)) = (&self.0, &other.0) else {
             return if self.is_empty() { other } else { self }.clone();
         };
+        super::work::add(1 + (mine.inputs.len() + theirs.inputs.len()) / 2);
         let mut held = Held::clone(mine);
         for (node, known) in &theirs.inputs {
             match held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
@@ -143,12 +164,19 @@ impl PathFacts {
         }
         let mut nodes: Vec<&Rc<Node>> =
             self.inputs().iter().chain(other.inputs()).map(|(node, _)| node).collect();
+        super::work::add(nodes.len());
         nodes.sort_by_key(|node| node.id);
         nodes.dedup_by_key(|node| node.id);
         let inputs = nodes.into_iter().filter_map(|node| {
             let known = match (self.own(node.id), other.own(node.id)) {
                 (Some(a), Some(b)) if Rc::ptr_eq(a, b) => a.clone(),
-                _ => Rc::new(self.of(node)?.or(&other.of(node)?)),
+                (Some(a), Some(b)) if a == b => a.clone(),
+                (None, _) if !self.knows_ancestor(node) => return None,
+                (_, None) if !other.knows_ancestor(node) => return None,
+                _ => {
+                    super::work::add(16);
+                    Rc::new(self.of(node)?.or(&other.of(node)?))
+                }
             };
             (!known.is_empty()).then(|| (node.clone(), known))
         });

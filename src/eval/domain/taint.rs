@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Known, MarkKind, Traits};
+use super::{Chars, Known, MarkKind, Traits};
 use crate::facts::{Hazard, Origin, Step};
 use crate::source::Span;
 
@@ -35,6 +35,8 @@ pub enum Link {
     /// The same file, spelled another way.
     Path,
     Host,
+    /// The text read as a number.
+    Number,
     /// Through a function that is not modelled.
     Opaque,
 }
@@ -44,13 +46,17 @@ impl Link {
     pub fn down(self, known: &Known) -> Known {
         let constant = Traits::CONSTANT;
         let path = Traits::CONFINED | Traits::CONTAINED | Traits::NO_PARENT | Traits::ARCHIVE_ENTRY;
+        let made = Traits::FROM_ROOT | Traits::REAL | Traits::NORMALISED;
         match self {
             Self::First => known.clone(),
-            Self::Field => known.keeping(constant | Traits::ARCHIVE_ENTRY, true),
-            Self::Element | Self::Split => known.keeping(constant | path, true),
+            Self::Field => {
+                known.keeping(constant | Traits::ARCHIVE_ENTRY | Traits::NO_LEADING_DASH, true)
+            }
+            Self::Element => known.keeping(constant | path | made | Traits::NO_LEADING_DASH, true),
+            Self::Split => known.keeping(constant | path | made, true),
             Self::Slice => known.keeping(constant | path | Traits::STRING, true),
             Self::Rewritten | Self::Opaque => known.keeping(!Traits::NOT_EMPTY, true),
-            Self::Decoded => known.keeping(constant, false),
+            Self::Decoded | Self::Number => known.keeping(constant, false),
             Self::Path => {
                 let shape =
                     Traits::RELATIVE | Traits::NO_LEADING_DASH | Traits::REAL | Traits::ANCHORED;
@@ -70,19 +76,25 @@ impl Link {
         let marks = || known.keeping(Traits::empty(), false);
         match self {
             Self::Field => Known::default(),
-            Self::Element => known.keeping(Traits::CONSTANT | Traits::NO_PARENT, true),
+            // One element says nothing of the others until a loop has seen them all.
+            Self::Element => marks(),
+            Self::Number => known.keeping(Traits::CONSTANT, false),
             Self::Split => known.keeping(Traits::CONSTANT | Traits::NO_PARENT, true),
             Self::First => partial("it checks only the first word, and the rest is free"),
             Self::Slice => marks().and(&partial("it checks only a part of the value")),
-            Self::Rewritten | Self::Decoded => known.keeping(
-                Traits::CONSTANT
-                    | Traits::CONFINED
+            Self::Rewritten | Self::Decoded => {
+                let place = Traits::CONFINED
                     | Traits::CONTAINED
                     | Traits::HOST_FIXED
                     | Traits::NO_PARENT
-                    | Traits::RELATIVE,
-                self == Self::Decoded,
-            ),
+                    | Traits::RELATIVE;
+                // What a check is spared by a replacement is, in practice, one of these.
+                let dropped = Chars::of(if self == Self::Decoded { "" } else { "-_.:/ " });
+                Known {
+                    absent: known.absent.intersection(dropped.complement()),
+                    ..known.keeping(Traits::CONSTANT | place, false)
+                }
+            }
             Self::Path => {
                 let kept = Traits::CONSTANT
                     | Traits::CONFINED
@@ -104,7 +116,9 @@ impl Link {
 }
 
 fn about(mut known: Known, hazard: Hazard) -> Known {
-    known.marks.iter_mut().for_each(|mark| mark.hazard = mark.hazard.or(Some(hazard)));
+    Rc::make_mut(&mut known.marks)
+        .iter_mut()
+        .for_each(|mark| mark.hazard = mark.hazard.or(Some(hazard)));
     known
 }
 

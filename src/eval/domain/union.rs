@@ -33,6 +33,7 @@ impl From<Value> for Alt {
 /// Wide enough for a dispatch table, which is looked up with an unknown key.
 const MAX_OBJECTS: usize = 160;
 const MAX_DATA: usize = 24;
+const MAX_SPELLINGS: usize = 4;
 pub(super) const MAX_SIZE: usize = 600;
 
 impl Value {
@@ -133,6 +134,15 @@ impl Value {
         union.alts.iter().min_by_key(cost).map_or(self, |alt| &alt.value)
     }
 
+    /// Whether testing it would establish something about an input.
+    pub fn tells_of_inputs(&self) -> bool {
+        match self {
+            Self::Union(union) => union.alts.iter().any(|alt| alt.when.concerns_inputs()),
+            Self::Tuple(values) => values.iter().any(Self::tells_of_inputs),
+            _ => false,
+        }
+    }
+
     /// Without its nil alternative, unless that is all there is.
     pub fn non_nil(&self) -> Self {
         match self {
@@ -152,6 +162,7 @@ fn add(merged: &mut Vec<Alt>, alt: Alt) {
         },
         _ => alt,
     };
+    super::work::add(1 + merged.len() / 4);
     for old in merged.iter_mut() {
         if let Some(value) = combined(old, &alt) {
             *old = Alt::new(value, alt.when.or(&old.when));
@@ -190,8 +201,42 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
     }
 }
 
+/// A helper with many branches returns one input in many spellings, and helpers nest. Those that
+/// are alike in shape and in what is known of them need not all be kept.
+fn without_respellings(alts: Vec<Alt>) -> Vec<Alt> {
+    if alts.iter().filter(|alt| alt.value.is_tainted()).count() <= MAX_SPELLINGS {
+        return alts;
+    }
+    let mut seen = Vec::new();
+    let is_new = |alt: &Alt| {
+        let mut inputs = Vec::new();
+        alt.value.visit_inputs(&mut |input| {
+            let known = &input.known;
+            let summary = (
+                input.node.origin.clone(),
+                known.traits,
+                known.absent,
+                known.escaped,
+                known.marks.iter().any(super::Mark::is_doubt),
+            );
+            inputs.extend((!inputs.contains(&summary)).then_some(summary));
+        });
+        let shape = (
+            inputs,
+            alt.value.parts()[0].as_str().map(str::to_owned),
+            matches!(alt.value, Value::Lib(_)),
+            alt.when.is_default(),
+        );
+        let is_kept = shape.0.is_empty() || !seen.contains(&shape);
+        seen.push(shape);
+        is_kept
+    };
+    alts.into_iter().filter(is_new).collect()
+}
+
 /// Caps the width. Input is never dropped.
 fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
+    let alts = if alts.len() > MAX_SPELLINGS { without_respellings(alts) } else { alts };
     if alts.len() <= MAX_DATA {
         return alts;
     }

@@ -137,11 +137,6 @@ impl Machine<'_> {
         let learnt: Vec<_> =
             paths.iter().map(|path| (&path.changes, path.facts.since(base))).collect();
         self.heap.apply(&learnt);
-        let copied = paths
-            .iter()
-            .flat_map(|path| &path.changes)
-            .map(|(_, object)| object.fields.len() + object.elements.len());
-        self.budget.steps = self.budget.steps.saturating_sub(copied.sum::<usize>() as u64 / 16);
         let alts = paths
             .iter()
             .zip(&learnt)
@@ -246,6 +241,8 @@ impl Machine<'_> {
                 self.observed.touch(input);
                 if input.known.has(Traits::NOT_EMPTY) {
                     Split::sure(true)
+                } else if input.known.has(Traits::CONSTANT) {
+                    unknown()
                 } else if input.node.derives_by(Link::Opaque) {
                     let went = |way| {
                         PathFacts::about(input, Known::marked(MarkKind::Unjudged(way), span, None))

@@ -103,6 +103,12 @@ impl Machine<'_> {
                 }
             }
         }
+        // Go passes a call's several results as the arguments of the next.
+        if let (Family::Go, [Arg::Plain(_)], Some(Value::Tuple(results))) =
+            (self.family, args, values.get(0))
+        {
+            return Ok(Args::of(results.iter().cloned()));
+        }
         Ok(values)
     }
 
@@ -198,7 +204,11 @@ impl Machine<'_> {
         }
     }
 
-    pub fn call_closure(&mut self, closure: &Rc<Closure>, mut args: Args, span: Span) -> Eval {
+    pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
+        self.memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
+    }
+
+    fn enter_closure(&mut self, closure: &Rc<Closure>, mut args: Args, span: Span) -> Eval {
         let code = &closure.code;
         let active = || {
             self.frames.iter().filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, code))
@@ -286,12 +296,6 @@ impl Machine<'_> {
         {
             let all = self.list(args.positional.clone());
             self.define(&"arguments".into(), all);
-        }
-        // Go passes a call's several results as the arguments of the next.
-        if let (Family::Go, [only], 2..) = (self.family, &args.positional[..], code.params.len())
-            && let Value::Tuple(results) = &only.value
-        {
-            args = Args::of(results.iter().cloned());
         }
         for (at, param) in code.params.iter().enumerate() {
             let value = match param.kind {

@@ -346,6 +346,14 @@ impl Machine<'_> {
             (Value::Input(input), _, Some(_)) if input.known.has(Traits::STRING) => {
                 Value::Bool(false)
             }
+            _ if builtin.is_none()
+                && value
+                    .inputs()
+                    .iter()
+                    .any(|input| input.node.derives_by(crate::eval::domain::Link::Opaque)) =>
+            {
+                self.unjudged_test(std::slice::from_ref(value), span)
+            }
             (Value::Nil, Value::Nil, _) => Value::Bool(true),
             (Value::Nil, ..) => Value::Bool(false),
             (Value::Str(_) | Value::Text(_), _, Some(kind)) => Value::Bool(kind == "string"),

@@ -78,6 +78,9 @@ impl Machine<'_> {
             }
             ExprKind::Function(code) => self.closure(code).into(),
             ExprKind::Class(code) => self.class(code)?,
+            ExprKind::Assign(target, value) if self.is_append_to(target, value) => {
+                self.append_in_place(target, value)?
+            }
             ExprKind::Assign(target, value) => {
                 let is_pair =
                     matches!(&**target, Pattern::Sequence { items, .. } if items.len() == 2);
@@ -131,6 +134,39 @@ impl Machine<'_> {
                 )
             }
         })
+    }
+
+    /// Go's `x = append(x, …)`, which is a push; copying would leave a list for each branch.
+    fn is_append_to(&self, target: &Pattern, value: &Expr) -> bool {
+        let ExprKind::Call { callee, args, .. } = &value.kind else { return false };
+        let (true, Some(Arg::Plain(list))) = (
+            self.is(Family::Go)
+                && matches!(&callee.kind, ExprKind::Name(name) if &**name == "append"),
+            args.first(),
+        ) else {
+            return false;
+        };
+        let written = self.program.sources.text(list.span);
+        match target {
+            Pattern::Name(name) => **name == *written,
+            Pattern::Place(place) => self.program.sources.text(place.span) == written,
+            _ => false,
+        }
+    }
+
+    fn append_in_place(&mut self, target: &Pattern, call: &Expr) -> Eval {
+        let ExprKind::Call { args, .. } = &call.kind else { return Ok(Value::Nil) };
+        let args = self.eval_args(args)?;
+        let list = match args.at(0) {
+            Value::Obj(id) if matches!(self.heap[id].kind, ObjectKind::List) => id,
+            other => {
+                let elements = self.elements(&other);
+                self.heap.add(Object { kind: ObjectKind::List, elements, ..Object::default() })
+            }
+        };
+        args.skip(1).positional.into_iter().for_each(|element| self.heap.push(list, element));
+        self.bind(target, Value::Obj(list), false)?;
+        Ok(Value::Obj(list))
     }
 
     pub fn eval_all(&mut self, exprs: &[Expr]) -> Eval<Vec<Value>> {

@@ -26,7 +26,13 @@ impl Machine<'_> {
             }
             let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
             self.branch(split, |machine, present| {
-                if present { turn(machine, element.value.clone()) } else { Ok(Value::Nil) }
+                if present {
+                    turn(machine, element.value.clone())?;
+                    if element.value.is_tainted() {
+                        machine.facts = machine.facts.for_all_elements();
+                    }
+                }
+                Ok(Value::Nil)
             })?;
         }
         Ok(Value::Nil)
@@ -43,6 +49,7 @@ impl Machine<'_> {
             .iter()
             .take(8)
             .fold(PathFacts::default(), |facts, input| vacuous(facts, input))
+            .for_all_elements()
     }
 
     pub fn yielded(&mut self, collection: &Value, yields: Yields) -> Vec<Element> {
@@ -59,13 +66,24 @@ impl Machine<'_> {
         of: fn(&mut Self, &Value) -> Vec<Element>,
     ) -> Vec<Element> {
         let mut all: Vec<Element> = Vec::new();
+        let mut objects = rustc_hash::FxHashSet::default();
         for alt in value.alts() {
             let (group, earlier) = (self.heap.new_group(), all.len());
             for element in of(self, &alt.value) {
-                let is_repeat =
-                    |seen: &Element| seen.value.same(&element.value) && seen.when.is_default();
-                let is_option = element.value.as_str().is_some_and(|text| text.starts_with('-'));
-                if is_option || !all[..earlier].iter().any(is_repeat) {
+                let is_repeat = match element.value.parts().last() {
+                    Some(Value::Obj(id)) => !objects.insert(*id),
+                    Some(Value::Tuple(pair)) => {
+                        matches!(&pair[..], [Value::Num(_), Value::Obj(id)] if !objects.insert(*id))
+                    }
+                    // An option belongs with the value that follows it.
+                    Some(Value::Str(text)) if text.starts_with('-') => false,
+                    _ => all[..earlier]
+                        .iter()
+                        .take(256)
+                        .any(|seen| seen.value.same(&element.value) && seen.when.is_default()),
+                };
+                crate::eval::domain::work::add(2);
+                if !is_repeat && all.len() < 4096 {
                     all.push(element.optional(group, &alt.when));
                 }
             }

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::branches::Jump;
 use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
@@ -21,6 +20,8 @@ pub struct Modules<'p> {
     pub missing: Vec<(Name, Span)>,
     /// Imports whose specifier could not be worked out.
     pub computed: Vec<Span>,
+    /// Where the loading of a large file was cut short.
+    pub partial: Vec<Span>,
     late: FxHashMap<(ObjId, Name), Late<'p>>,
     /// How a Python package was imported, from which its submodules are found.
     packages: FxHashMap<ObjId, (FileId, Name)>,
@@ -35,6 +36,9 @@ enum Late<'p> {
     /// A Go declaration, which may come in any order, with the scope of its file.
     Declaration(ObjId, &'p Stmt),
 }
+
+const LARGE_FILE: usize = 1 << 20;
+const LARGE_FILE_STEPS: u64 = 60_000;
 
 /// The part of an import specifier that names the library.
 pub fn library_root(family: Family, specifier: &str) -> String {
@@ -76,7 +80,9 @@ impl<'p> Machine<'p> {
             self.collecting.take(),
             self.forced_depth.take(),
         );
+        let junctions = std::mem::take(&mut self.junctions);
         let result = run(self);
+        self.junctions = junctions;
         (self.facts, self.tries, self.frames) = outer;
         (self.phase, self.collecting, self.forced_depth) = others;
         // What was made here outlives the handler, so the handler's changes to it must be undone.
@@ -94,6 +100,13 @@ impl<'p> Machine<'p> {
         let scope = self.heap.add_scope(ObjectKind::Module(file), None);
         self.heap.capture(scope);
         self.modules.loaded.insert(file, scope);
+        // A large third-party bundle must not use up the budget of the code that loads it.
+        let is_foreign = self.program.sources[file].text.len() > LARGE_FILE
+            && !self.registry.sites.keys().any(|site| site.file == file);
+        let spared =
+            if is_foreign { self.budget.steps.saturating_sub(LARGE_FILE_STEPS) } else { 0 };
+        let exhausted_at = self.budget.exhausted_at;
+        self.budget.steps -= spared;
         self.aside(|machine| {
             let _ = machine.nested(Span { file, start: 0, end: 0 }, |machine| {
                 machine.in_scope(scope, |machine| {
@@ -106,6 +119,13 @@ impl<'p> Machine<'p> {
                 Ok(())
             });
         });
+        self.budget.steps += spared;
+        if spared > 0 {
+            self.modules.partial.extend(
+                std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
+                    .filter(|_| exhausted_at.is_none()),
+            );
+        }
         Value::Obj(scope)
     }
 
@@ -133,7 +153,7 @@ impl<'p> Machine<'p> {
         // One statement that seems never to return must not hide the definitions after it.
         for statement in &module.body {
             let facts = self.facts.clone();
-            if self.junction(Jump::Return, |machine| machine.statement(statement)).is_err() {
+            if self.statement(statement).is_err() {
                 self.facts = facts;
             }
         }

@@ -2,7 +2,7 @@
 
 use super::branches::Split;
 use crate::eval::domain::{
-    Args, Known, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
+    Args, Chars, Input, Known, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
@@ -58,7 +58,7 @@ impl Machine<'_> {
         inputs.iter().for_each(|input| self.observed.touch(input));
         match inputs.first() {
             Some(input) => self
-                .derive(input, crate::eval::domain::Link::Field, "%number")
+                .derive(input, crate::eval::domain::Link::Number, "")
                 .knowing(&Known::with(Traits::CONSTANT, span))
                 .into(),
             None => Value::from_origins(origins),
@@ -201,9 +201,35 @@ impl Machine<'_> {
                 (_, Value::Num(b), Some(found), _) if *b == -limit => {
                     self.split(&found, span).negated().into_value()
                 }
+                (Value::Input(character), Value::Str(bound), ..) => {
+                    Self::in_range(character, bound, or_equal, false, span)
+                }
+                (Value::Str(bound), Value::Input(character), ..) => {
+                    Self::in_range(character, bound, or_equal, true, span)
+                }
+                (Value::Obj(_), ..) | (_, Value::Obj(_), ..) => {
+                    self.unjudged_test(&[left.clone(), right.clone()], span)
+                }
                 _ => self.unknown_test(&[left.clone(), right.clone()]),
             })
         })
+    }
+
+    /// `c <= 'z'`, or with `is_above`, `'a' <= c`.
+    fn in_range(
+        character: &Input,
+        bound: &str,
+        or_equal: bool,
+        is_above: bool,
+        span: Span,
+    ) -> Value {
+        let Some(bound) = bound.chars().next().filter(|_| bound.len() == 1) else {
+            return Value::unknown();
+        };
+        let passes =
+            Chars::matching(|c| if c == bound { or_equal } else { (c > bound) == is_above });
+        let without = |absent| PathFacts::about(character, Known::without(absent, span));
+        Value::test(without(passes.complement()), without(passes))
     }
 
     /// An outcome that says nothing of its operands' content.

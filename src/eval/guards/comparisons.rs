@@ -39,6 +39,11 @@ impl Machine<'_> {
         if left.alternatives().count() * right.alternatives().count() > 256 {
             return Value::unknown();
         }
+        if let Some(test) =
+            self.test_together(left, span, |machine, left| machine.equal(left, right, span))
+        {
+            return test;
+        }
         left.map(|left| {
             right.map(|right| {
                 self.equal_once(left, right, span)
@@ -46,6 +51,50 @@ impl Machine<'_> {
                     .unwrap_or_else(|| self.unknown_test(&[left.clone(), right.clone()]))
             })
         })
+    }
+
+    /// Tests a value that is one of several inputs. Only one of them is the value, so whatever the
+    /// test shows may be taken to hold of all.
+    fn test_together(
+        &mut self,
+        value: &Value,
+        span: Span,
+        mut test: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Option<Value> {
+        if value.alternatives().filter(|value| value.is_tainted()).count() < 2 {
+            return None;
+        }
+        let (mut yes, mut no) = (PathFacts::default(), PathFacts::default());
+        for one in value.alternatives().filter(|value| value.is_tainted()) {
+            let outcome = test(self, one);
+            let split = self.split(&outcome, span);
+            (yes, no) =
+                (yes.and(&split.yes.unwrap_or_default()), no.and(&split.no.unwrap_or_default()));
+        }
+        // A path with no input in it comes with facts of its own, such as a helper's refusal.
+        let others = Value::either(
+            value
+                .alts()
+                .into_iter()
+                .map(|alt| {
+                    crate::eval::domain::Alt::new(
+                        if alt.value.is_tainted() {
+                            Value::test(yes.clone(), no.clone())
+                        } else {
+                            test(self, &alt.value)
+                        },
+                        alt.when,
+                    )
+                })
+                .collect(),
+        );
+        Some(others)
+    }
+
+    pub fn unjudged_test(&mut self, operands: &[Value], span: Span) -> Value {
+        let inputs = Value::any_of(self.gather(operands).0.into_iter().map(Value::Input));
+        let (yes, no) = self.unjudged(&inputs, span);
+        Value::test(yes, no)
     }
 
     /// `None` when nothing follows in this order of the operands.
@@ -101,6 +150,11 @@ impl Machine<'_> {
             },
             (Value::Unknown(unknown), Value::Str(name)) => match &unknown.sort {
                 Sort::TypeOf(input) => self.type_test(input, name, span),
+                // A root of `/` is the operator's choice to confine nothing.
+                Sort::Path if &**name == "/" => Value::test(
+                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, "%root".into())),
+                    PathFacts::default(),
+                ),
                 _ => return None,
             },
             (Value::Input(input), Value::Input(other)) if input.node.id != other.node.id => {
@@ -141,7 +195,12 @@ impl Machine<'_> {
     fn type_test(&self, input: &Input, name: &str, span: Span) -> Value {
         let known = self.known(input);
         let learnt = match name {
-            "string" => Known::described(Traits::STRING),
+            "string" => {
+                return Value::test(
+                    PathFacts::about(input, Known::described(Traits::STRING)),
+                    PathFacts::about(input, Known::described(Traits::NO_LEADING_DASH)),
+                );
+            }
             "undefined" => Known::described(Traits::CONSTANT),
             _ if known.has(Traits::STRING) => return Value::Bool(false),
             "number" | "boolean" | "bigint" => Known::with(Traits::CONSTANT, span),
@@ -157,6 +216,9 @@ impl Machine<'_> {
             let went = |way| about(Known::marked(MarkKind::Unjudged(way), span, None));
             return Value::test(went(true), went(false));
         }
+        if input.known.has(Traits::CONSTANT) {
+            return Value::unknown();
+        }
         if input.known.has(Traits::SCHEME) {
             return Value::test(
                 about(Known::weak(
@@ -170,6 +232,9 @@ impl Machine<'_> {
         let whole = input.node.lineage().nth(2).filter(|_| input.node.link() == Some(Link::First));
         let differs = match other.as_str() {
             Some("-") if whole.is_some() => self.first_is_not(input, Traits::NO_LEADING_DASH, span),
+            Some("..") if input.known.has(Traits::FROM_ROOT) => {
+                self.first_step_stays_inside(input, span)
+            }
             Some("..")
                 if input.node.link() == Some(Link::Element)
                     && !input.known.has(Traits::ANCHORED) =>
@@ -203,6 +268,19 @@ impl Machine<'_> {
         )
     }
 
+    /// `relative(root, path).split(sep)[0] !== ".."`.
+    fn first_step_stays_inside(&self, first: &Input, span: Span) -> PathFacts {
+        let mut parents =
+            std::iter::successors(first.node.parent.as_ref(), |(node, _)| node.parent.as_ref());
+        let path = parents
+            .find(|(_, link)| *link == Link::Split)
+            .filter(|_| first.node.link() == Some(Link::First));
+        path.map(|(node, _)| {
+            self.inside_root(&Input { node: node.clone(), ..first.clone() }.into(), span)
+        })
+        .unwrap_or_default()
+    }
+
     fn first_is_not(&self, first: &Input, traits: Traits, span: Span) -> PathFacts {
         let whole = first.node.parent.as_ref().and_then(|(element, _)| element.parent.as_ref());
         whole
@@ -217,6 +295,16 @@ impl Machine<'_> {
 
     /// Whether a collection has an element or a key, or a string a substring.
     pub fn contains(&mut self, whole: &Value, part: &Value, span: Span) -> Eval {
+        if let Some(test) = self.test_together(part, span, |machine, part| {
+            machine.contains(whole, part, span).unwrap_or_default()
+        }) {
+            return Ok(test);
+        }
+        if let Some(test) = self.test_together(whole, span, |machine, whole| {
+            machine.contains(whole, part, span).unwrap_or_default()
+        }) {
+            return Ok(test);
+        }
         Ok(whole.map(|whole| part.map(|part| self.contains_once(whole, part, span))))
     }
 
@@ -345,6 +433,16 @@ impl Machine<'_> {
             Some("$(") => Known::without(Chars::of("$"), span),
             _ => Known::weak(DENYLIST, span, None),
         });
+        // If it is a mapping, a key that it lacks holds nothing.
+        let absent = match (text, part.as_str()) {
+            (Value::Input(input), Some(key))
+                if !input.known.has(Traits::STRING) && key.starts_with(char::is_alphabetic) =>
+            {
+                let field = self.derive(input, Link::Field, key);
+                absent.and(&PathFacts::about(&field, Known::described(Traits::CONSTANT)))
+            }
+            _ => absent,
+        };
         let anywhere = Known::weak(
             "it looks for the text anywhere in the value, and the rest is free",
             span,

@@ -27,6 +27,8 @@ pub struct Pattern {
     /// Characters that are a match by themselves at the start.
     pub leading: Chars,
     pub finds_parent: bool,
+    /// It must end in a literal domain name.
+    pub ends_in_domain: bool,
     starts_anchored: bool,
     ends_anchored: bool,
     prefix: String,
@@ -51,6 +53,7 @@ impl Pattern {
             singles: Chars::default(),
             leading: Chars::default(),
             finds_parent: false,
+            ends_in_domain: ends_in_domain(&hir),
             starts_anchored: hir.properties().look_set_prefix().contains(Look::Start),
             ends_anchored: hir.properties().look_set_suffix().contains(Look::End),
             prefix: literal_prefix(&hir),
@@ -196,6 +199,20 @@ fn group_length(text: &str) -> Option<usize> {
             depth == 0
         })
         .map(|end| end + 1)
+}
+
+fn ends_in_domain(hir: &Hir) -> bool {
+    fn is_name(hir: &Hir) -> bool {
+        match hir.kind() {
+            HirKind::Literal(literal) => {
+                literal.0.len() > 1 && literal.0.last().is_some_and(u8::is_ascii_alphabetic)
+            }
+            HirKind::Concat(parts) => parts.last().is_some_and(is_name),
+            HirKind::Capture(_) | HirKind::Alternation(_) => hir.kind().subs().iter().all(is_name),
+            _ => false,
+        }
+    }
+    matches!(hir.kind(), HirKind::Concat(parts) if matches!(&parts[..], [.., name, end] if is_name(name) && *end.kind() == HirKind::Look(Look::End)))
 }
 
 fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: fn(&Hir) -> Chars) -> Chars {

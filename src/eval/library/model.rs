@@ -258,6 +258,8 @@ pub enum Builtin {
     Super,
     ReflectCall,
     Docstring,
+    FunctionName,
+    CallNamed,
     // Objects and collections
     GetAttribute,
     SetAttribute,
@@ -328,6 +330,7 @@ pub enum Builtin {
     QueryString,
     Consume,
     Attach,
+    PinHost,
     ResolveHost,
     IsAddress,
     // Settings
@@ -336,6 +339,7 @@ pub enum Builtin {
     LookupVariable,
     Option,
     ParsedOptions,
+    Platform,
     // Schemas and servers
     Validate,
     TryValidate,

@@ -89,8 +89,14 @@ impl Machine<'_> {
         let is_whole = argv[start..].iter().all(|element| element.value.is_tainted());
         self.judge(&chosen, Hazard::Program, sink, |_, place, known| {
             let in_folder = !place.before.is_empty() && known.has(Traits::CONTAINED);
-            let doubt = (!place.before.is_empty())
-                .then(|| "it is only a part of the program's path".into());
+            let is_one_of_many = place.input.node.derives_by(Link::Split)
+                && chosen.alternatives().any(|word| !word.is_tainted() && !word.is_nil());
+            let doubt = match place.before.is_empty() {
+                false => Some("it is only a part of the program's path".into()),
+                true => is_one_of_many.then(|| {
+                    "whether it is the first word of the command was not worked out".into()
+                }),
+            };
             (!in_folder).then(|| Judgement { whole: is_whole, doubt, ..Judgement::default() })
         });
         if self.places(&chosen).iter().any(|(_, known)| !known.has(Traits::CONSTANT)) {
@@ -105,7 +111,11 @@ impl Machine<'_> {
             .skip(start + usize::from(first.presence != Presence::Many))
             .filter(|(_, element)| element.value.is_tainted())
         {
-            let goes_with = |other: &Element| other.is_sure() || other.presence == element.presence;
+            let goes_with = |other: &Element| {
+                other.is_sure()
+                    || other.presence == element.presence
+                    || element.presence == Presence::Many && other.value.as_str() == Some("--")
+            };
             let previous = (at > start).then(|| &argv[at - 1]);
             let option = previous.filter(|previous| {
                 previous.presence != Presence::Many || element.presence != Presence::Many
@@ -128,6 +138,12 @@ impl Machine<'_> {
                     let after_option = previous
                         .filter(is_paired)
                         .map(|previous| (texts[at - 1].as_str(), !previous.is_sure()));
+                    // After its script, an interpreter passes the words on.
+                    let has_script = program(name).is_some_and(|known| known.language.is_some())
+                        && (start + 1..at).any(|earlier| {
+                            argv[earlier].is_sure() && !texts[earlier].starts_with('-')
+                        });
+                    let name = if has_script { "" } else { name };
                     self.judge(&element.value, Hazard::Option, sink, |_, place, known| {
                         let is_absolute = known.has(Traits::ANCHORED)
                             || known.has(Traits::CONFINED | Traits::NORMALISED);

@@ -15,6 +15,8 @@ use crate::source::Span;
 #[derive(Default)]
 pub struct Observed {
     pub flows: Vec<Flow>,
+    /// How often a new flow or effect was found.
+    pub sinks_judged: u32,
     pub effects: Vec<Effect>,
     pub errors: Vec<Text>,
     /// The inputs that had any use beyond being logged.
@@ -23,6 +25,8 @@ pub struct Observed {
     pub guesses: Vec<Known>,
     /// The nodes of hosts that were looked up in DNS, and of the URLs that hold them.
     pub resolved_hosts: FxHashSet<u32>,
+    /// How often a host was looked up or parsed as an address.
+    pub address_checks: u32,
     pub environment: BTreeMap<String, Span>,
 }
 
@@ -75,6 +79,7 @@ impl Machine<'_> {
                 carries: sorted(carries),
                 options,
             };
+            self.observed.sinks_judged += u32::from(!is_output);
             self.observed.effects.push(effect);
         }
     }

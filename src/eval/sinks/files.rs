@@ -9,6 +9,14 @@ use crate::facts::Hazard;
 impl Machine<'_> {
     pub(super) fn judge_path(&mut self, path: &Value, sink: &Sink) {
         let listed = if self.is_list(path) { self.any_element(path) } else { path.clone() };
+        // Most readers also take an open stream, which holds content and names no file.
+        let listed = listed.map(|path| {
+            if path.as_lib().is_some_and(|lib| self.apis.name(lib.api) == "Stream") {
+                Value::Nil
+            } else {
+                path.clone()
+            }
+        });
         for (place, known) in self.places(&listed) {
             let judgement = in_path(&place, &known);
             let was_resolved = judgement.cleared.is_some()
@@ -100,6 +108,7 @@ fn in_path(place: &Occurrence, known: &Known) -> Judgement {
         judgement.is_limited = true;
     } else if known.has(Traits::ARCHIVE_ENTRY) {
         judgement.doubt = Some("whether the caller can supply the archive is not known".into());
+        judgement.is_limited = true;
     }
     judgement
 }

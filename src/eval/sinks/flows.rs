@@ -147,6 +147,7 @@ impl Machine<'_> {
             );
         flow.trace = self.trace(place.input.steps(), guards.chain(unjudged).collect());
         flow.trace.push(Step { span: sink.span, note: sink_note(&flow) });
+        self.observed.sinks_judged += 1;
         match twin {
             Some(at) => self.observed.flows[at] = flow,
             None if self.observed.flows.len() < MAX_FLOWS => self.observed.flows.push(flow),
@@ -158,7 +159,7 @@ impl Machine<'_> {
         if place.input.node.run != self.inputs.run {
             return Some("the value is stored by one call and used by another, in an order that was not checked".into());
         }
-        let guesses = self.observed.guesses.iter().flat_map(|guess| &guess.marks);
+        let guesses = self.observed.guesses.iter().flat_map(|guess| guess.marks.iter());
         marks.iter().copied().chain(guesses).find_map(|mark| match &mark.kind {
             MarkKind::Unresolved(what) => Some(what.to_string()),
             MarkKind::Unjudged(_) => Some(format!(
@@ -236,7 +237,7 @@ impl Machine<'_> {
 fn weakness(mark: &Mark) -> Option<Step> {
     let note = match &mark.kind {
         MarkKind::Weak(why) => (*why).into(),
-        MarkKind::Optional(setting) if !setting.starts_with('%') => {
+        MarkKind::Optional(setting) if **setting != *crate::facts::WINDOWS => {
             format!("it is off unless `{setting}` is set")
         }
         _ => return None,

@@ -55,6 +55,8 @@ struct Request {
     follows_redirects: bool,
     /// It has its own connection logic, which may check each address.
     has_connection_hook: bool,
+    /// That logic is the project's own, and looks at the address.
+    checks_on_connect: bool,
     with_credentials: bool,
 }
 
@@ -71,6 +73,11 @@ impl Machine<'_> {
             Value::Obj(_) => self.url_from_parts(subject),
             other => other.content(),
         });
+        let base = self.select(model.rest.as_ref(), call);
+        let url = base
+            .as_ref()
+            .filter(|base| base.is_tainted())
+            .map_or(url.clone(), |base| Value::concat([base.clone(), Value::str("/"), url]));
         let prepared = subject.as_lib().into_iter().flat_map(|request| request.args.values());
         let given: Vec<Value> = call
             .args
@@ -99,6 +106,10 @@ impl Machine<'_> {
                     UrlPlace::Path => (Hazard::UrlPath, Judgement::default()),
                     position => (Hazard::Host, self.in_host(position, &place, &known, &request)),
                 };
+                let known = Known {
+                    guard: known.guard.or(request.checks_on_connect.then_some(sink.span)),
+                    ..known
+                };
                 self.add_flow(
                     hazard,
                     sink,
@@ -112,7 +123,7 @@ impl Machine<'_> {
                 );
             }
         }
-        match self.select(model.rest.as_ref(), call).filter(|_| !url.sketch().contains("://")) {
+        match base.filter(|base| !base.is_tainted() && !url.sketch().contains("://")) {
             Some(base) => Value::concat([base, url]),
             None => url,
         }
@@ -162,7 +173,55 @@ impl Machine<'_> {
             ]
             .contains(&name.to_lowercase().as_str())
         });
-        Request { follows_redirects, has_connection_hook: hook, with_credentials }
+        Request {
+            follows_redirects,
+            checks_on_connect: self.checks_on_connect(call),
+            has_connection_hook: hook,
+            with_credentials,
+        }
+    }
+
+    /// Runs the functions that the request's agent or dialer calls before it connects.
+    fn checks_on_connect(&mut self, call: &Call) -> bool {
+        const HOOKS: [&str; 5] = ["lookup", "connect", "Control", "ControlContext", "DialContext"];
+        let made = call
+            .callee
+            .chain()
+            .flat_map(|lib| lib.args.values().chain(lib.args.named.iter().map(|(_, value)| value)));
+        let mut pending: Vec<(bool, Value)> =
+            call.args.values().chain(made).map(|value| (false, value.clone())).collect();
+        let before = self.observed.address_checks;
+        let mut next = 0;
+        while let Some((is_hook, value)) = pending.get(next).cloned().filter(|_| next < 96) {
+            next += 1;
+            let named = |(name, value): (&crate::ir::Name, &Value)| {
+                (HOOKS.contains(&&**name), value.clone())
+            };
+            match value.non_nil().by_default() {
+                hook @ Value::Func(_) if is_hook => {
+                    let unknowns = crate::eval::domain::Args {
+                        positional: vec![crate::eval::domain::Element::many(Value::unknown())],
+                        ..Default::default()
+                    };
+                    self.perhaps(|machine| machine.call(hook, unknowns, call.span));
+                }
+                Value::Obj(id) if self.heap[*id].class.is_none() => {
+                    pending.extend(self.heap[*id].fields.iter().take(16).map(named))
+                }
+                Value::Lib(lib) if self.apis.name(lib.api) == "FilteringAgent" => return true,
+                Value::Lib(lib) => {
+                    for args in lib.chain().take(4).map(|lib| &lib.args) {
+                        pending.extend(
+                            args.named.iter().map(|(name, value)| named((name, value))).chain(
+                                args.positional.iter().map(|given| (false, given.value.clone())),
+                            ),
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.observed.address_checks > before
     }
 
     fn in_host(
@@ -177,6 +236,8 @@ impl Machine<'_> {
             place.input.node.lineage().any(|node| self.observed.resolved_hosts.contains(&node.id));
         if known.has(Traits::HOST_FIXED) {
             Judgement::safe("its host must be one of a fixed set")
+        } else if request.checks_on_connect {
+            Judgement::safe("each address is checked as the connection is made")
         } else if position == UrlPlace::AfterBase && known.has(Traits::LEADING_SLASH) {
             Judgement::safe("it must start with a slash, which ends the host")
         } else if stays_in_label

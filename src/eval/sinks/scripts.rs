@@ -82,24 +82,33 @@ impl Machine<'_> {
             }
             other => other.clone(),
         });
-        let relies_on_transaction = self
-            .observed
-            .effects
-            .iter()
-            .find(|effect| {
-                effect.kind == EffectKind::Database
-                    && effect.target.to_uppercase().contains("READ ONLY")
-            })
-            .map(|effect| effect.span);
+        let setting = |words: &str| {
+            self.observed
+                .effects
+                .iter()
+                .find(|effect| {
+                    effect.kind == EffectKind::Database
+                        && effect.target.to_uppercase().replace('_', " ").contains(words)
+                })
+                .map(|effect| effect.span)
+        };
+        let (transaction, pragma) = (setting("READ ONLY"), setting("QUERY ONLY"));
         for (place, mut known) in self.places(&text) {
-            if let Some(span) = relies_on_transaction {
-                known = known.and(&Known::weak(
+            let mut judgement = in_query(&place, &known);
+            let is_single_statement =
+                known.absent.has(';') || pragma.is_some() || matches!(query, Value::Obj(_));
+            match transaction.or(pragma) {
+                Some(span) if is_whole(&place) && is_single_statement => {
+                    known.guard = Some(span);
+                    judgement = Judgement::safe("the database runs it as one read-only statement");
+                }
+                Some(span) => known = known.and(&Known::weak(
                     "a read-only transaction can be ended by a further statement in the same text",
                     span,
                     None,
-                ));
+                )),
+                None => {}
             }
-            let judgement = in_query(&place, &known);
             if doubt.is_none() || starts_like_sql(&place.before) {
                 let doubt = judgement.doubt.clone().or(doubt.map(str::to_owned));
                 self.add_flow(

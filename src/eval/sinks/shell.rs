@@ -14,7 +14,8 @@ impl Machine<'_> {
         for (place, known) in self.places(command) {
             let judgement = in_shell(&place, &known);
             let is_safe = judgement.cleared.is_some() || known.has(Traits::CONSTANT);
-            let whole = place.is_last && place.before.trim().is_empty();
+            let whole = place.is_last
+                && place.before.rsplit("&&").next().unwrap_or_default().trim().is_empty();
             self.add_flow(
                 Hazard::Shell,
                 sink,
@@ -53,7 +54,10 @@ fn in_shell(place: &Occurrence, known: &Known) -> Judgement {
         None if harmless.covers(SEPARATORS) && escapes_hold => {
             Judgement::safe("it cannot hold the characters that a shell acts on")
         }
-        Some('\'') if known.absent.has('\'') || known.has(Traits::SHELL_SINGLE_ESCAPED) => {
+        Some('\'')
+            if known.absent.union(known.doubled).has('\'')
+                || known.has(Traits::SHELL_SINGLE_ESCAPED) =>
+        {
             Judgement::safe("it cannot leave its single quotes")
         }
         Some('"') if harmless.covers(Chars::of("\"$`")) && escapes_hold => {

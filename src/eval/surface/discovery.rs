@@ -14,14 +14,18 @@ use crate::link::Resolution;
 use crate::source::{FileId, Span};
 
 const ENTRY_STEPS: u64 = 6_000_000;
-const CALLBACK_STEPS: u64 = 1_000_000;
+const CALLBACK_STEPS: u64 = 2_000_000;
+const GLANCE_STEPS: u64 = 6_000;
 /// How far up from a registration the sweep looks for the caller that supplies its name.
 const CALLER_ROUNDS: usize = 3;
 const WIRE_METHODS: [&str; 6] =
     ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
 
 /// Which of the files import which, and which import an SDK.
-struct Imports {
+#[derive(Clone, Default)]
+pub struct Imports {
+    /// The files that import an SDK at any remove.
+    near_sdk: FxHashSet<FileId>,
     importers: FxHashMap<FileId, Vec<FileId>>,
     with_sdk: Vec<FileId>,
 }
@@ -69,8 +73,10 @@ impl Machine<'_> {
                     || projects.is_empty() && self.names_protocol(*file)
             })
             .collect();
+        self.registry.imports = Imports { near_sdk: users, ..imports.clone() };
         let mut sites = self.watch(&candidates, &names);
         let wire_sites = self.watch(files, &WIRE_METHODS);
+        self.registry.sites.retain(|span, _| wire_sites.iter().all(|site| site.span != *span));
         let relevant = imports.reaching(
             sites
                 .iter()
@@ -126,7 +132,7 @@ impl Machine<'_> {
         };
         let sdks: FxHashSet<&str> =
             self.models.iter().filter(is_protocol).flat_map(|model| model.api.modules()).collect();
-        let mut imports = Imports { importers: FxHashMap::default(), with_sdk: Vec::new() };
+        let mut imports = Imports::default();
         let (mut pending, mut seen) =
             (files.to_vec(), files.iter().copied().collect::<FxHashSet<_>>());
         while let Some(file) = pending.pop() {
@@ -214,14 +220,39 @@ impl Machine<'_> {
             self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
         {
             next += 1;
-            self.start_up(CALLBACK_STEPS, false, |machine| {
+            let Some(steps) = self.steps_for(&callback) else { continue };
+            let cut_short = self.registry.exhausted.len();
+            self.start_up(steps, false, |machine| {
                 machine.perhaps(|machine| {
                     machine.call_with_options(&callback, &data, span);
                     Ok(Value::Nil)
                 });
             });
+            if steps == GLANCE_STEPS {
+                self.registry.exhausted.truncate(cut_short);
+            }
         }
         self.registry.deferred.clear();
+    }
+
+    /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
+    /// still unreached is run in full; near the SDK, a glance finds a transport or a route.
+    fn steps_for(&self, callback: &Value) -> Option<u64> {
+        let file = self
+            .unwrapped(callback)
+            .map_or(self.modules.main, |function| Some(function.code.span.file))?;
+        let unreached = self
+            .registry
+            .sites
+            .iter()
+            .filter(|(_, is_reached)| !**is_reached)
+            .map(|(site, _)| site.file);
+        let imports = &self.registry.imports;
+        if imports.reaching(unreached).contains(&file) {
+            return Some(CALLBACK_STEPS);
+        }
+        (self.modules.main == Some(file) || imports.near_sdk.contains(&file))
+            .then_some(GLANCE_STEPS)
     }
 
     /// Enters the function around each site that is still unreached. Returns the names of those

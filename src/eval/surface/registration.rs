@@ -22,6 +22,9 @@ impl<'p> Machine<'p> {
                 .find_map(|value| self.registry.server_of(value, &self.heap));
             self.add_transport(server, kind, call.span);
         }
+        self.registry.additions += u32::from(
+            model.server.is_some() || model.register.is_some() || model.handles.is_some(),
+        );
         if let Some(sdk) = &model.server {
             return self.construct_server(sdk, call).map(Some);
         }

@@ -27,7 +27,10 @@ pub struct Registry<'p> {
     pub startup: Vec<(Option<crate::source::FileId>, Vec<crate::facts::Effect>)>,
     /// Where a limit cut a run short.
     pub exhausted: Vec<Span>,
+    pub imports: super::discovery::Imports,
     pub is_sweeping: bool,
+    /// How many calls have constructed a server or registered on one.
+    pub additions: u32,
     /// Descriptions set after registration: the item's name, the text, and what sets it off.
     pub redefined: Vec<(String, crate::facts::Text, crate::facts::Origin)>,
     /// Transports that name no server, with the entry point that made them.

@@ -273,6 +273,7 @@ impl Machine<'_> {
                 false,
             )
         });
-        exhausted.chain(missing).chain(computed).collect()
+        let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this large file registers nothing, and its start-up code was followed only in part".into(), false));
+        exhausted.chain(missing).chain(computed).chain(partial).collect()
     }
 }

@@ -131,7 +131,8 @@ fn guards_of(server: &Server, index: usize) -> Vec<Observation> {
             let Verdict::Guarded(guard) = &flow.verdict else { continue };
             let (tools, switch) = guards.entry((guard.span, &guard.note)).or_default();
             tools.extend((!tools.contains(&item.name.as_str())).then_some(item.name.as_str()));
-            *switch = switch.or(flow.off_switch.as_deref());
+            *switch =
+                switch.or(flow.off_switch.as_deref().filter(|name| *name != crate::facts::WINDOWS));
         }
     }
     let observe =

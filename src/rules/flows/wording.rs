@@ -84,11 +84,13 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
             "The tool's description or annotations claim a limit, and no check enforces it.".into(),
         );
     }
-    evidence.extend(
-        flow.setting
-            .as_ref()
-            .map(|setting| format!("This path is taken only when `{setting}` is set.")),
-    );
+    evidence.extend(flow.setting.as_ref().map(|setting| {
+        if setting == crate::facts::WINDOWS {
+            "This path is taken only on Windows.".into()
+        } else {
+            format!("This path is taken only when `{setting}` is set.")
+        }
+    }));
     let mut others: Vec<String> = all
         .iter()
         .filter(|reach| reach.flow.source != flow.source)
