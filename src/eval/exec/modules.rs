@@ -16,8 +16,6 @@ pub struct Modules<'p> {
     pub loaded: FxHashMap<FileId, ObjId>,
     /// The file being run as the program.
     pub main: Option<FileId>,
-    /// Imports that name a file of the target which is not there.
-    pub missing: Vec<(Name, Span)>,
     /// Imports whose specifier could not be worked out.
     pub computed: Vec<Span>,
     /// Where the loading of a large file was cut short.
@@ -261,10 +259,7 @@ impl<'p> Machine<'p> {
             Resolution::Namespace => {
                 Value::Obj(self.heap.add_scope(ObjectKind::Module(span.file), None))
             }
-            Resolution::Missing => {
-                self.modules.missing.push((specifier.into(), span));
-                Value::unknown()
-            }
+            Resolution::Missing => Value::unknown(),
             Resolution::Library => {
                 let root = self.apis.module(&library_root(self.family, specifier));
                 let members = specifier

@@ -264,7 +264,6 @@ impl Machine<'_> {
                 true,
             )
         });
-        let missing = self.modules.missing.iter().map(|(name, span)| self.gap(*span, format!("the import `{name}` names a file that is not there, so its code was not reviewed"), false));
         let computed = self.modules.computed.iter().map(|span| {
             self.gap(
                 *span,
@@ -274,6 +273,6 @@ impl Machine<'_> {
             )
         });
         let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this large file registers nothing, and its start-up code was followed only in part".into(), false));
-        exhausted.chain(missing).chain(computed).chain(partial).collect()
+        exhausted.chain(computed).chain(partial).collect()
     }
 }
