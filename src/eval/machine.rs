@@ -106,7 +106,7 @@ impl Inputs {
 }
 
 const MAX_NESTING: u32 = 3000;
-const MAX_DERIVATIONS: u32 = 24;
+const MAX_DERIVATIONS: u32 = 12;
 
 impl<'p> Machine<'p> {
     pub fn new(program: &'p Program<'p>, family: Family, models: &'p [Model]) -> Self {
@@ -261,7 +261,11 @@ impl<'p> Machine<'p> {
     /// Writes this path's facts into a value, so that they survive a join with paths where
     /// some other value was used.
     pub fn refreshed(&self, value: Value) -> Value {
-        if !self.facts.concerns_inputs() || !value.is_tainted() {
+        if !value.is_tainted() {
+            return value;
+        }
+        self.memo.input_reads.update(|reads| reads.wrapping_add(1));
+        if !self.facts.concerns_inputs() {
             return value;
         }
         let fresher = |input: &Input| Some(self.known(input)).filter(|known| *known != input.known);

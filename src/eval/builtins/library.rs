@@ -67,6 +67,9 @@ impl Machine<'_> {
             return if self.is(Family::Python) { value.non_nil() } else { value };
         }
         match (&lib.content, key) {
+            (_, Value::Str(name)) if self.is(Family::JavaScript) && self.apis.is_known(lib.api) => {
+                self.library_member(lib, name, span)
+            }
             (Some(content @ (Value::Obj(_) | Value::Input(_) | Value::Tuple(_))), _)
                 if !self.apis.is_known(lib.api) || content.is_tainted() =>
             {
@@ -108,11 +111,16 @@ impl Machine<'_> {
             }
         }
         if value.is_callable()
-            && self.registry.server_of(&Value::Lib(lib.clone()), &self.heap).is_none()
+            && key.as_str().is_some_and(|name| name.starts_with("on") || self.is(Family::Go))
         {
             self.run_callbacks(&Args::of([value.clone()]), &Value::unknown(), span);
         }
-        if let Some(state) = lib.state {
+        // A modelled table that is emptied is still that table.
+        let property = key.as_str().map(|name| self.apis.member(lib.api, name));
+        if let Some(state) = lib
+            .state
+            .filter(|_| value.is_callable() || !property.is_some_and(|api| self.apis.is_known(api)))
+        {
             self.set(&Value::Obj(state), key, value, span);
         }
     }

@@ -24,7 +24,12 @@ impl Machine<'_> {
                     "extend" | "update" => self.elements(&first),
                     "insert" => args.skip(1).positional,
                     "splice" if args.get(2).is_none() => {
-                        return self.list_method(list, "slice", &Args::of([Value::unknown()]), span);
+                        return self.list_method(
+                            list,
+                            "slice",
+                            &Args::of([Value::unknown()]),
+                            span,
+                        );
                     }
                     "splice" => args.skip(2).positional,
                     _ => args.positional.clone(),
@@ -207,8 +212,31 @@ impl Machine<'_> {
     pub fn searched(&mut self, list: &Value, test: &Value, name: &str, span: Span) -> Eval {
         let outcomes = self.applied(list, test, span)?;
         if matches!(name, "some" | "every" | "findIndex") {
-            let tests = outcomes.into_iter().map(|(element, outcome)| element.holding(outcome));
-            let found = self.any_true(tests.collect(), name != "every", span);
+            let tests = outcomes
+                .into_iter()
+                .map(|(element, outcome)| {
+                    // That one element passed says nothing of the others.
+                    let Split { yes, no } = self.split(&outcome, span);
+                    let of_one = |facts: Option<PathFacts>| {
+                        facts.map(|facts| {
+                            if element.presence == Presence::Many && element.value.is_tainted() {
+                                facts.only_choices()
+                            } else {
+                                facts
+                            }
+                        })
+                    };
+                    element.holding(
+                        if name == "every" {
+                            Split { yes, no: of_one(no) }
+                        } else {
+                            Split { yes: of_one(yes), no }
+                        }
+                        .into_value(),
+                    )
+                })
+                .collect();
+            let found = self.any_true(tests, name != "every", span);
             return Ok(if name == "findIndex" {
                 Unknown { sort: Sort::Position(found), ..Unknown::default() }.into()
             } else {

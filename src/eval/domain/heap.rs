@@ -158,6 +158,11 @@ impl Heap {
         (first.0..self.slots.len() as u32).map(ObjId)
     }
 
+    /// Grows when an object that is older than the current checkpoint is written.
+    pub fn logged_writes(&self) -> usize {
+        self.log.len()
+    }
+
     pub fn new_group(&mut self) -> u32 {
         self.groups += 1;
         self.groups

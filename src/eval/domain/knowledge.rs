@@ -116,20 +116,44 @@ pub struct Known {
     pub escaped: Chars,
     /// Quotes that were doubled.
     pub doubled: Chars,
-    pub marks: Rc<Vec<Mark>>,
+    pub marks: Marks,
     /// The latest check or rewrite that established something.
     pub guard: Option<Span>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Shared, since knowledge is copied far more often than it is marked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Marks(Option<Rc<Vec<Mark>>>);
+
+impl Marks {
+    pub fn edit(&mut self) -> &mut Vec<Mark> {
+        Rc::make_mut(self.0.get_or_insert_default())
+    }
+}
+
+impl From<Vec<Mark>> for Marks {
+    fn from(marks: Vec<Mark>) -> Self {
+        Self((!marks.is_empty()).then(|| Rc::new(marks)))
+    }
+}
+
+impl std::ops::Deref for Marks {
+    type Target = [Mark];
+
+    fn deref(&self) -> &[Mark] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Mark {
-    pub kind: MarkKind,
     pub span: Span,
+    pub kind: MarkKind,
     /// `None` bears on every hazard.
     pub hazard: Option<Hazard>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub enum MarkKind {
     /// A check that does not work, and why.
     Weak(&'static str),
@@ -154,7 +178,7 @@ impl Mark {
     }
 }
 
-const MAX_MARKS: usize = 12;
+const MAX_MARKS: usize = 8;
 
 impl Known {
     pub fn with(traits: Traits, guard: Span) -> Self {
@@ -171,7 +195,7 @@ impl Known {
     }
 
     pub fn marked(kind: MarkKind, span: Span, hazard: Option<Hazard>) -> Self {
-        Self { marks: Rc::new(vec![Mark { kind, span, hazard }]), ..Self::default() }
+        Self { marks: vec![Mark { kind, span, hazard }].into(), ..Self::default() }
     }
 
     pub fn weak(why: &'static str, span: Span, hazard: Option<Hazard>) -> Self {
@@ -188,6 +212,13 @@ impl Known {
 
     pub fn is_empty(&self) -> bool {
         self.traits.is_empty() && self.marks.is_empty() && self.characters().is_empty()
+    }
+
+    /// It holds nothing but checks that do not work.
+    pub fn is_weak(&self) -> bool {
+        self.traits.is_empty()
+            && self.characters().is_empty()
+            && !self.marks.iter().any(Mark::is_doubt)
     }
 
     fn characters(&self) -> Chars {
@@ -221,10 +252,14 @@ impl Known {
         self.escaped = self.escaped.union(other.escaped);
         self.doubled = self.doubled.union(other.doubled);
         self.guard = other.guard.or(self.guard);
+        if self.marks.is_empty() || self.marks == other.marks {
+            self.marks = other.marks.clone();
+            return self.settled();
+        }
         for mark in other.marks.iter() {
             let alike = self.marks.iter().filter(|m| m.is_doubt() == mark.is_doubt()).count();
             if alike < MAX_MARKS / 2 && !self.marks.contains(mark) {
-                Rc::make_mut(&mut self.marks).push(mark.clone());
+                self.marks.edit().push(mark.clone());
             }
         }
         self.settled()
@@ -258,7 +293,7 @@ impl Known {
             absent: self.absent.intersection(other.absent),
             escaped: self.escaped_or_absent(other, self.escaped, other.escaped),
             doubled: self.escaped_or_absent(other, self.doubled, other.doubled),
-            marks: Rc::new(marks),
+            marks: marks.into(),
             guard: self.guard.or(other.guard),
         }
     }

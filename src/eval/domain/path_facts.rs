@@ -41,6 +41,20 @@ impl PathFacts {
 
     /// What a check established about an input, and so about what it derives from.
     pub fn about(input: &Input, known: Known) -> Self {
+        // What a replacement removed may still be in the original.
+        if let Some((original, Link::Rewritten)) =
+            input.node.parent.as_ref().filter(|_| !known.absent.is_empty())
+        {
+            let shared = Known {
+                absent: known.absent.intersection(input.known.absent.complement()),
+                ..known.keeping(Traits::empty(), false)
+            };
+            let own = Self::from(Held {
+                inputs: vec![(input.node.clone(), Rc::new(known))],
+                choices: Vec::new(),
+            });
+            return Self::about_node(original, Link::Rewritten.up(&shared)).and(&own);
+        }
         Self::about_node(&input.node, known)
     }
 
@@ -96,7 +110,7 @@ impl PathFacts {
     }
 
     fn knows_ancestor(&self, node: &Node) -> bool {
-        node.lineage().any(|node| self.own(node.id).is_some())
+        node.lineage().any(|node| self.own(node.id).is_some_and(|known| !known.is_weak()))
     }
 
     /// Adds what follows once every element has been through the checks that one was.
@@ -171,6 +185,7 @@ impl PathFacts {
             let known = match (self.own(node.id), other.own(node.id)) {
                 (Some(a), Some(b)) if Rc::ptr_eq(a, b) => a.clone(),
                 (Some(a), Some(b)) if a == b => a.clone(),
+                (Some(only), None) | (None, Some(only)) if only.is_weak() => return None,
                 (None, _) if !self.knows_ancestor(node) => return None,
                 (_, None) if !other.knows_ancestor(node) => return None,
                 _ => {
@@ -240,6 +255,18 @@ impl PathFacts {
                 .cloned()
                 .collect(),
         })
+    }
+
+    /// Without the inputs that are pinned, whose values already say so.
+    #[must_use]
+    pub fn unpinned(&self) -> Self {
+        let inputs = self
+            .inputs()
+            .iter()
+            .filter(|(_, known)| !known.has(Traits::CONSTANT))
+            .cloned()
+            .collect();
+        Self::from(Held { inputs, choices: Vec::new() })
     }
 
     /// Only the settings and tests.

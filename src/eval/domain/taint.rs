@@ -116,9 +116,10 @@ impl Link {
 }
 
 fn about(mut known: Known, hazard: Hazard) -> Known {
-    Rc::make_mut(&mut known.marks)
-        .iter_mut()
-        .for_each(|mark| mark.hazard = mark.hazard.or(Some(hazard)));
+    if known.marks.iter().all(|mark| mark.hazard.is_some()) {
+        return known;
+    }
+    known.marks.edit().iter_mut().for_each(|mark| mark.hazard = mark.hazard.or(Some(hazard)));
     known
 }
 

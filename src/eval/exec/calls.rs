@@ -216,6 +216,14 @@ impl Machine<'_> {
         let is_same = |frame: &&Frame| frame.function.scope == closure.scope && frame.site == span;
         if active().filter(is_same).count() + 1
             >= MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2
+            || active()
+                .filter(|frame| {
+                    frame.function.scope == closure.scope
+                        && self.phase == Phase::Tracing
+                        && frame.function.this.is_none()
+                })
+                .count()
+                >= MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4
             || active().count() >= MAX_REENTRY.1
         {
             return Ok(self.recursive_result(&args));

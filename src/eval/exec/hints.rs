@@ -70,6 +70,17 @@ impl Machine<'_> {
         }
     }
 
+    fn is_lost_list(&self, value: &Value) -> bool {
+        let is_lost = |element: &Element| {
+            element
+                .value
+                .alternatives()
+                .all(|value| matches!(value, Value::Unknown(_) | Value::Nil))
+        };
+        let list = value.as_obj().filter(|_| self.registry.is_sweeping && self.is_list(value));
+        list.is_some_and(|id| self.heap[id].elements.iter().all(is_lost))
+    }
+
     pub fn declared_as(&mut self, value: Value, declared: &Value, span: Span) -> Value {
         value.map(|value| match (value, declared) {
             _ if !self.gains_from_hint(value) => value.clone(),
@@ -85,6 +96,9 @@ impl Machine<'_> {
                 .first()
                 .map_or_else(Value::unknown, |first| self.declared_as(value.clone(), first, span)),
             (Value::Input(_), _) => self.decoded_as(value, declared, span),
+            _ if self.is_lost_list(value) => {
+                self.stand_in(&Value::unknown(), declared, span, 0).unwrap_or_else(|| value.clone())
+            }
             (Value::Obj(id), Value::Obj(_)) => self.decoded_as(
                 &self.heap[*id].fallback.clone().unwrap_or_default(),
                 declared,
@@ -113,6 +127,27 @@ impl Machine<'_> {
         }
         let underlying = self.underlying(declared);
         if let Some((ObjectKind::List, element)) = self.collection_type(&underlying) {
+            // While sweeping, a lost list of a base class may hold any class that derives from it.
+            let classes = element
+                .as_obj()
+                .filter(|_| self.registry.is_sweeping)
+                .map(|base| self.subclasses(base, false))
+                .unwrap_or_default();
+            let leaves: Vec<_> = classes
+                .iter()
+                .copied()
+                .filter(|class| self.subclasses(*class, true).is_empty())
+                .collect();
+            if leaves.len() > 1 {
+                let instances = leaves
+                    .into_iter()
+                    .map(|class| {
+                        Element::sure(self.example_of(class, span))
+                            .optional(self.heap.new_group(), &Default::default())
+                    })
+                    .collect();
+                return Some(self.list(instances));
+            }
             let element = self.stand_in(value, &element, span, depth + 1)?;
             return Some(self.list(vec![Element::many(element)]));
         }

@@ -17,6 +17,13 @@ const MAX_IMPLEMENTERS: usize = 6;
 impl Machine<'_> {
     pub fn instantiate(&mut self, class: ObjId, args: Args, span: Span) -> Eval {
         if self.is(Family::Go) {
+            // A function converted to a named type gains that type's methods.
+            if let Value::Func(function) = args.at(0) {
+                self.heap
+                    .edit(function.properties)
+                    .fields
+                    .insert("%class".into(), Value::Obj(class));
+            }
             return Ok(self.declared_as(args.at(0), &Value::Obj(class), span));
         }
         if self.derives_from_library(class, "enum") {

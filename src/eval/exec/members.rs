@@ -38,7 +38,15 @@ impl Machine<'_> {
                 self.nested(span, |machine| machine.object_member(*id, name, span))?
             }
             Value::Lib(lib) => self.library_member(lib, name, span),
-            Value::Func(closure) => self.function_member(closure, name),
+            Value::Func(closure) => match self.heap[closure.properties]
+                .fields
+                .get("%class")
+                .and_then(Value::as_obj)
+                .and_then(|class| self.inherited(class, name))
+            {
+                Some(method) => self.bound(&method, owner, span)?,
+                None => self.function_member(closure, name),
+            },
             Value::Native(native) => match &**native {
                 Native::Super { this, class } => self.base_member(this, *class, name, span)?,
                 Native::Partial { target, .. } => self.member(target, name, span)?,

@@ -18,7 +18,7 @@ pub struct Modules<'p> {
     pub main: Option<FileId>,
     /// Imports whose specifier could not be worked out.
     pub computed: Vec<Span>,
-    /// Where the loading of a large file was cut short.
+    /// Costly code, far from any input, that was cut short.
     pub partial: Vec<Span>,
     late: FxHashMap<(ObjId, Name), Late<'p>>,
     /// How a Python package was imported, from which its submodules are found.

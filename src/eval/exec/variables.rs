@@ -162,6 +162,7 @@ impl Machine<'_> {
             }
             ExprKind::Index(owner, key) => {
                 let (owner, key) = (self.eval(owner)?, self.eval(key)?);
+                self.registry.note_call(place.span);
                 self.set(&owner, &key, value, place.span);
             }
             ExprKind::Unary(UnaryOp::Dereference, pointer) => {

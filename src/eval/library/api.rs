@@ -41,7 +41,9 @@ impl TryFrom<String> for Paths {
 impl Paths {
     /// The last name of each path.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|path| steps(path).filter(|step| *step != CALL).last())
+        self.0
+            .iter()
+            .filter_map(|path| steps(path).filter(|step| *step != CALL && *step != "[]=").last())
     }
 
     pub fn first(&self) -> &str {

@@ -147,8 +147,16 @@ impl Machine<'_> {
                     self.judge(&element.value, Hazard::Option, sink, |_, place, known| {
                         let is_absolute = known.has(Traits::ANCHORED)
                             || known.has(Traits::CONFINED | Traits::NORMALISED);
-                        (place.before.is_empty() && !is_absolute)
-                            .then(|| as_option(name, after_dashes, after_option, known))?
+                        (place.before.trim_start_matches('-').is_empty() && !is_absolute).then(
+                            || {
+                                as_option(
+                                    name,
+                                    after_dashes,
+                                    after_option.filter(|_| place.before.is_empty()),
+                                    known,
+                                )
+                            },
+                        )?
                     });
                 }
             }

@@ -17,6 +17,8 @@ pub struct Observed {
     pub flows: Vec<Flow>,
     /// How often a new flow or effect was found.
     pub sinks_judged: u32,
+    /// How often any sink but a log was reached.
+    pub sinks_reached: u32,
     pub effects: Vec<Effect>,
     pub errors: Vec<Text>,
     /// The inputs that had any use beyond being logged.
@@ -54,6 +56,7 @@ impl Machine<'_> {
         let (inputs, mut carries) =
             self.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
         if !is_output {
+            self.observed.sinks_reached += 1;
             inputs.iter().for_each(|input| self.observed.touch(input));
         }
         carries.extend(inputs.iter().map(|input| input.node.origin.clone()));

@@ -15,6 +15,8 @@ use crate::source::{FileId, Span};
 
 const ENTRY_STEPS: u64 = 6_000_000;
 const CALLBACK_STEPS: u64 = 2_000_000;
+/// Once the entry point has shown a surface, the sweep can be left to find the rest.
+const SECOND_LOOK_STEPS: u64 = 250_000;
 const GLANCE_STEPS: u64 = 6_000;
 /// How far up from a registration the sweep looks for the caller that supplies its name.
 const CALLER_ROUNDS: usize = 3;
@@ -26,6 +28,8 @@ const WIRE_METHODS: [&str; 6] =
 pub struct Imports {
     /// The files that import an SDK at any remove.
     near_sdk: FxHashSet<FileId>,
+    /// The files that import a registration at any remove.
+    pub near_sites: FxHashSet<FileId>,
     importers: FxHashMap<FileId, Vec<FileId>>,
     with_sdk: Vec<FileId>,
 }
@@ -77,6 +81,8 @@ impl Machine<'_> {
         let mut sites = self.watch(&candidates, &names);
         let wire_sites = self.watch(files, &WIRE_METHODS);
         self.registry.sites.retain(|span, _| wire_sites.iter().all(|site| site.span != *span));
+        self.registry.imports.near_sites =
+            imports.reaching(sites.iter().chain(&wire_sites).map(|site| site.span.file));
         let relevant = imports.reaching(
             sites
                 .iter()
@@ -102,6 +108,7 @@ impl Machine<'_> {
         }
 
         self.registry.is_sweeping = true;
+        self.call_exported_factories(&sites, &imports);
         sites.sort_by_key(|site| !self.is_constructor_name(&site.name));
         for _ in 0..CALLER_ROUNDS {
             let wrappers = self.sweep(&sites);
@@ -207,6 +214,41 @@ impl Machine<'_> {
         self.run_deferred();
     }
 
+    /// A package can export a function that builds its server, for a host to call.
+    fn call_exported_factories(&mut self, sites: &[Site], imports: &Imports) {
+        let mut roots: Vec<FileId> = self
+            .files_with_unreached(sites, imports)
+            .into_iter()
+            .filter(|file| {
+                !imports.importers.contains_key(file) && self.modules.loaded.contains_key(file)
+            })
+            .collect();
+        roots.sort_unstable();
+        for file in
+            roots.into_iter().filter(|_| self.family == Family::JavaScript).collect::<Vec<_>>()
+        {
+            let module = self.load(file);
+            for name in self.export_names(file).into_iter().take(8) {
+                let span = Span { file, start: 0, end: 0 };
+                let mut exported = None;
+                self.start_up(GLANCE_STEPS, false, |machine| {
+                    exported = machine.member(&module, &name, span).ok()
+                });
+                let is_factory = |function: &Closure| {
+                    function.code.params.len() <= 1
+                        && self
+                            .files_with_unreached(sites, imports)
+                            .contains(&function.code.span.file)
+                };
+                if let Some(Value::Func(function)) = exported
+                    .filter(|value| matches!(value, Value::Func(function) if is_factory(function)))
+                {
+                    self.enter_unprepared(Closure::clone(&function), span);
+                }
+            }
+        }
+    }
+
     /// Calls a command's function with the options that were declared for it.
     fn call_with_options(&mut self, function: &Value, data: &Value, span: Span) {
         let named = if self.is(Family::Python) { self.options.clone() } else { Vec::new() };
@@ -228,7 +270,7 @@ impl Machine<'_> {
                     Ok(Value::Nil)
                 });
             });
-            if steps == GLANCE_STEPS {
+            if steps < CALLBACK_STEPS {
                 self.registry.exhausted.truncate(cut_short);
             }
         }
@@ -238,6 +280,15 @@ impl Machine<'_> {
     /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
     /// still unreached is run in full; near the SDK, a glance finds a transport or a route.
     fn steps_for(&self, callback: &Value) -> Option<u64> {
+        if self.unwrapped(callback).is_some_and(|function| {
+            self.registry.handler_code.contains(&Arc::as_ptr(&function.code))
+        }) {
+            return None;
+        }
+        let has_surface = self.registry.servers.iter().any(|record| {
+            record.entries.len() > 2
+                && self.modules.main.is_some_and(|main| record.server.entry_points.contains(&main))
+        });
         let file = self
             .unwrapped(callback)
             .map_or(self.modules.main, |function| Some(function.code.span.file))?;
@@ -249,7 +300,7 @@ impl Machine<'_> {
             .map(|(site, _)| site.file);
         let imports = &self.registry.imports;
         if imports.reaching(unreached).contains(&file) {
-            return Some(CALLBACK_STEPS);
+            return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
         }
         (self.modules.main == Some(file) || imports.near_sdk.contains(&file))
             .then_some(GLANCE_STEPS)
@@ -267,7 +318,9 @@ impl Machine<'_> {
             }
             for function in &site.functions {
                 let key = Arc::as_ptr(function);
-                if self.is_reached(site) || !entered.insert(key) {
+                let is_unresolved =
+                    self.registry.unresolved.iter().any(|(_, span)| *span == site.span);
+                if self.is_reached(site) && !is_unresolved || !entered.insert(key) {
                     continue;
                 }
                 let Some(closure) = self.closure_of(key) else { continue };

@@ -2,7 +2,7 @@
 
 use super::registry::Handler;
 use super::schema::Schema;
-use crate::eval::domain::{Args, Element, Known, Lib, Object, PathFacts, Traits, Value};
+use crate::eval::domain::{Args, Element, Known, Lib, Object, Traits, Value};
 use crate::eval::library::{Family, Takes};
 use crate::eval::machine::{Eval, Machine};
 use crate::facts::{ItemKind, Origin};
@@ -36,8 +36,7 @@ impl Machine<'_> {
             Some(schema) => self.validated(&raw, schema, span)?,
             None => raw.clone(),
         };
-        // The values now hold what the schema established.
-        self.facts = PathFacts::default();
+        self.facts = self.facts.unpinned();
         let subject = match (request.kind, request.fixed_uri) {
             (ItemKind::Resource, Some(uri)) => Value::str(uri),
             (ItemKind::Resource, None) => self
@@ -89,6 +88,14 @@ impl Machine<'_> {
                 }
                 Takes::Signature => {
                     args.named = self.by_signature(handler, &arguments, request.kind, span)?;
+                    let takes_any = function.as_ref().is_some_and(|function| {
+                        function
+                            .code
+                            .params
+                            .iter()
+                            .any(|param| param.kind == crate::ir::ParamKind::RestNamed)
+                    });
+                    args.more_named = takes_any.then(|| raw.clone());
                     continue;
                 }
             };

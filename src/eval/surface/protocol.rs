@@ -78,8 +78,7 @@ impl Machine<'_> {
                 server
             }
             _ => {
-                let server = self.server_for(&receiver, span);
-                self.registry.servers[server].server.roots_requested.get_or_insert(span);
+                self.registry.roots_requested.push(span);
                 Value::from_origins(vec![crate::facts::Origin::ClientRoots])
             }
         })

@@ -261,6 +261,10 @@ impl<'p> Machine<'p> {
                 validates: self.enforces_schema(model, call),
                 span: call.span,
             };
+            self.registry.handler_code.extend(
+                self.unwrapped(&handler.function)
+                    .map(|function| std::sync::Arc::as_ptr(&function.code)),
+            );
             if definition.schema.is_nil() && self.is(Family::Go) {
                 definition.schema = self.typed_arguments(&handler);
             }

@@ -29,6 +29,9 @@ pub struct Registry<'p> {
     pub exhausted: Vec<Span>,
     pub imports: super::discovery::Imports,
     pub is_sweeping: bool,
+    pub roots_requested: Vec<Span>,
+    /// The functions that are registered as handlers.
+    pub handler_code: FxHashSet<*const Function>,
     /// How many calls have constructed a server or registered on one.
     pub additions: u32,
     /// Descriptions set after registration: the item's name, the text, and what sets it off.
@@ -108,6 +111,10 @@ impl Registry<'_> {
 
     pub fn literal_span(&self, text: &Name) -> Option<Span> {
         self.literals.get(&text.as_ptr()).map(|(_, span)| *span)
+    }
+
+    pub fn leads_to_site(&self, file: crate::source::FileId) -> bool {
+        self.imports.near_sites.contains(&file)
     }
 
     pub fn note_call(&mut self, span: Span) {

@@ -87,9 +87,8 @@ impl Machine<'_> {
                 std::mem::take(&mut stand_in.handlers),
                 std::mem::take(&mut stand_in.mounts),
             );
-            let (transports, roots, runtime_tools) = (
+            let (transports, runtime_tools) = (
                 std::mem::take(&mut stand_in.server.transports),
-                stand_in.server.roots_requested,
                 std::mem::take(&mut stand_in.runtime_tools),
             );
             for entry in entries {
@@ -105,7 +104,6 @@ impl Machine<'_> {
             record.mounts.extend(mounts);
             record.runtime_tools.extend(runtime_tools);
             record.server.transports.extend(transports);
-            record.server.roots_requested = record.server.roots_requested.or(roots);
             self.registry
                 .unresolved
                 .iter_mut()
@@ -145,6 +143,17 @@ impl Machine<'_> {
         {
             self.add_entry(index, entry, site);
         }
+        // A name with holes is what a sweep made of a wrapper before its callers were found.
+        let entries = &mut self.registry.servers[index].entries;
+        let site =
+            |entry: &super::registry::Entry| entry.handler.as_ref().map(|handler| handler.span);
+        let is_whole =
+            |entry: &super::registry::Entry| !entry.item.name.contains(crate::facts::Text::HOLE);
+        let settled: rustc_hash::FxHashSet<_> =
+            entries.iter().filter(|entry| is_whole(entry)).map(site).collect();
+        entries.retain(|entry| {
+            is_whole(entry) || entry.item.kind != ItemKind::Tool || !settled.contains(&site(entry))
+        });
         let has_tools = self.registry.servers[index]
             .entries
             .iter()
@@ -204,6 +213,7 @@ impl Machine<'_> {
             .filter(|(_, span)| is_read_here(span))
             .map(|(name, span)| (name.clone(), *span))
             .collect();
+        server.roots_requested = self.registry.roots_requested.iter().copied().find(is_read_here);
         (server.transports, server.startup) = (transports, startup);
     }
 
@@ -272,7 +282,7 @@ impl Machine<'_> {
                 false,
             )
         });
-        let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this large file registers nothing, and its start-up code was followed only in part".into(), false));
+        let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this code is costly and no input was seen to reach it, so it was followed only in part".into(), false));
         exhausted.chain(computed).chain(partial).collect()
     }
 }

@@ -143,6 +143,12 @@ impl Finder<'_> {
             }
             E::Assign(target, value) => {
                 if let Pattern::Place(place) = &**target {
+                    // A store into an SDK's own table registers too.
+                    if let E::Index(table, _) = &place.kind
+                        && let E::Member(_, name) = &table.kind
+                    {
+                        self.note(name, place.span);
+                    }
                     self.expr(place);
                 }
                 self.expr(value);

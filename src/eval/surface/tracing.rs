@@ -25,7 +25,7 @@ impl<'p> Machine<'p> {
     pub(super) fn budgeted(&mut self, steps: u64, run: impl FnOnce(&mut Self)) {
         let granted = steps.min(self.budget.total / 4).max(self.budget.total.min(20_000));
         (self.budget.steps, self.budget.nesting, self.budget.loops) = (granted, 0, 0);
-        self.memo = Default::default();
+        self.memo.start_run();
         crate::eval::domain::work::reset();
         let scope = self.scope;
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(self))).is_err() {
