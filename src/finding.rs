@@ -54,6 +54,22 @@ pub struct Finding {
     /// These replace the rule's general wording.
     pub impact: Option<String>,
     pub fix: Option<String>,
+    pub patch: Option<Patch>,
+}
+
+/// A mechanical fix.
+#[derive(Clone, Debug)]
+pub struct Patch {
+    /// What it does, and what it leaves to do.
+    pub summary: String,
+    /// In order, and without overlaps.
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
 }
 
 impl Finding {
@@ -71,6 +87,7 @@ impl Finding {
             evidence: Vec::new(),
             impact: None,
             fix: None,
+            patch: None,
         }
     }
 }

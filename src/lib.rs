@@ -13,6 +13,7 @@ mod ir;
 mod link;
 mod load;
 mod lower;
+mod patch;
 mod report;
 mod review;
 mod rules;
@@ -62,6 +63,7 @@ fn review_program(program: &link::Program, options: &Options) -> Result<Review, 
     let context = rules::Context { program, analysis: &analysis };
     let mut results = rules::check(&context);
     rules::custom::check(options.config.rules, &context, &mut results);
+    patch::offer(&context, &mut results.findings);
 
     let sdk_versions = (analysis.servers.iter())
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))

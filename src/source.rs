@@ -1,5 +1,6 @@
 //! The target's files as decoded text, and positions in them. Every stage shares these.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
@@ -35,12 +36,47 @@ pub struct SourceFile {
     pub language: Option<Language>,
     /// For compiled JavaScript that ships one.
     pub source_map: OnceLock<crate::load::SourceMap>,
+    /// `None` when the bytes cannot be had back from the text, so that no patch would apply.
+    pub storage: Option<Storage>,
     line_starts: OnceLock<Vec<u32>>,
+}
+
+/// How the bytes of a UTF-8 file differ from its decoded text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Storage {
+    pub bom: bool,
+    pub crlf: bool,
+}
+
+impl Storage {
+    fn of(bytes: &[u8], text: &str) -> Option<Self> {
+        let body = bytes.strip_prefix("\u{FEFF}".as_bytes());
+        let (bom, body) = (body.is_some(), body.unwrap_or(bytes));
+        let storage = Self { bom, crlf: body.len() != text.len() };
+        (storage.line_ends(text).as_bytes() == body).then_some(storage)
+    }
+
+    /// The text with the file's own line ends.
+    pub fn line_ends(self, text: &str) -> Cow<'_, str> {
+        if self.crlf { text.replace('\n', "\r\n").into() } else { text.into() }
+    }
 }
 
 impl SourceFile {
     pub fn new(path: String, text: String, language: Option<Language>) -> Self {
-        Self { path, text, language, source_map: OnceLock::new(), line_starts: OnceLock::new() }
+        Self {
+            path,
+            text,
+            language,
+            source_map: OnceLock::new(),
+            storage: None,
+            line_starts: OnceLock::new(),
+        }
+    }
+
+    /// Notes the bytes that the text was decoded from.
+    pub fn stored_as(self, bytes: &[u8]) -> Self {
+        Self { storage: Storage::of(bytes, &self.text), ..self }
     }
 
     /// The line of a byte offset, counted from 1, and the offset at which that line starts.

@@ -47,6 +47,10 @@ impl<'a> Publisher<'a> {
         Ok(Self { args, destinations, template })
     }
 
+    pub fn writes(&self, format: Format) -> bool {
+        self.destinations.iter().any(|(own, _)| *own == format)
+    }
+
     /// Writes every report, and applies the gate.
     pub fn publish(&self, review: &Review, options: &Options) -> Result<Outcome, Error> {
         self.write_all(|format, style| report::render(review, format, style))?;

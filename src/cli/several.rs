@@ -10,10 +10,14 @@ use super::input;
 use super::output::Publisher;
 use crate::error::Error;
 use crate::load::remote;
+use crate::report::Format;
 use crate::review::{Outcome, Review, reveal};
 
 pub fn run(targets: &[PathBuf], common: &Common) -> Result<Outcome, Error> {
     let publisher = Publisher::new(common)?;
+    if publisher.writes(Format::Patch) {
+        return Err(Error::OneTargetOnly("--format patch"));
+    }
     // A mistake in the user's own config is not one target's failure.
     input::options(&common.analysis, None)?;
     let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");

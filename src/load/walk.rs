@@ -219,7 +219,8 @@ impl Target {
         })?;
         self.spent.files += 1;
         self.spent.bytes += bytes.len() as u64;
-        Ok(SourceFile::new(path.to_owned(), decode::decode(bytes, language)?, language))
+        let text = decode::decode(bytes.clone(), language)?;
+        Ok(SourceFile::new(path.to_owned(), text, language).stored_as(&bytes))
     }
 
     fn tree(&self) -> io::Result<&dyn Tree> {

@@ -4,6 +4,7 @@ mod advisory;
 mod github;
 mod html;
 pub mod markdown;
+mod patch;
 mod picture;
 mod sarif;
 pub mod several;
@@ -37,6 +38,8 @@ pub enum Format {
     Advisory,
     /// Counts only, for public logs
     Summary,
+    /// The mechanical fixes, for `git apply`
+    Patch,
 }
 
 impl Format {
@@ -48,6 +51,7 @@ impl Format {
             "sarif" => Some(Self::Sarif),
             "md" | "markdown" => Some(Self::Markdown),
             "html" | "htm" => Some(Self::Html),
+            "patch" | "diff" => Some(Self::Patch),
             "txt" => Some(Self::Terminal),
             _ => None,
         }
@@ -80,6 +84,7 @@ pub fn render(review: &Review, format: Format, style: Style) -> Result<String, E
         Format::Json => json(review),
         Format::Github => github::annotations(review),
         Format::Summary => summary::counts(review),
+        Format::Patch => patch::all(review),
     })
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::words;
 use crate::catalogue::Rule;
 use crate::finding::Severity;
-use crate::review::{Finding, Gap, Place, Review};
+use crate::review::{Finding, Gap, Patch, Place, Review};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -136,7 +136,26 @@ fn result(review: &Review, finding: &Finding, rule_id: &str, rule_index: usize) 
     if !steps.is_empty() {
         result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
     }
+    if let Some(patch) = &finding.patch {
+        result["fixes"] = json!([fix(review, patch)]);
+    }
     result
+}
+
+fn fix(review: &Review, patch: &Patch) -> Value {
+    let changes = patch.files.iter().map(|file| {
+        let replacements = file.replacements.iter().map(|replacement| {
+            json!({
+                "deletedRegion": physical(review, &replacement.location)["region"],
+                "insertedContent": {"text": file.storage.line_ends(&replacement.text)},
+            })
+        });
+        json!({
+            "artifactLocation": artifact(review, &file.path),
+            "replacements": replacements.collect::<Vec<_>>(),
+        })
+    });
+    json!({"description": message(&patch.summary), "artifactChanges": changes.collect::<Vec<_>>()})
 }
 
 fn notification(review: &Review, gap: &Gap) -> Value {

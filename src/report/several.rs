@@ -83,6 +83,7 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
         Format::Sarif => super::json(&sarif::several(attempts)),
         Format::Html => super::html::several(context())?,
         Format::Advisory => each()?.join("\n"),
+        Format::Patch => return Err(Error::OneTargetOnly("--format patch")),
         Format::Github => each()?.concat(),
         Format::Summary => {
             let line = |(number, row): (usize, &Row)| {

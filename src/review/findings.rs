@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::inert::{Inert, Scrubber};
 use super::model::{Excerpt, Finding, Place, Server, Status, Step};
+use super::patch::Patch;
 use crate::Options;
 use crate::catalogue::{self, Rule};
 use crate::finding::{self, Severity};
@@ -60,6 +61,7 @@ fn word(
         missing_link: raw.missing_link.as_deref().map(|link| scrubber.text(link)),
         impact: scrubber.text(raw.impact.as_ref().unwrap_or(&rule.impact)),
         fix: scrubber.text(raw.fix.as_ref().unwrap_or(&rule.fix)),
+        patch: raw.patch.as_ref().and_then(|patch| Patch::describe(patch, scrubber)),
         references: rule.citations(speaks_older),
         ..Finding::new(rule, severity, title, place, scrubber.all(&raw.tools))
     }
@@ -93,6 +95,7 @@ impl Finding {
             missing_link: None,
             impact: Inert::default(),
             fix: Inert::default(),
+            patch: None,
             references: Vec::new(),
             fingerprint: String::new(),
             tool_fingerprints: Vec::new(),

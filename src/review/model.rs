@@ -231,6 +231,7 @@ pub struct Finding {
     pub missing_link: Option<Inert>,
     pub impact: Inert,
     pub fix: Inert,
+    pub patch: Option<super::Patch>,
     pub references: Vec<Reference>,
     pub fingerprint: String,
     /// One for each of `tools`, in their order, or a single one if there is no tool.

@@ -5,7 +5,7 @@ use crate::facts::{
     Analysis, Effect, EffectKind, Flow, Hazard, Item, Origin, Param, Server, Step, Text, Transport,
     TransportKind, Verdict,
 };
-use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::finding::{Edit, Finding, Observation, ObservationKind, Patch, Results, Severity};
 use crate::link::Versions;
 use crate::load::manifest::Manifest;
 use crate::source::{Gap, Language, SourceFile, Sources, Span};
@@ -119,6 +119,11 @@ impl Sample {
             span: Some(guard),
             server: Some(0),
         });
+        let call = sample.results.findings[1].span;
+        sample.results.findings[1].patch = Some(Patch {
+            summary: "Runs the program without a shell.".into(),
+            edits: vec![Edit { span: call, text: r#"execFile("ping", ["-c", "1", host])"#.into() }],
+        });
         sample.analysis.gaps.push(Gap {
             path: "src/plugin.ts".into(),
             line: Some(3),
@@ -129,7 +134,8 @@ impl Sample {
     }
 
     pub fn add_file(&mut self, path: &str, text: &str) -> Span {
-        let file = self.sources.add(SourceFile::new(path.into(), text.into(), None));
+        let file = SourceFile::new(path.into(), text.into(), None).stored_as(text.as_bytes());
+        let file = self.sources.add(file);
         Span { file, start: 0, end: text.len() as u32 }
     }
 

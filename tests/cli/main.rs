@@ -5,6 +5,7 @@ mod commands;
 mod common;
 mod docs;
 mod fixtures;
+mod patches;
 mod project;
 mod saved_files;
 mod secrets;

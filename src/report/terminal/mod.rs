@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 
 use super::{Style, words};
 use crate::finding::Severity;
-use crate::review::{Decision, Finding, Review, Step};
+use crate::review::{Decision, Finding, Patch, Review, Step};
 pub use listing::{explanation, rules, surface};
 pub(super) use page::head;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
@@ -166,6 +166,24 @@ fn one_finding(page: &mut Page, finding: &Finding, earlier: &[&Finding]) {
         None => {
             page.field("Impact", &finding.impact);
             page.field("Fix", &finding.fix);
+        }
+    }
+    finding.patch.iter().for_each(|it| patch(page, it));
+}
+
+/// Only the lines that change, without the indentation that each hunk's have in common.
+fn patch(page: &mut Page, patch: &Patch) {
+    page.field("Patch", &patch.summary);
+    for diff in patch.diffs() {
+        page.line(&[(DIM, "       ┌ "), (PLAIN, &diff.path)]);
+        for hunk in &diff.hunks {
+            let changed = || hunk.iter().filter(|line| line.sign != ' ');
+            let depth = |text: &str| text.len() - text.trim_start_matches([' ', '\t']).len();
+            let indent = changed().map(|line| depth(&line.text)).min().unwrap_or(0);
+            for line in changed() {
+                let number = (line.sign == '-').then_some(line.number);
+                page.changed_line(number, &line.text[indent..]);
+            }
         }
     }
 }

@@ -78,6 +78,23 @@ impl Page {
         self.text.push('\n');
     }
 
+    /// A line that a patch removes, which has a number, or adds. It is wrapped, never cut.
+    pub fn changed_line(&mut self, number: Option<u32>, text: &str) {
+        let (lead, colour) = match number {
+            Some(number) => (format!("{number:>6} - "), AnsiColor::Red),
+            None => (format!("{:6} + ", ""), AnsiColor::Green),
+        };
+        let (style, indent) = (colour.on_default(), " ".repeat(lead.width() + 4));
+        let options = textwrap::Options::new(self.width.max(40))
+            .initial_indent(&lead)
+            .subsequent_indent(&indent)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&text.trim_end().replace('\t', "    "), options) {
+            self.line(&[(style, &line)]);
+        }
+    }
+
     /// A numbered line of source, with its marked part underlined and labelled.
     pub fn excerpt(&mut self, line: u32, excerpt: &Excerpt, label: &str, style: Style) {
         let number = format!("{line:>6} │ ");

@@ -1,5 +1,6 @@
 //! Findings from input that reaches a sink. One flaw is one finding, which lists its tools.
 
+mod fixes;
 mod promises;
 mod purpose;
 mod wording;
@@ -98,10 +99,10 @@ fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
                 .push(reach);
         }
     }
-    groups.into_iter().filter_map(|((rule, ..), reaches)| finding(rule, &reaches))
+    groups.into_iter().filter_map(|((rule, ..), reaches)| finding(rule, &reaches, server))
 }
 
-fn finding(rule: &'static str, reaches: &[Reach]) -> Option<Finding> {
+fn finding(rule: &'static str, reaches: &[Reach], server: &Server) -> Option<Finding> {
     let shown = reaches.iter().min_by_key(|reach| {
         (std::cmp::Reverse(reach.severity), reach.flow.setting.is_some(), reach.flow.trace.len())
     })?;
@@ -115,7 +116,7 @@ fn finding(rule: &'static str, reaches: &[Reach]) -> Option<Finding> {
         by_design: shown.by_design,
         evidence: wording::evidence(shown, reaches),
         impact: wording::impact(shown),
-        fix: wording::fix(shown),
+        fix: fixes::fix(shown, server.language),
         ..Finding::new(rule, shown.severity, shown.flow.sink, wording::title(shown))
     })
 }

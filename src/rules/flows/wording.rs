@@ -3,7 +3,7 @@
 use super::{Reach, purpose};
 use crate::facts::{EffectKind, Hazard, Origin};
 
-fn source_name(origin: &Origin) -> String {
+pub fn source_name(origin: &Origin) -> String {
     match origin {
         Origin::Argument(path) if path.is_empty() => "the arguments".into(),
         Origin::Argument(path) if path.starts_with('(') => {
@@ -130,17 +130,4 @@ pub fn impact(reach: &Reach) -> Option<String> {
         _ => return None,
     };
     Some(text.into())
-}
-
-pub fn fix(reach: &Reach) -> Option<String> {
-    let switch = reach
-        .flow
-        .weak_guards
-        .iter()
-        .find_map(|guard| guard.note.strip_prefix("it is off unless "));
-    match switch {
-        _ if reach.by_design => Some("Run the server in a sandbox with only the access that it needs, and have a person approve each call.".into()),
-        Some(condition) => Some(format!("Make sure that {condition}, or turn the check on by default.")),
-        None => None,
-    }
 }

@@ -1,0 +1,67 @@
+//! Splits a command line into words as a shell would, if splitting is all that the shell does.
+
+use super::text::{Piece, Unit, push, units};
+
+pub type Word<'p> = Vec<Piece<'p>>;
+
+/// `None` for a pipe, a redirection, a pattern of files, a variable, an escape or a second line.
+pub fn split<'p>(pieces: &[Piece<'p>]) -> Option<Vec<Word<'p>>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Word>, None);
+    for unit in units(pieces) {
+        let character = match unit {
+            Unit::Char(character) => character,
+            Unit::Value(value) => {
+                word.get_or_insert_default().push(Piece::Value(value));
+                continue;
+            }
+        };
+        match (quote, character) {
+            (None, ' ' | '\t') => words.extend(word.take()),
+            (None, '\'' | '"') => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            (Some(open), _) if open == character => quote = None,
+            (Some('"'), '$' | '`' | '\\') => return None,
+            (None, _) if !character.is_alphanumeric() && !"-_./:=,@+%".contains(character) => {
+                return None;
+            }
+            _ => push(word.get_or_insert_default(), character),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
+
+/// The text of a word that holds no value.
+pub fn constant<'w>(word: &'w Word) -> Option<&'w str> {
+    if let [Piece::Text(text)] = &word[..] { Some(text) } else { None }
+}
+
+pub fn starts_with_value(word: &Word) -> bool {
+    word.first().and_then(Piece::value).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Option<Vec<String>> {
+        let words = split(&[Piece::Text(line.into())])?;
+        Some(words.iter().map(|word| constant(word).unwrap_or_default().to_owned()).collect())
+    }
+
+    #[test]
+    fn quotes_group_words_and_are_taken_off() {
+        assert_eq!(words(r#" a  'b $c' --d="e f"g '' "#).unwrap(), ["a", "b $c", "--d=e fg", ""]);
+    }
+
+    #[test]
+    fn whatever_else_a_shell_acts_on_is_refused() {
+        for rest in
+            ["| b", "> b", "&& b", "; b", "*.md", "~/b", "$B", "\"$B\"", "\\ b", "\nb", "'b"]
+        {
+            assert_eq!(words(&format!("a {rest}")), None, "{rest}");
+        }
+    }
+}
