@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Checks that targets made to exhaust mcp-review end within its bounds, and hide nothing."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from measure import measure, review_command
+from synthetic import DIALECTS, GO, PYTHON, TYPESCRIPT, Dialect, Files, write
+
+MAX_SECONDS = 10
+MAX_MB = 1024
+MB = 1_000_000
+
+
+def beside(dialect: Dialect, code: str, extension: str = "") -> Files:
+    """A server that loads `code` from a file of its own."""
+    imports = {"ts": 'import "./load.js";', "py": "import load", "go": ""}[dialect.extension]
+    package = "package main\n" if dialect is GO else ""
+    name = f"load.{extension or dialect.extension}"
+    return dialect.with_parts(imports=imports) | {name: package + code}
+
+
+def assigning(dialect: Dialect, value: str) -> str:
+    return f"{'' if dialect is PYTHON else 'var '}x = {value}\n"
+
+
+def nesting(dialect: Dialect, before: str, after: str) -> Files:
+    return beside(dialect, assigning(dialect, before * 100_000 + "1" + after * 100_000))
+
+
+def comments(dialect: Dialect) -> Files:
+    if dialect is PYTHON:
+        return beside(dialect, "def f():\n    a()\n" + "    # note\n" * 200_000 + "    b()\n")
+    keyword = "func" if dialect is GO else "function"
+    return beside(dialect, f"{keyword} f() {{\na()\n" + "// note\n" * 200_000 + "b()\n}\n")
+
+
+def dense_list(dialect: Dialect, size: int) -> Files:
+    items = "1," * (size // 2)
+    return beside(
+        dialect, assigning(dialect, f"[]int{{{items}}}" if dialect is GO else f"[{items}]")
+    )
+
+
+def dense_calls(dialect: Dialect, size: int) -> Files:
+    calls = "a(b,c);" * (size // 7)
+    return beside(dialect, f"func init() {{{calls}}}\n" if dialect is GO else calls)
+
+
+def bundle(size: int) -> Files:
+    unit = (
+        "function f%d(e,t){if(!e||typeof t!='string')return null;return e.items.map(n=>n.name+t)}"
+    )
+    return beside(TYPESCRIPT, "".join(unit % n for n in range(size // (len(unit) + 4))), "js")
+
+
+def fan_out(dialect: Dialect) -> Files:
+    """Sixty functions that each call the next twice, from start-up and from a tool."""
+    function, last = {
+        "ts": (
+            "function f%d(x) { return f%d(x + 'a') + f%d(x + 'b') }\n",
+            "const f60 = (x) => x\n",
+        ),
+        "py": ("def f%d(x): return f%d(x + 'a') + f%d(x + 'b')\n", "def f60(x): return x\n"),
+        "go": (
+            'func f%d(x string) string { return f%d(x+"a") + f%d(x+"b") }\n',
+            "func f60(x string) string { return x }\n",
+        ),
+    }[dialect.extension]
+    functions = "".join(function % (n, n + 1, n + 1) for n in range(60)) + last
+    tool = dialect.tool.substitute(n=0).replace('"shelf0/" + name', "f0(name)")
+    tool = tool.replace("filepath.Base", "f0")
+    if dialect is GO:
+        return dialect.with_parts('f0("")', tool) | {"load.go": "package main\n" + functions}
+    return dialect.with_parts(functions + 'f0("")\n', tool)
+
+
+def import_cycles(dialect: Dialect, count: int, each: int) -> Files:
+    """A ring of modules, each of which imports the next few."""
+    line = "from m%d import *\n" if dialect is PYTHON else 'export * from "./m%d.js";\n'
+    ring = {
+        f"m{n}.{dialect.extension}": "".join(line % ((n + k + 1) % count) for k in range(each))
+        for n in range(count)
+    }
+    first = "from m0 import a\na()" if dialect is PYTHON else 'import { a } from "./m0.js"; a();'
+    return beside(dialect, first) | ring
+
+
+def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
+    for language, dialect in DIALECTS.items():
+        yield f"100,000 nested brackets, {language}", partial(nesting, dialect, "(", ")")
+        yield f"100,000 nested calls, {language}", partial(nesting, dialect, "f(", ")")
+        yield f"100,000 chained calls, {language}", partial(nesting, dialect, "", " .a()")
+        yield f"100,000 unclosed brackets, {language}", partial(nesting, dialect, "([{", "")
+        yield f"200,000 comment lines, {language}", partial(comments, dialect)
+        for size in (3, 10, 20):
+            yield f"{size} MB line of numbers, {language}", partial(dense_list, dialect, size * MB)
+            yield f"{size} MB line of calls, {language}", partial(dense_calls, dialect, size * MB)
+        yield f"exponential fan-out, {language}", partial(fan_out, dialect)
+        if dialect is not GO:
+            yield f"a cycle of 5,000 imports, {language}", partial(import_cycles, dialect, 5000, 1)
+            yield (
+                f"100 modules that import each other, {language}",
+                partial(import_cycles, dialect, 100, 99),
+            )
+    for size in (10, 20):
+        yield f"{size} MB minified bundle", partial(bundle, size * MB)
+
+
+def check(binary: Path, name: str, files: Files) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        target, output = write(Path(scratch, "server"), files), Path(scratch, "report.json")
+        cost = measure(review_command(binary, target), 6 * MAX_SECONDS, output)
+        report = json.loads(output.read_bytes()) if cost.code == 1 else {"findings": [], "gaps": []}
+    found = any(
+        finding["rule"] == "command-injection" and "ping" in finding["tools"]
+        for finding in report["findings"]
+    )
+    met = found and cost.wall <= MAX_SECONDS and cost.peak_mb <= MAX_MB
+    lost = any(gap["blocking"] for gap in report["gaps"])
+    outcome = ("a gap" if lost else "analysed") if found else f"finding lost (exit {cost.code})"
+    cells = [name, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.peak_mb:.0f}", outcome]
+    print(f"| {' | '.join(cells)} | {'yes' if met else 'no'} |", flush=True)
+    return met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", type=Path, default=Path("target/release/mcp-review"))
+    parser.add_argument("--only", default="", help="part of a case's name")
+    args = parser.parse_args()
+    if not args.binary.is_file():
+        sys.exit(f"{args.binary} is missing: run `cargo build --release`")
+    print("| Case | Wall s | CPU s | MB | Outcome | Met |\n|---|---|---|---|---|---|")
+    chosen = [(name, make) for name, make in cases() if args.only in name]
+    met = [check(args.binary.absolute(), name, make()) for name, make in chosen]
+    sys.exit(0 if met and all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,230 @@
+#!/usr/bin/env python3
+"""Measures mcp-review's time and memory beside its peers. README.md explains each row."""
+
+import argparse
+import json
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import synthetic
+from checkouts import checkout, clone_of
+from measure import Command, Cost, measure, review_command, typical
+
+ROWS = ("parse", "semgrep", "agent-shield", "one-file", "memory", "scaling")
+NO_NETWORK = ("unshare", "--net", "--map-root-user")
+TIMEOUT = 1800
+START_UP_RUNS = 41
+BASE_FILES = 500
+BASE_TOOLS = 100
+# The exit codes with which each program has written a report.
+REPORTED = {"ours": (0, 1, 3), "parse": (0,), "semgrep": (0, 1), "agent-shield": (0, 1)}
+
+
+@dataclass(frozen=True)
+class Result:
+    measure: str
+    figure: str
+    bar: str
+    met: bool
+
+
+@dataclass
+class Server:
+    name: str
+    language: str
+    folder: Path
+    costs: dict[str, Cost] = field(default_factory=dict)
+
+
+def servers(args: argparse.Namespace) -> Iterator[Server]:
+    for line in (args.cases / "surface.jsonl").read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        name = f"{case['repo']} {case['subdir']}".strip()
+        if args.only in name:
+            clone = clone_of(args.clones, case["repo"])
+            if clone is None:
+                sys.exit(f"no clone of {case['repo']} in {args.clones}; run `score.py clone`")
+            tree = checkout(clone, case["commit"], args.cache)
+            yield Server(name, case["language"], tree / case["subdir"])
+
+
+def semgrep_command(program: Path, rules: Path, language: str) -> Command:
+    """With the rules for one language, since loading them is much of Semgrep's time."""
+    languages = [language] if language in ("python", "go") else ["javascript", "typescript"]
+    folders = [path for name in languages for path in (rules / name).rglob("security")]
+    outermost = sorted(path for path in folders if not set(path.parents) & set(folders))
+    if not outermost:
+        sys.exit(f"{rules} is not a checkout of semgrep/semgrep-rules")
+    # The default front end spends over a minute on validating rules, which would flatter us.
+    quiet = ["--experimental", "--metrics=off", "--disable-version-check", "--quiet", "--json"]
+    return [*NO_NETWORK, program, "scan", *quiet, *(f"--config={path}" for path in outermost)]
+
+
+def commands(args: argparse.Namespace, server: Server) -> dict[str, Command]:
+    chosen = {"ours": review_command(args.binary, server.folder)}
+    if "parse" in args.rows:
+        chosen["parse"] = [args.parse_only, server.folder]
+    if "agent-shield" in args.rows and server.language != "go":
+        chosen["agent-shield"] = [
+            *NO_NETWORK,
+            args.agent_shield,
+            "scan",
+            server.folder,
+            "--format",
+            "json",
+        ]
+    if "semgrep" in args.rows:
+        semgrep = semgrep_command(args.semgrep, args.semgrep_rules, server.language)
+        chosen["semgrep"] = [*semgrep, server.folder]
+    return chosen
+
+
+def measure_server(args: argparse.Namespace, server: Server) -> None:
+    """The programs take turns, so that a change in the machine's load falls on all of them."""
+    chosen = commands(args, server)
+    runs: dict[str, list[Cost]] = {program: [] for program in chosen}
+    for turn in range(args.runs):
+        for program, command in chosen.items():
+            # Semgrep takes long enough for one run to be steady.
+            if program != "semgrep" or turn == 0:
+                runs[program].append(measure(command, TIMEOUT))
+    cells = []
+    for program, costs in runs.items():
+        cost = typical(costs)
+        if cost.code in REPORTED[program]:
+            server.costs[program] = cost
+            cells.append(f"{program} {cost.wall:.3f} s, {cost.cpu:.3f} CPU, {cost.peak_mb:.0f} MB")
+        elif program in ("ours", "parse"):
+            sys.exit(f"{chosen[program][0]} ended with {cost.code} on {server.name}")
+        else:
+            cells.append(f"{program} gave no report (exit {cost.code})")
+    print(f"{server.name}: {'; '.join(cells)}", flush=True)
+
+
+def against_parsing(measured: list[Server]) -> Result:
+    ours, parse = (sum(it.costs[name].cpu for it in measured) for name in ("ours", "parse"))
+    figure = f"{ours / parse:.2f}x ({ours:.2f} s against {parse:.2f} s)"
+    return Result("CPU time against only parsing", figure, "at most 2x", ours <= 2 * parse)
+
+
+def against_peer(measured: list[Server], peer: str, factor: int) -> Result:
+    """A server on which the peer gave no report counts for neither side."""
+    shared = [server for server in measured if peer in server.costs]
+    ours, theirs = (sum(it.costs[name].wall for it in shared) for name in ("ours", peer))
+    figure = "it reported on no server"
+    if shared:
+        figure = f"{theirs / ours:.1f}x faster ({ours:.2f} s against {theirs:.2f} s)"
+    title = f"Wall time against {peer}, {len(shared)} servers"
+    return Result(title, figure, f"at least {factor}x", bool(shared) and theirs >= factor * ours)
+
+
+def peak_memory(measured: list[Server]) -> Result:
+    largest = max(measured, key=lambda server: server.costs["ours"].peak_mb)
+    peak = largest.costs["ours"].peak_mb
+    return Result("Peak memory", f"{peak:.0f} MB ({largest.name})", "under 300 MB", peak < 300)
+
+
+def review_synthetic(binary: Path, files: synthetic.Files, runs: int) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = review_command(binary, synthetic.write(Path(scratch, "server"), files))
+        cost = typical([measure(command, TIMEOUT) for _ in range(runs)])
+    if cost.code != 1:
+        sys.exit(f"the injection in a generated server was not reported (exit {cost.code})")
+    return cost
+
+
+def one_file(binary: Path) -> Iterator[Result]:
+    version = typical([measure([binary, "--version"], TIMEOUT) for _ in range(START_UP_RUNS)]).wall
+    for language, dialect in synthetic.DIALECTS.items():
+        wall = review_synthetic(binary, dialect.with_tools(2), START_UP_RUNS).wall
+        yield Result(
+            f"A one-file server, {language}",
+            f"{wall * 1000:.1f} ms (`--version`: {version * 1000:.1f} ms)",
+            "at most 3x `--version`, or 20 ms",
+            wall <= max(3 * version, 0.020),
+        )
+
+
+def scaling(binary: Path, runs: int) -> Iterator[Result]:
+    for language, dialect in synthetic.DIALECTS.items():
+        for unit, make, base in (
+            ("files", dialect.with_modules, BASE_FILES),
+            ("tools", dialect.with_tools, BASE_TOOLS),
+        ):
+            small, large = (review_synthetic(binary, make(n), runs) for n in (base, 10 * base))
+            time, memory = large.wall / small.wall, large.peak_mb / small.peak_mb
+            yield Result(
+                f"{base} to {10 * base} {unit}, {language}",
+                f"{time:.1f}x the time ({large.wall:.2f} s), {memory:.1f}x the memory",
+                "at most 12x",
+                max(time, memory) <= 12,
+            )
+
+
+def results(args: argparse.Namespace) -> Iterator[Result]:
+    measured: list[Server] = []
+    if set(args.rows) - {"one-file", "scaling"}:
+        measured = list(servers(args)) or sys.exit(f"no server matches `{args.only}`")
+    for server in measured:
+        measure_server(args, server)
+    if "parse" in args.rows:
+        yield against_parsing(measured)
+    for peer, factor in (("semgrep", 20), ("agent-shield", 2)):
+        if peer in args.rows:
+            yield against_peer(measured, peer, factor)
+    if "one-file" in args.rows:
+        yield from one_file(args.binary)
+    if "memory" in args.rows:
+        yield peak_memory(measured)
+    if "scaling" in args.rows:
+        yield from scaling(args.binary, args.runs)
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    release = Path("target/release")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="by default, all that can be run")
+    parser.add_argument("--binary", type=Path, default=release / "mcp-review")
+    parser.add_argument("--parse-only", type=Path, default=release / "examples/parse_only")
+    parser.add_argument("--semgrep", type=Path, help="the `semgrep` program")
+    parser.add_argument("--semgrep-rules", type=Path, help="a checkout of semgrep/semgrep-rules")
+    parser.add_argument("--agent-shield", type=Path, help="the `agentshield` program")
+    parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
+    parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
+    parser.add_argument("--clones", type=Path, default=Path("clones"))
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/mcp-review-bench")
+    parser.add_argument("--only", default="", help="part of a server's repository or folder")
+    args = parser.parse_args()
+    needs = {
+        "parse": ["parse_only"],
+        "semgrep": ["semgrep", "semgrep_rules"],
+        "agent-shield": ["agent_shield"],
+    }
+    if args.rows is None:
+        args.rows = [row for row in ROWS if all(getattr(args, it) for it in needs.get(row, []))]
+    for name in ["binary", *(name for row in args.rows for name in needs.get(row, []))]:
+        path = getattr(args, name)
+        if path is None or not path.exists():
+            parser.error(f"--{name.replace('_', '-')} is missing; see bench/README.md")
+        setattr(args, name, path.absolute())
+    if args.runs < 1:
+        parser.error("--runs must be at least 1")
+    return args
+
+
+def main() -> None:
+    table = list(results(arguments()))
+    print(f"\n{platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Measure | Figure | Bar | Met |\n|---|---|---|---|")
+    for row in table:
+        print(f"| {row.measure} | {row.figure} | {row.bar} | {'yes' if row.met else 'no'} |")
+    sys.exit(0 if all(row.met for row in table) else 1)
+
+
+if __name__ == "__main__":
+    main()
