@@ -59,8 +59,8 @@ def bundle(size: int) -> Files:
     return beside(TYPESCRIPT, "".join(unit % n for n in range(size // (len(unit) + 4))), "js")
 
 
-def fan_out(dialect: Dialect) -> Files:
-    """Sixty functions that each call the next twice, from start-up and from a tool."""
+def fan_out(dialect: Dialect, at_start: bool) -> Files:
+    """Sixty functions that each call the next twice, from a tool and perhaps from start-up."""
     function, last = {
         "ts": (
             "function f%d(x) { return f%d(x + 'a') + f%d(x + 'b') }\n",
@@ -75,9 +75,10 @@ def fan_out(dialect: Dialect) -> Files:
     functions = "".join(function % (n, n + 1, n + 1) for n in range(60)) + last
     tool = dialect.tool.substitute(n=0).replace('"shelf0/" + name', "f0(name)")
     tool = tool.replace("filepath.Base", "f0")
+    start = 'f0("")\n' if at_start else ""
     if dialect is GO:
-        return dialect.with_parts('f0("")', tool) | {"load.go": "package main\n" + functions}
-    return dialect.with_parts(functions + 'f0("")\n', tool)
+        return dialect.with_parts(start, tool) | {"load.go": "package main\n" + functions}
+    return dialect.with_parts(functions + start, tool)
 
 
 def import_cycles(dialect: Dialect, count: int, each: int) -> Files:
@@ -98,10 +99,11 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
         yield f"100,000 chained calls, {language}", partial(nesting, dialect, "", " .a()")
         yield f"100,000 unclosed brackets, {language}", partial(nesting, dialect, "([{", "")
         yield f"200,000 comment lines, {language}", partial(comments, dialect)
-        for size in (3, 10, 20):
+        for size in (2, 4, 10, 20):
             yield f"{size} MB line of numbers, {language}", partial(dense_list, dialect, size * MB)
             yield f"{size} MB line of calls, {language}", partial(dense_calls, dialect, size * MB)
-        yield f"exponential fan-out, {language}", partial(fan_out, dialect)
+        yield f"exponential fan-out in a tool, {language}", partial(fan_out, dialect, False)
+        yield f"exponential fan-out at start-up, {language}", partial(fan_out, dialect, True)
         if dialect is not GO:
             yield f"a cycle of 5,000 imports, {language}", partial(import_cycles, dialect, 5000, 1)
             yield (

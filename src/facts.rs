@@ -226,6 +226,8 @@ pub struct Effect {
     pub api: String,
     /// The command, path, URL or statement. Unknown parts are [`Text::HOLE`].
     pub target: String,
+    /// What it runs is a constant that the source keeps encoded.
+    pub is_encoded: bool,
     /// Where the unknown parts of the target come from.
     pub target_origins: Vec<Origin>,
     /// Where the data in all of the call's arguments comes from.

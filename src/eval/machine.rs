@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builtins::Patterns;
+use super::builtins::{Disguises, Patterns};
 use super::domain::{
     Alt, Heap, Input, Known, Lib, Link, Node, ObjId, Object, ObjectKind, PathFacts, Value,
 };
@@ -59,6 +59,7 @@ pub struct Machine<'p> {
     pub classes: Classes,
     pub memo: Memo,
     pub patterns: Patterns,
+    pub disguises: Disguises,
     pub registry: Registry<'p>,
     pub web: super::http::Web,
     pub observed: Observed,
@@ -129,6 +130,7 @@ impl<'p> Machine<'p> {
             classes: Classes::default(),
             memo: Memo::default(),
             patterns: Patterns::default(),
+            disguises: Disguises::default(),
             registry: Registry::default(),
             web: super::http::Web::default(),
             observed: Observed::default(),

@@ -34,8 +34,22 @@ pub fn named_by(view: &View, manifest: FileId) -> Vec<Entry> {
         "manifest.json" => plain(bundle(view, folder, &document()["server"])),
         "pyproject.toml" | "setup.cfg" | "setup.py" => scripts(view, manifest, folder),
         "entry_points.txt" => scripts(view, manifest, paths::folder(folder)),
+        "mcp.json" | ".mcp.json" => plain(client_config(view, folder, &document())),
+        "Dockerfile" | "Containerfile" => plain(image(view, folder, &view.sources[manifest].text)),
         _ => Vec::new(),
     }
+}
+
+fn client_config(view: &View, folder: &str, config: &Value) -> Vec<FileId> {
+    let servers = entries(&config["mcpServers"]).chain(entries(&config["servers"]));
+    let words = servers.flat_map(|(_, it)| strings(&it["command"]).chain(strings(&it["args"])));
+    in_command(view, folder, words)
+}
+
+fn image(view: &View, folder: &str, dockerfile: &str) -> Vec<FileId> {
+    let lines = dockerfile.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
+    let commands = lines.filter(|(verb, _)| has_word("CMD ENTRYPOINT", &verb.to_ascii_uppercase()));
+    in_command(view, folder, commands.flat_map(|(_, it)| it.split([' ', '\t', ',', '[', ']'])))
 }
 
 fn package(view: &View, folder: &str, package: &Value) -> Vec<FileId> {

@@ -26,6 +26,7 @@ impl Program<'_> {
         for module in modules {
             gaps.extend(self.problems(module));
             gaps.extend(self.missing_imports(module));
+            gaps.extend(self.inline_module(module));
         }
         for (path, why) in view.into_obstacles() {
             let is_code = own::could_run(&path);
@@ -43,6 +44,7 @@ impl Program<'_> {
             rest.map(|gap| Gap { blocking: gap.blocking || is_own(&gap.path), ..gap.clone() }),
         );
         gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
+        gaps.extend(self.possible_servers(loaded));
         gaps.sort();
         gaps.dedup();
         gaps
@@ -93,6 +95,37 @@ impl Program<'_> {
                 blocking: false,
             })
             .collect()
+    }
+
+    fn inline_module(&self, module: &Module) -> Option<Gap> {
+        let file = &self.sources[module.file];
+        module.specifiers.iter().find(|it| it.starts_with("data:"))?;
+        Some(Gap {
+            path: file.path.clone(),
+            line: Some(file.line_of(file.text.find("data:").unwrap_or(0) as u32).0),
+            reason: "imports a module from a `data:` URL, which was not analysed".into(),
+            blocking: true,
+        })
+    }
+
+    /// A harmless server in plain view must not draw the eye from another among the tests.
+    fn possible_servers(&self, loaded: &[FileId]) -> Option<Gap> {
+        let (view, loaded) = (self.target.view(), BTreeSet::from_iter(loaded));
+        let mut left_out = self.other.iter().filter(|file| {
+            !loaded.contains(file)
+                && own::mentions_sdk(&self.sources[**file])
+                && (paths::is_incidental(&self.sources[**file].path)
+                    || !super::build_output::is_output(&view, **file))
+        });
+        let path = self.sources[*left_out.next()?].path.clone();
+        let more = match left_out.count() {
+            0 => String::new(),
+            count => format!(" (and {count} more files)"),
+        };
+        let reason = format!(
+            "not analysed: it uses MCP, but is taken for a test or an example that nothing loads{more}"
+        );
+        Some(Gap { path, line: None, reason, blocking: false })
     }
 
     fn unreviewed_output(&self, view: &View, loaded: &[FileId]) -> Option<Gap> {

@@ -56,24 +56,13 @@ fn without_module(view: &View, import: &str) -> Resolution {
 }
 
 /// Files with opposite build tags are all kept, since any of them may be the one that runs.
-fn files_in(view: &View, folder: &str) -> Vec<FileId> {
+pub fn files_in(view: &View, folder: &str) -> Vec<FileId> {
     let names =
         view.file_names(folder).filter(|it| it.ends_with(".go") && !it.ends_with("_test.go"));
     let mut files: Vec<FileId> =
         names.filter_map(|name| view.file(&paths::child(folder, name))).collect();
     files.retain(|file| !is_ignored(view, *file));
     files.sort();
-    files
-}
-
-pub fn package_of(view: &View, file: FileId) -> Vec<FileId> {
-    if is_ignored(view, file) {
-        return vec![file];
-    }
-    let mut files = files_in(view, view.folder_of(file));
-    if let Err(place) = files.binary_search(&file) {
-        files.insert(place, file);
-    }
     files
 }
 

@@ -18,14 +18,16 @@ mod versions;
 mod workspace;
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::ir::Module;
 use crate::load::manifest::Ecosystem;
 use crate::load::{Target, View, paths};
 use crate::source::{FileId, Language, Sources};
+pub use own::could_run;
 pub use reuse::Lowered;
 pub use versions::Versions;
 use workspace::Workspace;
@@ -41,6 +43,8 @@ pub struct Program<'t> {
     own: Vec<FileId>,
     other: Vec<FileId>,
     entry_points: Vec<(FileId, Option<String>)>,
+    /// The files of Go packages by folder, since each of them asks for all the others.
+    packages: Mutex<FxHashMap<String, Vec<FileId>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +90,7 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     }));
     other.retain(|file| !own.contains(file));
     // What is left out is lowered only on request, when it is too late to read what it imports.
-    if own.is_empty() || !own::mentions_sdk(&target.sources, &reached) {
+    if own.is_empty() || !reached.iter().any(|it| own::mentions_sdk(&target.sources[*it])) {
         lower_reachable(target, &workspace, &mut modules, other.clone());
     }
     reached.iter().for_each(|file| target.read_source_map(*file));
@@ -101,7 +105,8 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     let mut seen = BTreeSet::new();
     entry_points.retain(|entry| seen.insert(entry.clone()));
     let (own, other) = (own.into_iter().collect(), other.into_iter().collect());
-    Program { target, sources: &target.sources, modules, workspace, own, other, entry_points }
+    let (sources, packages) = (&target.sources, Mutex::default());
+    Program { target, sources, modules, workspace, own, other, entry_points, packages }
 }
 
 /// Lowers the files and all that they import, a wave at a time, and returns them all.
@@ -139,7 +144,7 @@ fn imports(view: &View, workspace: &Workspace, modules: &[&Module]) -> Vec<FileI
         let mut is_new =
             |specifier| !is_go || asked.insert((view.folder_of(module.file), specifier));
         if is_go && !go::is_ignored(view, module.file) && is_new("") {
-            files.extend(go::package_of(view, module.file));
+            files.extend(go::files_in(view, view.folder_of(module.file)));
         }
         for specifier in module.specifiers.iter().filter(|it| is_new(it)) {
             let resolution = resolve(view, workspace, module, specifier);
@@ -197,7 +202,18 @@ impl Program<'_> {
 
     /// The files of the Go package that a file belongs to.
     pub fn package_of(&self, file: FileId) -> Vec<FileId> {
-        go::package_of(&self.target.view(), file)
+        let view = self.target.view();
+        if go::is_ignored(&view, file) {
+            return vec![file];
+        }
+        let folder = view.folder_of(file);
+        let mut packages = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files =
+            packages.entry(folder.into()).or_insert_with(|| go::files_in(&view, folder)).clone();
+        if let Err(place) = files.binary_search(&file) {
+            files.insert(place, file);
+        }
+        files
     }
 
     /// The folder of the nearest manifest, which tells one project of a repository from another.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::build_output;
 use crate::load::{View, has_word, paths};
-use crate::source::{FileId, Language, Sources};
+use crate::source::{FileId, Language, SourceFile};
 
 /// The source files that the walk found, as own and other. Only paths below the target count,
 /// so a folder of examples is own code when it is the target.
@@ -50,9 +50,9 @@ fn is_test_or_declaration(name: &str) -> bool {
     }
 }
 
-/// A quick sign that the files hold a server, which spares lowering the rest.
-pub fn mentions_sdk(sources: &Sources, files: &BTreeSet<FileId>) -> bool {
+/// A quick sign that a file is part of a server or of a client.
+pub fn mentions_sdk(file: &SourceFile) -> bool {
     let signs =
         ["modelcontextprotocol/", "from mcp", "import mcp", "fastmcp", "/mcp-go", "tools/call"];
-    files.iter().any(|file| signs.iter().any(|sign| sources[*file].text.contains(sign)))
+    signs.iter().any(|sign| file.text.contains(sign))
 }

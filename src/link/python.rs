@@ -39,6 +39,14 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
         find(view, root, top)
             .is_some_and(|it| it != Resolution::File(from.file) || is_init(view, from))
     });
+    // A file that changes the search path may mean any folder that has such a module.
+    if let ([], holders @ [_, ..]) = (&roots[..], workspace.python_folders(top))
+        && from.specifiers.iter().take(MAX_IMPORTS_TRIED).any(|it| has_word("sys site", it))
+        && ["sys.path", "addsitedir"].iter().any(|it| view.sources[from.file].text.contains(it))
+        && !is_library(view, folder, top)
+    {
+        roots.extend(holders.iter().take(MAX_IMPORTS_TRIED).cloned());
+    }
     if !roots.is_empty() && is_library(view, folder, top) {
         roots.retain(|root| shadows(view, from, root, top));
     }

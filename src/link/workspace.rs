@@ -15,21 +15,28 @@ pub struct Workspace {
     projects: BTreeMap<(Ecosystem, String), Vec<String>>,
     /// For a top-level Python name, the projects that provide it, and their import roots.
     python: BTreeMap<String, Vec<(String, String)>>,
+    /// For the name of a Python module or package, the folders of the target that hold one.
+    python_folders: BTreeMap<String, Vec<String>>,
 }
 
 impl Workspace {
     pub fn discover(view: &View) -> Self {
         let mut ecosystems = BTreeSet::new();
         let mut folders = BTreeSet::new();
+        let mut workspace = Self::default();
         for (_, file) in view.sources.iter().filter(|(id, _)| view.target.was_walked(*id)) {
             ecosystems.extend(file.language.map(Ecosystem::of));
+            if let Some(module) = file.path.strip_suffix(".py") {
+                let module = module.strip_suffix("/__init__").unwrap_or(module);
+                let holders = workspace.python_folders.entry(paths::name(module).to_owned());
+                holders.or_default().push(paths::folder(module).to_owned());
+            }
             let name = paths::name(&file.path);
             if Ecosystem::ALL.iter().any(|it| it.manifest_names().contains(&name)) {
                 folders.insert(paths::folder(&file.path).to_owned());
             }
         }
         folders.extend(view.layout.ancestors(""));
-        let mut workspace = Self::default();
         for ecosystem in ecosystems {
             let listed = folders.iter().flat_map(|folder| members(view, folder, ecosystem));
             for folder in listed.chain(folders.iter().cloned()).collect::<BTreeSet<_>>() {
@@ -61,6 +68,10 @@ impl Workspace {
         };
         let folders = self.projects.get(&(ecosystem, name.to_owned()))?;
         folders.iter().rev().max_by_key(shared).map(String::as_str)
+    }
+
+    pub fn python_folders(&self, top: &str) -> &[String] {
+        self.python_folders.get(top).map_or(&[], Vec::as_slice)
     }
 
     pub fn python_providers(&self, top: &str) -> &[(String, String)] {

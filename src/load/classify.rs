@@ -100,18 +100,22 @@ fn shebang(text: &str) -> Option<Language> {
 
 pub enum Folder {
     Walked,
-    /// Version control and caches.
+    /// Version control, and caches that hold no source.
     Ignored,
+    /// What a build or test tool left, which can hold source.
+    Generated,
     /// Other people's packages.
     Installed,
 }
 
 pub fn folder_by_name(name: &str) -> Folder {
-    const IGNORED: &str = ".git .hg .svn .jj __pycache__ .mypy_cache .pytest_cache .ruff_cache \
-        .tox .nox .next .nuxt .turbo .cache .gradle .wrangler";
+    const IGNORED: &str = ".git .hg .svn .jj .mypy_cache .pytest_cache .ruff_cache .turbo .gradle";
+    const GENERATED: &str = ".tox .nox .next .nuxt .cache .wrangler";
     const INSTALLED: &str = "node_modules site-packages bower_components .yarn .pnpm-store";
     if has_word(IGNORED, name) {
         Folder::Ignored
+    } else if has_word(GENERATED, name) {
+        Folder::Generated
     } else if has_word(INSTALLED, name) {
         Folder::Installed
     } else {
@@ -130,7 +134,7 @@ pub fn folder_by_content(name: &str, listing: &Listing) -> Folder {
     {
         Folder::Installed
     } else if name == "target" && has("CACHEDIR.TAG") {
-        Folder::Ignored
+        Folder::Generated
     } else {
         Folder::Walked
     }

@@ -20,7 +20,7 @@ mod unsupported;
 mod view;
 mod walk;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
@@ -70,9 +70,13 @@ pub struct Target {
     pub folder_name: String,
     /// Source files that the walk found but could not read, sorted.
     pub unread_source: Vec<String>,
+    /// The names, without their folders, of the files of compiled code that the walk found.
+    pub native: BTreeSet<String>,
     /// How many of the sources the walk found. The rest were read on demand.
     walked: usize,
     listings: rustc_hash::FxHashMap<String, Listing>,
+    /// The first `.dist-info` in each listing that has one. It is asked for at every import.
+    wheels: rustc_hash::FxHashMap<String, String>,
     /// Files that exist but could not be read, with the reason.
     unread: BTreeMap<String, String>,
     spent: Spent,

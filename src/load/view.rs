@@ -150,8 +150,8 @@ impl<'t> View<'t> {
             .map(|name| paths::child(folder, name))
             .collect();
         if ecosystem == Ecosystem::PyPI {
-            let wheels = self.folder_names(folder).filter(|name| name.ends_with(".dist-info"));
-            paths.extend(wheels.take(1).map(|it| paths::child(folder, &format!("{it}/METADATA"))));
+            let wheel = self.target.wheels.get(folder);
+            paths.extend(wheel.map(|it| paths::child(folder, &format!("{it}/METADATA"))));
         }
         paths.iter().filter_map(|path| self.manifest(self.file(path)?)).collect()
     }

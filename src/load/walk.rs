@@ -69,6 +69,9 @@ impl Target {
         self.gaps.extend(unsupported::gaps(&self.sources, &files));
         for ((reason, blocking), mut skipped) in found.skipped {
             skipped.sort();
+            if reason.ends_with(NATIVE) {
+                self.native.extend(skipped.iter().map(|path| paths::name(path).to_owned()));
+            }
             for path in skipped.iter().take(MAX_ALIKE) {
                 self.gap(&path.replace('\0', ""), reason.clone(), blocking);
             }
@@ -98,7 +101,7 @@ impl Target {
             };
             match classify::folder_by_content(paths::name(&folder), &listing) {
                 Folder::Installed if depth > 0 => found.skip(folder.clone(), INSTALLED, false),
-                Folder::Ignored if depth > 0 => {}
+                Folder::Generated if depth > 0 => found.skip(folder.clone(), GENERATED, false),
                 _ => {
                     found.entries += listing.len();
                     for below in self.sort_entries(&folder, &listing, &mut found)? {
@@ -110,7 +113,7 @@ impl Target {
                     }
                 }
             }
-            self.listings.insert(folder, listing);
+            self.keep_listing(folder, listing);
         }
         Ok(found)
     }
@@ -126,7 +129,9 @@ impl Target {
         for (name, entry) in listing {
             let path = paths::child(folder, name);
             match entry {
+                Entry::Folder if name == "__pycache__" => self.check_bytecode(&path, found)?,
                 Entry::Folder => match classify::folder_by_name(name) {
+                    Folder::Generated => found.skip(path, GENERATED, false),
                     Folder::Walked => folders.push(path),
                     Folder::Installed => found.skip(path, INSTALLED, false),
                     Folder::Ignored => {}
@@ -142,6 +147,23 @@ impl Target {
             }
         }
         Ok(folders)
+    }
+
+    /// Bytecode that is tied to its source's time cannot survive being shipped. Bytecode that is
+    /// tied to a hash can, and Python runs it whatever the source says.
+    fn check_bytecode(&self, folder: &str, found: &mut Found) -> io::Result<()> {
+        let tree = self.tree()?;
+        let listing = tree.list(folder).unwrap_or_default();
+        found.entries += listing.len();
+        let files =
+            listing.iter().filter(|(name, it)| **it == Entry::File && name.ends_with(".pyc"));
+        let is_hashed = |head: Vec<u8>| head.get(4).is_some_and(|flags| flags & 1 == 1);
+        let mut files = files.map(|(name, _)| paths::child(folder, name)).take(MAX_FILES);
+        if let Some(path) = files.find(|path| tree.head(path).is_ok_and(is_hashed)) {
+            let blocking = !paths::is_incidental(&path);
+            found.skip(path, "it is bytecode that Python runs in place of the source", blocking);
+        }
+        Ok(())
     }
 
     pub(super) fn read_single(&mut self, name: &str) -> io::Result<()> {
@@ -183,7 +205,7 @@ impl Target {
         match want {
             Want::Listing(folder) => {
                 let listing = tree.list(&folder).unwrap_or_default();
-                self.listings.insert(folder, listing);
+                self.keep_listing(folder, listing);
             }
             Want::File(path, _) if self.sources.find(&path).is_some() => {}
             Want::File(path, assumed) => {
@@ -198,6 +220,13 @@ impl Target {
                 }
             }
         }
+    }
+
+    fn keep_listing(&mut self, folder: String, listing: Listing) {
+        let wheel =
+            listing.iter().find(|it| *it.1 == Entry::Folder && it.0.ends_with(".dist-info"));
+        self.wheels.extend(wheel.map(|(name, _)| (folder.clone(), name.clone())));
+        self.listings.insert(folder, listing);
     }
 
     fn read(
@@ -228,6 +257,8 @@ impl Target {
     }
 }
 
+const GENERATED: &str =
+    "it holds what a tool generated, of which only files named by path are read";
 const INSTALLED: &str = "it holds installed packages, of which only files named by path are read";
 
 fn kind_of(tree: &dyn Tree, path: &str) -> Kind {

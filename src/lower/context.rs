@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::build::{self, at};
+use super::jumps::Jumps;
 use super::literals::{Escapes, unescape};
 use super::syntax::{Node, Tree};
 use crate::ir::{Arg, BinaryOp, Block, Expr, ExprKind, Import, Module, Name, Problem, Stmt};
@@ -24,6 +25,7 @@ const MAX_SYNTAX_PROBLEMS: usize = 100;
 
 pub struct Context<'t> {
     pub module: Module,
+    pub jumps: Jumps,
     tree: &'t Tree<'t>,
     names: FxHashMap<&'t str, Name>,
     depth: u32,
@@ -38,6 +40,7 @@ impl<'t> Context<'t> {
     pub fn new(tree: &'t Tree<'t>, module: Module) -> Self {
         let mut context = Self {
             module,
+            jumps: Jumps::default(),
             tree,
             names: FxHashMap::default(),
             depth: 0,

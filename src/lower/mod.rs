@@ -4,6 +4,7 @@ mod build;
 mod context;
 mod ecmascript;
 mod go;
+mod jumps;
 mod literals;
 mod parse;
 mod python;

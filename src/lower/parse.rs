@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
@@ -15,8 +16,10 @@ const REREADS: usize = 32;
 const SPARE_BYTES: usize = 1 << 20;
 /// The parser reports every 100 operations. This many keep its tree under 1 GB.
 const MAX_REPORTS: usize = 120_000;
-/// A file too large for that is still parsed if it is no denser than minified code.
-const MINIFIED_BYTES_PER_REPORT: usize = 110;
+/// After this many, a file that is on course to need twice the limit is given up.
+const TRIAL_REPORTS: usize = 30_000;
+/// Larger files are parsed one at a time, so that more cores do not mean more memory.
+const LARGE_BYTES: usize = 1 << 20;
 /// An open bracket takes one operation but as much memory as several.
 const MAX_OPEN_BRACKETS: usize = 1 << 20;
 /// Operations are far slower while the parser recovers from an error.
@@ -32,7 +35,9 @@ pub fn parse(file: FileId, text: &str, grammar: Grammar) -> Result<Tree<'_>, &'s
     if text.len() > MAX_OPEN_BRACKETS && deepest_bracket(text) > MAX_OPEN_BRACKETS {
         return Err(TOO_COSTLY);
     }
-    let mut reports_left = MAX_REPORTS.max(text.len() / MINIFIED_BYTES_PER_REPORT);
+    static LARGE: Mutex<()> = Mutex::new(());
+    let _turn = (text.len() > LARGE_BYTES).then(|| LARGE.lock());
+    let mut reports_left = MAX_REPORTS;
     let mut attempt = |input: &[u8]| {
         run(input, grammar, &mut reports_left).map(|tree| Tree::copy(&tree, file, text, grammar))
     };
@@ -87,10 +92,18 @@ fn run(
         bytes_left.set(bytes_left.get().saturating_sub(chunk.len()));
         chunk
     };
+    let (mut reports, mut furthest) = (0, 0);
     let mut report = |state: &ParseState| {
         let cost = if state.has_error() { RECOVERY_WEIGHT } else { 1 };
         *reports_left = reports_left.saturating_sub(cost);
-        if *reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        (reports, furthest) = (reports + cost, state.current_byte_offset().max(furthest));
+        let is_hopeless = reports > TRIAL_REPORTS
+            && reports as u64 * input.len() as u64 > 2 * MAX_REPORTS as u64 * furthest as u64;
+        if *reports_left == 0 || is_hopeless {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let options = ParseOptions::new().progress_callback(&mut report);
     let tree = parser.parse_with_options(&mut read, None, Some(options));

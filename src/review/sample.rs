@@ -175,6 +175,7 @@ impl Sample {
                 setting: None,
             }],
             effects: vec![Effect {
+                is_encoded: false,
                 kind,
                 span: sink,
                 api,

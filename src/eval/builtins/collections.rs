@@ -210,6 +210,9 @@ impl Machine<'_> {
         span: Span,
     ) -> Eval {
         let value = match (name, owner) {
+            (_, Value::Lib(lib)) if let Some(member) = self.reflected_index(lib, name, span) => {
+                member
+            }
             (Value::Str(name), _) => self.member(owner, name, span)?,
             (_, Value::Obj(id)) if !matches!(name, Value::Union(_)) => {
                 self.lookup(*id, name, span)?

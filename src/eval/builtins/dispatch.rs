@@ -16,6 +16,13 @@ impl Machine<'_> {
             .map_or_else(|| call.args.clone(), |subject| call.args.clone().prepend(subject));
         let span = call.span;
         match builtin {
+            B::Unpack
+            | B::Bytes
+            | B::Characters
+            | B::Prototype
+            | B::ComputedCall
+            | B::LoadNative
+            | B::LoadByPath => self.disguise_builtin(builtin, model, call),
             B::Require
             | B::CreateRequire
             | B::ImportModule

@@ -209,6 +209,9 @@ impl Machine<'_> {
                     rest.trim_start_matches(|c: char| c.is_ascii_digit())
                 })
                 .to_owned();
+            if is_require {
+                self.notice_odd_module(&spelling, span);
+            }
             if !spelling.contains(Text::HOLE) {
                 let module = if is_require {
                     self.require_module(&spelling, span)

@@ -34,6 +34,9 @@ impl Machine<'_> {
         let api = self.apis.member(lib.api, name);
         let models = self.apis.models(api);
         if models.is_empty() {
+            if let Some(reflected) = self.reflected_member(lib, name, span) {
+                return reflected;
+            }
             if let Some(given) = lib.args.keyword(name) {
                 return given.clone();
             }
@@ -65,6 +68,9 @@ impl Machine<'_> {
         if self.is_environment(lib) {
             let value = self.environment_variable(key, Value::Nil, span);
             return if self.is(Family::Python) { value.non_nil() } else { value };
+        }
+        if let Some(reflected) = self.reflected_index(lib, key, span) {
+            return reflected;
         }
         match (&lib.content, key) {
             (_, Value::Str(name)) if self.is(Family::JavaScript) && self.apis.is_known(lib.api) => {

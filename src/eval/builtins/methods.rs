@@ -80,7 +80,10 @@ impl Machine<'_> {
     }
 
     fn is_function(&self, value: &Value) -> bool {
-        value.as_lib().is_none_or(|lib| !self.apis.is_result(lib.api) || value.is_callable())
+        value.as_lib().is_none_or(|lib| {
+            !self.apis.is_result(lib.api) && self.apis.name(lib.api) != "Reflect"
+                || value.is_callable()
+        })
     }
 
     fn content_method(

@@ -1,6 +1,7 @@
 //! The languages' own strings, collections and functions, and calls into libraries.
 
 mod collections;
+mod disguises;
 mod dispatch;
 mod formats;
 mod functions;
@@ -14,5 +15,6 @@ mod strings;
 mod unmodelled;
 mod urls;
 
+pub use disguises::Disguises;
 pub use library::Call;
 pub use regexes::Patterns;

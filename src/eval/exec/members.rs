@@ -107,6 +107,7 @@ impl Machine<'_> {
                     Value::Str(text.clone())
                 })
             }
+            (Family::JavaScript, "constructor") => self.global("Function", closure.code.span),
             (Family::JavaScript, "prototype") => {
                 let prototype = self.record([]);
                 self.heap.edit(closure.properties).fields.insert(name.into(), prototype.clone());

@@ -24,6 +24,8 @@ pub struct Modules<'p> {
     /// How a Python package was imported, from which its submodules are found.
     packages: FxHashMap<ObjId, (FileId, Name)>,
     resolving: FxHashSet<(ObjId, Name)>,
+    /// Where the present search found nothing. Asking again would be exponential in a cycle.
+    searched: FxHashSet<(ObjId, Name)>,
 }
 
 /// A top-level name that is worked out when it is read.
@@ -434,7 +436,10 @@ impl<'p> Machine<'p> {
             return Some(value);
         }
         let key = (module, Name::from(name));
-        if self.modules.resolving.len() > 200 || !self.modules.resolving.insert(key.clone()) {
+        if self.modules.resolving.len() > 200
+            || self.modules.searched.contains(&key)
+            || !self.modules.resolving.insert(key.clone())
+        {
             return None;
         }
         let value = match self.family {
@@ -445,6 +450,11 @@ impl<'p> Machine<'p> {
                 .or_else(|| self.module_getattr(module, name, span)),
         };
         self.modules.resolving.remove(&key);
+        if self.modules.resolving.is_empty() {
+            self.modules.searched.clear();
+        } else if value.is_none() && self.is(Family::JavaScript) {
+            self.modules.searched.insert(key);
+        }
         value
     }
 

@@ -235,6 +235,18 @@ pub enum Takes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Builtin {
+    // Disguises
+    /// Decodes its argument; `dialect` is `base64` or `hex` where that can be done for a constant.
+    Unpack,
+    /// Node's `Buffer.from`, whose second argument may name an encoding.
+    Bytes,
+    /// Text from character codes.
+    Characters,
+    Prototype,
+    /// For the row of `module:[]`, the member that a key which is not known selects.
+    ComputedCall,
+    LoadNative,
+    LoadByPath,
     // Modules and functions
     Require,
     CreateRequire,

@@ -73,7 +73,13 @@ impl Machine<'_> {
             let of_inputs = target.inputs().into_iter().map(|input| input.node.origin.clone());
             let target_origins = sorted(target.origins().into_iter().chain(of_inputs).collect());
             let options = if is_output { Vec::new() } else { self.options_of(call) };
+            let is_encoded = match sink.effect {
+                EffectKind::Code => self.is_encoded(target),
+                EffectKind::Process => call.args.values().any(|it| self.is_encoded(it)),
+                _ => false,
+            };
             let effect = Effect {
+                is_encoded,
                 kind: sink.effect,
                 span: sink.span,
                 api: sink.api.into(),

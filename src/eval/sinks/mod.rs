@@ -68,8 +68,10 @@ impl Machine<'_> {
             }
             SinkKind::Probe | SinkKind::Send | SinkKind::Log | SinkKind::Stdout => {}
         }
+        self.notice_unseen_code(kind, model, &target, call);
         // Loading a constant module, or running a constant script, is no capability.
         if effect != EffectKind::Code
+            || dialect != Some("a module's name") && self.is_encoded(&target)
             || !target.alternatives().all(|value| value.is_constant() || value.is_callable())
         {
             self.record_effect(&sink, &target, call);

@@ -283,6 +283,8 @@ impl Machine<'_> {
             )
         });
         let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this code is costly and no input was seen to reach it, so it was followed only in part".into(), false));
-        exhausted.chain(computed).chain(partial).collect()
+        let unseen = (self.disguises.unseen.iter())
+            .map(|&(span, reason, blocking)| self.gap(span, reason.into(), blocking));
+        exhausted.chain(computed).chain(partial).chain(unseen).collect()
     }
 }

@@ -99,7 +99,10 @@ fn every_format_gives_the_same_packages() {
         ),
     ];
     for (name, text) in formats {
-        assert_eq!(installed(name, text), "a@1.0.0 b@2.0.0 t@3.0.0(dev)", "{name}: {text}");
+        let from_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        for text in [text, &from_windows, &text.replace('\n', "\r")] {
+            assert_eq!(installed(name, text), "a@1.0.0 b@2.0.0 t@3.0.0(dev)", "{name}: {text}");
+        }
     }
     let pinned = "# note\nA[x] == 1.0.0 \\\n  --hash=sha256:00\n-e .\nb==2.0.0 ; os_name == 'nt'\n";
     assert_eq!(installed("requirements.txt", pinned), "a@1.0.0 b@2.0.0");

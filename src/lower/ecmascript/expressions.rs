@@ -25,6 +25,13 @@ impl<'t> Script<'t> {
             "member_expression" | "nested_identifier" => {
                 let name = self.cx.name(node.field("property"));
                 let (object, operand) = (node.field("object"), self.expr(node.field("object")));
+                // Every constructor is a function, whatever it constructs.
+                if &*name == "constructor"
+                    && matches!(&operand.kind, ExprKind::Member(_, it) if *it == name)
+                {
+                    let function = build::variable(&self.cx.intern("Function"), span);
+                    return at(span, ExprKind::Sequence(vec![operand, function]));
+                }
                 return postfix(operand, object, span, |it, span| build::member(it, name, span));
             }
             "call_expression" => return self.call(node),
@@ -143,7 +150,10 @@ impl<'t> Script<'t> {
 
     fn call(&mut self, node: Node<'t>) -> Expr {
         let (function, arguments) = (node.field("function"), node.field("arguments"));
-        let callee = self.expr(function);
+        let callee = match function.text() {
+            "module.require" => build::variable(&self.cx.intern("require"), function.span()),
+            _ => self.expr(function),
+        };
         let args = if arguments.kind() == "template_string" {
             let strings = self.template_strings(arguments).into_iter().map(Arg::Plain).collect();
             let values = self.exprs(arguments.children_of("template_substitution"));

@@ -4,6 +4,7 @@ use super::Script;
 use crate::ir::{Block, Case, Catch, Pattern, Stmt, Yields};
 use crate::lower::build::{self, assign, bound_names, declare, named_after, scoped, variable};
 use crate::lower::context::Lowering;
+use crate::lower::jumps::{self, Construct, Jump};
 use crate::lower::syntax::Node;
 
 impl<'t> Script<'t> {
@@ -20,27 +21,16 @@ impl<'t> Script<'t> {
             "throw_statement" => out.push(Stmt::Throw(self.optional(node.first()), span)),
             "if_statement" => out.push(self.if_chain(node)),
             "statement_block" => out.extend(scoped(self.block(node))),
-            "for_statement" => out.extend(scoped(self.counting_loop(node))),
-            "for_in_statement" => out.push(self.for_each(node)),
-            "while_statement" => {
-                let condition = self.optional(node.field("condition"));
-                let body = self.branch(node.field("body"));
-                out.push(Stmt::While { condition, body, step: Vec::new() });
+            "for_statement" | "for_in_statement" | "while_statement" | "do_statement" => {
+                jumps::target(self, (Construct::Loop, node), out, |this| this.any_loop(node));
             }
-            "do_statement" => {
-                let mut body = self.branch(node.field("body"));
-                let is_done = build::not(self.expr(node.field("condition")));
-                body.push(build::when(is_done, vec![Stmt::Break]));
-                out.push(Stmt::While { condition: None, body, step: Vec::new() });
+            "switch_statement" => {
+                jumps::target(self, (Construct::Switch, node), out, |this| this.switch(node));
             }
-            "switch_statement" => out.extend(self.switch(node)),
             "try_statement" => out.push(self.try_statement(node)),
-            "break_statement" => out.push(Stmt::Break),
-            "continue_statement" => out.push(Stmt::Continue),
-            "labeled_statement" => match node.field("body") {
-                body if body.field("body").present().is_some() => self.statement(body, out),
-                body => out.push(build::breakable(self.branch(body), span)),
-            },
+            "break_statement" => drop(self.cx.jump(Jump::Break, node, out)),
+            "continue_statement" => drop(self.cx.jump(Jump::Continue, node, out)),
+            "labeled_statement" => self.labelled(node, out),
             "with_statement" => {
                 self.cx.problem(span, "names inside a `with` statement are not resolved", false);
                 out.push(Stmt::Expr(self.expr(node.field("object"))));
@@ -65,6 +55,36 @@ impl<'t> Script<'t> {
             | "ambient_declaration"
             | "function_signature" => {}
             _ => out.push(Stmt::Expr(self.expr(node))),
+        }
+    }
+
+    fn labelled(&mut self, node: Node<'t>, out: &mut Block) {
+        const TAKE_LABELS: [&str; 6] = ["for", "for_in", "while", "do", "switch", "labeled"];
+        let (label, body) = (self.cx.name(node.field("label")), node.field("body"));
+        self.cx.jumps.labels.push(label);
+        if TAKE_LABELS.contains(&body.kind().trim_end_matches("_statement")) {
+            return self.statement(body, out);
+        }
+        jumps::target(self, (Construct::Labelled, node), out, |this| {
+            vec![build::breakable(this.branch(body), node.span())]
+        });
+    }
+
+    fn any_loop(&mut self, node: Node<'t>) -> Block {
+        match node.kind() {
+            "for_statement" => scoped(self.counting_loop(node)),
+            "for_in_statement" => vec![self.for_each(node)],
+            "while_statement" => {
+                let condition = self.optional(node.field("condition"));
+                let body = self.branch(node.field("body"));
+                vec![Stmt::While { condition, body, step: Vec::new() }]
+            }
+            _ => {
+                let mut body = self.branch(node.field("body"));
+                let is_done = build::not(self.expr(node.field("condition")));
+                body.push(build::when(is_done, vec![Stmt::Break]));
+                vec![Stmt::While { condition: None, body, step: Vec::new() }]
+            }
         }
     }
 

@@ -22,6 +22,9 @@ impl<'t> Go<'t> {
             _ => vec![Binding::Module(self.cx.name(name))],
         };
         let specifier = self.string(node.field("path"));
+        if &*specifier == "C" {
+            self.cx.problem(node.span(), "the C code that cgo compiles in is not analysed", true);
+        }
         self.cx.import(Import { specifier, binds, span: node.span() })
     }
 
@@ -61,6 +64,10 @@ impl<'t> Go<'t> {
 
     pub(super) fn named_function(&mut self, node: Node<'t>) -> Stmt {
         let name = self.cx.name(node.field("name"));
+        if node.field("body").present().is_none() {
+            let reason = "this function's code is assembly or is linked in, and is not analysed";
+            self.cx.problem(node.span(), reason, true);
+        }
         let function = Function { name: Some(name.clone()), ..self.function(node) };
         let Some(receiver) = node.field("receiver").first().present() else {
             return build::declare(name, build::function_value(function));

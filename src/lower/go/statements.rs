@@ -4,6 +4,7 @@ use super::Go;
 use crate::ir::{Block, Expr, Pattern, Stmt, Yields};
 use crate::lower::build::{self, assign, named_after, one_or_tuple, scoped, variable};
 use crate::lower::context::Lowering;
+use crate::lower::jumps::{self, Construct, Jump};
 use crate::lower::syntax::Node;
 
 impl<'t> Go<'t> {
@@ -40,22 +41,20 @@ impl<'t> Go<'t> {
             | "type_switch_statement"
             | "select_statement" => {
                 let outer = std::mem::take(&mut self.breaks);
-                let mut block = self.branch(node.field("initializer"));
-                match node.kind() {
-                    "for_statement" => self.for_loop(node, &mut block),
-                    "expression_switch_statement" => block.push(self.switch(node)),
-                    "type_switch_statement" => self.type_switch(node, &mut block),
-                    _ => block.push(self.select(node)),
-                }
-                self.breaks = outer;
-                out.extend(scoped(block));
+                let is_loop = node.kind() == "for_statement";
+                let construct = if is_loop { Construct::Loop } else { Construct::Switch };
+                let goes_on =
+                    jumps::target(self, (construct, node), out, |this| this.breakable(node));
+                self.breaks = outer || goes_on;
             }
-            "break_statement" => {
-                self.breaks = true;
-                out.push(Stmt::Break);
+            "break_statement" => self.breaks |= self.cx.jump(Jump::Break, node, out),
+            "continue_statement" => self.breaks |= self.cx.jump(Jump::Continue, node, out),
+            "labeled_statement" => {
+                let label = self.cx.name(node.first());
+                self.cx.jumps.labels.push(label);
+                self.statement(node.nth(1), out);
+                self.cx.jumps.labels.clear();
             }
-            "continue_statement" => out.push(Stmt::Continue),
-            "labeled_statement" => self.statement(node.nth(1), out),
             "goto_statement" => self.cx.problem(span, "`goto` is not followed", false),
             "package_clause" => self.cx.module.package = Some(self.cx.name(node.first())),
             "import_spec" => out.push(self.import(node)),
@@ -66,6 +65,17 @@ impl<'t> Go<'t> {
             "empty_statement" | "fallthrough_statement" => {}
             _ => out.push(Stmt::Expr(self.expr(node))),
         }
+    }
+
+    fn breakable(&mut self, node: Node<'t>) -> Block {
+        let mut block = self.branch(node.field("initializer"));
+        match node.kind() {
+            "for_statement" => self.for_loop(node, &mut block),
+            "expression_switch_statement" => block.push(self.switch(node)),
+            "type_switch_statement" => self.type_switch(node, &mut block),
+            _ => block.push(self.select(node)),
+        }
+        scoped(block)
     }
 
     fn bare_results(&mut self, node: Node<'t>) -> Option<Expr> {

@@ -3,6 +3,7 @@
 
 mod dependencies;
 mod health;
+mod hidden_code;
 mod install;
 mod launch;
 mod remote_code;
@@ -33,6 +34,7 @@ pub fn check(context: &Context, results: &mut Results) {
     install::check(context, project, results);
     launch::check(project, results);
     remote_code::check(context, project, results);
+    hidden_code::check(context, results);
     typosquat::check(project, results);
     health::check(project, results);
 }

@@ -2,6 +2,8 @@
 
 use crate::load::{has_word, paths};
 
+const LONGEST_COMMAND: usize = 100;
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Download<'w> {
     /// A package or an image, with no fixed version.
@@ -31,7 +33,6 @@ pub fn words(text: &str) -> Vec<&str> {
 
 /// What each command of the line downloads, with the word that starts it.
 pub fn downloads<'w>(words: &[&'w str]) -> Vec<(&'w str, Download<'w>)> {
-    const LONGEST_COMMAND: usize = 100;
     let found = words.iter().enumerate().filter_map(|(at, word)| {
         let rest = &words[at + 1..words.len().min(at + LONGEST_COMMAND)];
         let before = &words[at.saturating_sub(3)..at];
@@ -48,11 +49,24 @@ fn program(word: &str) -> &str {
 }
 
 fn is_piped(before: &[&str], word: &str, rest: &[&str]) -> bool {
+    has_word("curl wget irm iwr Invoke-WebRequest Invoke-RestMethod", program(word))
+        && output_is_run(before, rest)
+}
+
+/// Whether a constant is decoded and handed to an interpreter, as in `echo … | base64 -d | sh`.
+pub fn runs_decoded(words: &[&str]) -> bool {
+    (0..words.len()).any(|at| match &words[at..words.len().min(at + LONGEST_COMMAND)] {
+        [data, "|", "base64", rest @ ..] if matches!(rest, ["-d" | "-D" | "--decode", ..]) => {
+            !data.contains(crate::facts::Text::HOLE) && output_is_run(&[], rest)
+        }
+        _ => false,
+    })
+}
+
+/// Given the words before a program and after it.
+fn output_is_run(before: &[&str], rest: &[&str]) -> bool {
     const MOST_FILTERS: usize = 4;
     const INTERPRETERS: &str = "sh bash zsh dash python python3 node iex Invoke-Expression";
-    if !has_word("curl wget irm iwr Invoke-WebRequest Invoke-RestMethod", program(word)) {
-        return false;
-    }
     let runs = |word: &&str| has_word(INTERPRETERS, program(word));
     // `sh -c "$(curl …)"` and `sh <(curl …)`.
     if matches!(before.last(), Some(&"$" | &"<"))
