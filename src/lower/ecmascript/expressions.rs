@@ -29,8 +29,8 @@ impl<'t> Script<'t> {
                 if &*name == "constructor"
                     && matches!(&operand.kind, ExprKind::Member(_, it) if *it == name)
                 {
-                    let function = build::variable(&self.cx.intern("Function"), span);
-                    return at(span, ExprKind::Sequence(vec![operand, function]));
+                    let function = || build::variable(&"Function".into(), span);
+                    return build::conditional(operand, function(), function(), span);
                 }
                 return postfix(operand, object, span, |it, span| build::member(it, name, span));
             }
