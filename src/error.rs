@@ -58,8 +58,8 @@ pub enum Error {
     TooFewVersions(usize),
 
     #[error("there is no rule `{0}`")]
-    #[diagnostic(help("`mcp-review rules` lists them"))]
-    UnknownRule(String),
+    #[diagnostic(help("the nearest is `{1}`, and `mcp-review rules` lists them all"))]
+    UnknownRule(String, String),
 
     #[error("cannot start the analysis threads: {0}")]
     Threads(String),

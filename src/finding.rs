@@ -54,6 +54,7 @@ pub struct Finding {
     /// These replace the rule's general wording.
     pub impact: Option<String>,
     pub fix: Option<String>,
+    pub condition: Option<String>,
     pub patch: Option<Patch>,
 }
 
@@ -87,6 +88,7 @@ impl Finding {
             evidence: Vec::new(),
             impact: None,
             fix: None,
+            condition: None,
             patch: None,
         }
     }

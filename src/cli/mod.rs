@@ -63,8 +63,7 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
             }
         }
         Some(Command::Explain { rule }) => {
-            let found = catalogue::rule(rule).ok_or_else(|| Error::UnknownRule(rule.clone()))?;
-            terminal::explanation(found, style)
+            terminal::explanation(catalogue::rule(rule).ok_or_else(|| unknown_rule(rule))?, style)
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -79,6 +78,13 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
         }
     };
     output::write(None, &text).map(|()| Outcome::Passed)
+}
+
+fn unknown_rule(id: &str) -> Error {
+    let ids = catalogue::rules().iter().map(|rule| &rule.id);
+    let likeness = |other: &str| strsim::jaro_winkler(id, other);
+    let nearest = ids.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    Error::UnknownRule(id.into(), nearest.cloned().unwrap_or_default())
 }
 
 fn review(args: &ReviewArgs) -> Result<Outcome, Error> {

@@ -1,6 +1,7 @@
 //! Splits a command line into words as a shell would, if splitting is all that the shell does.
 
 use super::text::{Piece, Unit, push, units};
+use crate::source::Span;
 
 pub type Word<'p> = Vec<Piece<'p>>;
 
@@ -31,6 +32,20 @@ pub fn split<'p>(pieces: &[Piece<'p>]) -> Option<Vec<Word<'p>>> {
     }
     words.extend(word);
     quote.is_none().then_some(words)
+}
+
+/// The values that stand between quotes, where a shell neither splits nor expands them.
+pub fn quoted(pieces: &[Piece]) -> Vec<Span> {
+    let (mut spans, mut quote) = (Vec::new(), None);
+    for unit in units(pieces) {
+        match unit {
+            Unit::Char(character) if quote == Some(character) => quote = None,
+            Unit::Char(character @ ('\'' | '"')) if quote.is_none() => quote = Some(character),
+            Unit::Char(_) => {}
+            Unit::Value(value) => spans.extend(quote.map(|_| value.span)),
+        }
+    }
+    spans
 }
 
 /// The text of a word that holds no value.

@@ -47,20 +47,28 @@ pub fn add_separator<'p>(code: &Code<'p>, check: Span) -> Option<Patch> {
     let text = if code.is_go() {
         code.import("path/filepath", "filepath", &mut edits)?;
         let (folder, test) = (folder("filepath.Clean"), code.source(call.callee.span));
-        format!("({path} == {folder} || {test}({path}, {folder}+string(filepath.Separator)))")
+        format!("{path} == {folder} || {test}({path}, {folder}+string(filepath.Separator))")
     } else if code.is_python() {
         code.import("os", "os", &mut edits)?;
         let folder = folder("os.path.normpath");
-        format!("({path} == {folder} or {path}.startswith({folder} + os.sep))")
+        format!("{path} == {folder} or {path}.startswith({folder} + os.sep)")
     } else {
         code.import("path", "path", &mut edits)?;
         let folder = folder("path.resolve");
-        format!("({path} === {folder} || {path}.startsWith({folder} + path.sep))")
+        format!("{path} === {folder} || {path}.startsWith({folder} + path.sep)")
     };
-    edits.push(replace(check, text));
+    edits.push(replace(check, if stands_alone(code, check) { text } else { format!("({text})") }));
     let summary = "Compares whole folder names. The path must also have its links resolved before \
                    this check, and the root must not be `/`.";
     Some(Patch { summary: summary.into(), edits })
+}
+
+/// Whether no operator touches an expression, so that it needs no parentheses.
+fn stands_alone(code: &Code, span: Span) -> bool {
+    let line = code.lines_of(span);
+    let (before, after) = (code.between(line.start, span.start), code.between(span.end, line.end));
+    ["(", "=> ", "if ", "return "].iter().any(|it| before.ends_with(it))
+        && after.trim_start().starts_with([')', '{', ':', ';'])
 }
 
 /// What Python's `str` is given.

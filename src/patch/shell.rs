@@ -1,10 +1,10 @@
 //! Turns a command line that a shell reads into a program and its arguments.
 
 use super::call::Call;
-use super::code::{Code, name, string};
-use super::command::{self, Word, constant, starts_with_value};
+use super::code::{Code, MAX_HOPS, name, root_variable, string};
+use super::command::{self, Word, constant};
 use super::knowledge::KNOWLEDGE;
-use super::site::{Site, is_number};
+use super::site::{Site, is_number, suggests_many};
 use super::text::{Piece, pieces};
 use super::{before, operands, replace};
 use crate::finding::{Edit, Patch};
@@ -57,13 +57,20 @@ impl<'p> Line<'p> {
         {
             return None;
         }
-        let mut values = pieces.iter().filter_map(Piece::value);
-        values.try_for_each(|value| site.argument(code, value).map(drop))?;
+        let quoted = command::quoted(&pieces);
+        let is_one_word = |value: &'p Expr| {
+            site.argument(code, value).is_some()
+                || is_path(code, value)
+                || quoted.contains(&value.span) && is_unescaped(code, value)
+        };
+        pieces.iter().filter_map(Piece::value).all(is_one_word).then_some(())?;
 
         let is_text = |value| site.argument(code, value).is_some_and(|param| !is_number(param));
         let marker = operands::place_for_marker(&words);
-        let may_be_option = marker.is_none()
-            && words.iter().any(|it| starts_with_value(it) && it[0].value().is_some_and(is_text));
+        let is_free = |value| !site.argument(code, value).is_some_and(is_number);
+        let is_ended = words.iter().any(|word| constant(word) == Some("--"));
+        let mut leading = words.iter().filter_map(|word| word.first()?.value());
+        let may_be_option = marker.is_none() && !is_ended && leading.any(is_free);
         if let Some((at, marker)) = marker {
             words.insert(at, vec![Piece::Text(marker.into())]);
         }
@@ -85,6 +92,31 @@ impl<'p> Line<'p> {
     fn as_list(&self) -> Edit {
         replace(self.built.span, format!("[{}, {}]", self.program, self.rest))
     }
+}
+
+/// A variable that holds what a library's path function gave.
+fn is_path<'p>(code: &Code<'p>, value: &'p Expr) -> bool {
+    let Some(ExprKind::Call { callee, .. }) = code.value(value).map(|it| &it.kind) else {
+        return false;
+    };
+    let modules = ["path.", "os.path.", "path/filepath."];
+    code.library_name(callee).is_some_and(|it| modules.iter().any(|module| it.starts_with(module)))
+        && !code.value(value).is_some_and(|it| code.source(it.span).contains(['*', '?', '~', '$']))
+        && is_unescaped(code, value)
+}
+
+/// Whether nothing in sight prepares a value for the shell, or makes an option of it.
+fn is_unescaped<'p>(code: &Code<'p>, value: &'p Expr) -> bool {
+    const SIGNS: [&str; 6] = ["replace", "escap", "quot", "sanit", "stringify", "clean"];
+    let origins = std::iter::successors(Some(value), |it| code.value(root_variable(it)?));
+    let is_plain = |expr: &'p Expr| {
+        let source = code.source(expr.span).to_lowercase();
+        let variable = root_variable(expr).and_then(|it| code.index.variable(it));
+        !SIGNS.iter().any(|sign| source.contains(sign))
+            && !string(expr).is_some_and(|text| text.starts_with('-') || text.contains(['$', '\\']))
+            && !variable.is_some_and(|variable| variable.is_rewritten)
+    };
+    !suggests_many(code.source(value.span)) && origins.take(MAX_HOPS).all(is_plain)
 }
 
 fn javascript<'p>(code: &Code<'p>, call: &Call<'p>, line: &Line) -> Option<Vec<Edit>> {

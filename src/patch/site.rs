@@ -60,15 +60,19 @@ pub fn is_number(param: &Param) -> bool {
     matches!(param.type_name.as_deref(), Some("number" | "integer"))
 }
 
+pub fn suggests_many(name: &str) -> bool {
+    let name = folded(name);
+    KNOWLEDGE.names_of_many.iter().any(|word| name.ends_with(word))
+}
+
 fn is_single(param: &Param) -> bool {
     let is_word = |text: &str| !text.is_empty() && !text.contains(char::is_whitespace);
-    let name = folded(&param.name);
     let description = param.description.as_ref().map(|text| text.value.to_lowercase());
     let says_many = |word: &String| description.as_ref().is_some_and(|it| it.contains(word));
     (is_number(param) || param.type_name.as_deref() == Some("string"))
         && (param.required || param.default.is_some())
         && param.default.iter().chain(&param.choices).all(|text| is_word(&text.value))
-        && !KNOWLEDGE.names_of_many.iter().any(|word| name.ends_with(word))
+        && !suggests_many(&param.name)
         && !KNOWLEDGE.descriptions_of_many.iter().any(says_many)
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::outline::{self, Flaw};
 use super::{markdown, template};
 use crate::error::Error;
 use crate::finding::Severity;
@@ -27,7 +28,8 @@ struct Drafts<'a> {
 
 #[derive(Serialize)]
 struct Draft<'a> {
-    finding: &'a Finding,
+    #[serde(flatten)]
+    flaw: Flaw<'a>,
     server: Option<&'a Server>,
     items: Vec<&'a Item>,
     /// The line at fault is in a copy of the SDK that the target ships.
@@ -45,11 +47,13 @@ pub fn drafts(review: &Review) -> Result<String, Error> {
     };
     let flaws = review.findings.iter().chain(&review.known).filter(is_flaw);
     let (deliberate, mistakes): (Vec<_>, Vec<_>) = flaws.partition(|it| it.definition.deliberate);
-    let drafts = mistakes.into_iter().map(|finding| draft(review, finding)).collect();
+    let flaws = outline::groups(mistakes, true).into_iter().flat_map(|group| group.flaws);
+    let drafts = flaws.map(|flaw| draft(review, flaw)).collect();
     markdown::render(TEMPLATE, template::context(review, Drafts { drafts, deliberate }))
 }
 
-fn draft<'a>(review: &'a Review, finding: &'a Finding) -> Draft<'a> {
+fn draft<'a>(review: &'a Review, flaw: Flaw<'a>) -> Draft<'a> {
+    let finding = flaw.finding;
     let server = review.servers.get(finding.server.unwrap_or_default());
     let sdk = server.and_then(|server| server.sdk.as_deref());
     let is_in = |sdk: &str| {
@@ -58,7 +62,7 @@ fn draft<'a>(review: &'a Review, finding: &'a Finding) -> Draft<'a> {
     };
     let repository = SDK_REPOSITORIES.iter().find(|(name, _)| Some(*name) == sdk);
     Draft {
-        finding,
+        flaw,
         server,
         items: review.items().filter(|item| finding.tools.contains(&item.name)).take(3).collect(),
         in_sdk: sdk.is_some_and(is_in),

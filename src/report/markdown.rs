@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Value};
 
 use super::picture::Picture;
-use super::{defuse, template};
+use super::{defuse, outline, template};
 use crate::catalogue::Rule;
 use crate::error::Error;
 use crate::review::Review;
@@ -16,7 +16,10 @@ const RULES: &str = include_str!("../../templates/rules.md.j2");
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 
 pub fn review(review: &Review, replacement: Option<&str>) -> Result<String, Error> {
-    let extra = serde_json::json!({"mermaid": Picture::of(review).mermaid()});
+    let extra = serde_json::json!({
+        "mermaid": Picture::of(review).mermaid(),
+        "outline": outline::groups(&review.findings, true),
+    });
     render(replacement.unwrap_or(REPORT), template::context(review, extra))
 }
 

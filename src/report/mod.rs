@@ -4,6 +4,7 @@ mod advisory;
 mod github;
 mod html;
 pub mod markdown;
+mod outline;
 mod patch;
 mod picture;
 mod sarif;

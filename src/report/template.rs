@@ -34,6 +34,7 @@ pub struct Context<'a, Extra> {
 struct Words {
     decision: &'static str,
     findings: String,
+    patches: Option<String>,
     score: String,
     surface: String,
     /// One line for each of `comparisons`.
@@ -61,6 +62,7 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
     let words = Words {
         decision: words::decision(review.verdict.decision),
         findings: words::findings_line(review),
+        patches: words::patches_line(review),
         score: words::score(&review.scorecard),
         surface: words::surface_line(review, None),
         steps: review.comparisons.iter().map(words::step).collect(),

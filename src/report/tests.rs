@@ -26,6 +26,37 @@ fn each_format_matches_its_snapshot() {
     }
 }
 
+#[test]
+fn a_flaw_on_many_lines_is_told_once_and_no_line_is_lost() {
+    let mut sample = Sample::clean();
+    for code in ["ping(host)", "readFile(", "fetch("] {
+        let title = "Certificates are not verified".into();
+        let finding =
+            Finding::new("tls-verification-off", Severity::Medium, sample.find(code), title);
+        sample.results.findings.push(finding);
+    }
+    let review = sample.review();
+    for format in [Format::Terminal, Format::Markdown, Format::Advisory] {
+        let report = text(&review, format);
+        assert_eq!(report.matches("Someone on the network").count(), 1, "{report}");
+        for line in [3, 7, 10] {
+            assert!(report.contains(&format!("src/index.ts:{line}")), "{report}");
+        }
+    }
+}
+
+#[test]
+fn the_terminal_folds_a_long_run_of_calls_unless_it_is_verbose() {
+    let mut sample = Sample::flawed();
+    let calls = [("checker.accepts", "a"), ("readFile(", "b"), ("fetch(", "c")]
+        .map(|(code, name)| Step { span: sample.find(code), note: format!("passed to `{name}`") });
+    sample.results.findings[1].trace.splice(1..2, calls);
+    let review = sample.review();
+    assert!(text(&review, Format::Terminal).contains("passed to `a` → `b` → `c`"));
+    let verbose = render(&review, Format::Terminal, Style { verbose: true, ..Style::default() });
+    assert!(verbose.unwrap().contains("passed to `b`"));
+}
+
 const HOSTILE: &str = "\u{1b}[2J\u{202E}\r\n::error::x ##[error]y [click](https://example.com/a) \
     <script>z</script> `` ` | {0} ![i](www.example.com) @team %0A\n# Heading";
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::outline;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::review::{
@@ -94,6 +95,13 @@ pub fn findings_line(review: &Review) -> String {
     let aside = aside.iter().filter(|(count, _)| *count > 0);
     let aside: String = aside.map(|(count, why)| format!("; {count} {why}")).collect();
     format!("Open findings: {}{aside}.", tally(&review.findings))
+}
+
+/// Minor findings are not counted, since nearly every server has one with a patch.
+pub fn patches_line(review: &Review) -> Option<String> {
+    let mended = review.findings.iter().filter(|it| it.patch.is_some() && !outline::is_minor(it));
+    let ids: Vec<_> = mended.map(|finding| finding.id.clone()).collect();
+    (!ids.is_empty()).then(|| format!("`--format patch` prints a fix for {}.", abridged(ids, 4)))
 }
 
 /// Such as `3 tools, 1 prompt, 2 unlisted`.

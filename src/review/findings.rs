@@ -62,6 +62,7 @@ fn word(
         impact: scrubber.text(raw.impact.as_ref().unwrap_or(&rule.impact)),
         fix: scrubber.text(raw.fix.as_ref().unwrap_or(&rule.fix)),
         patch: raw.patch.as_ref().and_then(|patch| Patch::describe(patch, scrubber)),
+        condition: raw.condition.as_deref().map(|condition| scrubber.text(condition)),
         references: rule.citations(speaks_older),
         ..Finding::new(rule, severity, title, place, scrubber.all(&raw.tools))
     }
@@ -96,6 +97,7 @@ impl Finding {
             impact: Inert::default(),
             fix: Inert::default(),
             patch: None,
+            condition: None,
             references: Vec::new(),
             fingerprint: String::new(),
             tool_fingerprints: Vec::new(),

@@ -25,7 +25,7 @@ pub use compare::{Pin, timeline};
 pub use comparison::{Aspect, Change, Comparison, Fate};
 pub use gate::{Gate, Outcome};
 use inert::Scrubber;
-pub use inert::reveal;
+pub use inert::{Inert, reveal};
 pub use model::*;
 pub use patch::{Combined, Patch};
 pub use scorecard::Scorecard;

@@ -232,6 +232,9 @@ pub struct Finding {
     pub impact: Inert,
     pub fix: Inert,
     pub patch: Option<super::Patch>,
+    /// Replaces the rule's condition.
+    #[serde(skip)]
+    pub condition: Option<Inert>,
     pub references: Vec<Reference>,
     pub fingerprint: String,
     /// One for each of `tools`, in their order, or a single one if there is no tool.

@@ -13,7 +13,7 @@ const BY_DESIGN: &str =
 pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
     let deciding =
         || review.findings.iter().chain(&review.known).filter(|finding| finding.decides());
-    let mut conditions = actions(deciding());
+    let mut conditions = actions(review, deciding());
     conditions.extend(unreviewed(review));
     let is_fatal = |f: &Finding| (f.severity, f.status) == (Severity::Critical, Status::Confirmed);
     let decision = if deciding().any(is_fatal) {
@@ -25,7 +25,7 @@ pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
     } else {
         Decision::AdoptWithConditions
     };
-    let advice = actions(review.findings.iter().filter(|finding| finding.advice));
+    let advice = actions(review, review.findings.iter().filter(|finding| finding.advice));
     let detections: IndexSet<_> = (review.findings.iter())
         .filter(|finding| finding.severity >= Severity::Medium)
         .filter_map(|finding| finding.definition.detection.as_ref())
@@ -36,7 +36,8 @@ pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
 }
 
 impl Finding {
-    fn decides(&self) -> bool {
+    /// Whether it leads to a condition, or to a refusal.
+    pub fn decides(&self) -> bool {
         let least = match self.status {
             Status::Confirmed => Severity::Medium,
             Status::Candidate => Severity::High,
@@ -46,16 +47,17 @@ impl Finding {
 }
 
 /// One action for each rule, naming the tools and findings behind it.
-fn actions<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+fn actions<'a>(review: &Review, findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     let mut groups: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
     for finding in findings {
-        let action = if finding.by_design { BY_DESIGN } else { &finding.definition.condition };
+        let own = finding.condition.as_deref().unwrap_or(&finding.definition.condition);
+        let action = if finding.by_design { BY_DESIGN } else { own };
         groups.entry(action).or_default().push(finding);
     }
     groups
         .into_iter()
         .map(|(action, findings)| {
-            let tools = tool_list(findings.iter().flat_map(|finding| &finding.tools));
+            let tools = tool_list(review, findings.iter().flat_map(|finding| &finding.tools));
             let ids = abridged(findings.iter().map(|finding| finding.id.clone()).collect(), 4);
             format!("{} ({ids}).", action.trim_end_matches('.').replace("{tools}", &tools))
         })
@@ -68,7 +70,7 @@ fn unreviewed(review: &Review) -> Vec<String> {
     let blind: Vec<_> =
         items.filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool).collect();
     if !blind.is_empty() {
-        let tools = tool_list(blind.iter().map(|item| &item.name));
+        let tools = tool_list(review, blind.iter().map(|item| &item.name));
         conditions.push(format!("Review or disable {tools}: the code behind was not analysed."));
     }
     let unread: IndexSet<_> = review
@@ -84,9 +86,26 @@ fn unreviewed(review: &Review) -> Vec<String> {
     conditions
 }
 
-fn tool_list<'a>(names: impl Iterator<Item = &'a Inert>) -> String {
-    let names: IndexSet<_> = names.map(|name| format!("`{name}`")).collect();
-    if names.is_empty() { "the server".into() } else { abridged(names.into_iter().collect(), 8) }
+/// A condition is carried out name by name, so the list is cut only when it is very long.
+fn tool_list<'a>(review: &Review, names: impl Iterator<Item = &'a Inert>) -> String {
+    const MOST_NAMES: usize = 24;
+    let names: IndexSet<_> = names.collect();
+    let tools = || review.surface.iter().filter(|item| item.kind == ItemKind::Tool);
+    if names.len() > 3
+        && names.len() == tools().count()
+        && tools().all(|it| names.contains(&it.name))
+    {
+        return "every tool".into();
+    }
+    let mut names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+    match names.len() {
+        0 => "the server".into(),
+        2..=MOST_NAMES => {
+            let last = names.split_off(names.len() - 1).concat();
+            format!("{} and {last}", names.join(", "))
+        }
+        _ => abridged(names, MOST_NAMES),
+    }
 }
 
 /// A list in prose, cut to `most` entries.

@@ -165,6 +165,22 @@ fn a_javascript_command_line_becomes_arguments() {
 }
 
 #[test]
+fn a_value_that_is_no_argument_may_be_a_path_or_be_quoted() {
+    let head = format!("{EXEC_SYNC}\nimport path from \"node:path\";");
+    typescript(&head, "const file = path.join(\"/srv\", name); execSync(`cat ${file}`);")
+        .is_mended(SHELL, &[r#"execFileSync("cat", ["--", String(file)])"#]);
+    typescript(&head, "const word = name.trim(); execSync(`grep -c '${word}' notes`);")
+        .is_mended(SHELL, &[r#"["-c", "--", String(word), "notes"]"#]);
+    for body in [
+        "const file = path.join(name, \"*.md\"); execSync(`cat ${file}`);",
+        "const word = name.replace(/\"/g, '\\\\\"'); execSync(`cat \"${word}\"`);",
+        "const mode = \"-n\"; execSync(`cat \"${mode}\" ${name}`);",
+    ] {
+        typescript(&head, body).has_no_patch(SHELL);
+    }
+}
+
+#[test]
 fn a_python_command_line_becomes_arguments() {
     grep().is_mended(SHELL, &[r#"subprocess.run(["grep", "-r", "--", name, "notes"])"#]);
     let body = "line = \"head -n %s notes/%s.md\" % (count, name)\nsubprocess.run(line, shell=True, check=True)";
@@ -321,6 +337,9 @@ fn a_prefix_check_gets_its_separator() {
                 return nil, nil\n}\nos.ReadFile(real)";
     go("os path/filepath strings", body)
         .is_mended(rule, &[r#""/srv"+string(filepath.Separator)))"#]);
+    let body = "real = os.path.realpath(name)\nfor root in os.environ[\"ROOTS\"].split(\":\"):\n    \
+                if real.startswith(root):\n        return open(real).read()";
+    python("import os", body).is_mended(rule, &["if real == os.path.normpath(root) or real."]);
     python("", "return open(name).read()").has_no_patch(rule);
 }
 

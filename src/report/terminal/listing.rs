@@ -50,7 +50,7 @@ pub fn rules(rules: &[&Rule], style: Style) -> String {
     let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
     for rule in rules {
         let lead = format!("{:width$}  {:8}  ", rule.id, rule.severity);
-        page.hang((super::colour(rule.severity), &lead), (PLAIN, &rule.title));
+        page.hang((super::findings::colour(rule.severity), &lead), (PLAIN, &rule.title));
     }
     page.text
 }

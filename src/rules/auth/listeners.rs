@@ -172,6 +172,10 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
         format!("No credential is needed for {}", name(route)),
     );
     finding.evidence.extend(optional(&route.auth));
+    if let Defence::Absent(Some(setting)) = &route.auth {
+        finding.fix = Some(format!("Refuse to serve HTTP unless `{setting}` is set."));
+        finding.condition = Some(format!("Set `{setting}` before serving HTTP"));
+    }
     if let Some((twin, step)) = guarded_twin {
         finding.trace.push(Step {
             span: step.span,

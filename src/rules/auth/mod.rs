@@ -1,6 +1,7 @@
 //! Rules on who can reach a server, and on how it treats credentials and connections.
 
 mod conformance;
+mod fixes;
 mod handlers;
 mod listeners;
 mod tokens;
@@ -13,6 +14,9 @@ pub fn check(context: &Context, results: &mut Results) {
         let mut found = listeners::check(server, index, results);
         found.extend(tokens::check(server));
         found.extend(super::behaviour::merged(handlers::check(server)));
+        for finding in found.iter_mut().filter(|finding| finding.fix.is_none()) {
+            finding.fix = fixes::fix(finding.rule, server);
+        }
         results.conformance.extend(conformance::table(server, index, &found));
         results.add(index, found);
     }

@@ -109,7 +109,9 @@ fn trifecta(server: &Server) -> Option<Finding> {
     ];
     let (mut notes, mut evidence, mut all) = (Vec::new(), Vec::new(), Vec::new());
     for (role, plays) in legs {
-        let leg: Vec<_> = tools(server).filter(|tool| plays(tool)).collect();
+        let mut seen = std::collections::BTreeSet::new();
+        let leg = tools(server).filter(|tool| plays(tool) && seen.insert(&tool.name));
+        let leg: Vec<_> = leg.collect();
         notes.push((*leg.first()?, role.to_owned()));
         let names: Vec<_> = leg.iter().take(8).map(|tool| format!("`{}`", tool.name)).collect();
         let more = if leg.len() > names.len() { " and others" } else { "" };

@@ -14,8 +14,9 @@ pub fn fix(reach: &Reach, language: Option<Language>) -> Option<String> {
     if reach.by_design && flow.hazard != Hazard::Regex {
         return Some(SANDBOX.into());
     }
+    // Setting it is no advice to give, since it may also allow what the check is there to limit.
     if let Some(condition) = notes.find_map(|note| note.strip_prefix("it is off unless ")) {
-        return Some(format!("Make sure that {condition}, or turn the check on by default."));
+        return Some(format!("Make the check on every call, not only when {condition}."));
     }
     let fix = Fix { flow, input: source_name(&flow.source), language: language? };
     Some(match flow.hazard {

@@ -1,11 +1,14 @@
 //! What a flow finding says.
 
+use indexmap::IndexSet;
+
 use super::{Reach, purpose};
 use crate::facts::{EffectKind, Hazard, Origin};
 
 pub fn source_name(origin: &Origin) -> String {
     match origin {
         Origin::Argument(path) if path.is_empty() => "the arguments".into(),
+        Origin::Argument(path) if path.starts_with("(archive entry)") => "an archive entry".into(),
         Origin::Argument(path) if path.starts_with('(') => {
             format!("the client's {}", path.replace(['(', ')'], ""))
         }
@@ -42,7 +45,8 @@ pub fn title(reach: &Reach) -> String {
         Hazard::Shell => format!("{source} reaches a shell"),
         Hazard::Program => format!("{source} chooses the program to run"),
         Hazard::Option => {
-            format!("{source} can be read as an option by {}", dialect("the program"))
+            let program = flow.dialect.as_ref().map_or("a program".into(), |it| format!("`{it}`"));
+            format!("{source} can be read as an option by {program}")
         }
         Hazard::Path => format!("{source} chooses the file that is {verb}"),
         Hazard::PathRace => "paths are checked first and opened later".into(),
@@ -68,11 +72,9 @@ pub fn title(reach: &Reach) -> String {
 
 pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
     let flow = shown.flow;
-    let mut evidence: Vec<String> = flow
-        .weak_guards
-        .iter()
-        .map(|guard| format!("A check is on the path, but {}.", guard.note))
-        .collect();
+    let notes: IndexSet<_> = flow.weak_guards.iter().map(|guard| &guard.note).collect();
+    let mut evidence: Vec<String> =
+        notes.iter().map(|note| format!("A check is on the path, but {note}.")).collect();
     if evidence.is_empty() && flow.hazard == Hazard::Path {
         evidence.push("No check keeps the path inside a folder.".into());
     }
