@@ -15,13 +15,17 @@ pub struct Code<'p> {
     pub text: &'p str,
     pub module: &'p Module,
     pub index: Index<'p>,
+    /// The quote that the file uses most.
+    pub quote: char,
     /// The reads of an imported package that patches have taken away so far.
     pub released: RefCell<FxHashSet<Span>>,
 }
 
 impl<'p> Code<'p> {
     pub fn new(text: &'p str, module: &'p Module) -> Self {
-        Self { text, module, index: Index::of(module), released: RefCell::default() }
+        let count = |quote| text.matches(quote).count();
+        let quote = if count('"') >= count('\'') { '"' } else { '\'' };
+        Self { text, module, quote, index: Index::of(module), released: RefCell::default() }
     }
 
     pub fn is_python(&self) -> bool {

@@ -10,8 +10,10 @@ use super::text::{Piece, pieces};
 use crate::finding::Patch;
 use crate::ir::{Arg, Expr, ExprKind};
 
+const MAX_WORDS: usize = 256;
+
 pub fn end_options<'p>(code: &Code<'p>, site: &Site) -> Option<Patch> {
-    let argv = argv(code, &Call::at(code, site.span)?)?;
+    let argv = argv(code, &Call::at(code, site.span)?).filter(|argv| argv.len() <= MAX_WORDS)?;
     let word = |&expr: &&'p Expr| pieces(code, expr).unwrap_or(vec![Piece::Value(expr)]);
     let words: Vec<Word> = argv.iter().map(word).collect();
     let (at, marker) = place_for_marker(&words)?;

@@ -7,7 +7,6 @@ use crate::ir::{Expr, ExprKind};
 use crate::source::Language;
 
 impl<'p> Code<'p> {
-    /// In the quotes that the file uses most.
     pub fn literal(&self, text: &str) -> String {
         let is_verbatim = text.contains('\n') && !text.contains(['\\', '`', '\r']);
         if is_verbatim && self.is_python() && !text.contains("\"\"") && !text.ends_with('"') {
@@ -16,12 +15,7 @@ impl<'p> Code<'p> {
         if is_verbatim && !self.is_python() && !text.contains("${") {
             return format!("`{text}`");
         }
-        let count = |quote| self.text.matches(quote).count();
-        let quote = if self.is_go() || text.contains('\'') || count('"') >= count('\'') {
-            '"'
-        } else {
-            '\''
-        };
+        let quote = if self.is_go() || text.contains('\'') { '"' } else { self.quote };
         format!("{quote}{}{quote}", escaped(text, quote))
     }
 

@@ -4,6 +4,10 @@ use super::call::Call;
 use super::code::{Code, root_variable, string};
 use super::index::value_of;
 use crate::ir::{BinaryOp, Expr, ExprKind};
+use crate::source::Span;
+
+/// No command line or query that a person wrote is longer.
+const MAX_BYTES: usize = 8192;
 
 #[derive(Clone)]
 pub enum Piece<'p> {
@@ -46,8 +50,8 @@ pub fn units<'p>(pieces: &[Piece<'p>]) -> impl Iterator<Item = Unit<'p>> {
 
 /// `None` unless all that is written there can be written again from the pieces.
 pub fn pieces<'p>(code: &Code<'p>, expr: &'p Expr) -> Option<Vec<Piece<'p>>> {
-    let overlaps = |it: &crate::source::Span| it.start < expr.span.end && expr.span.start < it.end;
-    if code.module.comments.iter().any(overlaps) {
+    let overlaps = |it: &Span| it.start < expr.span.end && expr.span.start < it.end;
+    if code.source(expr.span).len() > MAX_BYTES || code.module.comments.iter().any(overlaps) {
         return None;
     }
     let pieces = built(code, expr)?;

@@ -403,6 +403,11 @@ fn each_detailed_format_shows_the_patch() {
         let report = project.run(&format!(". --format {format}")).stdout;
         assert!(report.contains("subprocess.run(["), "{format}: {report}");
     }
+    let spaced = grep().edited(|it| it + "\n\n\n\nx = 1\n").project();
+    let markdown = spaced.run(". --format markdown").stdout;
+    let diff = markdown.split("```").find_map(|block| block.strip_prefix("diff\n")).unwrap();
+    spaced.write("copied.patch", diff).git(&["apply", "copied.patch"]);
+
     let log: Value = serde_json::from_str(&project.run(". --format sarif").stdout).unwrap();
     let change = &log["runs"][0]["results"][0]["fixes"][0]["artifactChanges"][0];
     assert_eq!(change["artifactLocation"]["uri"], "server.py");

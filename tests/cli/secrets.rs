@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::common::{list, mcp_review, text, try_report};
 
-const FORMATS: [&str; 6] = ["terminal", "markdown", "sarif", "json", "github", "summary"];
+const FORMATS: [&str; 7] = ["terminal", "markdown", "html", "sarif", "json", "github", "summary"];
 
 fn noise(seed: usize) -> String {
     let alphabet = b"q7Wm2Zk9Rt4Bv8Nc3Hj5Ld6Pf";
