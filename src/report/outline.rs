@@ -46,15 +46,15 @@ pub fn groups<'a>(findings: impl IntoIterator<Item = &'a Finding>, fold: bool) -
             flaw.repeats.push(it);
             continue;
         }
-        let earlier = |first: &'a str| Some(first).filter(|first| *first != it.id);
+        let earlier = |first: &mut &'a str| Some(*first).filter(|first| *first != it.id);
         let flaw = Flaw {
             finding: it,
             repeats: Vec::new(),
             evidence: it.evidence.iter().filter(|text| !is_in_trace(text, it)).collect(),
-            impact_as: earlier(*impacts.entry((kind, &it.impact)).or_insert(it.id.as_str())),
-            fix_as: earlier(*fixes.entry((kind, &it.impact, &it.fix)).or_insert(it.id.as_str())),
+            impact_as: earlier(impacts.entry((kind, &it.impact)).or_insert(it.id.as_str())),
+            fix_as: earlier(fixes.entry((kind, &it.impact, &it.fix)).or_insert(it.id.as_str())),
             patch_as: diff
-                .and_then(|diff| earlier(*patches.entry((kind, diff)).or_insert(it.id.as_str()))),
+                .and_then(|diff| earlier(patches.entry((kind, diff)).or_insert(it.id.as_str()))),
         };
         flaws.insert(says, flaw);
     }
