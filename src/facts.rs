@@ -172,6 +172,8 @@ impl Text {
 /// Where data comes from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
+    /// The result of a call that evaluation skipped. It sorts first, so no cap drops it.
+    Skipped,
     /// A handler's input, such as `path` or `options.mode`.
     Argument(String),
     /// A header of the client's HTTP request, in lower case; empty for all of them.

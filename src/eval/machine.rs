@@ -9,7 +9,7 @@ use super::domain::{
     Alt, Heap, Input, Known, Lib, Link, Node, ObjId, Object, ObjectKind, PathFacts, Value,
 };
 use super::domain::{Element, Presence};
-use super::exec::{Classes, Junction, Memo, Modules, Try};
+use super::exec::{Classes, Junction, Memo, Modules, Skipping, Try};
 use super::library::{Apis, Family, Model};
 use super::sinks::Observed;
 use super::surface::Registry;
@@ -58,6 +58,7 @@ pub struct Machine<'p> {
     pub modules: Modules<'p>,
     pub classes: Classes,
     pub memo: Memo,
+    pub skipping: Skipping,
     pub patterns: Patterns,
     pub disguises: Disguises,
     pub registry: Registry<'p>,
@@ -129,6 +130,7 @@ impl<'p> Machine<'p> {
             modules: Modules::default(),
             classes: Classes::default(),
             memo: Memo::default(),
+ skipping: Skipping::default(),
             patterns: Patterns::default(),
             disguises: Disguises::default(),
             registry: Registry::default(),
@@ -158,6 +160,7 @@ impl<'p> Machine<'p> {
             return Err(Ended);
         }
         self.budget.steps -= steps as u64;
+        self.memo.start_up_steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
         Ok(())
     }
 

@@ -13,6 +13,7 @@ mod machine;
 mod sinks;
 mod surface;
 mod tool_list;
+mod walk;
 
 use rayon::prelude::*;
 

@@ -74,6 +74,7 @@ impl Machine<'_> {
             | B::Keep => self.collection_builtin(builtin, args, span),
             B::String
             | B::Number
+ | B::LeadingNumber
             | B::Arithmetic
             | B::Boolean
             | B::IsNumber
@@ -141,7 +142,12 @@ impl Machine<'_> {
         let numeric = self.facts_for(&first, &Known::with(Traits::CONSTANT, span));
         Ok(match builtin {
             B::String => self.build_text(vec![first], span),
-            B::Number => {
+            // What follows the digits is ignored, so a test of the number says nothing of it.
+            B::LeadingNumber if first.is_tainted() => {
+                let digits = self.piece(&first, "digits");
+                self.number_from(&[digits], span)
+            }
+            B::Number | B::LeadingNumber => {
                 let number = first.map(|value| {
                     value.as_str().and_then(|text| text.trim().parse().ok()).map_or_else(
                         || {

@@ -28,9 +28,12 @@ impl Machine<'_> {
             return Ok(result);
         }
         match receiver {
-            Value::Union(_) => self.each_present(receiver, |machine, receiver| {
-                machine.call_method(&receiver, name, args.clone(), span)
-            }),
+            Value::Union(_) => {
+let receiver = self.heap.thinned(receiver.clone());
+self.each_present(&receiver, |machine, receiver| {
+ machine.call_method(&receiver, name, args.clone(), span)
+ })
+}
             Value::Obj(id) => self.object_method(*id, name, args, span),
             Value::Func(_) | Value::Native(_) | Value::Lib(_)
                 if self.is(Family::JavaScript)

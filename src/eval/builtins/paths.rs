@@ -1,6 +1,6 @@
 //! File paths. Joining confines nothing; normalised, resolved and contained are tracked apart.
 
-use crate::eval::domain::{Args, Chars, Known, Link, PathFacts, Sort, Traits, Unknown, Value};
+use crate::eval::domain::{Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
@@ -123,6 +123,11 @@ impl Machine<'_> {
                     if input.known.has(traits) && matches!(key, "normal" | "absolute") =>
                 {
                     Value::Input(input.clone())
+                }
+                // Checks pass both ways between spellings, so one node serves them all.
+                Some(Link::Path) if matches!(key, "normal" | "absolute") => {
+                    let known = Link::Path.down(&self.known(input)).and(&Known::described(traits));
+                    Input { known, ..Input::clone(input) }.passing(span, note).into()
                 }
                 _ => self
                     .derive(input, Link::Path, key)

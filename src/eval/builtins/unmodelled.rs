@@ -82,6 +82,9 @@ impl Machine<'_> {
         if let Some(result) = self.decorated(&args, span) {
             return Ok(result);
         }
+        if name.is_empty() && receiver.origins().contains(&Origin::Skipped) {
+            self.skipping.regret();
+        }
         if let Some(result) = self.by_method_name(name, receiver, &args, span, true)? {
             return Ok(result);
         }
@@ -145,6 +148,9 @@ impl Machine<'_> {
             ),
             span,
         );
+        if receiver.origins().contains(&Origin::Skipped) {
+            self.skipping.regret();
+        }
         self.observed.guesses.push(doubt);
         let result = if has_namesakes {
             let instances: Vec<Value> =

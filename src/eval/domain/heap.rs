@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::{Alt, PathFacts, Value};
+use super::{PathFacts, Value};
 use crate::ir::{Class, Name};
 use crate::source::{FileId, Span};
 
@@ -126,9 +126,11 @@ pub struct Heap {
     epoch: u32,
     groups: u32,
     empty: Rc<Object>,
+    /// No definitions are being collected, so objects with names and code may be merged too.
+    pub is_serving: bool,
 }
 
-const MAX_ELEMENTS: usize = 4096;
+pub(super) const MAX_ELEMENTS: usize = 4096;
 
 impl Heap {
     pub fn add(&mut self, object: Object) -> ObjId {
@@ -191,6 +193,10 @@ impl Heap {
         }
     }
 
+    pub(super) fn is_dead(&self, id: ObjId) -> bool {
+ self.slots[id.0 as usize].dead
+}
+
     pub fn shared(&self, id: ObjId) -> Rc<Object> {
         self.slots[id.0 as usize].object.clone()
     }
@@ -203,7 +209,7 @@ impl Heap {
         Rc::make_mut(object)
     }
 
-    fn logged(&mut self, id: ObjId) -> &mut Rc<Object> {
+    pub(super) fn logged(&mut self, id: ObjId) -> &mut Rc<Object> {
         let slot = &mut self.slots[id.0 as usize];
         if id.0 < self.watermark && slot.logged_in != self.epoch {
             slot.logged_in = self.epoch;
@@ -265,104 +271,6 @@ impl Heap {
         }
         self.watermark = checkpoint.outer;
         self.epoch += 1;
-    }
-
-    /// Writes the join of several paths' changes; each path comes with what it learnt.
-    pub fn apply(&mut self, paths: &[(&Changes, PathFacts)]) {
-        let mut ids: Vec<ObjId> =
-            paths.iter().flat_map(|(changes, _)| changes.iter().map(|(id, _)| *id)).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids.retain(|id| !self.slots[id.0 as usize].dead);
-        for id in ids {
-            let base = self.shared(id);
-            let versions: Vec<(&Rc<Object>, &PathFacts)> = paths
-                .iter()
-                .map(|(changes, when)| {
-                    (
-                        changes
-                            .binary_search_by_key(&id, |(id, _)| *id)
-                            .map_or(&base, |at| &changes[at].1),
-                        when,
-                    )
-                })
-                .collect();
-            let first = versions[0].0;
-            let agreed = versions.iter().all(|(version, _)| Rc::ptr_eq(version, first));
-            let joined = if agreed { first.clone() } else { Rc::new(self.joined(&versions)) };
-            *self.logged(id) = joined;
-        }
-    }
-
-    fn joined(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Object {
-        let mut joined = Object::clone(versions[0].0);
-        super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
-        // A variable or an instance's field that a path lacks is not read on that path.
-        let absence_shows =
-            matches!(joined.kind, ObjectKind::Record | ObjectKind::Map) && joined.class.is_none();
-        let mut differing: IndexMap<&Name, (), FxBuildHasher> = IndexMap::default();
-        for (version, _) in &versions[1..] {
-            for (at, (key, value)) in version.fields.iter().enumerate() {
-                let first = joined.fields.get_index(at).filter(|(k, _)| *k == key).map(|(_, v)| v);
-                if !first.or_else(|| joined.fields.get(key)).is_some_and(|first| first.same(value))
-                {
-                    differing.insert(key, ());
-                }
-            }
-            if absence_shows {
-                differing.extend(
-                    versions[0]
-                        .0
-                        .fields
-                        .keys()
-                        .filter(|key| !version.fields.contains_key(*key))
-                        .map(|key| (key, ())),
-                );
-            }
-        }
-        for key in differing.into_keys() {
-            let alts = versions.iter().filter_map(|(version, when)| {
-                let value =
-                    version.fields.get(key).cloned().or(absence_shows.then_some(Value::Nil))?;
-                Some(Alt::new(value, (*when).clone()))
-            });
-            joined.fields.insert(key.clone(), Value::either(alts.collect()));
-        }
-        let fallbacks: Vec<Value> =
-            versions.iter().filter_map(|(version, _)| version.fallback.clone()).collect();
-        joined.fallback = (!fallbacks.is_empty()).then(|| Value::any_of(fallbacks));
-        if versions.iter().any(|(version, _)| !version.elements.is_empty()) {
-            joined.elements = self.joined_elements(versions);
-            let empty = versions
-                .iter()
-                .filter(|(version, _)| !version.elements.iter().any(Element::is_sure));
-            let facts = empty.map(|(version, when)| when.and(&version.if_empty));
-            joined.if_empty = facts.reduce(|a, b| a.or(&b)).unwrap_or_default();
-        }
-        joined
-    }
-
-    fn joined_elements(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Vec<Element> {
-        let first = &versions[0].0.elements;
-        let alike = |a: &Element, b: &Element| a.presence == b.presence && a.value.same(&b.value);
-        let agrees = |at: &usize| {
-            versions.iter().all(|(v, _)| v.elements.get(*at).is_some_and(|e| alike(e, &first[*at])))
-        };
-        let shared = (0..first.len()).take_while(agrees).count();
-        let mut elements = first[..shared].to_vec();
-        for (version, when) in versions {
-            let group = self.new_group();
-            let earlier = elements.len();
-            super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
-            for element in &version.elements[shared..] {
-                let is_repeat = !element.value.is_constant()
-                    && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));
-                if !is_repeat && elements.len() < MAX_ELEMENTS {
-                    elements.push(element.optional(group, when));
-                }
-            }
-        }
-        elements
     }
 }
 

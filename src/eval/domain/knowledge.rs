@@ -108,7 +108,7 @@ impl Chars {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Known {
     pub traits: Traits,
     pub absent: Chars,
@@ -122,7 +122,7 @@ pub struct Known {
 }
 
 /// Shared, since knowledge is copied far more often than it is marked.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Marks(Option<Rc<Vec<Mark>>>);
 
 impl Marks {

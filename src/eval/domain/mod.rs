@@ -1,6 +1,7 @@
 //! The abstract values, and what is known about them on a path.
 
 mod heap;
+mod joins;
 mod knowledge;
 mod path_facts;
 mod taint;

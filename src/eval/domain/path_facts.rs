@@ -109,6 +109,21 @@ impl PathFacts {
         Some(&self.inputs()[at].1)
     }
 
+    /// The number of nodes of which something is known.
+    pub fn count(&self) -> usize {
+        self.inputs().len()
+    }
+
+    pub fn mentions(&self, node: &Node) -> bool {
+        self.own(node.id).is_some()
+    }
+
+    #[must_use]
+    pub fn retaining(&self, keeps: impl Fn(&Node, &Known) -> bool) -> Self {
+        let inputs = self.inputs().iter().filter(|(node, known)| keeps(node, known));
+        Self::from(Held { inputs: inputs.cloned().collect(), choices: self.choices().to_vec() })
+    }
+
     fn knows_ancestor(&self, node: &Node) -> bool {
         node.lineage().any(|node| self.own(node.id).is_some_and(|known| !known.is_weak()))
     }
@@ -145,11 +160,14 @@ impl PathFacts {
         let (Some(mine), Some(theirs)) = (&self.0, &other.0) else {
             return if self.is_empty() { other } else { self }.clone();
         };
+        if self.is(other) {
+            return self.clone();
+        }
         super::work::add(1 + (mine.inputs.len() + theirs.inputs.len()) / 2);
         let mut held = Held::clone(mine);
         for (node, known) in &theirs.inputs {
             match held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
-                Ok(at) if Rc::ptr_eq(&held.inputs[at].1, known) => {}
+                Ok(at) if held.inputs[at].1 == *known => {}
                 Ok(at) => held.inputs[at].1 = Rc::new(Known::clone(&held.inputs[at].1).and(known)),
                 Err(at) => held.inputs.insert(at, (node.clone(), known.clone())),
             }
@@ -255,6 +273,17 @@ impl PathFacts {
                 .cloned()
                 .collect(),
         })
+    }
+
+    /// Without the choices that `base` has made too.
+    #[must_use]
+    pub fn beyond_choices_of(&self, base: &Self) -> Self {
+        let is_new = |choice: &&Choice| !base.choices().contains(choice);
+        if self.choices().iter().all(|choice| is_new(&choice)) {
+            return self.clone();
+        }
+        let choices = self.choices().iter().filter(is_new).cloned().collect();
+        Self::from(Held { inputs: self.inputs().to_vec(), choices })
     }
 
     /// Without the inputs that are pinned, whose values already say so.

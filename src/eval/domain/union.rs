@@ -33,7 +33,7 @@ impl From<Value> for Alt {
 /// Wide enough for a dispatch table, which is looked up with an unknown key.
 const MAX_OBJECTS: usize = 160;
 const MAX_DATA: usize = 24;
-const MAX_SPELLINGS: usize = 4;
+const MAX_SPELLINGS: usize = 3;
 pub(super) const MAX_SIZE: usize = 600;
 
 impl Value {

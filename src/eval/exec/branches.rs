@@ -81,7 +81,9 @@ impl Machine<'_> {
         let checkpoint = self.heap.open();
         let mut paths = Vec::new();
         self.budget.nesting += 1;
+        let skipped = self.skipping.point();
         for (when, option) in options {
+            self.skipping.enter_branch(skipped);
             self.heap.rewind(checkpoint);
             self.facts = base.and(&when);
             if let Ok(value) = run(self, option) {
@@ -89,6 +91,7 @@ impl Machine<'_> {
             }
         }
         self.budget.nesting -= 1;
+        self.skipping.join(skipped);
         self.merge(checkpoint, &base, paths)
     }
 
@@ -141,7 +144,7 @@ impl Machine<'_> {
             .iter()
             .zip(&learnt)
             .map(|(path, (_, when))| Alt::new(path.value.clone(), when.clone()));
-        let value = Value::either(alts.collect());
+        let value = self.heap.thinned(Value::either(alts.collect()));
         self.facts = paths
             .into_iter()
             .rev()
@@ -268,7 +271,7 @@ impl Machine<'_> {
                 let mut all = Split { yes: None, no: None };
                 for alt in union.alts.iter().rev() {
                     let one = self.split(&alt.value, span);
-                    let when = alt.when.since(&self.facts.only_choices());
+                    let when = alt.when.beyond_choices_of(&self.facts);
                     for (side, facts) in [(&mut all.yes, one.yes), (&mut all.no, one.no)] {
                         if let Some(facts) = facts.map(|facts| when.and(&facts)) {
                             *side = Some(

@@ -205,7 +205,9 @@ impl Machine<'_> {
     }
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
-        self.memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
+        self.unless_skipped(closure, args, span, |machine, args| {
+            machine.memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
+        })
     }
 
     fn enter_closure(&mut self, closure: &Rc<Closure>, mut args: Args, span: Span) -> Eval {
@@ -225,6 +227,7 @@ impl Machine<'_> {
                 .count()
                 >= MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4
             || active().count() >= MAX_REENTRY.1
+            || active().any(|frame| frame.function.scope == closure.scope) && self.walks_unknown_data(closure, &args)
         {
             return Ok(self.recursive_result(&args));
         }
@@ -255,7 +258,8 @@ impl Machine<'_> {
         let yields =
             collects.then(|| self.heap.add(Object { kind: ObjectKind::List, ..Object::default() }));
         self.frames.push(Frame { function: closure.clone(), site: span, yields });
-        let collecting = self.collecting.take();
+        let given: Vec<_> = args.values().flat_map(Value::inputs).collect();
+        let (collecting, before) = (self.collecting.take(), self.facts.clone());
         let result = self.in_scope(scope, |machine| {
             machine.junction(Jump::Return, |machine| {
                 let result = machine
@@ -268,8 +272,33 @@ impl Machine<'_> {
         self.collecting = collecting;
         self.frames.pop();
         self.stored = None;
-        let value = yields.map_or(result?, Value::Obj);
+        let value = self.widened_result(yields.map_or(result?, Value::Obj), &before, &given);
         Ok(self.in_scope(closure.scope, |machine| machine.hinted(value, code.returns.as_ref())))
+    }
+
+    /// Recursion into data of unknown shape would only repeat what the outer call is doing.
+    fn walks_unknown_data(&self, closure: &Closure, args: &Args) -> bool {
+        let is_vague = |value: &Value| match value {
+            Value::Lib(lib) => !self.apis.is_known(lib.api) && !value.is_callable(),
+            other => matches!(other, Value::Unknown(_) | Value::Text(_)),
+        };
+        let mut values = args.values().flat_map(Value::alternatives);
+        let is_same_receiver = |frame: &Frame| match (&frame.function.this, &closure.this) {
+            (Some(outer), Some(inner)) => outer.same(inner) || is_vague(inner),
+            _ => true,
+        };
+        args.values().flat_map(Value::alternatives).any(is_vague)
+            && values.all(|value| !value.is_tainted() && (is_vague(value) || value.is_constant() || self.is_blank(value)))
+            && self.frames.iter().filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, &closure.code)).any(is_same_receiver)
+    }
+
+    fn is_blank(&self, value: &Value) -> bool {
+        value.as_obj().is_some_and(|id| {
+            let object = &self.heap[id];
+            let inner = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
+            let mut inner = inner.chain(&object.fallback).flat_map(Value::alternatives);
+            object.class.is_none() && inner.all(|value| !value.is_tainted() && !value.is_callable() && value.as_obj().is_none())
+        })
     }
 
     /// A recursive call has been seen once already; its result is taken to be like its arguments.

@@ -54,6 +54,7 @@ impl Machine<'_> {
                     && lib.args.positional.is_empty()
             }
             Value::Input(_) => self.is(Family::Go),
+            Value::Obj(_) if self.is_lost_list(value) => true,
             Value::Obj(id) => {
                 self.is(Family::Go)
                     && self.heap[*id].class.is_none()

@@ -8,6 +8,7 @@ use crate::ir::{Block, Expr, ExprKind, Pattern, Stmt, Yields};
 use crate::source::Span;
 
 const MAX_TURNS: u32 = 512;
+const MAX_LOOSE_ELEMENTS: usize = 8;
 /// A retry loop teaches nothing new after its first turns, whereas a cheap loop over a table does.
 const TRACING_LOOP_STEPS: u64 = 2000;
 
@@ -18,7 +19,7 @@ impl Machine<'_> {
         span: Span,
         mut turn: impl FnMut(&mut Self, Value) -> Eval,
     ) -> Eval {
-        for element in elements {
+        for element in self.without_copies(elements) {
             self.spend(1, span)?;
             if element.is_sure() {
                 turn(self, element.value)?;
@@ -36,6 +37,29 @@ impl Machine<'_> {
             })?;
         }
         Ok(Value::Nil)
+    }
+
+    /// Of many elements that may be there, those that are alike need one turn between them.
+    fn without_copies(&mut self, elements: Vec<Element>) -> Vec<Element> {
+        let is_loose = |element: &Element| {
+            !element.is_sure() && !element.value.is_constant() && !element.value.is_tainted()
+                && element.when.is_default()
+        };
+        if elements.iter().filter(|element| is_loose(element)).count() <= MAX_LOOSE_ELEMENTS {
+            return elements;
+        }
+        let (loose, mut kept): (Vec<_>, Vec<_>) = elements.iter().cloned().partition(is_loose);
+        let mut distinct: Vec<Value> = Vec::new();
+        for batch in loose.chunks(64) {
+            let values = std::mem::take(&mut distinct).into_iter();
+            let all = Value::any_of(values.chain(batch.iter().map(|it| it.value.clone())));
+            distinct = self.heap.thinned(all).alternatives().cloned().collect();
+            if distinct.len() > 2 * MAX_LOOSE_ELEMENTS || distinct.len() > loose.len() / 2 {
+                return elements;
+            }
+        }
+        kept.extend(distinct.into_iter().map(Element::many));
+        kept
     }
 
     /// Whatever a loop establishes of each element holds of one that is not there.
@@ -187,12 +211,13 @@ impl Machine<'_> {
 
     pub fn numbered(&mut self, value: &Value) -> Vec<Element> {
         let mut is_exact = true;
+        let elements = self.elements(value);
         let number = |(at, element): (usize, Element)| {
             is_exact &= element.presence != Presence::Many;
             let position = if is_exact { Value::Num(at as f64) } else { Value::unknown() };
             element.holding(Value::tuple([position, element.value.clone()]))
         };
-        self.elements(value).into_iter().enumerate().map(number).collect()
+        self.without_copies(elements).into_iter().enumerate().map(number).collect()
     }
 
     pub fn repeat(&mut self, condition: Option<&Expr>, body: &Block, step: &Block) -> Eval {

@@ -372,6 +372,9 @@ impl Machine<'_> {
                     Value::either(vec![Alt::new(value.clone(), alt.when), old.into()]),
                 );
             }
+        } else if let Some((at, old)) = self.entry_under_unknown_key(id, key) {
+            let both = self.heap.thinned(Value::any_of([old, value]));
+            self.heap.edit(id).elements[at].value = Value::tuple([key.clone(), both]);
         } else {
             let pair = Value::tuple([key.clone(), value]);
             self.heap.push(
@@ -382,6 +385,18 @@ impl Machine<'_> {
                     Element::many(pair)
                 },
             );
+        }
+    }
+
+    /// A cache would otherwise gain an entry for each store, though none can be told from another.
+    fn entry_under_unknown_key(&self, id: ObjId, key: &Value) -> Option<(usize, Value)> {
+        let entries = &self.heap[id].elements;
+        let at = entries.len().checked_sub(1).filter(|at| *at >= 3 && !key.is_tainted())?;
+        match &entries[at].value {
+            Value::Tuple(pair) if [key, &pair[0]].iter().all(|key| key.alternatives().any(|it| matches!(it, Value::Unknown(_)))) => {
+                Some((at, pair.get(1)?.clone()))
+            }
+            _ => None,
         }
     }
 

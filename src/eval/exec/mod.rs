@@ -11,12 +11,16 @@ mod members;
 mod memo;
 mod modules;
 mod operators;
+mod reach;
+mod skipping;
 mod statements;
 mod variables;
+mod widening;
 
 pub use branches::Split;
 pub use branches::{Junction, Try};
 pub use classes::Classes;
 pub use hints::builtin_type;
 pub use memo::Memo;
+pub use skipping::Skipping;
 pub use modules::{Modules, library_root};

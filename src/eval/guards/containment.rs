@@ -13,12 +13,16 @@ const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
 impl Machine<'_> {
     /// What holds when a path was shown to lie under a root, at a separator.
     pub fn inside_root(&self, path: &Value, span: Span) -> PathFacts {
-        let some_resolved = path.inputs().iter().any(|input| input.known.has(Traits::REAL));
+        let mut inputs = path.inputs();
+        // The file's own name is often put back after its folder was resolved.
+        inputs.retain(|input| !input.known.absent.has('/'));
+        let resolved = inputs.iter().filter(|input| input.known.has(Traits::REAL)).count();
         self.facts_by(path, |input| {
             let known = self.known(input);
-            if known.has(Traits::REAL) {
+            if resolved == inputs.len() || resolved == 0 && known.has(Traits::REAL) {
                 Known::with(Traits::CONFINED, span)
-            } else if some_resolved {
+            } else if resolved > 1 {
+                // With one resolved form the others are a swallowed failure, and plainly weak.
                 let doubt =
                     "symbolic links are resolved on only some of the ways to the containment check";
                 Known::with(Traits::CONTAINED, span).and(&Known::marked(

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::Model;
@@ -193,6 +193,38 @@ impl<'m> Apis<'m> {
     /// Whether any model speaks of this path or of something reached from it.
     pub fn is_known(&self, id: ApiId) -> bool {
         self.get(id).patterns.iter().any(|&at| !self.patterns[at].repeats)
+    }
+
+    /// Whether a wanted model lies at or beyond any of these paths, through members that `takes` admits.
+    pub fn lead_to(
+        &mut self,
+        starts: &FxHashSet<ApiId>,
+        takes: &dyn Fn(&str) -> bool,
+        is_wanted: fn(&Model) -> bool,
+    ) -> bool {
+        let mut pending: Vec<usize> =
+            starts.iter().flat_map(|api| self.get(*api).patterns.iter().copied()).collect();
+        let mut seen = FxHashSet::default();
+        while let Some(at) = pending.pop() {
+            if !seen.insert(at) {
+                continue;
+            }
+            let pattern = &self.patterns[at];
+            if pattern.models.iter().any(|(_, model)| is_wanted(model)) {
+                return true;
+            }
+            let is_taken = |step: &str| !step.starts_with(char::is_alphabetic) || takes(step);
+            pending.extend(pattern.next.iter().filter(|(step, _)| is_taken(step)).map(|(_, at)| *at));
+            let types: Vec<&'m String> = (pattern.models.iter())
+                .flat_map(|(_, model)| [&model.returns, &model.alias, &model.hands])
+                .flatten()
+                .collect();
+            for path in types.into_iter().filter(|path| *path != "self") {
+                let api = self.path(path);
+                pending.extend(&self.get(api).patterns);
+            }
+        }
+        false
     }
 
     fn lineage(&self, id: ApiId) -> impl Iterator<Item = ApiId> {

@@ -104,6 +104,15 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether it makes or fills a server, or loads code that may.
+    pub fn serves(&self) -> bool {
+        self.server.is_some()
+            || self.register.is_some()
+            || self.handles.is_some()
+            || self.transport.is_some()
+            || matches!(self.builtin, Some(Builtin::Require | Builtin::ImportModule | Builtin::Run))
+    }
+
     /// Whether a call can be taken never to throw.
     pub fn is_harmless(&self) -> bool {
         matches!(self.sink, Some(SinkKind::Log | SinkKind::Stdout))
@@ -301,6 +310,7 @@ pub enum Builtin {
     // Text
     String,
     Number,
+    LeadingNumber,
     Arithmetic,
     Boolean,
     IsNumber,

@@ -57,6 +57,10 @@ impl Machine<'_> {
             self.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
         if !is_output {
             self.observed.sinks_reached += 1;
+            let is_body_only = sink.effect == EffectKind::Network && !self.gather([target]).1.contains(&Origin::Skipped);
+            if carries.contains(&Origin::Skipped) && !is_body_only {
+                self.skipping.regret();
+            }
             inputs.iter().for_each(|input| self.observed.touch(input));
         }
         carries.extend(inputs.iter().map(|input| input.node.origin.clone()));
@@ -168,6 +172,7 @@ impl Machine<'_> {
 }
 
 pub fn sorted(mut origins: Vec<Origin>) -> Vec<Origin> {
+    origins.retain(|origin| *origin != Origin::Skipped);
     origins.sort();
     origins.dedup();
     origins

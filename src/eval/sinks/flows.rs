@@ -79,6 +79,10 @@ impl Machine<'_> {
         if judgement.cleared.is_some() && known.guard.is_none() {
             return;
         }
+        // Most API clients put input in a URL's path, and it is enough to know where that came from.
+        if hazard != Hazard::UrlPath {
+            self.skipping.regret();
+        }
         let marks: Vec<&Mark> =
             known.marks.iter().filter(|mark| mark.hazard.is_none_or(|own| own == hazard)).collect();
         let verdict = match (judgement.cleared, known.guard) {

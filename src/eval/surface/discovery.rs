@@ -8,7 +8,7 @@ use super::registry::Handler;
 use super::sites::{Site, find_sites};
 use crate::eval::domain::{Args, Closure, Element, PathFacts, Value};
 use crate::eval::exec::library_root;
-use crate::eval::library::Family;
+use crate::eval::library::{Family, Model};
 use crate::eval::machine::Machine;
 use crate::link::Resolution;
 use crate::source::{FileId, Span};
@@ -18,6 +18,8 @@ const CALLBACK_STEPS: u64 = 2_000_000;
 /// Once the entry point has shown a surface, the sweep can be left to find the rest.
 const SECOND_LOOK_STEPS: u64 = 250_000;
 const GLANCE_STEPS: u64 = 6_000;
+/// How often the same code is run as a callback, at some cost, without registering anything.
+const IDLE_CALLBACK_RUNS: u32 = 2;
 /// How far up from a registration the sweep looks for the caller that supplies its name.
 const CALLER_ROUNDS: usize = 3;
 const WIRE_METHODS: [&str; 6] =
@@ -134,8 +136,8 @@ impl Machine<'_> {
     }
 
     fn imports_among(&self, files: &[FileId]) -> Imports {
-        let is_protocol = |model: &&crate::eval::library::Model| {
-            model.server.is_some() || model.register.is_some()
+        let is_protocol = |model: &&Model| {
+            model.server.is_some() || model.register.is_some() || model.transport.is_some()
         };
         let sdks: FxHashSet<&str> =
             self.models.iter().filter(is_protocol).flat_map(|model| model.api.modules()).collect();
@@ -258,11 +260,17 @@ impl Machine<'_> {
 
     fn run_deferred(&mut self) {
         let mut next = 0;
+        let mut idle_runs: FxHashMap<_, u32> = FxHashMap::default();
         while let Some((callback, data, span)) =
             self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
         {
             next += 1;
+            let code = self.unwrapped(&callback).map(|function| Arc::as_ptr(&function.code));
+            if code.is_some_and(|code| idle_runs.get(&code) >= Some(&IDLE_CALLBACK_RUNS)) {
+                continue;
+            }
             let Some(steps) = self.steps_for(&callback) else { continue };
+            let before = (self.registry.additions, self.budget.total);
             let cut_short = self.registry.exhausted.len();
             self.start_up(steps, false, |machine| {
                 machine.perhaps(|machine| {
@@ -270,6 +278,10 @@ impl Machine<'_> {
                     Ok(Value::Nil)
                 });
             });
+            let was_costly = before.1 - self.budget.total > GLANCE_STEPS / 4;
+            if let Some(code) = code.filter(|_| was_costly && self.registry.additions == before.0) {
+                *idle_runs.entry(code).or_default() += 1;
+            }
             if steps < CALLBACK_STEPS {
                 self.registry.exhausted.truncate(cut_short);
             }
@@ -279,7 +291,7 @@ impl Machine<'_> {
 
     /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
     /// still unreached is run in full; near the SDK, a glance finds a transport or a route.
-    fn steps_for(&self, callback: &Value) -> Option<u64> {
+    fn steps_for(&mut self, callback: &Value) -> Option<u64> {
         if self.unwrapped(callback).is_some_and(|function| {
             self.registry.handler_code.contains(&Arc::as_ptr(&function.code))
         }) {
@@ -299,11 +311,12 @@ impl Machine<'_> {
             .filter(|(_, is_reached)| !**is_reached)
             .map(|(site, _)| site.file);
         let imports = &self.registry.imports;
-        if imports.reaching(unreached).contains(&file) {
+        let leads_to_unreached = imports.reaching(unreached).contains(&file);
+        let is_near = self.modules.main == Some(file) || imports.near_sdk.contains(&file);
+        if leads_to_unreached && self.can_reach(vec![callback.clone()], false, 4000, Model::serves) {
             return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
         }
-        (self.modules.main == Some(file) || imports.near_sdk.contains(&file))
-            .then_some(GLANCE_STEPS)
+        (leads_to_unreached || is_near).then_some(GLANCE_STEPS)
     }
 
     /// Enters the function around each site that is still unreached. Returns the names of those

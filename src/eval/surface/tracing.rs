@@ -8,16 +8,20 @@ use super::registry::Entry;
 use crate::eval::domain::{Changes, Choice, ObjId, PathFacts, Value};
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::sinks::{Observed, sorted};
-use crate::facts::{Item, ItemKind, Origin};
+use crate::facts::{EffectKind, Item, ItemKind, Origin};
 use crate::ir::Name;
 
 const HANDLER_STEPS: u64 = 1_000_000;
+const COSTLY_HANDLER_STEPS: u64 = 2_000;
+/// After this many runs that skipped a call wrongly, a handler is traced in full.
+const SKIPPING_ATTEMPTS: u32 = 3;
 
 /// The shared state that a handler read and wrote.
 #[derive(Default)]
 pub struct Footprint {
     reads: FxHashSet<(ObjId, Name)>,
     changes: Changes,
+    steps: u64,
 }
 
 impl<'p> Machine<'p> {
@@ -44,23 +48,41 @@ impl<'p> Machine<'p> {
         self.inputs.start_run();
         self.facts = PathFacts::default();
         self.reads = (self.heap.next_id(), FxHashSet::default());
-        self.phase = phase;
+        (self.phase, self.heap.is_serving) = (phase, phase == Phase::Tracing);
         let environment = std::mem::take(&mut self.observed.environment);
         self.observed = Observed { environment, ..Observed::default() };
         let checkpoint = self.heap.open();
+        let total = self.budget.total;
         self.budgeted(HANDLER_STEPS, run);
+        let steps = total - self.budget.total;
         let changes = self.heap.changes(checkpoint);
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
-        self.phase = Phase::Discovering;
+        (self.phase, self.heap.is_serving) = (Phase::Discovering, false);
         self.settled.clear();
         let environment = std::mem::take(&mut self.observed.environment);
         let observed =
             std::mem::replace(&mut self.observed, Observed { environment, ..Observed::default() });
-        (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes })
+        (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps })
     }
 
     fn trace_entry(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
+        let mut attempts = 0;
+        loop {
+            let exhausted = self.registry.exhausted.len();
+            self.skipping.start_run(attempts < SKIPPING_ATTEMPTS);
+            let traced = self.trace_once(entry);
+            let was_wrong = self.skipping.was_wrong;
+            self.skipping.start_run(false);
+            if !was_wrong {
+                return traced;
+            }
+            self.registry.exhausted.truncate(exhausted);
+            attempts += 1;
+        }
+    }
+
+    fn trace_once(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
         let mut item = entry.item.clone();
         let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
         let fixed_uri =
@@ -153,11 +175,21 @@ impl<'p> Machine<'p> {
             .chain(changed.iter().map(|changes| (changes, after_call.clone())))
             .collect();
         self.heap.apply(&paths);
+        let holds_input = |(id, key): &&(ObjId, Name)| {
+            let value = self.heap[*id].fields.get(key).cloned().unwrap_or(Value::Obj(*id));
+            !self.gather([&value]).0.is_empty()
+        };
+        let holding_input: FxHashSet<_> = writers.keys().copied().filter(holds_input).collect();
         let mut items = Vec::new();
         for (at, ((first, footprint), own)) in traced.iter().zip(&written).enumerate() {
             // What a handler sets up for itself, such as a client, it has seen already.
-            let is_affected =
-                footprint.reads.iter().any(|key| writers.contains_key(key) && !own.contains(key));
+            let mut read = footprint.reads.iter().filter(|key| writers.contains_key(key) && !own.contains(key));
+            // A costly handler that already acts was not waiting for another to prepare it.
+            let acts = first.effects.iter().any(|effect| effect.kind != EffectKind::Log);
+            let is_affected = match acts && footprint.steps > COSTLY_HANDLER_STEPS {
+                true => read.any(|key| holding_input.contains(key)),
+                false => read.next().is_some(),
+            };
             let entry = self.registry.servers[server].entries[at].clone();
             items.push(if is_affected {
                 merged(first.clone(), self.trace_entry(&entry).0)

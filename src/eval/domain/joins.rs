@@ -1,0 +1,167 @@
+//! Joins the versions of objects that several paths left.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::heap::MAX_ELEMENTS;
+use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
+use crate::ir::Name;
+
+const MAX_COPIES: usize = 3;
+
+impl Heap {
+    /// Writes the join of several paths' changes; each path comes with what it learnt.
+    pub fn apply(&mut self, paths: &[(&Changes, PathFacts)]) {
+        let mut ids: Vec<ObjId> =
+            paths.iter().flat_map(|(changes, _)| changes.iter().map(|(id, _)| *id)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids.retain(|id| !self.is_dead(*id));
+        for id in ids {
+            let base = self.shared(id);
+            let versions: Vec<(&Rc<Object>, &PathFacts)> = paths
+                .iter()
+                .map(|(changes, when)| {
+                    (
+                        changes
+                            .binary_search_by_key(&id, |(id, _)| *id)
+                            .map_or(&base, |at| &changes[at].1),
+                        when,
+                    )
+                })
+                .collect();
+            let first = versions[0].0;
+            let agreed = versions.iter().all(|(version, _)| Rc::ptr_eq(version, first));
+            let joined = if agreed { first.clone() } else { Rc::new(self.joined(&versions, 0)) };
+            *self.logged(id) = joined;
+        }
+    }
+
+    fn joined(&mut self, versions: &[(&Rc<Object>, &PathFacts)], depth: u32) -> Object {
+        let mut joined = Object::clone(versions[0].0);
+        super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
+        // A variable or an instance's field that a path lacks is not read on that path.
+        let absence_shows =
+            matches!(joined.kind, ObjectKind::Record | ObjectKind::Map) && joined.class.is_none();
+        let mut differing: IndexMap<&Name, (), FxBuildHasher> = IndexMap::default();
+        for (version, _) in &versions[1..] {
+            for (at, (key, value)) in version.fields.iter().enumerate() {
+                let first = joined.fields.get_index(at).filter(|(k, _)| *k == key).map(|(_, v)| v);
+                if !first.or_else(|| joined.fields.get(key)).is_some_and(|first| first.same(value))
+                {
+                    differing.insert(key, ());
+                }
+            }
+            if absence_shows {
+                differing.extend(
+                    versions[0]
+                        .0
+                        .fields
+                        .keys()
+                        .filter(|key| !version.fields.contains_key(*key))
+                        .map(|key| (key, ())),
+                );
+            }
+        }
+        for key in differing.into_keys() {
+            let alts = versions.iter().filter_map(|(version, when)| {
+                let value =
+                    version.fields.get(key).cloned().or(absence_shows.then_some(Value::Nil))?;
+                Some(Alt::new(value, (*when).clone()))
+            });
+            let value = self.thinned_at(Value::either(alts.collect()), depth);
+joined.fields.insert(key.clone(), value);
+        }
+        let fallbacks: Vec<Value> =
+            versions.iter().filter_map(|(version, _)| version.fallback.clone()).collect();
+        joined.fallback = (!fallbacks.is_empty()).then(|| Value::any_of(fallbacks));
+        if versions.iter().any(|(version, _)| !version.elements.is_empty()) {
+            joined.elements = self.joined_elements(versions);
+            let empty = versions
+                .iter()
+                .filter(|(version, _)| !version.elements.iter().any(Element::is_sure));
+            let facts = empty.map(|(version, when)| when.and(&version.if_empty));
+            joined.if_empty = facts.reduce(|a, b| a.or(&b)).unwrap_or_default();
+        }
+        joined
+    }
+
+    /// Each path that makes an object leaves its own copy, and every later use would run once for
+    /// each. So many objects from one place become one that has the values of all.
+    pub fn thinned(&mut self, value: Value) -> Value {
+        self.thinned_at(value, 0)
+    }
+
+    fn thinned_at(&mut self, value: Value, depth: u32) -> Value {
+        if depth > 3 || value.alternatives().filter_map(Value::as_obj).count() <= MAX_COPIES {
+            return value;
+        }
+        let mut groups: IndexMap<_, Vec<Alt>, FxBuildHasher> = IndexMap::default();
+        for (at, alt) in value.alts().into_iter().enumerate() {
+            let object = alt.value.as_obj().map(|id| &self[id]).filter(|it| self.may_merge(it));
+            let place = object.map(|it| (it.span, it.class, matches!(it.kind, ObjectKind::List)));
+            groups.entry(place.ok_or(at)).or_default().push(alt);
+        }
+        let is_crowded = |place: &Result<(_, _, bool), _>, alts: &[Alt]| {
+            // Lists are often command lines, whose order a merge would blur.
+            alts.len() > MAX_COPIES * if matches!(place, Ok((_, _, true))) { 4 } else { 1 }
+        };
+        if !groups.iter().any(|(place, alts)| is_crowded(place, alts)) {
+            return value;
+        }
+        let mut kept = Vec::new();
+        for (place, alts) in groups {
+            if !is_crowded(&place, &alts) {
+                kept.extend(alts);
+                continue;
+            }
+            let ids = alts.iter().filter_map(|alt| alt.value.as_obj());
+            let objects: Vec<_> = ids.map(|id| self.shared(id)).collect();
+            let versions: Vec<_> = objects.iter().zip(alts.iter().map(|alt| &alt.when)).collect();
+            let merged = self.joined(&versions, depth + 1);
+            let when = alts.iter().map(|alt| alt.when.clone()).reduce(|a, b| a.or(&b));
+            kept.push(Alt::new(Value::Obj(self.add(merged)), when.unwrap_or_default()));
+        }
+        Value::either(kept)
+    }
+
+    fn may_merge(&self, object: &Object) -> bool {
+        let is_definition = |(key, value): (&Name, &Value)| {
+            value.is_callable() || key.eq_ignore_ascii_case("name") && value.as_str().is_some()
+                || key.eq_ignore_ascii_case("tool")
+        };
+        match object.kind {
+            ObjectKind::List => true,
+            ObjectKind::Record | ObjectKind::Map => {
+                object.span != Default::default() && (self.is_serving || !object.fields.iter().any(is_definition))
+            }
+            _ => false,
+        }
+    }
+
+    fn joined_elements(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Vec<Element> {
+        let first = &versions[0].0.elements;
+        let alike = |a: &Element, b: &Element| a.presence == b.presence && a.value.same(&b.value);
+        let agrees = |at: &usize| {
+            versions.iter().all(|(v, _)| v.elements.get(*at).is_some_and(|e| alike(e, &first[*at])))
+        };
+        let shared = (0..first.len()).take_while(agrees).count();
+        let mut elements = first[..shared].to_vec();
+        for (version, when) in versions {
+            let group = self.new_group();
+            let earlier = elements.len();
+            super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
+            for element in &version.elements[shared..] {
+                let is_repeat = !element.value.is_constant()
+                    && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));
+                if !is_repeat && elements.len() < MAX_ELEMENTS {
+                    elements.push(element.optional(group, when));
+                }
+            }
+        }
+        elements
+    }
+}
+
