@@ -130,7 +130,7 @@ impl<'p> Machine<'p> {
             modules: Modules::default(),
             classes: Classes::default(),
             memo: Memo::default(),
- skipping: Skipping::default(),
+            skipping: Skipping::default(),
             patterns: Patterns::default(),
             disguises: Disguises::default(),
             registry: Registry::default(),

@@ -74,7 +74,7 @@ impl Machine<'_> {
             | B::Keep => self.collection_builtin(builtin, args, span),
             B::String
             | B::Number
- | B::LeadingNumber
+            | B::LeadingNumber
             | B::Arithmetic
             | B::Boolean
             | B::IsNumber

@@ -304,8 +304,7 @@ impl Machine<'_> {
             decided.extend(yes.map(|yes| {
                 Alt::new(Value::Bool(any), so_far.and(&yes).and(&test.when.only_choices()))
             }));
-            let no = no
-                .map(|no| if test.presence == Presence::Many { no.for_all_elements() } else { no });
+            let no = no.map(|no| if test.is_sure() { no } else { no.for_all_elements() });
             undecided =
                 no.or_else(|| (!test.is_sure()).then(PathFacts::default)).map(|no| so_far.and(&no));
         }

@@ -29,11 +29,11 @@ impl Machine<'_> {
         }
         match receiver {
             Value::Union(_) => {
-let receiver = self.heap.thinned(receiver.clone());
-self.each_present(&receiver, |machine, receiver| {
- machine.call_method(&receiver, name, args.clone(), span)
- })
-}
+                let receiver = self.heap.thinned(receiver.clone());
+                self.each_present(&receiver, |machine, receiver| {
+                    machine.call_method(&receiver, name, args.clone(), span)
+                })
+            }
             Value::Obj(id) => self.object_method(*id, name, args, span),
             Value::Func(_) | Value::Native(_) | Value::Lib(_)
                 if self.is(Family::JavaScript)

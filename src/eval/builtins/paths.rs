@@ -1,6 +1,8 @@
 //! File paths. Joining confines nothing; normalised, resolved and contained are tracked apart.
 
-use crate::eval::domain::{Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value};
+use crate::eval::domain::{
+    Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
+};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;

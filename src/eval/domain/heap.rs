@@ -194,8 +194,8 @@ impl Heap {
     }
 
     pub(super) fn is_dead(&self, id: ObjId) -> bool {
- self.slots[id.0 as usize].dead
-}
+        self.slots[id.0 as usize].dead
+    }
 
     pub fn shared(&self, id: ObjId) -> Rc<Object> {
         self.slots[id.0 as usize].object.clone()

@@ -72,7 +72,7 @@ impl Heap {
                 Some(Alt::new(value, (*when).clone()))
             });
             let value = self.thinned_at(Value::either(alts.collect()), depth);
-joined.fields.insert(key.clone(), value);
+            joined.fields.insert(key.clone(), value);
         }
         let fallbacks: Vec<Value> =
             versions.iter().filter_map(|(version, _)| version.fallback.clone()).collect();
@@ -129,13 +129,15 @@ joined.fields.insert(key.clone(), value);
 
     fn may_merge(&self, object: &Object) -> bool {
         let is_definition = |(key, value): (&Name, &Value)| {
-            value.is_callable() || key.eq_ignore_ascii_case("name") && value.as_str().is_some()
+            value.is_callable()
+                || key.eq_ignore_ascii_case("name") && value.as_str().is_some()
                 || key.eq_ignore_ascii_case("tool")
         };
         match object.kind {
             ObjectKind::List => true,
             ObjectKind::Record | ObjectKind::Map => {
-                object.span != Default::default() && (self.is_serving || !object.fields.iter().any(is_definition))
+                object.span != Default::default()
+                    && (self.is_serving || !object.fields.iter().any(is_definition))
             }
             _ => false,
         }
@@ -164,4 +166,3 @@ joined.fields.insert(key.clone(), value);
         elements
     }
 }
-

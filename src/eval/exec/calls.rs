@@ -206,7 +206,8 @@ impl Machine<'_> {
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
         self.unless_skipped(closure, args, span, |machine, args| {
-            machine.memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
+            machine
+                .memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
         })
     }
 
@@ -227,7 +228,8 @@ impl Machine<'_> {
                 .count()
                 >= MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4
             || active().count() >= MAX_REENTRY.1
-            || active().any(|frame| frame.function.scope == closure.scope) && self.walks_unknown_data(closure, &args)
+            || active().any(|frame| frame.function.scope == closure.scope)
+                && self.walks_unknown_data(closure, &args)
         {
             return Ok(self.recursive_result(&args));
         }
@@ -288,8 +290,15 @@ impl Machine<'_> {
             _ => true,
         };
         args.values().flat_map(Value::alternatives).any(is_vague)
-            && values.all(|value| !value.is_tainted() && (is_vague(value) || value.is_constant() || self.is_blank(value)))
-            && self.frames.iter().filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, &closure.code)).any(is_same_receiver)
+            && values.all(|value| {
+                !value.is_tainted()
+                    && (is_vague(value) || value.is_constant() || self.is_blank(value))
+            })
+            && self
+                .frames
+                .iter()
+                .filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, &closure.code))
+                .any(is_same_receiver)
     }
 
     fn is_blank(&self, value: &Value) -> bool {
@@ -297,7 +306,10 @@ impl Machine<'_> {
             let object = &self.heap[id];
             let inner = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
             let mut inner = inner.chain(&object.fallback).flat_map(Value::alternatives);
-            object.class.is_none() && inner.all(|value| !value.is_tainted() && !value.is_callable() && value.as_obj().is_none())
+            object.class.is_none()
+                && inner.all(|value| {
+                    !value.is_tainted() && !value.is_callable() && value.as_obj().is_none()
+                })
         })
     }
 

@@ -42,7 +42,9 @@ impl Machine<'_> {
     /// Of many elements that may be there, those that are alike need one turn between them.
     fn without_copies(&mut self, elements: Vec<Element>) -> Vec<Element> {
         let is_loose = |element: &Element| {
-            !element.is_sure() && !element.value.is_constant() && !element.value.is_tainted()
+            !element.is_sure()
+                && !element.value.is_constant()
+                && !element.value.is_tainted()
                 && element.when.is_default()
         };
         if elements.iter().filter(|element| is_loose(element)).count() <= MAX_LOOSE_ELEMENTS {

@@ -393,7 +393,11 @@ impl Machine<'_> {
         let entries = &self.heap[id].elements;
         let at = entries.len().checked_sub(1).filter(|at| *at >= 3 && !key.is_tainted())?;
         match &entries[at].value {
-            Value::Tuple(pair) if [key, &pair[0]].iter().all(|key| key.alternatives().any(|it| matches!(it, Value::Unknown(_)))) => {
+            Value::Tuple(pair)
+                if [key, &pair[0]]
+                    .iter()
+                    .all(|key| key.alternatives().any(|it| matches!(it, Value::Unknown(_)))) =>
+            {
                 Some((at, pair.get(1)?.clone()))
             }
             _ => None,

@@ -98,8 +98,11 @@ impl Machine<'_> {
         if spent < COSTLY_STEPS {
             return Ok(result);
         }
-        let made = if let Value::Tuple(results) = &result { results.first() } else { Some(&result) };
-        if self.web.is_probing() && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some()) {
+        let made =
+            if let Value::Tuple(results) = &result { results.first() } else { Some(&result) };
+        if self.web.is_probing()
+            && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
+        {
             self.memo.servers.insert(key.0, result.clone());
         }
         let saw_input = has_input || self.memo.input_reads.get() != reads;
@@ -114,14 +117,19 @@ impl Machine<'_> {
         {
             self.memo.barren.entry(key.0).or_insert((0, result.clone())).0 += 1;
         }
-        if self.phase == Phase::Discovering && spent > REPEATABLE_STEPS && self.registry.additions == before.1 && self.budget.steps > 0 {
+        if self.phase == Phase::Discovering
+            && spent > REPEATABLE_STEPS
+            && self.registry.additions == before.1
+            && self.budget.steps > 0
+        {
             let calls = self.memo.repeatable.entry(key.0).or_default();
             calls.push((operands(closure, &args).collect(), result.clone()));
         }
         if takes_code {
             return Ok(result);
         }
-        if self.phase == Phase::Discovering && !self.registry.leads_to_site(closure.code.span.file) {
+        if self.phase == Phase::Discovering && !self.registry.leads_to_site(closure.code.span.file)
+        {
             let (calls, steps) = self.memo.idle_at_start_up.entry(key.0).or_default();
             let is_idle = result.is_nil() && self.registry.additions == before.1;
             (*calls, *steps) = if is_idle { (*calls + 1, *steps + spent) } else { (0, 0) };
@@ -155,10 +163,18 @@ impl Machine<'_> {
     /// for later ones, since the first call often sets something up.
     fn repeated_at_start_up(&self, closure: &Closure, args: &Args) -> Option<Value> {
         let calls = self.memo.repeatable.get(&Arc::as_ptr(&closure.code));
-        let is_vague = |value: &Value| value.alternatives().all(|it| matches!(it, Value::Unknown(_) | Value::Text(_) | Value::Nil | Value::Lib(_))) && !value.is_nil() && self.registry.server_of(value, &self.heap).is_none();
+        let is_vague = |value: &Value| {
+            value.alternatives().all(|it| {
+                matches!(it, Value::Unknown(_) | Value::Text(_) | Value::Nil | Value::Lib(_))
+            }) && !value.is_nil()
+                && self.registry.server_of(value, &self.heap).is_none()
+        };
         let is_alike = |(earlier, _): &&(Vec<Value>, Value)| {
             earlier.len() == operands(closure, args).count()
-                && earlier.iter().zip(operands(closure, args)).all(|(a, b)| a.same(&b) || is_vague(a) && is_vague(&b))
+                && earlier
+                    .iter()
+                    .zip(operands(closure, args))
+                    .all(|(a, b)| a.same(&b) || is_vague(a) && is_vague(&b))
         };
         let mut alike = calls.filter(|_| self.phase == Phase::Discovering)?.iter().filter(is_alike);
         alike.nth(1).map(|(_, result)| result.clone())
@@ -223,7 +239,8 @@ impl Machine<'_> {
         value.alternatives().all(|value| match value {
             Value::Obj(id) => {
                 let object = &self.heap[*id];
-                let mut inner = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
+                let mut inner =
+                    object.fields.values().chain(object.elements.iter().map(|it| &it.value));
                 depth < 3 && object.class.is_none() && inner.all(|it| self.is_plain(it, depth + 1))
             }
             other => !other.is_callable(),
@@ -245,7 +262,11 @@ impl Machine<'_> {
         let allowance = match phase {
             _ if self.memo.is_on_allowance || self.frames.is_empty() => return None,
             Phase::Tracing if !has_input && self.is_shared(closure) => ALLOWANCE.0,
-            Phase::Discovering if self.memo.start_up_steps > LONG_START_UP && !self.can_serve(closure, args) => ALLOWANCE.0,
+            Phase::Discovering
+                if self.memo.start_up_steps > LONG_START_UP && !self.can_serve(closure, args) =>
+            {
+                ALLOWANCE.0
+            }
             Phase::Discovering if !self.registry.leads_to_site(closure.code.span.file) => {
                 ALLOWANCE.1
             }

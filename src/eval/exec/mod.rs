@@ -22,5 +22,5 @@ pub use branches::{Junction, Try};
 pub use classes::Classes;
 pub use hints::builtin_type;
 pub use memo::Memo;
-pub use skipping::Skipping;
 pub use modules::{Modules, library_root};
+pub use skipping::Skipping;

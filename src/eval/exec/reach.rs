@@ -170,7 +170,9 @@ impl Machine<'_> {
             Value::Obj(id) if search.objects.insert(*id) => self.search_object(*id, search),
             Value::Lib(lib) => {
                 search.libraries.insert(lib.api);
-                search.pending.extend(lib.content.clone().into_iter().chain(lib.state.map(Value::Obj)));
+                search
+                    .pending
+                    .extend(lib.content.clone().into_iter().chain(lib.state.map(Value::Obj)));
             }
             Value::Native(native) => match &**native {
                 Native::Partial { target, leading } => {
@@ -236,7 +238,8 @@ impl Machine<'_> {
             }
             _ if object.class.is_some() => {
                 let classes = object.class.map(|class| self.ancestors(class)).unwrap_or_default();
-                let unseen: Vec<_> = classes.into_iter().filter(|class| !search.owners.contains(class)).collect();
+                let unseen: Vec<_> =
+                    classes.into_iter().filter(|class| !search.owners.contains(class)).collect();
                 search.owners.extend(unseen.into_iter().chain([id]));
             }
             _ => search.pending.extend(object.fields.values().cloned()),
@@ -248,9 +251,13 @@ impl Machine<'_> {
             let owner = search.owners[at];
             for (position, (name, value)) in self.heap[owner].fields.iter().enumerate() {
                 // A Go struct has the methods of the fields that it embeds.
-                let is_embedded = self.is(Family::Go) && name.starts_with(char::is_uppercase) && value.as_obj().is_some();
+                let is_embedded = self.is(Family::Go)
+                    && name.starts_with(char::is_uppercase)
+                    && value.as_obj().is_some();
                 let is_run = is_constructor(name) && search.constructed.contains(&owner);
-                if (is_embedded || is_run || search.takes(name)) && search.taken.insert((owner, position)) {
+                if (is_embedded || is_run || search.takes(name))
+                    && search.taken.insert((owner, position))
+                {
                     search.pending.push(value.clone());
                 }
             }

@@ -180,7 +180,13 @@ impl Machine<'_> {
         }
     }
 
-    fn skipped_result(&mut self, closure: &Closure, args: &Args, sample: Sample, span: Span) -> Value {
+    fn skipped_result(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        sample: Sample,
+        span: Span,
+    ) -> Value {
         self.skipping.skipped.push((Arc::as_ptr(&closure.code), true));
         self.may_throw();
         let operands: Vec<Value> = args.values().chain(&closure.this).cloned().collect();

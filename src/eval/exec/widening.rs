@@ -11,7 +11,12 @@ const MAX_FACTS: usize = 10;
 
 impl Machine<'_> {
     /// `before` held when the call began.
-    pub(super) fn widened_result(&mut self, value: Value, before: &PathFacts, given: &[Rc<Input>]) -> Value {
+    pub(super) fn widened_result(
+        &mut self,
+        value: Value,
+        before: &PathFacts,
+        given: &[Rc<Input>],
+    ) -> Value {
         let value = match &value {
             Value::Union(_) if value.is_tainted() => self.plainest_forms(&value, given),
             Value::Union(_) | Value::Text(_) => one_unknown(&value),
@@ -23,8 +28,9 @@ impl Machine<'_> {
         }
         let (returned, _) = self.gather([&value]);
         let is_live = |node: &Node, known: &Known| {
-            let is_respelled =
-                |node: &Node| matches!(node.link(), Some(Link::Path | Link::Rewritten | Link::Slice));
+            let is_respelled = |node: &Node| {
+                matches!(node.link(), Some(Link::Path | Link::Rewritten | Link::Slice))
+            };
             !node.lineage().any(is_respelled)
                 || node.link() == Some(Link::First) && known.has(Traits::CONSTANT) && node.depth < 6
                 || before.mentions(node)
@@ -69,13 +75,19 @@ impl Machine<'_> {
         let mut kept: Vec<usize> = (0..alts.len()).filter(|at| !is_form(*at)).collect();
         for (source, real) in given.iter().flat_map(|source| [(source, false), (source, true)]) {
             let forms = (0..alts.len()).filter(|at| {
-                is_form(*at) && is_real(*at) == real && held[*at].iter().any(|it| comes_from(it, source))
+                is_form(*at)
+                    && is_real(*at) == real
+                    && held[*at].iter().any(|it| comes_from(it, source))
             });
             let Some(plainest) = forms.clone().min_by_key(intricacy) else { continue };
-            let is_guarded = |input: &Rc<Input>| self.known(input).traits.intersects(Traits::CONTAINED | Traits::CONSTANT);
+            let is_guarded = |input: &Rc<Input>| {
+                self.known(input).traits.intersects(Traits::CONTAINED | Traits::CONSTANT)
+            };
             let unguarded = forms.filter(|at| !held[*at].iter().all(is_guarded));
             let is_safe = held[plainest].iter().all(is_guarded);
-            kept.extend(unguarded.min_by_key(intricacy).filter(|_| is_safe).into_iter().chain([plainest]));
+            kept.extend(
+                unguarded.min_by_key(intricacy).filter(|_| is_safe).into_iter().chain([plainest]),
+            );
         }
         kept.sort_unstable();
         kept.dedup();
@@ -103,7 +115,11 @@ fn one_unknown(value: &Value) -> Option<Value> {
         _ => is_vague = false,
     });
     let is_text = |value: &Value| !matches!(value, Value::Lib(_) | Value::Tuple(_));
-    if parts <= MAX_VAGUE_PARTS || !is_vague || value.tells_of_inputs() || !value.alternatives().all(is_text) {
+    if parts <= MAX_VAGUE_PARTS
+        || !is_vague
+        || value.tells_of_inputs()
+        || !value.alternatives().all(is_text)
+    {
         return None;
     }
     let Value::Unknown(all) = Value::from_origins(value.origins()) else { return None };

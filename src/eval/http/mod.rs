@@ -49,8 +49,8 @@ pub struct Web {
 
 impl Web {
     pub fn is_probing(&self) -> bool {
- self.probe.is_some()
- }
+        self.probe.is_some()
+    }
 
     pub fn note_struct(&mut self, library_part: &Value, fields: ObjId) {
         self.structs.extend(library_part.as_lib().and_then(|lib| lib.state).zip(Some(fields)));

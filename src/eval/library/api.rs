@@ -214,7 +214,8 @@ impl<'m> Apis<'m> {
                 return true;
             }
             let is_taken = |step: &str| !step.starts_with(char::is_alphabetic) || takes(step);
-            pending.extend(pattern.next.iter().filter(|(step, _)| is_taken(step)).map(|(_, at)| *at));
+            pending
+                .extend(pattern.next.iter().filter(|(step, _)| is_taken(step)).map(|(_, at)| *at));
             let types: Vec<&'m String> = (pattern.models.iter())
                 .flat_map(|(_, model)| [&model.returns, &model.alias, &model.hands])
                 .flatten()

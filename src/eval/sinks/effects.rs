@@ -57,7 +57,8 @@ impl Machine<'_> {
             self.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
         if !is_output {
             self.observed.sinks_reached += 1;
-            let is_body_only = sink.effect == EffectKind::Network && !self.gather([target]).1.contains(&Origin::Skipped);
+            let is_body_only = sink.effect == EffectKind::Network
+                && !self.gather([target]).1.contains(&Origin::Skipped);
             if carries.contains(&Origin::Skipped) && !is_body_only {
                 self.skipping.regret();
             }

@@ -313,7 +313,8 @@ impl Machine<'_> {
         let imports = &self.registry.imports;
         let leads_to_unreached = imports.reaching(unreached).contains(&file);
         let is_near = self.modules.main == Some(file) || imports.near_sdk.contains(&file);
-        if leads_to_unreached && self.can_reach(vec![callback.clone()], false, 4000, Model::serves) {
+        if leads_to_unreached && self.can_reach(vec![callback.clone()], false, 4000, Model::serves)
+        {
             return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
         }
         (leads_to_unreached || is_near).then_some(GLANCE_STEPS)

@@ -183,7 +183,10 @@ impl<'p> Machine<'p> {
         let mut items = Vec::new();
         for (at, ((first, footprint), own)) in traced.iter().zip(&written).enumerate() {
             // What a handler sets up for itself, such as a client, it has seen already.
-            let mut read = footprint.reads.iter().filter(|key| writers.contains_key(key) && !own.contains(key));
+            let mut read = footprint
+                .reads
+                .iter()
+                .filter(|key| writers.contains_key(key) && !own.contains(key));
             // A costly handler that already acts was not waiting for another to prepare it.
             let acts = first.effects.iter().any(|effect| effect.kind != EffectKind::Log);
             let is_affected = match acts && footprint.steps > COSTLY_HANDLER_STEPS {
