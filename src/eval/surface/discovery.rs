@@ -265,7 +265,15 @@ impl Machine<'_> {
             self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
         {
             next += 1;
-            let code = self.unwrapped(&callback).map(|function| Arc::as_ptr(&function.code));
+            let function = self.unwrapped(&callback);
+            let code = function.as_ref().map(|function| Arc::as_ptr(&function.code));
+            // Each decorator of a stack passes the same function on in a new wrapper.
+            if code
+                .zip(function)
+                .is_some_and(|(code, it)| !self.registry.ran.insert((code, it.scope)))
+            {
+                continue;
+            }
             if code.is_some_and(|code| idle_runs.get(&code) >= Some(&IDLE_CALLBACK_RUNS)) {
                 continue;
             }

@@ -46,6 +46,8 @@ pub struct Registry<'p> {
     is_probe_paused: bool,
     /// Where strings were written, by their address. The string is held so that it keeps that address.
     literals: FxHashMap<*const u8, (Name, Span)>,
+    /// The callbacks that have been run, without their wrappers.
+    pub ran: FxHashSet<(*const Function, ObjId)>,
     seen_deferred: FxHashSet<(*const Function, ObjId)>,
 }
 
