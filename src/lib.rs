@@ -9,6 +9,9 @@ mod eval;
 mod exposure;
 mod facts;
 mod finding;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ir;
 mod link;
 mod load;

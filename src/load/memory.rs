@@ -140,13 +140,18 @@ impl Tree for Memory {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 impl Target {
-    pub fn of_texts(files: &[(&str, &str)]) -> Self {
+    pub fn of_files<'f>(files: impl IntoIterator<Item = (&'f str, &'f [u8])>) -> Self {
         let mut entries = Entries::default();
-        for (path, text) in files {
-            entries.add(path, Content::Bytes(text.as_bytes().to_vec())).unwrap();
+        for (path, bytes) in files {
+            entries.add(path, Content::Bytes(bytes.to_vec())).expect("a plain path");
         }
-        entries.into_target("test".into()).unwrap()
+        entries.into_target("test".into()).expect("at least one file")
+    }
+
+    #[cfg(test)]
+    pub fn of_texts(files: &[(&str, &str)]) -> Self {
+        Self::of_files(files.iter().map(|(path, text)| (*path, text.as_bytes())))
     }
 }
