@@ -92,6 +92,17 @@ def import_cycles(dialect: Dialect, count: int, each: int) -> Files:
     return beside(dialect, first) | ring
 
 
+def doubling(start: str, step: str) -> Files:
+    steps = f"let s = {start}; " + f"s = {step}; " * 50
+    return TYPESCRIPT.with_parts(tools=f'server.tool("grow", () => {{ {steps} return s }});')
+
+
+def dense_file(name: str, start: str, item: str, end: str) -> Files:
+    manifest = {"package.json": '{"dependencies": {"a": "1"}}'}
+    text = start + item * (20 * MB // len(item)) + end
+    return TYPESCRIPT.with_parts() | manifest | {name: text}
+
+
 def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
     for language, dialect in DIALECTS.items():
         yield f"100,000 nested brackets, {language}", partial(nesting, dialect, "(", ")")
@@ -110,6 +121,11 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
                 f"100 modules that import each other, {language}",
                 partial(import_cycles, dialect, 100, 99),
             )
+    yield "a string that keeps doubling", partial(doubling, '"ab"', "s + s")
+    yield "a list that keeps doubling", partial(doubling, "[1]", "s.concat(s)")
+    yield "20 MB dense package.json", partial(dense_file, "package.json", "[", "1,", "1]")
+    yield "20 MB dense pyproject.toml", partial(dense_file, "pyproject.toml", "x = [", "1,", "]")
+    yield "20 MB dense yarn.lock", partial(dense_file, "yarn.lock", "", "a:\n", "")
     for size in (10, 20):
         yield f"{size} MB minified bundle", partial(bundle, size * MB)
 

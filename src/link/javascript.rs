@@ -7,6 +7,8 @@ use crate::load::manifest::{Ecosystem, entries, strings};
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language};
 
+/// Each is replaced by part of a specifier, so many would multiply its length.
+const MAX_STARS: usize = 4;
 const EXTENSIONS: [&str; 10] =
     ["ts", "tsx", "js", "mjs", "cjs", "jsx", "mts", "cts", "json", "node"];
 const SDKS: &str = "@modelcontextprotocol/sdk @modelcontextprotocol/server \
@@ -190,7 +192,7 @@ pub fn mapped(map: &Value, key: &str) -> Vec<String> {
 
 fn conditions(value: &Value, star: &str, targets: &mut Vec<String>) {
     match value {
-        Value::String(target) => targets.push(target.replace('*', star)),
+        Value::String(target) => targets.push(target.replacen('*', star, MAX_STARS)),
         Value::Array(items) => items.iter().for_each(|item| conditions(item, star, targets)),
         _ => entries(value)
             .filter(|(condition, _)| !has_word("types browser react-native", condition))

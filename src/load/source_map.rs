@@ -51,6 +51,10 @@ impl Target {
         };
         let mut map: SourceMap =
             serde_json::from_str(&super::decode::decode(bytes, None).ok()?).ok()?;
+        let each = folder.len() + map.source_root.as_ref().map_or(0, String::len);
+        if map.sources.len().saturating_mul(each) as u64 > MAX_FILE_BYTES {
+            return None;
+        }
         for source in map.sources.iter_mut().flatten() {
             let path = match source.split_once("://") {
                 // A bundler's own scheme and namespace, before a path from the project's root.

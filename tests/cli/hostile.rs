@@ -244,3 +244,30 @@ fn a_name_is_looked_for_once_in_modules_that_all_export_each_other() {
     (0..30).fold(&project, |project, n| project.write(&format!("m{n}.js"), &exports));
     assert_eq!(line_of_flaw(&project), 5);
 }
+
+#[test]
+fn values_that_keep_doubling_are_cut_short() {
+    for (start, step) in [
+        ("'ab'", "s + s"),
+        ("[1]", "s.concat(s)"),
+        ("'\"'", "JSON.stringify(s)"),
+        ("'aaaa'", "s.replaceAll('a', s)"),
+    ] {
+        let steps = format!("let s = {start}; {}", format!("s = {step};").repeat(40));
+        let server = javascript("", JS_FLAW) + &format!("server.tool('grow', () => {{ {steps} }})");
+        assert_eq!(line_of_flaw(&project(&[("a.js", &server)])), 5, "{step}");
+    }
+    let steps = format!("s = [1]; {}", "s = s + s; ".repeat(40));
+    let server = python("", &format!("{PYTHON_FLAW}; {steps}"));
+    assert_eq!(line_of_flaw(&project(&[("a.py", &server)])), 8);
+}
+
+#[test]
+fn a_manifest_cannot_multiply_its_size() {
+    let server = javascript(&format!("import '#{}';", "a".repeat(4000)), JS_FLAW);
+    let stars = format!(r##"{{"imports": {{"#*": "./{}"}}}}"##, "*".repeat(1_000_000));
+    let dense = format!(r#"{{"files": [{}1]}}"#, "1,".repeat(2_100_000));
+    for (manifest, words) in [(stars, "not among the files read"), (dense, "not parse")] {
+        assert_eq!(code_with_gap(&[("a.js", &server), ("package.json", &manifest)], words), 1);
+    }
+}

@@ -119,7 +119,9 @@ impl Machine<'_> {
 
     /// `JSON.stringify` and its kin: each input ends up in a well-formed literal.
     pub fn serialized(&mut self, value: &Value, span: Span) -> Value {
-        if let Value::Str(text) = value {
+        if let Value::Str(text) = value
+            && text.len() < 1 << 20
+        {
             return Value::str(&serde_json::Value::from(&**text).to_string());
         }
         // Decoding it again gives back the structure, which Go uses to convert between types.

@@ -84,7 +84,8 @@ impl Machine<'_> {
                             self.flattened(&part)
                         }
                     })
-                    .collect();
+                    .collect::<Vec<_>>();
+                self.spend(flat.len() / 4, span)?;
                 self.list(flat)
             }
             "entries" => {

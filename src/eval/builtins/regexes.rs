@@ -248,6 +248,9 @@ impl Machine<'_> {
                 source.and_then(|source| self.patterns.compiled(source)),
                 replacement.as_str(),
             ) {
+                (Some(_), Some(with)) if text.len().saturating_mul(with.len()) > 1 << 24 => {
+                    return Value::unknown();
+                }
                 (Some(regex), Some(with)) => {
                     let with = with
                         .replace("$&", "${0}")

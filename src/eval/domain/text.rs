@@ -31,12 +31,15 @@ const MAX_SPELLINGS: usize = 64;
 impl Value {
     pub fn concat(pieces: impl IntoIterator<Item = Value>) -> Self {
         let mut parts = Vec::new();
-        let mut run = String::new();
+        let (mut run, mut bytes) = (String::new(), 0);
         for piece in pieces {
             let piece = piece.stringified();
             for part in piece.parts() {
                 match part {
-                    Self::Str(text) if run.len() + text.len() <= MAX_BYTES => run.push_str(text),
+                    Self::Str(text) if bytes + text.len() <= MAX_BYTES => {
+                        bytes += text.len();
+                        run.push_str(text);
+                    }
                     part => {
                         parts.extend(
                             (!run.is_empty()).then(|| Self::str(&std::mem::take(&mut run))),

@@ -128,6 +128,7 @@ impl Machine<'_> {
             }
             (BinaryOp::Add, ..) if self.is(Family::Python) && (is_list(left) || is_list(right)) => {
                 let elements = [self.elements(left), self.elements(right)].concat();
+                self.spend(elements.len() / 4, span)?;
                 self.list(elements)
             }
             (BinaryOp::Add, ..)

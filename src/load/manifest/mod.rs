@@ -121,12 +121,21 @@ pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
 }
 
 pub(super) fn parse_document(file: &SourceFile) -> Option<Value> {
+    if is_too_dense(&file.text) {
+        return None;
+    }
     let name = paths::name(&file.path);
     if name.ends_with(".toml") || super::has_word("Pipfile uv.lock poetry.lock pdm.lock", name) {
         return toml::from_str(&file.text).ok();
     }
     let with_comments = || jsonc_parser::parse_to_serde_value(&file.text, &Default::default()).ok();
     serde_json::from_str(&file.text).ok().or_else(with_comments)
+}
+
+/// Whether a document has so many values that holding them would take about a gigabyte.
+pub(super) fn is_too_dense(text: &str) -> bool {
+    const MAX_SEPARATORS: usize = 2_000_000;
+    text.bytes().filter(|byte| b",[{.\n".contains(byte)).nth(MAX_SEPARATORS).is_some()
 }
 
 /// The entries of an object; none for any other value.
