@@ -14,8 +14,9 @@ const CHUNK: usize = 256;
 /// Real files are read 1.6 times over on average, and 18 times at worst.
 const REREADS: usize = 32;
 const SPARE_BYTES: usize = 1 << 20;
-/// The parser reports every 100 operations. This many keep its tree under 1 GB.
-const MAX_REPORTS: usize = 120_000;
+/// The parser reports every 100 operations. This many keep its tree under 1 GB, and are enough
+/// for a bundle of 20 MB.
+const MAX_REPORTS: usize = 140_000;
 /// After this many, a file that is on course to need twice the limit is given up.
 const TRIAL_REPORTS: usize = 30_000;
 /// Larger files are parsed one at a time, so that more cores do not mean more memory.
