@@ -1,5 +1,4 @@
 //! Reviews the source of an MCP server without running it.
-#![allow(dead_code)]
 
 mod catalogue;
 mod cli;

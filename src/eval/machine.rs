@@ -160,7 +160,7 @@ impl<'p> Machine<'p> {
             return Err(Ended);
         }
         self.budget.steps -= steps as u64;
-        self.memo.start_up_steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
+        self.memo.start_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
         Ok(())
     }
 

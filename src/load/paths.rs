@@ -93,7 +93,8 @@ pub fn is_outside(path: &str) -> bool {
 
 /// Whether a file lies in a folder of tests, examples, documents or other people's code.
 pub fn is_incidental(path: &str) -> bool {
-    const TESTS: &str = "tests __tests__ __mocks__ __fixtures__ testdata fixtures e2e";
+    const TESTS: &str = "tests __tests__ __mocks__ __fixtures__ testdata fixtures e2e testhelpers \
+        test-helpers test_helpers testutil testutils test-utils test_utils";
     const OTHERS: &str = "test spec specs evals example examples sample samples demo demos doc \
         docs bench benchmark benchmarks";
     let mut above = "";

@@ -39,7 +39,9 @@ pub fn reason(language: &str) -> String {
 pub fn gaps(sources: &Sources, files: &[(String, Kind)]) -> Vec<Gap> {
     let mut by_language: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (path, kind) in files {
-        if let Kind::Unsupported(language) = kind {
+        if let Kind::Unsupported(language) = kind
+            && !paths::is_incidental(path)
+        {
             by_language.entry(language).or_default().push(path);
         }
     }

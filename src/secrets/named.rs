@@ -11,6 +11,12 @@ fn ends_with(name: &str, ending: &str) -> bool {
         .is_some_and(|it| it.eq_ignore_ascii_case(ending))
 }
 
+fn is_date(value: &str) -> bool {
+    let parts = value.split('-');
+    parts.clone().map(str::len).eq([4, 2, 2])
+        && parts.flat_map(str::bytes).all(|it| it.is_ascii_digit())
+}
+
 /// Whether a variable, key or header of this name holds a credential.
 pub fn is_credential_name(name: &str) -> bool {
     const ENDINGS: [&str; 15] = [
@@ -123,8 +129,12 @@ pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
     let is_literal =
         quote.is_some() || text[word.end..].starts_with('=') && !name.contains(char::is_lowercase);
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    let is_chosen =
-        is_password && is_literal && operator != Some(",") && value.len() >= 8 && has_digit;
+    let is_chosen = is_password
+        && is_literal
+        && operator != Some(",")
+        && value.len() >= 8
+        && has_digit
+        && !is_date(value);
     let is_generated = value.len() >= 16
         && is_random(value)
         && (is_literal || has_digit)

@@ -82,6 +82,11 @@ fn private_key(text: &str, from: usize) -> Option<Secret> {
     (longest >= 40).then_some(Secret { bytes, kind: "private key", certainty: Certainty::Shape })
 }
 
+/// The keys in these addresses only let a client submit, and are shipped to browsers.
+fn is_error_report_address(host: &str) -> bool {
+    host == "sentry.io" || host.ends_with(".sentry.io")
+}
+
 fn in_url(text: &str, start: usize) -> Option<Secret> {
     if let Some(hook) = KNOWLEDGE.webhooks.iter().find(|hook| text[start..].starts_with(*hook)) {
         let from = start + hook.len();
@@ -102,7 +107,7 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
     let certainty =
         if password == user || is_word && !is_random(password) || password.contains("pass") {
             Certainty::Placeholder
-        } else if !host.contains('.') || host == "127.0.0.1" {
+        } else if !host.contains('.') || host == "127.0.0.1" || is_error_report_address(host) {
             Certainty::Harmless
         } else {
             Certainty::Shape

@@ -90,6 +90,15 @@ impl Machine<'_> {
                 Value::either(names.map(Alt::from).chain(windows).collect())
             }
             Builtin::Option => self.declare_option(model, call),
+            _ if self.is(Family::Go)
+                && let Value::Str(name) = args.at(0) =>
+            {
+                let declared = self.options.iter().rfind(|(own, _)| *own == name);
+                declared.map_or_else(
+                    || Value::from_origins(vec![Origin::CommandLine]),
+                    |(_, value)| value.clone(),
+                )
+            }
             _ => {
                 let fields = self.options.iter().cloned().collect();
                 let options = self.heap.add(Object {
@@ -97,10 +106,7 @@ impl Machine<'_> {
                     fallback: Some(Value::from_origins(vec![Origin::CommandLine])),
                     ..Object::default()
                 });
-                match args.get(0).filter(|name| self.is(Family::Go) && name.is_constant()) {
-                    Some(name) => self.lookup(options, name, span).unwrap_or_default(),
-                    None => Value::Obj(options),
-                }
+                Value::Obj(options)
             }
         }
     }

@@ -107,7 +107,9 @@ impl Machine<'_> {
     /// An unknown decorator is taken to leave the function as it is.
     fn decorated(&mut self, args: &Args, span: Span) -> Option<Value> {
         let [only] = &args.positional[..] else { return None };
-        let is_definition = match &only.value {
+        // A decorator that declares an option may have been taken for the option's value, and so for nil.
+        let only = only.value.non_nil();
+        let is_definition = match &only {
             Value::Func(closure) => closure.code.name.is_some(),
             Value::Obj(id) => matches!(self.heap[*id].kind, ObjectKind::Class(_)),
             _ => false,
@@ -118,7 +120,7 @@ impl Machine<'_> {
         if self.phase == Phase::Discovering {
             self.run_callbacks(args, &Value::unknown(), span);
         }
-        Some(only.value.clone())
+        Some(only)
     }
 
     /// Follows input into the project's methods of this name, or to a sink known by its name

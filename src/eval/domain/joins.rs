@@ -128,19 +128,35 @@ impl Heap {
     }
 
     fn may_merge(&self, object: &Object) -> bool {
-        let is_definition = |(key, value): (&Name, &Value)| {
-            value.is_callable()
-                || key.eq_ignore_ascii_case("name") && value.as_str().is_some()
-                || key.eq_ignore_ascii_case("tool")
-        };
-        match object.kind {
+        let is_data = match object.kind {
             ObjectKind::List => true,
-            ObjectKind::Record | ObjectKind::Map => {
-                object.span != Default::default()
-                    && (self.is_serving || !object.fields.iter().any(is_definition))
-            }
+            ObjectKind::Record | ObjectKind::Map => object.span != Default::default(),
             _ => false,
-        }
+        };
+        is_data && (self.is_serving || !self.may_define_tool(object, 0))
+    }
+
+    /// A merge would lose which name goes with which code.
+    fn may_define_tool(&self, object: &Object, depth: u32) -> bool {
+        let is_named = |(key, value): (&Name, &Value)| {
+            key.eq_ignore_ascii_case("name") && value.as_str().is_some()
+        };
+        let elements = object.elements.iter().map(|element| &element.value);
+        let holds_one = |value: &Value| match value {
+            Value::Obj(id) => depth < 2 && self.may_define_tool(&self[*id], depth + 1),
+            Value::Lib(lib) if lib.args.get(0).is_some_and(|name| name.as_str().is_some()) => true,
+            other => other.is_callable(),
+        };
+        matches!(object.kind, ObjectKind::Class(_))
+            || object.fields.iter().any(is_named)
+            || object
+                .fields
+                .values()
+                .chain(elements)
+                .take(32)
+                .flat_map(Value::alternatives)
+                .take(64)
+                .any(holds_one)
     }
 
     fn joined_elements(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Vec<Element> {

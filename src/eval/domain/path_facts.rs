@@ -114,6 +114,10 @@ impl PathFacts {
         self.inputs().len()
     }
 
+    pub fn has_guard(&self) -> bool {
+        self.inputs().iter().any(|(_, known)| known.guard.is_some())
+    }
+
     pub fn mentions(&self, node: &Node) -> bool {
         self.own(node.id).is_some()
     }

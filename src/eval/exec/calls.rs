@@ -245,6 +245,9 @@ impl Machine<'_> {
             ));
         }
         self.spend(4, span)?;
+        if closure.scope >= self.reads.0 && self.phase == Phase::Tracing {
+            self.observed.entered.insert(std::sync::Arc::as_ptr(code));
+        }
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
         match (&code.receiver, &closure.this) {
             (Some(name), this) => {

@@ -258,6 +258,7 @@ impl Machine<'_> {
     }
 
     pub fn subclasses(&self, class: ObjId, direct: bool) -> Vec<ObjId> {
+        crate::eval::domain::work::add(self.classes.all.len() * 2);
         let derives = |other: &ObjId| match &self.heap[*other].kind {
             ObjectKind::Class(info) if direct => {
                 info.bases.iter().any(|base| base.as_obj() == Some(class))

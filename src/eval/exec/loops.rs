@@ -43,6 +43,7 @@ impl Machine<'_> {
     fn without_copies(&mut self, elements: Vec<Element>) -> Vec<Element> {
         let is_loose = |element: &Element| {
             !element.is_sure()
+                && !matches!(element.value, Value::Tuple(_))
                 && !element.value.is_constant()
                 && !element.value.is_tainted()
                 && element.when.is_default()

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::start_up::StartUp;
 use crate::eval::domain::{Args, Closure, ObjId, Value};
-use crate::eval::library::Model;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::ir::Function;
 use crate::source::Span;
@@ -17,10 +17,6 @@ const COSTLY_STEPS: u64 = 200;
 const ALLOWANCE: (u64, u64) = (12_000, 150_000);
 /// What a function may take in one run, over calls that find nothing, before it is passed over.
 const IDLE_STEPS: u64 = 20_000;
-const REPEATABLE_STEPS: u64 = 1_500;
-const IDLE_AT_START_UP: u64 = 8_000;
-/// Once start-up has taken this long, all that cannot serve is put on the smaller allowance.
-const LONG_START_UP: u64 = 400_000;
 const SAMPLES: u32 = 3;
 
 #[derive(Default)]
@@ -29,15 +25,7 @@ pub struct Memo {
     /// Functions that, given no input, only computed data or ran past their allowance.
     barren: FxHashMap<*const Function, (u32, Value)>,
     is_on_allowance: bool,
-    /// The calls and steps, at start-up, of functions that returned and registered nothing.
-    idle_at_start_up: FxHashMap<*const Function, (u32, u64)>,
-    pub start_up_steps: u64,
-    /// Whether each function can get at an SDK.
-    serving: FxHashMap<*const Function, bool>,
-    /// Costly calls of start-up that registered nothing.
-    repeatable: FxHashMap<*const Function, Vec<(Vec<Value>, Value)>>,
-    /// What functions that build a server returned to an earlier made-up request.
-    servers: FxHashMap<*const Function, Value>,
+    pub start_up: StartUp,
     pub(super) mentions: super::reach::MentionCache,
     /// How often input was read. A call during which this stays the same saw none.
     pub input_reads: std::cell::Cell<u32>,
@@ -69,11 +57,7 @@ impl Machine<'_> {
         args: Args,
         run: impl Fn(&mut Self, Args) -> Eval,
     ) -> Eval {
-        let known = self.memo.servers.get(&Arc::as_ptr(&closure.code));
-        if let Some(server) = known.filter(|_| self.web.is_probing()) {
-            return Ok(server.clone());
-        }
-        if let Some(result) = self.repeated_at_start_up(closure, &args) {
+        if let Some(result) = self.set_up_before(closure, &args) {
             return Ok(result);
         }
         if args.values().any(Value::is_callable) && self.phase != Phase::Discovering {
@@ -98,12 +82,9 @@ impl Machine<'_> {
         if spent < COSTLY_STEPS {
             return Ok(result);
         }
-        let made =
-            if let Value::Tuple(results) = &result { results.first() } else { Some(&result) };
-        if self.web.is_probing()
-            && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
-        {
-            self.memo.servers.insert(key.0, result.clone());
+        self.note_set_up(closure, &args, &result, spent, self.registry.additions != before.1);
+        if takes_code {
+            return Ok(result);
         }
         let saw_input = has_input || self.memo.input_reads.get() != reads;
         let is_pure = !saw_input
@@ -116,23 +97,6 @@ impl Machine<'_> {
             && !result.is_constant()
         {
             self.memo.barren.entry(key.0).or_insert((0, result.clone())).0 += 1;
-        }
-        if self.phase == Phase::Discovering
-            && spent > REPEATABLE_STEPS
-            && self.registry.additions == before.1
-            && self.budget.steps > 0
-        {
-            let calls = self.memo.repeatable.entry(key.0).or_default();
-            calls.push((operands(closure, &args).collect(), result.clone()));
-        }
-        if takes_code {
-            return Ok(result);
-        }
-        if self.phase == Phase::Discovering && !self.registry.leads_to_site(closure.code.span.file)
-        {
-            let (calls, steps) = self.memo.idle_at_start_up.entry(key.0).or_default();
-            let is_idle = result.is_nil() && self.registry.additions == before.1;
-            (*calls, *steps) = if is_idle { (*calls + 1, *steps + spent) } else { (0, 0) };
         }
         let earlier = self.memo.this_run.remove(&key);
         if progress(self) == before {
@@ -159,27 +123,6 @@ impl Machine<'_> {
         Ok(result)
     }
 
-    /// Start-up loads its settings and builds its tables again and again. The second result stands
-    /// for later ones, since the first call often sets something up.
-    fn repeated_at_start_up(&self, closure: &Closure, args: &Args) -> Option<Value> {
-        let calls = self.memo.repeatable.get(&Arc::as_ptr(&closure.code));
-        let is_vague = |value: &Value| {
-            value.alternatives().all(|it| {
-                matches!(it, Value::Unknown(_) | Value::Text(_) | Value::Nil | Value::Lib(_))
-            }) && !value.is_nil()
-                && self.registry.server_of(value, &self.heap).is_none()
-        };
-        let is_alike = |(earlier, _): &&(Vec<Value>, Value)| {
-            earlier.len() == operands(closure, args).count()
-                && earlier
-                    .iter()
-                    .zip(operands(closure, args))
-                    .all(|(a, b)| a.same(&b) || is_vague(a) && is_vague(&b))
-        };
-        let mut alike = calls.filter(|_| self.phase == Phase::Discovering)?.iter().filter(is_alike);
-        alike.nth(1).map(|(_, result)| result.clone())
-    }
-
     /// Whether a closure is older than this request, and so has captured none of its input.
     pub(super) fn is_shared(&self, closure: &Closure) -> bool {
         closure.scope < self.reads.0 || self.heap.parent(closure.scope).is_none()
@@ -195,12 +138,6 @@ impl Machine<'_> {
             return Some(Value::from_origins(
                 [result.origins(), self.gather(args.values()).1].concat(),
             ));
-        }
-        if self.phase == Phase::Discovering
-            && let Some((SAMPLES.., IDLE_AT_START_UP..)) = self.memo.idle_at_start_up.get(&code)
-            && args.values().all(|value| self.is_plain(value, 0))
-        {
-            return Some(Value::Nil);
         }
         let summary = self.memo.this_run.get(&(code, closure.scope))?;
         let same_this =
@@ -234,19 +171,6 @@ impl Machine<'_> {
         (summary.steps > IDLE_STEPS * 4).then(|| self.passed_over(args, closure.code.span))
     }
 
-    /// Whether it holds no code and no instance, and so no tool.
-    fn is_plain(&self, value: &Value, depth: u32) -> bool {
-        value.alternatives().all(|value| match value {
-            Value::Obj(id) => {
-                let object = &self.heap[*id];
-                let mut inner =
-                    object.fields.values().chain(object.elements.iter().map(|it| &it.value));
-                depth < 3 && object.class.is_none() && inner.all(|it| self.is_plain(it, depth + 1))
-            }
-            other => !other.is_callable(),
-        })
-    }
-
     fn passed_over(&mut self, args: &Args, span: Span) -> Value {
         let what = "it passes through a function that was too costly to follow again";
         let values: Vec<Value> = args.values().cloned().collect();
@@ -262,28 +186,13 @@ impl Machine<'_> {
         let allowance = match phase {
             _ if self.memo.is_on_allowance || self.frames.is_empty() => return None,
             Phase::Tracing if !has_input && self.is_shared(closure) => ALLOWANCE.0,
-            Phase::Discovering
-                if self.memo.start_up_steps > LONG_START_UP && !self.can_serve(closure, args) =>
-            {
-                ALLOWANCE.0
-            }
+            Phase::Discovering if self.delays_start_up(closure, args) => ALLOWANCE.0,
             Phase::Discovering if !self.registry.leads_to_site(closure.code.span.file) => {
                 ALLOWANCE.1
             }
             _ => return None,
         };
         (self.budget.steps > 2 * allowance).then_some(allowance)
-    }
-
-    fn can_serve(&mut self, closure: &Closure, args: &Args) -> bool {
-        let code = Arc::as_ptr(&closure.code);
-        if let Some(verdict) = self.memo.serving.get(&code) {
-            return *verdict;
-        }
-        let values = args.values().cloned().chain([closure.clone().into()]).collect();
-        let verdict = self.can_reach(values, false, 4000, Model::serves);
-        self.memo.serving.insert(code, verdict);
-        verdict
     }
 
     /// A call that runs past its allowance is cut short, and noted, unless it met input after all.
@@ -324,10 +233,6 @@ impl Machine<'_> {
             })
         }))
     }
-}
-
-fn operands<'a>(closure: &'a Closure, args: &'a Args) -> impl Iterator<Item = Value> + 'a {
-    args.values().chain(&closure.this).cloned().chain([Value::Obj(closure.scope)])
 }
 
 fn is_data(value: &Value) -> bool {

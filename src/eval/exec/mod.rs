@@ -13,6 +13,7 @@ mod modules;
 mod operators;
 mod reach;
 mod skipping;
+mod start_up;
 mod statements;
 mod variables;
 mod widening;

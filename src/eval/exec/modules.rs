@@ -150,8 +150,16 @@ impl<'p> Machine<'p> {
             self.define(&"%module".into(), commonjs.clone());
             self.define(&"module".into(), commonjs);
         }
+        // In a cycle of imports, a module's functions can be called before its imports have run.
+        let is_function = |statement: &&Stmt| matches!(statement, Stmt::Declare { value: Some(value), .. } if matches!(value.kind, ExprKind::Function(_)));
+        let is_hoisted =
+            |statement: &&Stmt| matches!(statement, Stmt::Import(_)) || is_function(statement);
+        let hoisted = module.body.iter().take_while(is_hoisted).count()
+            * usize::from(self.is(Family::JavaScript));
+        let (front, rest) = module.body.split_at(hoisted);
+        let (functions, imports): (Vec<_>, Vec<_>) = front.iter().partition(is_function);
         // One statement that seems never to return must not hide the definitions after it.
-        for statement in &module.body {
+        for statement in functions.into_iter().chain(imports).chain(rest) {
             let facts = self.facts.clone();
             if self.statement(statement).is_err() {
                 self.facts = facts;

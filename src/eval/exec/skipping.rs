@@ -24,9 +24,8 @@ pub struct Skipping {
     pub is_on: bool,
     /// A call that was skipped in this run turned out to matter.
     pub was_wrong: bool,
-    /// The functions that this run skipped (true) or sampled, in order.
-    skipped: Vec<(*const Function, bool)>,
-    /// The parts of `skipped` that belong to other branches than the present one.
+    calls: Vec<IdleCall>,
+    /// The parts of `calls` that belong to other branches than the present one.
     elsewhere: Vec<std::ops::Range<usize>>,
     samples: FxHashMap<*const Function, Sample>,
     needed: FxHashSet<*const Function>,
@@ -37,19 +36,19 @@ pub struct Skipping {
 impl Skipping {
     pub fn start_run(&mut self, is_on: bool) {
         (self.is_on, self.was_wrong) = (is_on, false);
-        self.skipped.clear();
+        self.calls.clear();
         self.elsewhere.clear();
     }
 
     /// A point before a fork, for [`Self::enter_branch`] and [`Self::join`].
     pub fn point(&self) -> (usize, usize) {
-        (self.skipped.len(), self.elsewhere.len())
+        (self.calls.len(), self.elsewhere.len())
     }
 
     pub fn enter_branch(&mut self, fork: (usize, usize)) {
-        if self.skipped.len() > fork.0 {
+        if self.calls.len() > fork.0 {
             self.join(fork);
-            self.elsewhere.push(fork.0..self.skipped.len());
+            self.elsewhere.push(fork.0..self.calls.len());
         }
     }
 
@@ -57,15 +56,37 @@ impl Skipping {
         self.elsewhere.truncate(fork.1);
     }
 
-    /// What is being decided may depend on any call that was skipped so far.
+    /// The result of a skipped call is about to matter, and which call made it is not known.
     pub fn regret(&mut self) {
-        for (at, (code, was_skipped)) in self.skipped.iter().enumerate() {
-            if !self.elsewhere.iter().any(|range| range.contains(&at)) {
-                self.was_wrong |= was_skipped;
-                self.needed.insert(*code);
+        self.regret_where(|_| true);
+    }
+
+    /// A flow may depend on a call that saw its input, or that worked out a setting.
+    pub fn regret_for(&mut self, source: &Origin) {
+        let overlaps = |seen: &Origin| match (seen, source) {
+            (Origin::Argument(a), Origin::Argument(b)) => a.starts_with(b) || b.starts_with(a),
+            (Origin::Header(_), Origin::Header(_)) => true,
+            _ => seen == source,
+        };
+        self.regret_where(|call| call.data.is_empty() || call.data.iter().any(overlaps));
+    }
+
+    fn regret_where(&mut self, matters: impl Fn(&IdleCall) -> bool) {
+        for (at, call) in self.calls.iter().enumerate() {
+            if matters(call) && !self.elsewhere.iter().any(|range| range.contains(&at)) {
+                self.was_wrong |= call.was_skipped;
+                self.needed.insert(call.code);
             }
         }
     }
+}
+
+/// A call that was skipped, or that served as a sample.
+struct IdleCall {
+    code: *const Function,
+    was_skipped: bool,
+    /// The inputs and responses among its operands.
+    data: Vec<Origin>,
 }
 
 /// What one full evaluation returned.
@@ -118,7 +139,7 @@ impl Machine<'_> {
         }
         let (steps, reached) = (self.budget.steps, self.observed.sinks_reached);
         let checkpoint = self.heap.open();
-        let result = run(self, args);
+        let result = run(self, args.clone());
         let is_costly = steps.saturating_sub(self.budget.steps) >= COSTLY_STEPS;
         let is_idle = is_costly
             && self.observed.sinks_reached == reached
@@ -126,9 +147,18 @@ impl Machine<'_> {
         self.heap.close(checkpoint);
         if let Some(value) = result.as_ref().ok().filter(|_| is_idle) {
             self.keep_sample(code, value);
-            self.skipping.skipped.push((code, false));
+            self.note_idle(closure, &args, false);
         }
         result
+    }
+
+    fn note_idle(&mut self, closure: &Closure, args: &Args, was_skipped: bool) {
+        let (inputs, mut data) = self.gather(args.values().chain(&closure.this));
+        data.retain(|origin| {
+            matches!(origin, Origin::Network(_) | Origin::Database | Origin::Process)
+        });
+        data.extend(inputs.iter().map(|input| input.node.origin.clone()));
+        self.skipping.calls.push(IdleCall { code: Arc::as_ptr(&closure.code), was_skipped, data });
     }
 
     fn keep_sample(&mut self, code: *const Function, result: &Value) {
@@ -187,7 +217,7 @@ impl Machine<'_> {
         sample: Sample,
         span: Span,
     ) -> Value {
-        self.skipping.skipped.push((Arc::as_ptr(&closure.code), true));
+        self.note_idle(closure, args, true);
         self.may_throw();
         let operands: Vec<Value> = args.values().chain(&closure.this).cloned().collect();
         self.gather(&operands).0.iter().for_each(|input| self.observed.touch(input));

@@ -1,7 +1,7 @@
 //! Equality, membership and substring tests.
 
 use crate::eval::domain::{
-    Chars, Choice, Input, Known, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits, Value,
+    Alt, Chars, Choice, Input, Known, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits, Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
@@ -61,7 +61,15 @@ impl Machine<'_> {
         span: Span,
         mut test: impl FnMut(&mut Self, &Value) -> Value,
     ) -> Option<Value> {
-        if value.alternatives().filter(|value| value.is_tainted()).count() < 2 {
+        let is_stand_in = |alt: &Alt| {
+            let is_text = matches!(alt.value, Value::Str(_) | Value::Text(_) | Value::Unknown(_));
+            is_text && !alt.value.is_tainted() && alt.value.as_str() != Some("")
+        };
+        let inputs = value.alternatives().filter(|value| value.is_tainted()).count();
+        if inputs == 0
+            || inputs == 1
+                && !(matches!(value, Value::Union(_)) && value.alts().iter().any(is_stand_in))
+        {
             return None;
         }
         let (mut yes, mut no) = (PathFacts::default(), PathFacts::default());
@@ -72,23 +80,24 @@ impl Machine<'_> {
                 (yes.and(&split.yes.unwrap_or_default()), no.and(&split.no.unwrap_or_default()));
         }
         // A path with no input in it comes with facts of its own, such as a helper's refusal.
-        let others = Value::either(
-            value
-                .alts()
-                .into_iter()
-                .map(|alt| {
-                    crate::eval::domain::Alt::new(
-                        if alt.value.is_tainted() {
-                            Value::test(yes.clone(), no.clone())
-                        } else {
-                            test(self, &alt.value)
-                        },
-                        alt.when,
-                    )
-                })
-                .collect(),
-        );
-        Some(others)
+        let outcome = |alt: Alt| {
+            let result = if alt.value.is_tainted() {
+                Value::test(yes.clone(), no.clone())
+            } else if is_stand_in(&alt) && yes.has_guard() {
+                // A default that passes takes nothing away from what the input had to pass.
+                let result = test(self, &alt.value);
+                let split = self.split(&result, span);
+                match (split.yes, split.no) {
+                    (Some(passed), Some(failed)) => Value::test(passed.and(&yes), failed.and(&no)),
+                    (Some(_), None) => return Alt::new(result, alt.when.and(&yes)),
+                    _ => return Alt::new(result, alt.when.and(&no)),
+                }
+            } else {
+                test(self, &alt.value)
+            };
+            Alt::new(result, alt.when)
+        };
+        Some(Value::either(value.alts().into_iter().map(outcome).collect()))
     }
 
     pub fn unjudged_test(&mut self, operands: &[Value], span: Span) -> Value {

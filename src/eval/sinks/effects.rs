@@ -21,6 +21,8 @@ pub struct Observed {
     pub sinks_reached: u32,
     pub effects: Vec<Effect>,
     pub errors: Vec<Text>,
+    /// The functions that were made by this run and called.
+    pub entered: FxHashSet<*const crate::ir::Function>,
     /// The inputs that had any use beyond being logged.
     pub used: Vec<Origin>,
     /// Doubts about every sink reached for now, since a call in progress was a guess.

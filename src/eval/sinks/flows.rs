@@ -81,7 +81,7 @@ impl Machine<'_> {
         }
         // Most API clients put input in a URL's path, and it is enough to know where that came from.
         if hazard != Hazard::UrlPath {
-            self.skipping.regret();
+            self.skipping.regret_for(&place.input.node.origin);
         }
         let marks: Vec<&Mark> =
             known.marks.iter().filter(|mark| mark.hazard.is_none_or(|own| own == hazard)).collect();

@@ -17,6 +17,8 @@ const ENTRY_STEPS: u64 = 6_000_000;
 const CALLBACK_STEPS: u64 = 2_000_000;
 /// Once the entry point has shown a surface, the sweep can be left to find the rest.
 const SECOND_LOOK_STEPS: u64 = 250_000;
+/// What each further piece may take once start-up has been long and has made a server.
+const LATE_STEPS: u64 = 25_000;
 const GLANCE_STEPS: u64 = 6_000;
 /// How often the same code is run as a callback, at some cost, without registering anything.
 const IDLE_CALLBACK_RUNS: u32 = 2;
@@ -321,8 +323,7 @@ impl Machine<'_> {
         let imports = &self.registry.imports;
         let leads_to_unreached = imports.reaching(unreached).contains(&file);
         let is_near = self.modules.main == Some(file) || imports.near_sdk.contains(&file);
-        if leads_to_unreached && self.can_reach(vec![callback.clone()], false, 4000, Model::serves)
-        {
+        if leads_to_unreached && self.can_serve(vec![callback.clone()]) {
             return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
         }
         (leads_to_unreached || is_near).then_some(GLANCE_STEPS)
@@ -439,7 +440,15 @@ impl Machine<'_> {
     pub(super) fn start_up(&mut self, steps: u64, is_entry: bool, run: impl FnOnce(&mut Self)) {
         let known = self.registry.servers.len();
         self.facts = PathFacts::default();
-        self.budgeted(steps, run);
+        let is_late = self.memo.start_up.is_long()
+            && !self.registry.is_sweeping
+            && self.registry.servers.iter().any(|it| it.is_constructed);
+        let exhausted = self.registry.exhausted.len();
+        let late_steps = if is_entry { LATE_STEPS * 2 } else { LATE_STEPS };
+        self.budgeted(if is_late { steps.min(late_steps) } else { steps }, run);
+        if is_late && self.registry.servers.len() == known {
+            self.modules.partial.extend(self.registry.exhausted.drain(exhausted..));
+        }
         let effects = std::mem::take(&mut self.observed.effects);
         if is_entry || self.registry.servers.len() > known {
             self.registry.startup.push((self.modules.main, effects));

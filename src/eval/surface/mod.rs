@@ -6,6 +6,7 @@ mod dispatchers;
 mod handlers;
 mod inference;
 mod protocol;
+mod queued;
 mod registration;
 mod registry;
 mod schema;

@@ -22,6 +22,24 @@ impl Machine<'_> {
         for index in roots {
             self.gather_mounted(index, index, "", 0);
             self.complete_surface(index, first);
+            // A factory may construct its server in several ways, and fill each alike.
+            let entries = |index: usize| {
+                self.registry.servers[index].entries.iter().map(|it| (&it.item.name, it.item.span))
+            };
+            let file = self.registry.servers[index].server.span.file;
+            let is_twin = |(other, first): &&mut (usize, Server)| {
+                first.span.file == file
+                    && !first.items.is_empty()
+                    && entries(*other).eq(entries(index))
+            };
+            if let Some((_, first)) = servers.iter_mut().find(is_twin) {
+                let twin = std::mem::take(&mut self.registry.servers[index].server);
+                first.transports.extend(twin.transports);
+                first.entry_points.extend(twin.entry_points);
+                first.entry_points.sort_unstable();
+                first.entry_points.dedup();
+                continue;
+            }
             let mut items = self.trace_server(index);
             for (name, text, cause) in &self.registry.redefined {
                 for description in items

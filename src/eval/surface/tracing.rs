@@ -95,7 +95,11 @@ impl<'p> Machine<'p> {
             schema: entry.schema.as_deref(),
         };
         let (observed, footprint) = self.isolated(Phase::Tracing, |machine| {
-            let Ok(result) = machine.invoke(handler, &request) else { return };
+            let start = machine.heap.open();
+            let result = machine.invoke(handler, &request);
+            machine.run_queued(start);
+            machine.heap.close(start);
+            let Ok(result) = result else { return };
             item.result_texts = machine.texts_in(&result, item.handler.unwrap_or(item.span));
             let mut parts = vec![result.clone()];
             machine.visit_terms(&result, &mut parts);
@@ -177,7 +181,7 @@ impl<'p> Machine<'p> {
         self.heap.apply(&paths);
         let holds_input = |(id, key): &&(ObjId, Name)| {
             let value = self.heap[*id].fields.get(key).cloned().unwrap_or(Value::Obj(*id));
-            !self.gather([&value]).0.is_empty()
+            self.gather([&value]).0.iter().any(|input| input.node.origin.is_argument())
         };
         let holding_input: FxHashSet<_> = writers.keys().copied().filter(holds_input).collect();
         let mut items = Vec::new();
@@ -189,10 +193,11 @@ impl<'p> Machine<'p> {
                 .filter(|key| writers.contains_key(key) && !own.contains(key));
             // A costly handler that already acts was not waiting for another to prepare it.
             let acts = first.effects.iter().any(|effect| effect.kind != EffectKind::Log);
-            let is_affected = match acts && footprint.steps > COSTLY_HANDLER_STEPS {
-                true => read.any(|key| holding_input.contains(key)),
-                false => read.next().is_some(),
-            };
+            let is_affected =
+                match footprint.steps > COSTLY_HANDLER_STEPS * if acts { 1 } else { 3 } {
+                    true => read.any(|key| holding_input.contains(key)),
+                    false => read.next().is_some(),
+                };
             let entry = self.registry.servers[server].entries[at].clone();
             items.push(if is_affected {
                 merged(first.clone(), self.trace_entry(&entry).0)

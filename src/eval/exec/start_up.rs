@@ -1,0 +1,137 @@
+//! Keeps set-up code from being evaluated again and again. A program loads its settings, builds
+//! its tables and reports telemetry from many places, and only what it registers matters.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::eval::domain::{Args, Closure, Value};
+use crate::eval::library::Model;
+use crate::eval::machine::{Machine, Phase};
+use crate::ir::Function;
+
+const REPEATABLE_STEPS: u64 = 1_500;
+/// After this many calls and steps that gave nothing, a function is no longer called.
+const IDLE: (u32, u64) = (3, 8_000);
+const LONG_START_UP: u64 = 400_000;
+const MAX_FUNCTIONS_SEARCHED: usize = 4000;
+
+#[derive(Default)]
+pub struct StartUp {
+    pub steps: u64,
+    /// The calls and steps of functions that returned and registered nothing.
+    idle: FxHashMap<*const Function, (u32, u64)>,
+    /// The operands and results of costly calls that registered nothing.
+    repeatable: FxHashMap<*const Function, Vec<(Vec<Value>, Value)>>,
+    /// What functions that build a server returned to an earlier made-up HTTP request.
+    servers: FxHashMap<*const Function, Value>,
+    can_serve: FxHashMap<*const Function, bool>,
+}
+
+impl StartUp {
+    pub fn is_long(&self) -> bool {
+        self.steps >= LONG_START_UP
+    }
+}
+
+impl Machine<'_> {
+    /// The result of a call that need not be evaluated.
+    pub(super) fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
+        let (code, known) = (Arc::as_ptr(&closure.code), &self.memo.start_up);
+        if self.phase != Phase::Discovering {
+            return known.servers.get(&code).filter(|_| self.web.is_probing()).cloned();
+        }
+        if known.idle.get(&code).is_some_and(|(calls, steps)| *calls >= IDLE.0 && *steps >= IDLE.1)
+            && args.values().all(|value| self.is_plain(value, 0))
+        {
+            return Some(Value::Nil);
+        }
+        let is_vague = |value: &Value| {
+            let is_one = |value: &Value| match value {
+                Value::Lib(lib) => {
+                    !self.apis.is_known(lib.api) && lib.args.values().next().is_none()
+                }
+                other => matches!(other, Value::Unknown(_) | Value::Nil),
+            };
+            !value.is_nil() && value.alternatives().all(is_one)
+        };
+        let is_alike = |(earlier, _): &&(Vec<Value>, Value)| {
+            let mut pairs = earlier.iter().zip(operands(closure, args));
+            earlier.len() == operands(closure, args).count()
+                && pairs.all(|(a, b)| a.same(&b) || is_vague(a) && is_vague(&b))
+        };
+        // The second result stands for later ones, since the first call often sets something up.
+        known
+            .repeatable
+            .get(&code)?
+            .iter()
+            .filter(is_alike)
+            .nth(1)
+            .map(|(_, result)| result.clone())
+    }
+
+    pub(super) fn note_set_up(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        result: &Value,
+        spent: u64,
+        has_registered: bool,
+    ) {
+        let code = Arc::as_ptr(&closure.code);
+        let made = if let Value::Tuple(results) = result { results.first() } else { Some(result) };
+        if self.web.is_probing()
+            && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
+        {
+            self.memo.start_up.servers.insert(code, result.clone());
+        }
+        if self.phase != Phase::Discovering {
+            return;
+        }
+        if spent > REPEATABLE_STEPS && !has_registered && self.budget.steps > 0 {
+            let calls = self.memo.start_up.repeatable.entry(code).or_default();
+            calls.push((operands(closure, args).collect(), result.clone()));
+        }
+        if !self.registry.leads_to_site(closure.code.span.file) {
+            let (calls, steps) = self.memo.start_up.idle.entry(code).or_default();
+            let is_idle = result.is_nil() && !has_registered;
+            (*calls, *steps) = if is_idle { (*calls + 1, *steps + spent) } else { (0, 0) };
+        }
+    }
+
+    /// Whether start-up has taken long, and this call cannot get at an SDK.
+    pub(super) fn delays_start_up(&mut self, closure: &Closure, args: &Args) -> bool {
+        if !self.memo.start_up.is_long() {
+            return false;
+        }
+        let code = Arc::as_ptr(&closure.code);
+        let known = self.memo.start_up.can_serve.get(&code).copied();
+        let can_serve = known.unwrap_or_else(|| {
+            self.can_serve(args.values().cloned().chain([closure.clone().into()]).collect())
+        });
+        self.memo.start_up.can_serve.insert(code, can_serve);
+        !can_serve
+    }
+
+    pub fn can_serve(&mut self, values: Vec<Value>) -> bool {
+        self.can_reach(values, false, MAX_FUNCTIONS_SEARCHED, Model::serves)
+    }
+
+    /// Whether it holds no code and no instance, and so no tool.
+    fn is_plain(&self, value: &Value, depth: u32) -> bool {
+        value.alternatives().all(|value| match value {
+            Value::Obj(id) => {
+                let object = &self.heap[*id];
+                let mut inner =
+                    object.fields.values().chain(object.elements.iter().map(|it| &it.value));
+                depth < 3 && object.class.is_none() && inner.all(|it| self.is_plain(it, depth + 1))
+            }
+            Value::Lib(lib) => !self.apis.is_known(lib.api) || self.apis.name(lib.api) == "Error",
+            other => !other.is_callable(),
+        })
+    }
+}
+
+fn operands<'a>(closure: &'a Closure, args: &'a Args) -> impl Iterator<Item = Value> + 'a {
+    args.values().chain(&closure.this).cloned().chain([Value::Obj(closure.scope)])
+}
