@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use crate::eval::domain::{Lib, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::exec::builtin_type;
 use crate::eval::library::Family;
 use crate::eval::machine::Machine;
@@ -573,9 +573,5 @@ impl Machine<'_> {
             }
         }
         checks
-    }
-
-    pub(super) fn is_record(&self, value: &Value) -> bool {
-        value.as_obj().is_some_and(|id| matches!(self.heap[id].kind, ObjectKind::Record))
     }
 }
