@@ -67,6 +67,8 @@ pub struct Machine<'p> {
     pub inputs: Inputs,
     /// What each promise under construction was resolved with.
     pub settled: Vec<Vec<Alt>>,
+    /// What dependency-injection containers were told to provide.
+    pub bindings: Vec<super::builtins::Binding>,
     /// Command-line options declared so far.
     pub options: Vec<(Name, Value)>,
     /// What a Go library call stores through its pointer arguments.
@@ -138,6 +140,7 @@ impl<'p> Machine<'p> {
             observed: Observed::default(),
             inputs: Inputs::default(),
             settled: Vec::new(),
+            bindings: Vec::new(),
             options: Vec::new(),
             stored: None,
             awaited: Span::default(),

@@ -1,6 +1,8 @@
 //! Mappings, and the functions that build or inspect objects and collections.
 
-use crate::eval::domain::{Alt, Args, Closure, Element, Flavor, ObjectKind, PathFacts, Value};
+use crate::eval::domain::{
+    Alt, Args, Closure, Element, Flavor, Known, ObjId, ObjectKind, PathFacts, Traits, Value,
+};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
@@ -25,6 +27,14 @@ impl Machine<'_> {
                 let found = match mapping {
                     Value::Input(input) if matches!(key, Value::Str(_)) => {
                         self.input_field(input, &key.sketch(), span)
+                    }
+                    // A table that input is looked up in was filled by code that was not followed.
+                    Value::Obj(id)
+                        if name == "get" && key.is_tainted() && self.is_empty_table(*id) =>
+                    {
+                        let listed = self.facts_for(&key, &Known::described(Traits::CONSTANT));
+                        let missing = self.index(mapping, &key, span)?;
+                        Value::either(vec![missing.into(), Alt::new(Value::something(), listed)])
                     }
                     _ => self.index(mapping, &key, span)?,
                 };
@@ -65,6 +75,11 @@ impl Machine<'_> {
             "delete" | "clear" if is_object => Value::unknown(),
             _ => return Ok(None),
         }))
+    }
+
+    fn is_empty_table(&self, id: ObjId) -> bool {
+        let object = &self.heap[id];
+        object.fields.is_empty() && object.elements.is_empty() && object.fallback.is_none()
     }
 
     pub(super) fn collection_builtin(&mut self, builtin: Builtin, args: &Args, span: Span) -> Eval {

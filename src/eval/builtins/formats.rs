@@ -95,6 +95,26 @@ impl Machine<'_> {
         })
     }
 
+    /// Python's `string.Template`.
+    pub fn dollar_format(&mut self, format: &Value, args: &Args, span: Span) -> Value {
+        let mapping = args.more_named.clone().unwrap_or_else(|| args.at(0));
+        self.fill_in(format, args, span, |machine, text, _, parts| {
+            let mut pieces = text.split('$');
+            parts.extend(pieces.next().map(Value::str));
+            for piece in pieces {
+                let is_after_name = |c: char| !c.is_alphanumeric() && c != '_';
+                let braced = piece.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+                let (name, rest) = braced.unwrap_or_else(|| {
+                    piece.split_at(piece.find(is_after_name).unwrap_or(piece.len()))
+                });
+                let value = args.keyword(name).cloned().unwrap_or_else(|| {
+                    machine.index(&mapping, &Value::str(name), span).unwrap_or_default()
+                });
+                parts.extend([value, Value::str(rest)]);
+            }
+        })
+    }
+
     fn fill_in(
         &mut self,
         format: &Value,

@@ -373,8 +373,21 @@ impl Machine<'_> {
             Value::Str(text) if clears == Clears::Folders => {
                 Value::str(text.rsplit('/').next().unwrap_or_default())
             }
+            // The text is one word now, so its own quotes mean nothing to this shell.
+            Value::Text(_) if clears == Clears::Shell && value.is_tainted() => {
+                let escaped = Known::with(Traits::SHELL_SINGLE_ESCAPED, span);
+                let inner = self.derive_all(value, link, "word", &escaped);
+                let parts = inner.parts().iter().map(|part| match part {
+                    Value::Str(text) => Value::str(&text.replace('\'', "'\\''")),
+                    other => other.clone(),
+                });
+                Value::concat([Value::str("'"), Value::concat(parts), Value::str("'")])
+            }
             Value::Obj(_) => {
                 let elements = self.elements(value).into_iter().map(|element| {
+                    if clears == Clears::Shell && matches!(element.value, Value::Text(_)) {
+                        return element.holding(self.cleared(&element.value, clears, span));
+                    }
                     element.holding(self.derive_all(
                         &element.value,
                         link,

@@ -51,8 +51,15 @@ impl Machine<'_> {
                 }
                 if name == "add" { list.clone() } else { Value::unknown() }
             }
+            "intersection" => self.intersection(list, &first, span)?,
             "issubset" | "issuperset" | "isdisjoint" => {
-                self.unjudged_test(&[list.clone(), first], span)
+                let against = match name {
+                    "issubset" => self.sifted(list, &first, false, span)?,
+                    "issuperset" => self.sifted(&first, list, false, span)?,
+                    _ => self.intersection(list, &first, span)?,
+                };
+                let count = self.length(&against, span);
+                self.split(&count, span).negated().into_value()
             }
             "shift" | "pop" => self.taken(list, name == "shift" || first.as_index() == Some(0)),
             "at" => first.as_index().map_or_else(Value::unknown, |at| self.element_at(list, at)),
@@ -110,6 +117,23 @@ impl Machine<'_> {
             "reduce" => self.reduced(list, &first, args.at(1), span)?,
             _ => return Ok(None),
         }))
+    }
+
+    pub fn intersection(&mut self, a: &Value, b: &Value, span: Span) -> Eval {
+        let (sifted, other) = if self.gather([a]).0.is_empty() { (b, a) } else { (a, b) };
+        self.sifted(sifted, other, true, span)
+    }
+
+    /// The elements that are, or are not, members of another collection.
+    pub fn sifted(&mut self, list: &Value, other: &Value, members: bool, span: Span) -> Eval {
+        let mut outcomes = Vec::new();
+        for element in self.elements(list) {
+            self.spend(1, span)?;
+            let test = self.contains(other, &element.value, span)?;
+            let split = self.split(&test, span);
+            outcomes.push((element, if members { split } else { split.negated() }.into_value()));
+        }
+        Ok(self.found(outcomes, "filter", span))
     }
 
     fn taken(&mut self, list: &Value, from_front: bool) -> Value {
@@ -244,6 +268,11 @@ impl Machine<'_> {
                 found
             });
         }
+        Ok(self.found(outcomes, name, span))
+    }
+
+    /// The elements that passed a test: all for `filter`, and otherwise the first.
+    fn found(&mut self, outcomes: Vec<(Element, Value)>, name: &str, span: Span) -> Value {
         let (mut kept, mut if_empty, mut is_found) = (Vec::new(), PathFacts::default(), false);
         for (element, outcome) in outcomes {
             let Split { yes, no } = self.split(&outcome, span);
@@ -264,19 +293,17 @@ impl Machine<'_> {
             }
         }
         if name == "filter" {
-            return Ok(Value::Obj(self.heap.add(Object {
+            return Value::Obj(self.heap.add(Object {
                 kind: ObjectKind::List,
                 elements: kept,
                 if_empty,
                 ..Object::default()
-            })));
+            }));
         }
         let found = kept
             .into_iter()
             .map(|element| Alt::new(self.part_that_is(&element.value, true, span), element.when));
-        Ok(Value::either(
-            found.chain((!is_found).then(|| Alt::new(Value::Nil, if_empty))).collect(),
-        ))
+        Value::either(found.chain((!is_found).then(|| Alt::new(Value::Nil, if_empty))).collect())
     }
 
     fn reduced(&mut self, list: &Value, function: &Value, initial: Value, span: Span) -> Eval {

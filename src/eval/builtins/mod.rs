@@ -1,6 +1,8 @@
 //! The languages' own strings, collections and functions, and calls into libraries.
 
+mod clients;
 mod collections;
+mod containers;
 mod disguises;
 mod dispatch;
 mod formats;
@@ -15,6 +17,7 @@ mod strings;
 mod unmodelled;
 mod urls;
 
+pub use containers::Binding;
 pub use disguises::Disguises;
 pub use library::Call;
 pub use regexes::Patterns;

@@ -181,6 +181,13 @@ impl Machine<'_> {
             (Some(read), Some(with)) if !is_computed => {
                 rewrite_effect(known, read, with, is_all, span)
             }
+            (Some(read), _)
+                if is_computed
+                    && replacement.is_tainted()
+                    && matches!(replacement.parts(), [start, _] if start.as_str() == Some("\\")) =>
+            {
+                rewrite_effect(known, read, "\\$&", is_all, span)
+            }
             _ if replacement.is_tainted() && !is_computed => known.clone(),
             _ => known
                 .clone()

@@ -75,6 +75,8 @@ impl Machine<'_> {
             "equals" => self.equal(text, &first, span),
             "indexOf" | "lastIndexOf" | "find" | "rfind" => Unknown {
                 sort: Sort::Position(self.contains(text, &first, span)?),
+                at_start: (text.is_tainted() && matches!(name, "indexOf" | "find"))
+                    .then(|| self.affix_test(text, &first, true, span)),
                 ..Unknown::default()
             }
             .into(),
@@ -131,6 +133,10 @@ impl Machine<'_> {
                 self.build_text(std::iter::once(text).chain(args.values()).cloned().collect(), span)
             }
             "format" if self.is(Family::Python) => self.brace_format(text, args, span),
+            "format_map" => {
+                self.brace_format(text, &Args { more_named: Some(first), ..Args::default() }, span)
+            }
+            "substitute" | "safe_substitute" => self.dollar_format(text, args, span),
             "replace" | "replaceAll" => {
                 let is_all = name == "replaceAll"
                     || self.is(Family::Python) && args.get(2).is_none()

@@ -141,7 +141,9 @@ impl Machine<'_> {
     /// A reference that starts with input, or with one slash and input, can replace the host.
     fn resolved_url(base: &Value, reference: &Value) -> Value {
         reference.map(|reference| match reference.parts() {
-            [Value::Input(_), ..] => reference.clone(),
+            [Value::Input(_), ..] => reference.map_inputs(&mut |input| {
+                input.knowing(&Known::described(crate::eval::domain::Traits::MAY_RESTART)).into()
+            }),
             [Value::Str(start), ..] if start.contains("://") => reference.clone(),
             _ => Value::concat([
                 base.clone(),

@@ -85,6 +85,12 @@ impl Element {
         self.presence == Presence::Sure
     }
 
+    /// Whether it stands for many, as a copy that a loop made of each element of an input does.
+    pub fn is_repeated(&self) -> bool {
+        let is_each = |value: &Value| matches!(value, Value::Input(input) if input.node.link() == Some(super::Link::Element));
+        self.presence == Presence::Many || !self.is_sure() && self.value.alternatives().any(is_each)
+    }
+
     #[must_use]
     pub fn holding(&self, value: Value) -> Self {
         Self { value, ..self.clone() }

@@ -49,6 +49,8 @@ bitflags! {
         const SCHEME = 1 << 22;
         /// It could already leave its quotes in a script that was then escaped as a whole.
         const LEAVES_INNER_QUOTES = 1 << 21;
+        /// Go's assertion to a string failed, so no check of that string is missing on this path.
+        const NOT_STRING = 1 << 23;
     }
 }
 
@@ -168,6 +170,12 @@ pub enum MarkKind {
 }
 
 impl Mark {
+    pub const RECURSION: &str = "it passes through recursion";
+
+    pub fn is_recursion(&self) -> bool {
+        matches!(&self.kind, MarkKind::Unresolved(what) if **what == *Self::RECURSION)
+    }
+
     pub fn is_doubt(&self) -> bool {
         matches!(self.kind, MarkKind::Unjudged(_) | MarkKind::Unresolved(_))
     }
@@ -272,6 +280,8 @@ impl Known {
             (true, true) => return if self.guard.is_some() { self } else { other }.clone(),
             (true, false) => return other.clone(),
             (false, true) => return self.clone(),
+            (false, false) if self.has(Traits::NOT_STRING) => return other.clone(),
+            (false, false) if other.has(Traits::NOT_STRING) => return self.clone(),
             (false, false) => {}
         }
         let mut marks: Vec<Mark> =

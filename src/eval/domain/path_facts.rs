@@ -63,7 +63,10 @@ impl PathFacts {
         while !known.is_empty() {
             inputs.push((node.clone(), Rc::new(known.clone())));
             let Some((parent, link)) = &node.parent else { break };
-            (known, node) = (link.up(&known), parent);
+            // Any part of what a library parsed may be what a check of the whole looks at.
+            let is_parsed =
+                matches!(link, Link::Field | Link::First) && parent.derives_by(Link::Opaque);
+            (known, node) = (if is_parsed { Link::Slice } else { *link }.up(&known), parent);
         }
         inputs.reverse();
         Self::from(Held { inputs, choices: Vec::new() })
@@ -234,6 +237,7 @@ impl PathFacts {
             let note = |(node, known): &(Rc<Node>, Rc<Known>)| {
                 let guard = known
                     .guard
+                    .filter(|_| !known.is_weak())
                     .filter(|_| other.own(node.id).is_none_or(|own| own.guard.is_none()))?;
                 Some((node.clone(), Rc::new(Known::marked(kind(setting.clone()), guard, None))))
             };

@@ -23,7 +23,7 @@ pub enum Link {
     Field,
     /// Stands for every element at once.
     Element,
-    /// The first element or character, derived from the [`Link::Element`].
+    /// The element at one position, mostly the first, derived from the [`Link::Element`].
     First,
     Split,
     /// A substring, or a part such as the extension.

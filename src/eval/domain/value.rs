@@ -101,6 +101,8 @@ pub struct Unknown {
     pub class: Option<ObjId>,
     pub truthy: bool,
     pub sort: Sort,
+    /// For a position, whether it is 0.
+    pub at_start: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,8 +1,8 @@
 //! Forks a path, and joins the paths that go on.
 
 use crate::eval::domain::{
-    Alt, Changes, Checkpoint, Choice, Known, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits,
-    Unknown, Value,
+    Alt, Changes, Checkpoint, Choice, Known, Link, MarkKind, Node, ObjectKind, PathFacts, Sort,
+    Traits, Unknown, Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
@@ -179,6 +179,28 @@ impl Machine<'_> {
             self.junctions[at].paths.push(path);
         }
         Err(Ended)
+    }
+
+    /// Runs a loop's turn for elements that stand for many. A path that jumps out of the loop has
+    /// seen only some of them, so what it learnt of one must not be taken to hold of all.
+    pub(super) fn for_some(
+        &mut self,
+        element: &Value,
+        turn: impl FnOnce(&mut Self) -> Eval,
+    ) -> Eval {
+        let seen: Vec<usize> = self.junctions.iter().map(|it| it.paths.len()).collect();
+        let (before, result) = (self.facts.clone(), turn(self));
+        let mut each = element.inputs();
+        each.retain(|input| input.node.link() == Some(Link::Element));
+        let is_other = |node: &Node, _: &Known| {
+            !node.lineage().any(|node| each.iter().any(|input| input.node.id == node.id))
+        };
+        for (junction, seen) in self.junctions.iter_mut().zip(seen).filter(|_| !each.is_empty()) {
+            for path in junction.paths.iter_mut().skip(seen) {
+                path.facts = before.and(&path.facts.retaining(is_other));
+            }
+        }
+        result
     }
 
     pub fn throw(&mut self, error: Value) -> Eval {

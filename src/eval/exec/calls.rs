@@ -321,7 +321,7 @@ impl Machine<'_> {
         let tainted = args.values().filter(|value| value.is_tainted()).cloned();
         let value = Value::any_of(tainted.chain([Value::unknown()]));
         let doubt = Known::unresolved(
-            "it passes through recursion",
+            crate::eval::domain::Mark::RECURSION,
             self.frames.last().map(|frame| frame.site).unwrap_or_default(),
         );
         value.map_inputs(&mut |input| input.knowing(&doubt).into())

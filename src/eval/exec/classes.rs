@@ -342,7 +342,10 @@ impl Machine<'_> {
             }
             (Value::Input(input), _, Some("string")) => Value::test(
                 PathFacts::about(input, Known::described(Traits::STRING)),
-                PathFacts::default(),
+                match self.family {
+                    Family::Go => PathFacts::about(input, Known::described(Traits::NOT_STRING)),
+                    _ => PathFacts::default(),
+                },
             ),
             (Value::Input(input), _, Some(_)) if input.known.has(Traits::STRING) => {
                 Value::Bool(false)

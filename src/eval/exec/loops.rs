@@ -4,7 +4,7 @@ use super::branches::{Jump, Split};
 use crate::eval::domain::{Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
-use crate::ir::{Block, Expr, ExprKind, Pattern, Stmt, Yields};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Pattern, Stmt, Yields};
 use crate::source::Span;
 
 const MAX_TURNS: u32 = 512;
@@ -25,10 +25,11 @@ impl Machine<'_> {
                 turn(self, element.value)?;
                 continue;
             }
+            let element = Self::self_contained(element);
             let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
             self.branch(split, |machine, present| {
                 if present {
-                    turn(machine, element.value.clone())?;
+                    machine.for_some(&element.value, |it| turn(it, element.value.clone()))?;
                     if element.value.is_tainted() {
                         machine.facts = machine.facts.for_all_elements();
                     }
@@ -37,6 +38,21 @@ impl Machine<'_> {
             })?;
         }
         Ok(Value::Nil)
+    }
+
+    /// What selected some of an input's elements holds of those, and not of the rest.
+    fn self_contained(element: Element) -> Element {
+        if !element.is_repeated() || !element.value.is_tainted() {
+            return element;
+        }
+        let (inputs, when) = (element.value.inputs(), &element.when);
+        let value = element.value.map_inputs(&mut |input| {
+            input.knowing(&when.of(&input.node).unwrap_or_default()).into()
+        });
+        let when = when.retaining(|node, _| {
+            !inputs.iter().any(|input| input.node.lineage().any(|own| own.id == node.id))
+        });
+        Element { value, when, ..element }
     }
 
     /// Of many elements that may be there, those that are alike need one turn between them.
@@ -142,6 +158,10 @@ impl Machine<'_> {
                 Some(content @ (Value::Obj(_) | Value::Tuple(_))) => self.elements(content),
                 _ => vec![Element::many(self.library_member(lib, "[]", lib.span))],
             },
+            Value::Text(_) if value.is_tainted() => {
+                let inputs = Value::any_of(value.inputs().into_iter().map(Value::Input));
+                vec![Element::many(self.derive_all(&inputs, Link::Element, "", &Known::default()))]
+            }
             value if value.is_tainted() => {
                 vec![Element::many(self.derive_all(value, Link::Element, "", &Known::default()))]
             }
@@ -246,6 +266,9 @@ impl Machine<'_> {
                     machine.assume(&split.no.unwrap_or_default());
                     return if is_endless { Err(Ended) } else { Ok(Value::Nil) };
                 }
+                if step.is_empty() && split.no.is_some() {
+                    condition.into_iter().for_each(|condition| machine.forget_index(condition));
+                }
                 machine.branch(split, |machine, goes_on| {
                     if goes_on { Ok(Value::Nil) } else { machine.jump(Jump::Break, Value::Nil) }
                 })?;
@@ -265,6 +288,17 @@ impl Machine<'_> {
             return Ok(Value::Nil);
         }
         result
+    }
+
+    /// The counter of `while i < len(items)`, which its body moves on.
+    fn forget_index(&mut self, condition: &Expr) {
+        if self.phase == Phase::Tracing
+            && let ExprKind::Binary(BinaryOp::Less, operands) = &condition.kind
+            && let Some(ExprKind::Name(name)) = operands.first().map(|index| &index.kind)
+            && matches!(self.find_variable(name), Some((_, Value::Num(_))))
+        {
+            self.assign_variable(name, Value::unknown());
+        }
     }
 
     fn forget_counters(&mut self, step: &Block) {

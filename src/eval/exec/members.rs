@@ -316,12 +316,13 @@ impl Machine<'_> {
         let mut candidates = Vec::new();
         let mut sure_before = 0;
         for (position, element) in elements.iter().enumerate() {
-            let reaches = position >= wanted
-                || elements[..=position].iter().any(|e| e.presence == Presence::Many);
+            let reaches =
+                position >= wanted || elements[..=position].iter().any(Element::is_repeated);
             if reaches && sure_before <= wanted {
-                let is_first_of_many = wanted == 0 && at == 0 && element.presence == Presence::Many;
-                let value = if is_first_of_many {
-                    self.derive_all(&element.value, Link::First, "", &Known::default())
+                // A check of one word is no check of the others.
+                let value = if at >= 0 && element.is_repeated() {
+                    let key = if at == 0 { String::new() } else { at.to_string() };
+                    self.derive_all(&element.value, Link::First, &key, &Known::default())
                 } else {
                     element.value.clone()
                 };

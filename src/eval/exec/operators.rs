@@ -116,6 +116,16 @@ impl Machine<'_> {
             (BinaryOp::Equal, ..) => self.equal(left, right, span),
             (BinaryOp::In, ..) => self.contains(right, left, span)?,
             (BinaryOp::InstanceOf, ..) => self.is_instance(left, right, span),
+            (BinaryOp::LessOrEqual, ..) if self.is(Family::Python) && self.is_list(left) => {
+                self.call_method(left, "issubset", Args::of([right.clone()]), span)?
+            }
+            // Of the other operators, sets have only `&` in common use.
+            (BinaryOp::Arithmetic, ..) if self.is_list(left) && self.is_list(right) => {
+                self.intersection(left, right, span)?
+            }
+            (BinaryOp::Subtract, ..) if self.is_list(left) && !self.gather([left]).0.is_empty() => {
+                self.sifted(left, right, false, span)?
+            }
             (BinaryOp::Less, ..) => self.less(left, right, false, span),
             (BinaryOp::LessOrEqual, ..) => self.less(left, right, true, span),
             (BinaryOp::Greater, ..) => self.less(right, left, false, span),

@@ -128,6 +128,8 @@ impl Machine<'_> {
             || self.frames.is_empty()
             || !self.is_shared(closure)
             || self.skipping.needed.contains(&code)
+            // A query that leaves by HTTP is known only by its shape, which skipping would lose.
+            || args.values().any(crate::eval::sinks::is_built_query)
         {
             return run(self, args);
         }

@@ -5,10 +5,23 @@ use crate::eval::domain::{
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
-use crate::facts::{Hazard, Origin};
+use crate::facts::{Hazard, Origin, Text};
 use crate::source::Span;
 
 const DENYLIST: &str = "it refuses some known values and lets all others pass";
+
+/// A root of `/` is the operator's choice to confine nothing.
+fn whole_disk_test() -> Value {
+    let choice = Choice::Setting(Origin::CommandLine, "%root".into());
+    Value::test(PathFacts::choosing(choice), PathFacts::default())
+}
+
+/// Whether it may be one character of a string, and not a word of a list.
+fn is_character(input: &Input) -> bool {
+    input.node.link() == Some(Link::Element)
+        && !input.known.has(Traits::STRING)
+        && input.node.lineage().nth(1).is_none_or(|whole| whole.link() != Some(Link::Split))
+}
 
 impl Machine<'_> {
     /// The same knowledge about every input in a value.
@@ -157,15 +170,22 @@ impl Machine<'_> {
                 Sort::Position(found) => self.split(found, span).negated().into_value(),
                 _ => return None,
             },
+            (Value::Unknown(unknown), Value::Num(0.0)) => unknown.at_start.clone()?,
+            (Value::Text(_), Value::Str(name))
+                if &**name == "/"
+                    && !left.is_tainted()
+                    && left.sketch().starts_with(Text::HOLE) =>
+            {
+                whole_disk_test()
+            }
             (Value::Unknown(unknown), Value::Str(name)) => match &unknown.sort {
                 Sort::TypeOf(input) => self.type_test(input, name, span),
-                // A root of `/` is the operator's choice to confine nothing.
-                Sort::Path if &**name == "/" => Value::test(
-                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, "%root".into())),
-                    PathFacts::default(),
-                ),
+                Sort::Path if &**name == "/" => whole_disk_test(),
                 _ => return None,
             },
+            _ if let Some(same) = self.equals_respelling(left, right, span) => {
+                Value::test(same, PathFacts::default())
+            }
             (Value::Input(input), Value::Input(other)) if input.node.id != other.node.id => {
                 // `basename(x) == x` shows that `x` is what its rewriting is.
                 let learn = |to: &Input, from: &Input| {
@@ -198,6 +218,27 @@ impl Machine<'_> {
                 PathFacts::default(),
             ),
             _ => return None,
+        })
+    }
+
+    /// A path that equals its real path holds no link, and one that equals its parent is `/`.
+    fn equals_respelling(&self, left: &Value, right: &Value, span: Span) -> Option<PathFacts> {
+        let (left, right) = (left.inputs(), right.inputs());
+        let ([a], [b]) = (&left[..], &right[..]) else { return None };
+        let (path, respelled) = if a.node.depth < b.node.depth { (a, b) } else { (b, a) };
+        let (parent, link) = respelled.node.parent.as_ref()?;
+        if parent.id != path.node.id || *link != Link::Path {
+            return None;
+        }
+        let gained = respelled.known.traits - path.known.traits;
+        if gained.contains(Traits::REAL) {
+            let is_confined = self.known(path).has(Traits::CONTAINED);
+            let traits = if is_confined { Traits::CONFINED } else { Traits::REAL };
+            return Some(PathFacts::about(path, Known::with(traits, span)));
+        }
+        (gained.is_empty() && !path.known.has(Traits::REAL)).then(|| {
+            PathFacts::about(path, Known::described(Traits::CONSTANT))
+                .retaining(|node, _| node.id == path.node.id)
         })
     }
 
@@ -250,12 +291,13 @@ impl Machine<'_> {
             {
                 about(Known::with(Traits::NO_PARENT, span))
             }
-            Some(single)
-                if single.len() == 1
-                    && input.node.link() == Some(Link::Element)
-                    && !input.node.derives_by(Link::Split) =>
-            {
-                about(Known::without(Chars::of(single), span))
+            // A path that goes on with this character must undo what the other path excludes.
+            Some(single) if single.len() == 1 && is_character(input) => {
+                let own = Chars::of(single);
+                return Value::test(
+                    about(Known::without(own.complement(), span)),
+                    about(Known::without(own, span)),
+                );
             }
             Some(text) if text.len() > 2 && input.node.derives_by(Link::Host) => {
                 about(Known::weak(
@@ -266,6 +308,7 @@ impl Machine<'_> {
             }
             _ => PathFacts::default(),
         };
+        self.observed.note_program(other, span);
         let is_presence_test = other.is_nil() || other.as_str() == Some("");
         Value::test(
             about(if is_presence_test {
@@ -383,13 +426,14 @@ impl Machine<'_> {
             let is_characters = candidates
                 .iter()
                 .all(|candidate| candidate.value.as_str().is_some_and(|text| text.len() == 1));
-            if is_characters {
+            if is_characters && wanted.inputs().iter().all(|input| is_character(input)) {
                 return self.contains_once(
                     &Value::concat(candidates.into_iter().map(|candidate| candidate.value)),
                     wanted,
                     span,
                 );
             }
+            candidates.iter().for_each(|it| self.observed.note_program(&it.value, span));
             let refuses_parent =
                 candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
             let parent_test = refuses_parent.then(|| self.equal(wanted, &Value::str(".."), span));

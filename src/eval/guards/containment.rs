@@ -1,6 +1,6 @@
 //! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
 
-use crate::eval::domain::{Known, Link, MarkKind, PathFacts, Sort, Traits, Value};
+use crate::eval::domain::{Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Value};
 use crate::eval::machine::Machine;
 use crate::eval::sinks::{UrlPlace, url_place};
 use crate::facts::{Hazard, Text};
@@ -16,6 +16,14 @@ impl Machine<'_> {
         let mut inputs = path.inputs();
         // The file's own name is often put back after its folder was resolved.
         inputs.retain(|input| !input.known.absent.has('/'));
+        // A helper that climbs to a folder that exists also returns `/`, and what it recursed into.
+        if inputs.iter().any(|input| input.known.has(Traits::REAL)) {
+            inputs.retain(|input| {
+                !input.known.has(Traits::CONSTANT)
+                    && (input.known.has(Traits::REAL)
+                        || !input.known.marks.iter().any(Mark::is_recursion))
+            });
+        }
         let resolved = inputs.iter().filter(|input| input.known.has(Traits::REAL)).count();
         self.facts_by(path, |input| {
             let known = self.known(input);

@@ -29,6 +29,8 @@ pub struct Pattern {
     pub finds_parent: bool,
     /// It must end in a literal domain name.
     pub ends_in_domain: bool,
+    /// It spells out a URL up to the end of its domain.
+    fixes_host: bool,
     starts_anchored: bool,
     ends_anchored: bool,
     prefix: String,
@@ -54,6 +56,7 @@ impl Pattern {
             leading: Chars::default(),
             finds_parent: false,
             ends_in_domain: ends_in_domain(&hir),
+            fixes_host: fixes_host(&hir),
             starts_anchored: hir.properties().look_set_prefix().contains(Look::Start),
             ends_anchored: hir.properties().look_set_suffix().contains(Look::End),
             prefix: literal_prefix(&hir),
@@ -112,6 +115,7 @@ impl Pattern {
             Traits::RELATIVE,
             start.contains(Traits::RELATIVE) || from_start && !self.first.has('/'),
         );
+        start.set(Traits::HOST_FIXED, from_start && self.fixes_host);
         let matched = match is_whole {
             true => Known::without(self.alphabet.complement(), span).and(&Known::weak(
                 "the pattern admits characters that matter here",
@@ -215,6 +219,38 @@ fn ends_in_domain(hir: &Hir) -> bool {
     matches!(hir.kind(), HirKind::Concat(parts) if matches!(&parts[..], [.., name, end] if is_name(name) && *end.kind() == HirKind::Look(Look::End)))
 }
 
+fn fixes_host(hir: &Hir) -> bool {
+    let HirKind::Concat(parts) = hir.kind() else { return false };
+    let (mut is_in_host, mut domain) = (false, String::new());
+    let is_domain = |text: &str| text.trim_start_matches('.').contains('.');
+    for (at, part) in parts.iter().enumerate() {
+        if let HirKind::Literal(literal) = part.kind() {
+            let text = String::from_utf8_lossy(&literal.0);
+            let after_scheme = text.split_once("://").map(|(_, rest)| rest);
+            is_in_host |= after_scheme.is_some();
+            let host = after_scheme.unwrap_or(if is_in_host { &text } else { "" });
+            domain.push_str(host.split('/').next().unwrap_or_default());
+            if host.contains('/') {
+                return is_domain(&domain);
+            }
+        } else if is_in_host && Chars::of("/").covers(first(part)) {
+            let ends = |part: &Hir| part.properties().look_set().contains(Look::End);
+            let is_required = part.properties().minimum_len() != Some(0);
+            return is_domain(&domain)
+                && (is_required || ends(part) || parts.get(at + 1).is_some_and(ends));
+        } else if !alphabet(part).intersection(Chars::of("/?#@\\")).is_empty() {
+            return false;
+        } else if is_in_host && part.properties().is_alternation_literal()
+            || matches!(part.kind(), HirKind::Capture(group) if group.sub.properties().is_alternation_literal())
+        {
+            domain.push('x');
+        } else {
+            domain.clear();
+        }
+    }
+    false
+}
+
 fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: fn(&Hir) -> Chars) -> Chars {
     parts.into_iter().map(of).fold(Chars::default(), Chars::union)
 }
@@ -295,6 +331,16 @@ mod tests {
         let refuses = |source| outcomes(source).0.has(Traits::NO_LEADING_DASH);
         assert!(refuses(r"^[a-z][a-z-]*$") && refuses(r"^(?!-)[a-z-]+$"));
         assert!(!refuses(r"^[a-z-]+$") && !refuses(r"^[a-z]*[a-z-]$"));
+    }
+
+    #[test]
+    fn a_host_is_fixed_only_up_to_its_end() {
+        let fixes = |source| outcomes(source).0.has(Traits::HOST_FIXED);
+        assert!(
+            fixes(r"^https?://([a-z]+\.)*example\.com/") && fixes(r"^https://example\.com(/|$)")
+        );
+        assert!(!fixes(r"^https://example\.com") && !fixes(r"^https://.*\.example\.com/"));
+        assert!(!fixes(r"^https://[a-z]+\.com/") && !fixes(r"^https://example\.com/?"));
     }
 
     #[test]

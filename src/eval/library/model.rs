@@ -63,6 +63,9 @@ pub struct Model {
     /// It is read as a property, and these roles apply to that read.
     #[serde(default)]
     pub property: bool,
+    /// The process can be given as a tagged template.
+    #[serde(default)]
+    pub template: bool,
     pub constant: Option<String>,
     pub builtin: Option<Builtin>,
     /// The same as this method of a string or collection, called on the first argument.
@@ -143,6 +146,10 @@ pub enum SinkKind {
     Code,
     Deserialize,
     Regex,
+    /// Feeds a process, which may be an interpreter.
+    Stdin,
+    /// Puts `rest` in a file, which an interpreter may run later.
+    Content,
     Log,
     Stdout,
 }
@@ -281,6 +288,11 @@ pub enum Builtin {
     Docstring,
     FunctionName,
     CallNamed,
+    // Dependency injection
+    /// Binds the token in `at` to `rest`, which is a `dialect`: `value`, `class` or `factory`.
+    Provide,
+    Resolve,
+    ResolveAll,
     // Objects and collections
     GetAttribute,
     SetAttribute,
@@ -352,6 +364,10 @@ pub enum Builtin {
     QueryString,
     Consume,
     Attach,
+    /// Changes a client or connection for the calls that follow.
+    Configure,
+    /// Asks the database whether a prepared statement only reads.
+    IsReadOnly,
     PinHost,
     ResolveHost,
     IsAddress,

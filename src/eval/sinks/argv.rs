@@ -5,9 +5,10 @@ use super::flows::Judgement;
 use super::programs::{Program, program, program_name};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
-use crate::eval::library::{Model, SinkKind};
+use crate::eval::library::{Clears, Model, SinkKind};
 use crate::eval::machine::Machine;
 use crate::facts::{Hazard, Text};
+use crate::ir::Name;
 
 impl Machine<'_> {
     /// Returns the command line as text.
@@ -21,6 +22,9 @@ impl Machine<'_> {
         sink: &Sink,
     ) -> Value {
         let rest = self.select(model.rest.as_ref(), call).unwrap_or_default();
+        if model.template && self.is_list(subject) {
+            return self.run_template(subject, call, sink);
+        }
         let uses_shell = self.split(shell, call.span);
         let lines = subject.map(|subject| {
             rest.map(|rest| {
@@ -52,6 +56,36 @@ impl Machine<'_> {
         lines.non_nil()
     }
 
+    /// A template tag makes one word of each value, or of each element of a list.
+    fn run_template(&mut self, strings: &Value, call: &Call, sink: &Sink) -> Value {
+        let mut parts = Vec::new();
+        for (at, string) in self.elements(strings).into_iter().enumerate() {
+            let value = call.args.at(at + 1);
+            let words = self.words(&value, false);
+            let words = self.list(words);
+            let quoted = self.cleared(&words, Clears::Shell, call.span);
+            parts.extend([string.value, self.joined(&quoted, &Value::str(" "), call.span)]);
+        }
+        let line = Value::concat(parts);
+        match line.parts() {
+            [Value::Input(_), ..] => {
+                let argv = self.words(&call.args.at(1), false);
+                self.judge_argv(&argv, sink)
+            }
+            _ => self.judge_shell(&line, sink, None),
+        }
+        line
+    }
+
+    /// The most harmful of the programs that a check has limited the first word to.
+    fn allowed_program(&self, word: &Value) -> Option<String> {
+        let tests: Vec<_> = self.places(word).iter().filter_map(|(_, known)| known.guard).collect();
+        let names = self.observed.programs.iter().filter(|(test, _)| tests.contains(test));
+        let harm =
+            |name: &&Name| program(name).map(|it| (it.has_dangerous_options, !it.is_harmless));
+        names.map(|(_, name)| name).max_by_key(harm).map(|name| name.to_string())
+    }
+
     /// A list's elements, with nested lists flattened. Bare input counts as a list if one is expected.
     fn words(&mut self, value: &Value, expects_list: bool) -> Vec<Element> {
         let is_open_list = matches!(value, Value::Input(input) if expects_list && !input.known.has(Traits::STRING));
@@ -81,7 +115,7 @@ impl Machine<'_> {
         };
         let start = (0..argv.len()).find(|at| !is_wrapper(*at)).unwrap_or(0);
         let Some(first) = argv.get(start) else { return };
-        let chosen = if first.presence == Presence::Many {
+        let chosen = if first.is_repeated() {
             self.derive_all(&first.value, Link::First, "", &Known::default())
         } else {
             first.value.clone()
@@ -104,11 +138,16 @@ impl Machine<'_> {
         }
         let spellings: Vec<String> =
             first.value.spellings().into_iter().map(|(spelling, _)| spelling).collect();
-        let name = spellings.iter().find(|name| program(name).is_some()).unwrap_or(&texts[start]);
+        let allowed = self.allowed_program(&chosen);
+        let name = spellings
+            .iter()
+            .chain(&allowed)
+            .find(|name| program(name).is_some())
+            .unwrap_or(&texts[start]);
         for (at, element) in argv
             .iter()
             .enumerate()
-            .skip(start + usize::from(first.presence != Presence::Many))
+            .skip(start + usize::from(!first.is_repeated()))
             .filter(|(_, element)| element.value.is_tainted())
         {
             let goes_with = |other: &Element| {
@@ -122,13 +161,18 @@ impl Machine<'_> {
             });
             let interpreter =
                 option.and_then(|option| self.interpreter(&argv[start..at], &option.value));
-            match interpreter {
+            let remote = program(name).filter(|known| {
+                known.script_follows_operand
+                    && at > start
+                    && known.expects_script(&texts[start + 1..at])
+            });
+            match interpreter.or(remote.map(|known| (known.language.as_deref(), None))) {
                 Some((Some("shell"), doubt)) => self.judge_shell(&element.value, sink, doubt),
-                Some((language, _)) => self.judge_code(&element.value, language, sink),
+                Some((language, _)) => self.judge_script(&element.value, language, sink),
                 None => {
-                    let after_dashes = argv[start..at]
-                        .iter()
-                        .any(|earlier| earlier.value.as_str() == Some("--") && goes_with(earlier));
+                    let after_dashes = argv[start..at].iter().any(|earlier| {
+                        earlier.value.as_str().is_some_and(ends_options) && goes_with(earlier)
+                    });
                     let is_paired = |previous: &&Element| {
                         goes_with(previous)
                             && element.presence != Presence::Many
@@ -139,7 +183,7 @@ impl Machine<'_> {
                         .filter(is_paired)
                         .map(|previous| (texts[at - 1].as_str(), !previous.is_sure()));
                     // After its script, an interpreter passes the words on.
-                    let has_script = program(name).is_some_and(|known| known.language.is_some())
+                    let has_script = program(name).is_some_and(|known| known.runs_files())
                         && (start + 1..at).any(|earlier| {
                             argv[earlier].is_sure() && !texts[earlier].starts_with('-')
                         });
@@ -190,6 +234,10 @@ impl Machine<'_> {
             Some("the program that is given `-c` was not worked out, and may not be a shell"),
         ))
     }
+}
+
+pub(super) fn ends_options(word: &str) -> bool {
+    matches!(word, "--" | "--end-of-options")
 }
 
 /// Judges input that starts a word. `after_option` is the option before it, and whether the two

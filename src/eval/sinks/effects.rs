@@ -9,6 +9,7 @@ use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Value};
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
+use crate::ir::Name;
 use crate::source::Span;
 
 /// What one run, of a handler or of start-up, was seen to do.
@@ -32,9 +33,24 @@ pub struct Observed {
     /// How often a host was looked up or parsed as an address.
     pub address_checks: u32,
     pub environment: BTreeMap<String, Span>,
+    /// The programs that a test compares input with.
+    pub programs: Vec<(Span, Name)>,
+    /// The calls that started an interpreter with no script, and its language.
+    pub interpreters: Vec<(Span, &'static str)>,
+    /// The files that input was written into, with their content.
+    pub written: Vec<(Value, Value)>,
 }
 
 impl Observed {
+    pub fn note_program(&mut self, name: &Value, test: Span) {
+        if let Value::Str(name) = name
+            && self.programs.len() < MAX_EFFECTS
+            && super::programs::program(name).is_some()
+        {
+            self.programs.push((test, name.clone()));
+        }
+    }
+
     pub fn touch(&mut self, input: &Input) {
         if !self.used.contains(&input.node.origin) {
             self.used.push(input.node.origin.clone());
@@ -124,6 +140,8 @@ impl Machine<'_> {
             );
         }
         pending.extend(self.prepared_parts(call).into_iter().map(|part| (String::new(), part)));
+        let configured = call.callee.chain().take(6).filter_map(|lib| lib.state);
+        pending.extend(configured.map(|state| (String::new(), Value::Obj(state))));
         let (mut options, mut next) = (Vec::new(), 0);
         while let Some((name, value)) = pending
             .get(next)

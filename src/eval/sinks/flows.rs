@@ -270,9 +270,10 @@ fn sink_note(flow: &Flow) -> String {
     match flow.hazard {
         Hazard::Shell => format!("run by a shell through `{api}`"),
         Hazard::Program => format!("chooses the program that `{api}` runs"),
-        Hazard::Option => {
-            format!("can be read as an option by `{}`", dialect.unwrap_or("the program"))
-        }
+        Hazard::Option => match dialect {
+            Some(program) => format!("can be read as an option by `{program}`"),
+            None => "can be read as an option by the program".into(),
+        },
         Hazard::Path | Hazard::PathRace => format!("used as a path by `{api}`"),
         Hazard::Host => format!("chooses the host that `{api}` contacts"),
         Hazard::UrlPath => format!("placed in the path that `{api}` requests"),

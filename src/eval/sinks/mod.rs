@@ -5,6 +5,8 @@ mod argv;
 mod effects;
 mod files;
 mod flows;
+mod hooks;
+mod interpreters;
 mod programs;
 mod requests;
 mod scripts;
@@ -12,7 +14,7 @@ mod shell;
 
 pub use effects::{Observed, sorted};
 pub use requests::{UrlPlace, host_in, url_place};
-pub use scripts::leaves_quotes;
+pub use scripts::{is_built_query, leaves_quotes};
 
 use super::builtins::Call;
 use super::domain::Value;
@@ -51,7 +53,17 @@ impl Machine<'_> {
         match kind {
             _ if is_exempt => return None,
             SinkKind::Shell | SinkKind::Process => {
-                target = self.run_process(kind, &subject, &mode, model, call, &sink)
+                target = self.run_process(kind, &subject, &mode, model, call, &sink);
+                self.notice_interpreter(&target, &sink);
+            }
+            SinkKind::Stdin => {
+                self.judge_stdin(&subject, call, &sink);
+                return None;
+            }
+            SinkKind::Content => {
+                let content = self.select(model.rest.as_ref(), call).unwrap_or_default();
+                self.note_content(&subject, &content);
+                return None;
             }
             SinkKind::Read | SinkKind::Write | SinkKind::Delete | SinkKind::Open => {
                 self.judge_path(&subject, &sink)
@@ -96,10 +108,10 @@ impl Machine<'_> {
 
     fn effect_of(&self, kind: SinkKind, mode: &Value) -> EffectKind {
         match kind {
-            SinkKind::Shell | SinkKind::Process => EffectKind::Process,
+            SinkKind::Shell | SinkKind::Process | SinkKind::Stdin => EffectKind::Process,
             SinkKind::Open if self.opens_for_writing(mode) => EffectKind::FileWrite,
             SinkKind::Read | SinkKind::Open | SinkKind::Probe => EffectKind::FileRead,
-            SinkKind::Write | SinkKind::Extract => EffectKind::FileWrite,
+            SinkKind::Write | SinkKind::Extract | SinkKind::Content => EffectKind::FileWrite,
             SinkKind::Delete => EffectKind::FileDelete,
             SinkKind::Request | SinkKind::Send => EffectKind::Network,
             SinkKind::Query | SinkKind::Filter => EffectKind::Database,

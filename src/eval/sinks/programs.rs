@@ -25,6 +25,34 @@ pub struct Program {
     /// The language of the text after one of `script_options`; `shell` for a shell.
     pub language: Option<String>,
     pub script_options: Vec<String>,
+    /// Its first operand says where to run, and the words after it are the script.
+    pub script_follows_operand: bool,
+}
+
+impl Program {
+    /// Whether the word after these arguments is a script.
+    pub fn expects_script(&self, arguments: &[String]) -> bool {
+        arguments.last().is_some_and(|last| self.script_options.contains(last))
+            || self.script_follows_operand && self.has_operand(arguments)
+    }
+
+    /// Whether its first operand is a file that holds a script.
+    pub fn runs_files(&self) -> bool {
+        !self.script_follows_operand && self.language.as_deref().is_some_and(|it| it != "SQL")
+    }
+
+    fn has_operand(&self, arguments: &[String]) -> bool {
+        let (mut is_value, mut found) = (false, false);
+        for word in arguments {
+            found |= !is_value && !word.starts_with('-');
+            is_value = !is_value
+                && word.len() == 2
+                && word.starts_with('-')
+                && word != "--"
+                && !self.switches.contains(word);
+        }
+        found && !is_value
+    }
 }
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {

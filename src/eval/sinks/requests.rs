@@ -2,6 +2,7 @@
 
 use super::Sink;
 use super::flows::Judgement;
+use super::hooks::Hooks;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Chars, INPUT_MARKER, Known, Occurrence, Traits, Value};
 use crate::eval::library::Model;
@@ -55,8 +56,9 @@ struct Request {
     follows_redirects: bool,
     /// It has its own connection logic, which may check each address.
     has_connection_hook: bool,
-    /// That logic is the project's own, and looks at the address.
-    checks_on_connect: bool,
+    hooks: Hooks,
+    /// The client joins the URL to a base.
+    has_base: bool,
     with_credentials: bool,
 }
 
@@ -107,7 +109,7 @@ impl Machine<'_> {
                     position => (Hazard::Host, self.in_host(position, &place, &known, &request)),
                 };
                 let known = Known {
-                    guard: known.guard.or(request.checks_on_connect.then_some(sink.span)),
+                    guard: known.guard.or(request.hooks.check_connection.then_some(sink.span)),
                     ..known
                 };
                 self.add_flow(
@@ -175,53 +177,12 @@ impl Machine<'_> {
         });
         Request {
             follows_redirects,
-            checks_on_connect: self.checks_on_connect(call),
+            hooks: self.hooks_of(call),
+            has_base: self.select(model.rest.as_ref(), call).is_some()
+                || named(&["baseurl"]).is_some(),
             has_connection_hook: hook,
             with_credentials,
         }
-    }
-
-    /// Runs the functions that the request's agent or dialer calls before it connects.
-    fn checks_on_connect(&mut self, call: &Call) -> bool {
-        const HOOKS: [&str; 5] = ["lookup", "connect", "Control", "ControlContext", "DialContext"];
-        let made = call
-            .callee
-            .chain()
-            .flat_map(|lib| lib.args.values().chain(lib.args.named.iter().map(|(_, value)| value)));
-        let mut pending: Vec<(bool, Value)> =
-            call.args.values().chain(made).map(|value| (false, value.clone())).collect();
-        let before = self.observed.address_checks;
-        let mut next = 0;
-        while let Some((is_hook, value)) = pending.get(next).cloned().filter(|_| next < 96) {
-            next += 1;
-            let named = |(name, value): (&crate::ir::Name, &Value)| {
-                (HOOKS.contains(&&**name), value.clone())
-            };
-            match value.non_nil().by_default() {
-                hook @ Value::Func(_) if is_hook => {
-                    let unknowns = crate::eval::domain::Args {
-                        positional: vec![crate::eval::domain::Element::many(Value::unknown())],
-                        ..Default::default()
-                    };
-                    self.perhaps(|machine| machine.call(hook, unknowns, call.span));
-                }
-                Value::Obj(id) if self.heap[*id].class.is_none() => {
-                    pending.extend(self.heap[*id].fields.iter().take(16).map(named))
-                }
-                Value::Lib(lib) if self.apis.name(lib.api) == "FilteringAgent" => return true,
-                Value::Lib(lib) => {
-                    for args in lib.chain().take(4).map(|lib| &lib.args) {
-                        pending.extend(
-                            args.named.iter().map(|(name, value)| named((name, value))).chain(
-                                args.positional.iter().map(|given| (false, given.value.clone())),
-                            ),
-                        );
-                    }
-                }
-                _ => {}
-            }
-        }
-        self.observed.address_checks > before
     }
 
     fn in_host(
@@ -234,11 +195,14 @@ impl Machine<'_> {
         let stays_in_label = known.absent.covers(Chars::of("/?#@:"));
         let was_resolved =
             place.input.node.lineage().any(|node| self.observed.resolved_hosts.contains(&node.id));
+        // Where it is resolved against a base, two slashes start another host.
+        let is_appended = position == UrlPlace::AfterBase
+            || place.before.is_empty() && !request.has_base && !known.has(Traits::MAY_RESTART);
         if known.has(Traits::HOST_FIXED) {
             Judgement::safe("its host must be one of a fixed set")
-        } else if request.checks_on_connect {
+        } else if request.hooks.check_connection {
             Judgement::safe("each address is checked as the connection is made")
-        } else if position == UrlPlace::AfterBase && known.has(Traits::LEADING_SLASH) {
+        } else if is_appended && known.has(Traits::LEADING_SLASH) {
             Judgement::safe("it must start with a slash, which ends the host")
         } else if stays_in_label
             && (!place.is_last
@@ -246,6 +210,17 @@ impl Machine<'_> {
                 || place.before.is_empty())
         {
             Judgement::safe("it cannot hold the characters that would change the host")
+        } else if request.hooks.check_addresses {
+            Judgement {
+                is_limited: true,
+                ..Judgement::doubtful(
+                    "a hook checks the addresses of each request, but DNS can answer differently when it connects",
+                )
+            }
+        } else if request.hooks.can_refuse {
+            Judgement::doubtful(
+                "a hook of the client can refuse a request, and which ones was not worked out",
+            )
         } else if was_resolved && request.has_connection_hook {
             Judgement {
                 is_limited: true,

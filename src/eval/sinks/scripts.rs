@@ -68,6 +68,13 @@ fn starts_like_sql(before: &str) -> bool {
     })
 }
 
+/// Whether it is SQL with input built into it.
+pub fn is_built_query(value: &Value) -> bool {
+    value.alternatives().any(|text| {
+        matches!(text, Value::Text(_)) && text.is_tainted() && starts_like_sql(&text.sketch())
+    })
+}
+
 impl Machine<'_> {
     pub(super) fn judge_query(
         &mut self,
@@ -82,6 +89,9 @@ impl Machine<'_> {
             }
             other => other.clone(),
         });
+        // A driver prepares a statement that has a name, and then takes only one.
+        let is_prepared = sink.api.to_lowercase().contains("prepare")
+            || ["name", "queryMode"].iter().any(|option| !self.field(query, option).is_nil());
         let setting = |words: &str| {
             self.observed
                 .effects
@@ -95,8 +105,7 @@ impl Machine<'_> {
         let (transaction, pragma) = (setting("READ ONLY"), setting("QUERY ONLY"));
         for (place, mut known) in self.places(&text) {
             let mut judgement = in_query(&place, &known);
-            let is_single_statement =
-                known.absent.has(';') || pragma.is_some() || matches!(query, Value::Obj(_));
+            let is_single_statement = known.absent.has(';') || pragma.is_some() || is_prepared;
             match transaction.or(pragma) {
                 Some(span) if is_whole(&place) && is_single_statement => {
                     known.guard = Some(span);
@@ -132,9 +141,7 @@ impl Machine<'_> {
         let mut queries = Vec::new();
         for value in values {
             self.visit_texts(value, &mut |text| {
-                queries.extend(
-                    (text.is_tainted() && starts_like_sql(&text.sketch())).then(|| text.clone()),
-                )
+                queries.extend(is_built_query(text).then(|| text.clone()))
             });
         }
         let sink = Sink { effect: EffectKind::Database, api, span };

@@ -23,6 +23,9 @@ impl Machine<'_> {
                 &known,
                 Judgement { whole, doubt: doubt.map(str::to_owned), ..judgement },
             );
+            if is_safe && self.judge_inner_script(&place, &known, sink) {
+                continue;
+            }
             // Quoted or not, a whole word can still be an option.
             let before = place.before.trim_end_matches(['"', '\'']);
             let this_command = before.rsplit([';', '|', '&', '\n']).next().unwrap_or_default();
@@ -33,8 +36,12 @@ impl Machine<'_> {
             {
                 let after_option =
                     words.last().filter(|word| word.starts_with('-')).map(|word| (*word, false));
-                let judgement =
-                    super::argv::as_option(program, words.contains(&"--"), after_option, &known);
+                let judgement = super::argv::as_option(
+                    program,
+                    words.iter().any(|word| super::argv::ends_options(word)),
+                    after_option,
+                    &known,
+                );
                 judgement.into_iter().for_each(|judgement| {
                     self.add_flow(Hazard::Option, sink, &place, &known, judgement)
                 });

@@ -88,7 +88,8 @@ pub fn unseen_enforcement(item: &Item, flow: &Flow) -> Option<String> {
     let is_read_only = options
         .map(|(name, value)| format!("{name}={value}").to_lowercase().replace('_', ""))
         .any(|option| {
-            option.contains("readonly") && !option.ends_with("=false") || option.contains("mode=ro")
+            option.contains("readonly") && !option.ends_with("=false")
+                || ["mode=ro", "authorizer"].iter().any(|sign| option.contains(sign))
         });
     let link = "the connection is opened with a read-only option, and what that still allows was not worked out";
     (flow.hazard == Hazard::Query && flow.whole && is_read_only).then(|| link.into())
