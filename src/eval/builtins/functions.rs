@@ -64,6 +64,10 @@ impl Machine<'_> {
                 second.as_obj().into_iter().for_each(|exports| self.spread_into(exports, &first));
                 second
             }
+            Builtin::ExportGetters if let (Some(target), Some(library)) = (first.as_obj(), second.as_obj().and_then(|id| self.bundled_module(id, span))) => {
+                self.heap.edit(target).fallback = Some(library);
+                first
+            }
             Builtin::ExportGetters => {
                 for (name, getter) in
                     second.as_obj().map(|id| self.heap[id].fields.clone()).unwrap_or_default()

@@ -84,6 +84,7 @@ impl Machine<'_> {
         let skipped = self.skipping.point();
         for (when, option) in options {
             self.skipping.enter_branch(skipped);
+            crate::eval::domain::work::add(4);
             self.heap.rewind(checkpoint);
             self.facts = base.and(&when);
             if let Ok(value) = run(self, option) {
@@ -222,7 +223,9 @@ impl Machine<'_> {
     /// Goes on only where the value is true, as after an assertion.
     pub fn require(&mut self, value: &Value, span: Span) -> Eval<()> {
         self.may_throw();
-        let yes = self.split(value, span).yes.ok_or(Ended)?;
+        // A sweep enters code without the set-up that its assertions expect.
+        let unprepared = self.registry.is_sweeping.then(PathFacts::default);
+        let yes = self.split(value, span).yes.or(unprepared).ok_or(Ended)?;
         self.assume(&yes);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Runs the IR on abstract values.
 
 mod branches;
+mod bundles;
 mod calls;
 mod classes;
 mod expressions;

@@ -33,12 +33,9 @@ pub struct Modules<'p> {
 enum Late<'p> {
     /// An import, which stays live and may be part of a cycle.
     Import(Value, Name),
-    /// A Go declaration, which may come in any order, with the scope of its file.
+    /// A declaration of Go, where any order goes, or of a bundle; with the scope of its file.
     Declaration(ObjId, &'p Stmt),
 }
-
-const LARGE_FILE: usize = 1 << 20;
-const LARGE_FILE_STEPS: u64 = 60_000;
 
 /// The part of an import specifier that names the library.
 pub fn library_root(family: Family, specifier: &str) -> String {
@@ -100,13 +97,6 @@ impl<'p> Machine<'p> {
         let scope = self.heap.add_scope(ObjectKind::Module(file), None);
         self.heap.capture(scope);
         self.modules.loaded.insert(file, scope);
-        // A large third-party bundle must not use up the budget of the code that loads it.
-        let is_foreign = self.program.sources[file].text.len() > LARGE_FILE
-            && !self.registry.sites.keys().any(|site| site.file == file);
-        let spared =
-            if is_foreign { self.budget.steps.saturating_sub(LARGE_FILE_STEPS) } else { 0 };
-        let exhausted_at = self.budget.exhausted_at;
-        self.budget.steps -= spared;
         self.aside(|machine| {
             let _ = machine.nested(Span { file, start: 0, end: 0 }, |machine| {
                 machine.in_scope(scope, |machine| {
@@ -119,13 +109,6 @@ impl<'p> Machine<'p> {
                 Ok(())
             });
         });
-        self.budget.steps += spared;
-        if spared > 0 {
-            self.modules.partial.extend(
-                std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
-                    .filter(|_| exhausted_at.is_none()),
-            );
-        }
         Value::Obj(scope)
     }
 
@@ -150,6 +133,9 @@ impl<'p> Machine<'p> {
             self.define(&"%module".into(), commonjs.clone());
             self.define(&"module".into(), commonjs);
         }
+        if self.is_bundle(module) {
+ return self.run_bundle(module);
+}
         // In a cycle of imports, a module's functions can be called before its imports have run.
         let is_function = |statement: &&Stmt| matches!(statement, Stmt::Declare { value: Some(value), .. } if matches!(value.kind, ExprKind::Function(_)));
         let is_hoisted =
@@ -216,6 +202,10 @@ impl<'p> Machine<'p> {
                 self.declare_in_package(package, scope, statement);
             }
         }
+    }
+
+    pub(super) fn declare_later(&mut self, name: &Name, statement: &'p Stmt) {
+        self.modules.late.insert((self.scope, name.clone()), Late::Declaration(self.scope, statement));
     }
 
     /// Evaluates among the file's imports, and binds in the package.
@@ -407,6 +397,8 @@ impl<'p> Machine<'p> {
         match self.modules.late.get(&key).cloned() {
             Some(Late::Declaration(file_scope, statement)) => {
                 self.aside(|machine| machine.declare_in_package(scope, file_scope, statement));
+                // The path that read it may be undone.
+                self.modules.late.insert(key, Late::Declaration(file_scope, statement));
                 self.heap[scope].fields.get(name).cloned()
             }
             Some(Late::Import(module, member)) => {

@@ -28,6 +28,7 @@ impl Machine<'_> {
         self.facts_by(path, |input| {
             let known = self.known(input);
             if resolved == inputs.len() || resolved == 0 && known.has(Traits::REAL) {
+                self.observed.checked_as_resolved.borrow_mut().insert(input.node.origin.clone());
                 Known::with(Traits::CONFINED, span)
             } else if resolved > 1 {
                 // With one resolved form the others are a swallowed failure, and plainly weak.

@@ -22,6 +22,8 @@ pub struct Observed {
     pub sinks_reached: u32,
     pub effects: Vec<Effect>,
     pub errors: Vec<Text>,
+    /// The inputs that were somewhere checked for containment with their links resolved.
+    pub checked_as_resolved: std::cell::RefCell<FxHashSet<Origin>>,
     /// The functions that were made by this run and called.
     pub entered: FxHashSet<*const crate::ir::Function>,
     /// The inputs that had any use beyond being logged.

@@ -27,6 +27,8 @@ pub struct Registry<'p> {
     pub startup: Vec<(Option<crate::source::FileId>, Vec<crate::facts::Effect>)>,
     /// Where a limit cut a run short.
     pub exhausted: Vec<Span>,
+    /// The first handler of a server that was not traced again with what others had stored.
+    pub order_unchecked: Vec<Span>,
     pub imports: super::discovery::Imports,
     pub is_sweeping: bool,
     pub roots_requested: Vec<Span>,

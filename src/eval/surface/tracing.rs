@@ -12,6 +12,7 @@ use crate::facts::{EffectKind, Item, ItemKind, Origin};
 use crate::ir::Name;
 
 const HANDLER_STEPS: u64 = 1_000_000;
+const SECOND_ROUND_STEPS: u64 = 250_000;
 const COSTLY_HANDLER_STEPS: u64 = 2_000;
 /// After this many runs that skipped a call wrongly, a handler is traced in full.
 const SKIPPING_ATTEMPTS: u32 = 3;
@@ -184,7 +185,7 @@ impl<'p> Machine<'p> {
             self.gather([&value]).0.iter().any(|input| input.node.origin.is_argument())
         };
         let holding_input: FxHashSet<_> = writers.keys().copied().filter(holds_input).collect();
-        let mut items = Vec::new();
+        let (mut items, mut cut_at, total_before) = (Vec::new(), None, self.budget.total);
         for (at, ((first, footprint), own)) in traced.iter().zip(&written).enumerate() {
             // What a handler sets up for itself, such as a client, it has seen already.
             let mut read = footprint
@@ -199,12 +200,16 @@ impl<'p> Machine<'p> {
                     false => read.next().is_some(),
                 };
             let entry = self.registry.servers[server].entries[at].clone();
-            items.push(if is_affected {
-                merged(first.clone(), self.trace_entry(&entry).0)
-            } else {
-                first.clone()
+            let is_afforded = total_before - self.budget.total < SECOND_ROUND_STEPS;
+            if is_affected && !is_afforded {
+                cut_at = cut_at.or(first.handler);
+            }
+            items.push(match is_affected && is_afforded {
+                true => merged(first.clone(), self.trace_entry(&entry).0),
+                false => first.clone(),
             });
         }
+        self.registry.order_unchecked.extend(cut_at);
         self.note_later_listing(server, &mut items);
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
