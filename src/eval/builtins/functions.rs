@@ -64,7 +64,12 @@ impl Machine<'_> {
                 second.as_obj().into_iter().for_each(|exports| self.spread_into(exports, &first));
                 second
             }
-            Builtin::ExportGetters if let (Some(target), Some(library)) = (first.as_obj(), second.as_obj().and_then(|id| self.bundled_module(id, span))) => {
+            Builtin::ExportGetters
+                if let (Some(target), Some(library)) = (
+                    first.as_obj(),
+                    second.as_obj().and_then(|id| self.bundled_module(id, span)),
+                ) =>
+            {
                 self.heap.edit(target).fallback = Some(library);
                 first
             }

@@ -21,20 +21,25 @@ impl<'p> Machine<'p> {
         let own_from = module.body.len().saturating_sub(if is_main { OWN_STATEMENTS } else { 0 });
         let sites: Vec<Span> =
             self.registry.sites.keys().filter(|site| site.file == module.file).copied().collect();
-        let registers = |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
+        let registers =
+            |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
         let mut cut_at = None;
         for (at, statement) in module.body.iter().enumerate() {
             let facts = self.facts.clone();
             match statement {
                 Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
-                    if at < own_from && !self.heap[self.scope].fields.contains_key(name) => self.declare_later(name, statement),
+                    if at < own_from && !self.heap[self.scope].fields.contains_key(name) =>
+                {
+                    self.declare_later(name, statement)
+                }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
                     let spared = self.budget.steps.saturating_sub(STATEMENT_STEPS);
                     let exhausted_at = self.budget.exhausted_at.take();
                     self.budget.steps -= spared;
                     let _ = self.statement(statement);
                     self.budget.steps += spared;
-                    cut_at = cut_at.or(std::mem::replace(&mut self.budget.exhausted_at, exhausted_at));
+                    cut_at =
+                        cut_at.or(std::mem::replace(&mut self.budget.exhausted_at, exhausted_at));
                 }
                 _ => drop(self.statement(statement)),
             }
@@ -47,7 +52,9 @@ impl<'p> Machine<'p> {
     pub fn bundled_module(&mut self, exports: ObjId, span: Span) -> Option<Value> {
         let has = |name: &String| self.heap[exports].fields.contains_key(name.as_str());
         let is_it = |model: &&crate::eval::library::Model| {
-            model.api.first().ends_with(':') && !model.shape.is_empty() && model.shape.iter().all(has)
+            model.api.first().ends_with(':')
+                && !model.shape.is_empty()
+                && model.shape.iter().all(has)
         };
         let model = self.models.iter().find(is_it)?;
         Some(Lib::named(self.apis.path(model.api.first()), span).into())

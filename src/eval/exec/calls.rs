@@ -234,8 +234,11 @@ impl Machine<'_> {
             return Ok(self.recursive_result(&args));
         }
         // Only a few levels of recursion are followed, so they stand for every count.
-        if self.phase == Phase::Tracing && active().any(|frame| frame.function.scope == closure.scope) {
-            let counters = args.positional.iter_mut().filter(|it| matches!(it.value, Value::Num(_)));
+        if self.phase == Phase::Tracing
+            && active().any(|frame| frame.function.scope == closure.scope)
+        {
+            let counters =
+                args.positional.iter_mut().filter(|it| matches!(it.value, Value::Num(_)));
             counters.for_each(|counter| counter.value = Value::unknown());
         }
         if self.frames.len() >= MAX_DEPTH {

@@ -134,8 +134,8 @@ impl<'p> Machine<'p> {
             self.define(&"module".into(), commonjs);
         }
         if self.is_bundle(module) {
- return self.run_bundle(module);
-}
+            return self.run_bundle(module);
+        }
         // In a cycle of imports, a module's functions can be called before its imports have run.
         let is_function = |statement: &&Stmt| matches!(statement, Stmt::Declare { value: Some(value), .. } if matches!(value.kind, ExprKind::Function(_)));
         let is_hoisted =
@@ -205,7 +205,9 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn declare_later(&mut self, name: &Name, statement: &'p Stmt) {
-        self.modules.late.insert((self.scope, name.clone()), Late::Declaration(self.scope, statement));
+        self.modules
+            .late
+            .insert((self.scope, name.clone()), Late::Declaration(self.scope, statement));
     }
 
     /// Evaluates among the file's imports, and binds in the package.

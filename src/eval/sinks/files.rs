@@ -19,7 +19,9 @@ impl Machine<'_> {
         });
         for (place, known) in self.places(&listed) {
             let mut judgement = in_path(&place, &known);
-            if known.has(Traits::CONTAINED) && self.observed.checked_as_resolved.borrow().contains(&place.input.node.origin) {
+            if known.has(Traits::CONTAINED)
+                && self.observed.checked_as_resolved.borrow().contains(&place.input.node.origin)
+            {
                 let doubt = "links are resolved and checked on other ways here, and whether this way can be taken was not worked out";
                 judgement.doubt.get_or_insert(doubt.into());
             }
