@@ -271,3 +271,23 @@ fn a_manifest_cannot_multiply_its_size() {
         assert_eq!(code_with_gap(&[("a.js", &server), ("package.json", &manifest)], words), 1);
     }
 }
+
+#[test]
+fn a_large_bundle_is_read_only_as_far_as_the_server_uses_it() {
+    let bundle = |command: &str| {
+        format!(
+            "import cp from 'node:child_process';
+var padding = '{}';
+function spin(n) {{ for (let i = 0; i < 500; i++) for (let j = 0; j < 500; j++) for (let k = 0; k < 500; k++) n += 1; }}
+var unused = spin(0);
+spin(1);
+var search = (word) => cp.execSync({command});
+export {{ search }};",
+            "x".repeat(1 << 20)
+        )
+    };
+    let server = javascript("import { search } from './lib.js';", "search(word)");
+    let with = |command| project(&[("a.js", &server), ("lib.js", &bundle(command))]);
+    assert_eq!(line_of_flaw(&with("'grep ' + word")), 6);
+    assert_eq!(with("'ls'").report(".").0, 0);
+}

@@ -129,6 +129,11 @@ impl Machine<'_> {
                 let list = self.global("list", span);
                 self.is_instance(&first, &list, span)
             }
+            Builtin::IsFunction => first.map(|value| match value {
+                Value::Func(_) => Value::Bool(true),
+                value if value.is_constant() => Value::Bool(false),
+                _ => Value::unknown(),
+            }),
             Builtin::TypeOf => self.class_of(&first),
             Builtin::Length => self.length(&first, span),
             Builtin::List if second.is_callable() && self.is(Family::JavaScript) => {

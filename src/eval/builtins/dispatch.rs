@@ -54,6 +54,7 @@ impl Machine<'_> {
             | B::Assign
             | B::IsInstance
             | B::IsList
+            | B::IsFunction
             | B::TypeOf
             | B::Length
             | B::List

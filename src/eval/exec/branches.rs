@@ -223,9 +223,7 @@ impl Machine<'_> {
     /// Goes on only where the value is true, as after an assertion.
     pub fn require(&mut self, value: &Value, span: Span) -> Eval<()> {
         self.may_throw();
-        // A sweep enters code without the set-up that its assertions expect.
-        let unprepared = self.registry.is_sweeping.then(PathFacts::default);
-        let yes = self.split(value, span).yes.or(unprepared).ok_or(Ended)?;
+        let yes = self.split(value, span).yes.ok_or(Ended)?;
         self.assume(&yes);
         Ok(())
     }

@@ -19,7 +19,18 @@ impl Machine<'_> {
         span: Span,
         mut turn: impl FnMut(&mut Self, Value) -> Eval,
     ) -> Eval {
-        for element in self.without_copies(elements) {
+        let mut elements = self.without_copies(elements).into_iter();
+        let before = (self.budget.steps, self.observed.sinks_reached);
+        while let Some(mut element) = elements.next() {
+            // Loops over tables nest, and one turn can stand for the rest of one that does nothing.
+            let is_idle = self.phase == Phase::Tracing && self.observed.sinks_reached == before.1;
+            if is_idle
+                && before.0.saturating_sub(self.budget.steps) > TRACING_LOOP_STEPS
+                && elements.len() > 0
+            {
+                let rest = [element].into_iter().chain(&mut elements).map(|it| it.value);
+                element = Element::many(self.heap.thinned(Value::any_of(rest)));
+            }
             self.spend(1, span)?;
             if element.is_sure() {
                 turn(self, element.value)?;

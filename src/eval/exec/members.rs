@@ -134,6 +134,10 @@ impl Machine<'_> {
         }
         self.note_read(id, name);
         if let Some(value) = self.heap[id].fields.get(name).cloned() {
+            // A sweep enters a method without the set-up that fills its instance.
+            if value.is_nil() && self.registry.is_sweeping && self.heap[id].class.is_some() {
+                return Ok(Value::unknown());
+            }
             // Python binds only what it finds on the class.
             return if self.is(Family::JavaScript) {
                 self.bound(&value, &owner, span)

@@ -301,6 +301,7 @@ pub enum Builtin {
     Assign,
     IsInstance,
     IsList,
+    IsFunction,
     TypeOf,
     Length,
     List,
