@@ -106,6 +106,7 @@ impl Machine<'_> {
             | B::PathAssertInside
             | B::PathIsInside
             | B::PathIsAbsolute
+            | B::PathExists
             | B::PathIsLocal => self.path_builtin(builtin, args, span),
             B::Url
             | B::UrlJoin

@@ -54,7 +54,7 @@ impl Machine<'_> {
         }
         let receiver = (lib.chain().count() < MAX_CHAIN).then(|| lib.clone());
         let member =
-            Rc::new(Lib { receiver, content: lib.content.clone(), ..Lib::named(api, span) });
+            Rc::new(Lib { receiver, content: self.present_content(lib), ..Lib::named(api, span) });
         if let Some(constant) = models.iter().find_map(|model| model.constant.as_deref()) {
             return Value::str(constant);
         }
@@ -62,6 +62,12 @@ impl Machine<'_> {
             return self.call_library(&member, Args::default(), span).unwrap_or_default();
         }
         Value::Lib(member)
+    }
+
+    /// What a value stands for, after any setter changed it.
+    pub fn present_content(&self, lib: &Lib) -> Option<Value> {
+        let changed = lib.state.and_then(|state| self.heap[state].fields.get("%content"));
+        changed.or(lib.content.as_ref()).cloned()
     }
 
     pub fn library_index(&mut self, lib: &Rc<Lib>, key: &Value, span: Span) -> Value {

@@ -5,6 +5,7 @@ use crate::eval::domain::{
 };
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine};
+use crate::facts::Origin;
 use crate::source::Span;
 
 impl Machine<'_> {
@@ -67,6 +68,20 @@ impl Machine<'_> {
                 let inside = self.inside_root(&first, span);
                 self.assume(&inside);
                 self.refreshed(first)
+            }
+            Builtin::PathExists => {
+                let missing = self.facts_by(&first, |input| {
+                    let is_contained = self.known(input).has(Traits::CONTAINED);
+                    Known::described(if is_contained {
+                        Traits::CONFINED_IF_THERE
+                    } else {
+                        Traits::empty()
+                    })
+                });
+                match missing.is_empty() {
+                    true => Value::from_origins(vec![Origin::File(first.sketch())]),
+                    false => Value::test(PathFacts::default(), missing),
+                }
             }
             Builtin::PathIsInside => {
                 Value::test(self.inside_root(&first, span), PathFacts::default())

@@ -256,7 +256,7 @@ impl Machine<'_> {
         } else {
             separator.as_str().filter(|separator| *separator != " ")
         };
-        if let (Value::Str(_), Some("")) = (text, separator) {
+        if let (Value::Str(_) | Value::Input(_), Some("")) = (text, separator) {
             return self.elements(text);
         }
         let (mut tokens, mut current) = (Vec::new(), Vec::<Value>::new());

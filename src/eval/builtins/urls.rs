@@ -12,8 +12,8 @@ impl Machine<'_> {
         let (first, second) = (args.at(0).content(), args.at(1).content());
         match builtin {
             Builtin::Url if second.is_nil() || !self.is(Family::JavaScript) => first,
-            Builtin::Url => Self::resolved_url(&second, &first),
-            Builtin::UrlJoin => Self::resolved_url(&first, &second),
+            Builtin::Url => self.resolved_url(&second, &first),
+            Builtin::UrlJoin => self.resolved_url(&first, &second),
             Builtin::UrlHost => first.map(|url| self.host_of(url)),
             Builtin::UrlScheme => self.piece(&first, "scheme").map_inputs(&mut |input| {
                 input.knowing(&Known::described(crate::eval::domain::Traits::SCHEME)).into()
@@ -81,7 +81,15 @@ impl Machine<'_> {
                         &Known::with(crate::eval::domain::Traits::HOST_FIXED, call.span),
                     ));
                 }
-                self.refreshed(first)
+                let moved = Value::concat([Value::str("https://"), host.clone(), Value::str("/")]);
+                match call.callee.receiver.as_ref().and_then(|url| url.state) {
+                    _ if !host.is_tainted() => self.refreshed(first),
+                    Some(state) if args.keyword("netloc").is_none() => {
+                        self.set(&Value::Obj(state), &Value::str("%content"), moved, call.span);
+                        Value::Nil
+                    }
+                    _ => moved,
+                }
             }
             Builtin::ResolveHost => {
                 self.observed.address_checks += 1;
@@ -139,11 +147,18 @@ impl Machine<'_> {
     }
 
     /// A reference that starts with input, or with one slash and input, can replace the host.
-    fn resolved_url(base: &Value, reference: &Value) -> Value {
+    fn resolved_url(&self, base: &Value, reference: &Value) -> Value {
         reference.map(|reference| match reference.parts() {
             [Value::Input(_), ..] => reference.map_inputs(&mut |input| {
                 input.knowing(&Known::described(crate::eval::domain::Traits::MAY_RESTART)).into()
             }),
+            [Value::Str(start), Value::Input(input), ..]
+                if &**start == "/"
+                    && !self.known(input).absent.has('/')
+                    && !self.known(input).has(crate::eval::domain::Traits::RELATIVE) =>
+            {
+                self.resolved_url(base, &Value::concat(reference.parts()[1..].iter().cloned()))
+            }
             [Value::Str(start), ..] if start.contains("://") => reference.clone(),
             _ => Value::concat([
                 base.clone(),

@@ -51,6 +51,8 @@ bitflags! {
         const LEAVES_INNER_QUOTES = 1 << 21;
         /// Go's assertion to a string failed, so no check of that string is missing on this path.
         const NOT_STRING = 1 << 23;
+        /// If a file is there, it is confined. That is enough to read it, but not to create it.
+        const CONFINED_IF_THERE = 1 << 24;
     }
 }
 
@@ -245,6 +247,9 @@ impl Known {
         }
         if absent.has('/') && (absent.has('\\') || self.has(Traits::NO_PARENT)) {
             self.traits |= Traits::CONFINED;
+        }
+        if self.has(Traits::CONFINED) {
+            self.traits |= Traits::CONFINED_IF_THERE;
         }
         if self.has(Traits::CONFINED) || self.has(Traits::NO_PARENT | Traits::RELATIVE) {
             self.traits |= Traits::CONTAINED;

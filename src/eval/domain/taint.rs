@@ -60,7 +60,15 @@ impl Link {
             Self::Path => {
                 let shape =
                     Traits::RELATIVE | Traits::NO_LEADING_DASH | Traits::REAL | Traits::ANCHORED;
-                known.keeping(constant | path | shape | Traits::NORMALISED | Traits::STRING, true)
+                known.keeping(
+                    constant
+                        | path
+                        | shape
+                        | Traits::CONFINED_IF_THERE
+                        | Traits::NORMALISED
+                        | Traits::STRING,
+                    true,
+                )
             }
             Self::Host if known.has(Traits::HOST_FIXED) => {
                 Known { traits: constant, ..known.clone() }
@@ -97,6 +105,7 @@ impl Link {
             }
             Self::Path => {
                 let kept = Traits::CONSTANT
+                    | Traits::CONFINED_IF_THERE
                     | Traits::CONFINED
                     | Traits::CONTAINED
                     | Traits::NO_PARENT

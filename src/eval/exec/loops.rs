@@ -4,13 +4,19 @@ use super::branches::{Jump, Split};
 use crate::eval::domain::{Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Pattern, Stmt, Yields};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Name, Pattern, Stmt, Yields};
 use crate::source::Span;
 
 const MAX_TURNS: u32 = 512;
 const MAX_LOOSE_ELEMENTS: usize = 8;
 /// A retry loop teaches nothing new after its first turns, whereas a cheap loop over a table does.
 const TRACING_LOOP_STEPS: u64 = 2000;
+
+/// The variable of a condition such as `i < length`.
+fn index_in(condition: &Expr) -> Option<&Name> {
+    let ExprKind::Binary(BinaryOp::Less, operands) = &condition.kind else { return None };
+    if let ExprKind::Name(name) = &operands.first()?.kind { Some(name) } else { None }
+}
 
 impl Machine<'_> {
     pub fn for_each(
@@ -289,6 +295,9 @@ impl Machine<'_> {
                 }
                 machine.junction(Jump::Continue, |machine| machine.run(body))?;
                 machine.run(step)?;
+                if !is_counted && condition.and_then(index_in).is_some() {
+                    machine.facts = machine.facts.for_all_elements();
+                }
             }
             Ok(Value::Nil)
         });
@@ -304,8 +313,7 @@ impl Machine<'_> {
     /// The counter of `while i < len(items)`, which its body moves on.
     fn forget_index(&mut self, condition: &Expr) {
         if self.phase == Phase::Tracing
-            && let ExprKind::Binary(BinaryOp::Less, operands) = &condition.kind
-            && let Some(ExprKind::Name(name)) = operands.first().map(|index| &index.kind)
+            && let Some(name) = index_in(condition)
             && matches!(self.find_variable(name), Some((_, Value::Num(_))))
         {
             self.assign_variable(name, Value::unknown());

@@ -273,6 +273,11 @@ impl Machine<'_> {
         self.touch_all(key);
         let object = self.heap.shared(id);
         let is_closed = object.elements.is_empty() && object.fallback.is_none();
+        if is_closed && key.is_tainted() {
+            for name in object.fields.keys().take(32) {
+                self.observed.note_program(&Value::Str(name.clone()), span);
+            }
+        }
         let selected = if is_closed {
             self.facts_for(key, &Known::with(Traits::CONSTANT, span))
         } else {

@@ -444,7 +444,15 @@ impl Machine<'_> {
         let is_probe = self.registry.pause_probe();
         let tests = candidates.into_iter().filter(|candidate| !matches!((&candidate.value, wanted), (Value::Str(a), Value::Str(b)) if a != b));
         let tests = tests
-            .map(|candidate| candidate.holding(self.equal(&candidate.value, wanted, span)))
+            .map(|candidate| {
+                let test = self.equal(&candidate.value, wanted, span);
+                if !candidate.is_repeated() || !candidate.value.is_tainted() {
+                    return candidate.holding(test);
+                }
+                // That one element is it says nothing of the others.
+                let no = self.split(&test, span).no.unwrap_or_default();
+                candidate.holding(Value::test(PathFacts::default(), no))
+            })
             .collect();
         self.registry.resume_probe(is_probe);
         self.any_true(tests, true, span)

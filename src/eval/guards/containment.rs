@@ -25,6 +25,10 @@ impl Machine<'_> {
             });
         }
         let resolved = inputs.iter().filter(|input| input.known.has(Traits::REAL)).count();
+        // The path as it was given stands in when there is nothing to resolve.
+        let is_fallback = matches!(&inputs[..], [a, b] if [(a, b), (b, a)].iter().any(|(real, given)| {
+            real.node.lineage().nth(1).is_some_and(|node| node.id == given.node.id)
+        }));
         self.facts_by(path, |input| {
             let known = self.known(input);
             if resolved == inputs.len() || resolved == 0 && known.has(Traits::REAL) {
@@ -39,6 +43,8 @@ impl Machine<'_> {
                     span,
                     Some(Hazard::Path),
                 ))
+            } else if resolved == 1 && known.has(Traits::NORMALISED) && is_fallback {
+                Known::with(Traits::CONTAINED | Traits::CONFINED_IF_THERE, span)
             } else if known.traits.intersects(Traits::NORMALISED | Traits::NO_PARENT) {
                 Known::with(Traits::CONTAINED, span)
             } else {

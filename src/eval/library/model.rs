@@ -356,6 +356,7 @@ pub enum Builtin {
     PathIsInside,
     PathIsAbsolute,
     PathIsLocal,
+    PathExists,
     Url,
     UrlJoin,
     UrlHost,

@@ -39,7 +39,7 @@ impl Machine<'_> {
                 match &uses_shell.yes {
                     _ if kind == SinkKind::Shell => self.judge_shell(&line, sink, None),
                     Some(facts) => {
-                        let doubt = uses_shell.no.as_ref().map(|_| "whether a shell is used depends on a value that was not worked out");
+                        let doubt = uses_shell.no.as_ref().filter(|no| !no.needs_more_than(facts)).map(|_| "whether a shell is used depends on a value that was not worked out");
                         let outer = self.facts.clone();
                         self.assume(facts);
                         self.judge_shell(&line, sink, doubt);
@@ -67,13 +67,7 @@ impl Machine<'_> {
             parts.extend([string.value, self.joined(&quoted, &Value::str(" "), call.span)]);
         }
         let line = Value::concat(parts);
-        match line.parts() {
-            [Value::Input(_), ..] => {
-                let argv = self.words(&call.args.at(1), false);
-                self.judge_argv(&argv, sink)
-            }
-            _ => self.judge_shell(&line, sink, None),
-        }
+        self.judge_shell(&line, sink, None);
         line
     }
 
@@ -161,12 +155,15 @@ impl Machine<'_> {
             });
             let interpreter =
                 option.and_then(|option| self.interpreter(&argv[start..at], &option.value));
-            let remote = program(name).filter(|known| {
-                known.script_follows_operand
-                    && at > start
-                    && known.expects_script(&texts[start + 1..at])
-            });
-            match interpreter.or(remote.map(|known| (known.language.as_deref(), None))) {
+            if let Some(known) = program(name).filter(|_| at > start)
+                && let Some(offset) = known.script_start(&texts[start + 1..at])
+            {
+                let words = self.list(argv[start + 1 + offset..=at].to_vec());
+                let script = self.joined(&words, &Value::str(" "), sink.span);
+                self.judge_script(&script, known.language.as_deref(), sink);
+                continue;
+            }
+            match interpreter {
                 Some((Some("shell"), doubt)) => self.judge_shell(&element.value, sink, doubt),
                 Some((language, _)) => self.judge_script(&element.value, language, sink),
                 None => {

@@ -4,7 +4,7 @@ use super::Sink;
 use super::flows::Judgement;
 use crate::eval::domain::{INPUT_MARKER, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
-use crate::facts::Hazard;
+use crate::facts::{EffectKind, Hazard};
 
 impl Machine<'_> {
     pub(super) fn judge_path(&mut self, path: &Value, sink: &Sink) {
@@ -18,7 +18,7 @@ impl Machine<'_> {
             }
         });
         for (place, known) in self.places(&listed) {
-            let mut judgement = in_path(&place, &known);
+            let mut judgement = in_path(&place, &known, sink.effect == EffectKind::FileRead);
             if known.has(Traits::CONTAINED)
                 && self.observed.checked_as_resolved.borrow().contains(&place.input.node.origin)
             {
@@ -80,14 +80,16 @@ impl Machine<'_> {
     }
 }
 
-fn in_path(place: &Occurrence, known: &Known) -> Judgement {
+fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement {
     let has_base = !place.before.is_empty() && !known.has(Traits::MAY_RESTART);
     let is_single_name = known.absent.has('/')
         || place.input.node.link() == Some(Link::Element)
             && place.input.node.derives_by(Link::Split)
             && known.has(Traits::NO_PARENT);
     let limited = |why| Judgement { is_limited: true, ..Judgement::weak(why) };
-    let mut judgement = if known.has(Traits::CONFINED) {
+    let mut judgement = if known.has(Traits::CONFINED)
+        || only_reads && known.has(Traits::CONTAINED | Traits::CONFINED_IF_THERE)
+    {
         Judgement::safe(if known.absent.has('/') {
             "it is a bare file name"
         } else {

@@ -252,7 +252,7 @@ fn weakness(mark: &Mark) -> Option<Step> {
 fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
     let is_switch = matches!(guarded.verdict, Verdict::Guarded(_))
         && !matches!(open.verdict, Verdict::Guarded(_))
-        && guarded.setting != open.setting;
+        && guarded.setting.is_none();
     open.setting.clone().filter(|_| is_switch)
 }
 

@@ -2,7 +2,7 @@
 //! a file.
 
 use super::Sink;
-use super::programs::{Program, program};
+use super::programs::{MAX_WORDS, Program, program};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
@@ -27,11 +27,10 @@ impl Machine<'_> {
         sink: &Sink,
     ) -> bool {
         let (mut words, quote) = last_command(&place.before);
-        let start = words.pop().unwrap_or_default();
-        let Some((about, _)) = interpreter(&words).filter(|(it, rest)| it.expects_script(rest))
-        else {
-            return false;
-        };
+        let word = words.pop().unwrap_or_default();
+        let Some((about, arguments)) = interpreter(&words) else { return false };
+        let Some(first) = about.script_start(arguments) else { return false };
+        let start = [&arguments[first..], &[word]].concat().join(" ");
         let used_up = match quote {
             None => Traits::SHELL_QUOTED,
             Some('\'') => Traits::SHELL_SINGLE_ESCAPED,
@@ -65,7 +64,8 @@ impl Machine<'_> {
         words.retain(|word| !word.is_empty());
         let Some((about, arguments)) = interpreter(&words) else { return };
         let Some(language) = about.language.as_deref() else { return };
-        let has_script = (0..arguments.len()).any(|at| about.expects_script(&arguments[..at]));
+        let has_script =
+            (0..arguments.len()).take(MAX_WORDS).any(|at| about.expects_script(&arguments[..at]));
         let named =
             arguments.iter().skip_while(|word| !matches!(word.as_str(), "-File" | "-f")).nth(1);
         let file = named

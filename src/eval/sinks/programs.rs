@@ -27,10 +27,21 @@ pub struct Program {
     pub script_options: Vec<String>,
     /// Its first operand says where to run, and the words after it are the script.
     pub script_follows_operand: bool,
+    /// All the words from the script's first on are joined with spaces.
+    pub joins_script: bool,
 }
 
+/// How far into a command line the start of a script is looked for.
+pub const MAX_WORDS: usize = 64;
+
 impl Program {
-    /// Whether the word after these arguments is a script.
+    /// Where the script starts, if the word after these arguments belongs to it.
+    pub fn script_start(&self, arguments: &[String]) -> Option<usize> {
+        let first = if self.joins_script { 0 } else { arguments.len() };
+        (first..=arguments.len()).take(MAX_WORDS).find(|at| self.expects_script(&arguments[..*at]))
+    }
+
+    /// Whether the word after these arguments starts a script.
     pub fn expects_script(&self, arguments: &[String]) -> bool {
         arguments.last().is_some_and(|last| self.script_options.contains(last))
             || self.script_follows_operand && self.has_operand(arguments)

@@ -73,6 +73,7 @@ impl Machine<'_> {
     ) -> Value {
         let url = subject.map(|subject| match subject {
             Value::Obj(_) => self.url_from_parts(subject),
+            Value::Lib(lib) => self.present_content(lib).unwrap_or_else(Value::unknown).content(),
             other => other.content(),
         });
         let base = self.select(model.rest.as_ref(), call);
@@ -178,8 +179,7 @@ impl Machine<'_> {
         Request {
             follows_redirects,
             hooks: self.hooks_of(call),
-            has_base: self.select(model.rest.as_ref(), call).is_some()
-                || named(&["baseurl"]).is_some(),
+            has_base: self.select(model.rest.as_ref(), call).is_some(),
             has_connection_hook: hook,
             with_credentials,
         }

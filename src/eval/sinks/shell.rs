@@ -3,7 +3,7 @@
 use super::Sink;
 use super::flows::Judgement;
 use super::scripts::open_quote;
-use crate::eval::domain::{Chars, INPUT_MARKER, Known, Occurrence, Traits, Value};
+use crate::eval::domain::{Chars, INPUT_MARKER, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
 use crate::facts::{Hazard, Text};
 
@@ -25,6 +25,9 @@ impl Machine<'_> {
             );
             if is_safe && self.judge_inner_script(&place, &known, sink) {
                 continue;
+            }
+            if is_safe && place.before.trim_matches([' ', '"', '\'']).is_empty() {
+                self.judge_first_word(&place, &known, sink);
             }
             // Quoted or not, a whole word can still be an option.
             let before = place.before.trim_end_matches(['"', '\'']);
@@ -48,6 +51,20 @@ impl Machine<'_> {
             }
         }
         self.judge_upstream(command, Hazard::Shell, sink);
+    }
+
+    /// Quoting does not stop the first word from choosing the program.
+    fn judge_first_word(&mut self, place: &Occurrence, known: &Known, sink: &Sink) {
+        let mut nodes =
+            std::iter::successors(Some(&place.input.node), |node| Some(&node.parent.as_ref()?.0));
+        let mut known = known.clone();
+        if let Some(node) = nodes.find(|node| node.link() == Some(Link::Element)) {
+            let each = Input { node: node.clone(), ..Input::clone(&place.input) };
+            let first = self.derive(&each, Link::First, "");
+            known = known.and(&self.known(&first));
+        }
+        let judgement = Judgement { whole: place.is_last, ..Judgement::default() };
+        self.add_flow(Hazard::Program, sink, place, &known, judgement);
     }
 }
 

@@ -49,6 +49,9 @@ impl Machine<'_> {
         Ok(match value {
             Value::Input(_) if schema.is_pinned => {
                 let guard = if schema.span == Span::default() { span } else { schema.span };
+                for choice in schema.param.choices.iter().take(32) {
+                    self.observed.note_program(&Value::str(&choice.value), guard);
+                }
                 self.assume(&self.facts_for(value, &Known::with(Traits::CONSTANT, guard)));
                 self.refreshed(value.clone())
             }
