@@ -172,7 +172,11 @@ impl Heap {
             let earlier = elements.len();
             super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
             for element in &version.elements[shared..] {
+                // An option belongs with the value that follows it.
+                let is_option =
+                    |value: &Value| value.as_str().is_some_and(|it| it.starts_with('-'));
                 let is_repeat = !element.value.is_constant()
+                    && !element.value.alternatives().any(is_option)
                     && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));
                 if !is_repeat && elements.len() < MAX_ELEMENTS {
                     elements.push(element.optional(group, when));

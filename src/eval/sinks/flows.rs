@@ -36,6 +36,7 @@ impl Judgement {
     }
 }
 
+const PINNED: &str = "it is limited to a number or to a fixed set of values";
 const MAX_FLOWS: usize = 600;
 const MAX_CALLS_SHOWN: usize = 8;
 
@@ -74,7 +75,7 @@ impl Machine<'_> {
         mut judgement: Judgement,
     ) {
         if known.has(Traits::CONSTANT) {
-            judgement.cleared = Some("it is limited to a number or to a fixed set of values");
+            judgement.cleared = Some(PINNED);
         }
         if judgement.cleared.is_some() && known.guard.is_none() {
             return;
@@ -250,7 +251,8 @@ fn weakness(mark: &Mark) -> Option<Step> {
 }
 
 fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
-    let is_switch = matches!(guarded.verdict, Verdict::Guarded(_))
+    // A path on which the value is constant or absent shows no guard at work on the other.
+    let is_switch = matches!(&guarded.verdict, Verdict::Guarded(guard) if guard.note != PINNED)
         && !matches!(open.verdict, Verdict::Guarded(_))
         && guarded.setting.is_none();
     open.setting.clone().filter(|_| is_switch)

@@ -196,8 +196,8 @@ impl Machine<'_> {
         let was_resolved =
             place.input.node.lineage().any(|node| self.observed.resolved_hosts.contains(&node.id));
         // Where it is resolved against a base, two slashes start another host.
-        let is_appended = position == UrlPlace::AfterBase
-            || place.before.is_empty() && !request.has_base && !known.has(Traits::MAY_RESTART);
+        let is_appended =
+            position == UrlPlace::AfterBase || !request.has_base && !known.has(Traits::MAY_RESTART);
         if known.has(Traits::HOST_FIXED) {
             Judgement::safe("its host must be one of a fixed set")
         } else if request.hooks.check_connection {
