@@ -72,6 +72,11 @@ impl Machine<'_> {
                     .collect::<Eval<_>>()?;
                 self.any_true(tests, true, span)
             }
+            "indexOfAny" => {
+                let found = self.string_method(text, "includesAny", args, span)?;
+                Unknown { sort: Sort::Position(found.unwrap_or_default()), ..Unknown::default() }
+                    .into()
+            }
             "equals" => self.equal(text, &first, span),
             "indexOf" | "lastIndexOf" | "find" | "rfind" => Unknown {
                 sort: Sort::Position(self.contains(text, &first, span)?),

@@ -166,17 +166,23 @@ impl Heap {
             versions.iter().all(|(v, _)| v.elements.get(*at).is_some_and(|e| alike(e, &first[*at])))
         };
         let shared = (0..first.len()).take_while(agrees).count();
+        // An option belongs with the value that follows it.
+        let is_option = |element: &Element| {
+            element.value.alternatives().any(|it| it.as_str().is_some_and(|it| it.starts_with('-')))
+        };
+        let awaits_value = first[..shared]
+            .last()
+            .is_some_and(|it| it.is_sure() && is_option(it) && it.value.as_str() != Some("--"))
+            && versions.iter().all(|(version, _)| version.elements.len() > shared);
+        let shared = shared - usize::from(awaits_value);
         let mut elements = first[..shared].to_vec();
         for (version, when) in versions {
             let group = self.new_group();
             let earlier = elements.len();
             super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
             for element in &version.elements[shared..] {
-                // An option belongs with the value that follows it.
-                let is_option =
-                    |value: &Value| value.as_str().is_some_and(|it| it.starts_with('-'));
                 let is_repeat = !element.value.is_constant()
-                    && !element.value.alternatives().any(is_option)
+                    && !is_option(element)
                     && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));
                 if !is_repeat && elements.len() < MAX_ELEMENTS {
                     elements.push(element.optional(group, when));
