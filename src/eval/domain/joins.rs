@@ -180,10 +180,12 @@ impl Heap {
             let group = self.new_group();
             let earlier = elements.len();
             super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
-            for element in &version.elements[shared..] {
+            for (at, element) in version.elements.iter().enumerate().skip(shared) {
                 let is_repeat = !element.value.is_constant()
-                    && !is_option(element)
-                    && elements[shared..earlier].iter().any(|seen| seen.value.same(&element.value));
+                    && !is_in_option(&version.elements, at)
+                    && (shared..earlier).any(|seen| {
+                        elements[seen].value.same(&element.value) && !is_in_option(&elements, seen)
+                    });
                 if !is_repeat && elements.len() < MAX_ELEMENTS {
                     elements.push(element.optional(group, when));
                 }
@@ -191,4 +193,10 @@ impl Heap {
         }
         elements
     }
+}
+
+/// Whether an element is a command line's option or follows one, where its neighbour gives it its meaning.
+fn is_in_option(elements: &[Element], at: usize) -> bool {
+    let is_option = |value: &Value| value.as_str().is_some_and(|text| text.starts_with('-'));
+    elements[at.saturating_sub(1)..=at].iter().any(|it| it.value.alternatives().any(is_option))
 }

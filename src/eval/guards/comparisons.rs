@@ -245,6 +245,7 @@ impl Machine<'_> {
     fn type_test(&self, input: &Input, name: &str, span: Span) -> Value {
         let known = self.known(input);
         let learnt = match name {
+            "string" if input.known.has(Traits::STRING) => return Value::Bool(true),
             "string" => {
                 return Value::test(
                     PathFacts::about(input, Known::described(Traits::STRING)),

@@ -248,6 +248,10 @@ impl<'m> Apis<'m> {
             .unwrap_or_default()
     }
 
+    pub fn passes_through(&self, id: ApiId, test: impl Fn(&Model) -> bool) -> bool {
+        self.lineage(id).any(|id| self.get(id).models.iter().any(|model| test(model)))
+    }
+
     pub fn is_result(&self, id: ApiId) -> bool {
         &*self.get(id).name == CALL
     }

@@ -91,6 +91,9 @@ pub struct Model {
     pub dialect: Option<String>,
     /// A request follows redirects unless told not to. Defaults to true.
     pub redirects: Option<bool>,
+    /// Requests through what is reached from here may leave from another machine.
+    #[serde(default)]
+    pub remote: bool,
 
     /// It constructs a server of this SDK.
     pub server: Option<String>,

@@ -17,7 +17,7 @@ pub use requests::{UrlPlace, host_in, url_place};
 pub use scripts::{is_built_query, leaves_quotes};
 
 use super::builtins::Call;
-use super::domain::Value;
+use super::domain::{Known, Value};
 use super::library::{Model, SinkKind};
 use super::machine::Machine;
 use crate::facts::{EffectKind, Origin, Text};
@@ -69,7 +69,15 @@ impl Machine<'_> {
                 self.judge_path(&subject, &sink)
             }
             SinkKind::Extract => self.judge_extraction(&subject, &sink),
-            SinkKind::Request => target = self.make_request(&subject, model, call, &sink),
+            SinkKind::Request => {
+                let guesses = self.observed.guesses.len();
+                if self.apis.passes_through(call.callee.api, |model| model.remote) {
+                    let doubt = "the browser is connected to, and may run on another machine";
+                    self.observed.guesses.push(Known::unresolved(doubt, call.span));
+                }
+                target = self.make_request(&subject, model, call, &sink);
+                self.observed.guesses.truncate(guesses);
+            }
             SinkKind::Query => self.judge_query(&subject, dialect.unwrap_or("SQL"), &sink, None),
             SinkKind::Filter => self.judge_filter(&subject, dialect.unwrap_or("MongoDB"), &sink),
             SinkKind::Code => self.judge_code(&subject, dialect, &sink),

@@ -445,7 +445,13 @@ impl Machine<'_> {
             && self.registry.servers.iter().any(|it| it.is_constructed);
         let exhausted = self.registry.exhausted.len();
         let late_steps = if is_entry { LATE_STEPS * 2 } else { LATE_STEPS };
-        self.budgeted(if is_late { steps.min(late_steps) } else { steps }, run);
+        let granted = if is_late { steps.min(late_steps) } else { steps };
+        self.budget.held_back = (steps - granted).min(self.budget.total / 4);
+        let held_back = self.budget.held_back;
+        self.budgeted(granted, run);
+        let gained = held_back - std::mem::take(&mut self.budget.held_back);
+        self.budget.total =
+            self.budget.total.saturating_sub(gained.saturating_sub(self.budget.steps));
         if is_late && self.registry.servers.len() == known {
             self.modules.partial.extend(self.registry.exhausted.drain(exhausted..));
         }

@@ -149,6 +149,7 @@ impl<'p> Machine<'p> {
         span: Span,
         is_constructed: bool,
     ) -> usize {
+        self.budget.steps += std::mem::take(&mut self.budget.held_back);
         let server = Server {
             language: self.program.sources[span.file].language,
             sdk: sdk.map(str::to_owned),

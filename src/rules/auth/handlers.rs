@@ -4,8 +4,9 @@ use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind
 use crate::finding::{Finding, Severity};
 use crate::rules::behaviour::grouped;
 use crate::secrets::is_credential_name;
+use crate::source::Sources;
 
-pub fn check(server: &Server) -> Vec<Finding> {
+pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     let mut found = Vec::new();
     let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     for item in &server.items {
@@ -17,7 +18,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
     }
     let effects = server.startup.iter().chain(server.items.iter().flat_map(|it| &it.effects));
     found.extend(effects.filter_map(cached_credential).take(1));
-    found.extend(stdout_writes(server));
+    found.extend(stdout_writes(server, sources));
     found.extend(stated_identity(server));
     found
 }
@@ -90,7 +91,7 @@ fn cached_credential(write: &Effect) -> Option<Finding> {
     })
 }
 
-fn stdout_writes(server: &Server) -> Option<Finding> {
+fn stdout_writes(server: &Server, sources: &Sources) -> Option<Finding> {
     if server.exposure.redirects_stdout
         || server.transports.iter().all(|it| it.kind != TransportKind::Stdio)
     {
@@ -106,6 +107,9 @@ fn stdout_writes(server: &Server) -> Option<Finding> {
     let has_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     let missing_link =
         has_http.then(|| "the write may happen only when the server runs over HTTP".into());
+    let is_foreign = crate::load::paths::is_vendored(&sources[span.file].path);
+    let switched_off = "the write is in a bundled library, whose logging may be turned off";
+    let missing_link = missing_link.or(is_foreign.then(|| switched_off.into()));
     Some(Finding { span, missing_link, ..finding })
 }
 
