@@ -126,6 +126,7 @@ impl Machine<'_> {
             | B::EnvironmentVariable
             | B::LookupVariable
             | B::Option
+            | B::OptionTable
             | B::ParsedOptions
             | B::Platform => Ok(self.setting_builtin(builtin, model, call)),
             B::Validate

@@ -2,7 +2,7 @@
 //! marked as configured; that is how guards are judged in the default configuration.
 
 use super::Call;
-use crate::eval::domain::{Alt, Choice, Lib, Object, PathFacts, Unknown, Value};
+use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Unknown, Value};
 use crate::eval::library::{Builtin, Family, Model};
 use crate::eval::machine::Machine;
 use crate::facts::Origin;
@@ -90,6 +90,14 @@ impl Machine<'_> {
                 Value::either(names.map(Alt::from).chain(windows).collect())
             }
             Builtin::Option => self.declare_option(model, call),
+            Builtin::OptionTable => {
+                let table = args.at(0).by_default().as_obj().map(|id| self.heap[id].fields.clone());
+                for (name, about) in table.unwrap_or_default() {
+                    let args = Args::of([Value::Str(name), about]);
+                    self.declare_option(model, &Call { args: &args, ..*call });
+                }
+                Value::unknown()
+            }
             _ if self.is(Family::Go)
                 && let Value::Str(name) = args.at(0) =>
             {

@@ -381,6 +381,7 @@ pub enum Builtin {
     EnvironmentVariable,
     LookupVariable,
     Option,
+    OptionTable,
     ParsedOptions,
     Platform,
     // Schemas and servers
