@@ -105,6 +105,7 @@ pub fn is_incidental(path: &str) -> bool {
             let part = part.to_ascii_lowercase();
             (part.starts_with('.') && part != "..")
                 || has_word(TESTS, &part)
+                || ["-tests", "_tests"].iter().any(|end| part.ends_with(end) && !is_tool)
                 || (has_word(OTHERS, &part) && !is_tool)
         })
 }
@@ -117,6 +118,14 @@ pub fn is_vendored(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_named_for_tests_is_incidental_unless_it_is_a_tool() {
+        assert!(is_incidental("packages/load-tests/src/a.ts"));
+        assert!(is_incidental("src/testHelpers/a.ts"));
+        assert!(!is_incidental("src/tools/run-tests/a.ts"));
+        assert!(!is_incidental("src/contests/a.ts"));
+    }
 
     #[test]
     fn a_path_has_one_name_and_stays_below_the_root() {

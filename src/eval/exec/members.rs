@@ -382,19 +382,15 @@ impl Machine<'_> {
                     Value::either(vec![Alt::new(value.clone(), alt.when), old.into()]),
                 );
             }
+        } else if let Value::Obj(_) | Value::Func(_) = key {
+            let is_it = |entry: &Element| matches!(&entry.value, Value::Tuple(pair) if pair.first().is_some_and(|own| own.same(key)));
+            self.heap.edit(id).elements.retain(|entry| !is_it(entry));
+            self.heap.push(id, Element::sure(Value::tuple([key.clone(), value])));
         } else if let Some((at, old)) = self.entry_under_unknown_key(id, key) {
             let both = self.heap.thinned(Value::any_of([old, value]));
             self.heap.edit(id).elements[at].value = Value::tuple([key.clone(), both]);
         } else {
-            let pair = Value::tuple([key.clone(), value]);
-            self.heap.push(
-                id,
-                if matches!(key, Value::Obj(_) | Value::Func(_)) {
-                    Element::sure(pair)
-                } else {
-                    Element::many(pair)
-                },
-            );
+            self.heap.push(id, Element::many(Value::tuple([key.clone(), value])));
         }
     }
 
