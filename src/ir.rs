@@ -295,6 +295,14 @@ pub enum Arg {
     SpreadNamed(Expr),
 }
 
+impl Arg {
+    pub fn value(&self) -> &Expr {
+        let (Self::Plain(it) | Self::Named(_, it) | Self::Spread(it) | Self::SpreadNamed(it)) =
+            self;
+        it
+    }
+}
+
 #[derive(Debug)]
 pub enum Entry {
     /// A plain key is an [`ExprKind::Str`].

@@ -82,7 +82,7 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
     match &expr.kind {
         E::Call { callee, args, .. } => {
             visitor.expr(callee);
-            visitor.all(args.iter().map(argument));
+            visitor.all(args.iter().map(Arg::value));
         }
         E::Template(parts) | E::Binary(_, parts) | E::Sequence(parts) | E::Opaque(parts) => {
             visitor.all(parts)
@@ -97,7 +97,7 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
             visitor.all([of].into_iter().chain(from).chain(to).map(|part| &**part))
         }
         E::Index(owner, key) => visitor.all([&**owner, key]),
-        E::List(items) | E::Tuple(items) => visitor.all(items.iter().map(argument)),
+        E::List(items) | E::Tuple(items) => visitor.all(items.iter().map(Arg::value)),
         E::Record(entries) => entries.iter().for_each(|entry| match entry {
             Entry::Pair(key, value) => visitor.all([key, value]),
             Entry::Spread(value) => visitor.expr(value),
@@ -129,11 +129,6 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
         | E::ListOf(_)
         | E::MapOf(_) => {}
     }
-}
-
-fn argument(arg: &Arg) -> &Expr {
-    let (Arg::Plain(expr) | Arg::Named(_, expr) | Arg::Spread(expr) | Arg::SpreadNamed(expr)) = arg;
-    expr
 }
 
 fn pattern(visitor: &mut impl Visitor, target: &Pattern) {

@@ -2,7 +2,6 @@
 
 use super::call::Call;
 use super::code::{Code, MAX_HOPS, name, string};
-use super::index::value_of;
 use super::{after, replace};
 use crate::exposure::{Bind, Defence};
 use crate::facts::Server;
@@ -66,7 +65,7 @@ fn wildcard<'p>(code: &Code<'p>, expr: &'p Expr, hops: usize) -> Option<&'p Expr
                 Some("os.getenv" | "os.environ.get" | "flag.String") => 1,
                 _ => args.iter().position(|it| matches!(it, Arg::Named(key, _) if is_host(key)))?,
             };
-            inner(value_of(args.get(at)?))
+            inner(args.get(at)?.value())
         }
         _ => None,
     }

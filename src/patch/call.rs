@@ -1,7 +1,6 @@
 //! A call whose arguments can be edited by their spans.
 
 use super::code::Code;
-use super::index::value_of;
 use super::replace;
 use crate::finding::Edit;
 use crate::ir::{Arg, Expr, ExprKind};
@@ -31,14 +30,14 @@ impl<'p> Call<'p> {
                 Arg::Named(name, _) => format!("{name}="),
                 Arg::Spread(_) | Arg::SpreadNamed(_) => return None,
             };
-            let gap = gap(end, value_of(arg).span.start);
+            let gap = gap(end, arg.value().span.start);
             let is_bare = match gap.strip_suffix(&label)? {
                 "," => at > 0,
                 "(" => at == 0,
                 typed => at == 0 && typed.starts_with('<') && typed.ends_with(">("),
             };
             is_bare.then_some(())?;
-            end = value_of(arg).span.end;
+            end = arg.value().span.end;
         }
         let is_closed = matches!(&*gap(end, expr.span.end), ")" | ",)" | "()");
         is_closed.then_some(Self { span: expr.span, callee, args })
@@ -49,11 +48,11 @@ impl<'p> Call<'p> {
     }
 
     pub fn named(&self, name: &str) -> Option<&'p Expr> {
-        self.args.get(self.position_of(name)?).map(value_of)
+        self.args.get(self.position_of(name)?).map(Arg::value)
     }
 
     pub fn values(&self) -> impl Iterator<Item = &'p Expr> + use<'p> {
-        self.args.iter().map(value_of)
+        self.args.iter().map(Arg::value)
     }
 
     /// The receiver and the name of a method.

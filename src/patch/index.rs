@@ -276,9 +276,9 @@ impl<'p> Walk<'p> {
             }
             Call { callee, args, .. } => {
                 self.expr(callee);
-                self.all(args.iter().map(value_of));
+                self.all(args.iter().map(Arg::value));
             }
-            List(items) | Tuple(items) => self.all(items.iter().map(value_of)),
+            List(items) | Tuple(items) => self.all(items.iter().map(Arg::value)),
             Record(entries) => entries.iter().for_each(|entry| match entry {
                 Entry::Pair(key, value) => self.all([key, value]),
                 Entry::Getter(_, function) => self.function(function),
@@ -302,9 +302,4 @@ impl<'p> Walk<'p> {
             Conditional { condition, then, otherwise } => self.all([&**condition, then, otherwise]),
         }
     }
-}
-
-pub fn value_of(arg: &Arg) -> &Expr {
-    let (Arg::Plain(it) | Arg::Named(_, it) | Arg::Spread(it) | Arg::SpreadNamed(it)) = arg;
-    it
 }

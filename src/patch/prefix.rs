@@ -5,7 +5,7 @@ use super::code::{Code, MAX_HOPS, name, root_variable, string};
 use super::replace;
 use super::site::Site;
 use crate::finding::Patch;
-use crate::ir::{Expr, ExprKind};
+use crate::ir::{Arg, Expr, ExprKind};
 use crate::source::Span;
 
 /// Functions whose result has no separator at its end.
@@ -75,7 +75,7 @@ fn stands_alone(code: &Code, span: Span) -> bool {
 fn as_text(expr: &Expr) -> Option<&Expr> {
     match &expr.kind {
         ExprKind::Call { callee, args, .. } if name(callee) == Some("str") && args.len() == 1 => {
-            args.first().map(super::index::value_of)
+            args.first().map(Arg::value)
         }
         _ => None,
     }

@@ -1,7 +1,7 @@
 //! What the analysis knows of one sink, and which expressions there are a tool's arguments.
 
 use super::code::{Code, MAX_HOPS, name, string};
-use super::index::{Bound, value_of};
+use super::index::Bound;
 use super::knowledge::KNOWLEDGE;
 use super::text::Piece;
 use crate::facts::{Flow, Item, Origin, Param, Server, Verdict};
@@ -88,7 +88,7 @@ fn key_of<'p>(code: &Code<'p>, expr: &'p Expr, hops: usize) -> Option<&'p str> {
         ExprKind::Member(_, member) => Some(member),
         ExprKind::Index(_, key) => string(key),
         ExprKind::Cast { value, .. } => inner(value),
-        ExprKind::Call { callee, args, .. } => match (&callee.kind, value_of(args.first()?)) {
+        ExprKind::Call { callee, args, .. } => match (&callee.kind, args.first()?.value()) {
             (ExprKind::Name(to), value) if matches!(&**to, "String" | "str" | "int") => {
                 inner(value)
             }

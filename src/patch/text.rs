@@ -2,8 +2,7 @@
 
 use super::call::Call;
 use super::code::{Code, root_variable, string};
-use super::index::value_of;
-use crate::ir::{BinaryOp, Expr, ExprKind};
+use crate::ir::{Arg, BinaryOp, Expr, ExprKind};
 use crate::source::Span;
 
 /// No command line or query that a person wrote is longer.
@@ -73,7 +72,7 @@ fn built<'p>(code: &Code<'p>, expr: &'p Expr) -> Option<Vec<Piece<'p>>> {
         ExprKind::Binary(BinaryOp::Remainder, operands) if code.is_python() => {
             let [format, values] = &operands[..] else { return None };
             let values = match &values.kind {
-                ExprKind::Tuple(items) => items.iter().map(value_of).collect(),
+                ExprKind::Tuple(items) => items.iter().map(Arg::value).collect(),
                 _ => vec![values],
             };
             formatted(string(format)?, &values, &["%s"], &['%'])

@@ -167,9 +167,6 @@ impl Heap {
         };
         let shared = (0..first.len()).take_while(agrees).count();
         // An option belongs with the value that follows it.
-        let is_option = |element: &Element| {
-            element.value.alternatives().any(|it| it.as_str().is_some_and(|it| it.starts_with('-')))
-        };
         let awaits_value = first[..shared]
             .last()
             .is_some_and(|it| it.is_sure() && is_option(it) && it.value.as_str() != Some("--"))
@@ -197,6 +194,9 @@ impl Heap {
 
 /// Whether an element is a command line's option or follows one, where its neighbour gives it its meaning.
 fn is_in_option(elements: &[Element], at: usize) -> bool {
-    let is_option = |value: &Value| value.as_str().is_some_and(|text| text.starts_with('-'));
-    elements[at.saturating_sub(1)..=at].iter().any(|it| it.value.alternatives().any(is_option))
+    elements[at.saturating_sub(1)..=at].iter().any(is_option)
+}
+
+fn is_option(element: &Element) -> bool {
+    element.value.alternatives().any(|it| it.as_str().is_some_and(|text| text.starts_with('-')))
 }
