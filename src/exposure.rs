@@ -1,5 +1,7 @@
 //! How a server is exposed over HTTP, as plain data: its listeners, their MCP routes, and what
-//! stands between a request and those routes.
+//! stands between a request and those routes, or between one caller and another's state.
+
+use std::collections::BTreeSet;
 
 use crate::facts::{Step, TransportKind};
 use crate::source::Span;
@@ -10,6 +12,75 @@ pub struct Exposure {
     pub weaknesses: Vec<Weakness>,
     /// The program points its own printing somewhere other than standard output.
     pub redirects_stdout: bool,
+    /// The calls that make a file which only its owner can read.
+    pub private_writes: BTreeSet<Span>,
+    /// A handler reads the caller's scopes, or a library is told to check them for a tool.
+    pub handlers_may_check_scopes: bool,
+    /// The functions that make a server for each connection. Callers do not share what is made there.
+    pub factories: Vec<Span>,
+}
+
+impl Exposure {
+    /// Callers have tokens of their own, and not one secret between them.
+    pub fn has_users(&self) -> bool {
+        self.listeners.iter().flat_map(|it| &it.routes).any(|it| it.tells_users_apart)
+    }
+}
+
+/// What a handler does with state that outlives the call.
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub lookups: Vec<Lookup>,
+    pub stores: Vec<Store>,
+    /// Where it reads a `requestState` that it uses and nothing verifies, and that input's name.
+    pub request_state: Option<(Span, String)>,
+    /// The server has users, and nothing that the handler can reach asks which one is calling.
+    pub ignores_caller: bool,
+}
+
+/// An argument selects an entry of a table.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    /// Where the table is made.
+    pub table: Span,
+    pub span: Span,
+    pub argument: String,
+    /// The entries that it starts with name a user.
+    pub has_owners: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub table: Span,
+    pub span: Span,
+    /// The server makes the key up.
+    pub is_minted: bool,
+    pub is_guessable: bool,
+    /// The entry holds a time, or entries are removed somewhere.
+    pub may_expire: bool,
+    pub holds_input: bool,
+}
+
+/// Whether a field or a column is named like the user that something belongs to.
+pub fn names_a_user(name: &str) -> bool {
+    const NAMES: [&str; 12] = [
+        "user",
+        "username",
+        "sub",
+        "subject",
+        "account",
+        "author",
+        "creator",
+        "createdby",
+        "org",
+        "uid",
+        "identity",
+        "email",
+    ];
+    let name = name.to_lowercase().replace('_', "");
+    name == "clientid"
+        || [&*name, name.trim_end_matches("id")].iter().any(|it| NAMES.contains(it))
+        || ["owner", "tenant", "principal"].iter().any(|it| name.contains(it))
 }
 
 #[derive(Clone, Debug)]
@@ -23,6 +94,8 @@ pub struct Listener {
     /// An entry point was seen to start it.
     pub is_started: bool,
     pub has_tls: bool,
+    /// A route or middleware reads the caller's scopes together with the tool that is called.
+    pub may_check_scopes: bool,
     /// Every path that it routes, with holes.
     pub paths: Vec<String>,
     pub routes: Vec<Route>,
@@ -62,6 +135,11 @@ pub struct Route {
     pub has_sdk_oauth: bool,
     /// A token library verifies the credential.
     pub takes_jwt: bool,
+    pub tells_users_apart: bool,
+    /// A request without a credential is refused only if it has no session id either.
+    pub session_suffices: bool,
+    /// The program reads the protocol's messages itself.
+    pub is_hand_written: bool,
     /// The statuses with which the program refuses a request that has no credential.
     pub refuses_with: Vec<u16>,
 }
@@ -83,6 +161,13 @@ pub struct Weakness {
     pub kind: WeaknessKind,
     pub span: Span,
     pub missing_link: Option<String>,
+    pub trace: Vec<Step>,
+}
+
+impl Weakness {
+    pub fn new(kind: WeaknessKind, span: Span, missing_link: Option<&str>) -> Self {
+        Self { kind, span, missing_link: missing_link.map(Into::into), trace: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
@@ -106,4 +191,16 @@ pub enum WeaknessKind {
     GuessableState,
     LooseCookie,
     ElicitedCredential,
+    /// The client's address is kept for the callback without an exact match.
+    StoredRedirect,
+    UncheckedState,
+    /// An OAuth parameter chooses the host of a request.
+    FetchedDocument,
+    LastingSession,
+    UnboundSession,
+    /// `Mcp-Method` or `Mcp-Name` is read, and not compared with the body.
+    TrustedMirror,
+    /// Neither is read.
+    IgnoredMirrors,
+    UnstableOrder,
 }

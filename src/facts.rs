@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::exposure::{Access, Exposure};
 use crate::source::{FileId, Gap, Language, Span};
 
 #[derive(Debug, Default)]
@@ -31,7 +32,7 @@ pub struct Server {
     pub environment: Vec<(String, Span)>,
     /// Where it asks the client for its Roots.
     pub roots_requested: Option<Span>,
-    pub exposure: crate::exposure::Exposure,
+    pub exposure: Exposure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -97,6 +98,7 @@ pub struct Item {
     pub used_params: Vec<String>,
     /// The remaining strings of its definition: examples, an output schema, unknown fields.
     pub other_texts: Vec<Text>,
+    pub access: Access,
 }
 
 impl Item {

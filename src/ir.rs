@@ -196,7 +196,6 @@ pub enum ExprKind {
         args: Vec<Arg>,
         is_new: bool,
     },
-    /// Also a Python set.
     List(Vec<Arg>),
     Tuple(Vec<Arg>),
     /// An object literal or a dict.
@@ -260,6 +259,8 @@ pub enum UnaryOp {
     Dereference,
     /// `+x` and `~x`.
     Numeric,
+    /// Makes a list a Python set, which has no order.
+    Set,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -141,7 +141,10 @@ fn in_result(item: &Item) -> Option<Finding> {
         }
         _ => None,
     };
+    // The message of an error that is thrown is among the texts, and not in the result.
+    let in_errors = item.result_texts.iter().filter(|text| announces(&text.value, false));
     let (origin, what) = (item.result_origins.iter())
+        .chain(in_errors.flat_map(|text| &text.origins))
         .find_map(|it| Some((it, credential(it).or_else(|| file(it))?)))?;
     let is_environment = *origin == Origin::Environment(String::new());
     let is_labelled =

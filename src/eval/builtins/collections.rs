@@ -17,6 +17,9 @@ impl Machine<'_> {
     ) -> Eval<Option<Value>> {
         let key = args.at(0);
         let is_object = matches!(mapping, Value::Obj(_));
+        if matches!(name, "pop" | "delete" | "clear") {
+            self.note_table_removal(mapping, &key);
+        }
         Ok(Some(match name {
             "get" | "Get" | "pop" | "setdefault"
                 if args.get(0).is_some()

@@ -6,6 +6,7 @@ use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Unknown, Va
 use crate::eval::library::{Builtin, Family, Model};
 use crate::eval::machine::Machine;
 use crate::facts::Origin;
+use crate::ir::Pattern;
 use crate::source::Span;
 
 impl Machine<'_> {
@@ -114,7 +115,15 @@ impl Machine<'_> {
                     fallback: Some(Value::from_origins(vec![Origin::CommandLine])),
                     ..Object::default()
                 });
-                Value::Obj(options)
+                let Value::Func(action) = args.at(0) else { return Value::Obj(options) };
+                // A command's operands, if it has any, come before its options.
+                let takes_options = action.code.params.first().is_some_and(|it| match &it.target {
+                    Pattern::Name(name) => name.to_lowercase().contains("opt"),
+                    other => matches!(other, Pattern::Record { .. }),
+                });
+                let given = if takes_options { Value::Obj(options) } else { Value::unknown() };
+                self.run_callbacks(args, &given, span);
+                Value::unknown()
             }
         }
     }

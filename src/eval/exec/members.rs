@@ -269,6 +269,7 @@ impl Machine<'_> {
                 None => self.computed_field(id, &name, span),
             };
         }
+        self.note_table_lookup(id, key, span);
         // An input that selects from a table is thereby one of its keys, and taints nothing.
         self.touch_all(key);
         let object = self.heap.shared(id);
@@ -362,6 +363,7 @@ impl Machine<'_> {
             }
             _ => return,
         };
+        self.note_table_store(id, key, &value, span);
         if self.is_list(owner) && !matches!(key, Value::Str(_)) {
             let elements = &self.heap[id].elements;
             match key.as_index().map(|at| at as usize) {

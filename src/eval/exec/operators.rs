@@ -19,6 +19,7 @@ impl Machine<'_> {
             (UnaryOp::Not, _) => self.split(&value, operand.span).negated().into_value(),
             (UnaryOp::TypeOf, _) => value.map(|value| self.type_name(value)),
             (UnaryOp::AddressOf | UnaryOp::Dereference | UnaryOp::Delete, _) => value,
+            (UnaryOp::Set, _) => self.unordered(value),
             (UnaryOp::Negate, Value::Num(number)) => Value::Num(-number),
             (UnaryOp::Negate | UnaryOp::Numeric, _) => self.number_from(&[value], span),
         })
@@ -30,6 +31,7 @@ impl Machine<'_> {
             ExprKind::Index(owner, key) => (self.eval(owner)?, self.eval(key)?),
             _ => return Ok(Value::Nil),
         };
+        self.note_table_removal(&owner, &key);
         if let (Value::Obj(id), Value::Str(key)) = (owner, key) {
             self.heap.edit(id).fields.shift_remove(&key);
         }

@@ -145,6 +145,18 @@ impl Machine<'_> {
         limit: usize,
         is_wanted: fn(&Model) -> bool,
     ) -> bool {
+        let search = self.search_from(values, in_any_way, limit);
+        search.is_open
+            || self.apis.lead_to(&search.libraries, &|member| search.takes(member), is_wanted)
+    }
+
+    /// The members that these values' code, and what it can call, mention. `None` past `limit`.
+    pub fn members_reached(&mut self, values: Vec<Value>, limit: usize) -> Option<FxHashSet<Name>> {
+        let search = self.search_from(values, false, limit);
+        (!search.is_open).then_some(search.members)
+    }
+
+    fn search_from(&mut self, values: Vec<Value>, in_any_way: bool, limit: usize) -> Search {
         let mut search =
             Search { pending: values, takes_all_members: in_any_way, ..Search::default() };
         // Looking is not reading.
@@ -158,8 +170,7 @@ impl Machine<'_> {
         }
         self.reads.0 = shared_below;
         crate::eval::domain::work::add(search.functions.len() * 8 + search.objects.len());
-        search.is_open
-            || self.apis.lead_to(&search.libraries, &|member| search.takes(member), is_wanted)
+        search
     }
 
     fn search_value(&mut self, value: &Value, search: &mut Search) {

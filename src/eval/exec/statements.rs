@@ -26,6 +26,7 @@ impl Machine<'_> {
             Stmt::Switch { subject, cases } => self.switch(subject, cases),
             Stmt::ForEach { target, over, yields, fresh_scope, body, otherwise } => {
                 let collection = self.eval(over)?;
+                self.note_loop_order(&collection, body, over.span);
                 let elements = self.yielded(&collection, *yields);
                 self.junction(Jump::Break, |machine| {
                     machine.for_each(elements, over.span, |machine, value| {
@@ -136,6 +137,7 @@ impl Machine<'_> {
             return self.branch(split, |machine, truth| {
                 machine.narrow(condition, truth);
                 if truth {
+                    machine.note_refusal_to_start(condition, body);
                     machine.run(body)
                 } else {
                     machine.first_arm(&arms[at + 1..], otherwise)

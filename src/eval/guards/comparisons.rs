@@ -49,6 +49,9 @@ impl Machine<'_> {
     }
 
     pub fn equal(&mut self, left: &Value, right: &Value, span: Span) -> Value {
+        if self.web.is_probing() {
+            self.note_compared(left, right);
+        }
         if left.alternatives().count() * right.alternatives().count() > 256 {
             return Value::unknown();
         }
@@ -348,6 +351,9 @@ impl Machine<'_> {
 
     /// Whether a collection has an element or a key, or a string a substring.
     pub fn contains(&mut self, whole: &Value, part: &Value, span: Span) -> Eval {
+        if self.web.is_probing() {
+            self.note_membership(whole, part, span);
+        }
         if let Some(test) = self.test_together(part, span, |machine, part| {
             machine.contains(whole, part, span).unwrap_or_default()
         }) {

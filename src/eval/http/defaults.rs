@@ -7,6 +7,7 @@ use crate::eval::domain::{Alt, PathFacts, Value};
 use crate::eval::library::{Family, Head, Selector};
 use crate::eval::machine::Machine;
 use crate::exposure::Bind;
+use crate::facts::Origin;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Switch {
@@ -35,6 +36,12 @@ fn bind_of(host: &str) -> Bind {
         host if host.starts_with("127.") || host.starts_with('/') => Bind::Loopback,
         _ => Bind::Unknown,
     }
+}
+
+fn is_from_settings(value: &Value) -> bool {
+    let origins = value.origins();
+    !origins.is_empty()
+        && origins.iter().all(|it| matches!(it, Origin::CommandLine | Origin::Environment(_)))
 }
 
 impl Machine<'_> {
@@ -190,6 +197,8 @@ impl Machine<'_> {
         let bind = match binds.first() {
             Some(first) if binds.iter().all(|it| it == first) => first.clone(),
             _ if binds.contains(&Bind::Everywhere) => Bind::Perhaps,
+            // Another address is then the operator's choice.
+            _ if binds.contains(&Bind::Loopback) && is_from_settings(value) => Bind::Loopback,
             _ => Bind::Unknown,
         };
         (bind, hosts.iter().all(|host| host.is_empty()))

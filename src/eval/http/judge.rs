@@ -1,152 +1,36 @@
-//! Sends each kind of caller to each route of each listener, and says who gets through.
+//! Sends each kind of caller to each route of a listener, and says who gets through.
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::model::{Role, Style};
+use super::model::Style;
 use super::request::{Arrival, Caller, Outcome, Probe, Refusal};
-use super::{Listening, further_settings};
-use crate::eval::domain::{ObjId, PathFacts, Value};
-use crate::eval::exec::library_root;
+use super::tokens::token_weaknesses;
+use super::{Listening, further_settings, oauth};
+use crate::eval::domain::{ObjId, PathFacts};
 use crate::eval::library::Family;
 use crate::eval::machine::{Machine, Phase};
-use crate::exposure::{Bind, Defence, Listener, Route, Weakness, WeaknessKind};
-use crate::facts::{EffectKind, Origin, Server, Step, TransportKind};
+use crate::exposure::{Defence, Listener, Route, Weakness, WeaknessKind};
+use crate::facts::{EffectKind, Origin, Step, TransportKind};
 use crate::secrets::is_credential_name;
-use crate::source::{FileId, Span};
+use crate::source::Span;
 
-/// For all requests together.
-const STEPS: u64 = 12_000_000;
 const MAX_ROUTES: usize = 8;
 
 type Ask = (Option<String>, Option<String>);
 type Outcomes = FxHashMap<(Caller, Ask), Rc<Outcome>>;
 
 /// What one listener turned out to serve.
-struct Served {
-    listener: Listener,
-    weaknesses: Vec<Weakness>,
-    server: Option<Span>,
-    apps: Vec<ObjId>,
+pub(super) struct Served {
+    pub listener: Listener,
+    pub weaknesses: Vec<Weakness>,
+    pub server: Option<Span>,
+    pub apps: Vec<ObjId>,
+    pub factories: Vec<Span>,
 }
 
 impl Machine<'_> {
-    /// Runs last, so that what its requests register changes no server's surface.
-    pub fn expose(&mut self, files: &[FileId], servers: &mut [Server]) {
-        if servers.is_empty() {
-            return;
-        }
-        self.budget.total = STEPS;
-        self.find_unstarted(files, servers);
-        let (mut apps, mut transports) = (FxHashSet::default(), FxHashSet::default());
-        let mut listeners = std::mem::take(&mut self.web.listeners);
-        listeners.sort_by_key(|it| (!it.listener.is_started, it.when.settings().count()));
-        // An application is made after what it mounts, so the last made is the outermost.
-        let mut roots = std::mem::take(&mut self.web.roots);
-        roots.reverse();
-        roots.sort_by_key(|root| self.is_bare_transport(&root.app));
-        for listening in listeners.into_iter().chain(roots) {
-            let is_root = listening.listener.bind == Bind::NotFound;
-            let state = listening.app.as_lib().and_then(|app| app.state);
-            if is_root
-                && (state.is_some_and(|it| apps.contains(&it))
-                    || self.is_bare_transport(&listening.app))
-            {
-                continue;
-            }
-            let mut served = self.serve(&listening);
-            apps.extend(served.apps);
-            let routes = &mut served.listener.routes;
-            routes.retain(|route| !is_root || !transports.contains(&route.transport));
-            transports.extend(routes.iter().map(|route| route.transport));
-            let span = listening.listener.span;
-            if let Some(server) = self.owner_of(servers, served.server, listening.entry, span)
-                && !routes.is_empty()
-            {
-                server.exposure.listeners.push(served.listener);
-                server.exposure.weaknesses.extend(served.weaknesses);
-            }
-        }
-        for (entry, weakness) in std::mem::take(&mut self.web.weaknesses) {
-            if let Some(server) = self.owner_of(servers, None, entry, weakness.span) {
-                server.exposure.weaknesses.push(weakness);
-            }
-        }
-        for server in servers {
-            server.exposure.redirects_stdout = self.web.redirects_stdout;
-            server.exposure.weaknesses.sort_by_key(|it| (it.kind, it.span));
-            server.exposure.weaknesses.dedup_by_key(|it| (it.kind, it.span));
-        }
-    }
-
-    /// A transport that is no application: it serves nothing until a route is given to it.
-    fn is_bare_transport(&self, app: &Value) -> bool {
-        app.as_lib().is_some_and(|lib| {
-            self.maker(lib).is_some_and(|it| it.0.role == Role::Endpoint)
-                && self.apis.module_name(lib.api) != "starlette"
-        })
-    }
-
-    fn owner_of<'s>(
-        &self,
-        servers: &'s mut [Server],
-        known: Option<Span>,
-        entry: Option<FileId>,
-        span: Span,
-    ) -> Option<&'s mut Server> {
-        servers.iter_mut().max_by_key(|server| {
-            (
-                Some(server.span) == known,
-                self.program.project_of(server.span.file) == self.program.project_of(span.file),
-                server.span.file == span.file,
-                entry.is_some_and(|entry| server.entry_points.contains(&entry)),
-                server.items.len(),
-            )
-        })
-    }
-
-    /// Enters the functions that set up routes, in files where start-up was seen to set up none.
-    fn find_unstarted(&mut self, files: &[FileId], servers: &[Server]) {
-        let is_http = |it: &crate::facts::Transport| it.kind != TransportKind::Stdio;
-        let may_serve_http =
-            |it: &Server| it.transports.is_empty() || it.transports.iter().any(is_http);
-        if !self.web.listeners.is_empty() || !servers.iter().any(may_serve_http) {
-            return;
-        }
-        let models = self.models;
-        let with_role = |roles: &'static [Role]| {
-            models
-                .iter()
-                .filter(move |it| it.http.as_ref().is_some_and(|it| roles.contains(&it.role)))
-        };
-        let frameworks: FxHashSet<&str> = with_role(&[Role::App, Role::Listen, Role::Endpoint])
-            .flat_map(|it| it.api.modules())
-            .collect();
-        let wired: FxHashSet<FileId> =
-            self.web.layers.values().flatten().map(|it| it.span.file).collect();
-        let imports_framework = |file: &FileId| {
-            let mut specifiers =
-                self.program.module(*file).into_iter().flat_map(|it| &it.specifiers);
-            specifiers.any(|it| frameworks.contains(library_root(self.family, it).as_str()))
-        };
-        let speaks_of_mcp = |file: &FileId| {
-            ["mcp", "MCP", "Mcp"].iter().any(|it| self.program.sources[*file].text.contains(it))
-        };
-        let files: Vec<FileId> = (files.iter().copied())
-            .filter(|it| !wired.contains(it) && imports_framework(it) && speaks_of_mcp(it))
-            .collect();
-        let mut names: Vec<&str> = with_role(&[Role::Listen, Role::Serve, Role::Route])
-            .flat_map(|it| it.api.names())
-            .collect();
-        names
-            .retain(|name| !["get", "Get", "delete", "Delete", "run", "Run", "all"].contains(name));
-        let sites = self.watch(&files, &names);
-        self.web.is_sweeping = true;
-        self.sweep(&sites);
-        self.budget.total = STEPS;
-    }
-
     fn send(
         &mut self,
         to: &Listening,
@@ -169,6 +53,9 @@ impl Machine<'_> {
         let (observed, _) = self.isolated(Phase::Tracing, |machine| {
             machine.assume(&to.when);
             machine.make_request_objects(span);
+            if caller == Caller::Stranger {
+                machine.close_sessions();
+            }
             // A server can name its application as `module:name`.
             let app = match to.app.as_str().and_then(|it| it.split_once(':')) {
                 Some((module, name)) => {
@@ -181,14 +68,17 @@ impl Machine<'_> {
         });
         let mut outcome = self.web.probe.take().unwrap_or_default().outcome;
         outcome.is_cut_short |= self.registry.exhausted.len() > limits;
+        let is_credential =
+            |it: &Origin| matches!(it, Origin::Header(name) if !name.starts_with("mcp-"));
         outcome.asks_elsewhere = observed.effects.iter().any(|effect| {
             matches!(effect.kind, EffectKind::Network | EffectKind::Database)
-                && effect.carries.iter().any(|it| matches!(it, Origin::Header(_)))
+                && effect.carries.iter().any(is_credential)
         });
+        (outcome.state, outcome.flows) = (observed.state, observed.flows);
         sent.entry((caller, ask.clone())).or_insert(Rc::new(outcome)).clone()
     }
 
-    fn serve(&mut self, listening: &Listening) -> Served {
+    pub(super) fn serve(&mut self, listening: &Listening) -> Served {
         let mut sent = Outcomes::default();
         let survey = self.send(listening, Caller::Trusted, &(None, None), &mut sent);
         let mut listener = listening.listener.clone();
@@ -219,9 +109,13 @@ impl Machine<'_> {
                 ));
             }
         }
-        weaknesses.extend(super::oauth::weaknesses(&survey));
+        weaknesses.extend(oauth::weaknesses(&survey));
+        let has_users = listener.routes.iter().any(|it| it.tells_users_apart);
+        weaknesses.extend(self.session_weaknesses(&survey, has_users));
+        listener.may_check_scopes = has_users && self.routes_check_scopes(&survey);
         let server = arrivals.iter().find_map(|it| it.server);
-        Served { listener, weaknesses, server, apps: survey.apps.clone() }
+        let (apps, factories) = (survey.apps.clone(), survey.factories.clone());
+        Served { listener, weaknesses, server, apps, factories }
     }
 
     /// The most definite request that still takes this way in, so that an exception for another
@@ -247,6 +141,33 @@ impl Machine<'_> {
             }
         }
         (None, None)
+    }
+
+    /// Whether the query string is read only to turn away a request that has its token there.
+    fn refuses_query_token(&mut self, to: &Listening, ask: &Ask, sent: &mut Outcomes) -> bool {
+        let tries = [false, true]
+            .map(|has_headers| self.send(to, Caller::InQuery { has_headers }, ask, sent));
+        let reads_it =
+            |it: &&Rc<Outcome>| it.weaknesses.iter().any(|it| it.0 == WeaknessKind::TokenInQuery);
+        tries.iter().filter(reads_it).all(|it| it.arrivals.is_empty() && !it.is_cut_short)
+    }
+
+    /// Whether it is a session id that lets a request without a credential through.
+    fn refuses_stranger(
+        &mut self,
+        to: &Listening,
+        way: &Arrival,
+        ask: &Ask,
+        sent: &mut Outcomes,
+    ) -> bool {
+        let anonymous = self.send(to, Caller::Anonymous, ask, sent);
+        if !anonymous.reads_session || !anonymous.arrivals.iter().any(|it| is_same_way(it, way)) {
+            return false;
+        }
+        self.web.session_tables =
+            anonymous.state.session_lookups.iter().map(|it| it.table).collect();
+        let stranger = self.send(to, Caller::Stranger, ask, sent);
+        matches!(defence(to, way, &stranger, |it| it.for_credential), Defence::Present(_))
     }
 
     fn judge_route(
@@ -284,20 +205,25 @@ impl Machine<'_> {
             });
         }
         let is_guarded = matches!(auth, Defence::Present(_) | Defence::Unjudged(_));
-        weaknesses.extend(token_weaknesses(&trusted, is_guarded));
+        let mut of_tokens: Vec<Weakness> = token_weaknesses(&trusted, is_guarded).collect();
+        let is_in_query = |it: &Weakness| it.kind == WeaknessKind::TokenInQuery;
+        if of_tokens.iter().any(is_in_query) && self.refuses_query_token(to, &ask, sent) {
+            of_tokens.retain(|it| !is_in_query(it));
+        }
+        weaknesses.extend(of_tokens);
+        let is_hand_written = arrival.is_inferred && self.has_own_loop();
+        weaknesses
+            .extend(is_hand_written.then(|| self.mirror_weakness(&trusted, arrival)).flatten());
+        let session_suffices =
+            matches!(auth, Defence::Unjudged(_)) && self.refuses_stranger(to, arrival, &ask, sent);
         if let (Defence::Present(step), false) = (&auth, trusted.verifies || trusted.asks_elsewhere)
         {
             let forged = self.send(to, Caller::Forged, &ask, sent);
             let is_decoded =
                 weaknesses.iter().any(|it| it.kind == WeaknessKind::UnverifiedSignature);
             if !is_decoded && judged(&forged, |it| it.for_credential) == Defence::Absent(None) {
-                let missing_link =
-                    Some("a tool, or the service behind it, may still check the value".into());
-                weaknesses.push(Weakness {
-                    kind: WeaknessKind::AnyToken,
-                    span: step.span,
-                    missing_link,
-                });
+                let link = "a tool, or the service behind it, may still check the value";
+                weaknesses.push(Weakness::new(WeaknessKind::AnyToken, step.span, Some(link)));
             }
         }
         let (span, path) = match &arrival.place.route {
@@ -319,6 +245,13 @@ impl Machine<'_> {
             sdk_note: arrival.sdk_note.clone(),
             has_sdk_oauth: trusted.has_sdk_oauth,
             takes_jwt: trusted.verifies,
+            tells_users_apart: is_guarded
+                && (trusted.verifies
+                    || trusted.has_sdk_oauth
+                    || trusted.has_verifier
+                    || trusted.asks_elsewhere),
+            session_suffices,
+            is_hand_written,
             refuses_with: refusals.map(|it| it.status).collect(),
         }
     }
@@ -357,24 +290,4 @@ fn defence(
         (None, Some(doubt)) => Defence::Doubtful(doubt.clone()),
         (None, None) => Defence::Absent(refusals().find_map(further)),
     }
-}
-
-fn token_weaknesses(outcome: &Outcome, is_guarded: bool) -> impl Iterator<Item = Weakness> {
-    let reads = |claim: &str| outcome.claims.iter().any(|it| it == claim);
-    outcome.weaknesses.iter().filter_map(move |&(kind, span)| {
-        let missing_link = match kind {
-            WeaknessKind::UnverifiedSignature if outcome.verifies || !is_guarded => return None,
-            WeaknessKind::UnverifiedSignature if outcome.asks_elsewhere => {
-                Some("the token is also sent to another service, which may verify it")
-            }
-            WeaknessKind::UncheckedExpiry if reads("exp") => return None,
-            WeaknessKind::UncheckedIssuer if reads("iss") => return None,
-            WeaknessKind::UncheckedAudience if reads("aud") => return None,
-            WeaknessKind::UncheckedAudience | WeaknessKind::UncheckedIssuer => {
-                Some("the key may sign tokens for this server alone")
-            }
-            _ => None,
-        };
-        Some(Weakness { kind, span, missing_link: missing_link.map(Into::into) })
-    })
 }

@@ -4,26 +4,43 @@
 //! through them: one with no credential, one from a rebound host name, and so on. A check is
 //! whatever keeps such a request from the protocol's handler, however it is written.
 
+mod access;
+mod arrival;
 mod defaults;
 mod dispatch;
+mod headers;
 mod judge;
+mod listeners;
+mod middleware;
+mod mirrors;
 mod model;
 mod oauth;
+mod order;
 mod python;
 mod request;
+mod response;
+mod routing;
+mod sessions;
+mod start_up;
+mod tables;
+mod tokens;
 mod weaknesses;
 mod wiring;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use model::HttpModel;
 use model::{Role, Style};
+use order::Order;
 use request::Probe;
+use start_up::Demand;
+pub use tables::StateUse;
 
 use super::builtins::Call;
-use super::domain::{Lib, ObjId, PathFacts, Value};
+use super::domain::{Alt, Element, Lib, ObjId, PathFacts, Value};
 use super::library::Model;
 use super::machine::{Eval, Machine};
 use crate::exposure::{Listener, Weakness};
@@ -42,6 +59,16 @@ pub struct Web {
     /// The Go struct that holds the fields of each library value.
     structs: FxHashMap<ObjId, ObjId>,
     weaknesses: Vec<(Option<FileId>, Weakness)>,
+    demands: Vec<Demand>,
+    session_generator: Option<Value>,
+    session_tables: Vec<ObjId>,
+    /// The tables from which entries are removed, by where they are made.
+    pruned: FxHashSet<Span>,
+    order: Order,
+    seals_state: bool,
+    /// A library is told to refuse some tools to some callers.
+    has_gate: bool,
+    private_writes: BTreeSet<Span>,
     redirects_stdout: bool,
     is_sweeping: bool,
     probe: Option<Probe>,
@@ -79,6 +106,8 @@ struct Listening {
     kind: Option<TransportKind>,
     doubt: Option<String>,
     when: PathFacts,
+    /// The credentials that start-up insisted on before it got here.
+    demanded: PathFacts,
     entry: Option<FileId>,
 }
 
@@ -125,11 +154,11 @@ impl<'p> Machine<'p> {
     fn members_of(&mut self, value: Option<Value>, depth: u32) -> Vec<Value> {
         match value {
             Some(list) if depth > 0 && list.alternatives().any(|it| self.is_list(it)) => {
-                let present = |element: crate::eval::domain::Element| {
+                let present = |element: Element| {
                     if element.when.is_default() {
                         return element.value;
                     }
-                    let sometimes = crate::eval::domain::Alt::new(element.value, element.when);
+                    let sometimes = Alt::new(element.value, element.when);
                     Value::either(vec![Value::Nil.into(), sometimes])
                 };
                 let elements = self.elements(&list).into_iter().take(64).map(present);

@@ -1,5 +1,7 @@
 //! The `http` table of a library model. `docs/auth.md` has the format.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::eval::library::Selector;
@@ -28,6 +30,8 @@ pub struct HttpModel {
     pub(super) kind: Option<TransportKind>,
     /// The argument that the role is about: a transport's name, allowed origins, a token.
     pub(super) at: Option<Selector>,
+    /// The path that library middleware answers itself.
+    pub(super) serves: Option<String>,
     /// Makes session ids.
     pub(super) sessions: Option<Selector>,
     #[serde(default)]
@@ -39,7 +43,7 @@ pub struct HttpModel {
     pub(super) overrides: Vec<String>,
     /// What the library does about Host and Origin by default, for each SDK.
     #[serde(default)]
-    pub(super) notes: std::collections::BTreeMap<String, String>,
+    pub(super) notes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -89,12 +93,36 @@ pub(super) enum Role {
     Token,
     /// Reads a token's claims, and verifies it unless a flaw applies.
     Decode,
-    WeakRandom,
+    /// Tells a handler who calls it.
+    Caller,
+    /// Can refuse a caller some tools, when `at` is given or there is no `at`.
+    Gate,
     RedirectStdout,
     /// Asks the user to fill in the form in `at`.
     Elicit,
+    /// Makes a file with the permissions in `at`.
+    FileMode,
     /// Has only `flaws`.
     Options,
+    // State
+    WeakRandom,
+    /// Gives random data, or fills the buffer in `at` with it.
+    StrongRandom,
+    Counter,
+    /// Takes the generator in `sessions` for every transport of the server.
+    Sessions,
+    /// Removes an entry from the table that it is given.
+    Remove,
+    RequestState,
+    /// Has the SDK verify `requestState`, when `at` is given or there is no `at`.
+    SealState,
+    /// Checks a signature, or decrypts.
+    Unseal,
+    // The order of a list
+    /// Makes a collection that has no order.
+    Set,
+    Shuffle,
+    Sort,
 }
 
 /// How a framework calls its handlers, and how they pass a request on.

@@ -1,21 +1,39 @@
-//! What the routes of a hand-written OAuth proxy do, as seen in their redirects and cookies.
+//! What the routes of a hand-written OAuth proxy do with their parameters, redirects and cookies.
 
+use super::model::Role;
 use super::request::Outcome;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Traits, Value};
-use crate::eval::library::Family;
+use crate::eval::library::{Family, Model, SinkKind};
 use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind};
-use crate::facts::{Origin, Text};
+use crate::facts::{Flow, Hazard, Origin, Text, Verdict};
 use crate::source::Span;
 
 const REDIRECT_URI: &str = "redirect_uri";
+const STATE: &str = "state";
+/// Parameters that can be the URL of a document which the server then fetches.
+const DOCUMENTS: [&str; 5] = ["client_id", "request_uri", "resource", "resource_metadata", "iss"];
+const AUTHORIZE: [&str; 1] = ["/authorize"];
+const CALLBACK: [&str; 1] = ["/callback"];
 
 #[derive(Default)]
 pub(super) struct Sightings {
     /// Consent can be remembered in one.
     pub reads_cookie: bool,
     found: Vec<(WeaknessKind, Span)>,
+    /// The callback matches the stored address before it sends the user there.
+    matches_redirect_late: bool,
+    callback: Callback,
+}
+
+#[derive(Default)]
+struct Callback {
+    reads_code: Option<Span>,
+    reads_state: bool,
+    checks_state: bool,
+    /// A library is given the request, and may check it.
+    is_delegated: bool,
 }
 
 impl Machine<'_> {
@@ -24,15 +42,70 @@ impl Machine<'_> {
         route.is_some_and(|(_, path, _)| words.iter().any(|word| path.ends_with(word)))
     }
 
-    /// The client's redirect address is input, so that checks of it are followed.
+    /// The addresses that a client gives are input, so that checks of them are followed.
     pub(super) fn oauth_parameter(&mut self, name: &str, span: Span) -> Option<Value> {
-        (name == REDIRECT_URI && self.is_in_route(&["/authorize"])).then(|| {
-            Value::Input(self.new_input(
-                Origin::Argument(name.into()),
-                span,
-                "the client's address",
-            ))
-        })
+        let origin = || Origin::Argument(name.into());
+        let is_callback = self.is_in_route(&CALLBACK);
+        let is_authorize = self.is_in_route(&AUTHORIZE);
+        let callback = &mut self.probe().outcome.oauth.callback;
+        match name {
+            "code" if is_callback => {
+                callback.reads_code.get_or_insert(span);
+                Some(Value::unknown())
+            }
+            STATE if is_callback => {
+                callback.reads_state = true;
+                Some(Value::from_origins(vec![origin()]))
+            }
+            _ if name == REDIRECT_URI && is_authorize
+                || DOCUMENTS.contains(&name) && (is_authorize || is_callback) =>
+            {
+                Some(Value::Input(self.new_input(
+                    origin(),
+                    span,
+                    &format!("the client's `{name}`"),
+                )))
+            }
+            _ => None,
+        }
+    }
+
+    /// The value is compared with something, or selects from a table.
+    pub(super) fn note_checked_state(&mut self, value: &Value) {
+        if self.web.probe.as_ref().is_some_and(|it| it.outcome.oauth.callback.reads_state)
+            && self.gather([value]).1.contains(&Origin::Argument(STATE.into()))
+        {
+            self.probe().outcome.oauth.callback.checks_state = true;
+        }
+    }
+
+    /// A store or a verifier that is given `state` is taken to check it.
+    pub(super) fn watch_state_parameter(&mut self, models: &[&Model], call: &Call) {
+        if !self.is_in_route(&CALLBACK) {
+            return;
+        }
+        let may_check = |model: &&Model| match &model.http {
+            Some(http) => matches!(http.role, Role::Compare | Role::Decode | Role::Unseal),
+            None => matches!(model.sink, Some(SinkKind::Query | SinkKind::Filter | SinkKind::Send)),
+        };
+        if models.is_empty() || models.iter().any(may_check) {
+            call.args.values().for_each(|value| self.note_checked_state(value));
+            let is_delegated = self.is_given_request(call.args);
+            self.probe().outcome.oauth.callback.is_delegated |= is_delegated;
+        }
+    }
+
+    pub(super) fn note_stored_redirect(&mut self, value: &Value, span: Span) {
+        if !self.web.is_probing() || !self.is_in_route(&AUTHORIZE) {
+            return;
+        }
+        let is_loose = self.gather([value]).0.iter().any(|input| {
+            input.node.origin == Origin::Argument(REDIRECT_URI.into())
+                && !self.known(input).has(Traits::CONSTANT)
+        });
+        if is_loose && self.settings_here().is_empty() {
+            self.probe().outcome.oauth.found.push((WeaknessKind::StoredRedirect, span));
+        }
     }
 
     pub(super) fn watch_oauth(&mut self, call: &Call) {
@@ -40,8 +113,13 @@ impl Machine<'_> {
             return;
         }
         let name = self.apis.name(call.callee.api).to_lowercase();
-        let kinds = if name.contains("redirect") && self.is_in_route(&["/authorize"]) {
+        let kinds = if name.contains("redirect") && self.is_in_route(&AUTHORIZE) {
             self.redirect_weaknesses(call)
+        } else if name.contains("redirect") {
+            let target = self.redirect_target(call);
+            let is_matched = self.starts_with_matched_address(&target) == Some(true);
+            self.probe().outcome.oauth.matches_redirect_late |= is_matched;
+            Vec::new()
         } else if name.ends_with("cookie") && self.is_loose_cookie(call) {
             vec![WeaknessKind::LooseCookie]
         } else {
@@ -52,19 +130,26 @@ impl Machine<'_> {
         }
     }
 
-    fn redirect_weaknesses(&mut self, call: &Call) -> Vec<WeaknessKind> {
+    fn redirect_target(&self, call: &Call) -> Value {
         let position = if self.is(Family::Go) {
             call.args.get(2)
         } else {
             call.args.values().find(|it| it.as_index().is_none())
         };
-        let target = position.map(Value::content).unwrap_or_default();
-        let leading = target.occurrences().into_iter().find(|it| it.before.is_empty());
-        if let Some(place) = leading {
-            let is_client_address =
-                place.input.node.origin == Origin::Argument(REDIRECT_URI.into());
-            let is_loose = is_client_address && !self.known(&place.input).has(Traits::CONSTANT);
-            return is_loose.then_some(WeaknessKind::UncheckedRedirect).into_iter().collect();
+        position.map(Value::content).unwrap_or_default()
+    }
+
+    /// `None` when it does not start with the client's address.
+    fn starts_with_matched_address(&self, target: &Value) -> Option<bool> {
+        let place = target.occurrences().into_iter().find(|it| it.before.is_empty())?;
+        (place.input.node.origin == Origin::Argument(REDIRECT_URI.into()))
+            .then(|| self.known(&place.input).has(Traits::CONSTANT))
+    }
+
+    fn redirect_weaknesses(&mut self, call: &Call) -> Vec<WeaknessKind> {
+        let target = self.redirect_target(call);
+        if let Some(is_matched) = self.starts_with_matched_address(&target) {
+            return (!is_matched).then_some(WeaknessKind::UncheckedRedirect).into_iter().collect();
         }
         let text = target.sketch();
         let is_upstream = text.starts_with("https://")
@@ -114,17 +199,41 @@ pub(super) fn weaknesses(survey: &Outcome) -> impl Iterator<Item = Weakness> {
     // A form is posted to a route of its own, or to a second handler of the same path.
     let may_ask =
         survey.oauth.reads_cookie || survey.paths.iter().any(|it| is_consent(&it)) || forms > 1;
-    survey.oauth.found.iter().filter_map(move |&(kind, span)| {
+    let of_routes = survey.oauth.found.iter().filter_map(move |&(kind, span)| {
         let missing_link = match kind {
             WeaknessKind::ConsentSkipped if may_ask => return None,
             WeaknessKind::ConsentSkipped => {
                 Some("whether all clients share one upstream client id was not worked out")
             }
-            WeaknessKind::UncheckedRedirect => {
+            WeaknessKind::StoredRedirect if survey.oauth.matches_redirect_late => return None,
+            WeaknessKind::UncheckedRedirect | WeaknessKind::StoredRedirect => {
                 Some("a comparison with stored addresses may not have been followed")
             }
             _ => None,
         };
-        Some(Weakness { kind, span, missing_link: missing_link.map(Into::into) })
-    })
+        Some(Weakness::new(kind, span, missing_link))
+    });
+    let fetches = survey.flows.iter().filter_map(fetched_document);
+    of_routes.chain(unchecked_state(survey)).chain(fetches)
+}
+
+fn unchecked_state(survey: &Outcome) -> Option<Weakness> {
+    let callback = &survey.oauth.callback;
+    let span = callback.reads_code.filter(|_| !callback.checks_state && !callback.is_delegated)?;
+    let missing_link = (callback.reads_state || survey.is_cut_short)
+        .then_some("it may be checked in a way that was not followed");
+    Some(Weakness::new(WeaknessKind::UncheckedState, span, missing_link))
+}
+
+fn fetched_document(flow: &Flow) -> Option<Weakness> {
+    let is_document =
+        matches!(&flow.source, Origin::Argument(name) if DOCUMENTS.contains(&&**name));
+    let missing_link = match &flow.verdict {
+        _ if flow.hazard != Hazard::Host || !is_document || flow.setting.is_some() => return None,
+        Verdict::Guarded(_) => return None,
+        Verdict::Doubtful(link) => Some(link.as_str()),
+        Verdict::Open => None,
+    };
+    let weakness = Weakness::new(WeaknessKind::FetchedDocument, flow.sink, missing_link);
+    Some(Weakness { trace: flow.trace.clone(), ..weakness })
 }

@@ -77,6 +77,7 @@ impl Machine<'_> {
             let marker = markers.filter(|it| it.state.is_some()).last().cloned();
             let value = match marker {
                 Some(marker) => self.injected_by(&marker, name, span)?,
+                None if let Some(value) = self.oauth_parameter(name, param.span) => value,
                 None if name.starts_with("req") || function.code.params.len() == 1 => {
                     self.probe().request.clone()
                 }

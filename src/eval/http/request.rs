@@ -1,26 +1,33 @@
-//! A made-up request, and what the program does with it.
+//! A made-up request, and what becomes of it.
 
-use super::further_settings;
+use std::rc::Rc;
+
+use super::mirrors::Mirrors;
 use super::model::{HttpModel, Role};
+use super::oauth::Sightings;
+use super::tables::StateUse;
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, Lib, ObjId, Object, PathFacts, Value};
+use crate::eval::domain::{Args, Closure, ObjId, Object, PathFacts, Value};
 use crate::eval::library::{Family, Model};
 use crate::eval::machine::{Eval, Machine};
 use crate::exposure::WeaknessKind;
-use crate::facts::{Origin, Text, TransportKind};
+use crate::facts::{Flow, TransportKind};
 use crate::source::Span;
 
-const FOREIGN_HOST: &str = "elsewhere.example";
-const FOREIGN_ORIGIN: &str = "http://elsewhere.example";
-const ALLOW_ORIGIN: &str = "access-control-allow-origin";
-pub(super) const ENDED: &str = "%ended";
+pub(super) const FOREIGN_HOST: &str = "elsewhere.example";
+pub(super) const FOREIGN_ORIGIN: &str = "http://elsewhere.example";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Caller {
     /// Its headers are whatever they need to be.
     #[default]
     Trusted,
+    /// It has no credential, but may know a session's id.
     Anonymous,
+    /// It has neither.
+    Stranger,
+    /// Its credential is in the query string, and perhaps in its headers too.
+    InQuery { has_headers: bool },
     /// It has a credential that nobody issued.
     Forged,
     /// A page whose host name now points at the server.
@@ -69,11 +76,20 @@ pub(super) struct Outcome {
     pub verifies: bool,
     pub claims: Vec<String>,
     pub weaknesses: Vec<(WeaknessKind, Span)>,
-    pub used_weak_random: bool,
+    /// The SDK hands the token to the program's own verifier.
+    pub has_verifier: bool,
+    pub reads_session: bool,
+    /// The program's handlers and middleware that ran.
+    pub functions: Vec<Rc<Closure>>,
+    /// The functions that made a server for this request, and so give it tables of its own.
+    pub factories: Vec<Span>,
+    pub state: StateUse,
+    pub flows: Vec<Flow>,
+    pub mirrors: Mirrors,
     /// A credential was sent to another service, which may check it.
     pub asks_elsewhere: bool,
     pub is_cut_short: bool,
-    pub oauth: super::oauth::Sightings,
+    pub oauth: Sightings,
 }
 
 /// The request reached the protocol's handler.
@@ -97,12 +113,6 @@ pub(super) struct Refusal {
     pub for_origin: bool,
     /// The settings that it takes.
     pub settings: Vec<String>,
-}
-
-fn is_credential(name: &str) -> bool {
-    let words = ["auth", "token", "key", "secret", "password", "cookie", "credential", "jwt"];
-    let is_protocol = name.contains("idempotency") || name.contains("websocket");
-    name.contains(Text::HOLE) || !is_protocol && words.iter().any(|word| name.contains(word))
 }
 
 impl<'p> Machine<'p> {
@@ -177,6 +187,8 @@ impl<'p> Machine<'p> {
         call: &Call,
     ) -> Eval<Option<Value>> {
         let model = models.iter().find_map(|model| model.http.as_deref());
+        self.note_running(models.iter().any(|model| model.server.is_some()));
+        self.watch_state_parameter(models, call);
         if let Some(model) = model
             && let Some(result) = self.request_role(model, call)?
         {
@@ -192,15 +204,20 @@ impl<'p> Machine<'p> {
         Ok(None)
     }
 
-    fn is_protocol_loop(&self, frame: &crate::eval::machine::Frame) -> bool {
-        let mut handlers = self.registry.servers.iter().flat_map(|record| &record.handlers);
-        handlers.any(|(_, handler)| {
-            handler.model.is_none()
-                && matches!(&handler.function, Value::Func(it) if it.code.span == frame.function.code.span)
-        })
+    fn note_running(&mut self, makes_server: bool) {
+        let (Some(probe), Some(outermost)) = (&mut self.web.probe, self.frames.first()) else {
+            return;
+        };
+        let Outcome { functions, factories, .. } = &mut probe.outcome;
+        if functions.iter().all(|it| it.code.span != outermost.function.code.span) {
+            functions.push(outermost.function.clone());
+        }
+        if makes_server {
+            factories.extend(self.frames.iter().map(|frame| frame.function.code.span));
+        }
     }
 
-    fn is_given_request(&mut self, args: &Args) -> bool {
+    pub(super) fn is_given_request(&mut self, args: &Args) -> bool {
         let own = &self.probe().own;
         args.values().flat_map(Value::alternatives).any(|value| {
             let id = value.as_obj().or_else(|| value.as_lib()?.state);
@@ -240,10 +257,6 @@ impl<'p> Machine<'p> {
                 }
             }
             Role::Decode => return self.decode_token(model, call).map(Some),
-            Role::WeakRandom => {
-                self.probe().outcome.used_weak_random = true;
-                return Ok(None);
-            }
             _ => return Ok(None),
         }))
     }
@@ -253,123 +266,5 @@ impl<'p> Machine<'p> {
         if let Some(passes) = self.probe().passes.last_mut() {
             *passes = Some(passes.as_ref().map_or_else(|| facts.clone(), |it| it.or(&facts)));
         }
-    }
-
-    /// With `at` it is a method that takes the name; without, a property of that name.
-    fn read_entry(&mut self, model: &HttpModel, call: &Call) -> Value {
-        let own_name = self.apis.name(call.callee.api).to_owned();
-        let name = match self.select(model.at.as_ref(), call) {
-            Some(name) => name.sketch(),
-            None if matches!(&*own_name, "get" | "Get" | "has" | "Values") => {
-                let getter = format!("web:{:?}", model.role);
-                return Lib::named(self.apis.path(&getter), call.span).into();
-            }
-            None if matches!(&*own_name, "Set" | "Del" | "Add") => return Value::unknown(),
-            None => own_name,
-        };
-        self.entry(model.role, &name.to_lowercase(), call.span)
-    }
-
-    pub(super) fn entry(&mut self, role: Role, name: &str, span: Span) -> Value {
-        let absent = if self.is(Family::Go) { Value::str("") } else { Value::Nil };
-        if role == Role::Query
-            && let Some(value) = self.oauth_parameter(name, span)
-        {
-            return value;
-        }
-        let Probe { caller, outcome, .. } = self.probe();
-        outcome.oauth.reads_cookie |= role == Role::Cookie || name == "cookie";
-        if role == Role::Claim {
-            outcome.claims.push(name.into());
-            return Value::unknown();
-        }
-        if role == Role::Header && matches!(name, "origin" | "host" | "hostname") {
-            // A page that uses the server's own name passes any check of Host.
-            if name == "origin" || *caller != Caller::CrossSite {
-                outcome.origin_read = Some(span);
-            }
-            return match (*caller, name) {
-                (Caller::Rebound | Caller::CrossSite, "origin") => Value::str(FOREIGN_ORIGIN),
-                (Caller::Rebound, _) => Value::str(FOREIGN_HOST),
-                (_, "origin") => absent,
-                _ => Value::unknown(),
-            };
-        }
-        if role != Role::Cookie && !is_credential(name) {
-            return Value::unknown();
-        }
-        outcome.credentials_read.push((name.into(), span));
-        if role == Role::Query && crate::secrets::is_credential_name(name) {
-            outcome.weaknesses.push((WeaknessKind::TokenInQuery, span));
-        }
-        match *caller {
-            Caller::Anonymous => absent,
-            Caller::Forged if name == "authorization" => Value::str("Bearer made-up"),
-            Caller::Forged => Value::str("made-up"),
-            _ => Value::Input(self.new_input(Origin::Header(name.into()), span, "the credential")),
-        }
-    }
-
-    fn respond(&mut self, role: Role, call: &Call) -> Value {
-        let mut values: Vec<Value> = call.args.values().cloned().collect();
-        let mut allowed = Vec::new();
-        if call.args.at(0).sketch().eq_ignore_ascii_case(ALLOW_ORIGIN) {
-            allowed.push(call.args.at(1));
-        }
-        for options in call.args.values().filter(|it| it.as_obj().is_some()) {
-            values.push(self.field(options, "status"));
-            allowed.push(self.field(options, ALLOW_ORIGIN));
-        }
-        for status in values.iter().flat_map(Value::alternatives) {
-            let name = status.as_lib().map(|lib| self.apis.name(lib.api).to_lowercase());
-            match (status.as_index(), name) {
-                (Some(code @ (401 | 403 | 421)), _) => self.refuse(code as u16, call.span),
-                (_, Some(name)) if name.ends_with("unauthorized") => self.refuse(401, call.span),
-                (_, Some(name)) if name.ends_with("forbidden") => self.refuse(403, call.span),
-                _ => {}
-            }
-        }
-        // Behind a check of the origin, this may be a path that the request cannot take.
-        let is_checked = self.probe().outcome.refusals.iter().any(|it| it.for_origin);
-        if !is_checked && allowed.iter().any(|it| self.allows_any_origin(it)) {
-            self.note_open_cors(call.span);
-        }
-        let response = self.probe().response.clone();
-        if let (Role::End, Some(state)) = (role, response.as_lib().and_then(|lib| lib.state)) {
-            self.heap.edit(state).fields.insert(ENDED.into(), Value::Bool(true));
-        }
-        response
-    }
-
-    pub(super) fn allows_any_origin(&self, value: &Value) -> bool {
-        self.usual(value).iter().all(|value| match value {
-            Value::Obj(id) => (self.heap[*id].elements.iter())
-                .any(|it| it.when.is_default() && it.value.as_str() == Some("*")),
-            other => {
-                matches!(other, Value::Bool(true))
-                    || matches!(other.as_str(), Some("*" | ".*" | FOREIGN_ORIGIN))
-            }
-        })
-    }
-
-    pub(super) fn note_open_cors(&mut self, span: Span) {
-        if self.settings_here().is_empty() {
-            self.probe().outcome.open_cors.get_or_insert(span);
-        }
-    }
-
-    /// The settings that this path needs beyond those that start the listener.
-    pub(super) fn settings_here(&self) -> Vec<String> {
-        let started = self.web.probe.as_ref().and_then(|it| it.passes.first()?.clone());
-        further_settings(&self.facts, &started.unwrap_or_default())
-    }
-
-    /// A 401 is about credentials. A 403 is about whatever was read before it.
-    pub(super) fn refuse(&mut self, status: u16, span: Span) {
-        let settings = self.settings_here();
-        let outcome = &mut self.probe().outcome;
-        let for_credential = status == 401 || status == 403 && !outcome.credentials_read.is_empty();
-        let for_origin = status != 401 && outcome.origin_read.is_some();
-        outcome.refusals.push(Refusal { span, status, for_credential, for_origin, settings });
     }
 }

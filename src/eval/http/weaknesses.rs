@@ -1,14 +1,11 @@
-//! Options that weaken a connection or a token check, and what is done with tokens.
+//! Options that weaken a connection or a check.
 
 use super::further_settings;
-use super::model::{Flaw, Guard, HttpModel, Role};
-use super::request::Caller;
+use super::model::{Flaw, HttpModel, Role};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, PathFacts, Value};
-use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::domain::{PathFacts, Value};
+use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind};
-use crate::facts::Origin;
 use crate::ir::Stmt;
 use crate::secrets::is_credential_name;
 use crate::source::Span;
@@ -34,6 +31,10 @@ impl Machine<'_> {
                 self.add_weakness(flaw.kind, call.span);
             }
         }
+        let mode = self.select(model.at.as_ref().filter(|_| model.role == Role::FileMode), call);
+        if mode.and_then(|it| it.as_index()).is_some_and(|it| it & 0o077 == 0) {
+            self.web.private_writes.insert(call.span);
+        }
         if let Some(form) =
             self.select(model.at.as_ref().filter(|_| model.role == Role::Elicit), call)
         {
@@ -49,13 +50,13 @@ impl Machine<'_> {
         }
     }
 
-    fn add_weakness(&mut self, kind: WeaknessKind, span: Span) {
-        let found = (self.modules.main, Weakness { kind, span, missing_link: None });
+    pub(super) fn add_weakness(&mut self, kind: WeaknessKind, span: Span) {
+        let found = (self.modules.main, Weakness::new(kind, span, None));
         let all = &mut self.web.weaknesses;
         all.extend((!all.contains(&found)).then_some(found));
     }
 
-    fn has_flaw(&mut self, flaw: &Flaw, call: &Call) -> bool {
+    pub(super) fn has_flaw(&mut self, flaw: &Flaw, call: &Call) -> bool {
         let value = self.option(flaw.at.as_ref(), call).unwrap_or_default();
         let is_it = |value: &Value| {
             let name = value.as_lib().map(|lib| self.apis.name(lib.api).to_owned());
@@ -69,7 +70,7 @@ impl Machine<'_> {
     }
 
     /// Whether a setting, or a test of something that could not be followed, leads here.
-    fn is_chosen(&self, span: Span) -> bool {
+    pub(super) fn is_chosen(&self, span: Span) -> bool {
         let module = self.program.module(span.file).map(|module| &module.body[..]);
         let bodies = self.frames.iter().rev().take(3).map(|frame| &frame.function.code.body[..]);
         let sites = std::iter::once(span).chain(self.frames.iter().rev().map(|frame| frame.site));
@@ -92,91 +93,5 @@ impl Machine<'_> {
             Stmt::Scope(body) | Stmt::Try { body, .. } => self.tests_opt_in(body, before),
             _ => false,
         })
-    }
-
-    pub(super) fn decode_token(&mut self, model: &HttpModel, call: &Call) -> Eval {
-        let token = self.select(model.at.as_ref(), call).unwrap_or_default();
-        let kinds: Vec<WeaknessKind> =
-            model.flaws.iter().filter(|it| self.has_flaw(it, call)).map(|it| it.kind).collect();
-        let verifies = !kinds.contains(&WeaknessKind::UnverifiedSignature);
-        self.may_throw();
-        let caller = self.probe().caller;
-        if verifies && matches!(caller, Caller::Anonymous | Caller::Forged) {
-            let error = Value::something();
-            if self.is(Family::Go) {
-                return Ok(Value::tuple([Value::unknown(), error]));
-            }
-            return match call.args.values().filter(|it| it.is_callable()).last() {
-                Some(done) if self.apis.module_name(call.callee.api) == "jsonwebtoken" => {
-                    self.call(done, Args::of([error]), call.span)
-                }
-                _ => self.throw(error),
-            };
-        }
-        if token.is_tainted() && self.settings_here().is_empty() {
-            let is_chosen = self.is_chosen(call.span);
-            let outcome = &mut self.probe().outcome;
-            outcome.verifies |= verifies;
-            let matters = |kind: &WeaknessKind| {
-                verifies || *kind == WeaknessKind::UnverifiedSignature && !is_chosen
-            };
-            outcome.weaknesses.extend(kinds.into_iter().filter(matters).map(|it| (it, call.span)));
-        }
-        let claims = self.lazy_map("Claims", call.span);
-        let either = Value::any_of([Value::Nil, Value::something()]);
-        if let Some(done) = call.args.values().filter(|it| it.is_callable()).last()
-            && self.is(Family::JavaScript)
-        {
-            self.perhaps(|it| it.call(done, Args::of([either.clone(), claims.clone()]), call.span));
-        }
-        Ok(match self.apis.name(call.callee.api) {
-            "jwtVerify" => self.record([("payload", claims)]),
-            "ParseUnverified" => Value::tuple([Value::unknown(), Value::unknown(), either]),
-            _ if self.is(Family::Go) => Value::tuple([Value::unknown(), either]),
-            _ => claims,
-        })
-    }
-
-    /// The SDK demands a token, and the program's own code says whether it is good.
-    pub(super) fn run_verifier(&mut self, guard: &Guard, call: &Call) {
-        let Some(verifier) = self.option(guard.verifier.as_ref(), call) else { return };
-        let token = self.entry(Role::Header, "authorization", call.span);
-        self.perhaps(|machine| match &guard.method {
-            Some(method) => machine.call_method(&verifier, method, Args::of([token]), call.span),
-            None if machine.is(Family::Go) => machine.call(
-                &verifier,
-                Args::of([Value::unknown(), token, Value::unknown()]),
-                call.span,
-            ),
-            None => {
-                let request = machine.probe().request.clone();
-                machine.call(&verifier, Args::of([request]), call.span)
-            }
-        });
-    }
-
-    pub(super) fn judge_sessions(&mut self, model: &HttpModel, call: &Call) {
-        let Some(Value::Func(generator)) = self.option(model.sessions.as_ref(), call) else {
-            return;
-        };
-        self.probe().outcome.used_weak_random = false;
-        let id = self.perhaps(|it| it.call_closure(&generator, Args::default(), call.span));
-        if id.is_some_and(|id| self.is_guessable(&id)) {
-            let found = (WeaknessKind::GuessableSession, generator.code.span);
-            self.probe().outcome.weaknesses.push(found);
-        }
-    }
-
-    /// Made only of constants, the clock and a weak generator.
-    pub(super) fn is_guessable(&mut self, value: &Value) -> bool {
-        let is_weak = self.probe().outcome.used_weak_random;
-        let is_plain = |it: &Origin| *it == Origin::Clock || *it == Origin::Random && is_weak;
-        let mut is_guessable = true;
-        value.visit_leaves(&mut |leaf| {
-            let origins = leaf.origins();
-            is_guessable &= matches!(leaf, Value::Str(_) | Value::Num(_))
-                || !origins.is_empty() && origins.iter().all(is_plain);
-        });
-        is_guessable
     }
 }

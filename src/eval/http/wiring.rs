@@ -55,7 +55,7 @@ impl<'p> Machine<'p> {
                 self.web.redirects_stdout = true;
                 return Ok(None);
             }
-            _ => return Ok(None),
+            _ => return Ok(self.apply_state_role(model, call)),
         };
         self.defer_callbacks(call);
         Ok(Some(result))
@@ -145,6 +145,12 @@ impl<'p> Machine<'p> {
             .map(Value::sketch)
             .collect();
         handlers.retain(|it| !is_text(it));
+        // A library's own handler, such as a profiler's, is a weakness by being served.
+        for named in handlers.iter().filter_map(Value::as_lib).filter(|it| it.state.is_none()) {
+            if let Some(model) = self.http_model(named).filter(|it| it.role == Role::Options) {
+                self.note_weaknesses(model, call);
+            }
+        }
         let middleware = self.select(model.middleware.as_ref(), call);
         handlers.splice(..0, self.members_of(middleware, 2));
         let name = self.apis.name(call.callee.api).to_uppercase();
@@ -198,11 +204,20 @@ impl<'p> Machine<'p> {
             settings: Vec::new(),
             is_started: !self.web.is_sweeping && !self.registry.is_sweeping,
             has_tls: false,
+            may_check_scopes: false,
             paths: Vec::new(),
             routes: Vec::new(),
         };
         let (when, entry) = (self.facts.only_choices(), self.modules.main);
-        Listening { app, listener, kind: None, doubt: None, when, entry }
+        Listening {
+            app,
+            listener,
+            kind: None,
+            doubt: None,
+            when,
+            demanded: self.demanded_here(),
+            entry,
+        }
     }
 
     fn add_listener(&mut self, model: &HttpModel, call: &Call) {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::Sink;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Value};
+use crate::eval::http::StateUse;
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
 use crate::ir::Name;
@@ -41,6 +42,7 @@ pub struct Observed {
     pub interpreters: Vec<(Span, &'static str)>,
     /// The files that input was written into, with their content.
     pub written: Vec<(Value, Value)>,
+    pub state: StateUse,
 }
 
 impl Observed {

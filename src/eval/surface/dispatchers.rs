@@ -39,6 +39,7 @@ impl<'p> Machine<'p> {
             let server_of_items = self.handlers_of(server, serves).pop();
             for lister in self.handlers_of(server, method) {
                 let request = Request { method, kind, name: "", fixed_uri: Some(""), schema: None };
+                let known = entries.len();
                 self.isolated(Phase::Listing, |machine| {
                     let first_new = machine.heap.next_id();
                     let result = machine.invoke(&lister, &request).unwrap_or_default();
@@ -69,6 +70,9 @@ impl<'p> Machine<'p> {
                         }
                     }
                 });
+                let tools = entries[known..].iter().filter(|_| kind == ItemKind::Tool);
+                let names: Vec<&str> = tools.map(|(entry, _)| entry.item.name.as_str()).collect();
+                self.judge_order(&lister.function, &names);
             }
         }
         entries

@@ -112,6 +112,7 @@ impl<'p> Machine<'p> {
         if !handler.function.is_callable() {
             item.handler = None;
         }
+        item.access = observed.state.into_access(&observed.used);
         item.result_texts.extend(observed.errors);
         (item.flows, item.effects) = (observed.flows, observed.effects);
         let (stored, _) = self.gather(footprint.changes.iter().flat_map(|(_, object)| {

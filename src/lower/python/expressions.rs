@@ -47,7 +47,11 @@ impl<'t> Python<'t> {
                 }
                 ExprKind::Binary(BinaryOp::BitOr, options)
             }
-            "list" | "set" => ExprKind::List(self.arguments(node)),
+            "list" => ExprKind::List(self.arguments(node)),
+            "set" => {
+                let list = at(node.span(), ExprKind::List(self.arguments(node)));
+                ExprKind::Unary(UnaryOp::Set, Box::new(list))
+            }
             "tuple" | "expression_list" | "pattern_list" => ExprKind::Tuple(self.arguments(node)),
             "dictionary" => ExprKind::Record(node.children().map(|it| self.entry(it)).collect()),
             "list_comprehension"

@@ -71,8 +71,18 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
             ("A11", "broad-scope", None),
         ]);
     }
-    // These apply only to servers that proxy OAuth, elicit or keep tokens, which a finding shows.
+    if server.exposure.has_users() {
+        rows.extend([("T2", "missing-owner-check", None), ("A9", "unenforced-scope", None)]);
+    }
+    if routes.iter().any(|it| it.is_hand_written) {
+        rows.push(("H5", "header-mismatch", None));
+    }
+    // These apply only to servers that proxy OAuth, elicit or keep state, which a finding shows.
     let occasional = [
+        ("S1", "session-as-credential"),
+        ("S3", "unsigned-state"),
+        ("T6", "unstable-tool-order"),
+        ("A14", "metadata-ssrf"),
         ("A7", "cleartext-credential"),
         ("A12", "missing-consent"),
         ("A13", "weak-oauth-flow"),
@@ -92,8 +102,12 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
     }
     let row = |(requirement, rule, proof): (&'static str, &str, Proof)| {
         // A wrong status is no evidence about the metadata.
-        let is_evidence =
-            |it: &&Finding| it.rule == rule && (requirement != "A5" || it.missing_link.is_some());
+        let is_evidence = |it: &&Finding| match requirement {
+            "A5" => it.rule == rule && it.missing_link.is_some(),
+            "S2" => it.rule == rule || it.rule == "unbound-session",
+            "H3" => it.rule == rule || it.rule == "session-as-credential",
+            _ => it.rule == rule,
+        };
         let finding =
             findings.iter().filter(is_evidence).min_by_key(|it| it.missing_link.is_some());
         let (mark, evidence, span) = match (finding, proof) {

@@ -2,6 +2,7 @@
 
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind};
 use crate::finding::{Finding, Severity};
+use crate::load::paths::is_vendored;
 use crate::rules::behaviour::grouped;
 use crate::secrets::is_credential_name;
 use crate::source::Sources;
@@ -17,6 +18,7 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
         }
     }
     let effects = server.startup.iter().chain(server.items.iter().flat_map(|it| &it.effects));
+    let effects = effects.filter(|it| !server.exposure.private_writes.contains(&it.span));
     found.extend(effects.filter_map(cached_credential).take(1));
     found.extend(stdout_writes(server, sources));
     found.extend(stated_identity(server));
@@ -76,9 +78,7 @@ fn cached_credential(write: &Effect) -> Option<Finding> {
     let file = write.target.rsplit(['/', '\\']).next()?.to_lowercase();
     let stem = file.trim_start_matches('.').split('.').next()?;
     let holds_credential = ["token", "tokens", "credentials"].iter().any(|it| stem.ends_with(it));
-    let is_private =
-        write.options.iter().any(|(key, value)| key == "mode" && *value == 0o600.to_string());
-    (write.kind == EffectKind::FileWrite && holds_credential && !is_private).then(|| Finding {
+    (write.kind == EffectKind::FileWrite && holds_credential).then(|| Finding {
         missing_link: Some(
             "whether it is encrypted, or made private afterwards, was not worked out".into(),
         ),
@@ -107,9 +107,12 @@ fn stdout_writes(server: &Server, sources: &Sources) -> Option<Finding> {
     let has_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     let missing_link =
         has_http.then(|| "the write may happen only when the server runs over HTTP".into());
-    let is_foreign = crate::load::paths::is_vendored(&sources[span.file].path);
+    let is_foreign = is_vendored(&sources[span.file].path);
     let switched_off = "the write is in a bundled library, whose logging may be turned off";
     let missing_link = missing_link.or(is_foreign.then(|| switched_off.into()));
+    let is_set_up = server.startup.iter().any(|it| it.span == span);
+    let set_up = "start-up runs the same write, so it may be set-up that no handler repeats";
+    let missing_link = missing_link.or(is_set_up.then(|| set_up.into()));
     Some(Finding { span, missing_link, ..finding })
 }
 

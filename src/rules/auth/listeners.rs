@@ -3,9 +3,10 @@
 use crate::exposure::{Bind, Defence, Listener, Route};
 use crate::facts::{EffectKind, Hazard, Server, Step, TransportKind, Verdict};
 use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::secrets::is_credential_name;
 
 const NOT_SERVED: &str = "the code that serves these routes was not found, and may add a check";
-const MAX_STEPS: usize = 8;
+const MAX_STEPS: usize = 16;
 
 /// A listener, with what decides how much its faults matter.
 struct Scene<'s> {
@@ -57,15 +58,19 @@ fn is_default(server: &Server, listener: &Listener) -> bool {
         && stdio.all(|it| it.setting.as_ref().is_some_and(|it| !listener.settings.contains(it)))
 }
 
-/// One finding for each rule and file. Those for other routes and listeners join its trace.
-fn worst_of_each_rule(mut all: Vec<Finding>) -> Vec<Finding> {
+/// One finding for each rule and file, or for all files if it is the same in each. The others join
+/// its trace.
+pub fn worst_of_each_rule(mut all: Vec<Finding>) -> Vec<Finding> {
     all.sort_by_key(|it| (it.missing_link.is_some(), std::cmp::Reverse(it.severity)));
     let mut kept: Vec<Finding> = Vec::new();
     for finding in all {
-        match kept
-            .iter_mut()
-            .find(|it| (it.rule, it.span.file) == (finding.rule, finding.span.file))
-        {
+        let is_alike = |it: &Finding| {
+            (it.severity, &it.missing_link) == (finding.severity, &finding.missing_link)
+        };
+        let covers = |it: &&mut Finding| {
+            it.rule == finding.rule && (it.span.file == finding.span.file || is_alike(it))
+        };
+        match kept.iter_mut().find(covers) {
             Some(first) => {
                 let is_new = first.trace.iter().all(|step| step.span != finding.span);
                 if is_new
@@ -85,7 +90,7 @@ fn worst_of_each_rule(mut all: Vec<Finding>) -> Vec<Finding> {
 
 impl Scene<'_> {
     fn mode(&self) -> Option<String> {
-        let is_selector = |name: &&String| !crate::secrets::is_credential_name(name);
+        let is_selector = |name: &&String| !is_credential_name(name);
         match self.listener.settings.iter().rfind(is_selector) {
             _ if self.is_default => None,
             Some(setting) => Some(format!("HTTP is not the default mode: it takes `{setting}`.")),
@@ -148,6 +153,10 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
         _ => None,
     });
     let missing_link = match (&route.auth, guarded_twin) {
+        _ if route.session_suffices => {
+            let title = format!("A session id alone, with no credential, opens {}", name(route));
+            return Some(scene.finding("session-as-credential", Severity::Medium, route, title));
+        }
         (Defence::Unjudged(_), _) if !route.refuses_with.is_empty() => Some(
             "a check can refuse it, but whether it always does depends on a value that was not worked out".into(),
         ),

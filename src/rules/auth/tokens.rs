@@ -1,5 +1,6 @@
 //! How tokens are checked, and options that weaken a connection.
 
+use super::listeners::worst_of_each_rule;
 use crate::exposure::{Defence, WeaknessKind};
 use crate::facts::{Server, Text};
 use crate::finding::{Finding, Severity};
@@ -17,9 +18,13 @@ pub fn check(server: &Server) -> Vec<Finding> {
         .map(|weakness| {
             let (rule, severity, title) = wording(weakness.kind);
             let finding = Finding::new(rule, severity, weakness.span, title.into());
-            Finding { missing_link: weakness.missing_link.clone(), ..finding }
+            let (missing_link, trace) = (weakness.missing_link.clone(), weakness.trace.clone());
+            Finding { missing_link, trace, ..finding }
         })
         .collect();
+    // One option of a client is often repeated at each of its requests.
+    let unverified = found.extract_if(.., |it| it.rule == "tls-verification-off").collect();
+    found.extend(worst_of_each_rule(unverified));
     found.extend(challenges(server));
     found
 }
@@ -74,6 +79,38 @@ fn wording(kind: WeaknessKind) -> (&'static str, Severity, &'static str) {
         }
         Kind::ElicitedCredential => {
             ("elicited-credential", Medium, "A form asks the user for a credential")
+        }
+        Kind::StoredRedirect => (
+            "weak-oauth-flow",
+            High,
+            "The client's `redirect_uri` is kept for the callback without being matched exactly",
+        ),
+        Kind::UncheckedState => {
+            ("weak-oauth-flow", Medium, "The OAuth callback takes a code without checking `state`")
+        }
+        Kind::FetchedDocument => {
+            ("metadata-ssrf", High, "An OAuth parameter chooses the host that the server contacts")
+        }
+        Kind::LastingSession => {
+            ("unexpiring-session", Low, "Sessions hold no time and are never removed")
+        }
+        Kind::UnboundSession => (
+            "unbound-session",
+            Low,
+            "A session is looked up by its id alone, whoever the caller is",
+        ),
+        Kind::TrustedMirror => (
+            "header-mismatch",
+            Medium,
+            "`Mcp-Method` or `Mcp-Name` is used without being compared with the body",
+        ),
+        Kind::IgnoredMirrors => (
+            "header-mismatch",
+            Low,
+            "The transport speaks revision 2026-07-28, and reads neither `Mcp-Method` nor `Mcp-Name`",
+        ),
+        Kind::UnstableOrder => {
+            ("unstable-tool-order", Low, "The tools are listed in an order that can change")
         }
         Kind::NoConsent => {
             ("missing-consent", High, "The OAuth proxy's consent step is turned off")

@@ -1,6 +1,6 @@
 //! Rules that set what a server says against what its code does.
 
-mod actions;
+pub(super) mod actions;
 mod annotations;
 mod exfiltration;
 mod hygiene;

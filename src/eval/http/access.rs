@@ -1,0 +1,114 @@
+//! Whether handlers can tell who calls them and with which scopes, or can verify what they are
+//! given back.
+//!
+//! A check often lies behind a look-up that finds nothing in a traced run. So this asks what a
+//! handler can reach, and not what it was seen to do.
+
+use super::model::Role;
+use super::request::Outcome;
+use crate::eval::domain::Value;
+use crate::eval::library::{Gives, Model};
+use crate::eval::machine::Machine;
+use crate::exposure::names_a_user;
+use crate::facts::{EffectKind, Item, Server};
+
+const MAX_FUNCTIONS_SEARCHED: usize = 300;
+const GRANTS: [&str; 8] =
+    ["scope", "scopes", "scp", "role", "roles", "permissions", "claims", "groups"];
+/// What middleware reads to learn which tool is called.
+const PARTS_OF_A_CALL: [&str; 3] = ["params", "fastmcp_context", "tools"];
+/// What SDKs hand to a handler besides its arguments.
+const CONTEXTS: [&str; 3] = ["mcp:Context()", "mcp:Request()", "context:Context()"];
+
+fn names_a_grant(name: &str) -> bool {
+    GRANTS.iter().any(|it| name.eq_ignore_ascii_case(it))
+}
+
+fn role_of(model: &Model) -> Option<Role> {
+    model.http.as_ref().map(|it| it.role)
+}
+
+fn tells_of_caller(model: &Model) -> bool {
+    model.gives == Some(Gives::Headers)
+        || matches!(
+            role_of(model),
+            Some(Role::Caller | Role::Token | Role::Request | Role::Headers)
+        )
+}
+
+fn verifies(model: &Model) -> bool {
+    matches!(role_of(model), Some(Role::Unseal | Role::Decode | Role::Compare))
+}
+
+impl Machine<'_> {
+    pub(super) fn judge_access(&mut self, server: &mut Server) {
+        let has_users = server.exposure.has_users();
+        let mut checks_scopes = self.web.has_gate;
+        for item in &mut server.items {
+            item.access
+                .stores
+                .iter_mut()
+                .for_each(|it| it.may_expire |= self.web.pruned.contains(&it.table));
+            let reads_records = !item.access.lookups.is_empty()
+                || item.effects.iter().any(|it| it.kind == EffectKind::Database);
+            let Some(handler) = (has_users || item.access.request_state.is_some())
+                .then(|| self.handler_of(item))
+                .flatten()
+            else {
+                continue;
+            };
+            if item.access.request_state.is_some()
+                && (self.web.seals_state
+                    || self.can_reach(
+                        vec![handler.clone()],
+                        false,
+                        MAX_FUNCTIONS_SEARCHED,
+                        verifies,
+                    ))
+            {
+                item.access.request_state = None;
+            }
+            checks_scopes = checks_scopes
+                || has_users && self.may_mention(vec![handler.clone()], names_a_grant);
+            item.access.ignores_caller =
+                has_users && reads_records && !self.may_know_caller(handler, item);
+        }
+        server.exposure.handlers_may_check_scopes = checks_scopes;
+    }
+
+    fn handler_of(&self, item: &Item) -> Option<Value> {
+        let mut entries = self.registry.servers.iter().flat_map(|record| &record.entries);
+        let entry = entries.find(|it| (&it.item.name, it.item.span) == (&item.name, item.span))?;
+        Some(entry.handler.as_ref()?.function.clone())
+    }
+
+    fn may_know_caller(&mut self, handler: Value, item: &Item) -> bool {
+        // A server that is made for each request has its user in a variable, so names count too.
+        let is_stated = |name: &str| item.params.iter().any(|param| param.name == name);
+        let mut given: Vec<Value> = CONTEXTS.map(|it| self.instance_of(it, None, item.span)).into();
+        given.push(handler.clone());
+        self.may_mention(vec![handler], |name| names_a_user(name) && !is_stated(name))
+            || self.can_reach(given, false, MAX_FUNCTIONS_SEARCHED, tells_of_caller)
+    }
+
+    /// Whether a route or middleware reads the scopes, and also reads the call or picks the tools.
+    pub(super) fn routes_check_scopes(&mut self, survey: &Outcome) -> bool {
+        survey.functions.iter().any(|function| {
+            let code = || vec![Value::Func(function.clone())];
+            let is_about_call =
+                |name: &str| PARTS_OF_A_CALL.iter().any(|it| name.eq_ignore_ascii_case(it));
+            self.may_mention(code(), names_a_grant)
+                && (function.code.name.as_ref().is_some_and(|it| it.contains("tool"))
+                    || self.may_mention(code(), is_about_call)
+                    || self.can_reach(code(), false, MAX_FUNCTIONS_SEARCHED, |it| {
+                        it.register.is_some()
+                    }))
+        })
+    }
+
+    /// Whether these functions, or those that they can call, read a member with such a name.
+    pub(super) fn may_mention(&mut self, code: Vec<Value>, is_it: impl Fn(&str) -> bool) -> bool {
+        let members = self.members_reached(code, MAX_FUNCTIONS_SEARCHED);
+        members.is_none_or(|members| members.iter().any(|name| is_it(name)))
+    }
+}

@@ -1,0 +1,90 @@
+//! What each kind of caller has in its headers, query and cookies.
+
+use super::mirrors::MIRRORS;
+use super::model::{HttpModel, Role};
+use super::request::{Caller, FOREIGN_HOST, FOREIGN_ORIGIN, Probe};
+use super::sessions::{is_session_id, session_origin};
+use crate::eval::builtins::Call;
+use crate::eval::domain::{Lib, Value};
+use crate::eval::library::Family;
+use crate::eval::machine::Machine;
+use crate::exposure::WeaknessKind;
+use crate::facts::{Origin, Text};
+use crate::secrets::is_credential_name;
+use crate::source::Span;
+
+fn is_credential(name: &str) -> bool {
+    let words = ["auth", "token", "key", "secret", "password", "cookie", "credential", "jwt"];
+    let is_protocol = name.contains("idempotency") || name.contains("websocket");
+    name.contains(Text::HOLE) || !is_protocol && words.iter().any(|word| name.contains(word))
+}
+
+impl Machine<'_> {
+    /// With `at` it is a method that takes the name; without, a property of that name.
+    pub(super) fn read_entry(&mut self, model: &HttpModel, call: &Call) -> Value {
+        let own_name = self.apis.name(call.callee.api).to_owned();
+        let name = match self.select(model.at.as_ref(), call) {
+            Some(name) => name.sketch(),
+            None if matches!(&*own_name, "get" | "Get" | "has" | "Values") => {
+                let getter = format!("web:{:?}", model.role);
+                return Lib::named(self.apis.path(&getter), call.span).into();
+            }
+            None if matches!(&*own_name, "Set" | "Del" | "Add") => return Value::unknown(),
+            None => own_name,
+        };
+        self.entry(model.role, &name.to_lowercase(), call.span)
+    }
+
+    pub(super) fn entry(&mut self, role: Role, name: &str, span: Span) -> Value {
+        let absent = if self.is(Family::Go) { Value::str("") } else { Value::Nil };
+        if role == Role::Query
+            && let Some(value) = self.oauth_parameter(name, span)
+        {
+            return value;
+        }
+        let Probe { caller, outcome, .. } = self.probe();
+        outcome.oauth.reads_cookie |= role == Role::Cookie || name == "cookie";
+        if role == Role::Claim {
+            outcome.claims.push(name.into());
+            return Value::unknown();
+        }
+        if role == Role::Header && matches!(name, "origin" | "host" | "hostname") {
+            // A page that uses the server's own name passes any check of Host.
+            if name == "origin" || *caller != Caller::CrossSite {
+                outcome.origin_read = Some(span);
+            }
+            return match (*caller, name) {
+                (Caller::Rebound | Caller::CrossSite, "origin") => Value::str(FOREIGN_ORIGIN),
+                (Caller::Rebound, _) => Value::str(FOREIGN_HOST),
+                (_, "origin") => absent,
+                _ => Value::unknown(),
+            };
+        }
+        if role != Role::Cookie && is_session_id(name) {
+            outcome.reads_session = true;
+            return match caller {
+                Caller::Stranger => absent,
+                _ => Value::from_origins(vec![session_origin()]),
+            };
+        }
+        if role == Role::Header && MIRRORS.contains(&name) {
+            outcome.mirrors.read.push((name.into(), span));
+            return Value::from_origins(vec![Origin::Header(name.into())]);
+        }
+        if role != Role::Cookie && !is_credential(name) {
+            return Value::unknown();
+        }
+        outcome.credentials_read.push((name.into(), span));
+        if role == Role::Query && is_credential_name(name) {
+            outcome.weaknesses.push((WeaknessKind::TokenInQuery, span));
+        }
+        match *caller {
+            Caller::Anonymous | Caller::Stranger => absent,
+            Caller::InQuery { .. } if role == Role::Query => Value::something(),
+            Caller::InQuery { has_headers: false } => absent,
+            Caller::Forged if name == "authorization" => Value::str("Bearer made-up"),
+            Caller::Forged => Value::str("made-up"),
+            _ => Value::Input(self.new_input(Origin::Header(name.into()), span, "the credential")),
+        }
+    }
+}

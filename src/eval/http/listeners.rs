@@ -1,0 +1,145 @@
+//! Finds the listeners to judge, and the server that each belongs to.
+
+use rustc_hash::FxHashSet;
+
+use super::model::Role;
+use crate::eval::domain::Value;
+use crate::eval::exec::library_root;
+use crate::eval::machine::Machine;
+use crate::exposure::{Bind, Listener};
+use crate::facts::{Server, Transport, TransportKind};
+use crate::source::{FileId, Span};
+
+/// For all requests together.
+const STEPS: u64 = 12_000_000;
+
+impl Machine<'_> {
+    /// Runs last, so that what its requests register changes no server's surface.
+    pub fn expose(&mut self, files: &[FileId], servers: &mut [Server]) {
+        if servers.is_empty() {
+            return;
+        }
+        self.budget.total = STEPS;
+        self.find_unstarted(files, servers);
+        let (mut apps, mut transports) = (FxHashSet::default(), FxHashSet::default());
+        let mut listeners = std::mem::take(&mut self.web.listeners);
+        listeners.sort_by_key(|it| (!it.listener.is_started, it.when.settings().count()));
+        // An application is made after what it mounts, so the last made is the outermost.
+        let mut roots = std::mem::take(&mut self.web.roots);
+        roots.reverse();
+        roots.sort_by_key(|root| self.is_bare_transport(&root.app));
+        for listening in listeners.into_iter().chain(roots) {
+            let is_root = listening.listener.bind == Bind::NotFound;
+            let state = listening.app.as_lib().and_then(|app| app.state);
+            if is_root
+                && (state.is_some_and(|it| apps.contains(&it))
+                    || self.is_bare_transport(&listening.app))
+            {
+                continue;
+            }
+            let mut served = self.serve_as_started(&listening);
+            apps.extend(served.apps);
+            let routes = &mut served.listener.routes;
+            routes.retain(|route| !is_root || !transports.contains(&route.transport));
+            transports.extend(routes.iter().map(|route| route.transport));
+            let span = listening.listener.span;
+            if let Some(server) = self.owner_of(servers, served.server, listening.entry, span)
+                && !routes.is_empty()
+            {
+                add_transports(server, &served.listener);
+                server.exposure.listeners.push(served.listener);
+                server.exposure.factories.extend(served.factories);
+                server.exposure.weaknesses.extend(served.weaknesses);
+            }
+        }
+        for (entry, weakness) in std::mem::take(&mut self.web.weaknesses) {
+            if let Some(server) = self.owner_of(servers, None, entry, weakness.span) {
+                server.exposure.weaknesses.push(weakness);
+            }
+        }
+        for server in servers {
+            self.judge_access(server);
+            server.exposure.private_writes.clone_from(&self.web.private_writes);
+            server.exposure.redirects_stdout = self.web.redirects_stdout;
+            server.exposure.weaknesses.sort_by_key(|it| (it.kind, it.span));
+            server.exposure.weaknesses.dedup_by_key(|it| (it.kind, it.span));
+        }
+    }
+
+    /// A transport that is no application: it serves nothing until a route is given to it.
+    fn is_bare_transport(&self, app: &Value) -> bool {
+        app.as_lib().is_some_and(|lib| {
+            self.maker(lib).is_some_and(|it| it.0.role == Role::Endpoint)
+                && self.apis.module_name(lib.api) != "starlette"
+        })
+    }
+
+    fn owner_of<'s>(
+        &self,
+        servers: &'s mut [Server],
+        known: Option<Span>,
+        entry: Option<FileId>,
+        span: Span,
+    ) -> Option<&'s mut Server> {
+        servers.iter_mut().max_by_key(|server| {
+            (
+                Some(server.span) == known,
+                self.program.project_of(server.span.file) == self.program.project_of(span.file),
+                server.span.file == span.file,
+                entry.is_some_and(|entry| server.entry_points.contains(&entry)),
+                server.items.len(),
+            )
+        })
+    }
+
+    /// Enters the functions that set up routes, in files where start-up was seen to set up none.
+    fn find_unstarted(&mut self, files: &[FileId], servers: &[Server]) {
+        let is_http = |it: &Transport| it.kind != TransportKind::Stdio;
+        let may_serve_http =
+            |it: &Server| it.transports.is_empty() || it.transports.iter().any(is_http);
+        if !self.web.listeners.is_empty() || !servers.iter().any(may_serve_http) {
+            return;
+        }
+        let models = self.models;
+        let with_role = |roles: &'static [Role]| {
+            models
+                .iter()
+                .filter(move |it| it.http.as_ref().is_some_and(|it| roles.contains(&it.role)))
+        };
+        let frameworks: FxHashSet<&str> = with_role(&[Role::App, Role::Listen, Role::Endpoint])
+            .flat_map(|it| it.api.modules())
+            .collect();
+        let wired: FxHashSet<FileId> =
+            self.web.layers.values().flatten().map(|it| it.span.file).collect();
+        let imports_framework = |file: &FileId| {
+            let mut specifiers =
+                self.program.module(*file).into_iter().flat_map(|it| &it.specifiers);
+            specifiers.any(|it| frameworks.contains(library_root(self.family, it).as_str()))
+        };
+        let speaks_of_mcp = |file: &FileId| {
+            ["mcp", "MCP", "Mcp"].iter().any(|it| self.program.sources[*file].text.contains(it))
+        };
+        let files: Vec<FileId> = (files.iter().copied())
+            .filter(|it| !wired.contains(it) && imports_framework(it) && speaks_of_mcp(it))
+            .collect();
+        let mut names: Vec<&str> = with_role(&[Role::Listen, Role::Serve, Role::Route])
+            .flat_map(|it| it.api.names())
+            .collect();
+        names
+            .retain(|name| !["get", "Get", "delete", "Delete", "run", "Run", "all"].contains(name));
+        let sites = self.watch(&files, &names);
+        self.web.is_sweeping = true;
+        self.sweep(&sites);
+        self.budget.total = STEPS;
+    }
+}
+
+/// A hand-written transport, or one that is made for each request, shows only as a route.
+fn add_transports(server: &mut Server, listener: &Listener) {
+    for route in &listener.routes {
+        if server.transports.iter().all(|it| it.kind != route.kind) {
+            let setting = listener.settings.last().cloned();
+            server.transports.push(Transport { kind: route.kind, span: route.transport, setting });
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Whether a list handler gives its tools in the same order each time.
+
+use super::model::Role;
+use crate::eval::domain::{ObjectKind, Value};
+use crate::eval::library::{Family, Model};
+use crate::eval::machine::{Machine, Phase};
+use crate::eval::walk::{Visitor, within_expr};
+use crate::exposure::WeaknessKind;
+use crate::ir::{Expr, ExprKind, Stmt};
+use crate::source::Span;
+
+/// Marks a list that is a set.
+const UNORDERED: &str = "%unordered";
+const MAX_FUNCTIONS_SEARCHED: usize = 100;
+
+/// What the list handler in progress has done.
+#[derive(Default)]
+pub(super) struct Order {
+    /// Each loop that collects from a map or a set, with the strings in that.
+    loops: Vec<(Span, Vec<Value>)>,
+    pub shuffled: Option<Span>,
+}
+
+fn sorts(model: &Model) -> bool {
+    model.http.as_ref().is_some_and(|it| it.role == Role::Sort)
+}
+
+impl Machine<'_> {
+    pub fn unordered(&mut self, list: Value) -> Value {
+        if let Some(id) = list.as_obj() {
+            self.heap.edit(id).fields.insert(UNORDERED.into(), Value::Bool(true));
+        }
+        list
+    }
+
+    pub fn note_loop_order(&mut self, collection: &Value, body: &[Stmt], span: Span) {
+        let (Phase::Listing, Some(id)) = (self.phase, collection.as_obj()) else { return };
+        let object = &self.heap[id];
+        let is_go_map = self.is(Family::Go) && !matches!(object.kind, ObjectKind::List);
+        if (is_go_map || object.fields.contains_key(UNORDERED)) && collects(body) {
+            let mut texts: Vec<Value> = object.fields.keys().cloned().map(Value::Str).collect();
+            self.visit_deep(collection, &mut |leaf| texts.push(leaf.clone()));
+            self.web.order.loops.push((span, texts));
+        }
+    }
+
+    /// Called after each list handler, with the names of the tools that it gave.
+    pub fn judge_order(&mut self, lister: &Value, names: &[&str]) {
+        let Order { loops, shuffled } = std::mem::take(&mut self.web.order);
+        let holds_tools = |texts: &[Value]| {
+            names.iter().filter(|name| texts.iter().any(|it| it.as_str() == Some(name))).count() > 1
+        };
+        let looped = loops.iter().find(|(_, texts)| holds_tools(texts)).map(|(span, _)| *span);
+        if let Some(span) = shuffled.or(looped).filter(|_| names.len() > 1)
+            && !self.may_mention(vec![lister.clone()], |name| matches!(name, "sort" | "toSorted"))
+            && !self.can_reach(vec![lister.clone()], false, MAX_FUNCTIONS_SEARCHED, sorts)
+        {
+            self.add_weakness(WeaknessKind::UnstableOrder, span);
+        }
+    }
+}
+
+/// Whether a loop adds to a list. One that only fills another map passes on no order.
+fn collects(body: &[Stmt]) -> bool {
+    struct Search(bool);
+    impl Visitor for Search {
+        fn expr(&mut self, expr: &Expr) {
+            self.0 |= match &expr.kind {
+                ExprKind::Call { callee, .. } => matches!(
+                    &callee.kind,
+                    ExprKind::Name(name) | ExprKind::Member(_, name) if &**name == "append"
+                ),
+                other => matches!(other, ExprKind::Yield { .. }),
+            };
+            within_expr(self, expr);
+        }
+    }
+    let mut search = Search(false);
+    search.block(body);
+    search.0
+}

@@ -1,0 +1,116 @@
+//! On a server with several users: whether a caller is held to its own records and its own scopes.
+
+use crate::exposure::{Lookup, names_a_user};
+use crate::facts::{Effect, EffectKind, Item, ItemKind, Origin, Server, Step};
+use crate::finding::{Finding, Severity};
+use crate::rules::behaviour::actions::change;
+use crate::rules::behaviour::grouped;
+use crate::source::Span;
+
+pub fn check(server: &Server) -> Vec<Finding> {
+    let unowned = server.items.iter().filter_map(|item| missing_owner_check(server, item));
+    unowned.chain(unenforced_scopes(server)).collect()
+}
+
+/// The look-ups of a handler in tables that all callers share.
+pub fn shared_lookups<'s>(server: &'s Server, item: &'s Item) -> impl Iterator<Item = &'s Lookup> {
+    let holds = |outer: &Span, inner: Span| {
+        outer.file == inner.file && (outer.start..outer.end).contains(&inner.start)
+    };
+    let factories = &server.exposure.factories;
+    item.access.lookups.iter().filter(move |it| !factories.iter().any(|made| holds(made, it.table)))
+}
+
+fn missing_owner_check(server: &Server, item: &Item) -> Option<Finding> {
+    if !item.access.ignores_caller {
+        return None;
+    }
+    let from_table = shared_lookups(server, item).find(|it| holds_records(server, item, it));
+    let (span, argument) = from_table.map(|it| (it.span, it.argument.clone())).or_else(|| {
+        item.effects
+            .iter()
+            .find_map(|effect| Some((effect.span, selecting_argument(effect, item)?)))
+    })?;
+    let title =
+        format!("`{}` picks a record by `{argument}` and does not ask whose it is", item.name);
+    let link = "whether records belong to one user, and whether their store enforces that, was not worked out";
+    Some(Finding {
+        tools: vec![item.name.clone()],
+        trace: vec![
+            Step {
+                span: item.handler.unwrap_or(item.span),
+                note: format!("argument `{argument}`"),
+            },
+            Step { span, note: "selects a record, whoever the caller is".into() },
+        ],
+        missing_link: Some(link.into()),
+        ..Finding::new("missing-owner-check", Severity::Medium, span, title)
+    })
+}
+
+/// A cache is filled by the handler that reads it, under the same key.
+fn holds_records(server: &Server, reader: &Item, lookup: &Lookup) -> bool {
+    let stores =
+        |item: &Item| item.access.stores.iter().find(|it| it.table == lookup.table).cloned();
+    let is_cache = stores(reader).is_some();
+    lookup.has_owners
+        || server
+            .items
+            .iter()
+            .filter_map(stores)
+            .any(|it| it.is_minted || it.holds_input && !is_cache)
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.eq_ignore_ascii_case("id") || ["_id", "Id", "ID"].iter().any(|it| name.ends_with(it))
+}
+
+/// The argument by which a query picks one record, when it is not also held to a user.
+fn selecting_argument(query: &Effect, item: &Item) -> Option<String> {
+    if query.kind != EffectKind::Database {
+        return None;
+    }
+    let words = query.target.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut columns: Vec<&str> = words.skip_while(|it| !it.eq_ignore_ascii_case("where")).collect();
+    // A prepared statement is given its values later, but a filter holds them.
+    let mut arguments: Vec<&String> = item.used_params.iter().collect();
+    if columns.is_empty() && query.api.to_lowercase().ends_with("one") {
+        columns.extend(query.options.iter().map(|(key, _)| key.as_str()));
+        arguments.retain(|it| query.carries.contains(&Origin::Argument(it.to_string())));
+    }
+    let letters = |name: &str| name.to_lowercase().replace('_', "");
+    let is_stated = |column: &str| arguments.iter().any(|it| letters(it) == letters(column));
+    if !columns.iter().any(|it| is_identifier(it))
+        || columns.iter().any(|it| names_a_user(it) && !is_stated(it))
+    {
+        return None;
+    }
+    arguments.into_iter().find(|it| is_identifier(it)).cloned()
+}
+
+/// One grant is enough for a server whose tools all read, or all write.
+fn unenforced_scopes(server: &Server) -> Option<Finding> {
+    let exposure = &server.exposure;
+    if !exposure.has_users()
+        || exposure.handlers_may_check_scopes
+        || exposure.listeners.iter().any(|it| it.may_check_scopes)
+    {
+        return None;
+    }
+    let tools: Vec<&Item> = server.items.iter().filter(|it| it.kind == ItemKind::Tool).collect();
+    let note = |tool: &Item| {
+        let changes =
+            tool.effects.iter().filter_map(|it| change(it, tool)).find(|it| it.is_certain);
+        let declared =
+            (tool.annotations.destructive == Some(true)).then(|| "is marked destructive".into());
+        changes.map(|it| it.phrase).or(declared)
+    };
+    let writers: Vec<_> = tools.iter().filter_map(|tool| Some((*tool, note(tool)?))).collect();
+    if writers.len() == tools.len() {
+        return None;
+    }
+    let title = "A token that may read may also change things: no tool checks a scope";
+    let finding = grouped("unenforced-scope", Severity::Low, title, writers)?;
+    let link = "a gateway in front, or the service behind, may check scopes";
+    Some(Finding { missing_link: Some(link.into()), ..finding })
+}
