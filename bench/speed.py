@@ -17,6 +17,7 @@ from measure import Command, Cost, measure, review_command, typical
 
 ROWS = ("parse", "semgrep", "agent-shield", "one-file", "memory", "scaling")
 NO_NETWORK = ("unshare", "--net", "--map-root-user")
+PEERS = {"semgrep": 20, "agent-shield": 2}  # With how many times faster we aim to be.
 TIMEOUT = 1800
 START_UP_RUNS = 41
 BASE_FILES = 500
@@ -39,6 +40,8 @@ class Server:
     language: str
     folder: Path
     costs: dict[str, Cost] = field(default_factory=dict)
+    # The peers that ran out of time, whose cost is what they had taken by then.
+    stopped: set[str] = field(default_factory=set)
 
 
 def servers(args: argparse.Namespace) -> Iterator[Server]:
@@ -91,15 +94,23 @@ def measure_server(args: argparse.Namespace, server: Server) -> None:
     for turn in range(args.runs):
         for program, command in chosen.items():
             # Semgrep takes long enough for one run to be steady.
-            if program != "semgrep" or turn == 0:
-                runs[program].append(measure(command, TIMEOUT))
+            if program in server.stopped or (program == "semgrep" and turn > 0):
+                continue
+            timeout = args.peer_timeout if program in PEERS else TIMEOUT
+            cost = measure(command, timeout)
+            runs[program].append(cost)
+            if program in PEERS and cost.code < 0 and cost.wall >= timeout:
+                server.stopped.add(program)
     cells = []
     for program, costs in runs.items():
         cost = typical(costs)
-        if cost.code in REPORTED[program]:
+        if program in server.stopped:
+            server.costs[program] = cost
+            cells.append(f"{program} stopped after {args.peer_timeout:g} s")
+        elif cost.code in REPORTED[program]:
             server.costs[program] = cost
             cells.append(f"{program} {cost.wall:.3f} s, {cost.cpu:.3f} CPU, {cost.peak_mb:.0f} MB")
-        elif program in ("ours", "parse"):
+        elif program not in PEERS:
             sys.exit(f"{chosen[program][0]} ended with {cost.code} on {server.name}")
         else:
             cells.append(f"{program} gave no report (exit {cost.code})")
@@ -112,15 +123,27 @@ def against_parsing(measured: list[Server]) -> Result:
     return Result("CPU time against only parsing", figure, "at most 2x", ours <= 2 * parse)
 
 
-def against_peer(measured: list[Server], peer: str, factor: int) -> Result:
-    """A server on which the peer gave no report counts for neither side."""
-    shared = [server for server in measured if peer in server.costs]
+def lead(shared: list[Server], peer: str) -> tuple[float, str]:
+    """How many times faster we are, as a number and in words."""
+    if not shared:
+        return 0, "it reported on no server"
     ours, theirs = (sum(it.costs[name].wall for it in shared) for name in ("ours", peer))
-    figure = "it reported on no server"
-    if shared:
-        figure = f"{theirs / ours:.1f}x faster ({ours:.2f} s against {theirs:.2f} s)"
+    return theirs / ours, f"{theirs / ours:.1f}x faster ({ours:.2f} s against {theirs:.2f} s)"
+
+
+def against_peer(measured: list[Server], peer: str, factor: int) -> Result:
+    """A server on which the peer failed counts for neither side.
+
+    One on which it was stopped counts with the time it had taken, which can only understate our
+    lead. As that one server may make up most of the lead, the rest are given alone too.
+    """
+    shared = [server for server in measured if peer in server.costs]
+    finished = [server for server in shared if peer not in server.stopped]
+    ratio, figure = lead(shared, peer)
+    if stopped := len(shared) - len(finished):
+        figure = f"at least {figure}; without the {stopped} stopped, {lead(finished, peer)[1]}"
     title = f"Wall time against {peer}, {len(shared)} servers"
-    return Result(title, figure, f"at least {factor}x", bool(shared) and theirs >= factor * ours)
+    return Result(title, figure, f"at least {factor}x", ratio >= factor)
 
 
 def peak_memory(measured: list[Server]) -> Result:
@@ -174,7 +197,7 @@ def results(args: argparse.Namespace) -> Iterator[Result]:
         measure_server(args, server)
     if "parse" in args.rows:
         yield against_parsing(measured)
-    for peer, factor in (("semgrep", 20), ("agent-shield", 2)):
+    for peer, factor in PEERS.items():
         if peer in args.rows:
             yield against_peer(measured, peer, factor)
     if "one-file" in args.rows:
@@ -194,6 +217,13 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--semgrep", type=Path, help="the `semgrep` program")
     parser.add_argument("--semgrep-rules", type=Path, help="a checkout of semgrep/semgrep-rules")
     parser.add_argument("--agent-shield", type=Path, help="the `agentshield` program")
+    parser.add_argument(
+        "--peer-timeout",
+        type=float,
+        default=TIMEOUT,
+        metavar="SECONDS",
+        help="after which a peer is stopped, and counted as having taken that long",
+    )
     parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
     parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
     parser.add_argument("--clones", type=Path, default=Path("clones"))
@@ -214,6 +244,8 @@ def arguments() -> argparse.Namespace:
         setattr(args, name, path.absolute())
     if args.runs < 1:
         parser.error("--runs must be at least 1")
+    if args.peer_timeout <= 0:
+        parser.error("--peer-timeout must be above 0")
     return args
 
 
