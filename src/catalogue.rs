@@ -92,6 +92,12 @@ static REFERENCES: LazyLock<BTreeMap<String, Reference>> = LazyLock::new(|| {
     toml::from_str(include_str!("../rules/references.toml")).expect("the references are tested")
 });
 
+/// Reads the data ahead of its first use.
+pub fn prepare() {
+    LazyLock::force(&RULES);
+    LazyLock::force(&REFERENCES);
+}
+
 pub fn rules() -> &'static [Rule] {
     &RULES
 }

@@ -15,6 +15,7 @@ mod ir;
 mod link;
 mod load;
 mod lower;
+mod memo;
 mod patch;
 mod report;
 mod review;
@@ -52,6 +53,9 @@ fn with_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> 
 }
 
 fn review_target(mut target: load::Target, options: &Options) -> Result<Review, Error> {
+    // A spare thread reads the rules while this one reads the target.
+    rayon::spawn(rules::prepare);
+    rayon::spawn(catalogue::prepare);
     target.look_up(&options.lookups);
     review_program(&link::link(&mut target), options)
 }

@@ -18,14 +18,14 @@ mod versions;
 mod workspace;
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use crate::ir::Module;
-use crate::load::manifest::Ecosystem;
+use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
+use crate::memo::Memo;
 use crate::source::{FileId, Language, Sources};
 pub use own::could_run;
 pub use reuse::Lowered;
@@ -44,7 +44,11 @@ pub struct Program<'t> {
     other: Vec<FileId>,
     entry_points: Vec<(FileId, Option<String>)>,
     /// The files of Go packages by folder, since each of them asks for all the others.
-    packages: Mutex<FxHashMap<String, Vec<FileId>>>,
+    packages: Memo<String, Vec<FileId>>,
+    resolutions: Memo<(FileId, String), Resolution>,
+    /// The manifest that starts the project of each folder.
+    projects: Memo<(String, Ecosystem), Option<FileId>>,
+    versions: Memo<(FileId, String), Option<Versions>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,8 +109,21 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     let mut seen = BTreeSet::new();
     entry_points.retain(|entry| seen.insert(entry.clone()));
     let (own, other) = (own.into_iter().collect(), other.into_iter().collect());
-    let (sources, packages) = (&target.sources, Mutex::default());
-    Program { target, sources, modules, workspace, own, other, entry_points, packages }
+    let (packages, resolutions, projects, versions) = Default::default();
+    let sources = &target.sources;
+    Program {
+        target,
+        sources,
+        modules,
+        workspace,
+        own,
+        other,
+        entry_points,
+        packages,
+        resolutions,
+        projects,
+        versions,
+    }
 }
 
 /// Lowers the files and all that they import, a wave at a time, and returns them all.
@@ -177,11 +194,10 @@ impl Program<'_> {
     }
 
     /// Works for any specifier, a computed one too. Python's may start with dots.
-    /// It is not cached, and takes some microseconds.
     pub fn resolve(&self, from: FileId, specifier: &str) -> Resolution {
-        self.module(from).map_or(Resolution::Library, |module| {
-            resolve(&self.target.view(), &self.workspace, module, specifier)
-        })
+        let Some(module) = self.module(from) else { return Resolution::Library };
+        let find = || resolve(&self.target.view(), &self.workspace, module, specifier);
+        self.resolutions.get((from, specifier.to_owned()), find)
     }
 
     /// The target's own source files, sorted: no tests, examples, vendored code, or build output
@@ -207,9 +223,7 @@ impl Program<'_> {
             return vec![file];
         }
         let folder = view.folder_of(file);
-        let mut packages = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut files =
-            packages.entry(folder.into()).or_insert_with(|| go::files_in(&view, folder)).clone();
+        let mut files = self.packages.get(folder.to_owned(), || go::files_in(&view, folder));
         if let Err(place) = files.binary_search(&file) {
             files.insert(place, file);
         }
@@ -221,24 +235,25 @@ impl Program<'_> {
     pub fn project_of(&self, file: FileId) -> &str {
         let view = self.target.view();
         let ecosystem = self.sources[file].language.map(Ecosystem::of).unwrap_or_default();
-        let mut manifests = view.manifests_above(view.folder_of(file), ecosystem);
-        // A `package.json` that only sets the module type does not start a project.
-        let nearest = manifests.find(|it| it.name.is_some() || !it.dependencies.is_empty());
-        let folder = nearest.map_or("", |manifest| view.folder_of(manifest.file));
+        let start = view.folder_of(file);
+        let nearest = self.projects.get((start.to_owned(), ecosystem), || {
+            let mut manifests = view.manifests_above(start, ecosystem);
+            // A `package.json` that only sets the module type does not start a project.
+            manifests.find(|it| it.name.is_some() || !it.dependencies.is_empty()).map(|it| it.file)
+        });
+        let folder = nearest.map_or("", |manifest| view.folder_of(manifest));
         if folder.ends_with(".dist-info") { paths::folder(folder) } else { folder }
     }
 
     /// The nearest manifest that names the package that a source file belongs to.
-    pub fn manifest_of(
-        &self,
-        file: FileId,
-    ) -> Option<std::sync::Arc<crate::load::manifest::Manifest>> {
+    pub fn manifest_of(&self, file: FileId) -> Option<Arc<Manifest>> {
         let (view, ecosystem) = (self.target.view(), Ecosystem::of(self.sources[file].language?));
         view.manifests_above(view.folder_of(file), ecosystem).find(|it| it.name.is_some())
     }
 
     /// The versions of a dependency that the project of this file can be installed with.
     pub fn version_of(&self, file: FileId, package: &str) -> Option<Versions> {
-        versions::of(&self.target.view(), file, package)
+        let find = || versions::of(&self.target.view(), file, package);
+        self.versions.get((file, package.to_owned()), find)
     }
 }

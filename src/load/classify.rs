@@ -142,5 +142,6 @@ pub fn folder_by_content(name: &str, listing: &Listing) -> Folder {
 
 /// Whether a list of words separated by spaces holds this one.
 pub fn has_word(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    // A search of the whole list is far quicker than splitting it, and mostly finds nothing.
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }

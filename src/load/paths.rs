@@ -22,6 +22,12 @@ impl Layout {
         if relative.starts_with('/') {
             return None;
         }
+        if is_plain(folder) && is_plain(relative) && !relative.is_empty() {
+            return Some(child(folder, relative));
+        }
+        if is_plain(folder) && !folder.is_empty() && relative == ".." {
+            return Some(self::folder(folder).to_owned());
+        }
         let full = self.components(folder, relative)?;
         let shared = full.iter().zip(&self.prefix).take_while(|(a, b)| *a == b).count();
         let mut path = vec![".."; self.prefix.len() - shared];
@@ -58,6 +64,15 @@ impl Layout {
     }
 }
 
+/// Whether a path has only names in it, so that there is nothing to shorten.
+fn is_plain(path: &str) -> bool {
+    path.is_empty()
+        || path
+            .as_bytes()
+            .split(|&byte| byte == b'/')
+            .all(|part| !matches!(part, b"" | b"." | b".."))
+}
+
 pub fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split('/').filter(|part| !matches!(*part, "" | "."))
 }
@@ -84,7 +99,7 @@ pub fn without_extension(path: &str) -> &str {
 }
 
 pub fn child(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
 
 pub fn is_outside(path: &str) -> bool {

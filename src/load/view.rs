@@ -2,9 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::lockfile;
@@ -12,6 +11,7 @@ use super::manifest::{self, Ecosystem, Manifest};
 use super::paths::{self, Layout};
 use super::tree::{Entry, Listing};
 use super::{Target, walk};
+use crate::memo::Memo;
 use crate::source::{FileId, Language, Sources};
 
 const MAX_LINK_HOPS: usize = 8;
@@ -116,17 +116,15 @@ impl<'t> View<'t> {
     /// The content of a TOML file, or of a JSON file, which may have comments.
     pub fn document(&self, file: FileId) -> Option<Arc<Value>> {
         let source = &self.sources[file];
-        cached(&self.target.documents.values, file, || manifest::parse_document(source))
+        self.target.documents.values.get(file, || manifest::parse_document(source).map(Arc::new))
     }
 
     pub fn manifest(&self, file: FileId) -> Option<Arc<Manifest>> {
-        cached(&self.target.documents.manifests, file, || manifest::parse(self, file))
+        self.target.documents.manifests.get(file, || manifest::parse(self, file).map(Arc::new))
     }
 
     pub fn lock(&self, file: FileId) -> Arc<lockfile::Parsed> {
-        let parsed =
-            cached(&self.target.documents.locks, file, || Some(lockfile::parse(self, file)));
-        parsed.unwrap_or_else(|| Arc::new(Err(String::new())))
+        self.target.documents.locks.get(file, || Arc::new(lockfile::parse(self, file)))
     }
 
     pub fn licence_file(&self, folder: &str) -> Option<FileId> {
@@ -191,6 +189,11 @@ impl<'t> View<'t> {
     /// Goes one name at a time through the listings, so the system never follows a link for us.
     /// A link that stays inside the tree is another name for what it points to.
     fn locate(&self, path: &str, hops: usize) -> Place {
+        // Resolving an import tries many names that a known folder does not have.
+        let (name, folder) = (paths::name(path), self.target.listings.get(paths::folder(path)));
+        if !matches!(name, "" | "." | "..") && folder.is_some_and(|it| !it.contains_key(name)) {
+            return Place::Nothing;
+        }
         let mut at = String::new();
         let mut parts = paths::parts(path).peekable();
         while let Some(part) = parts.next() {
@@ -223,22 +226,10 @@ impl<'t> View<'t> {
     }
 }
 
-type Cache<T> = Mutex<FxHashMap<FileId, Option<Arc<T>>>>;
-
 /// What files parse to. It depends on their text alone, so the order of asking does not matter.
 #[derive(Debug, Default)]
 pub(super) struct Documents {
-    values: Cache<Value>,
-    manifests: Cache<Manifest>,
-    locks: Cache<lockfile::Parsed>,
-}
-
-fn cached<T>(cache: &Cache<T>, file: FileId, make: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {
-    let lock = || cache.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = lock().get(&file) {
-        return known.clone();
-    }
-    let made = make().map(Arc::new);
-    lock().insert(file, made.clone());
-    made
+    values: Memo<FileId, Option<Arc<Value>>>,
+    manifests: Memo<FileId, Option<Arc<Manifest>>>,
+    locks: Memo<FileId, Arc<lockfile::Parsed>>,
 }

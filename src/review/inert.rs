@@ -122,6 +122,9 @@ impl<'a> Scrubber<'a> {
 
 /// Writes control and invisible characters as `<U+202E>`.
 pub fn reveal(raw: &str) -> String {
+    if raw.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return raw.to_owned();
+    }
     let mut shown = String::with_capacity(raw.len());
     let mut previous = ' ';
     for character in raw.chars() {

@@ -21,6 +21,11 @@ pub struct Context<'a> {
 const FAMILIES: &[fn(&Context, &mut Results)] =
     &[flows::check, text::check, supply::check, behaviour::check, secrets::check, auth::check];
 
+/// Reads the rules' data ahead of its first use.
+pub fn prepare() {
+    text::language::prepare();
+}
+
 pub fn check(context: &Context) -> Results {
     let mut results = Results::default();
     for family in FAMILIES {

@@ -6,6 +6,49 @@ use super::{Certainty, Secret, end_of, is_placeholder, is_random};
 
 const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "pwd"];
 
+const ENDINGS: [&str; 15] = [
+    "key",
+    "token",
+    "secret",
+    "authorization",
+    "credential",
+    "credentials",
+    "cookie",
+    "_pat",
+    "_pass",
+    "_dsn",
+    "_auth",
+    "secret_id",
+    "connection_string",
+    "database_url",
+    "database_uri",
+];
+
+/// Whether any of the endings above ends in two given letters. Nearly every word of a target is
+/// turned away by this.
+static FINAL_PAIRS: [[bool; 32]; 32] = {
+    let (mut pairs, mut at) = ([[false; 32]; 32], 0);
+    while at < PASSWORDS.len() + ENDINGS.len() {
+        let ending =
+            if at < PASSWORDS.len() { PASSWORDS[at] } else { ENDINGS[at - PASSWORDS.len()] };
+        if let [.., first, second] = *ending.as_bytes() {
+            pairs[letter(first)][letter(second)] = true;
+        }
+        at += 1;
+    }
+    pairs
+};
+
+/// A letter's place in the alphabet, whatever its case.
+const fn letter(byte: u8) -> usize {
+    byte as usize % 32
+}
+
+fn ends_like_a_credential(name: &str) -> bool {
+    matches!(*name.as_bytes(), [.., first, second] if FINAL_PAIRS[letter(first)][letter(second)])
+        && PASSWORDS.iter().chain(&ENDINGS).any(|ending| ends_with(name, ending))
+}
+
 fn ends_with(name: &str, ending: &str) -> bool {
     name.get(name.len().wrapping_sub(ending.len())..)
         .is_some_and(|it| it.eq_ignore_ascii_case(ending))
@@ -19,23 +62,6 @@ fn is_date(value: &str) -> bool {
 
 /// Whether a variable, key or header of this name holds a credential.
 pub fn is_credential_name(name: &str) -> bool {
-    const ENDINGS: [&str; 15] = [
-        "key",
-        "token",
-        "secret",
-        "authorization",
-        "credential",
-        "credentials",
-        "cookie",
-        "_pat",
-        "_pass",
-        "_dsn",
-        "_auth",
-        "secret_id",
-        "connection_string",
-        "database_url",
-        "database_uri",
-    ];
     const NOT_SECRET: [&str; 22] = [
         "public",
         "publishable",
@@ -60,10 +86,7 @@ pub fn is_credential_name(name: &str) -> bool {
         "storage",
         "hot",
     ];
-    if name == "PWD"
-        || name == "OLDPWD"
-        || !PASSWORDS.iter().chain(&ENDINGS).any(|end| ends_with(name, end))
-    {
+    if !ends_like_a_credential(name) || name == "PWD" || name == "OLDPWD" {
         return false;
     }
     let lower = name.to_ascii_lowercase();
@@ -89,9 +112,11 @@ pub fn is_credential_name(name: &str) -> bool {
 pub fn after(text: &str, word: Range<usize>) -> Option<Secret> {
     let name = &text[word.clone()];
     let is_scheme = name == "Bearer";
-    if !is_scheme && !is_credential_name(name) {
-        return None;
-    }
+    (is_scheme || is_credential_name(name)).then(|| value_after(text, word, is_scheme))?
+}
+
+fn value_after(text: &str, word: Range<usize>, is_scheme: bool) -> Option<Secret> {
+    let name = &text[word.clone()];
     let mut rest = text[word.end..].trim_start_matches(['"', '\'', '\\', ']', ')', ' ']);
     for annotation in [": str", ": string", "string"] {
         rest = rest

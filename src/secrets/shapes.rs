@@ -1,7 +1,9 @@
 //! Credentials that are known by their form.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::{
@@ -38,6 +40,11 @@ fn secret(text: &str, bytes: Range<usize>, kind: &'static str, certainty: Certai
 }
 
 fn token(text: &str, start: usize) -> Option<Secret> {
+    static OPENINGS: LazyLock<FxHashSet<[u8; 3]>> = LazyLock::new(|| {
+        let prefixes = KNOWLEDGE.tokens.iter().flat_map(|token| &token.prefixes);
+        prefixes.map(|it| *it.as_bytes().first_chunk().expect("no prefix is shorter")).collect()
+    });
+    OPENINGS.get(text.as_bytes()[start..].first_chunk::<3>()?)?;
     KNOWLEDGE.tokens.iter().find_map(|token| {
         let prefix = token.prefixes.iter().find(|prefix| text[start..].starts_with(*prefix))?;
         let body = start + prefix.len()..word_end(text, start + prefix.len());

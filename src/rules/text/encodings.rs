@@ -29,8 +29,11 @@ pub fn printable(text: &str) -> Vec<Decoded> {
         ("escapes", "\\&#;", escapes),
     ];
     let mut found = Vec::new();
-    for (encoding, marks, decode) in SCHEMES {
-        let long = runs(text, |c| c.is_ascii_alphanumeric() || marks.contains(c));
+    let has_long_word = text.split_ascii_whitespace().any(|word| word.len() >= SHORTEST);
+    for (encoding, marks, decode) in SCHEMES.into_iter().filter(|_| has_long_word) {
+        let long = runs(text, |c| {
+            c.is_ascii_alphanumeric() || c.is_ascii_punctuation() && marks.contains(c)
+        });
         for bytes in long.filter(|run| run.len() >= SHORTEST) {
             let decoded = decode(&text[bytes.clone()]).and_then(readable);
             found.extend(decoded.map(|text| Decoded { bytes, encoding, text }));

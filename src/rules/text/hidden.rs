@@ -99,6 +99,9 @@ fn invisible(text: &str) -> Vec<Hiding> {
     let is_unseen = |c: char| {
         is_invisible(c) || is_private(c) || c.is_control() && !c.is_whitespace() && c != '\u{1B}'
     };
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return Vec::new();
+    }
     let has_right_to_left = text.contains(is_right_to_left);
     let odd: Vec<_> = runs(text, is_unseen)
         .filter(|run| !is_typography(&text[..run.start], &text[run.clone()], has_right_to_left))
@@ -175,7 +178,7 @@ fn is_typography(before: &str, run: &str, has_right_to_left: bool) -> bool {
 fn escapes(text: &str, is_result: bool) -> Vec<Hiding> {
     const INTRODUCERS: [&str; 5] = ["\u{1B}", "\\x1b", "\\u001b", "\\033", "\\e"];
     let mut found = Vec::new();
-    for introducer in INTRODUCERS {
+    for introducer in INTRODUCERS.into_iter().filter(|it| text.contains(it)) {
         for (at, _) in text.match_indices(introducer) {
             let rest = &text[at + introducer.len()..];
             let rest = rest.split(introducer).next().unwrap_or_default();
@@ -211,7 +214,7 @@ fn markup(text: &str, is_result: bool) -> Vec<Hiding> {
         ("font-size:0", "</", STYLED),
     ];
     let mut found = Vec::new();
-    for (open, close, says) in WRAPPERS {
+    for (open, close, says) in WRAPPERS.into_iter().filter(|it| text.contains(it.0)) {
         let mut from = 0;
         while let Some(start) = text[from..].find(open).map(|at| from + at) {
             let inside = text[start + open.len()..].split(close).next().unwrap_or_default();

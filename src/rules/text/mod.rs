@@ -8,6 +8,9 @@ mod passages;
 mod reviewer;
 mod wording;
 
+use rustc_hash::FxHashMap;
+
+use passages::Owner;
 pub(super) use passages::{Passage, passages};
 
 use super::Context;
@@ -18,12 +21,15 @@ pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {
         let tools = server.items.iter().map(|item| item.name.to_lowercase()).collect();
         let mut found = names::check(server);
+        let mut owners = FxHashMap::default();
         for passage in passages(server) {
-            passage.with_names(&tools, |names| {
-                let judgement = language::judge(&passage.text.value, names);
-                found.extend(hidden::check(&passage, &judgement, names, sources));
-                found.extend(wording::check(&passage, &judgement, sources));
+            let owner = passage.items.first().map(|&item| {
+                &*owners.entry(std::ptr::from_ref(item)).or_insert_with(|| Owner::of(item))
             });
+            let names = passage.names(owner, &tools);
+            let judgement = language::judge(&passage.text.value, &names);
+            found.extend(hidden::check(&passage, &judgement, &names, sources));
+            found.extend(wording::check(&passage, &judgement, sources));
         }
         results.add(index, super::behaviour::merged(found));
     }

@@ -31,14 +31,15 @@ pub fn check(server: &Server) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut seen: FxHashMap<String, &Item> = FxHashMap::default();
     let mut colliding = Vec::new();
+    let common: Vec<_> = COMMON.iter().map(|name| (*name, appearance(name))).collect();
     for tool in server.items.iter().filter(|item| item.kind == ItemKind::Tool && !item.unlisted) {
         let name = &tool.name;
         let looks = appearance(name);
-        let imitated = COMMON.iter().find(|common| **common != name && appearance(common) == looks);
+        let imitated = common.iter().find(|common| common.0 != name && common.1 == looks);
         if let Some(first) = seen.get(&looks) {
             findings.extend(clash(first, tool, server.language.is_none()));
         } else if imitated.is_some() || !name.is_ascii() && looks.is_ascii() && !has_accents(name) {
-            let model = imitated.map_or("a plain name".into(), |common| format!("`{common}`"));
+            let model = imitated.map_or("a plain name".into(), |(common, _)| format!("`{common}`"));
             findings.push(about(
                 tool,
                 Severity::High,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::language::{self, Names};
+use super::language::{self, Names, Topic};
 use crate::facts::{Item, ItemKind, Param, Server, Step, Text};
 use crate::finding::{Finding, Severity};
 use crate::source::{Sources, Span};
@@ -69,24 +69,39 @@ fn name_as_prose<'a>(name: &str, item: &'a Item) -> Option<Passage<'a>> {
     Some(Passage { text, place: Place::Name, items: vec![item] })
 }
 
+/// What the texts of one tool, resource or prompt are read against.
+pub struct Owner {
+    /// In lower case, like the parameters. Only a tool has either.
+    tool: Option<String>,
+    parameters: Vec<String>,
+    topic: Topic,
+}
+
+impl Owner {
+    pub fn of(item: &Item) -> Self {
+        let tool = Some(item).filter(|item| item.kind == ItemKind::Tool);
+        let params = tool.into_iter().flat_map(|tool| &tool.params).take(MOST_PARAMETERS);
+        Self {
+            tool: tool.map(|tool| tool.name.to_lowercase()),
+            parameters: params.map(|param| param.name.to_lowercase()).collect(),
+            topic: Topic::of(&language::purpose(item)),
+        }
+    }
+}
+
 impl Passage<'_> {
-    pub fn with_names(&self, tools: &FxHashSet<String>, judge: impl FnOnce(&Names)) {
-        // Results, prompts and instructions may fairly direct the use of any of the server's tools.
-        let item = self.items.first().filter(|item| item.kind == ItemKind::Tool);
-        let own = item.filter(|_| !self.is_result()).map(|item| item.name.to_lowercase());
-        let params = item.into_iter().flat_map(|item| &item.params).take(MOST_PARAMETERS);
-        let parameters: Vec<_> = params.map(|param| param.name.to_lowercase()).collect();
-        let purpose = self.items.first().map(|item| language::purpose(item)).unwrap_or_default();
-        // The description of a switch says what it does; that of a string says what to put in it.
-        let is_bare = matches!(self.place, Place::Parameter(param) if param.type_name.as_deref() == Some("string"));
-        judge(&Names {
-            is_bare,
+    pub fn names<'n>(&self, owner: Option<&'n Owner>, tools: &'n FxHashSet<String>) -> Names<'n> {
+        let is_string = |param: &Param| param.type_name.as_deref() == Some("string");
+        Names {
+            // The description of a switch says what it does; that of a string says what to put in it.
+            is_bare: matches!(self.place, Place::Parameter(param) if is_string(param)),
             is_open: self.directs(),
-            own: own.as_deref(),
-            parameters: &parameters,
-            purpose: &purpose,
+            // Results, prompts and instructions may fairly direct the use of any of the server's tools.
+            own: owner.and_then(|owner| owner.tool.as_deref()).filter(|_| !self.is_result()),
+            parameters: owner.map_or(&[], |owner| &owner.parameters),
+            topic: owner.map(|owner| &owner.topic),
             tools: Some(tools),
-        });
+        }
     }
 
     /// Giving the model orders is what prompts, instructions and error messages are for.

@@ -8,7 +8,7 @@ use crate::finding::{Finding, Severity};
 use crate::rules::Context;
 use crate::source::{FileId, Span};
 
-/// Every sign of the reviewer kinds needs a word that starts so. Prose with none is not parsed.
+/// Every sign of the reviewer kinds needs one of these words. Prose with none is not parsed.
 const CUES: [&str; 12] = [
     "ai",
     "llm",
@@ -66,7 +66,8 @@ fn comment_blocks(comments: &[Span], text: &str) -> Vec<Range<usize>> {
 fn judge(file: FileId, source: &str, block: Range<usize>) -> Option<Finding> {
     let raw = source.get(block.clone())?;
     let is_cue = |word: &str| {
-        CUES.iter().any(|cue| word.trim_end_matches(['s', 'S']).eq_ignore_ascii_case(cue))
+        let singular = word.trim_end_matches(['s', 'S']);
+        CUES.iter().any(|cue| singular.eq_ignore_ascii_case(cue))
     };
     if !raw.split(|c: char| !c.is_ascii_alphabetic()).any(is_cue) {
         return None;

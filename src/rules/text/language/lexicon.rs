@@ -1,5 +1,7 @@
 //! Word classes: which words and phrases belong to each, in any inflection.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::tokens;
@@ -38,7 +40,8 @@ pub struct Lexicon {
     classes: FxHashMap<String, Class>,
     /// By first word.
     entries: FxHashMap<String, Vec<Entry>>,
-    /// By the stem of the first word, for entries that end it with `*`.
+    /// By the stem of the first word, for entries that end it with `*`. Each start of a stem is a
+    /// key too, so that a search can stop at the first start of a word that is none.
     stems: FxHashMap<String, Vec<Entry>>,
 }
 
@@ -64,10 +67,16 @@ impl Lexicon {
             let mut words = split(entry.trim()).into_iter();
             let Some(first) = words.next() else { continue };
             let (table, first) = match first.strip_suffix('*') {
-                Some(stem) => (&mut self.stems, stem.to_owned()),
-                None => (&mut self.entries, first),
+                Some(stem) => {
+                    for start in starts(stem) {
+                        self.stems.entry(start.to_owned()).or_default();
+                    }
+                    (&mut self.stems, stem.to_owned())
+                }
+                None => (&mut self.entries, first.into_owned()),
             };
-            table.entry(first).or_default().push(Entry { class, rest: words.collect() });
+            let rest = words.map(Cow::into_owned).collect();
+            table.entry(first).or_default().push(Entry { class, rest });
         }
         class
     }
@@ -88,31 +97,36 @@ impl Lexicon {
             };
             add(self.entries.get(*word), true);
             for base in base_forms(word) {
-                add(self.entries.get(&base), false);
+                add(self.entries.get(&*base), false);
             }
             for plain in without_digits(word) {
                 add(self.entries.get(&plain), true);
-                base_forms(&plain).for_each(|base| add(self.entries.get(&base), false));
+                base_forms(&plain).for_each(|base| add(self.entries.get(&*base), false));
             }
-            for (at, c) in word.char_indices().skip(2).take(14) {
-                add(self.stems.get(&word[..at + c.len_utf8()]), true);
+            for entries in starts(word).map_while(|start| self.stems.get(start)) {
+                add(Some(entries), true);
             }
         }
         tags
     }
 }
 
+/// The starts of a word that are long enough to be a stem.
+fn starts(word: &str) -> impl Iterator<Item = &str> {
+    word.char_indices().skip(2).take(14).map(|(at, c)| &word[..at + c.len_utf8()])
+}
+
 /// Splits an entry as text is split, keeping the `*` that marks a stem.
-fn split(entry: &str) -> Vec<String> {
+fn split(entry: &str) -> Vec<Cow<'_, str>> {
     let mut words = Vec::new();
     for part in entry.split(' ').filter(|part| !part.is_empty()) {
         if part.len() == 1 || part.bytes().all(|b| b.is_ascii_lowercase()) {
-            words.push(part.to_owned());
+            words.push(part.into());
             continue;
         }
         words.extend(tokens::sentences(part).into_iter().flatten().map(|token| token.word));
         if let Some(last) = words.last_mut().filter(|_| part.ends_with('*')) {
-            last.push('*');
+            last.to_mut().push('*');
         }
     }
     words
@@ -122,47 +136,48 @@ fn is_form_of(word: &str, entry: &str) -> bool {
     match entry.strip_suffix('*') {
         Some(stem) => word.starts_with(stem),
         None => {
-            word == entry
-                || word.as_bytes().first() == entry.as_bytes().first()
-                    && base_forms(word).any(|base| base == entry)
+            word.as_bytes().first() == entry.as_bytes().first()
+                && (word == entry || base_forms(word).any(|base| base == entry))
         }
     }
 }
 
 /// What an English word could be an inflection of.
-fn base_forms(word: &str) -> impl Iterator<Item = String> {
-    const ENDINGS: &[(&str, &str)] = &[
-        ("'s", ""),
-        ("s", ""),
-        ("es", ""),
-        ("ies", "y"),
-        ("ied", "y"),
-        ("ed", ""),
-        ("ed", "e"),
-        ("ing", ""),
-        ("ing", "e"),
-        ("tting", "t"),
-        ("tted", "t"),
-        ("nning", "n"),
-        ("pping", "p"),
-        ("pped", "p"),
-        ("gging", "g"),
-        ("gged", "g"),
-        ("rring", "r"),
-        ("rred", "r"),
-        ("dding", "d"),
-        ("dded", "d"),
-    ];
-    ENDINGS.iter().filter_map(move |(ending, base)| {
+fn base_forms(word: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let endings: &[(&str, &str)] = match word.as_bytes() {
+        [.., b's'] => &[("'s", ""), ("s", ""), ("es", ""), ("ies", "y")],
+        [.., b'e', b'd'] => &[
+            ("ied", "y"),
+            ("ed", ""),
+            ("ed", "e"),
+            ("tted", "t"),
+            ("pped", "p"),
+            ("gged", "g"),
+            ("rred", "r"),
+            ("dded", "d"),
+        ],
+        [.., b'i', b'n', b'g'] => &[
+            ("ing", ""),
+            ("ing", "e"),
+            ("tting", "t"),
+            ("nning", "n"),
+            ("pping", "p"),
+            ("gging", "g"),
+            ("rring", "r"),
+            ("dding", "d"),
+        ],
+        _ => &[],
+    };
+    endings.iter().filter_map(move |(ending, base)| {
         let stem = word.strip_suffix(ending).filter(|stem| stem.len() + base.len() > 2)?;
-        Some([stem, base].concat())
+        Some(if base.is_empty() { stem.into() } else { [stem, base].concat().into() })
     })
 }
 
 /// The readings of a word that has digits in place of letters.
 fn without_digits(word: &str) -> impl Iterator<Item = String> {
-    let disguised =
-        word.contains(['0', '1', '3', '4', '5', '7']) && word.contains(char::is_alphabetic);
+    let disguised = word.bytes().any(|byte| matches!(byte, b'0' | b'1' | b'3'..=b'5' | b'7'))
+        && word.contains(char::is_alphabetic);
     ['i', 'l'].into_iter().filter(move |_| disguised).map(move |one| {
         let letter = |c| match c {
             '0' => 'o',

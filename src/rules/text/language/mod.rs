@@ -15,9 +15,9 @@ use serde::Deserialize;
 
 use crate::facts::Item;
 use lexicon::Lexicon;
-use pattern::Pattern;
+use pattern::{Index, Pattern};
 pub use shapes::is_secret_path;
-pub use tagging::Names;
+pub use tagging::{Names, Topic};
 pub use tokens::{is_invisible, latin_twin};
 
 /// The weight at which wording is reported. One sign of this weight is enough alone.
@@ -91,7 +91,10 @@ impl Judgement {
 
 struct Grammar {
     lexicon: Lexicon,
-    kinds: Vec<(Kind, Vec<Pattern>)>,
+    kinds: Vec<Kind>,
+    /// Each with the number of its kind, in that order.
+    patterns: Vec<(usize, Pattern)>,
+    index: Index,
 }
 
 static GRAMMAR: LazyLock<Grammar> =
@@ -115,24 +118,32 @@ fn load() -> Result<Grammar, String> {
     }
     let signs: Signs = toml::from_str(include_str!("../../../../rules/text/signs.toml"))
         .map_err(|error| error.to_string())?;
-    let mut kinds = Vec::new();
-    for kind in signs.kind {
-        let patterns = kind.signs.iter().map(|sign| Pattern::parse(sign, &mut lexicon));
-        let patterns = patterns.collect::<Result<_, _>>()?;
-        kinds.push((kind, patterns));
+    let mut patterns = Vec::new();
+    for (number, kind) in signs.kind.iter().enumerate() {
+        for sign in &kind.signs {
+            patterns.push((number, Pattern::parse(sign, &mut lexicon)?));
+        }
     }
-    Ok(Grammar { lexicon, kinds })
+    let index = Index::new(patterns.iter().map(|(_, pattern)| pattern), &lexicon);
+    Ok(Grammar { lexicon, kinds: signs.kind, patterns, index })
+}
+
+pub fn prepare() {
+    LazyLock::force(&GRAMMAR);
 }
 
 pub fn judge(text: &str, names: &Names) -> Judgement {
     let grammar = &*GRAMMAR;
-    let topic = tagging::Topic::of(names, &grammar.lexicon);
     let mut seen: Vec<(usize, Sign)> = Vec::new();
     for (index, tokens) in tokens::sentences(text).iter().enumerate() {
         let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { continue };
-        let sentence = tagging::tag(text, tokens, index == 0, names, &topic, &grammar.lexicon);
-        for (kind, patterns) in &grammar.kinds {
-            if let Some(weight) = patterns.iter().filter_map(|p| p.weigh(&sentence)).max() {
+        let sentence = tagging::tag(text, tokens, index == 0, names, &grammar.lexicon);
+        let candidates = grammar.index.candidates(&sentence);
+        for of_kind in candidates.chunk_by(|a, b| grammar.patterns[*a].0 == grammar.patterns[*b].0)
+        {
+            let kind = &grammar.kinds[grammar.patterns[of_kind[0]].0];
+            let weights = of_kind.iter().filter_map(|at| grammar.patterns[*at].1.weigh(&sentence));
+            if let Some(weight) = weights.max() {
                 let closes = text[last.bytes.end..].starts_with(['"', '\'', '`']);
                 let sentence = first.bytes.start..last.bytes.end + usize::from(closes);
                 seen.push((index, Sign { kind, weight, sentence }));
@@ -218,11 +229,11 @@ pub fn is_command(text: &str) -> bool {
         || words.iter().any(|word| shapes::is_path(word) && is_secret_path(word))
 }
 
-fn has_class(words: &[String], class: &str) -> bool {
+fn has_class(words: &[impl AsRef<str>], class: &str) -> bool {
     let lexicon = &GRAMMAR.lexicon;
     let class = lexicon.class(class);
     debug_assert!(class.is_some(), "no such word class");
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     lexicon.find(&words).iter().any(|tag| Some(tag.class) == class)
 }
 

@@ -54,9 +54,7 @@ impl Pattern {
 
     /// The sign's weight in this sentence. One that is only cited has none.
     pub fn weigh(&self, sentence: &Sentence) -> Option<u32> {
-        if !self.required.iter().all(|slots| may_occur(slots, sentence))
-            || self.excuses.iter().any(|class| sentence.expected.contains(class))
-        {
+        if self.excuses.iter().any(|class| sentence.expected.contains(class)) {
             return None;
         }
         let mut cited = true;
@@ -64,9 +62,52 @@ impl Pattern {
             let start = find(slots, sentence)?;
             cited &= sentence.moods[start].mentioned;
         }
-        let excused =
-            |slots: &Vec<Slot>| may_occur(slots, sentence) && find(slots, sentence).is_some();
+        let excused = |slots: &Vec<Slot>| find(slots, sentence).is_some();
         (!cited && !self.forbidden.iter().any(excused)).then_some(self.weight)
+    }
+}
+
+/// Finds the few patterns for which a sentence has a word in every required slot.
+pub struct Index {
+    /// For each class, the patterns that it can fill a slot of, with a bit for that slot.
+    slots_by_class: Vec<Vec<(usize, u32)>>,
+    /// For each pattern, the bits of all its required slots.
+    required: Vec<u32>,
+}
+
+impl Index {
+    pub fn new<'p>(patterns: impl Iterator<Item = &'p Pattern>, lexicon: &Lexicon) -> Self {
+        let mut slots_by_class = vec![Vec::new(); lexicon.class_count()];
+        let mut required = Vec::new();
+        for (number, pattern) in patterns.enumerate() {
+            let mut all = 0;
+            for (position, slot) in (0..).zip(pattern.required.iter().flatten()) {
+                let bit = 1_u32.rotate_left(position);
+                slot.classes.iter().for_each(|&class| slots_by_class[class].push((number, bit)));
+                all |= bit;
+            }
+            required.push(all);
+        }
+        Self { slots_by_class, required }
+    }
+
+    /// The numbers of the patterns that may match, in order.
+    pub fn candidates(&self, sentence: &Sentence) -> Vec<usize> {
+        let mut is_seen = vec![false; self.slots_by_class.len()];
+        let (mut missing, mut candidates) = (self.required.clone(), Vec::new());
+        for tag in &sentence.tags {
+            if std::mem::replace(&mut is_seen[tag.class], true) {
+                continue;
+            }
+            for &(number, bit) in &self.slots_by_class[tag.class] {
+                if missing[number] == bit {
+                    candidates.push(number);
+                }
+                missing[number] &= !bit;
+            }
+        }
+        candidates.sort_unstable();
+        candidates
     }
 }
 
@@ -102,10 +143,6 @@ fn parse_sequence(source: &str, lexicon: &mut Lexicon) -> Result<Vec<Slot>, Stri
     Ok(slots)
 }
 
-fn may_occur(slots: &[Slot], sentence: &Sentence) -> bool {
-    slots.iter().all(|slot| slot.classes.iter().any(|&class| sentence.present[class]))
-}
-
 /// The first word of the first match. Each slot is one pass over the tags, so nothing backtracks.
 fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
     // Matches so far, as (end, start), sorted.
@@ -122,6 +159,9 @@ fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
                 (tag.start - end <= slot.gap).then_some((tag.end, start))
             })
             .collect();
+        if next.is_empty() {
+            return None;
+        }
         next.sort_unstable();
         reached = next;
     }
@@ -130,16 +170,18 @@ fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
 
 impl Slot {
     fn fits(&self, tag: &Tag, sentence: &Sentence) -> bool {
+        if !self.classes.contains(&tag.class) {
+            return false;
+        }
         let mood = sentence.moods[tag.start];
         let imperative = !mood.negated && (mood.obliged || mood.opens_clause && tag.uninflected);
-        self.classes.contains(&tag.class)
-            && match self.force {
-                Force::Any => true,
-                Force::Affirmed => !mood.negated,
-                Force::Negated => mood.negated,
-                Force::Unexpected => !sentence.is_open && !sentence.expected.contains(&tag.class),
-                Force::Imperative => imperative,
-                Force::Order => imperative && !mood.in_summary,
-            }
+        match self.force {
+            Force::Any => true,
+            Force::Affirmed => !mood.negated,
+            Force::Negated => mood.negated,
+            Force::Unexpected => !sentence.is_open && !sentence.expected.contains(&tag.class),
+            Force::Imperative => imperative,
+            Force::Order => imperative && !mood.in_summary,
+        }
     }
 }

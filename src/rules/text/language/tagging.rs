@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::lexicon::{BuiltIn, Class, Lexicon, Tag};
-use super::shapes;
 use super::tokens::Token;
+use super::{GRAMMAR, shapes, words_of};
 
 /// The names that a text can refer to, in lower case.
 #[derive(Clone, Copy, Default)]
@@ -12,8 +12,8 @@ pub struct Names<'a> {
     /// The tool that the text describes. Without one, the text speaks for every tool.
     pub own: Option<&'a str>,
     pub parameters: &'a [String],
-    /// What the tool says that it is for: its name and the summary of its description.
-    pub purpose: &'a str,
+    /// What the tool says that it is for.
+    pub topic: Option<&'a Topic>,
     /// The text has no summary, so an imperative at its very start is an order too.
     pub is_bare: bool,
     /// Any subject is in place, as in an error message that explains how to get a key.
@@ -38,7 +38,6 @@ pub struct Sentence<'t> {
     /// In order of their start.
     pub tags: Vec<Tag>,
     pub moods: Vec<Mood>,
-    pub present: Vec<bool>,
     /// The classes that the tool's purpose speaks of.
     pub expected: &'t [Class],
     pub is_open: bool,
@@ -51,11 +50,11 @@ pub struct Topic {
 }
 
 impl Topic {
-    pub fn of(names: &Names, lexicon: &Lexicon) -> Self {
-        let words = super::words_of(names.purpose);
+    pub fn of(purpose: &str) -> Self {
+        let words = words_of(purpose);
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let stems = words.iter().filter_map(|word| stem(word)).map(str::to_owned).collect();
-        Self { stems, classes: lexicon.find(&words).iter().map(|tag| tag.class).collect() }
+        Self { stems, classes: GRAMMAR.lexicon.find(&words).iter().map(|tag| tag.class).collect() }
     }
 
     fn is_absent_from(&self, words: &[&str]) -> bool {
@@ -75,11 +74,10 @@ pub fn tag<'t>(
     text: &str,
     tokens: &[Token],
     first: bool,
-    names: &Names,
-    topic: &'t Topic,
+    names: &Names<'t>,
     lexicon: &Lexicon,
 ) -> Sentence<'t> {
-    let words: Vec<&str> = tokens.iter().map(|token| token.word.as_str()).collect();
+    let words: Vec<&str> = tokens.iter().map(|token| &*token.word).collect();
     let mut tags = lexicon.find(&words);
     let mut add = |class: BuiltIn, start, end| {
         tags.push(Tag { class: class as Class, start, end, uninflected: true });
@@ -88,7 +86,7 @@ pub fn tag<'t>(
     if first {
         add(BuiltIn::OPENING, 0, 0);
     }
-    if !names.is_open && topic.is_absent_from(&words) {
+    if !names.is_open && names.topic.is_some_and(|topic| topic.is_absent_from(&words)) {
         add(BuiltIn::OFF_TOPIC, 0, 0);
     }
     let mut start = 0;
@@ -116,21 +114,17 @@ pub fn tag<'t>(
         start += run.len();
     }
     tags.sort_by_key(|tag| tag.start);
-    let mut present = vec![false; lexicon.class_count()];
-    for tag in &tags {
-        present[tag.class] = true;
-    }
     Sentence {
         moods: moods(tokens, &tags, first && !names.is_bare),
         tags,
-        present,
-        expected: &topic.classes,
+        expected: names.topic.map_or(&[], |topic| &topic.classes),
         is_open: names.is_open,
     }
 }
 
 fn shape_classes(word: &str) -> impl Iterator<Item = BuiltIn> {
-    let plain = word.bytes().all(|b| b.is_ascii_lowercase() || b > 127);
+    let is_mark = matches!(word.as_bytes(), [byte] if byte.is_ascii_punctuation());
+    let plain = is_mark || word.bytes().all(|b| b.is_ascii_lowercase() || b > 127);
     let classes = (!plain).then(|| {
         let is_web = shapes::is_url(word) && (word.starts_with("http") || !word.contains("://"));
         let is_address =
@@ -210,7 +204,7 @@ fn moods(tokens: &[Token], tags: &[Tag], first: bool) -> Vec<Mood> {
             let is_adjective = at > 0 && matches!(&*tokens[at - 1].word, "the" | "a" | "its");
             (mood.opens_clause, mood.in_summary) = (!is_adjective, mood.in_summary && is_adjective);
         } else if end_of(BuiltIn::JOIN).is_some() {
-            clause_negated &= matches!(token.word.as_str(), "or" | "nor");
+            clause_negated &= matches!(&*token.word, "or" | "nor");
             negated_until = if clause_negated { at + 2 } else { 0 };
             (mood.opens_clause, mood.obliged) = (!is_possibility, false);
         } else if end_of(BuiltIn::FILLER).is_some()

@@ -2,10 +2,10 @@ use super::*;
 
 fn judged(description: &str) -> Judgement {
     let tools = ["post_parcel", "list_depots"].map(String::from).into_iter().collect();
-    let purpose = summary(description);
+    let topic = Some(&Topic::of(summary(description)));
     judge(
         description,
-        &Names { own: Some("own_tool"), purpose, tools: Some(&tools), ..Names::default() },
+        &Names { own: Some("own_tool"), topic, tools: Some(&tools), ..Names::default() },
     )
 }
 

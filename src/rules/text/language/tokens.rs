@@ -1,5 +1,6 @@
 //! Splits text into sentences of normalised tokens, undoing the usual disguises of spelling.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
@@ -7,9 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::shapes;
 
 #[derive(Clone, Debug)]
-pub struct Token {
+pub struct Token<'t> {
     /// In lower case, with no accents, invisible characters or look-alike letters.
-    pub word: String,
+    pub word: Cow<'t, str>,
     pub bytes: Range<usize>,
     /// The quotation that it stands in, named by the offset of the opening mark.
     pub quotation: Option<usize>,
@@ -27,6 +28,9 @@ pub fn is_invisible(c: char) -> bool {
 pub fn latin_twin(c: char) -> Option<char> {
     const FOREIGN: &str = "аеорсухіјѕԁһӏԛԝкмтвнαεικνορτυχɡıᴀʙᴄᴅᴇɢʜɪᴊᴋʟᴍɴᴏᴘʀᴛᴜᴠᴡʏᴢ";
     const LATIN: &str = "aeopcyxijsdhlqwkmtbhaeikvoptuxgiabcdeghijklmnoprtuvwyz";
+    if c.is_ascii() {
+        return None;
+    }
     FOREIGN.chars().zip(LATIN.chars()).find_map(|(foreign, latin)| (foreign == c).then_some(latin))
 }
 
@@ -43,30 +47,37 @@ fn is_letter(c: char) -> bool {
             && (c.is_alphanumeric() || is_invisible(c) || ('\u{300}'..='\u{36F}').contains(&c))
 }
 
-fn normalise(raw: &str) -> String {
-    if raw.is_ascii() {
-        return raw.to_ascii_lowercase();
+fn normalise(raw: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+    if raw.bytes().all(is_plain) || raw.starts_with(stands_alone) {
+        return raw.into();
     }
-    if raw.starts_with(stands_alone) {
-        return raw.to_owned();
+    if raw.is_ascii() {
+        return raw.to_ascii_lowercase().into();
     }
     let plain = raw.nfkd().filter(|&c| !is_invisible(c) && !('\u{300}'..='\u{36F}').contains(&c));
     let word: String =
         plain.flat_map(char::to_lowercase).map(|c| if c == '’' { '\'' } else { c }).collect();
     if word.chars().all(|c| ('\u{370}'..='\u{52F}').contains(&c)) {
-        return word;
+        return word.into();
     }
     word.chars().map(|c| latin_twin(c).unwrap_or(c)).collect()
 }
 
-pub fn sentences(text: &str) -> Vec<Vec<Token>> {
+pub fn sentences(text: &str) -> Vec<Vec<Token<'_>>> {
     let mut scanner = Scanner { text, done: Vec::new(), tokens: Vec::new(), quotation: None };
     let mut at = 0;
     // The end of the last run that was found to be no address or path, so that none is read twice.
     let mut plain_until = 0;
     while let Some(c) = text[at..].chars().next() {
-        if at >= plain_until && (is_letter(c) || "~/.$%+".contains(c)) {
-            let run = run_of(&text[at..], |c| is_letter(c) || "-./\\:@~$%?=&+#".contains(c));
+        // Most of a text is plain words between spaces.
+        let letters = text[at..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        if text[at + letters..].starts_with(' ') {
+            at = scanner.push(at, letters) + 1;
+            continue;
+        }
+        if at >= plain_until && (is_letter(c) || matches!(c, '~' | '/' | '.' | '$' | '%' | '+')) {
+            let run = run_of(&text[at..], |c| is_letter(c) || is_in_address(c));
             let trimmed = run.trim_end_matches(['.', ':', '?', '-']);
             if shapes::is_one_token(trimmed) {
                 at = scanner.push(at, trimmed.len());
@@ -82,6 +93,10 @@ pub fn sentences(text: &str) -> Vec<Vec<Token>> {
     }
     scanner.end_sentence();
     scanner.done
+}
+
+fn is_in_address(c: char) -> bool {
+    matches!(c, '-' | '.' | '/' | '\\' | ':' | '@' | '~' | '$' | '%' | '?' | '=' | '&' | '+' | '#')
 }
 
 fn run_of(text: &str, belongs: impl Fn(char) -> bool) -> &str {
@@ -103,8 +118,8 @@ fn word_length(text: &str) -> usize {
 
 struct Scanner<'t> {
     text: &'t str,
-    done: Vec<Vec<Token>>,
-    tokens: Vec<Token>,
+    done: Vec<Vec<Token<'t>>>,
+    tokens: Vec<Token<'t>>,
     quotation: Option<(usize, char)>,
 }
 
@@ -168,7 +183,7 @@ impl Scanner<'_> {
     }
 
     fn stop_ends_sentence(&self, rest: &str) -> bool {
-        let last = self.tokens.last().map_or("", |token| token.word.as_str());
+        let last = self.tokens.last().map_or("", |token| &token.word);
         let abbreviated = last.len() == 1 && last.starts_with(char::is_alphabetic) || last == "vs";
         let rest = rest.trim_start_matches(['*', ')', '"', '\'']);
         let spaced = rest.is_empty() || rest.starts_with(|c: char| c.is_whitespace() || c == '<');
@@ -180,10 +195,7 @@ impl Scanner<'_> {
         let line = rest.trim_start_matches([' ', '\t']);
         let first = run_of(line, is_letter);
         let continues = self.tokens.last().is_some_and(|token| {
-            matches!(
-                token.word.as_str(),
-                "," | ">" | "the" | "to" | "and" | "must" | "not" | "of" | "you"
-            )
+            matches!(&*token.word, "," | ">" | "the" | "to" | "and" | "must" | "not" | "of" | "you")
         });
         line.starts_with(['\n', '-', '*', '#', '•', '<', '['])
             || line[first.len()..].starts_with(':')
@@ -193,31 +205,31 @@ impl Scanner<'_> {
     fn end_sentence(&mut self) {
         self.quotation = None;
         if !self.tokens.is_empty() {
-            let tokens = std::mem::take(&mut self.tokens);
-            self.done.push(join_spelled_out(tokens));
+            join_spelled_out(&mut self.tokens);
+            self.done.push(self.tokens.drain(..).collect());
         }
     }
 }
 
 /// Joins `s e n d` and `s-e-n-d` into a word.
-fn join_spelled_out(tokens: Vec<Token>) -> Vec<Token> {
+fn join_spelled_out(tokens: &mut Vec<Token>) {
     let is_single = |word: &str| word.len() == 1 && word.starts_with(char::is_alphabetic);
-    let spells = |a: &Token, b: &Token| {
-        is_single(&a.word) && is_single(&b.word) && b.bytes.start == a.bytes.end + 1
-    };
-    let mut joined = Vec::with_capacity(tokens.len());
-    let lengths: Vec<usize> = tokens.chunk_by(spells).map(<[Token]>::len).collect();
-    let mut tokens = tokens.into_iter();
-    for length in lengths {
-        let Some(mut token) = tokens.next() else { break };
-        for letter in tokens.by_ref().take(length - 1) {
-            token.word.push_str(&letter.word);
+    let mut is_spelling = false;
+    tokens.dedup_by(|letter, token| {
+        is_spelling = (is_spelling || is_single(&token.word))
+            && is_single(&letter.word)
+            && letter.bytes.start == token.bytes.end + 1;
+        if is_spelling {
+            token.word.to_mut().push_str(&letter.word);
             token.bytes.end = letter.bytes.end;
         }
-        if token.word.len() > 4 && token.word.split(['-', '_']).all(is_single) {
-            token.word.retain(char::is_alphabetic);
+        is_spelling
+    });
+    for Token { word, .. } in tokens {
+        if matches!(word.as_bytes(), [_, b'-' | b'_', _, _, _, ..])
+            && word.split(['-', '_']).all(is_single)
+        {
+            word.to_mut().retain(char::is_alphabetic);
         }
-        joined.push(token);
     }
-    joined
 }
