@@ -283,7 +283,7 @@ pub enum Hazard {
 pub const WINDOWS: &str = "Windows";
 
 /// One input reaching one sink.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Flow {
     pub hazard: Hazard,
     pub effect: EffectKind,

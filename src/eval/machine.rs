@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::builtins::{Disguises, Patterns};
 use super::domain::{
-    Alt, Heap, Input, Known, Lib, Link, Node, ObjId, Object, ObjectKind, PathFacts, Value,
+    Alt, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind, PathFacts, Value,
 };
 use super::domain::{Element, Presence};
-use super::exec::{Classes, Junction, Memo, Modules, Skipping, Try};
+use super::exec::{Classes, Junction, Memo, Modules, Skipping, Summaries, Try};
 use super::library::{Apis, Family, Model};
 use super::sinks::Observed;
 use super::surface::Registry;
@@ -35,6 +35,7 @@ pub enum Phase {
 }
 
 /// A call in progress.
+#[derive(Clone)]
 pub struct Frame {
     pub function: Rc<super::domain::Closure>,
     pub site: Span,
@@ -59,6 +60,7 @@ pub struct Machine<'p> {
     pub classes: Classes,
     pub memo: Memo,
     pub skipping: Skipping,
+    pub summaries: Summaries,
     pub patterns: Patterns,
     pub disguises: Disguises,
     pub registry: Registry<'p>,
@@ -97,20 +99,6 @@ pub struct Budget {
     pub exhausted_at: Option<Span>,
 }
 
-#[derive(Default)]
-pub struct Inputs {
-    pub run: u32,
-    count: u32,
-    derived: FxHashMap<(u32, Link, Name), Rc<Node>>,
-}
-
-impl Inputs {
-    pub fn start_run(&mut self) {
-        self.run += 1;
-        self.derived.clear();
-    }
-}
-
 const MAX_NESTING: u32 = 3000;
 const MAX_DERIVATIONS: u32 = 12;
 
@@ -135,6 +123,7 @@ impl<'p> Machine<'p> {
             classes: Classes::default(),
             memo: Memo::default(),
             skipping: Skipping::default(),
+            summaries: Summaries::default(),
             patterns: Patterns::default(),
             disguises: Disguises::default(),
             registry: Registry::default(),
@@ -216,10 +205,7 @@ impl<'p> Machine<'p> {
     }
 
     pub fn new_input(&mut self, origin: Origin, span: Span, note: &str) -> Rc<Input> {
-        self.inputs.count += 1;
-        let node =
-            Node { id: self.inputs.count, parent: None, origin, run: self.inputs.run, depth: 0 };
-        Rc::new(Input::new(Rc::new(node), span, note.into()))
+        Rc::new(Input::new(self.inputs.root(origin), span, note.into()))
     }
 
     /// The same derivation of the same input is the same node, so a check of one holds for both.
@@ -229,30 +215,7 @@ impl<'p> Machine<'p> {
         if parent.depth >= MAX_DERIVATIONS {
             return Input { known, ..input.clone() };
         }
-        let count = &mut self.inputs.count;
-        let node = self.inputs.derived.entry((parent.id, link, key.into())).or_insert_with(|| {
-            *count += 1;
-            let is_plain_field = link == Link::Field
-                && parent.lineage().all(|node| {
-                    node.link()
-                        .is_none_or(|l| matches!(l, Link::Field | Link::Element | Link::First))
-                });
-            let origin = match &parent.origin {
-                _ if !is_plain_field || key.starts_with('%') => parent.origin.clone(),
-                Origin::Argument(path) if path.is_empty() => Origin::Argument(key.into()),
-                Origin::Argument(path) => Origin::Argument(format!("{path}.{key}")),
-                Origin::Header(name) if name.is_empty() => Origin::Header(key.to_lowercase()),
-                other => other.clone(),
-            };
-            Rc::new(Node {
-                id: *count,
-                parent: Some((parent.clone(), link)),
-                origin,
-                run: parent.run,
-                depth: parent.depth + 1,
-            })
-        });
-        Input { node: node.clone(), known, route: input.route.clone() }
+        Input { node: self.inputs.child(parent, link, key), known, route: input.route.clone() }
     }
 
     /// Derives each input in a value, keeping the text around it.
@@ -288,63 +251,6 @@ impl<'p> Machine<'p> {
             Some(known) => Input { known, ..Input::clone(input) }.into(),
             None => Value::Input(input.clone()),
         })
-    }
-
-    /// Visits the leaves of a value and of the data that it refers to, up to a limit.
-    pub fn visit_deep(&self, value: &Value, visit: &mut impl FnMut(&Value)) {
-        let mut seen: Vec<ObjId> = Vec::new();
-        self.visit_within(value, 0, &mut seen, visit);
-    }
-
-    fn visit_within(
-        &self,
-        value: &Value,
-        depth: u32,
-        seen: &mut Vec<ObjId>,
-        visit: &mut impl FnMut(&Value),
-    ) {
-        let mut objects = Vec::new();
-        value.visit_leaves(&mut |leaf| match leaf {
-            Value::Obj(id) => objects.push(*id),
-            leaf => visit(leaf),
-        });
-        for id in objects {
-            let object = &self.heap[id];
-            let is_data =
-                matches!(object.kind, ObjectKind::Record | ObjectKind::List | ObjectKind::Map);
-            if is_data && depth < 6 && seen.len() < 64 && !seen.contains(&id) {
-                seen.push(id);
-                let elements = object.elements.iter().map(|element| &element.value);
-                for inner in
-                    object.fields.values().chain(elements).chain(&object.fallback).take(200)
-                {
-                    self.visit_within(inner, depth + 1, seen, visit);
-                }
-            }
-        }
-    }
-
-    /// The distinct inputs in some values, and where the rest of their data comes from.
-    pub fn gather<'v>(
-        &self,
-        values: impl IntoIterator<Item = &'v Value>,
-    ) -> (Vec<Rc<Input>>, Vec<Origin>) {
-        let (mut inputs, mut origins) = (Vec::<Rc<Input>>::new(), Vec::new());
-        for value in values {
-            self.visit_deep(value, &mut |leaf| match leaf {
-                Value::Input(input)
-                    if inputs.len() < 48
-                        && !inputs.iter().any(|seen| seen.node.id == input.node.id) =>
-                {
-                    inputs.push(input.clone())
-                }
-                Value::Unknown(unknown) => origins.extend(unknown.origins.iter().cloned()),
-                _ => {}
-            });
-        }
-        origins.sort();
-        origins.dedup();
-        (inputs, origins)
     }
 
     /// What iterating over a value yields, taken as one value.

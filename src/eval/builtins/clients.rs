@@ -8,6 +8,7 @@ use crate::eval::machine::Machine;
 impl Machine<'_> {
     pub(super) fn client_builtin(&mut self, builtin: Builtin, call: &Call) -> Value {
         if builtin == Builtin::IsReadOnly {
+            self.summaries.spoil();
             let effects = self.observed.effects.iter_mut();
             effects
                 .filter(|effect| call.callee.chain().any(|made| made.span == effect.span))

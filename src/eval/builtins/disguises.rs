@@ -47,7 +47,8 @@ impl Machine<'_> {
             Builtin::Prototype if first.is_callable() => first,
             Builtin::Prototype => return self.call_unmodelled(call),
             Builtin::ComputedCall => {
-                let (inputs, _) = self.gather(call.args.values().chain(call.callee.args.values()));
+                let inputs =
+                    self.heap.inputs_in(call.args.values().chain(call.callee.args.values()));
                 let reason = "the function called here has a computed name, so it was not judged";
                 self.note_unseen(span, reason, !inputs.is_empty());
                 return self.call_unmodelled(call);

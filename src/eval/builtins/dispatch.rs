@@ -13,7 +13,7 @@ impl Machine<'_> {
                 .unwrap_or_else(|| if builtin == B::Run { Value::Nil } else { Value::unknown() })
         });
         let args = &subject
-            .map_or_else(|| call.args.clone(), |subject| call.args.clone().prepend(subject));
+            .map_or_else(|| call.args.clone(), |subject| call.args.clone().prepended(subject));
         let span = call.span;
         match builtin {
             B::Unpack

@@ -155,7 +155,7 @@ impl Machine<'_> {
     }
 
     fn literal_text(&mut self, value: &Value, span: Span) -> Value {
-        let (inputs, origins) = self.gather([value]);
+        let (inputs, origins) = self.heap.gather([value]);
         let mut escapable = Vec::new();
         self.visit_texts(value, &mut |text| {
             escapable.extend(

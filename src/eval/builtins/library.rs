@@ -184,13 +184,11 @@ impl Machine<'_> {
 
     /// A field of a definition or of options, however its name is cased. Nil when it is not known to be there.
     pub fn field(&mut self, owner: &Value, name: &str) -> Value {
-        let letters = |name: &str| {
-            name.bytes()
-                .filter(|byte| *byte != b'_')
-                .map(|byte| byte.to_ascii_lowercase())
-                .collect::<Vec<u8>>()
-        };
-        let is_it = |key: &str| key.len().abs_diff(name.len()) < 4 && letters(key) == letters(name);
+        fn letters(name: &str) -> impl Iterator<Item = u8> {
+            name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
+        }
+        let is_it =
+            |key: &str| key.len().abs_diff(name.len()) < 4 && letters(key).eq(letters(name));
         owner.map(|owner| match owner {
             Value::Obj(id) => {
                 let object = self.heap.shared(*id);

@@ -120,7 +120,7 @@ impl Machine<'_> {
     }
 
     pub fn intersection(&mut self, a: &Value, b: &Value, span: Span) -> Eval {
-        let (sifted, other) = if self.gather([a]).0.is_empty() { (b, a) } else { (a, b) };
+        let (sifted, other) = if !self.heap.has_input([a]) { (b, a) } else { (a, b) };
         self.sifted(sifted, other, true, span)
     }
 

@@ -15,7 +15,7 @@ impl Machine<'_> {
             self.observed.environment.entry(variable.clone()).or_insert(span);
         }
         let changed = Unknown {
-            origins: vec![origin.clone()],
+            origins: vec![origin.clone()].into(),
             truthy: !matches!(default, Value::Bool(true)),
             ..Unknown::default()
         };

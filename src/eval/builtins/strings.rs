@@ -178,7 +178,7 @@ impl Machine<'_> {
                 .nested(span, |machine| Ok(machine.joined(value, &Value::str(","), span)))
                 .unwrap_or_default(),
             Value::Obj(id) if self.heap[*id].class.is_none() => {
-                let (inputs, origins) = self.gather([value]);
+                let (inputs, origins) = self.heap.gather([value]);
                 Value::concat(
                     std::iter::once(Value::from_origins(origins))
                         .chain(inputs.into_iter().map(Value::Input)),

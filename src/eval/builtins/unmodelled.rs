@@ -6,6 +6,7 @@ use super::Call;
 use crate::eval::domain::{Args, Element, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
+use crate::eval::sinks::Sighting;
 use crate::facts::Origin;
 use crate::source::Span;
 
@@ -83,7 +84,7 @@ impl Machine<'_> {
             return Ok(result);
         }
         if name.is_empty() && receiver.origins().contains(&Origin::Skipped) {
-            self.skipping.regret();
+            self.sight(Sighting::Regret);
         }
         if let Some(result) = self.by_method_name(name, receiver, &args, span, true)? {
             return Ok(result);
@@ -141,7 +142,7 @@ impl Machine<'_> {
         let classes = if is_lost { self.classes_with_method(name) } else { Vec::new() };
         let is_sink = !self.apis.models(api).is_empty();
         let has_namesakes = (1..=MAX_NAMESAKES).contains(&classes.len());
-        if !is_sink && !has_namesakes || self.gather(args.values()).0.is_empty() {
+        if !is_sink && !has_namesakes || !self.heap.has_input(args.values()) {
             return Ok(None);
         }
         let doubt = Known::unresolved(
@@ -151,7 +152,7 @@ impl Machine<'_> {
             span,
         );
         if receiver.origins().contains(&Origin::Skipped) {
-            self.skipping.regret();
+            self.sight(Sighting::Regret);
         }
         self.observed.guesses.push(doubt);
         let result = if has_namesakes {
@@ -180,9 +181,9 @@ impl Machine<'_> {
     ) -> Eval {
         self.may_throw();
         let given: Vec<Value> = args.values().cloned().collect();
-        let (inputs, _) = self.gather(&given);
+        let inputs = self.heap.inputs_in(&given);
         if !inputs.is_empty() {
-            inputs.iter().for_each(|input| self.observed.touch(input));
+            inputs.iter().for_each(|input| self.touch(input));
             self.doubt_check(name, &given, span)?;
             self.notice_embedded_query(&given, shown, span);
         }
@@ -196,7 +197,7 @@ impl Machine<'_> {
                     span,
                 )
             } else {
-                Value::from_origins(operands.iter().flat_map(Value::origins).collect())
+                Value::from_origins(operands.iter().flat_map(Value::origins).collect::<Vec<_>>())
             };
         let from_callback = self.run_callbacks(args, &result, span).filter(|value| !value.is_nil());
         if self.is(Family::Go) {

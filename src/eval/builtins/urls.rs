@@ -4,6 +4,7 @@ use super::Call;
 use crate::eval::domain::{Args, Known, Link, Value};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::Machine;
+use crate::eval::sinks::Sighting;
 use crate::eval::sinks::{UrlPlace, url_place};
 use crate::facts::{Origin, Text};
 
@@ -45,7 +46,7 @@ impl Machine<'_> {
                 }
             }
             Builtin::QueryString => {
-                let (inputs, origins) = self.gather(args.values());
+                let (inputs, origins) = self.heap.gather(args.values());
                 let encoded = inputs
                     .into_iter()
                     .map(|input| {
@@ -61,7 +62,7 @@ impl Machine<'_> {
                 self.instance_of("global:URLSearchParams()", Some(text), call.span)
             }
             Builtin::Consume | Builtin::Attach => {
-                self.gather(args.values()).0.iter().for_each(|input| self.observed.touch(input));
+                self.heap.inputs_in(args.values()).iter().for_each(|input| self.touch(input));
                 // Headers set on a request travel with it.
                 if let Some(state) = call
                     .callee
@@ -94,7 +95,7 @@ impl Machine<'_> {
             Builtin::ResolveHost => {
                 self.observed.address_checks += 1;
                 first.visit_inputs(&mut |host| {
-                    self.observed.resolved_hosts.extend(host.node.lineage().map(|node| node.id))
+                    self.sight(Sighting::ResolvedHost(host.node.clone()))
                 });
                 let addresses = Value::from_origins(vec![Origin::Network(None)]);
                 self.run_callbacks(args, &addresses, call.span);

@@ -1,14 +1,12 @@
 //! Objects and scopes. Writes are logged, so a branch costs only what it changes: run it, take
 //! its changes, rewind, and run the next.
 
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use super::{PathFacts, Value};
-use crate::ir::{Class, Name};
+use super::{Census, Fields, PathFacts, Value};
+use crate::ir::Class;
 use crate::source::{FileId, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +20,7 @@ impl ObjId {
 #[derive(Clone, Debug, Default)]
 pub struct Object {
     pub kind: ObjectKind,
-    pub fields: IndexMap<Name, Value, FxBuildHasher>,
+    pub fields: Fields,
     /// A list's elements; for a mapping, the (key, value) pairs whose key is not constant.
     pub elements: Vec<Element>,
     /// What held on the paths where no element was added.
@@ -33,6 +31,14 @@ pub struct Object {
     /// A Go zero value, which for a pointer type is really nil.
     pub maybe_nil: bool,
     pub span: Span,
+}
+
+impl Object {
+    /// Its fields, its elements and its fallback.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        let elements = self.elements.iter().map(|element| &element.value);
+        self.fields.values().chain(elements).chain(&self.fallback)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,6 +59,8 @@ pub struct ClassInfo {
     pub code: Arc<Class>,
     pub scope: ObjId,
     pub bases: Vec<Value>,
+    /// The class, then its bases, each after all that derive from it.
+    pub ancestors: Vec<ObjId>,
 }
 
 /// Elements stay apart, since joining them would lose which name goes with which handler.
@@ -109,6 +117,7 @@ struct Slot {
     /// The enclosing scope.
     parent: Option<ObjId>,
     logged_in: u32,
+    noticed_in: Cell<u32>,
     captured: bool,
     dead: bool,
 }
@@ -117,6 +126,12 @@ struct Slot {
 pub struct Checkpoint {
     log: usize,
     /// The watermark to restore when this checkpoint is closed.
+    outer: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Watch {
+    noticed: usize,
     outer: u32,
 }
 
@@ -130,10 +145,25 @@ pub struct Heap {
     /// Objects from here on are younger than the latest checkpoint, and need no logging.
     watermark: u32,
     epoch: u32,
+    /// The epoch in which the present request began.
+    request: u32,
+    /// Objects below this are noted in `noticed` when they are looked into.
+    watched_below: Cell<u32>,
+    watches: u32,
+    noticed: RefCell<Vec<ObjId>>,
     groups: u32,
     empty: Rc<Object>,
+    empty_scope: EmptyScope,
     /// No definitions are being collected, so objects with names and code may be merged too.
     pub is_serving: bool,
+}
+
+struct EmptyScope(Rc<Object>);
+
+impl Default for EmptyScope {
+    fn default() -> Self {
+        Self(Rc::new(Object { kind: ObjectKind::Scope, ..Object::default() }))
+    }
 }
 
 pub(super) const MAX_ELEMENTS: usize = 4096;
@@ -149,12 +179,29 @@ impl Heap {
     }
 
     pub fn add_scope(&mut self, kind: ObjectKind, parent: Option<ObjId>) -> ObjId {
-        self.add_slot(Rc::new(Object { kind, ..Object::default() }), parent)
+        match kind {
+            ObjectKind::Scope => self.add_slot(self.empty_scope.0.clone(), parent),
+            kind => self.add_slot(Rc::new(Object { kind, ..Object::default() }), parent),
+        }
     }
 
     fn add_slot(&mut self, object: Rc<Object>, parent: Option<ObjId>) -> ObjId {
-        self.slots.push(Slot { object, parent, logged_in: 0, captured: false, dead: false });
+        self.slots.push(Slot {
+            object,
+            parent,
+            logged_in: 0,
+            noticed_in: Cell::new(0),
+            captured: false,
+            dead: false,
+        });
         ObjId(self.slots.len() as u32 - 1)
+    }
+
+    /// An empty object, or a scope that a closure holds.
+    pub(super) fn add_captured(&mut self, parent: Option<ObjId>) -> ObjId {
+        let id = self.add_slot(self.empty.clone(), parent);
+        self.capture(id);
+        id
     }
 
     /// The id that the next object will get.
@@ -199,12 +246,21 @@ impl Heap {
         }
     }
 
+    /// Empties the objects from `first` on, except those that `census` lists.
+    pub fn free(&mut self, first: ObjId, census: &Census) {
+        let mut kept = census.made.iter().map(|(id, _)| *id).peekable();
+        for id in self.since(first).filter(|id| kept.next_if_eq(id).is_none()) {
+            self.slots[id.0 as usize].object = self.empty.clone();
+        }
+    }
+
     pub(super) fn is_dead(&self, id: ObjId) -> bool {
         self.slots[id.0 as usize].dead
     }
 
     pub fn shared(&self, id: ObjId) -> Rc<Object> {
-        self.slots[id.0 as usize].object.clone()
+        self.notice(id);
+        self.unnoticed(id).clone()
     }
 
     pub fn edit(&mut self, id: ObjId) -> &mut Object {
@@ -216,6 +272,7 @@ impl Heap {
     }
 
     pub(super) fn logged(&mut self, id: ObjId) -> &mut Rc<Object> {
+        self.notice(id);
         let slot = &mut self.slots[id.0 as usize];
         if id.0 < self.watermark && slot.logged_in != self.epoch {
             slot.logged_in = self.epoch;
@@ -248,12 +305,12 @@ impl Heap {
     }
 
     pub fn changes(&self, since: Checkpoint) -> Changes {
-        let logged = self.log.get(since.log..).unwrap_or_default().iter();
-        let mut ids: Vec<ObjId> =
-            logged.map(|(id, _)| *id).filter(|id| !self.slots[id.0 as usize].dead).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids.into_iter().map(|id| (id, self.shared(id))).collect()
+        let logged = self.log.get(since.log..).unwrap_or_default().iter().map(|(id, _)| *id);
+        let mut changes: Changes =
+            logged.filter(|id| !self.is_dead(*id)).map(|id| (id, self.shared(id))).collect();
+        changes.sort_unstable_by_key(|(id, _)| *id);
+        changes.dedup_by_key(|(id, _)| *id);
+        changes
     }
 
     pub fn rewind(&mut self, to: Checkpoint) {
@@ -268,13 +325,20 @@ impl Heap {
 
     /// Keeps the current state, and of the log only what outer checkpoints need.
     pub fn close(&mut self, checkpoint: Checkpoint) {
-        if self.log.len() > checkpoint.log {
-            let mut recent = self.log.split_off(checkpoint.log);
-            recent.retain(|(id, _)| id.0 < checkpoint.outer && !self.slots[id.0 as usize].dead);
-            recent.sort_by_key(|(id, _)| *id);
-            recent.dedup_by_key(|(id, _)| *id);
-            self.log.append(&mut recent);
+        let recent = self.log.get_mut(checkpoint.log..).unwrap_or_default();
+        recent.sort_by_key(|(id, _)| *id);
+        let (mut kept, mut latest) = (0, None);
+        for at in 0..recent.len() {
+            let id = recent[at].0;
+            if id.0 < checkpoint.outer
+                && !self.slots[id.0 as usize].dead
+                && latest.replace(id) != Some(id)
+            {
+                recent.swap(kept, at);
+                kept += 1;
+            }
         }
+        self.log.truncate(checkpoint.log + kept);
         self.watermark = checkpoint.outer;
         self.epoch += 1;
     }
@@ -284,6 +348,82 @@ impl std::ops::Index<ObjId> for Heap {
     type Output = Object;
 
     fn index(&self, id: ObjId) -> &Object {
+        self.notice(id);
+        self.unnoticed(id)
+    }
+}
+
+/// Finds which objects a call depends on.
+impl Heap {
+    pub fn start_request(&mut self) {
+        self.epoch += 1;
+        self.request = self.epoch;
+        self.watched_below.set(0);
+        self.noticed.get_mut().clear();
+    }
+
+    pub fn start_watching(&mut self) -> Watch {
+        self.watches += 1;
+        let outer = self.watched_below.replace(self.slots.len() as u32);
+        Watch { noticed: self.noticed.get_mut().len(), outer }
+    }
+
+    /// The objects that are older than the watch and were read or written during it, sorted.
+    pub fn stop_watching(&mut self, watch: Watch) -> Vec<ObjId> {
+        let noticed = self.noticed.get_mut();
+        let mut own = noticed.split_off(watch.noticed);
+        own.sort_unstable();
+        own.dedup();
+        noticed.extend(own.iter().filter(|id| id.0 < watch.outer));
+        self.watched_below.set(watch.outer);
+        own
+    }
+
+    /// For a look that decides only how much work to do.
+    pub fn unwatched<T>(&self, look: impl FnOnce() -> T) -> T {
+        let outer = self.pause_watching();
+        let result = look();
+        self.resume_watching(outer);
+        result
+    }
+
+    pub fn pause_watching(&self) -> ObjId {
+        ObjId(self.watched_below.replace(0))
+    }
+
+    pub fn resume_watching(&self, below: ObjId) {
+        self.watched_below.set(below.0);
+    }
+
+    pub(super) fn notice(&self, id: ObjId) {
+        if id.0 < self.watched_below.get()
+            && self.slots[id.0 as usize].noticed_in.replace(self.watches) != self.watches
+        {
+            self.noticed.borrow_mut().push(id);
+        }
+    }
+
+    pub fn unnoticed(&self, id: ObjId) -> &Rc<Object> {
         &self.slots[id.0 as usize].object
+    }
+
+    /// These objects as they were at a checkpoint: the shared ones that this request has not
+    /// written, and the others.
+    pub fn as_opened(
+        &self,
+        at: Checkpoint,
+        ids: &[ObjId],
+        shared_below: ObjId,
+    ) -> (Changes, Changes) {
+        let mut written: Vec<_> = self.log[at.log..].iter().collect();
+        written.sort_by_key(|(id, _)| *id);
+        written.dedup_by_key(|(id, _)| *id);
+        let version = |id: &ObjId| {
+            let at = written.binary_search_by_key(id, |(id, _)| *id);
+            (*id, at.map_or_else(|_| self.unnoticed(*id), |at| &written[at].1).clone())
+        };
+        let is_pristine =
+            |id: ObjId| id < shared_below && self.slots[id.0 as usize].logged_in < self.request;
+        ids.iter().map(version).partition(|(id, _)| is_pristine(*id))
     }
 }

@@ -46,23 +46,16 @@ impl Heap {
         let absence_shows =
             matches!(joined.kind, ObjectKind::Record | ObjectKind::Map) && joined.class.is_none();
         let mut differing: IndexMap<&Name, (), FxBuildHasher> = IndexMap::default();
-        for (version, _) in &versions[1..] {
+        for (version, _) in versions.iter().filter(|(it, _)| !Rc::ptr_eq(it, versions[0].0)) {
             for (at, (key, value)) in version.fields.iter().enumerate() {
-                let first = joined.fields.get_index(at).filter(|(k, _)| *k == key).map(|(_, v)| v);
-                if !first.or_else(|| joined.fields.get(key)).is_some_and(|first| first.same(value))
-                {
+                if !joined.fields.get_near(key, at).is_some_and(|first| first.same(value)) {
                     differing.insert(key, ());
                 }
             }
             if absence_shows {
-                differing.extend(
-                    versions[0]
-                        .0
-                        .fields
-                        .keys()
-                        .filter(|key| !version.fields.contains_key(*key))
-                        .map(|key| (key, ())),
-                );
+                let keys = versions[0].0.fields.keys().enumerate();
+                let absent = keys.filter(|(at, key)| version.fields.get_near(key, *at).is_none());
+                differing.extend(absent.map(|(_, key)| (key, ())));
             }
         }
         for key in differing.into_keys() {
@@ -98,9 +91,21 @@ impl Heap {
         if depth > 3 || value.alternatives().filter_map(Value::as_obj).count() <= MAX_COPIES {
             return value;
         }
+        let mut places: Vec<_> =
+            value.alternatives().filter_map(Value::as_obj).map(|id| self[id].span).collect();
+        places.sort_unstable();
+        let is_copied = |object: &Object| {
+            let first = places.partition_point(|place| *place < object.span);
+            let copies = MAX_COPIES * if matches!(object.kind, ObjectKind::List) { 4 } else { 1 };
+            places.get(first + copies) == Some(&object.span)
+        };
+        if !value.alternatives().filter_map(Value::as_obj).any(|id| is_copied(&self[id])) {
+            return value;
+        }
         let mut groups: IndexMap<_, Vec<Alt>, FxBuildHasher> = IndexMap::default();
         for (at, alt) in value.alts().into_iter().enumerate() {
-            let object = alt.value.as_obj().map(|id| &self[id]).filter(|it| self.may_merge(it));
+            let object = alt.value.as_obj().map(|id| &self[id]);
+            let object = object.filter(|it| is_copied(it) && self.may_merge(it));
             let place = object.map(|it| (it.span, it.class, matches!(it.kind, ObjectKind::List)));
             groups.entry(place.ok_or(at)).or_default().push(alt);
         }

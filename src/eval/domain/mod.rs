@@ -1,20 +1,33 @@
 //! The abstract values, and what is known about them on a path.
 
+mod census;
+mod contents;
+mod fields;
 mod heap;
+mod inputs;
 mod joins;
 mod knowledge;
+mod origins;
+mod pairing;
 mod path_facts;
+mod renaming;
 mod taint;
 mod text;
 mod union;
 mod value;
 pub mod work;
 
+pub use census::{Census, CensusTaker};
+pub use fields::Fields;
 pub use heap::{
     Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,
 };
+pub use inputs::Inputs;
 pub use knowledge::{Chars, Known, Mark, MarkKind, Traits};
+pub use origins::Origins;
+pub use pairing::{Moment, Pairs, Premises};
 pub use path_facts::{Choice, PathFacts};
+pub use renaming::Renaming;
 pub use taint::{Input, Link, Node};
 pub use text::{INPUT_MARKER, Occurrence};
 pub use union::Alt;

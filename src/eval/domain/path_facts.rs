@@ -1,7 +1,10 @@
 //! What holds on one path through the program. Facts are about immutable values, so one that
 //! held once still holds later, and a value can carry the facts of the path that chose it.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use rustc_hash::FxBuildHasher;
 
 use super::{Input, Known, Link, MarkKind, Node, Traits};
 use crate::facts::Origin;
@@ -13,7 +16,7 @@ pub struct PathFacts(Option<Rc<Held>>);
 struct Held {
     /// Sorted by node id.
     inputs: Vec<(Rc<Node>, Rc<Known>)>,
-    choices: Vec<Choice>,
+    choices: Vec<Chosen>,
 }
 
 /// Something outside the program that sent execution this way.
@@ -32,11 +35,45 @@ impl Choice {
     }
 }
 
+/// A choice that is cheap to copy and to tell from others, since each join does both.
+#[derive(Clone, Debug)]
+struct Chosen {
+    /// Of a setting's name, or of a test's origin.
+    hash: u64,
+    choice: Rc<Choice>,
+}
+
+impl Chosen {
+    fn new(choice: Choice) -> Self {
+        let hash = match &choice {
+            Choice::Setting(_, name) => FxBuildHasher.hash_one(name),
+            Choice::Test(origin, _) => FxBuildHasher.hash_one(origin),
+        };
+        Self { hash, choice: Rc::new(choice) }
+    }
+
+    fn setting(&self) -> Option<&Rc<str>> {
+        if let Choice::Setting(_, name) = &*self.choice { Some(name) } else { None }
+    }
+
+    fn has_setting_of(&self, other: &Self) -> bool {
+        self.hash == other.hash
+            && (Rc::ptr_eq(&self.choice, &other.choice) || self.setting() == other.setting())
+    }
+}
+
+impl PartialEq for Chosen {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+            && (Rc::ptr_eq(&self.choice, &other.choice) || self.choice == other.choice)
+    }
+}
+
 const MAX_CHOICES: usize = 24;
 
 impl PathFacts {
     pub fn choosing(choice: Choice) -> Self {
-        Self::from(Held { inputs: Vec::new(), choices: vec![choice] })
+        Self::from(Held { inputs: Vec::new(), choices: vec![Chosen::new(choice)] })
     }
 
     /// What a check established about an input, and so about what it derives from.
@@ -76,19 +113,20 @@ impl PathFacts {
         Self((!held.inputs.is_empty() || !held.choices.is_empty()).then(|| Rc::new(held)))
     }
 
-    fn inputs(&self) -> &[(Rc<Node>, Rc<Known>)] {
+    pub(super) fn inputs(&self) -> &[(Rc<Node>, Rc<Known>)] {
         self.0.as_ref().map_or(&[], |held| &held.inputs)
     }
 
-    pub fn choices(&self) -> &[Choice] {
+    pub fn choices(&self) -> impl DoubleEndedIterator<Item = &Choice> + Clone {
+        self.chosen().iter().map(|chosen| &*chosen.choice)
+    }
+
+    fn chosen(&self) -> &[Chosen] {
         self.0.as_ref().map_or(&[], |held| &held.choices)
     }
 
     pub fn settings(&self) -> impl Iterator<Item = &Rc<str>> {
-        self.choices().iter().filter_map(|choice| match choice {
-            Choice::Setting(_, name) => Some(name),
-            Choice::Test(..) => None,
-        })
+        self.chosen().iter().filter_map(Chosen::setting)
     }
 
     pub fn is_default(&self) -> bool {
@@ -128,7 +166,25 @@ impl PathFacts {
     #[must_use]
     pub fn retaining(&self, keeps: impl Fn(&Node, &Known) -> bool) -> Self {
         let inputs = self.inputs().iter().filter(|(node, known)| keeps(node, known));
-        Self::from(Held { inputs: inputs.cloned().collect(), choices: self.choices().to_vec() })
+        Self::from(Held { inputs: inputs.cloned().collect(), choices: self.chosen().to_vec() })
+    }
+
+    pub fn has_choices_of(&self, other: &Self) -> bool {
+        self.chosen() == other.chosen()
+    }
+
+    /// The same knowledge of other nodes, and none of those that have no counterpart.
+    #[must_use]
+    pub(super) fn renamed(&self, mut rename: impl FnMut(&Rc<Node>) -> Option<Rc<Node>>) -> Self {
+        if !self.concerns_inputs() {
+            return self.clone();
+        }
+        let entries = self.inputs().iter();
+        let mut inputs: Vec<_> =
+            entries.filter_map(|(node, known)| Some((rename(node)?, known.clone()))).collect();
+        inputs.sort_by_key(|(node, _)| node.id);
+        inputs.dedup_by_key(|(node, _)| node.id);
+        Self::from(Held { inputs, choices: self.chosen().to_vec() })
     }
 
     fn knows_ancestor(&self, node: &Node) -> bool {
@@ -171,7 +227,16 @@ impl PathFacts {
             return self.clone();
         }
         super::work::add(1 + (mine.inputs.len() + theirs.inputs.len()) / 2);
-        let mut held = Held::clone(mine);
+        let holds = |(node, known): &(Rc<Node>, Rc<Known>)| self.own(node.id) == Some(known);
+        if theirs.choices.iter().all(|it| mine.choices.contains(it))
+            && theirs.inputs.iter().all(holds)
+        {
+            return self.clone();
+        }
+        let mut held = Held {
+            inputs: with_room(&mine.inputs, theirs.inputs.len()),
+            choices: with_room(&mine.choices, theirs.choices.len()),
+        };
         for (node, known) in &theirs.inputs {
             match held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
                 Ok(at) if held.inputs[at].1 == *known => {}
@@ -220,17 +285,14 @@ impl PathFacts {
             };
             (!known.is_empty()).then(|| (node.clone(), known))
         });
-        let kept = |choice: &&Choice| {
-            matches!(choice, Choice::Setting(..)) || other.choices().contains(choice)
-        };
-        let choices = self.choices().iter().filter(kept).cloned().collect();
+        let kept = |choice: &&Chosen| choice.setting().is_some() || other.chosen().contains(choice);
+        let choices = self.chosen().iter().filter(kept).cloned().collect();
         Self::from(Held { inputs: inputs.collect(), choices })
     }
 
     fn noting_optional_guards(&self, configured: &Self) -> Self {
-        let Some(setting) =
-            configured.settings().filter(|name| !self.settings().any(|own| own == *name)).last()
-        else {
+        let setting = configured.settings_beyond(self).last();
+        let Some(setting) = setting.filter(|name| !name.starts_with('%')) else {
             return self.clone();
         };
         let guarded_only_by = |one: &Self, other: &Self, kind: fn(Rc<str>) -> MarkKind| {
@@ -246,9 +308,6 @@ impl PathFacts {
                 choices: Vec::new(),
             })
         };
-        if setting.starts_with('%') {
-            return self.clone();
-        }
         self.and(&guarded_only_by(configured, self, MarkKind::Optional)).and(&guarded_only_by(
             self,
             configured,
@@ -257,7 +316,12 @@ impl PathFacts {
     }
 
     pub fn needs_more_than(&self, other: &Self) -> bool {
-        self.settings().any(|name| !other.settings().any(|theirs| theirs == name))
+        self.settings_beyond(other).next().is_some()
+    }
+
+    fn settings_beyond<'f>(&'f self, other: &'f Self) -> impl Iterator<Item = &'f Rc<str>> {
+        let is_new = |own: &&Chosen| !other.chosen().iter().any(|it| it.has_setting_of(own));
+        self.chosen().iter().filter(is_new).filter_map(Chosen::setting)
     }
 
     /// What was learnt since `base`.
@@ -274,23 +338,18 @@ impl PathFacts {
         };
         Self::from(Held {
             inputs: self.inputs().iter().filter(is_new).cloned().collect(),
-            choices: self
-                .choices()
-                .iter()
-                .filter(|c| !base.choices().contains(c))
-                .cloned()
-                .collect(),
+            choices: self.chosen().iter().filter(|c| !base.chosen().contains(c)).cloned().collect(),
         })
     }
 
     /// Without the choices that `base` has made too.
     #[must_use]
     pub fn beyond_choices_of(&self, base: &Self) -> Self {
-        let is_new = |choice: &&Choice| !base.choices().contains(choice);
-        if self.choices().iter().all(|choice| is_new(&choice)) {
+        let is_new = |choice: &&Chosen| !base.chosen().contains(choice);
+        if self.chosen().iter().all(|choice| is_new(&choice)) {
             return self.clone();
         }
-        let choices = self.choices().iter().filter(is_new).cloned().collect();
+        let choices = self.chosen().iter().filter(is_new).cloned().collect();
         Self::from(Held { inputs: self.inputs().to_vec(), choices })
     }
 
@@ -309,7 +368,7 @@ impl PathFacts {
     /// Only the settings and tests.
     #[must_use]
     pub fn only_choices(&self) -> Self {
-        Self::from(Held { inputs: Vec::new(), choices: self.choices().to_vec() })
+        Self::from(Held { inputs: Vec::new(), choices: self.chosen().to_vec() })
     }
 
     /// Only what is known of inputs.
@@ -317,4 +376,10 @@ impl PathFacts {
     pub fn only_inputs(&self) -> Self {
         Self::from(Held { inputs: self.inputs().to_vec(), choices: Vec::new() })
     }
+}
+
+fn with_room<T: Clone>(items: &[T], room: usize) -> Vec<T> {
+    let mut copy = Vec::with_capacity(items.len() + room);
+    copy.extend_from_slice(items);
+    copy
 }

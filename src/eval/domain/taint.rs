@@ -12,6 +12,8 @@ use crate::source::Span;
 pub struct Node {
     pub id: u32,
     pub parent: Option<(Rc<Node>, Link)>,
+    /// Tells it from others that derive from its parent in the same way.
+    pub key: Rc<str>,
     pub origin: Origin,
     /// The handler run that made it.
     pub run: u32,
@@ -158,12 +160,22 @@ pub struct Input {
 /// The steps that a value has taken, latest first.
 #[derive(Debug)]
 pub struct Route {
-    step: Step,
-    earlier: Option<Rc<Route>>,
+    pub(super) step: Step,
+    pub(super) earlier: Option<Rc<Route>>,
     length: u32,
 }
 
 const MAX_ROUTE: u32 = 10;
+
+impl Route {
+    pub(super) fn then(self: Rc<Self>, span: Span, note: &str) -> Rc<Self> {
+        if self.length >= MAX_ROUTE || self.step.span == span {
+            return self;
+        }
+        let (step, length) = (Step { span, note: note.into() }, self.length + 1);
+        Rc::new(Self { step, earlier: Some(self), length })
+    }
+}
 
 impl Input {
     pub fn new(node: Rc<Node>, span: Span, note: String) -> Self {
@@ -182,10 +194,7 @@ impl Input {
 
     #[must_use]
     pub fn passing(mut self, span: Span, note: &str) -> Self {
-        if self.route.length < MAX_ROUTE && self.route.step.span != span {
-            let (step, length) = (Step { span, note: note.into() }, self.route.length + 1);
-            self.route = Rc::new(Route { step, earlier: Some(self.route), length });
-        }
+        self.route = self.route.then(span, note);
         self
     }
 

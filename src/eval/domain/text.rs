@@ -135,12 +135,17 @@ impl Value {
     }
 
     pub fn visit_inputs(&self, visit: &mut impl FnMut(&Rc<Input>)) {
-        if self.is_tainted() {
-            self.visit_leaves(&mut |leaf| {
-                if let Self::Input(input) = leaf {
-                    visit(input);
-                }
-            });
+        match self {
+            Self::Input(input) => visit(input),
+            Self::Text(text) if text.tainted => {
+                text.parts.iter().for_each(|part| part.visit_inputs(visit))
+            }
+            Self::Union(union) if union.tainted => {
+                union.alts.iter().for_each(|alt| alt.value.visit_inputs(visit))
+            }
+            Self::Tuple(values) => values.iter().for_each(|value| value.visit_inputs(visit)),
+            Self::Lib(lib) => lib.content.iter().for_each(|content| content.visit_inputs(visit)),
+            _ => {}
         }
     }
 
@@ -170,7 +175,11 @@ impl Value {
         let mut origins = Vec::new();
         self.visit_leaves(&mut |leaf| {
             if let Self::Unknown(unknown) = leaf {
-                origins.extend(unknown.origins.iter().cloned());
+                for origin in unknown.origins.iter() {
+                    if !origins.iter().rev().take(32).any(|seen| seen == origin) {
+                        origins.push(origin.clone());
+                    }
+                }
             }
         });
         origins

@@ -9,6 +9,7 @@ use super::{Input, PathFacts, Unknown, Value};
 pub struct Union {
     pub alts: Vec<Alt>,
     pub(super) tainted: bool,
+    pub(super) holds_objects: bool,
     pub(super) size: usize,
 }
 
@@ -36,10 +37,22 @@ const MAX_DATA: usize = 24;
 const MAX_SPELLINGS: usize = 3;
 pub(super) const MAX_SIZE: usize = 600;
 
+thread_local! {
+    static ANY_BOOLEAN: Value =
+        Value::from_distinct(vec![Value::Bool(true).into(), Value::Bool(false).into()]);
+}
+
 impl Value {
     /// An unknown boolean, with what each outcome establishes.
     pub fn test(yes: PathFacts, no: PathFacts) -> Self {
-        Self::either(vec![Alt::new(Self::Bool(true), yes), Alt::new(Self::Bool(false), no)])
+        if yes.is_empty() && no.is_empty() {
+            return Self::any_boolean();
+        }
+        Self::from_distinct(vec![Alt::new(Self::Bool(true), yes), Alt::new(Self::Bool(false), no)])
+    }
+
+    pub fn any_boolean() -> Self {
+        ANY_BOOLEAN.with(Self::clone)
     }
 
     pub fn any_of(values: impl IntoIterator<Item = Value>) -> Self {
@@ -77,11 +90,15 @@ impl Value {
         }
         let tainted = alts.iter().any(|alt| alt.value.is_tainted());
         let size = 1 + alts.iter().map(|alt| alt.value.size()).sum::<usize>();
-        let union = Self::Union(Rc::new(Union { alts, tainted, size }));
+        let holds_objects = alts.iter().any(|alt| alt.value.holds_objects());
+        let union = Self::Union(Rc::new(Union { alts, tainted, holds_objects, size }));
         if size > MAX_SIZE { union.widened() } else { union }
     }
 
     fn join_tuples(alts: &[Alt]) -> Option<Self> {
+        if !matches!(alts[0].value, Self::Tuple(_)) {
+            return None;
+        }
         let tuples: Vec<&[Value]> = alts
             .iter()
             .map(|alt| if let Self::Tuple(values) = &alt.value { Some(&**values) } else { None })
@@ -116,13 +133,12 @@ impl Value {
     /// Applies `change` to each alternative.
     pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
         match self {
-            Self::Union(union) => Self::either(
-                union
-                    .alts
-                    .iter()
-                    .map(|alt| Alt::new(change(&alt.value), alt.when.clone()))
-                    .collect(),
-            ),
+            Self::Union(union) => {
+                let changed = |alt: &Alt| Alt::new(change(&alt.value), alt.when.clone());
+                let alts: Vec<Alt> = union.alts.iter().map(changed).collect();
+                let is_same = alts.iter().zip(&union.alts).all(|(a, b)| a.value.same(&b.value));
+                if is_same { self.clone() } else { Self::either(alts) }
+            }
             other => change(other),
         }
     }
@@ -146,7 +162,7 @@ impl Value {
     /// Without its nil alternative, unless that is all there is.
     pub fn non_nil(&self) -> Self {
         match self {
-            Self::Union(union) => Self::from_distinct(
+            Self::Union(union) if self.alternatives().any(Self::is_nil) => Self::from_distinct(
                 union.alts.iter().filter(|alt| !alt.value.is_nil()).cloned().collect(),
             ),
             other => other.clone(),
@@ -175,6 +191,8 @@ fn add(merged: &mut Vec<Alt>, alt: Alt) {
 /// The one value that stands for both, if there is one.
 fn combined(old: &Alt, new: &Alt) -> Option<Value> {
     match (&old.value, &new.value) {
+        (Value::Obj(a), Value::Obj(b)) => (a == b).then_some(Value::Obj(*a)),
+        (a, b) if std::mem::discriminant(a) != std::mem::discriminant(b) => None,
         (a, b) if a.same(b) => Some(a.clone()),
         (Value::Input(a), Value::Input(b)) if a.node.id == b.node.id => {
             let known =
@@ -190,12 +208,8 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
             if a.truthy != b.truthy && tells_paths_apart {
                 return None;
             }
-            let Value::Unknown(both) = Value::from_origins([&a.origins[..], &b.origins].concat())
-            else {
-                return None;
-            };
-            let origins = both.origins.clone();
-            Some(Unknown { origins, truthy: a.truthy && b.truthy, ..Unknown::clone(a) }.into())
+            let (origins, truthy) = (a.origins.union(&b.origins), a.truthy && b.truthy);
+            Some(Unknown { origins, truthy, ..Unknown::clone(a) }.into())
         }
         _ => None,
     }
@@ -237,7 +251,10 @@ fn without_respellings(alts: Vec<Alt>) -> Vec<Alt> {
 /// Caps the width. Input is never dropped.
 fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
     let alts = if alts.len() > MAX_SPELLINGS { without_respellings(alts) } else { alts };
-    if alts.len() <= MAX_DATA {
+    let is_object =
+        |alt: &&Alt| matches!(alt.value, Value::Obj(_) | Value::Func(_) | Value::Native(_));
+    let objects = alts.iter().filter(is_object).count();
+    if objects <= MAX_OBJECTS && alts.len() - objects <= MAX_DATA {
         return alts;
     }
     let (mut objects, mut data) = (0, 0);

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::text::Text;
 use super::union::Union;
-use super::{Element, Input, ObjId, Presence};
+use super::{Element, Input, ObjId, Origins, Presence};
 use crate::eval::library::ApiId;
-use crate::facts::Origin;
 use crate::ir::{Function, Name};
 use crate::source::Span;
 
@@ -95,8 +94,7 @@ impl Lib {
 
 #[derive(Clone, Debug, Default)]
 pub struct Unknown {
-    /// Sorted.
-    pub origins: Vec<Origin>,
+    pub origins: Origins,
     /// A class or interface that it was declared to be.
     pub class: Option<ObjId>,
     pub truthy: bool,
@@ -150,12 +148,14 @@ impl Args {
     }
 
     pub fn skip(&self, count: usize) -> Self {
-        Self { positional: self.positional.iter().skip(count).cloned().collect(), ..self.clone() }
+        let positional = self.positional.iter().skip(count).cloned().collect();
+        Self { positional, named: self.named.clone(), more_named: self.more_named.clone() }
     }
 
-    pub fn prepend(mut self, value: Value) -> Self {
-        self.positional.insert(0, Element::sure(value));
-        self
+    pub fn prepended(&self, value: Value) -> Self {
+        let rest = self.positional.iter().cloned();
+        let positional = std::iter::once(Element::sure(value)).chain(rest).collect();
+        Self { positional, named: self.named.clone(), more_named: self.more_named.clone() }
     }
 }
 
@@ -168,13 +168,11 @@ impl Value {
         Self::Unknown(UNKNOWN.with(Rc::clone))
     }
 
-    pub fn from_origins(mut origins: Vec<Origin>) -> Self {
+    pub fn from_origins(origins: impl Into<Origins>) -> Self {
+        let origins = origins.into();
         if origins.is_empty() {
             return Self::unknown();
         }
-        origins.sort();
-        origins.dedup();
-        origins.truncate(MAX_ORIGINS);
         Unknown { origins, ..Unknown::default() }.into()
     }
 
@@ -255,6 +253,22 @@ impl Value {
         }
     }
 
+    /// Where its parts are kept, if it has any.
+    pub(super) fn address(&self) -> Option<*const ()> {
+        Some(match self {
+            Self::Nil | Self::Bool(_) | Self::Num(_) | Self::Obj(_) => return None,
+            Self::Str(it) => Arc::as_ptr(it).cast(),
+            Self::Text(it) => Rc::as_ptr(it).cast(),
+            Self::Tuple(it) => Rc::as_ptr(it).cast(),
+            Self::Func(it) => Rc::as_ptr(it).cast(),
+            Self::Native(it) => Rc::as_ptr(it).cast(),
+            Self::Lib(it) => Rc::as_ptr(it).cast(),
+            Self::Input(it) => Rc::as_ptr(it).cast(),
+            Self::Unknown(it) => Rc::as_ptr(it).cast(),
+            Self::Union(it) => Rc::as_ptr(it).cast(),
+        })
+    }
+
     /// A cheap test of identity, which may miss values that are equal.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {
@@ -284,8 +298,6 @@ impl Value {
         }
     }
 }
-
-const MAX_ORIGINS: usize = 12;
 
 fn same_option(a: Option<&Value>, b: Option<&Value>) -> bool {
     match (a, b) {

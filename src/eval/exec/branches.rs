@@ -30,7 +30,7 @@ struct Path {
 }
 
 /// The ways in which a `try` body was seen to fail.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Try {
     /// What held at the first library call, any of which may throw.
     pub implicit: Option<PathFacts>,
@@ -68,7 +68,7 @@ impl Machine<'_> {
     /// Runs each option from the present state, under its facts, and joins those that go on.
     pub fn fork<T>(
         &mut self,
-        options: Vec<(PathFacts, T)>,
+        options: impl IntoIterator<Item = (PathFacts, T), IntoIter: ExactSizeIterator>,
         mut run: impl FnMut(&mut Self, T) -> Eval,
     ) -> Eval {
         let mut options = options.into_iter();
@@ -96,12 +96,15 @@ impl Machine<'_> {
         self.merge(checkpoint, &base, paths)
     }
 
-    pub fn branch(&mut self, split: Split, run: impl FnMut(&mut Self, bool) -> Eval) -> Eval {
-        let options = [(split.yes, true), (split.no, false)];
-        self.fork(
-            options.into_iter().filter_map(|(facts, truth)| Some((facts?, truth))).collect(),
-            run,
-        )
+    pub fn branch(&mut self, split: Split, mut run: impl FnMut(&mut Self, bool) -> Eval) -> Eval {
+        match (split.yes, split.no) {
+            (Some(yes), Some(no)) => self.fork([(yes, true), (no, false)], run),
+            (yes, no) => {
+                let truth = yes.is_some();
+                self.assume(&yes.or(no).ok_or(Ended)?);
+                run(self, truth)
+            }
+        }
     }
 
     /// Runs something that may not happen, and whose failure does not end this path.
@@ -120,8 +123,8 @@ impl Machine<'_> {
     /// Runs `run` on each alternative of a value.
     pub fn each(&mut self, value: &Value, mut run: impl FnMut(&mut Self, Value) -> Eval) -> Eval {
         match value {
-            Value::Union(_) => {
-                self.fork(value.alts().into_iter().map(|alt| (alt.when, alt.value)).collect(), run)
+            Value::Union(union) => {
+                self.fork(union.alts.iter().map(|alt| (alt.when.clone(), alt.value.clone())), run)
             }
             _ => run(self, value.clone()),
         }
@@ -138,14 +141,11 @@ impl Machine<'_> {
         }
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
-        let learnt: Vec<_> =
-            paths.iter().map(|path| (&path.changes, path.facts.since(base))).collect();
-        self.heap.apply(&learnt);
-        let alts = paths
-            .iter()
-            .zip(&learnt)
-            .map(|(path, (_, when))| Alt::new(path.value.clone(), when.clone()));
-        let value = self.heap.thinned(Value::either(alts.collect()));
+        let first = &paths[0].value;
+        let is_unanimous = !matches!(first, Value::Input(_))
+            && paths.iter().all(|path| path.changes.is_empty() && path.value.same(first));
+        let value = if is_unanimous { first.clone() } else { self.join(base, &paths) };
+        let value = self.heap.thinned(value);
         self.facts = paths
             .into_iter()
             .rev()
@@ -153,6 +153,15 @@ impl Machine<'_> {
             .reduce(|later, earlier| earlier.or(&later))
             .unwrap_or_default();
         Ok(value)
+    }
+
+    fn join(&mut self, base: &PathFacts, paths: &[Path]) -> Value {
+        let learnt: Vec<_> =
+            paths.iter().map(|path| (&path.changes, path.facts.since(base))).collect();
+        self.heap.apply(&learnt);
+        let alts =
+            paths.iter().zip(learnt).map(|(path, (_, when))| Alt::new(path.value.clone(), when));
+        Value::either(alts.collect())
     }
 
     /// Runs `body`, and joins its end with every jump of this kind out of it.
@@ -213,10 +222,25 @@ impl Machine<'_> {
     }
 
     pub fn may_throw(&mut self) {
-        for enclosing in
-            self.tries.iter_mut().rev().take_while(|enclosing| enclosing.implicit.is_none())
-        {
-            enclosing.implicit = Some(self.facts.clone());
+        if self.tries.last().is_some_and(|enclosing| enclosing.implicit.is_none()) {
+            self.may_throw_where(&self.facts.clone());
+        }
+    }
+
+    fn may_throw_where(&mut self, facts: &PathFacts) {
+        let enclosing = self.tries.iter_mut().rev();
+        for enclosing in enclosing.take_while(|enclosing| enclosing.implicit.is_none()) {
+            enclosing.implicit = Some(facts.clone());
+        }
+    }
+
+    /// Hands failures that nothing caught to the enclosing `try`.
+    pub(super) fn rethrow(&mut self, mut failures: Try) {
+        if let Some(facts) = &failures.implicit {
+            self.may_throw_where(facts);
+        }
+        if let Some(enclosing) = self.tries.last_mut() {
+            enclosing.thrown.append(&mut failures.thrown);
         }
     }
 
@@ -264,7 +288,7 @@ impl Machine<'_> {
                 _ => unknown(),
             },
             Value::Input(input) => {
-                self.observed.touch(input);
+                self.touch(input);
                 if input.known.has(Traits::NOT_EMPTY) {
                     Split::sure(true)
                 } else if input.known.has(Traits::CONSTANT) {

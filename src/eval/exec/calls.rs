@@ -1,7 +1,9 @@
-//! Calls. A project function is evaluated anew at each call, so that tools which share a helper
-//! or a wrapper stay apart.
+//! Calls. A project function is evaluated with each call's own operands, so that tools which share
+//! a helper or a wrapper stay apart.
 
+use std::borrow::Cow;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::branches::Jump;
 use crate::eval::domain::{
@@ -10,6 +12,7 @@ use crate::eval::domain::{
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Frame, Machine, Phase};
+use crate::eval::sinks::Sighting;
 use crate::ir::{Arg, Expr, ExprKind, Param, ParamKind, Pattern, Stmt, UnaryOp};
 use crate::source::Span;
 
@@ -74,7 +77,7 @@ impl Machine<'_> {
     }
 
     pub fn eval_args(&mut self, args: &[Arg]) -> Eval<Args> {
-        let mut values = Args::default();
+        let mut values = Args { positional: Vec::with_capacity(args.len()), ..Args::default() };
         for arg in args {
             match arg {
                 Arg::Plain(expr) => values.positional.push(Element::sure(self.eval(expr)?)),
@@ -205,45 +208,45 @@ impl Machine<'_> {
     }
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
-        self.unless_skipped(closure, args, span, |machine, args| {
-            machine
-                .memoised(closure, args, |machine, args| machine.enter_closure(closure, args, span))
+        self.unless_skipped(closure, &args, span, |machine, args| {
+            machine.memoised(closure, args, |machine, args| {
+                machine.summarised(closure, args, span, |it, args| {
+                    it.enter_closure(closure, args, span)
+                })
+            })
         })
     }
 
-    fn enter_closure(&mut self, closure: &Rc<Closure>, mut args: Args, span: Span) -> Eval {
+    fn enter_closure(&mut self, closure: &Rc<Closure>, args: &Args, span: Span) -> Eval {
+        let mut args = Cow::Borrowed(args);
         let code = &closure.code;
-        let active = || {
-            self.frames.iter().filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, code))
-        };
-        let is_same = |frame: &&Frame| frame.function.scope == closure.scope && frame.site == span;
-        if active().filter(is_same).count() + 1
-            >= MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2
-            || active()
-                .filter(|frame| {
-                    frame.function.scope == closure.scope
-                        && self.phase == Phase::Tracing
-                        && frame.function.this.is_none()
-                })
-                .count()
-                >= MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4
-            || active().count() >= MAX_REENTRY.1
-            || active().any(|frame| frame.function.scope == closure.scope)
-                && self.walks_unknown_data(closure, &args)
-        {
-            return Ok(self.recursive_result(&args));
-        }
-        // Only a few levels of recursion are followed, so they stand for every count.
-        if self.phase == Phase::Tracing
-            && active().any(|frame| frame.function.scope == closure.scope)
-        {
-            let counters =
-                args.positional.iter_mut().filter(|it| matches!(it.value, Value::Num(_)));
-            counters.for_each(|counter| counter.value = Value::unknown());
+        let is_active = |frame: &Frame| Arc::ptr_eq(&frame.function.code, code);
+        if let Some(outermost) = self.frames.iter().position(is_active) {
+            let is_reentry = (self.frames[outermost..].iter())
+                .any(|frame| is_active(frame) && frame.function.scope == closure.scope);
+            let is_cut = self.recurs_too_often(closure, &args, span)
+                || is_reentry && self.walks_unknown_data(closure, &args);
+            if is_cut {
+                self.summaries.depend_on_caller(outermost);
+                return Ok(self.recursive_result(&args));
+            }
+            // Only a few levels of recursion are followed, so they stand for every count.
+            if self.phase == Phase::Tracing && is_reentry {
+                for counter in args
+                    .to_mut()
+                    .positional
+                    .iter_mut()
+                    .filter(|it| matches!(it.value, Value::Num(_)))
+                {
+                    counter.value = Value::unknown();
+                    self.summaries.depend_on_caller(outermost);
+                }
+            }
         }
         if self.frames.len() >= MAX_DEPTH {
+            self.summaries.spoil();
             let values: Vec<Value> = args.values().cloned().collect();
-            if !self.gather(&values).0.is_empty() {
+            if self.heap.has_input(&values) {
                 self.budget.exhausted_at.get_or_insert(span);
             }
             return Ok(self.unresolved_result(
@@ -254,7 +257,7 @@ impl Machine<'_> {
         }
         self.spend(4, span)?;
         if closure.scope >= self.reads.0 && self.phase == Phase::Tracing {
-            self.observed.entered.insert(std::sync::Arc::as_ptr(code));
+            self.sight(Sighting::Entered(Arc::as_ptr(code)));
         }
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
         match (&code.receiver, &closure.this) {
@@ -264,14 +267,17 @@ impl Machine<'_> {
                     .fields
                     .insert(name.clone(), this.clone().unwrap_or_else(Value::unknown));
             }
-            (None, Some(this)) if self.is(Family::Python) => args = args.prepend(this.clone()),
+            (None, Some(this)) if self.is(Family::Python) => {
+                args = Cow::Owned(args.prepended(this.clone()))
+            }
             (None, _) => {}
         }
         let collects = code.is_generator && closure.flavor == Flavor::Plain;
         let yields =
             collects.then(|| self.heap.add(Object { kind: ObjectKind::List, ..Object::default() }));
         self.frames.push(Frame { function: closure.clone(), site: span, yields });
-        let given: Vec<_> = args.values().flat_map(Value::inputs).collect();
+        let mut given = Vec::new();
+        args.values().for_each(|value| value.visit_inputs(&mut |it| given.push(it.clone())));
         let (collecting, before) = (self.collecting.take(), self.facts.clone());
         let result = self.in_scope(scope, |machine| {
             machine.junction(Jump::Return, |machine| {
@@ -287,6 +293,18 @@ impl Machine<'_> {
         self.stored = None;
         let value = self.widened_result(yields.map_or(result?, Value::Obj), &before, &given);
         Ok(self.in_scope(closure.scope, |machine| machine.hinted(value, code.returns.as_ref())))
+    }
+
+    fn recurs_too_often(&self, closure: &Closure, args: &Args, span: Span) -> bool {
+        let active =
+            || self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
+        let own = || active().filter(|frame| frame.function.scope == closure.scope);
+        let from_here = MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2;
+        let from_anywhere = MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4;
+        own().filter(|frame| frame.site == span).count() + 1 >= from_here
+            || self.phase == Phase::Tracing
+                && own().filter(|frame| frame.function.this.is_none()).count() >= from_anywhere
+            || active().count() >= MAX_REENTRY.1
     }
 
     /// Recursion into data of unknown shape would only repeat what the outer call is doing.
@@ -308,7 +326,7 @@ impl Machine<'_> {
             && self
                 .frames
                 .iter()
-                .filter(|frame| std::sync::Arc::ptr_eq(&frame.function.code, &closure.code))
+                .filter(|frame| Arc::ptr_eq(&frame.function.code, &closure.code))
                 .any(is_same_receiver)
     }
 
@@ -346,7 +364,7 @@ impl Machine<'_> {
         }
     }
 
-    fn bind_parameters(&mut self, closure: &Closure, mut args: Args) -> Eval<()> {
+    fn bind_parameters(&mut self, closure: &Closure, mut args: Cow<Args>) -> Eval<()> {
         let code = &closure.code;
         let has_rest = code.params.iter().any(|param| param.kind == ParamKind::Rest);
         if self.is(Family::JavaScript)
@@ -368,7 +386,7 @@ impl Machine<'_> {
                     self.list(args.positional.iter().skip(at.min(fixed)).cloned().collect())
                 }
                 ParamKind::RestNamed => {
-                    let fields = std::mem::take(&mut args.named).into_iter().collect();
+                    let fields = std::mem::take(&mut args.to_mut().named).into_iter().collect();
                     Value::Obj(self.heap.add(Object {
                         fields,
                         fallback: args.more_named.clone(),
@@ -390,14 +408,14 @@ impl Machine<'_> {
         closure: &Closure,
         param: &Param,
         at: usize,
-        args: &mut Args,
+        args: &mut Cow<Args>,
     ) -> Eval {
         let name = if let Pattern::Name(name) = &param.target { Some(name) } else { None };
         let keyword = args
             .named
             .iter()
             .position(|(key, _)| Some(key) == name)
-            .map(|at| args.named.remove(at).1);
+            .map(|at| args.to_mut().named.remove(at).1);
         let is_exact =
             args.positional.get(at).is_some_and(|element| element.presence != Presence::Many);
         let mut given = keyword
@@ -412,9 +430,9 @@ impl Machine<'_> {
         {
             return Ok(given.unwrap_or_default());
         }
-        let early = name.filter(|_| given.is_none() && self.is(Family::Python)).and_then(|name| {
-            self.heap[closure.properties].fields.get(&*format!("%default {name}"))
-        });
+        let early = name
+            .filter(|_| given.is_none() && self.is(Family::Python))
+            .and_then(|name| self.heap[closure.properties].fields.get(&format!("%default {name}")));
         match early {
             Some(value) => Ok(value.clone()),
             None => self.or_default(given.unwrap_or_default(), default),
@@ -423,15 +441,18 @@ impl Machine<'_> {
 
     /// What comes out of a step that is not modelled: its operands' taint, with a doubt.
     pub fn unresolved_result(&mut self, operands: &[Value], what: &str, span: Span) -> Value {
-        let (inputs, origins) = self.gather(operands);
+        let (inputs, origins) = self.heap.gather(operands);
+        if inputs.is_empty() {
+            return Value::from_origins(origins);
+        }
         let doubt = Known::unresolved(what, span);
         let key = format!("{}:{}", span.file.0, span.start);
         let mut parts: Vec<Value> = Vec::new();
         for input in inputs.iter().take(6) {
-            self.observed.touch(input);
+            self.touch(input);
             parts.push(self.derive(input, Link::Opaque, &key).knowing(&doubt).into());
         }
-        if parts.is_empty() || !origins.is_empty() {
+        if !origins.is_empty() {
             parts.push(Value::from_origins(origins));
         }
         Value::either(parts.into_iter().map(|part| Alt::new(part, PathFacts::default())).collect())

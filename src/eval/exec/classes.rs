@@ -40,7 +40,8 @@ impl Machine<'_> {
             });
         }
         self.heap.capture(self.scope);
-        let info = Rc::new(ClassInfo { code: code.clone(), scope: self.scope, bases });
+        let ancestors = self.linearised(self.heap.next_id(), &bases);
+        let info = Rc::new(ClassInfo { code: code.clone(), scope: self.scope, bases, ancestors });
         let id = self.heap.add_scope(ObjectKind::Class(info), Some(self.scope));
         self.heap.capture(id);
         self.classes.all.push(id);
@@ -57,7 +58,8 @@ impl Machine<'_> {
         }
         if let Some(hook) = self
             .ancestors(id)
-            .into_iter()
+            .iter()
+            .copied()
             .skip(1)
             .find_map(|base| self.heap[base].fields.get("__init_subclass__").cloned())
         {
@@ -137,24 +139,30 @@ impl Machine<'_> {
         if let ObjectKind::Class(info) = &self.heap[class].kind { Some(info.clone()) } else { None }
     }
 
-    /// The class, then its bases, each after all that derive from it.
-    pub fn ancestors(&self, class: ObjId) -> Vec<ObjId> {
-        let (mut order, mut pending) = (Vec::new(), vec![class]);
-        for _ in 0..MAX_ANCESTORS {
-            let Some(next) = pending.pop() else { break };
-            if let ObjectKind::Class(info) = &self.heap[next].kind {
-                order.retain(|seen| *seen != next);
-                order.push(next);
-                pending.extend(
-                    info.bases.iter().rev().flat_map(Value::alternatives).filter_map(Value::as_obj),
-                );
-            }
+    fn linearised(&self, class: ObjId, bases: &[Value]) -> Vec<ObjId> {
+        let mut order = vec![class];
+        let bases = bases.iter().flat_map(Value::alternatives).filter_map(Value::as_obj);
+        for ancestor in
+            bases.flat_map(|base| self.ancestors(base)).take(MAX_ANCESTORS * MAX_ANCESTORS)
+        {
+            order.retain(|seen| seen != ancestor);
+            order.push(*ancestor);
         }
+        order.truncate(MAX_ANCESTORS);
         order
     }
 
+    /// The class, then its bases, each after all that derive from it.
+    pub fn ancestors(&self, class: ObjId) -> &[ObjId] {
+        match &self.heap.unnoticed(class).kind {
+            ObjectKind::Class(info) => &info.ancestors,
+            _ => &[],
+        }
+    }
+
     pub fn library_bases(&self, class: ObjId) -> Vec<Rc<Lib>> {
-        let infos = self.ancestors(class).into_iter().filter_map(|class| self.class_info(class));
+        let infos =
+            self.ancestors(class).iter().copied().filter_map(|class| self.class_info(class));
         infos
             .flat_map(|info| {
                 info.bases
@@ -177,7 +185,7 @@ impl Machine<'_> {
         if let Some(own) = self.heap[class].fields.get(name).filter(|own| !is_stub(own)) {
             return Some(own.clone());
         }
-        self.first_definition(&self.ancestors(class), name)
+        self.first_definition(self.ancestors(class), name)
     }
 
     /// A protocol's empty method gives way to the real one of another base.
@@ -214,8 +222,13 @@ impl Machine<'_> {
             .as_obj()
             .filter(|class| self.ancestors(*class).contains(&after))
             .unwrap_or(after);
-        let rest: Vec<ObjId> =
-            self.ancestors(class).into_iter().skip_while(|class| *class != after).skip(1).collect();
+        let rest: Vec<ObjId> = self
+            .ancestors(class)
+            .iter()
+            .copied()
+            .skip_while(|class| *class != after)
+            .skip(1)
+            .collect();
         match (
             self.first_definition(&rest, name),
             this.as_obj().and_then(|id| self.heap[id].fallback.clone()),
@@ -238,7 +251,7 @@ impl Machine<'_> {
 
     pub fn methods_of(&mut self, instance: &Value, class: ObjId, span: Span) -> Vec<Element> {
         let mut names: Vec<Name> = Vec::new();
-        for class in self.ancestors(class) {
+        for &class in self.ancestors(class) {
             let is_method = |value: &Value| matches!(value, Value::Func(closure) if closure.flavor != Flavor::Getter);
             let fresh: Vec<Name> = self.heap[class]
                 .fields

@@ -158,8 +158,12 @@ impl Machine<'_> {
                     && !self.derives_from_library(*class, "enum") =>
             {
                 Some(
-                    Unknown { class: Some(*class), origins: value.origins(), ..Unknown::default() }
-                        .into(),
+                    Unknown {
+                        class: Some(*class),
+                        origins: value.origins().into(),
+                        ..Unknown::default()
+                    }
+                    .into(),
                 )
             }
             Value::Union(_) => underlying

@@ -37,7 +37,7 @@ impl Machine<'_> {
         if self.phase == Phase::Discovering {
             self.classes.examples.insert(class, this.clone());
         }
-        for ancestor in self.ancestors(class).into_iter().rev() {
+        for ancestor in self.ancestors(class).to_vec().into_iter().rev() {
             self.initialise_fields(&this, ancestor);
         }
         match self.inherited(class, self.constructor_name()) {
@@ -189,7 +189,7 @@ impl Machine<'_> {
     pub fn declared_fields(&self, class: ObjId) -> Vec<(Rc<ClassInfo>, usize)> {
         let mut fields: Vec<(Rc<ClassInfo>, usize)> = Vec::new();
         for info in
-            self.ancestors(class).into_iter().rev().filter_map(|class| self.class_info(class))
+            self.ancestors(class).iter().copied().rev().filter_map(|class| self.class_info(class))
         {
             for (at, member) in
                 info.code.members.iter().enumerate().filter(|(_, member)| member.hint.is_some())
@@ -213,15 +213,13 @@ impl Machine<'_> {
     }
 
     fn field_type(&mut self, class: ObjId, name: &str) -> Option<Value> {
-        self.ancestors(class).into_iter().find_map(|class| {
-            let info = self.class_info(class)?;
-            let member = info
-                .code
-                .members
-                .iter()
-                .find(|member| &*member.name == name && member.kind != MemberKind::Method)?;
-            Some(self.member_type(&info, member))
-        })
+        let (info, at) = self.ancestors(class).iter().find_map(|class| {
+            let info = self.class_info(*class)?;
+            let is_it = |it: &Member| &*it.name == name && it.kind != MemberKind::Method;
+            let at = info.code.members.iter().position(is_it)?;
+            Some((info, at))
+        })?;
+        Some(self.member_type(&info, &info.code.members[at]))
     }
 
     /// A member that the instance itself does not hold.

@@ -254,7 +254,7 @@ impl Machine<'_> {
     }
 
     pub fn touch_all(&mut self, value: &Value) {
-        value.visit_inputs(&mut |input| self.observed.touch(input));
+        value.visit_inputs(&mut |input| self.touch(input));
     }
 
     pub fn lookup(&mut self, id: ObjId, key: &Value, span: Span) -> Eval {
@@ -276,7 +276,7 @@ impl Machine<'_> {
         let is_closed = object.elements.is_empty() && object.fallback.is_none();
         if is_closed && key.is_tainted() {
             for name in object.fields.keys().take(32) {
-                self.observed.note_program(&Value::Str(name.clone()), span);
+                self.note_program(&Value::Str(name.clone()), span);
             }
         }
         let selected = if is_closed {
@@ -450,7 +450,7 @@ impl Machine<'_> {
             Value::Input(input) => {
                 for key in self.heap[target].fields.keys().cloned().collect::<Vec<_>>() {
                     let field = self.input_field(input, &key, input.source_span());
-                    let old = self.heap[target].fields[&key].clone();
+                    let old = self.heap[target].fields.get(&key).cloned().unwrap_or_default();
                     self.heap.edit(target).fields.insert(key, Value::any_of([field, old]));
                 }
                 self.heap.edit(target).fallback = Some(source.clone());

@@ -54,10 +54,10 @@ impl Machine<'_> {
     pub(super) fn memoised(
         &mut self,
         closure: &Closure,
-        args: Args,
-        run: impl Fn(&mut Self, Args) -> Eval,
+        args: &Args,
+        run: impl Fn(&mut Self, &Args) -> Eval,
     ) -> Eval {
-        if let Some(result) = self.set_up_before(closure, &args) {
+        if let Some(result) = self.set_up_before(closure, args) {
             return Ok(result);
         }
         if args.values().any(Value::is_callable) && self.phase != Phase::Discovering {
@@ -65,24 +65,24 @@ impl Machine<'_> {
         }
         let key = (Arc::as_ptr(&closure.code), closure.scope);
         let has_input = self.phase == Phase::Tracing
-            && !self.gather(args.values().chain(&closure.this)).0.is_empty();
+            && self.heap.unwatched(|| self.heap.has_input(args.values().chain(&closure.this)));
         let takes_code = args.values().any(Value::is_callable);
-        if !takes_code && let Some(result) = self.spared(closure, &args, has_input) {
+        if !takes_code && let Some(result) = self.spared(closure, args, has_input) {
             return Ok(result);
         }
         let progress = |machine: &Self| (machine.observed.sinks_judged, machine.registry.additions);
         let (steps, facts, before) = (self.budget.steps, self.facts.clone(), progress(self));
         let (reads, reached, writes) =
             (self.memo.input_reads.get(), self.observed.sinks_reached, self.heap.logged_writes());
-        let result = match self.allowance(closure, &args, has_input).filter(|_| !takes_code) {
-            Some(allowance) => self.on_allowance(allowance, closure, &args, run)?,
-            None => run(self, args.clone())?,
+        let result = match self.allowance(closure, args, has_input).filter(|_| !takes_code) {
+            Some(allowance) => self.on_allowance(allowance, closure, args, run)?,
+            None => run(self, args)?,
         };
         let spent = steps.saturating_sub(self.budget.steps);
         if spent < COSTLY_STEPS {
             return Ok(result);
         }
-        self.note_set_up(closure, &args, &result, spent, self.registry.additions != before.1);
+        self.note_set_up(closure, args, &result, spent, self.registry.additions != before.1);
         if takes_code {
             return Ok(result);
         }
@@ -103,9 +103,9 @@ impl Machine<'_> {
             let used_input = saw_input
                 && (self.facts.since(&facts).concerns_inputs()
                     || result.tells_of_inputs()
-                    || !self.gather([&result]).0.is_empty());
+                    || self.heap.has_input([&result]));
             let mut summary = Summary {
-                args,
+                args: args.clone(),
                 this: closure.this.clone(),
                 result: result.clone(),
                 calls: 1,
@@ -136,7 +136,7 @@ impl Machine<'_> {
             self.memo.barren.get(&code).filter(|_| is_tracing && !has_input)
         {
             return Some(Value::from_origins(
-                [result.origins(), self.gather(args.values()).1].concat(),
+                [result.origins(), self.heap.origins_in(args.values())].concat(),
             ));
         }
         let summary = self.memo.this_run.get(&(code, closure.scope))?;
@@ -175,7 +175,7 @@ impl Machine<'_> {
         let what = "it passes through a function that was too costly to follow again";
         let values: Vec<Value> = args.values().cloned().collect();
         let doubt = crate::eval::domain::Known::unresolved(what, span);
-        for input in self.gather(&values).0 {
+        for input in self.heap.inputs_in(&values) {
             self.assume(&crate::eval::domain::PathFacts::about(&input, doubt.clone()));
         }
         self.unresolved_result(&values, what, span)
@@ -201,14 +201,14 @@ impl Machine<'_> {
         allowance: u64,
         closure: &Closure,
         args: &Args,
-        run: impl Fn(&mut Self, Args) -> Eval,
+        run: impl Fn(&mut Self, &Args) -> Eval,
     ) -> Eval {
         let (spared, exhausted_at) =
             (self.budget.steps - allowance, self.budget.exhausted_at.take());
         let (facts, before) =
             (self.facts.clone(), (self.memo.input_reads.get(), self.registry.additions));
         (self.budget.steps, self.memo.is_on_allowance) = (allowance, true);
-        let result = run(self, args.clone());
+        let result = run(self, args);
         let was_cut = self.budget.steps == 0;
         (self.budget.steps, self.memo.is_on_allowance) = (self.budget.steps + spared, false);
         self.budget.exhausted_at = exhausted_at.or(self.budget.exhausted_at.filter(|_| !was_cut));
@@ -217,7 +217,7 @@ impl Machine<'_> {
         }
         self.facts = facts;
         if before != (self.memo.input_reads.get(), self.registry.additions) {
-            return run(self, args.clone());
+            return run(self, args);
         }
         self.modules.partial.push(closure.code.span);
         let partial = result

@@ -16,6 +16,7 @@ mod reach;
 mod skipping;
 mod start_up;
 mod statements;
+mod summaries;
 mod variables;
 mod widening;
 
@@ -26,3 +27,4 @@ pub use hints::builtin_type;
 pub use memo::Memo;
 pub use modules::{Modules, library_root};
 pub use skipping::Skipping;
+pub use summaries::Summaries;

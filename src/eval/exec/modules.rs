@@ -20,12 +20,21 @@ pub struct Modules<'p> {
     pub computed: Vec<Span>,
     /// Costly code, far from any input, that was cut short.
     pub partial: Vec<Span>,
-    late: FxHashMap<(ObjId, Name), Late<'p>>,
+    /// How often something was run that belongs to no path.
+    pub asides: usize,
+    late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a Python package was imported, from which its submodules are found.
     packages: FxHashMap<ObjId, (FileId, Name)>,
+    resolutions: FxHashMap<FileId, FxHashMap<Name, Resolution>>,
     resolving: FxHashSet<(ObjId, Name)>,
     /// Where the present search found nothing. Asking again would be exponential in a cycle.
     searched: FxHashSet<(ObjId, Name)>,
+}
+
+impl<'p> Modules<'p> {
+    fn bind_late(&mut self, scope: ObjId, name: &Name, late: Late<'p>) {
+        self.late.entry(scope).or_default().insert(name.clone(), late);
+    }
 }
 
 /// A top-level name that is worked out when it is read.
@@ -67,6 +76,8 @@ pub fn library_root(family: Family, specifier: &str) -> String {
 impl<'p> Machine<'p> {
     /// Runs something that does not belong to the present path, such as a module's first load.
     pub fn aside<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.summaries.spoil();
+        self.modules.asides += 1;
         let outer = (
             std::mem::take(&mut self.facts),
             std::mem::take(&mut self.tries),
@@ -181,9 +192,7 @@ impl<'p> Machine<'p> {
         statements.sort_by_key(|(_, statement)| rank(statement));
         for &(scope, statement) in statements.iter().filter(|(_, statement)| rank(statement) == 3) {
             for name in declared_names(statement) {
-                self.modules
-                    .late
-                    .insert((package, name.clone()), Late::Declaration(scope, statement));
+                self.modules.bind_late(package, name, Late::Declaration(scope, statement));
             }
         }
         for (scope, statement) in statements {
@@ -205,16 +214,14 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn declare_later(&mut self, name: &Name, statement: &'p Stmt) {
-        self.modules
-            .late
-            .insert((self.scope, name.clone()), Late::Declaration(self.scope, statement));
+        self.modules.bind_late(self.scope, name, Late::Declaration(self.scope, statement));
     }
 
     /// Evaluates among the file's imports, and binds in the package.
     fn declare_in_package(&mut self, package: ObjId, file_scope: ObjId, statement: &Stmt) {
         let names = declared_names(statement);
         for name in &names {
-            self.modules.late.remove(&(package, (*name).clone()));
+            self.modules.late.entry(package).or_default().remove(*name);
         }
         let _ = self.in_scope(file_scope, |machine| machine.statement(statement));
         for name in names {
@@ -242,8 +249,18 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// An import inside a function is met at each call.
+    pub(super) fn resolve(&mut self, from: FileId, specifier: &str) -> Resolution {
+        let known = self.modules.resolutions.entry(from).or_default();
+        known.get(specifier).cloned().unwrap_or_else(|| {
+            let resolution = self.program.resolve(from, specifier);
+            known.insert(specifier.into(), resolution.clone());
+            resolution
+        })
+    }
+
     pub fn import_module(&mut self, specifier: &str, span: Span) -> Value {
-        let module = match self.program.resolve(span.file, specifier) {
+        let module = match self.resolve(span.file, specifier) {
             Resolution::File(file) => {
                 if let (Family::Python, Some((parent, _))) = (
                     self.family,
@@ -319,11 +336,9 @@ impl<'p> Machine<'p> {
                 }
                 Binding::Implicit => {
                     for name in self.package_names(&module, &import.specifier) {
-                        self.heap
-                            .edit(self.scope)
-                            .fields
-                            .entry(name)
-                            .or_insert_with(|| module.clone());
+                        if !self.heap[self.scope].fields.contains_key(&name) {
+                            self.define(&name, module.clone());
+                        }
                     }
                 }
                 Binding::All => match &module {
@@ -360,10 +375,8 @@ impl<'p> Machine<'p> {
         match value {
             Some(value) => self.define(local, value),
             None => {
-                drop(self.modules.late.insert(
-                    (self.scope, local.clone()),
-                    Late::Import(module.clone(), member.clone()),
-                ))
+                let late = Late::Import(module.clone(), member.clone());
+                self.modules.bind_late(self.scope, local, late);
             }
         }
     }
@@ -395,12 +408,11 @@ impl<'p> Machine<'p> {
     }
 
     pub fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
-        let key = (scope, name.clone());
-        match self.modules.late.get(&key).cloned() {
+        match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
             Some(Late::Declaration(file_scope, statement)) => {
                 self.aside(|machine| machine.declare_in_package(scope, file_scope, statement));
                 // The path that read it may be undone.
-                self.modules.late.insert(key, Late::Declaration(file_scope, statement));
+                self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
                 self.heap[scope].fields.get(name).cloned()
             }
             Some(Late::Import(module, member)) => {
@@ -431,10 +443,15 @@ impl<'p> Machine<'p> {
     }
 
     pub fn module_member(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
-        if !self.is(Family::JavaScript)
-            && let Some(value) = self.heap[module].fields.get(name).cloned()
+        let local = if self.is(Family::JavaScript) {
+            self.exported_as(module, name).map(|it| &**it)
+        } else {
+            Some(name)
+        };
+        if let Some(local) = local
+            && let Some(value) = self.heap[module].fields.get(local).cloned()
         {
-            self.note_read(module, name);
+            self.note_read(module, local);
             return Some(value);
         }
         let key = (module, Name::from(name));
@@ -468,11 +485,16 @@ impl<'p> Machine<'p> {
     fn submodule(&mut self, package: ObjId, name: &str) -> Option<Value> {
         let (file, parent) = self.modules.packages.get(&package)?.clone();
         let specifier = format!("{parent}{}{name}", if parent.ends_with('.') { "" } else { "." });
-        let exists = matches!(
-            self.program.resolve(file, &specifier),
-            Resolution::File(_) | Resolution::Namespace
-        );
+        let exists =
+            matches!(self.resolve(file, &specifier), Resolution::File(_) | Resolution::Namespace);
         exists.then(|| self.import_module(&specifier, Span { file, start: 0, end: 0 }))
+    }
+
+    /// The variable that a module exports under this name.
+    fn exported_as(&self, module: ObjId, name: &str) -> Option<&'p Name> {
+        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
+        let mut exports = self.program.module(file)?.exports.iter();
+        exports.find(|(exported, _)| &**exported == name).map(|(_, local)| local)
     }
 
     fn export(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
@@ -482,13 +504,9 @@ impl<'p> Machine<'p> {
         }
         let ObjectKind::Module(file) = self.heap[module].kind else { return None };
         let code = self.program.module(file)?;
-        if let Some((_, local)) = code.exports.iter().find(|(exported, _)| &**exported == name) {
+        if let Some(local) = self.exported_as(module, name) {
             self.note_read(module, local);
-            return self.heap[module]
-                .fields
-                .get(local)
-                .cloned()
-                .or_else(|| self.late_binding(module, local, span));
+            return self.late_binding(module, local, span);
         }
         let sources: Vec<Value> = code
             .star_exports
@@ -519,7 +537,7 @@ impl<'p> Machine<'p> {
         while let Some(code) = files.get(at).and_then(|file| self.program.module(*file)) {
             names.extend(code.exports.iter().map(|(exported, _)| exported.clone()));
             for specifier in &code.star_exports {
-                if let Resolution::File(next) = self.program.resolve(code.file, specifier)
+                if let Resolution::File(next) = self.resolve(code.file, specifier)
                     && !files.contains(&next)
                 {
                     files.push(next);

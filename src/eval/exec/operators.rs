@@ -5,7 +5,7 @@ use crate::eval::domain::{
     Args, Chars, Input, Known, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
 };
 use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::machine::{Eval, Machine, Phase};
 use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::source::Span;
 
@@ -33,7 +33,7 @@ impl Machine<'_> {
         };
         self.note_table_removal(&owner, &key);
         if let (Value::Obj(id), Value::Str(key)) = (owner, key) {
-            self.heap.edit(id).fields.shift_remove(&key);
+            self.heap.edit(id).fields.retain(|own, _| *own != *&key);
         }
         Ok(Value::Bool(true))
     }
@@ -56,8 +56,8 @@ impl Machine<'_> {
 
     /// A number computed from values. It still counts as using them, but can carry no syntax.
     pub fn number_from(&mut self, values: &[Value], span: Span) -> Value {
-        let (inputs, origins) = self.gather(values);
-        inputs.iter().for_each(|input| self.observed.touch(input));
+        let (inputs, origins) = self.heap.gather(values);
+        inputs.iter().for_each(|input| self.touch(input));
         match inputs.first() {
             Some(input) => self
                 .derive(input, crate::eval::domain::Link::Number, "")
@@ -125,7 +125,7 @@ impl Machine<'_> {
             (BinaryOp::Arithmetic, ..) if self.is_list(left) && self.is_list(right) => {
                 self.intersection(left, right, span)?
             }
-            (BinaryOp::Subtract, ..) if self.is_list(left) && !self.gather([left]).0.is_empty() => {
+            (BinaryOp::Subtract, ..) if self.is_list(left) && self.heap.has_input([left]) => {
                 self.sifted(left, right, false, span)?
             }
             (BinaryOp::Less, ..) => self.less(left, right, false, span),
@@ -247,8 +247,11 @@ impl Machine<'_> {
 
     /// An outcome that says nothing of its operands' content.
     pub fn unknown_test(&mut self, operands: &[Value]) -> Value {
-        let (inputs, origins) = self.gather(operands);
-        inputs.iter().for_each(|input| self.observed.touch(input));
+        self.heap.inputs_in(operands).iter().for_each(|input| self.touch(input));
+        if self.phase == Phase::Tracing {
+            return Value::any_boolean();
+        }
+        let origins = self.heap.origins_in(operands);
         let Split { yes, no } = self.split(&Value::from_origins(origins), Span::default());
         Value::test(yes.unwrap_or_default(), no.unwrap_or_default())
     }

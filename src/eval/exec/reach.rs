@@ -112,10 +112,9 @@ struct Search {
     functions: FxHashSet<(*const Function, ObjId)>,
     objects: FxHashSet<ObjId>,
     /// Instances, classes and modules, of which only mentioned members count.
-    owners: Vec<ObjId>,
-    /// Classes that are named, and so may be constructed.
-    constructed: FxHashSet<ObjId>,
-    taken: FxHashSet<(ObjId, usize)>,
+    owners: FxHashSet<ObjId>,
+    /// The members of those that are not mentioned so far.
+    waiting: FxHashMap<Name, Vec<Value>>,
     libraries: FxHashSet<ApiId>,
     members: FxHashSet<Name>,
     takes_all_members: bool,
@@ -128,6 +127,19 @@ fn is_constructor(member: &str) -> bool {
 }
 
 impl Search {
+    fn mention(&mut self, mentions: &Mentions) {
+        for member in &mentions.members {
+            if !self.members.contains(member) {
+                self.members.insert(member.clone());
+                self.pending.extend(self.waiting.remove(member).into_iter().flatten());
+            }
+        }
+        if mentions.computes_members {
+            self.takes_all_members = true;
+            self.pending.extend(self.waiting.drain().flat_map(|(_, values)| values));
+        }
+    }
+
     fn takes(&self, member: &str) -> bool {
         self.takes_all_members
             || self.members.contains(member)
@@ -145,32 +157,49 @@ impl Machine<'_> {
         limit: usize,
         is_wanted: fn(&Model) -> bool,
     ) -> bool {
-        let search = self.search_from(values, in_any_way, limit);
-        search.is_open
-            || self.apis.lead_to(&search.libraries, &|member| search.takes(member), is_wanted)
+        let search = Search { pending: values, takes_all_members: in_any_way, ..Search::default() };
+        self.finish_search(search, limit, Some(is_wanted)).is_none()
     }
 
     /// The members that these values' code, and what it can call, mention. `None` past `limit`.
     pub fn members_reached(&mut self, values: Vec<Value>, limit: usize) -> Option<FxHashSet<Name>> {
-        let search = self.search_from(values, false, limit);
-        (!search.is_open).then_some(search.members)
+        let search = Search { pending: values, ..Search::default() };
+        self.finish_search(search, limit, None).map(|search| search.members)
     }
 
-    fn search_from(&mut self, values: Vec<Value>, in_any_way: bool, limit: usize) -> Search {
-        let mut search =
-            Search { pending: values, takes_all_members: in_any_way, ..Search::default() };
+    /// `None` if the search met what is wanted, or something that could be anything.
+    fn finish_search(
+        &mut self,
+        mut search: Search,
+        limit: usize,
+        is_wanted: Option<fn(&Model) -> bool>,
+    ) -> Option<Search> {
         // Looking is not reading.
         let shared_below = std::mem::replace(&mut self.reads.0, ObjId::FIRST);
-        while !search.pending.is_empty() && !search.is_open {
-            while let Some(value) = search.pending.pop().filter(|_| !search.is_open) {
+        let watched_below = self.heap.pause_watching();
+        let mut is_found = false;
+        // Breadth first, since what is wanted is mostly near if it is there at all.
+        while !search.pending.is_empty() && !is_found {
+            let known = (search.libraries.len(), search.members.len(), search.takes_all_members);
+            for value in std::mem::take(&mut search.pending) {
                 self.search_value(&value, &mut search);
                 search.is_open |= search.functions.len() > limit;
+                if search.is_open {
+                    break;
+                }
             }
-            self.take_mentioned_members(&mut search);
+            let has_grown =
+                known != (search.libraries.len(), search.members.len(), search.takes_all_members);
+            is_found = search.is_open
+                || has_grown
+                    && is_wanted.is_some_and(|is_wanted| {
+                        self.apis.lead_to(&search.libraries, &|it| search.takes(it), is_wanted)
+                    });
         }
         self.reads.0 = shared_below;
+        self.heap.resume_watching(watched_below);
         crate::eval::domain::work::add(search.functions.len() * 8 + search.objects.len());
-        search
+        (!is_found).then_some(search)
     }
 
     fn search_value(&mut self, value: &Value, search: &mut Search) {
@@ -207,8 +236,7 @@ impl Machine<'_> {
             return;
         }
         let mentions = self.memo.mentions.of(&closure.code);
-        search.members.extend(mentions.members.iter().cloned());
-        search.takes_all_members |= mentions.computes_members;
+        search.mention(&mentions);
         let span = closure.code.span;
         for (name, member) in &mentions.variables {
             let value = self.in_scope(closure.scope, |machine| machine.variable(name, span));
@@ -221,7 +249,7 @@ impl Machine<'_> {
             });
         }
         for (specifier, span) in &mentions.imports {
-            match self.program.resolve(span.file, specifier) {
+            match self.resolve(span.file, specifier) {
                 Resolution::File(file) if !self.modules.loaded.contains_key(&file) => {
                     search.is_open = true
                 }
@@ -237,40 +265,38 @@ impl Machine<'_> {
         match &object.kind {
             ObjectKind::Class(info) => {
                 search.pending.extend(info.bases.iter().cloned());
-                search.constructed.insert(id);
-                search.owners.push(id);
+                // A class that is named may be constructed.
+                let constructors = object.fields.iter().filter(|(name, _)| is_constructor(name));
+                search.pending.extend(constructors.map(|(_, value)| value.clone()));
+                self.add_owner(id, search);
             }
             ObjectKind::Module(file) => {
                 for name in self.export_names(*file) {
                     let export = self.module_member(id, &name, object.span);
                     search.pending.extend(export);
                 }
-                search.owners.push(id);
+                self.add_owner(id, search);
             }
             _ if object.class.is_some() => {
                 let classes = object.class.map(|class| self.ancestors(class)).unwrap_or_default();
-                let unseen: Vec<_> =
-                    classes.into_iter().filter(|class| !search.owners.contains(class)).collect();
-                search.owners.extend(unseen.into_iter().chain([id]));
+                classes.iter().copied().chain([id]).for_each(|owner| self.add_owner(owner, search));
             }
             _ => search.pending.extend(object.fields.values().cloned()),
         }
     }
 
-    fn take_mentioned_members(&self, search: &mut Search) {
-        for at in 0..search.owners.len() {
-            let owner = search.owners[at];
-            for (position, (name, value)) in self.heap[owner].fields.iter().enumerate() {
-                // A Go struct has the methods of the fields that it embeds.
-                let is_embedded = self.is(Family::Go)
-                    && name.starts_with(char::is_uppercase)
-                    && value.as_obj().is_some();
-                let is_run = is_constructor(name) && search.constructed.contains(&owner);
-                if (is_embedded || is_run || search.takes(name))
-                    && search.taken.insert((owner, position))
-                {
-                    search.pending.push(value.clone());
-                }
+    fn add_owner(&self, owner: ObjId, search: &mut Search) {
+        if !search.owners.insert(owner) {
+            return;
+        }
+        for (name, value) in self.heap[owner].fields.iter().filter(|(_, it)| !it.is_constant()) {
+            // A Go struct has the methods of the fields that it embeds.
+            let is_embedded = self.is(Family::Go)
+                && name.starts_with(char::is_uppercase)
+                && value.as_obj().is_some();
+            match is_embedded || search.takes(name) {
+                true => search.pending.push(value.clone()),
+                false => search.waiting.entry(name.clone()).or_default().push(value.clone()),
             }
         }
     }

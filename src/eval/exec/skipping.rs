@@ -24,7 +24,7 @@ pub struct Skipping {
     pub is_on: bool,
     /// A call that was skipped in this run turned out to matter.
     pub was_wrong: bool,
-    calls: Vec<IdleCall>,
+    pub(super) calls: Vec<IdleCall>,
     /// The parts of `calls` that belong to other branches than the present one.
     elsewhere: Vec<std::ops::Range<usize>>,
     samples: FxHashMap<*const Function, Sample>,
@@ -56,6 +56,11 @@ impl Skipping {
         self.elsewhere.truncate(fork.1);
     }
 
+    /// Whether a call was skipped that would now be evaluated.
+    pub(super) fn regrets(&self, call: &IdleCall) -> bool {
+        call.was_skipped && self.needed.contains(&call.code)
+    }
+
     /// The result of a skipped call is about to matter, and which call made it is not known.
     pub fn regret(&mut self) {
         self.regret_where(|_| true);
@@ -82,9 +87,10 @@ impl Skipping {
 }
 
 /// A call that was skipped, or that served as a sample.
-struct IdleCall {
+#[derive(Clone)]
+pub(super) struct IdleCall {
     code: *const Function,
-    was_skipped: bool,
+    pub was_skipped: bool,
     /// The inputs and responses among its operands.
     data: Vec<Origin>,
 }
@@ -118,9 +124,9 @@ impl Machine<'_> {
     pub(super) fn unless_skipped(
         &mut self,
         closure: &Closure,
-        args: Args,
+        args: &Args,
         span: Span,
-        run: impl FnOnce(&mut Self, Args) -> Eval,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
         let code = Arc::as_ptr(&closure.code);
         if !self.skipping.is_on
@@ -134,14 +140,14 @@ impl Machine<'_> {
             return run(self, args);
         }
         if let Some(sample) = self.skipping.samples.get(&code).cloned() {
-            return match self.can_act(closure, &args) {
+            return match self.can_act(closure, args) {
                 true => run(self, args),
-                false => Ok(self.skipped_result(closure, &args, sample, span)),
+                false => Ok(self.skipped_result(closure, args, sample, span)),
             };
         }
         let (steps, reached) = (self.budget.steps, self.observed.sinks_reached);
         let checkpoint = self.heap.open();
-        let result = run(self, args.clone());
+        let result = run(self, args);
         let is_costly = steps.saturating_sub(self.budget.steps) >= COSTLY_STEPS;
         let is_idle = is_costly
             && self.observed.sinks_reached == reached
@@ -149,13 +155,13 @@ impl Machine<'_> {
         self.heap.close(checkpoint);
         if let Some(value) = result.as_ref().ok().filter(|_| is_idle) {
             self.keep_sample(code, value);
-            self.note_idle(closure, &args, false);
+            self.note_idle(closure, args, false);
         }
         result
     }
 
     fn note_idle(&mut self, closure: &Closure, args: &Args, was_skipped: bool) {
-        let (inputs, mut data) = self.gather(args.values().chain(&closure.this));
+        let (inputs, mut data) = self.heap.gather(args.values().chain(&closure.this));
         data.retain(|origin| {
             matches!(origin, Origin::Network(_) | Origin::Database | Origin::Process)
         });
@@ -171,7 +177,9 @@ impl Machine<'_> {
             return;
         }
         let width = if let Value::Tuple(values) = result { Some(values.len()) } else { None };
-        self.skipping.samples.insert(code, Sample { origins: self.gather([result]).1, width });
+        self.skipping
+            .samples
+            .insert(code, Sample { origins: self.heap.origins_in([result]), width });
     }
 
     fn can_act(&mut self, closure: &Closure, args: &Args) -> bool {
@@ -222,7 +230,7 @@ impl Machine<'_> {
         self.note_idle(closure, args, true);
         self.may_throw();
         let operands: Vec<Value> = args.values().chain(&closure.this).cloned().collect();
-        self.gather(&operands).0.iter().for_each(|input| self.observed.touch(input));
+        self.heap.inputs_in(&operands).iter().for_each(|input| self.touch(input));
         let passed = self.unresolved_result(&operands, "it passes through costly code", span);
         // What the operands hold is no sign of what is returned: a client holds its credential.
         let mut origins = passed.origins();

@@ -208,7 +208,7 @@ impl Machine<'_> {
         let mut completed = None;
         let options = std::iter::once(None).chain(catches.iter().map(Some));
         let result = self.fork(
-            options.map(|catch| (PathFacts::default(), catch)).collect(),
+            options.map(|catch| (PathFacts::default(), catch)).collect::<Vec<_>>(),
             |machine, catch| {
                 let Some(catch) = catch else {
                     machine.tries.push(Try::default());
@@ -249,7 +249,7 @@ impl Machine<'_> {
     }
 
     fn caught_error(&mut self, caught: &[Alt]) -> Value {
-        let (_, origins) = self.gather(caught.iter().take(8).map(|alt| &alt.value));
+        let origins = self.heap.origins_in(caught.iter().take(8).map(|alt| &alt.value));
         let api = self.apis.path("global:Error()");
         Lib {
             truthy: true,
@@ -281,7 +281,7 @@ impl Machine<'_> {
                 &format!("`{name}` may be a check, and its code was not available"),
                 span,
             );
-            for input in self.gather(values).0 {
+            for input in self.heap.inputs_in(values) {
                 self.assume(&PathFacts::about(&input, doubt.clone()));
             }
         }

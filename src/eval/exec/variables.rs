@@ -3,6 +3,7 @@
 use crate::eval::domain::{Alt, Element, Lib, ObjId, Object, ObjectKind, Presence, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
+use crate::eval::sinks::Sighting;
 use crate::ir::{Expr, ExprKind, Name, Pattern, UnaryOp};
 use crate::source::Span;
 
@@ -53,8 +54,8 @@ impl Machine<'_> {
             let key = self.heap[object]
                 .fields
                 .get_key_value(key)
-                .map_or_else(|| Name::from(""), |(key, _)| key.clone());
-            self.reads.1.insert((object, key));
+                .map_or_else(Name::default, |(key, _)| key.clone());
+            self.sight(Sighting::SharedRead(object, key));
         }
     }
 

@@ -26,7 +26,7 @@ impl Machine<'_> {
         if self.facts.count() <= MAX_FACTS {
             return value;
         }
-        let (returned, _) = self.gather([&value]);
+        let returned = self.heap.inputs_in([&value]);
         let is_live = |node: &Node, known: &Known| {
             let is_respelled = |node: &Node| {
                 matches!(node.link(), Some(Link::Path | Link::Rewritten | Link::Slice))

@@ -117,7 +117,7 @@ impl Machine<'_> {
     }
 
     pub fn unjudged_test(&mut self, operands: &[Value], span: Span) -> Value {
-        let inputs = Value::any_of(self.gather(operands).0.into_iter().map(Value::Input));
+        let inputs = Value::any_of(self.heap.inputs_in(operands).into_iter().map(Value::Input));
         let (yes, no) = self.unjudged(&inputs, span);
         Value::test(yes, no)
     }
@@ -264,7 +264,7 @@ impl Machine<'_> {
     }
 
     fn input_equals(&mut self, input: &Input, other: &Value, span: Span) -> Value {
-        self.observed.touch(input);
+        self.touch(input);
         let about = |known| PathFacts::about(input, known);
         if input.node.derives_by(Link::Opaque) {
             let went = |way| about(Known::marked(MarkKind::Unjudged(way), span, None));
@@ -312,7 +312,7 @@ impl Machine<'_> {
             }
             _ => PathFacts::default(),
         };
-        self.observed.note_program(other, span);
+        self.note_program(other, span);
         let is_presence_test = other.is_nil() || other.as_str() == Some("");
         Value::test(
             about(if is_presence_test {
@@ -325,7 +325,7 @@ impl Machine<'_> {
     }
 
     /// `relative(root, path).split(sep)[0] !== ".."`.
-    fn first_step_stays_inside(&self, first: &Input, span: Span) -> PathFacts {
+    fn first_step_stays_inside(&mut self, first: &Input, span: Span) -> PathFacts {
         let mut parents =
             std::iter::successors(first.node.parent.as_ref(), |(node, _)| node.parent.as_ref());
         let path = parents
@@ -396,7 +396,7 @@ impl Machine<'_> {
             _ if whole.is_tainted() => self.has_substring(whole, part, span),
             _ if part.is_tainted() => self.membership(part, Some(PathFacts::default()), span),
             (Value::Unknown(unknown), Value::Str(flag))
-                if unknown.origins == [Origin::CommandLine] =>
+                if *unknown.origins == [Origin::CommandLine] =>
             {
                 Value::test(
                     PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())),
@@ -440,7 +440,7 @@ impl Machine<'_> {
                     span,
                 );
             }
-            candidates.iter().for_each(|it| self.observed.note_program(&it.value, span));
+            candidates.iter().for_each(|it| self.note_program(&it.value, span));
             let refuses_parent =
                 candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
             let parent_test = refuses_parent.then(|| self.equal(wanted, &Value::str(".."), span));

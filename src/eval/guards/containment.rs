@@ -2,6 +2,7 @@
 
 use crate::eval::domain::{Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Value};
 use crate::eval::machine::Machine;
+use crate::eval::sinks::Sighting;
 use crate::eval::sinks::{UrlPlace, url_place};
 use crate::facts::{Hazard, Text};
 use crate::source::Span;
@@ -12,7 +13,7 @@ const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
 
 impl Machine<'_> {
     /// What holds when a path was shown to lie under a root, at a separator.
-    pub fn inside_root(&self, path: &Value, span: Span) -> PathFacts {
+    pub fn inside_root(&mut self, path: &Value, span: Span) -> PathFacts {
         let mut inputs = path.inputs();
         // The file's own name is often put back after its folder was resolved.
         inputs.retain(|input| !input.known.absent.has('/'));
@@ -29,10 +30,11 @@ impl Machine<'_> {
         let is_fallback = matches!(&inputs[..], [a, b] if [(a, b), (b, a)].iter().any(|(real, given)| {
             real.node.lineage().nth(1).is_some_and(|node| node.id == given.node.id)
         }));
-        self.facts_by(path, |input| {
+        let mut checked = Vec::new();
+        let facts = self.facts_by(path, |input| {
             let known = self.known(input);
             if resolved == inputs.len() || resolved == 0 && known.has(Traits::REAL) {
-                self.observed.checked_as_resolved.borrow_mut().insert(input.node.origin.clone());
+                checked.push(Sighting::CheckedAsResolved(input.node.origin.clone()));
                 Known::with(Traits::CONFINED, span)
             } else if resolved > 1 {
                 // With one resolved form the others are a swallowed failure, and plainly weak.
@@ -50,7 +52,9 @@ impl Machine<'_> {
             } else {
                 Known::weak(NOT_NORMALISED, span, Some(Hazard::Path))
             }
-        })
+        });
+        checked.into_iter().for_each(|sighting| self.sight(sighting));
+        facts
     }
 
     pub fn affix_test(&mut self, text: &Value, affix: &Value, at_start: bool, span: Span) -> Value {
@@ -141,7 +145,7 @@ impl Machine<'_> {
             .and(&self.facts_for(text, &Known::weak(why, span, None)))
     }
 
-    fn lacks_prefix(&self, text: &Value, prefix: &Value, span: Span) -> PathFacts {
+    fn lacks_prefix(&mut self, text: &Value, prefix: &Value, span: Span) -> PathFacts {
         let sketch = prefix.sketch();
         let from_root = text.inputs().iter().all(|input| input.known.has(Traits::FROM_ROOT));
         let traits = match sketch.as_str() {

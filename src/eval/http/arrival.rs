@@ -45,7 +45,7 @@ impl Machine<'_> {
         {
             let mut args = Args::of([self.probe().request.clone()]);
             if matches!(&function, Value::Func(it) if it.code.params.len() == 2) {
-                args = args.prepend(Value::unknown());
+                args = args.prepended(Value::unknown());
             }
             self.perhaps(|machine| machine.call(&function, args, call.span));
         }

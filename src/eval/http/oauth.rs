@@ -73,7 +73,7 @@ impl Machine<'_> {
     /// The value is compared with something, or selects from a table.
     pub(super) fn note_checked_state(&mut self, value: &Value) {
         if self.web.probe.as_ref().is_some_and(|it| it.outcome.oauth.callback.reads_state)
-            && self.gather([value]).1.contains(&Origin::Argument(STATE.into()))
+            && self.heap.gather([value]).1.contains(&Origin::Argument(STATE.into()))
         {
             self.probe().outcome.oauth.callback.checks_state = true;
         }
@@ -99,7 +99,7 @@ impl Machine<'_> {
         if !self.web.is_probing() || !self.is_in_route(&AUTHORIZE) {
             return;
         }
-        let is_loose = self.gather([value]).0.iter().any(|input| {
+        let is_loose = self.heap.gather([value]).0.iter().any(|input| {
             input.node.origin == Origin::Argument(REDIRECT_URI.into())
                 && !self.known(input).has(Traits::CONSTANT)
         });

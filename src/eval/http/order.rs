@@ -39,7 +39,7 @@ impl Machine<'_> {
         let is_go_map = self.is(Family::Go) && !matches!(object.kind, ObjectKind::List);
         if (is_go_map || object.fields.contains_key(UNORDERED)) && collects(body) {
             let mut texts: Vec<Value> = object.fields.keys().cloned().map(Value::Str).collect();
-            self.visit_deep(collection, &mut |leaf| texts.push(leaf.clone()));
+            self.heap.visit_deep(collection, &mut |leaf| texts.push(leaf.clone()));
             self.web.order.loops.push((span, texts));
         }
     }

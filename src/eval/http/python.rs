@@ -56,7 +56,7 @@ impl Machine<'_> {
             let made = self.made_from(&class, &options, call);
             return self.handle_with(&made, Style::Asgi, call.span);
         }
-        let args = options.prepend(self.next_handler(call.span));
+        let args = options.prepended(self.next_handler(call.span));
         self.if_passed(|machine| {
             let made = machine.call(&class, args, call.span)?;
             machine.serve_inner(&made, Style::Asgi, call.span)

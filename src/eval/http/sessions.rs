@@ -3,7 +3,7 @@
 use super::model::HttpModel;
 use super::request::{Caller, Outcome};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, Element, ObjId, Value};
+use crate::eval::domain::{Args, Element, Fields, ObjId, Value};
 use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind, names_a_user};
 use crate::facts::Origin;
@@ -45,7 +45,7 @@ impl Machine<'_> {
     pub(super) fn close_sessions(&mut self) {
         for table in self.web.session_tables.clone() {
             let table = self.heap.edit(table);
-            table.fields.clear();
+            table.fields = Fields::default();
             table.elements.clear();
         }
     }

@@ -5,6 +5,7 @@ use super::sessions::SessionLookup;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
 use crate::eval::machine::{Machine, Phase};
+use crate::eval::sinks::Sighting;
 use crate::exposure::{Access, Lookup, Store, names_a_user};
 use crate::facts::Origin;
 use crate::source::Span;
@@ -24,6 +25,11 @@ pub struct StateUse {
 }
 
 impl StateUse {
+    pub fn note_random(&mut self, is_strong: bool) {
+        self.used_strong_random |= is_strong;
+        self.used_weak_random |= !is_strong;
+    }
+
     /// `used` are the inputs that had any use beyond being logged.
     pub fn into_access(self, used: &[Origin]) -> Access {
         let is_used = |(_, name): &(Span, String)| {
@@ -53,6 +59,7 @@ impl Machine<'_> {
         let table = self.heap[id].span;
         let Value::Input(input) = key else { return };
         let Origin::Argument(argument) = &input.node.origin else { return };
+        self.summaries.spoil();
         let known = &self.observed.state.access.lookups;
         if known.len() < MAX_USES && known.iter().all(|it| it.table != table) {
             let entry = self.heap[id].fields.values().find_map(Value::as_obj);
@@ -73,6 +80,7 @@ impl Machine<'_> {
         if key.is_constant() && !is_counted(key) {
             return;
         }
+        self.summaries.spoil();
         self.note_stored_redirect(value, span);
         let (table, known) = (self.heap[id].span, &self.observed.state.access.stores);
         if known.len() >= MAX_USES || known.iter().any(|it| it.table == table) {
@@ -81,7 +89,7 @@ impl Machine<'_> {
         let is_fresh =
             |it: &Origin| matches!(it, Origin::Random | Origin::Clock | Origin::EarlierCall);
         let is_minted = key.alternatives().all(is_counted) || key.origins().iter().any(is_fresh);
-        let (inputs, origins) = self.gather([value]);
+        let (inputs, origins) = self.heap.gather([value]);
         let store = Store {
             table,
             span,
@@ -118,9 +126,9 @@ impl Machine<'_> {
     /// The roles of calls that make, protect or end state. `Some` when this is the call's result.
     pub(super) fn apply_state_role(&mut self, model: &HttpModel, call: &Call) -> Option<Value> {
         match model.role {
-            Role::WeakRandom => self.observed.state.used_weak_random = true,
+            Role::WeakRandom => self.sight(Sighting::Random { is_strong: false }),
             Role::StrongRandom => {
-                self.observed.state.used_strong_random = true;
+                self.sight(Sighting::Random { is_strong: true });
                 let buffer = self.select(model.at.as_ref(), call)?.as_obj()?;
                 let bytes = Value::from_origins(vec![Origin::Random]);
                 self.heap.edit(buffer).elements = vec![Element::many(bytes)];
@@ -130,6 +138,7 @@ impl Machine<'_> {
             }
             Role::Remove => self.note_table_removal(&call.args.at(0), &call.args.at(1)),
             Role::RequestState => {
+                self.summaries.spoil();
                 let input = format!("({})", self.apis.name(call.callee.api));
                 self.observed.state.request_state.get_or_insert((call.span, input));
             }

@@ -1,6 +1,7 @@
 //! Library values are named by their path from an import, such as `httpx:Client().get`, so a
 //! sink is found by what it is and not by how the program spells it.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -84,12 +85,14 @@ struct Api<'m> {
     patterns: Vec<usize>,
     models: Rc<[&'m Model]>,
     children: FxHashMap<Name, ApiId>,
+    shown: OnceCell<Rc<str>>,
 }
 
 /// Interns paths as they are met, matching each against the models once.
 pub struct Apis<'m> {
     patterns: Vec<Pattern<'m>>,
     apis: Vec<Api<'m>>,
+    by_path: FxHashMap<Box<str>, ApiId>,
 }
 
 impl<'m> Apis<'m> {
@@ -117,8 +120,9 @@ impl<'m> Apis<'m> {
             patterns: vec![0],
             models: [].into(),
             children: FxHashMap::default(),
+            shown: OnceCell::new(),
         };
-        Self { patterns, apis: vec![root] }
+        Self { patterns, apis: vec![root], by_path: FxHashMap::default() }
     }
 
     fn get(&self, id: ApiId) -> &Api<'m> {
@@ -130,7 +134,12 @@ impl<'m> Apis<'m> {
     }
 
     pub fn path(&mut self, path: &str) -> ApiId {
-        steps(path).fold(Self::ROOT, |api, step| self.member(api, step))
+        if let Some(&known) = self.by_path.get(path) {
+            return known;
+        }
+        let api = steps(path).fold(Self::ROOT, |api, step| self.member(api, step));
+        self.by_path.insert(path.into(), api);
+        api
     }
 
     pub fn result(&mut self, of: ApiId) -> ApiId {
@@ -159,6 +168,7 @@ impl<'m> Apis<'m> {
             patterns,
             models,
             children: FxHashMap::default(),
+            shown: OnceCell::new(),
         });
         // Entered first, so that an alias that leads back here ends.
         self.apis[of.0 as usize].children.insert(name.clone(), id);
@@ -261,7 +271,11 @@ impl<'m> Apis<'m> {
         self.lineage(id).any(|id| self.is_result(id))
     }
 
-    pub fn display(&self, id: ApiId) -> String {
+    pub fn display(&self, id: ApiId) -> Rc<str> {
+        self.get(id).shown.get_or_init(|| self.spelled(id).into()).clone()
+    }
+
+    fn spelled(&self, id: ApiId) -> String {
         let mut names: Vec<&str> = self.lineage(id).map(|id| &*self.get(id).name).collect();
         let module = names.pop().filter(|module| !["global", "unknown"].contains(module));
         names.extend(module);

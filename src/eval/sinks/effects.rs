@@ -1,10 +1,11 @@
 //! What a run does to the world, whether or not input steers it.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::Sink;
+use super::{Sighting, Sink};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Value};
 use crate::eval::http::StateUse;
@@ -13,9 +14,11 @@ use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
 
-/// What one run, of a handler or of start-up, was seen to do.
+/// What one run, of a handler or of start-up, was seen to do. Add to it through [`Machine::sight`].
 #[derive(Default)]
 pub struct Observed {
+    /// What the calls that are being summarised have added so far.
+    pub journal: Vec<Sighting>,
     pub flows: Vec<Flow>,
     /// How often a new flow or effect was found.
     pub sinks_judged: u32,
@@ -24,7 +27,7 @@ pub struct Observed {
     pub effects: Vec<Effect>,
     pub errors: Vec<Text>,
     /// The inputs that were somewhere checked for containment with their links resolved.
-    pub checked_as_resolved: std::cell::RefCell<FxHashSet<Origin>>,
+    pub checked_as_resolved: FxHashSet<Origin>,
     /// The functions that were made by this run and called.
     pub entered: FxHashSet<*const crate::ir::Function>,
     /// The inputs that had any use beyond being logged.
@@ -46,29 +49,58 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub fn note_program(&mut self, name: &Value, test: Span) {
-        if let Value::Str(name) = name
-            && self.programs.len() < MAX_EFFECTS
-            && super::programs::program(name).is_some()
-        {
+    pub(super) fn keep_program(&mut self, test: Span, name: &Name) {
+        if self.programs.len() < MAX_EFFECTS {
             self.programs.push((test, name.clone()));
         }
     }
 
-    pub fn touch(&mut self, input: &Input) {
-        if !self.used.contains(&input.node.origin) {
-            self.used.push(input.node.origin.clone());
+    pub(super) fn keep_effect(&mut self, effect: &Effect) {
+        let is_output = is_output(effect.kind);
+        let is_twin = |seen: &&mut Effect| {
+            (seen.span, seen.kind) == (effect.span, effect.kind)
+                && (is_output || seen.target == effect.target)
+        };
+        if let Some(seen) = self.effects.iter_mut().find(is_twin) {
+            if !effect.carries.iter().all(|origin| seen.carries.contains(origin)) {
+                seen.carries = sorted([&seen.carries[..], &effect.carries].concat());
+            }
+        } else if self.effects.len() < if is_output { MAX_EFFECTS / 2 } else { MAX_EFFECTS } {
+            self.sinks_judged += u32::from(!is_output);
+            self.effects.push(effect.clone());
         }
+    }
+
+    pub(super) fn has_room_for_errors(&self) -> bool {
+        self.errors.len() < MAX_ERRORS
     }
 }
 
+fn is_output(kind: EffectKind) -> bool {
+    matches!(kind, EffectKind::Log | EffectKind::Stdout)
+}
+
+const MAX_ERRORS: usize = 64;
 const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const MAX_EFFECTS: usize = 400;
 const MAX_OPTIONS: usize = 24;
 
 impl Machine<'_> {
+    /// Notes that an input has a use.
+    pub fn touch(&mut self, input: &Input) {
+        self.sight(Sighting::Use(input.node.clone()));
+    }
+
+    pub fn note_program(&mut self, name: &Value, test: Span) {
+        if let Value::Str(name) = name
+            && super::programs::program(name).is_some()
+        {
+            self.sight(Sighting::Program(test, name.clone()));
+        }
+    }
+
     pub(super) fn record_effect(&mut self, sink: &Sink, target: &Value, call: &Call) {
-        let is_output = matches!(sink.effect, EffectKind::Log | EffectKind::Stdout);
+        let is_output = is_output(sink.effect);
         let given = call
             .callee
             .chain()
@@ -76,48 +108,33 @@ impl Machine<'_> {
             .flat_map(|lib| lib.args.values());
         let prepared = self.prepared_parts(call);
         let (inputs, mut carries) =
-            self.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
+            self.heap.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
         if !is_output {
             self.observed.sinks_reached += 1;
             let is_body_only = sink.effect == EffectKind::Network
-                && !self.gather([target]).1.contains(&Origin::Skipped);
+                && !self.heap.origins_in([target]).contains(&Origin::Skipped);
             if carries.contains(&Origin::Skipped) && !is_body_only {
-                self.skipping.regret();
+                self.sight(Sighting::Regret);
             }
-            inputs.iter().for_each(|input| self.observed.touch(input));
+            inputs.iter().for_each(|input| self.touch(input));
         }
         carries.extend(inputs.iter().map(|input| input.node.origin.clone()));
-        let sketch = target.sketch();
-        let effects = &mut self.observed.effects;
-        if let Some(seen) = effects.iter_mut().find(|seen| {
-            seen.span == sink.span
-                && seen.kind == sink.effect
-                && (is_output || seen.target == sketch)
-        }) {
-            carries.append(&mut seen.carries);
-            seen.carries = sorted(carries);
-        } else if effects.len() < if is_output { MAX_EFFECTS / 2 } else { MAX_EFFECTS } {
-            let of_inputs = target.inputs().into_iter().map(|input| input.node.origin.clone());
-            let target_origins = sorted(target.origins().into_iter().chain(of_inputs).collect());
-            let options = if is_output { Vec::new() } else { self.options_of(call) };
-            let is_encoded = match sink.effect {
-                EffectKind::Code => self.is_encoded(target),
-                EffectKind::Process => call.args.values().any(|it| self.is_encoded(it)),
-                _ => false,
-            };
-            let effect = Effect {
-                is_encoded,
-                kind: sink.effect,
-                span: sink.span,
-                api: sink.api.into(),
-                target: sketch,
-                target_origins,
-                carries: sorted(carries),
-                options,
-            };
-            self.observed.sinks_judged += u32::from(!is_output);
-            self.observed.effects.push(effect);
-        }
+        let of_inputs = target.inputs().into_iter().map(|input| input.node.origin.clone());
+        let is_encoded = match sink.effect {
+            EffectKind::Code => self.is_encoded(target),
+            EffectKind::Process => call.args.values().any(|it| self.is_encoded(it)),
+            _ => false,
+        };
+        self.sight(Sighting::Effect(Rc::new(Effect {
+            is_encoded,
+            kind: sink.effect,
+            span: sink.span,
+            api: sink.api.into(),
+            target: target.sketch(),
+            target_origins: sorted(target.origins().into_iter().chain(of_inputs).collect()),
+            carries: sorted(carries),
+            options: if is_output { Vec::new() } else { self.options_of(call) },
+        })));
     }
 
     /// What went into a request object that is passed to the call.
@@ -189,9 +206,11 @@ impl Machine<'_> {
 
     /// An error's message is also text that the model reads.
     pub fn note_error(&mut self, error: &Value, span: Span) {
-        if self.phase == Phase::Tracing && self.observed.errors.len() < 64 {
+        if self.phase == Phase::Tracing
+            && (self.observed.has_room_for_errors() || self.summaries.is_recording())
+        {
             let texts = self.texts_in(error, span);
-            self.observed.errors.extend(texts);
+            self.sight(Sighting::Errors(texts.into()));
         }
     }
 }

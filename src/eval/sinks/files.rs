@@ -20,7 +20,7 @@ impl Machine<'_> {
         for (place, known) in self.places(&listed) {
             let mut judgement = in_path(&place, &known, sink.effect == EffectKind::FileRead);
             if known.has(Traits::CONTAINED)
-                && self.observed.checked_as_resolved.borrow().contains(&place.input.node.origin)
+                && self.observed.checked_as_resolved.contains(&place.input.node.origin)
             {
                 let doubt = "links are resolved and checked on other ways here, and whether this way can be taken was not worked out";
                 judgement.doubt.get_or_insert(doubt.into());

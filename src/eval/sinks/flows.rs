@@ -1,6 +1,9 @@
 //! Turns a judged input at a sink into a flow, with its verdict and its trace.
 
-use super::Sink;
+use std::rc::Rc;
+
+use super::traces::JudgedFlow;
+use super::{Sighting, Sink};
 use crate::eval::domain::{Known, Mark, MarkKind, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
 use crate::facts::{Flow, Hazard, Origin, Step, Verdict};
@@ -38,7 +41,6 @@ impl Judgement {
 
 const PINNED: &str = "it is limited to a number or to a fixed set of values";
 const MAX_FLOWS: usize = 600;
-const MAX_CALLS_SHOWN: usize = 8;
 
 impl Machine<'_> {
     /// Each place where input stands in a value, with all that is known of it there.
@@ -80,10 +82,6 @@ impl Machine<'_> {
         if judgement.cleared.is_some() && known.guard.is_none() {
             return;
         }
-        // Most API clients put input in a URL's path, and it is enough to know where that came from.
-        if hazard != Hazard::UrlPath {
-            self.skipping.regret_for(&place.input.node.origin);
-        }
         let marks: Vec<&Mark> =
             known.marks.iter().filter(|mark| mark.hazard.is_none_or(|own| own == hazard)).collect();
         let verdict = match (judgement.cleared, known.guard) {
@@ -103,7 +101,7 @@ impl Machine<'_> {
             .collect();
         let chosen_by =
             place.when.settings().chain(self.facts.settings()).find(|name| !name.starts_with('%'));
-        let mut flow = Flow {
+        let flow = Flow {
             hazard,
             effect: sink.effect,
             source: place.input.node.origin.clone(),
@@ -122,41 +120,49 @@ impl Machine<'_> {
             }),
             setting: chosen_by.map(|name| name.to_string()),
         };
+        let unjudged = marks.iter().find(|mark| matches!(mark.kind, MarkKind::Unjudged(_)));
+        self.sight(Sighting::Flow(Rc::new(JudgedFlow {
+            flow,
+            input: place.input.clone(),
+            unjudged: unjudged.map(|mark| mark.span),
+            frames: self.frames.clone(),
+        })));
+    }
+
+    /// Of the flows from one source to one sink, the most certain is kept.
+    pub(super) fn keep_flow(&mut self, judged: &JudgedFlow) {
+        let flow = &judged.flow;
+        // Most API clients put input in a URL's path, and it is enough to know where that came from.
+        if flow.hazard != Hazard::UrlPath {
+            self.skipping.regret_for(&flow.source);
+        }
         let is_twin = |other: &Flow| {
             (other.hazard, other.sink, other.effect, &other.source)
-                == (hazard, sink.span, sink.effect, &flow.source)
+                == (flow.hazard, flow.sink, flow.effect, &flow.source)
         };
         let twin = self.observed.flows.iter().position(is_twin);
+        let mut switch = None;
         if let Some(earlier) = twin.map(|at| &mut self.observed.flows[at]) {
             earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
             // A guard that is on by default clears the hazard, and its switch is kept in mind.
-            let switch = switched_off(earlier, &flow).or_else(|| switched_off(&flow, earlier));
+            switch = switched_off(earlier, flow).or_else(|| switched_off(flow, earlier));
             let replaces = if switch.is_some() {
                 matches!(flow.verdict, Verdict::Guarded(_))
             } else {
-                rank(&flow) > rank(earlier)
+                rank(flow) > rank(earlier)
             };
             if !replaces {
                 earlier.off_switch = switch.or(earlier.off_switch.take());
                 return;
             }
-            flow.off_switch = switch.or(flow.off_switch);
         }
-        let guards = flow
-            .weak_guards
-            .iter()
-            .map(|guard| Step { span: guard.span, note: format!("checked, but {}", guard.note) });
-        let unjudged =
-            marks.iter().filter(|mark| matches!(mark.kind, MarkKind::Unjudged(_))).take(1).map(
-                |mark| Step { span: mark.span, note: "a check that was not understood".into() },
-            );
-        flow.trace = self.trace(place.input.steps(), guards.chain(unjudged).collect());
-        flow.trace.push(Step { span: sink.span, note: sink_note(&flow) });
+        let off_switch = switch.or(flow.off_switch.clone());
+        let flow = Flow { trace: judged.trace(), off_switch, ..flow.clone() };
         self.observed.sinks_judged += 1;
         match twin {
             Some(at) => self.observed.flows[at] = flow,
             None if self.observed.flows.len() < MAX_FLOWS => self.observed.flows.push(flow),
-            None => drop(self.budget.exhausted_at.get_or_insert(sink.span)),
+            None => drop(self.budget.exhausted_at.get_or_insert(flow.sink)),
         }
     }
 
@@ -179,40 +185,6 @@ impl Machine<'_> {
         let words: Vec<&str> =
             self.program.sources.text(span).split_whitespace().take(16).collect();
         words.join(" ").chars().take(80).collect()
-    }
-
-    /// Interleaves what happened to the value with the calls that are in progress.
-    fn trace(&self, route: Vec<Step>, checks: Vec<Step>) -> Vec<Step> {
-        let holds = |function: Span, step: &Step| {
-            function.file == step.span.file
-                && (function.start..function.end).contains(&step.span.start)
-        };
-        let depth_of = |step: &Step| {
-            self.frames.iter().rposition(|frame| holds(frame.function.code.span, step))
-        };
-        let first = route
-            .first()
-            .and_then(depth_of)
-            .unwrap_or(0)
-            .max(self.frames.len().saturating_sub(MAX_CALLS_SHOWN));
-        let mut steps: Vec<(usize, Step)> = Vec::new();
-        for group in [route, checks] {
-            let mut depth = first;
-            for step in group {
-                depth = depth_of(&step).map_or(depth, |own| own.max(depth));
-                steps.push((if steps.is_empty() { 0 } else { depth * 2 + 1 }, step));
-            }
-        }
-        for (depth, frame) in self.frames.iter().enumerate().skip(first + 1) {
-            if let Some(name) = &frame.function.code.name {
-                steps.push((
-                    depth * 2,
-                    Step { span: frame.site, note: format!("passed to `{name}`") },
-                ));
-            }
-        }
-        steps.sort_by_key(|(order, _)| *order);
-        steps.into_iter().map(|(_, step)| step).collect()
     }
 
     /// Data from another machine is a source too, where it would be executed.
@@ -265,23 +237,4 @@ fn rank(flow: &Flow) -> (u8, bool, bool) {
         Verdict::Open => 2,
     };
     (certainty, !flow.is_limited, flow.setting.is_none())
-}
-
-fn sink_note(flow: &Flow) -> String {
-    let (api, dialect) = (&flow.api, flow.dialect.as_deref());
-    match flow.hazard {
-        Hazard::Shell => format!("run by a shell through `{api}`"),
-        Hazard::Program => format!("chooses the program that `{api}` runs"),
-        Hazard::Option => match dialect {
-            Some(program) => format!("can be read as an option by `{program}`"),
-            None => "can be read as an option by the program".into(),
-        },
-        Hazard::Path | Hazard::PathRace => format!("used as a path by `{api}`"),
-        Hazard::Host => format!("chooses the host that `{api}` contacts"),
-        Hazard::UrlPath => format!("placed in the path that `{api}` requests"),
-        Hazard::Query => format!("run as {} by `{api}`", dialect.unwrap_or("a query")),
-        Hazard::Code => format!("run as {} by `{api}`", dialect.unwrap_or("code")),
-        Hazard::Deserialization => format!("turned into objects by `{api}`"),
-        Hazard::Regex => format!("compiled as a pattern by `{api}`"),
-    }
 }

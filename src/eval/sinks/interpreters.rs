@@ -1,8 +1,8 @@
 //! Scripts that reach an interpreter by a detour: inside a shell's word, on standard input, or in
 //! a file.
 
-use super::Sink;
 use super::programs::{MAX_WORDS, Program, program};
+use super::{Sighting, Sink};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
@@ -52,9 +52,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn note_content(&mut self, path: &Value, content: &Value) {
-        self.gather([content]).0.iter().for_each(|input| self.observed.touch(input));
+        self.heap.inputs_in([content]).iter().for_each(|input| self.touch(input));
         if content.is_tainted() && self.observed.written.len() < MAX_REMEMBERED {
-            self.observed.written.push((path.content(), content.content()));
+            self.sight(Sighting::Written(path.content(), content.content()));
         }
     }
 
@@ -64,6 +64,7 @@ impl Machine<'_> {
         words.retain(|word| !word.is_empty());
         let Some((about, arguments)) = interpreter(&words) else { return };
         let Some(language) = about.language.as_deref() else { return };
+        self.summaries.spoil();
         let has_script =
             (0..arguments.len()).take(MAX_WORDS).any(|at| about.expects_script(&arguments[..at]));
         let named =
@@ -92,6 +93,7 @@ impl Machine<'_> {
 
     pub(super) fn judge_stdin(&mut self, text: &Value, call: &Call, sink: &Sink) {
         self.touch_all(text);
+        self.summaries.spoil();
         let started = self.observed.interpreters.iter().find(|(span, _)| {
             *span == call.span || call.callee.chain().any(|made| made.span == *span)
         });

@@ -7,12 +7,15 @@ mod files;
 mod flows;
 mod hooks;
 mod interpreters;
+mod journal;
 mod programs;
 mod requests;
 mod scripts;
 mod shell;
+mod traces;
 
 pub use effects::{Observed, sorted};
+pub use journal::{Sighting, without_repeats};
 pub use requests::{UrlPlace, host_in, url_place};
 pub use scripts::{is_built_query, leaves_quotes};
 

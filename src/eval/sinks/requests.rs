@@ -161,7 +161,7 @@ impl Machine<'_> {
             });
         let given = call.args.values().chain(call.callee.chain().flat_map(|lib| lib.args.values()));
         let is_secret = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word)));
-        let with_credentials = self.gather(given).1.iter().any(is_secret)
+        let with_credentials = self.heap.origins_in(given).iter().any(is_secret)
             || named(&["authorization", "api-key", "cookie"]).is_some();
         let hook = options.iter().any(|(name, _)| {
             [

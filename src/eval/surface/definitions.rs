@@ -152,7 +152,6 @@ impl<'p> Machine<'p> {
             handler: function.map(|function| function.code.span),
             listed_when: sorted(
                 when.choices()
-                    .iter()
                     .chain(self.facts.choices())
                     .map(|choice| choice.origin().clone())
                     .collect(),

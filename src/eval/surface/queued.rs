@@ -12,7 +12,7 @@ impl Machine<'_> {
     pub(super) fn run_queued(&mut self, since: Checkpoint) {
         let mut tasks = Vec::new();
         for (id, _) in self.heap.changes(since) {
-            self.visit_deep(&Value::Obj(id), &mut |value| {
+            self.heap.visit_deep(&Value::Obj(id), &mut |value| {
                 if let Value::Func(task) = value
                     && task.scope >= self.reads.0
                     && !self.observed.entered.contains(&Arc::as_ptr(&task.code))

@@ -531,7 +531,8 @@ impl Machine<'_> {
         let mut checks = Vec::new();
         for info in self
             .ancestors(class)
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|_| self.is(Family::Python))
             .filter_map(|class| self.class_info(class))
             .collect::<Vec<_>>()

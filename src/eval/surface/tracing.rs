@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::dispatchers::serving_method;
 use super::handlers::Request;
 use super::registry::Entry;
-use crate::eval::domain::{Changes, Choice, ObjId, PathFacts, Value};
+use crate::eval::domain::{CensusTaker, Changes, Choice, Moment, ObjId, PathFacts, Value};
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::sinks::{Observed, sorted};
 use crate::facts::{EffectKind, Item, ItemKind, Origin};
@@ -31,6 +31,7 @@ impl<'p> Machine<'p> {
         let granted = steps.min(self.budget.total / 4).max(self.budget.total.min(20_000));
         (self.budget.steps, self.budget.nesting, self.budget.loops) = (granted, 0, 0);
         self.memo.start_run();
+        self.summaries.start_run();
         crate::eval::domain::work::reset();
         let scope = self.scope;
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(self))).is_err() {
@@ -47,6 +48,7 @@ impl<'p> Machine<'p> {
     /// Runs a request, and then undoes what it wrote.
     pub fn isolated(&mut self, phase: Phase, run: impl FnOnce(&mut Self)) -> (Observed, Footprint) {
         self.inputs.start_run();
+        self.heap.start_request();
         self.facts = PathFacts::default();
         self.reads = (self.heap.next_id(), FxHashSet::default());
         (self.phase, self.heap.is_serving) = (phase, phase == Phase::Tracing);
@@ -95,6 +97,7 @@ impl<'p> Machine<'p> {
             fixed_uri,
             schema: entry.schema.as_deref(),
         };
+        let lasting = self.kept_outside_the_heap();
         let (observed, footprint) = self.isolated(Phase::Tracing, |machine| {
             let start = machine.heap.open();
             let result = machine.invoke(handler, &request);
@@ -104,8 +107,8 @@ impl<'p> Machine<'p> {
             item.result_texts = machine.texts_in(&result, item.handler.unwrap_or(item.span));
             let mut parts = vec![result.clone()];
             machine.visit_terms(&result, &mut parts);
-            let (inputs, mut origins) = machine.gather(&parts);
-            inputs.iter().for_each(|input| machine.observed.touch(input));
+            let (inputs, mut origins) = machine.heap.gather(&parts);
+            inputs.iter().for_each(|input| machine.touch(input));
             origins.extend(inputs.iter().map(|input| input.node.origin.clone()));
             item.result_origins = sorted(origins);
         });
@@ -115,7 +118,7 @@ impl<'p> Machine<'p> {
         item.access = observed.state.into_access(&observed.used);
         item.result_texts.extend(observed.errors);
         (item.flows, item.effects) = (observed.flows, observed.effects);
-        let (stored, _) = self.gather(footprint.changes.iter().flat_map(|(_, object)| {
+        let stored = self.heap.inputs_in(footprint.changes.iter().flat_map(|(_, object)| {
             object.fields.values().chain(object.elements.iter().map(|element| &element.value))
         }));
         let used =
@@ -130,7 +133,31 @@ impl<'p> Machine<'p> {
         };
         item.used_params =
             item.params.iter().map(|param| param.name.clone()).filter(is_used).collect();
+        if lasting == self.kept_outside_the_heap() {
+            self.free_garbage(&footprint.changes);
+        }
         (item, footprint)
+    }
+
+    /// Grows when a run leaves something that may refer to its objects.
+    fn kept_outside_the_heap(&self) -> usize {
+        let registry = &self.registry;
+        self.lasting_things()
+            + self.classes.all.len()
+            + self.modules.asides
+            + registry.additions as usize
+            + registry.deferred.len()
+            + self.options.len()
+    }
+
+    /// Of the objects that the latest request made, only those in shared state are used again.
+    fn free_garbage(&mut self, changes: &Changes) {
+        let start = Moment { next_object: self.reads.0, ..self.moment() };
+        let mut census = CensusTaker::new(&self.heap, start, usize::MAX);
+        changes.iter().for_each(|(id, after)| census.contents(after, &self.heap[*id]));
+        if let Some(census) = census.finish() {
+            self.heap.free(start.next_object, &census);
+        }
     }
 
     /// The arguments of the library calls that a result is wrapped in.
@@ -183,7 +210,7 @@ impl<'p> Machine<'p> {
         self.heap.apply(&paths);
         let holds_input = |(id, key): &&(ObjId, Name)| {
             let value = self.heap[*id].fields.get(key).cloned().unwrap_or(Value::Obj(*id));
-            self.gather([&value]).0.iter().any(|input| input.node.origin.is_argument())
+            self.heap.inputs_in([&value]).iter().any(|input| input.node.origin.is_argument())
         };
         let holding_input: FxHashSet<_> = writers.keys().copied().filter(holds_input).collect();
         let (mut items, mut cut_at, total_before) = (Vec::new(), None, self.budget.total);
@@ -239,7 +266,7 @@ impl<'p> Machine<'p> {
             for (key, _) in after
                 .fields
                 .iter()
-                .filter(|(key, value)| !before.fields.get(*key).is_some_and(|old| old.same(value)))
+                .filter(|(key, value)| !before.fields.get(key).is_some_and(|old| old.same(value)))
             {
                 keys.insert((
                     *id,

@@ -50,7 +50,7 @@ impl Machine<'_> {
             Value::Input(_) if schema.is_pinned => {
                 let guard = if schema.span == Span::default() { span } else { schema.span };
                 for choice in schema.param.choices.iter().take(32) {
-                    self.observed.note_program(&Value::str(&choice.value), guard);
+                    self.note_program(&Value::str(&choice.value), guard);
                 }
                 self.assume(&self.facts_for(value, &Known::with(Traits::CONSTANT, guard)));
                 self.refreshed(value.clone())
@@ -75,7 +75,7 @@ impl Machine<'_> {
                 }
                 Check::Unjudged(at) => {
                     let inputs =
-                        Value::any_of(self.gather([&value]).0.into_iter().map(Value::Input));
+                        Value::any_of(self.heap.inputs_in([&value]).into_iter().map(Value::Input));
                     Value::test(self.unjudged(&inputs, *at).0, PathFacts::default())
                 }
                 Check::Transform(function) => {

@@ -1,0 +1,363 @@
+//! Reuses a call whose operands, and the state that it reads, are like those of an earlier one.
+//!
+//! Handlers share their clients, checks and logging. A summary holds all that such a call depended
+//! on and all that it did, so that doing it again by the summary is the same as evaluating it.
+
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+
+use super::Try;
+use super::skipping::IdleCall;
+use crate::eval::domain::{
+    Args, Census, CensusTaker, Changes, Closure, Known, Moment, ObjId, PathFacts, Premises,
+    Renaming, Value,
+};
+use crate::eval::machine::{Eval, Machine, Phase};
+use crate::eval::sinks::{Sighting, without_repeats};
+use crate::facts::Origin;
+use crate::ir::Function;
+use crate::source::Span;
+
+/// A call that takes fewer steps than this is simply evaluated again.
+const COSTLY_STEPS: u64 = 30;
+/// How many summaries a function may have before any is reused, and how many more each reuse earns.
+const CREDIT: (u32, u32) = (6, 3);
+/// How many values a summary may refer to, beyond one for each step that it saves.
+const MAX_PARTS: usize = 4000;
+/// A reused call is charged a part of its steps, since it takes a part of the time.
+const STEPS_PER_REUSED_STEP: u64 = 4;
+const MAX_ALIKE: usize = 6;
+const MAX_OBJECTS_SEEN: usize = 1500;
+
+#[derive(Default)]
+pub struct Summaries {
+    functions: FxHashMap<*const Function, History>,
+    by_shape: FxHashMap<u64, Vec<Rc<Summary>>>,
+    /// For each call that is being recorded, its depth and whether it can still be summarised.
+    recordings: Vec<(usize, bool)>,
+}
+
+impl Summaries {
+    pub fn start_run(&mut self) {
+        self.recordings.clear();
+    }
+
+    pub fn is_recording(&self) -> bool {
+        !self.recordings.is_empty()
+    }
+
+    /// The calls in progress did something that a summary cannot hold.
+    pub fn spoil(&mut self) {
+        self.recordings.iter_mut().for_each(|(_, is_whole)| *is_whole = false);
+    }
+
+    /// What happens depends on the call at this depth, which later ones do not include.
+    pub(super) fn depend_on_caller(&mut self, depth: usize) {
+        self.recordings.iter_mut().for_each(|(own, is_whole)| *is_whole &= *own <= depth);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    was_cheap: bool,
+    recorded: u32,
+    reused: u32,
+    /// How many of its summaries were dropped, since they skipped a call that came to matter.
+    outdated: u32,
+}
+
+impl History {
+    fn has_credit(self) -> bool {
+        self.recorded < CREDIT.0 + CREDIT.1 * self.reused + self.outdated
+    }
+}
+
+struct Summary {
+    premises: Premises,
+    setting: Setting,
+    depth: usize,
+    result: Value,
+    facts: PathFacts,
+    failures: Try,
+    changes: Changes,
+    census: Census,
+    sightings: Vec<Sighting>,
+    idle_calls: Vec<IdleCall>,
+    counts: Counts,
+}
+
+/// What sinks are judged by, besides their operands.
+struct Setting {
+    guesses: Vec<Known>,
+    checked_as_resolved: FxHashSet<Origin>,
+    resolved_hosts: FxHashSet<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Counts {
+    steps: u64,
+    sinks_reached: u32,
+    address_checks: u32,
+    input_reads: u32,
+}
+
+impl Machine<'_> {
+    pub(super) fn summarised(
+        &mut self,
+        closure: &Rc<Closure>,
+        args: &Args,
+        span: Span,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        if !self.can_summarise() {
+            return run(self, args);
+        }
+        let code = Arc::as_ptr(&closure.code);
+        let mut history = self.summaries.functions.get(&code).copied().unwrap_or_default();
+        let shape = (history.recorded > 0).then(|| self.shape_of(closure, args));
+        if let Some(result) = shape.and_then(|shape| self.reused(shape, closure, args, span)) {
+            self.summaries.functions.entry(code).or_default().reused += 1;
+            return Ok(result);
+        }
+        let steps = self.budget.steps;
+        let is_recorded = !history.was_cheap && history.has_credit();
+        let result = if is_recorded { self.recorded(closure, args, run) } else { run(self, args) };
+        history.was_cheap = steps.saturating_sub(self.budget.steps) < COSTLY_STEPS;
+        let latest = self.summaries.functions.entry(code).or_default();
+        latest.was_cheap = history.was_cheap;
+        latest.recorded += u32::from(is_recorded && !history.was_cheap);
+        result
+    }
+
+    /// The rest is state that few runs have, and that summaries do not cover.
+    fn can_summarise(&self) -> bool {
+        self.phase == Phase::Tracing
+            && !self.frames.is_empty()
+            && self.forced_depth.is_none()
+            && self.registry.wire_request.is_none()
+            && !self.web.is_probing()
+    }
+
+    /// The same for calls that can be alike, and quick to work out.
+    fn shape_of(&self, closure: &Closure, args: &Args) -> u64 {
+        let mut hasher = FxHasher::default();
+        let shared = |id: ObjId| Some(id).filter(|id| *id < self.reads.0);
+        (Arc::as_ptr(&closure.code), shared(closure.scope), self.budget.loops == 0)
+            .hash(&mut hasher);
+        self.facts.choices().count().hash(&mut hasher);
+        for value in args.values().chain(&closure.this) {
+            std::mem::discriminant(value).hash(&mut hasher);
+            match value {
+                Value::Str(text) => text.hash(&mut hasher),
+                Value::Num(number) => number.to_bits().hash(&mut hasher),
+                Value::Obj(id) => {
+                    (shared(*id), self.heap.unnoticed(*id).fields.len()).hash(&mut hasher)
+                }
+                Value::Func(function) => Arc::as_ptr(&function.code).hash(&mut hasher),
+                Value::Lib(lib) => lib.api.hash(&mut hasher),
+                Value::Input(input) => input.node.origin.hash(&mut hasher),
+                Value::Text(text) => text.parts.iter().for_each(|it| it.as_str().hash(&mut hasher)),
+                other => other.alternatives().count().hash(&mut hasher),
+            }
+        }
+        hasher.finish()
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment {
+            run: self.inputs.run,
+            shared_below: self.reads.0,
+            next_object: self.heap.next_id(),
+            next_node: self.inputs.next_id(),
+        }
+    }
+
+    fn counts(&self) -> Counts {
+        Counts {
+            steps: self.budget.steps,
+            sinks_reached: self.observed.sinks_reached,
+            address_checks: self.observed.address_checks,
+            input_reads: self.memo.input_reads.get(),
+        }
+    }
+
+    /// Grows when something is made that is known by its identity, outside the heap.
+    pub fn lasting_things(&self) -> usize {
+        let registry = &self.registry;
+        registry.servers.len()
+            + registry.compared.len()
+            + self.bindings.len()
+            + self.classes.examples.len()
+    }
+
+    fn recorded(
+        &mut self,
+        closure: &Rc<Closure>,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let (moment, facts, counts) = (self.moment(), self.facts.clone(), self.counts());
+        let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
+        let (journal, idle_calls) = (self.observed.journal.len(), self.skipping.calls.len());
+        let setting = Setting {
+            guesses: self.observed.guesses.clone(),
+            checked_as_resolved: self.observed.checked_as_resolved.clone(),
+            resolved_hosts: self.observed.resolved_hosts.clone(),
+        };
+        let exhausted_at = self.budget.exhausted_at.take();
+        let (checkpoint, watch) = (self.heap.open(), self.heap.start_watching());
+        self.summaries.recordings.push((self.frames.len(), true));
+        self.tries.push(Try::default());
+
+        let result = run(self, args);
+
+        let failures = self.tries.pop().unwrap_or_default();
+        let (depth, is_whole) = self.summaries.recordings.pop().unwrap_or_default();
+        let counts = self.counts().since(counts);
+        let is_kept = is_whole
+            && counts.steps >= COSTLY_STEPS
+            && self.budget.steps > 0
+            && self.budget.exhausted_at.is_none()
+            && self.lasting_things() == things
+            && self.can_summarise();
+        let noticed = self.heap.stop_watching(watch);
+        if let Some(result) =
+            result.as_ref().ok().filter(|_| is_kept && noticed.len() < MAX_OBJECTS_SEEN)
+        {
+            let (pristine, seen) = self.heap.as_opened(checkpoint, &noticed, moment.shared_below);
+            let sightings = without_repeats(self.observed.journal.split_off(journal));
+            self.observed.journal.extend(sightings.iter().cloned());
+            self.keep(
+                shape,
+                Summary {
+                    premises: Premises {
+                        moment,
+                        callee: closure.clone(),
+                        args: args.clone(),
+                        facts,
+                        pristine,
+                        seen,
+                    },
+                    setting,
+                    depth,
+                    result: result.clone(),
+                    facts: self.facts.clone(),
+                    failures: failures.clone(),
+                    changes: self.heap.changes(checkpoint),
+                    census: Census::default(),
+                    sightings,
+                    idle_calls: self.skipping.calls[idle_calls..].to_vec(),
+                    counts,
+                },
+            );
+        }
+        self.heap.close(checkpoint);
+        self.budget.exhausted_at = exhausted_at.or(self.budget.exhausted_at);
+        self.rethrow(failures);
+        if !self.summaries.is_recording() {
+            self.observed.journal.clear();
+        }
+        result
+    }
+
+    fn keep(&mut self, shape: u64, mut summary: Summary) {
+        let mut census = CensusTaker::new(
+            &self.heap,
+            summary.premises.moment,
+            MAX_PARTS + summary.counts.steps as usize,
+        );
+        census.value(&summary.result);
+        for thrown in &summary.failures.thrown {
+            census.value(&thrown.value);
+        }
+        for (id, after) in &summary.changes {
+            let Some(before) = summary.premises.version_of(*id) else { return };
+            census.contents(after, before);
+        }
+        summary.sightings.iter().for_each(|sighting| sighting.count_in(&mut census));
+        let Some(census) = census.finish() else { return };
+        summary.census = census;
+        let alike = self.summaries.by_shape.entry(shape).or_default();
+        alike.truncate(MAX_ALIKE - 1);
+        alike.insert(0, Rc::new(summary));
+    }
+
+    fn reused(&mut self, shape: u64, closure: &Closure, args: &Args, span: Span) -> Option<Value> {
+        let alike = self.summaries.by_shape.get_mut(&shape)?;
+        let before = alike.len();
+        alike.retain(|summary| !summary.idle_calls.iter().any(|it| self.skipping.regrets(it)));
+        let history = self.summaries.functions.entry(Arc::as_ptr(&closure.code)).or_default();
+        history.outdated += (before - alike.len()) as u32;
+        let alike = alike.clone();
+        let (at, result) = (alike.iter().enumerate())
+            .find_map(|(at, summary)| Some((at, self.replayed(summary, closure, args, span)?)))?;
+        self.summaries.by_shape.get_mut(&shape)?[..=at].rotate_right(1);
+        Some(result)
+    }
+
+    fn replayed(
+        &mut self,
+        summary: &Summary,
+        closure: &Closure,
+        args: &Args,
+        span: Span,
+    ) -> Option<Value> {
+        let Summary { premises, setting, counts, .. } = summary;
+        let steps = counts.steps / STEPS_PER_REUSED_STEP;
+        let judges = summary.sightings.iter().any(|it| matches!(it, Sighting::Flow(_)))
+            || counts.sinks_reached > 0;
+        let is_same_setting = setting.guesses == self.observed.guesses
+            && setting.checked_as_resolved == self.observed.checked_as_resolved;
+        if steps >= self.budget.steps
+            || !premises.facts.has_choices_of(&self.facts)
+            || judges && !is_same_setting
+            || !self.skipping.is_on && summary.idle_calls.iter().any(|call| call.was_skipped)
+        {
+            return None;
+        }
+        let pairs = premises.pair(&self.heap, self.moment(), closure, args)?;
+        let resolved = &self.observed.resolved_hosts;
+        if pairs
+            .node_ids()
+            .any(|(then, now)| setting.resolved_hosts.contains(&then) != resolved.contains(&now))
+        {
+            return None;
+        }
+        let mut renaming = Renaming::new(premises, &summary.census, pairs, &mut self.inputs)?;
+        let beside = renaming.facts_beside(&self.facts)?;
+
+        renaming.write(&mut self.heap, &summary.changes);
+        let result = renaming.value(&summary.result);
+        self.facts = beside.and(&renaming.facts(&summary.facts));
+        let thrown = summary.failures.thrown.iter().map(|thrown| renaming.alt(thrown));
+        let mut thrown: Vec<_> = thrown.collect();
+        thrown.iter_mut().for_each(|thrown| thrown.when = beside.and(&thrown.when));
+        let implicit = summary.failures.implicit.as_ref().map(|it| beside.and(&renaming.facts(it)));
+        let sightings: Vec<Sighting> = (summary.sightings.iter())
+            .map(|it| it.renamed(&mut renaming, &self.frames, span, summary.depth))
+            .collect();
+        sightings.into_iter().for_each(|sighting| self.sight(sighting));
+        self.rethrow(Try { implicit, thrown });
+        self.skipping.calls.extend(summary.idle_calls.iter().cloned());
+        self.budget.steps -= steps;
+        self.observed.sinks_reached += counts.sinks_reached;
+        self.observed.address_checks += counts.address_checks;
+        self.memo.input_reads.update(|reads| reads.wrapping_add(counts.input_reads));
+        self.stored = None;
+        Some(result)
+    }
+}
+
+impl Counts {
+    fn since(self, start: Self) -> Self {
+        Self {
+            steps: start.steps.saturating_sub(self.steps),
+            sinks_reached: self.sinks_reached - start.sinks_reached,
+            address_checks: self.address_checks - start.address_checks,
+            input_reads: self.input_reads.wrapping_sub(start.input_reads),
+        }
+    }
+}
