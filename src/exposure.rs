@@ -36,6 +36,10 @@ pub struct Access {
     pub request_state: Option<(Span, String)>,
     /// The server has users, and nothing that the handler can reach asks which one is calling.
     pub ignores_caller: bool,
+    /// What the client says about itself can end the call.
+    pub refuses_by_client: bool,
+    /// It tests an input for the name of a credential file.
+    pub screens_credential_files: bool,
 }
 
 /// An argument selects an entry of a table.
@@ -96,6 +100,8 @@ pub struct Listener {
     pub has_tls: bool,
     /// A route or middleware reads the caller's scopes together with the tool that is called.
     pub may_check_scopes: bool,
+    /// The slots of the request's context in which middleware keeps the caller's token.
+    pub token_slots: Vec<String>,
     /// Every path that it routes, with holes.
     pub paths: Vec<String>,
     pub routes: Vec<Route>,
@@ -203,4 +209,6 @@ pub enum WeaknessKind {
     /// Neither is read.
     IgnoredMirrors,
     UnstableOrder,
+    /// The name of the transport to run can be `sse`.
+    SseByName,
 }

@@ -180,6 +180,8 @@ pub enum Origin {
     Argument(String),
     /// A header of the client's HTTP request, in lower case; empty for all of them.
     Header(String),
+    /// What middleware put in this slot of the request's context.
+    Context(String),
     ClientIdentity,
     /// The folders that the client offers.
     ClientRoots,

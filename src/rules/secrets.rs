@@ -118,8 +118,11 @@ fn in_logs(server: &Server) -> Vec<Finding> {
     for (effect, item) in effects.filter(|(effect, _)| is_log(effect)) {
         let Some(what) = effect.carries.iter().find_map(credential) else { continue };
         let is_environment = effect.carries.contains(&Origin::Environment(String::new()));
-        if !announces(&effect.target, is_environment) && effect.target.contains(char::is_alphabetic)
-        {
+        // What a client answers derives from its address or its arguments as well as from its key.
+        let is_bare = !effect.target.contains(char::is_alphabetic) && effect.carries.len() == 1;
+        let is_masked =
+            ["mask", "redact"].iter().any(|it| effect.target.to_lowercase().contains(it));
+        if is_masked || !is_bare && !announces(&effect.target, is_environment) {
             continue;
         }
         let finding = found.entry(effect.span).or_insert_with(|| {
@@ -222,7 +225,8 @@ fn stack_traces(server: &Server) -> Option<Finding> {
 /// An unconfined path is reported as `path-traversal`. This is about what lies inside the root.
 fn credential_files(server: &Server) -> Option<Finding> {
     let reads = |item: &&Item| {
-        item.result_origins.iter().any(|origin| matches!(origin, Origin::File(_)))
+        !item.access.screens_credential_files
+            && item.result_origins.iter().any(|origin| matches!(origin, Origin::File(_)))
             && item.flows.iter().any(|flow| {
                 (flow.hazard, flow.effect) == (Hazard::Path, EffectKind::FileRead)
                     && matches!(flow.verdict, Verdict::Guarded(_))

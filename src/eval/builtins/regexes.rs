@@ -121,6 +121,7 @@ impl Machine<'_> {
         span: Span,
     ) -> (PathFacts, PathFacts) {
         self.touch_all(text);
+        self.note_test(text, source, span);
         if !text.is_tainted() {
             return Default::default();
         }

@@ -364,6 +364,7 @@ impl Machine<'_> {
             _ => return,
         };
         self.note_table_store(id, key, &value, span);
+        self.note_option_store(id, key, &value, span);
         if self.is_list(owner) && !matches!(key, Value::Str(_)) {
             let elements = &self.heap[id].elements;
             match key.as_index().map(|at| at as usize) {

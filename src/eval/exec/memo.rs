@@ -130,6 +130,10 @@ impl Machine<'_> {
 
     /// The result of a call that need not be evaluated.
     fn spared(&mut self, closure: &Closure, args: &Args, has_input: bool) -> Option<Value> {
+        // Where a made-up request goes is what the call is evaluated for.
+        if self.web.is_probing() && self.is_given_request(args) {
+            return None;
+        }
         let code = Arc::as_ptr(&closure.code);
         let is_tracing = self.phase == Phase::Tracing;
         if let Some((SAMPLES.., result)) =

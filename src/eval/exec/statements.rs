@@ -138,6 +138,7 @@ impl Machine<'_> {
                 machine.narrow(condition, truth);
                 if truth {
                     machine.note_refusal_to_start(condition, body);
+                    machine.note_refused_client(condition, body);
                     machine.run(body)
                 } else {
                     machine.first_arm(&arms[at + 1..], otherwise)

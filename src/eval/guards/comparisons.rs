@@ -52,6 +52,7 @@ impl Machine<'_> {
         if self.web.is_probing() {
             self.note_compared(left, right);
         }
+        self.note_test(left, right, span);
         if left.alternatives().count() * right.alternatives().count() > 256 {
             return Value::unknown();
         }
@@ -354,6 +355,7 @@ impl Machine<'_> {
         if self.web.is_probing() {
             self.note_membership(whole, part, span);
         }
+        self.note_test(whole, part, span);
         if let Some(test) = self.test_together(part, span, |machine, part| {
             machine.contains(whole, part, span).unwrap_or_default()
         }) {

@@ -59,6 +59,7 @@ impl Machine<'_> {
 
     pub fn affix_test(&mut self, text: &Value, affix: &Value, at_start: bool, span: Span) -> Value {
         let (text, affix) = (text.content(), affix.content());
+        self.note_test(&text, &affix, span);
         let edge = if at_start { text.parts().first() } else { text.parts().last() };
         if let (Some(Value::Str(own)), Value::Str(affix)) = (edge, &affix)
             && (own.len() >= affix.len() || matches!(text, Value::Str(_)))

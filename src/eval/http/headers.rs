@@ -82,8 +82,9 @@ impl Machine<'_> {
             Caller::Anonymous | Caller::Stranger => absent,
             Caller::InQuery { .. } if role == Role::Query => Value::something(),
             Caller::InQuery { has_headers: false } => absent,
-            Caller::Forged if name == "authorization" => Value::str("Bearer made-up"),
-            Caller::Forged => Value::str("made-up"),
+            Caller::Forged | Caller::InQuery { .. } => {
+                Value::str(if name == "authorization" { "Bearer made-up" } else { "made-up" })
+            }
             _ => Value::Input(self.new_input(Origin::Header(name.into()), span, "the credential")),
         }
     }

@@ -84,6 +84,7 @@ impl Machine<'_> {
         let mut listener = listening.listener.clone();
         listener.settings = further_settings(&listening.when, &PathFacts::default());
         listener.paths.clone_from(&survey.paths);
+        listener.token_slots.clone_from(&survey.token_slots);
         let mut arrivals: Vec<&Arrival> = survey.arrivals.iter().collect();
         // A route can make a server only to describe it, so a sign of the protocol is not enough.
         let sure: Vec<_> =
@@ -227,7 +228,9 @@ impl Machine<'_> {
             }
         }
         let (span, path) = match &arrival.place.route {
-            Some((span, path, _)) if !path.is_empty() => (*span, Some(path.clone())),
+            Some((span, path, _)) if !path.is_empty() => {
+                (*span, Some(without_empty_segments(path)))
+            }
             Some((span, ..)) if arrival.is_inferred => (*span, None),
             _ => (arrival.transport, None),
         };
@@ -255,6 +258,13 @@ impl Machine<'_> {
             refuses_with: refusals.map(|it| it.status).collect(),
         }
     }
+}
+
+/// Joining a path to a prefix can double a slash, which routers take for one.
+fn without_empty_segments(path: &str) -> String {
+    let mut letters: Vec<char> = path.chars().collect();
+    letters.dedup_by(|one, other| (*one, *other) == ('/', '/'));
+    letters.into_iter().collect()
 }
 
 fn is_same_way(one: &Arrival, other: &Arrival) -> bool {

@@ -62,7 +62,7 @@ impl Machine<'_> {
         })
     }
 
-    fn has_literal(&self, file: FileId, texts: &[&str]) -> bool {
+    pub(super) fn has_literal(&self, file: FileId, texts: &[&str]) -> bool {
         let mut search = LiteralSearch { texts, is_found: false };
         self.program.module(file).into_iter().for_each(|module| search.block(&module.body));
         search.is_found

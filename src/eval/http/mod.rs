@@ -6,6 +6,8 @@
 
 mod access;
 mod arrival;
+mod context;
+mod decisions;
 mod defaults;
 mod dispatch;
 mod headers;

@@ -30,6 +30,7 @@ pub struct HttpModel {
     pub(super) kind: Option<TransportKind>,
     /// The argument that the role is about: a transport's name, allowed origins, a token.
     pub(super) at: Option<Selector>,
+    pub(super) key: Option<Selector>,
     /// The path that library middleware answers itself.
     pub(super) serves: Option<String>,
     /// Makes session ids.
@@ -95,6 +96,10 @@ pub(super) enum Role {
     Decode,
     /// Tells a handler who calls it.
     Caller,
+    /// Puts `at` in the request's context, under `key` or in the receiver.
+    Keep,
+    /// Reads that back.
+    Kept,
     /// Can refuse a caller some tools, when `at` is given or there is no `at`.
     Gate,
     RedirectStdout,

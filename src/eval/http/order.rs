@@ -5,7 +5,7 @@ use crate::eval::domain::{ObjectKind, Value};
 use crate::eval::library::{Family, Model};
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::walk::{Visitor, within_expr};
-use crate::exposure::WeaknessKind;
+use crate::exposure::{Weakness, WeaknessKind};
 use crate::ir::{Expr, ExprKind, Stmt};
 use crate::source::Span;
 
@@ -55,7 +55,7 @@ impl Machine<'_> {
             && !self.may_mention(vec![lister.clone()], |name| matches!(name, "sort" | "toSorted"))
             && !self.can_reach(vec![lister.clone()], false, MAX_FUNCTIONS_SEARCHED, sorts)
         {
-            self.add_weakness(WeaknessKind::UnstableOrder, span);
+            self.add_weakness(Weakness::new(WeaknessKind::UnstableOrder, span, None));
         }
     }
 }

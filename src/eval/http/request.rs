@@ -79,6 +79,7 @@ pub(super) struct Outcome {
     /// The SDK hands the token to the program's own verifier.
     pub has_verifier: bool,
     pub reads_session: bool,
+    pub token_slots: Vec<String>,
     /// The program's handlers and middleware that ran.
     pub functions: Vec<Rc<Closure>>,
     /// The functions that made a server for this request, and so give it tables of its own.
@@ -217,7 +218,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    pub(super) fn is_given_request(&mut self, args: &Args) -> bool {
+    pub fn is_given_request(&mut self, args: &Args) -> bool {
         let own = &self.probe().own;
         args.values().flat_map(Value::alternatives).any(|value| {
             let id = value.as_obj().or_else(|| value.as_lib()?.state);

@@ -28,7 +28,7 @@ pub(super) struct Demand {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stop {
+pub(super) enum Stop {
     Exit,
     Throw,
     ReturnError,
@@ -90,7 +90,7 @@ impl Machine<'_> {
         demand.returned_by.is_some_and(|span| !is_running(span))
     }
 
-    fn stop_of(&mut self, block: &[Stmt]) -> Option<Stop> {
+    pub(super) fn stop_of(&mut self, block: &[Stmt]) -> Option<Stop> {
         match block.last()? {
             Stmt::Throw(..) => Some(Stop::Throw),
             Stmt::Scope(block) => self.stop_of(block),

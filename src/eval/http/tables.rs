@@ -20,6 +20,8 @@ pub struct StateUse {
     /// All generators give [`Origin::Random`], so their kinds are kept for the run as a whole.
     pub(super) used_weak_random: bool,
     pub(super) used_strong_random: bool,
+    /// The latest test of the client's name, and the calls that led to it.
+    pub(super) client_test: Vec<Span>,
     /// Where `requestState` is read, and the input that it is.
     request_state: Option<(Span, String)>,
 }

@@ -30,6 +30,7 @@ impl Machine<'_> {
         }
         if token.is_tainted() && self.settings_here().is_empty() {
             let is_chosen = self.is_chosen(call.span);
+            self.note_claims_in_structs();
             let outcome = &mut self.probe().outcome;
             outcome.verifies |= verifies;
             let matters = |kind: &WeaknessKind| {
@@ -50,6 +51,20 @@ impl Machine<'_> {
             _ if self.is(Family::Go) => Value::tuple([Value::unknown(), either]),
             _ => claims,
         })
+    }
+
+    /// Go's claims are fields and methods of the program's own types, so their names must do.
+    fn note_claims_in_structs(&mut self) {
+        let frames = self.frames.iter().rev().take(if self.is(Family::Go) { 2 } else { 0 });
+        let code: Vec<Value> = frames.map(|frame| Value::Func(frame.function.clone())).collect();
+        for (claim, word) in [("aud", "Audience"), ("iss", "Issuer"), ("exp", "Expir")] {
+            // The parser's options are judged where they are given.
+            let is_it =
+                |name: &str| name == claim || name.contains(word) && !name.starts_with("With");
+            if self.may_mention(code.clone(), is_it) {
+                self.probe().outcome.claims.push(claim.into());
+            }
+        }
     }
 
     /// The SDK demands a token, and the program's own code says whether it is good.

@@ -1,9 +1,12 @@
 //! Options that weaken a connection or a check.
 
+use std::rc::Rc;
+
 use super::further_settings;
 use super::model::{Flaw, HttpModel, Role};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{PathFacts, Value};
+use crate::eval::domain::{Args, Lib, ObjId, PathFacts, Value};
+use crate::eval::library::Family;
 use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind};
 use crate::ir::Stmt;
@@ -28,7 +31,7 @@ impl Machine<'_> {
     pub(super) fn note_weaknesses(&mut self, model: &HttpModel, call: &Call) {
         for flaw in model.flaws.iter().filter(|_| model.role != Role::Decode) {
             if self.has_flaw(flaw, call) && !self.is_chosen(call.span) {
-                self.add_weakness(flaw.kind, call.span);
+                self.add_weakness(Weakness::new(flaw.kind, call.span, None));
             }
         }
         let mode = self.select(model.at.as_ref().filter(|_| model.role == Role::FileMode), call);
@@ -45,13 +48,26 @@ impl Machine<'_> {
                     && !it.is_pinned
                     && is_surely_secret(&it.param.name)
             }) {
-                self.add_weakness(WeaknessKind::ElicitedCredential, call.span);
+                self.add_weakness(Weakness::new(WeaknessKind::ElicitedCredential, call.span, None));
             }
         }
     }
 
-    pub(super) fn add_weakness(&mut self, kind: WeaknessKind, span: Span) {
-        let found = (self.modules.main, Weakness::new(kind, span, None));
+    /// A field of a library's Go struct can be set after its literal.
+    pub fn note_option_store(&mut self, id: ObjId, key: &Value, value: &Value, span: Span) {
+        if self.is(Family::Go)
+            && let (Some(Value::Lib(library)), Some(name)) = (&self.heap[id].fallback, key.as_str())
+        {
+            let setter = Lib::named(self.apis.member(library.api, &format!("{name}=")), span);
+            if let Some(model) = self.http_model(&setter) {
+                let args = Args::of([key.clone(), value.clone()]);
+                self.note_weaknesses(model, &Call { callee: &Rc::new(setter), args: &args, span });
+            }
+        }
+    }
+
+    pub(super) fn add_weakness(&mut self, weakness: Weakness) {
+        let found = (self.modules.main, weakness);
         let all = &mut self.web.weaknesses;
         all.extend((!all.contains(&found)).then_some(found));
     }

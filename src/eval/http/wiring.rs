@@ -9,7 +9,7 @@ use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, Native, ObjId, PathFacts, Value};
 use crate::eval::library::{Family, Model};
 use crate::eval::machine::{Eval, Machine, Phase};
-use crate::exposure::{Bind, Listener};
+use crate::exposure::{Bind, Listener, Weakness, WeaknessKind};
 use crate::facts::{Origin, Text, TransportKind};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "HEAD"];
@@ -51,6 +51,11 @@ impl<'p> Machine<'p> {
                 let origin = Origin::Header("authorization".into());
                 Value::Input(self.new_input(origin, call.span, "the caller's token"))
             }
+            Role::Keep => {
+                self.keep_in_context(model, call);
+                return Ok(None);
+            }
+            Role::Kept => return Ok(self.read_from_context(model, call)),
             Role::RedirectStdout => {
                 self.web.redirects_stdout = true;
                 return Ok(None);
@@ -205,6 +210,7 @@ impl<'p> Machine<'p> {
             is_started: !self.web.is_sweeping && !self.registry.is_sweeping,
             has_tls: false,
             may_check_scopes: false,
+            token_slots: Vec::new(),
             paths: Vec::new(),
             routes: Vec::new(),
         };
@@ -276,12 +282,21 @@ impl<'p> Machine<'p> {
         let is_http = |name: &str| name == "sse" || name.contains("http");
         let names: Vec<(String, PathFacts)> =
             names.into_iter().filter(|(it, _)| is_http(it) || it.contains(Text::HOLE)).collect();
+        let can_be_sse = names.iter().any(|(name, _)| name == "sse");
         let Some((name, when)) = likeliest(names, &self.facts).into_iter().next() else {
             return false;
         };
         let has_port = call.args.keyword("port").is_some() || call.args.keyword("host").is_some();
         if !is_http(&name) && !has_port && further_settings(&when, &self.facts).is_empty() {
             new.doubt = Some("which transport is run here was not worked out".into());
+        }
+        let may_be_sse =
+            !is_http(&name) && new.doubt.is_none() && self.has_literal(call.span.file, &["sse"]);
+        if name != "sse" && (can_be_sse || may_be_sse) {
+            let link = (!can_be_sse).then_some(
+                "whether the setting that names the transport can be `sse` here was not worked out",
+            );
+            self.add_weakness(Weakness::new(WeaknessKind::SseByName, call.span, link));
         }
         new.kind =
             Some(if name == "sse" { TransportKind::Sse } else { TransportKind::StreamableHttp });

@@ -7,13 +7,17 @@ use crate::rules::behaviour::grouped;
 use crate::secrets::is_credential_name;
 use crate::source::Sources;
 
+const SENT_ON: &str = "The caller's token is sent on to another service";
+
 pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     let mut found = Vec::new();
     let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     for item in &server.items {
         for request in item.effects.iter().filter(|it| it.kind == EffectKind::Network) {
-            let of_request =
-                passthrough(request).filter(|_| serves_http).into_iter().chain(plain_http(request));
+            let of_request = passthrough(request, server)
+                .filter(|_| serves_http)
+                .into_iter()
+                .chain(plain_http(request));
             found.extend(of_request.map(|it| Finding { tools: vec![item.name.clone()], ..it }));
         }
     }
@@ -25,25 +29,35 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     found
 }
 
-fn passthrough(request: &Effect) -> Option<Finding> {
+fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
     let carries = |name: &str| request.carries.contains(&Origin::Header(name.into()));
     // Asking the issuer about a token, or exchanging it, is how it should be used.
     let is_for_issuer =
         ["introspect", "/token", "userinfo"].iter().any(|it| request.target.contains(it))
             || request.options.iter().any(|(key, _)| key.ends_with("grant_type"));
-    let sends_headers =
-        request.options.iter().any(|(key, _)| key.to_lowercase().contains("header"));
-    let (title, missing_link) = match (carries("authorization"), carries("") && sends_headers) {
-        _ if is_for_issuer => return None,
-        (true, _) => ("The caller's token is sent on to another service", None),
-        (_, true) => (
+    let has_option =
+        |word| request.options.iter().any(|(key, _)| key.to_lowercase().contains(word));
+    let mut slots = server.exposure.listeners.iter().flat_map(|it| &it.token_slots);
+    let (severity, title, missing_link) = if is_for_issuer {
+        return None;
+    } else if carries("authorization") {
+        (Severity::High, SENT_ON, None)
+    } else if carries("") && has_option("header") {
+        (
+            Severity::High,
             "The caller's headers are copied into a request to another service",
-            Some("whether `Authorization` is removed first was not worked out".into()),
-        ),
-        _ => return None,
+            Some("whether `Authorization` is removed first was not worked out"),
+        )
+    } else if has_option("authorization")
+        && slots.any(|slot| request.carries.contains(&Origin::Context(slot.clone())))
+    {
+        let link = "middleware keeps the token in the request's context, and which part of that is sent was not worked out";
+        (Severity::Medium, SENT_ON, Some(link))
+    } else {
+        return None;
     };
-    let finding = Finding::new("token-passthrough", Severity::High, request.span, title.into());
-    Some(Finding { missing_link, ..finding })
+    let finding = Finding::new("token-passthrough", severity, request.span, title.into());
+    Some(Finding { missing_link: missing_link.map(Into::into), ..finding })
 }
 
 fn plain_http(request: &Effect) -> Option<Finding> {
@@ -77,7 +91,8 @@ fn plain_http(request: &Effect) -> Option<Finding> {
 fn cached_credential(write: &Effect) -> Option<Finding> {
     let file = write.target.rsplit(['/', '\\']).next()?.to_lowercase();
     let stem = file.trim_start_matches('.').split('.').next()?;
-    let holds_credential = ["token", "tokens", "credentials"].iter().any(|it| stem.ends_with(it));
+    let holds_credential =
+        ["token", "tokens", "credentials", "cookies"].iter().any(|it| stem.ends_with(it));
     (write.kind == EffectKind::FileWrite && holds_credential).then(|| Finding {
         missing_link: Some(
             "whether it is encrypted, or made private afterwards, was not worked out".into(),
@@ -134,6 +149,12 @@ fn stated_identity(server: &Server) -> Option<Finding> {
                 return Some((
                     item,
                     "is listed or not by the name that the client gives itself".into(),
+                ));
+            }
+            if item.access.refuses_by_client {
+                return Some((
+                    item,
+                    "can refuse a call by the name that the client gives itself".into(),
                 ));
             }
             let name = item

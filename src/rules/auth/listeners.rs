@@ -5,6 +5,7 @@ use crate::facts::{EffectKind, Hazard, Server, Step, TransportKind, Verdict};
 use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
 use crate::secrets::is_credential_name;
 
+pub const LEGACY_SSE: &str = "The server offers the deprecated HTTP+SSE transport";
 const NOT_SERVED: &str = "the code that serves these routes was not found, and may add a check";
 const MAX_STEPS: usize = 16;
 
@@ -258,7 +259,7 @@ fn plain_http(scene: &Scene, route: &Route) -> Option<Finding> {
 
 fn legacy_sse(scene: &Scene, route: &Route) -> Option<Finding> {
     (route.kind == TransportKind::Sse).then(|| {
-        let title = "The server offers the deprecated HTTP+SSE transport".into();
+        let title = LEGACY_SSE.into();
         Finding {
             span: route.transport,
             ..scene.finding("deprecated-transport", Severity::Low, route, title)

@@ -1,8 +1,8 @@
 //! How tokens are checked, and options that weaken a connection.
 
-use super::listeners::worst_of_each_rule;
+use super::listeners::{LEGACY_SSE, worst_of_each_rule};
 use crate::exposure::{Defence, WeaknessKind};
-use crate::facts::{Server, Text};
+use crate::facts::{Server, Text, TransportKind};
 use crate::finding::{Finding, Severity};
 
 pub fn check(server: &Server) -> Vec<Finding> {
@@ -14,7 +14,9 @@ pub fn check(server: &Server) -> Vec<Finding> {
                 WeaknessKind::TlsOff | WeaknessKind::DebugMode | WeaknessKind::ElicitedCredential
             )
     });
+    let has_sse = server.transports.iter().any(|it| it.kind == TransportKind::Sse);
     let mut found: Vec<_> = weaknesses
+        .filter(|it| it.kind != WeaknessKind::SseByName || !has_sse)
         .map(|weakness| {
             let (rule, severity, title) = wording(weakness.kind);
             let finding = Finding::new(rule, severity, weakness.span, title.into());
@@ -112,6 +114,7 @@ fn wording(kind: WeaknessKind) -> (&'static str, Severity, &'static str) {
         Kind::UnstableOrder => {
             ("unstable-tool-order", Low, "The tools are listed in an order that can change")
         }
+        Kind::SseByName => ("deprecated-transport", Low, LEGACY_SSE),
         Kind::NoConsent => {
             ("missing-consent", High, "The OAuth proxy's consent step is turned off")
         }
