@@ -14,6 +14,8 @@ use crate::secrets::{self, Certainty, Secret, is_credential_name};
 use crate::source::{FileId, Sources, Span};
 
 const EXPOSURE: &str = "secret-exposure";
+const PERHAPS_DERIVED: &str =
+    "Whether the value itself is returned, or only a part that is no secret.";
 
 pub fn check(context: &Context, results: &mut Results) {
     hardcoded(context, results);
@@ -159,8 +161,9 @@ fn in_result(item: &Item) -> Option<Finding> {
             && effect.kind != EffectKind::FileRead
             && effect.carries.contains(origin)
     };
-    let is_plain =
-        (is_environment || matches!(origin, Origin::File(_))) && !item.effects.iter().any(is_used);
+    // What a program or a service answers derives from all that it was given.
+    let is_only_returned = !item.effects.iter().any(is_used);
+    let is_plain = (is_environment || matches!(origin, Origin::File(_))) && is_only_returned;
     if !is_evident && !is_plain {
         return None;
     }
@@ -170,10 +173,9 @@ fn in_result(item: &Item) -> Option<Finding> {
         Step { span: item.span, note: format!("`{}` is defined", item.name) },
         Step { span: finding.span, note: format!("its result holds {what}") },
     ];
-    if !(is_environment && is_evident) {
+    if !(is_environment && is_evident && is_only_returned) {
         finding.severity = Severity::Medium;
-        finding.missing_link =
-            Some("Whether the value itself is returned, or only a part that is no secret.".into());
+        finding.missing_link = Some(PERHAPS_DERIVED.into());
     }
     Some(finding)
 }
@@ -188,9 +190,15 @@ fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources
             form.value.contains(Text::HOLE)
                 && form.value.replace(Text::HOLE, "") == text.replace(Text::HOLE, "")
         };
-        let is_filled =
-            passage.text.forms().into_iter().any(is_filled) || !secrets::find(text).is_empty();
-        let read = passage.text.origins.iter().find_map(credential).filter(|_| is_filled);
+        let forms = passage.text.forms();
+        let filled = forms.into_iter().find(|it| is_filled(it));
+        // What a client answers derives from its key, and mostly from its address too.
+        let signs = filled.map(|it| [announces(&it.value, false), passage.text.origins.len() == 1]);
+        let signs =
+            if secrets::find(text).is_empty() { signs.unwrap_or_default() } else { [true; 2] };
+        let read =
+            passage.text.origins.iter().find_map(credential).filter(|_| signs.contains(&true));
+        let is_doubtful = read.is_some() && signs.contains(&false);
         // One that is written in the text itself has been reported where it stands.
         let written =
             sources.get(passage.text.span.file).map_or("", |_| sources.text(passage.text.span));
@@ -199,13 +207,10 @@ fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources
         let what = read.or_else(|| {
             known.iter().take(200).find(is_copied).map(|(_, kind)| format!("a secret ({kind})"))
         })?;
-        Some(passage.finding(
-            EXPOSURE,
-            Severity::High,
-            &format!("holds {what}"),
-            0..text.len(),
-            sources,
-        ))
+        let severity = if is_doubtful { Severity::Medium } else { Severity::High };
+        let finding =
+            passage.finding(EXPOSURE, severity, &format!("holds {what}"), 0..text.len(), sources);
+        Some(Finding { missing_link: is_doubtful.then(|| PERHAPS_DERIVED.into()), ..finding })
     });
     exposed.collect()
 }
