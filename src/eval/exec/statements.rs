@@ -26,6 +26,7 @@ impl Machine<'_> {
             Stmt::Switch { subject, cases } => self.switch(subject, cases),
             Stmt::ForEach { target, over, yields, fresh_scope, body, otherwise } => {
                 let collection = self.eval(over)?;
+                let collection = self.header_pairs(&collection, over.span).unwrap_or(collection);
                 self.note_loop_order(&collection, body, over.span);
                 let elements = self.yielded(&collection, *yields);
                 self.junction(Jump::Break, |machine| {

@@ -161,7 +161,10 @@ impl Machine<'_> {
         let address = self.option(model.address.as_ref(), call);
         // A listener that is passed in was bound where it was made.
         let address = address.map(|it| match it.as_lib() {
-            Some(lib) if self.apis.name(lib.api) == "Listen" => lib.args.at(1),
+            Some(lib) if self.apis.name(lib.api) == "Listen" => match lib.args.at(0).as_str() {
+                Some("unix") => Value::str("/"),
+                _ => lib.args.at(1),
+            },
             _ => it,
         });
         let host = self.option(model.host.as_ref(), call).filter(|it| !it.is_callable());

@@ -5,7 +5,7 @@ use super::model::{HttpModel, Role};
 use super::request::{Caller, FOREIGN_HOST, FOREIGN_ORIGIN, Probe};
 use super::sessions::{is_session_id, session_origin};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Lib, Value};
+use crate::eval::domain::{Element, Lib, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::Machine;
 use crate::exposure::WeaknessKind;
@@ -33,6 +33,26 @@ impl Machine<'_> {
             None => own_name,
         };
         self.entry(model.role, &name.to_lowercase(), call.span)
+    }
+
+    /// What a loop over the headers of an ASGI scope goes through.
+    pub fn header_pairs(&mut self, collection: &Value, span: Span) -> Option<Value> {
+        let scope = self.web.probe.as_ref()?.scope.clone();
+        if !self.field(&scope, "headers").same(collection) {
+            return None;
+        }
+        let mut pairs = Vec::new();
+        for name in ["host", "origin", "authorization"] {
+            let value = self.entry(Role::Header, name, span);
+            pairs.extend(
+                (!value.is_nil()).then(|| Element::sure(Value::tuple([Value::str(name), value]))),
+            );
+        }
+        // The program may want its credential under a name of its own.
+        if !matches!(self.probe().caller, Caller::Anonymous | Caller::Stranger) {
+            pairs.push(Element::many(Value::tuple([Value::unknown(), Value::unknown()])));
+        }
+        Some(self.list(pairs))
     }
 
     pub(super) fn entry(&mut self, role: Role, name: &str, span: Span) -> Value {

@@ -187,6 +187,10 @@ impl Machine<'_> {
             judged(&anonymous, |it| it.for_credential),
             anonymous.credentials_read.first(),
         ) {
+            _ if to.demands_certificate => Defence::Present(Step {
+                span: to.listener.span,
+                note: "a client certificate is demanded".into(),
+            }),
             // The server does not start without the secret that the check compares with.
             (Defence::Unjudged(step), _) if to.when.settings().any(|it| is_credential_name(it)) => {
                 Defence::Present(step)
@@ -217,8 +221,8 @@ impl Machine<'_> {
             .extend(is_hand_written.then(|| self.mirror_weakness(&trusted, arrival)).flatten());
         let session_suffices =
             matches!(auth, Defence::Unjudged(_)) && self.refuses_stranger(to, arrival, &ask, sent);
-        if let (Defence::Present(step), false) = (&auth, trusted.verifies || trusted.asks_elsewhere)
-        {
+        let is_verified = trusted.verifies || trusted.asks_elsewhere || to.demands_certificate;
+        if let (Defence::Present(step), false) = (&auth, is_verified) {
             let forged = self.send(to, Caller::Forged, &ask, sent);
             let is_decoded =
                 weaknesses.iter().any(|it| it.kind == WeaknessKind::UnverifiedSignature);

@@ -10,7 +10,23 @@ use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine};
 
+fn is_named_like_check(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "verif", "valid", "session"].iter().any(|word| name.contains(word))
+}
+
 impl Machine<'_> {
+    /// Plug-ins add their checks to the request as methods, such as `isAuthenticated`.
+    pub(super) fn doubt_added_method(&mut self, call: &Call) {
+        let name = self.apis.name(call.callee.api).to_owned();
+        let owner = call.callee.receiver.as_ref().and_then(|it| it.state);
+        if owner.is_some_and(|it| self.probe().own.contains(&it)) && is_named_like_check(&name) {
+            self.note_doubt(format!(
+                "a library adds `{name}` to the request, and its code was not available"
+            ));
+        }
+    }
+
     /// The program gives the request to a library: an application, a transport or middleware.
     pub(super) fn hand_over(
         &mut self,
@@ -42,8 +58,7 @@ impl Machine<'_> {
             return Ok(Some(Value::unknown()));
         }
         let shown = self.apis.display(call.callee.api);
-        if ["auth", "verif", "valid", "session"].iter().any(|it| shown.to_lowercase().contains(it))
-        {
+        if is_named_like_check(&shown) {
             self.note_doubt(format!(
                 "`{shown}` is given the request, and its code was not available"
             ));
@@ -98,7 +113,10 @@ impl Machine<'_> {
             let Some((model, call)) = self.maker(link) else { continue };
             is_known = true;
             match model.role {
-                Role::Endpoint | Role::Serve => return self.arrive(lib, model, &call),
+                Role::Endpoint | Role::Serve => {
+                    self.probe().outcome.apps.extend(link.state);
+                    return self.arrive(lib, model, &call);
+                }
                 Role::Cors | Role::OpenCors => self.apply_cors(model, &call),
                 Role::Middleware => {
                     self.probe().outcome.paths.extend(model.serves.clone());

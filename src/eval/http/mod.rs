@@ -107,6 +107,7 @@ struct Listening {
     /// The transport that a setting or an argument selects.
     kind: Option<TransportKind>,
     doubt: Option<String>,
+    demands_certificate: bool,
     when: PathFacts,
     /// The credentials that start-up insisted on before it got here.
     demanded: PathFacts,

@@ -27,6 +27,8 @@ pub struct HttpModel {
     #[serde(default)]
     pub(super) binds: Vec<DefaultBind>,
     pub(super) tls: Option<Selector>,
+    /// The option that makes a listener demand a client certificate.
+    pub(super) certificate: Option<Setting>,
     pub(super) kind: Option<TransportKind>,
     /// The argument that the role is about: a transport's name, allowed origins, a token.
     pub(super) at: Option<Selector>,
@@ -159,6 +161,16 @@ pub(super) struct DefaultBind {
     pub host: String,
     pub sdk: Option<String>,
     pub before: Option<[u64; 3]>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Setting {
+    pub at: Selector,
+    /// As in [`Flaw`].
+    pub is: Vec<String>,
+    /// It has no effect when this is given and false.
+    pub unless_false: Option<Selector>,
 }
 
 /// A check that a library makes when all of these conditions hold.

@@ -130,7 +130,7 @@ impl Machine<'_> {
         }
     }
 
-    fn redirect_target(&self, call: &Call) -> Value {
+    pub(super) fn redirect_target(&self, call: &Call) -> Value {
         let position = if self.is(Family::Go) {
             call.args.get(2)
         } else {

@@ -128,13 +128,13 @@ impl<'p> Machine<'p> {
         let [request, plain, response, context, url] =
             ["Request", "Request", "Response", "Context", "Url"]
                 .map(|name| self.instance_of(&format!("web:{name}()"), None, span));
-        let [headers, query, cookies] =
-            ["Headers", "Queries", "Cookies"].map(|name| self.lazy_map(name, span));
+        let [headers, raw_headers, query, cookies] =
+            ["Headers", "Headers", "Queries", "Cookies"].map(|name| self.lazy_map(name, span));
         let scope = self.record([
             ("type", Value::str("http")),
             ("path", path.clone()),
             ("method", method.clone()),
-            ("headers", headers.clone()),
+            ("headers", raw_headers),
         ]);
         scope
             .as_obj()
@@ -198,6 +198,9 @@ impl<'p> Machine<'p> {
         let is_own_loop = self.frames.last().is_some_and(|frame| self.is_protocol_loop(frame));
         if is_own_loop || models.iter().any(|model| model.server.is_some()) {
             self.infer_arrival(call.span);
+        }
+        if models.is_empty() {
+            self.doubt_added_method(call);
         }
         if self.is_given_request(call.args) {
             return self.hand_over(model, call);

@@ -31,6 +31,9 @@ impl Machine<'_> {
                 _ => {}
             }
         }
+        if self.sends_to_sign_in(call) {
+            self.refuse(401, call.span);
+        }
         // Behind a check of the origin, this may be a path that the request cannot take.
         let is_checked = self.probe().outcome.refusals.iter().any(|it| it.for_origin);
         if !is_checked && allowed.iter().any(|it| self.allows_any_origin(it)) {
@@ -41,6 +44,13 @@ impl Machine<'_> {
             self.heap.edit(state).fields.insert(ENDED.into(), Value::Bool(true));
         }
         response
+    }
+
+    fn sends_to_sign_in(&self, call: &Call) -> bool {
+        self.apis.name(call.callee.api).to_lowercase().contains("redirect") && {
+            let target = self.redirect_target(call).sketch().to_lowercase().replace(['-', '_'], "");
+            target.contains("login") || target.contains("signin")
+        }
     }
 
     /// The values that a call gives to a header, by its name or in a mapping.

@@ -6,7 +6,7 @@ use super::further_settings;
 use super::model::{Flaw, HttpModel, Role};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, ObjId, PathFacts, Value};
-use crate::eval::library::Family;
+use crate::eval::library::{Family, Selector};
 use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind};
 use crate::ir::Stmt;
@@ -58,7 +58,8 @@ impl Machine<'_> {
         if self.is(Family::Go)
             && let (Some(Value::Lib(library)), Some(name)) = (&self.heap[id].fallback, key.as_str())
         {
-            let setter = Lib::named(self.apis.member(library.api, &format!("{name}=")), span);
+            let api = self.apis.member(library.api, &format!("{name}="));
+            let setter = Lib { receiver: Some(library.clone()), ..Lib::named(api, span) };
             if let Some(model) = self.http_model(&setter) {
                 let args = Args::of([key.clone(), value.clone()]);
                 self.note_weaknesses(model, &Call { callee: &Rc::new(setter), args: &args, span });
@@ -73,16 +74,20 @@ impl Machine<'_> {
     }
 
     pub(super) fn has_flaw(&mut self, flaw: &Flaw, call: &Call) -> bool {
-        let value = self.option(flaw.at.as_ref(), call).unwrap_or_default();
+        (flaw.at.as_ref()).is_none_or(|at| self.option_is(at, &flaw.is, call))
+            && self.option(flaw.without.as_ref(), call).is_none()
+    }
+
+    pub(super) fn option_is(&mut self, at: &Selector, wanted: &[String], call: &Call) -> bool {
+        let value = self.option(Some(at), call).unwrap_or_default();
         let is_it = |value: &Value| {
             let name = value.as_lib().map(|lib| self.apis.name(lib.api).to_owned());
-            flaw.is.contains(&name.unwrap_or_else(|| value.sketch()))
+            wanted.contains(&name.unwrap_or_else(|| value.sketch()))
         };
-        let holds = self.usual(&value).iter().all(|value| match value {
+        self.usual(&value).iter().all(|value| match value {
             Value::Obj(id) => self.heap[*id].elements.iter().any(|it| is_it(&it.value)),
             other => is_it(other),
-        });
-        (holds || flaw.at.is_none()) && self.option(flaw.without.as_ref(), call).is_none()
+        })
     }
 
     /// Whether a setting, or a test of something that could not be followed, leads here.

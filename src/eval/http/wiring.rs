@@ -220,6 +220,7 @@ impl<'p> Machine<'p> {
             listener,
             kind: None,
             doubt: None,
+            demands_certificate: false,
             when,
             demanded: self.demanded_here(),
             entry,
@@ -247,6 +248,12 @@ impl<'p> Machine<'p> {
         new.listener.has_tls = self.apis.display(call.callee.api).contains("TLS")
             || call.callee.chain().any(|it| self.apis.module_name(it.api) == "https")
             || self.option(model.tls.as_ref(), call).is_some();
+        new.demands_certificate = new.listener.has_tls
+            && model.certificate.as_ref().is_some_and(|it| {
+                let is_waived = |at| self.option_is(at, &["false".into()], call);
+                !it.unless_false.as_ref().is_some_and(is_waived)
+                    && self.option_is(&it.at, &it.is, call)
+            });
         if model.at.is_some() && !self.choose_transport(&mut new, model, call) {
             return;
         }
