@@ -148,6 +148,8 @@ pub struct Route {
     pub is_hand_written: bool,
     /// The statuses with which the program refuses a request that has no credential.
     pub refuses_with: Vec<u16>,
+    /// It can answer 403 for a reason that is neither a known credential nor Host or Origin.
+    pub has_unexplained_refusal: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

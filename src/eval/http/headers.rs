@@ -14,7 +14,8 @@ use crate::secrets::is_credential_name;
 use crate::source::Span;
 
 fn is_credential(name: &str) -> bool {
-    let words = ["auth", "token", "key", "secret", "password", "cookie", "credential", "jwt"];
+    let words =
+        ["auth", "token", "key", "secret", "password", "cookie", "credential", "jwt", "signature"];
     let is_protocol = name.contains("idempotency") || name.contains("websocket");
     name.contains(Text::HOLE) || !is_protocol && words.iter().any(|word| name.contains(word))
 }

@@ -259,6 +259,9 @@ impl Machine<'_> {
                     || trusted.asks_elsewhere),
             session_suffices,
             is_hand_written,
+            has_unexplained_refusal: (anonymous.refusals.iter()).any(|it| {
+                it.status == 403 && !it.for_credential && !it.for_origin && it.settings.is_empty()
+            }),
             refuses_with: refusals.map(|it| it.status).collect(),
         }
     }

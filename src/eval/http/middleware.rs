@@ -10,7 +10,7 @@ use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine};
 
-fn is_named_like_check(name: &str) -> bool {
+pub(super) fn is_named_like_check(name: &str) -> bool {
     let name = name.to_lowercase();
     ["auth", "verif", "valid", "session"].iter().any(|word| name.contains(word))
 }

@@ -30,9 +30,9 @@ impl Machine<'_> {
             // A setting is the operator's list of names, and not the body.
             let is_setting =
                 |it: &Origin| matches!(it, Origin::Environment(_) | Origin::CommandLine);
-            if !self.probe().outcome.mirrors.read.is_empty()
-                && !other.origins().iter().any(is_setting)
-            {
+            if other.origins().iter().any(is_setting) {
+                self.probe().outcome.may_verify |= one.is_tainted();
+            } else if !self.probe().outcome.mirrors.read.is_empty() {
                 self.probe().outcome.mirrors.compared.extend(one.origins());
             }
         }

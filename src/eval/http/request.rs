@@ -89,6 +89,8 @@ pub(super) struct Outcome {
     pub mirrors: Mirrors,
     /// A credential was sent to another service, which may check it.
     pub asks_elsewhere: bool,
+    /// It is compared with a setting, or a signature check or an unknown library may verify it.
+    pub may_verify: bool,
     pub is_cut_short: bool,
     pub oauth: Sightings,
 }
@@ -202,6 +204,7 @@ impl<'p> Machine<'p> {
         if models.is_empty() {
             self.doubt_added_method(call);
         }
+        self.note_other_verifier(models, call);
         if self.is_given_request(call.args) {
             return self.hand_over(model, call);
         }

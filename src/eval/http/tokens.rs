@@ -1,10 +1,11 @@
 //! How a token is read and verified.
 
+use super::middleware::is_named_like_check;
 use super::model::{Guard, HttpModel, Role};
 use super::request::{Caller, Outcome};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Value};
-use crate::eval::library::Family;
+use crate::eval::library::{Family, Model};
 use crate::eval::machine::{Eval, Machine};
 use crate::exposure::{Weakness, WeaknessKind};
 
@@ -53,6 +54,14 @@ impl Machine<'_> {
         })
     }
 
+    pub(super) fn note_other_verifier(&mut self, models: &[&Model], call: &Call) {
+        let unseals = |it: &&Model| it.http.as_ref().is_some_and(|it| it.role == Role::Unseal);
+        let is_unknown_check = models.is_empty()
+            && is_named_like_check(&self.apis.display(call.callee.api))
+            && self.heap.has_input(call.args.values());
+        self.probe().outcome.may_verify |= is_unknown_check || models.iter().any(unseals);
+    }
+
     /// Go's claims are fields and methods of the program's own types, so their names must do.
     fn note_claims_in_structs(&mut self) {
         let frames = self.frames.iter().rev().take(if self.is(Family::Go) { 2 } else { 0 });
@@ -97,6 +106,9 @@ pub(super) fn token_weaknesses(
             WeaknessKind::UnverifiedSignature if outcome.verifies || !is_guarded => return None,
             WeaknessKind::UnverifiedSignature if outcome.asks_elsewhere => {
                 Some("the token is also sent to another service, which may verify it")
+            }
+            WeaknessKind::UnverifiedSignature if outcome.may_verify => {
+                Some("it is also given to another check, which may be enough")
             }
             WeaknessKind::UncheckedExpiry if reads("exp") => return None,
             WeaknessKind::UncheckedIssuer if reads("iss") => return None,

@@ -162,6 +162,9 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
             "a check can refuse it, but whether it always does depends on a value that was not worked out".into(),
         ),
         (Defence::Absent(_), Some(_)) => None,
+        (Defence::Absent(_), None) if route.has_unexplained_refusal => {
+            Some("a check can answer 403, and what it tests was not worked out".into())
+        }
         (other, _) => scene.lack(other)?,
     };
     let severity = match scene.listener.bind {
