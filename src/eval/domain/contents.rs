@@ -24,9 +24,15 @@ impl Heap {
     }
 
     pub fn has_input<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> bool {
-        let mut has_input = false;
-        self.visit_held(values, &mut |held| has_input |= held.is_tainted());
-        has_input
+        let mut seen = Vec::new();
+        values.into_iter().any(|value| {
+            let mut has_input = value.is_tainted();
+            if !has_input {
+                seen.clear();
+                self.visit_within(value, 0, &mut seen, &mut |held| has_input |= held.is_tainted());
+            }
+            has_input
+        })
     }
 
     /// Where the data in some values comes from, inputs aside.

@@ -3,13 +3,16 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::heap::MAX_ELEMENTS;
 use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
 use crate::ir::Name;
 
 const MAX_COPIES: usize = 3;
+
+/// Whether an object, met at some depth, may define a tool. Copies share most of their parts.
+type Definitions = FxHashMap<(ObjId, u32), bool>;
 
 impl Heap {
     /// Writes the join of several paths' changes; each path comes with what it learnt.
@@ -103,9 +106,10 @@ impl Heap {
             return value;
         }
         let mut groups: IndexMap<_, Vec<Alt>, FxBuildHasher> = IndexMap::default();
+        let mut definitions = Definitions::default();
         for (at, alt) in value.alts().into_iter().enumerate() {
             let object = alt.value.as_obj().map(|id| &self[id]);
-            let object = object.filter(|it| is_copied(it) && self.may_merge(it));
+            let object = object.filter(|it| is_copied(it) && self.may_merge(it, &mut definitions));
             let place = object.map(|it| (it.span, it.class, matches!(it.kind, ObjectKind::List)));
             groups.entry(place.ok_or(at)).or_default().push(alt);
         }
@@ -132,23 +136,27 @@ impl Heap {
         Value::either(kept)
     }
 
-    fn may_merge(&self, object: &Object) -> bool {
+    fn may_merge(&self, object: &Object, definitions: &mut Definitions) -> bool {
         let is_data = match object.kind {
             ObjectKind::List => true,
             ObjectKind::Record | ObjectKind::Map => object.span != Default::default(),
             _ => false,
         };
-        is_data && (self.is_serving || !self.may_define_tool(object, 0))
+        is_data && (self.is_serving || !self.may_define_tool(object, 0, definitions))
     }
 
     /// A merge would lose which name goes with which code.
-    fn may_define_tool(&self, object: &Object, depth: u32) -> bool {
+    fn may_define_tool(&self, object: &Object, depth: u32, known: &mut Definitions) -> bool {
         let is_named = |(key, value): (&Name, &Value)| {
             key.eq_ignore_ascii_case("name") && value.as_str().is_some()
         };
         let elements = object.elements.iter().map(|element| &element.value);
         let holds_one = |value: &Value| match value {
-            Value::Obj(id) => depth < 2 && self.may_define_tool(&self[*id], depth + 1),
+            Value::Obj(id) if depth < 2 => known.get(&(*id, depth)).copied().unwrap_or_else(|| {
+                let may = self.may_define_tool(&self[*id], depth + 1, known);
+                known.insert((*id, depth), may);
+                may
+            }),
             Value::Lib(lib) if lib.args.get(0).is_some_and(|name| name.as_str().is_some()) => true,
             other => other.is_callable(),
         };

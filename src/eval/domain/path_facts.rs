@@ -261,10 +261,23 @@ impl PathFacts {
         if self.is(other) {
             return self.clone();
         }
+        if self.is_empty() && !other.concerns_inputs() || other.is_empty() && !self.concerns_inputs() {
+            return Self::default();
+        }
         match (self.needs_more_than(other), other.needs_more_than(self)) {
             (true, false) => return other.noting_optional_guards(self),
             (false, true) => return self.noting_optional_guards(other),
             _ => {}
+        }
+        let kept = |choice: &&Chosen| choice.setting().is_some() || other.chosen().contains(choice);
+        let is_shared = |(a, b): (&(Rc<Node>, Rc<Known>), &(Rc<Node>, Rc<Known>))| {
+            a.0.id == b.0.id && Rc::ptr_eq(&a.1, &b.1)
+        };
+        if self.count() == other.count()
+            && self.inputs().iter().zip(other.inputs()).all(is_shared)
+            && self.chosen().iter().all(|choice| kept(&choice))
+        {
+            return self.clone();
         }
         let mut nodes: Vec<&Rc<Node>> =
             self.inputs().iter().chain(other.inputs()).map(|(node, _)| node).collect();
@@ -285,7 +298,6 @@ impl PathFacts {
             };
             (!known.is_empty()).then(|| (node.clone(), known))
         });
-        let kept = |choice: &&Chosen| choice.setting().is_some() || other.chosen().contains(choice);
         let choices = self.chosen().iter().filter(kept).cloned().collect();
         Self::from(Held { inputs: inputs.collect(), choices })
     }

@@ -1,6 +1,7 @@
 //! A value that is one of several. Each alternative keeps the facts of the path that chose it,
 //! so testing a helper's result (`ok`, `err != nil`, `.success`) brings back what it checked.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use super::{Input, PathFacts, Unknown, Value};
@@ -35,6 +36,7 @@ impl From<Value> for Alt {
 const MAX_OBJECTS: usize = 160;
 const MAX_DATA: usize = 24;
 const MAX_SPELLINGS: usize = 3;
+const MAX_UNKEYED: usize = 6;
 pub(super) const MAX_SIZE: usize = 600;
 
 thread_local! {
@@ -70,18 +72,24 @@ impl Value {
         if let Some(value) = Self::join_tuples(&alts).or_else(|| Self::join_texts(&alts)) {
             return value;
         }
-        let mut merged: Vec<Alt> = Vec::with_capacity(alts.len());
+        let mut merged = Distinct::with_capacity(alts.len());
         // Later paths are the more deeply nested, and their tests must cancel first.
-        for alt in alts.into_iter().rev() {
-            match &alt.value {
-                Self::Union(union) => union.alts.iter().rev().for_each(|inner| {
-                    add(&mut merged, Alt::new(inner.value.clone(), alt.when.and(&inner.when)));
-                }),
-                _ => add(&mut merged, alt),
+        let mut pending = alts.into_iter().rev().peekable();
+        while let Some(mut alt) = pending.next() {
+            let Self::Union(union) = &alt.value else {
+                merged.add(alt);
+                continue;
+            };
+            // Most paths leave a value as it was, and one pass over its parts does for them all.
+            while let Some(next) = pending.next_if(|it| !union.tainted && it.value.same(&alt.value)) {
+                alt.when = next.when.or(&alt.when);
+            }
+            for inner in union.alts.iter().rev() {
+                merged.add(Alt::new(inner.value.clone(), alt.when.and(&inner.when)));
             }
         }
-        merged.reverse();
-        Self::from_distinct(narrowed(merged))
+        merged.alts.reverse();
+        Self::from_distinct(narrowed(merged.alts))
     }
 
     fn from_distinct(mut alts: Vec<Alt>) -> Self {
@@ -170,22 +178,54 @@ impl Value {
     }
 }
 
-fn add(merged: &mut Vec<Alt>, alt: Alt) {
-    let alt = match &alt.value {
-        Value::Input(input) => match alt.when.of(&input.node) {
-            Some(known) => Alt::new(input.knowing(&known).into(), alt.when),
-            None => alt,
-        },
-        _ => alt,
-    };
-    super::work::add(1 + merged.len() / 4);
-    for old in merged.iter_mut() {
-        if let Some(value) = combined(old, &alt) {
-            *old = Alt::new(value, alt.when.or(&old.when));
-            return;
+/// Alternatives of which no two can be combined.
+struct Distinct {
+    alts: Vec<Alt>,
+    /// One for each alternative, once there are many. Only those with equal keys can combine.
+    keys: Vec<u32>,
+}
+
+impl Distinct {
+    fn with_capacity(capacity: usize) -> Self {
+        Self { alts: Vec::with_capacity(capacity), keys: Vec::new() }
+    }
+
+    fn add(&mut self, alt: Alt) {
+        let alt = match &alt.value {
+            Value::Input(input) => match alt.when.of(&input.node) {
+                Some(known) => Alt::new(input.knowing(&known).into(), alt.when),
+                None => alt,
+            },
+            _ => alt,
+        };
+        super::work::add(1 + self.alts.len() / 4);
+        let with = |at: usize| Some((at, combined(&self.alts[at], &alt)?));
+        let found = if self.alts.len() <= MAX_UNKEYED {
+            (0..self.alts.len()).find_map(with)
+        } else {
+            self.keys.extend(self.alts[self.keys.len()..].iter().map(|it| key_of(&it.value)));
+            let key = key_of(&alt.value);
+            self.keys.iter().enumerate().filter(|(_, it)| **it == key).find_map(|(at, _)| with(at))
+        };
+        match found {
+            Some((at, value)) => self.alts[at] = Alt::new(value, alt.when.or(&self.alts[at].when)),
+            None => self.alts.push(alt),
         }
     }
-    merged.push(alt);
+}
+
+fn key_of(value: &Value) -> u32 {
+    let hasher = rustc_hash::FxBuildHasher;
+    let hash = match value {
+        Value::Obj(id) => hasher.hash_one(id),
+        Value::Str(text) => hasher.hash_one(text),
+        Value::Func(closure) => hasher.hash_one(closure.properties),
+        Value::Lib(lib) => hasher.hash_one((lib.api, lib.content.as_ref().map(key_of))),
+        Value::Input(input) => hasher.hash_one(input.node.id),
+        Value::Unknown(unknown) => hasher.hash_one(unknown.class),
+        other => hasher.hash_one(other.address()),
+    };
+    hash as u32
 }
 
 /// The one value that stands for both, if there is one.
@@ -209,6 +249,9 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
                 return None;
             }
             let (origins, truthy) = (a.origins.union(&b.origins), a.truthy && b.truthy);
+            if origins.is(&a.origins) && truthy == a.truthy {
+                return Some(old.value.clone());
+            }
             Some(Unknown { origins, truthy, ..Unknown::clone(a) }.into())
         }
         _ => None,
@@ -258,7 +301,7 @@ fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
         return alts;
     }
     let (mut objects, mut data) = (0, 0);
-    let mut kept = Vec::new();
+    let mut kept = Distinct::with_capacity(alts.len());
     for alt in alts {
         let fits = match alt.value {
             Value::Obj(_) | Value::Func(_) | Value::Native(_) => {
@@ -271,7 +314,7 @@ fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
                 data <= MAX_DATA || alt.value.is_tainted()
             }
         };
-        add(&mut kept, if fits { alt } else { Alt::new(Value::something(), alt.when) });
+        kept.add(if fits { alt } else { Alt::new(Value::something(), alt.when) });
     }
-    kept
+    kept.alts
 }

@@ -9,6 +9,7 @@ mod protocol;
 mod queued;
 mod registration;
 mod registry;
+mod rounds;
 mod schema;
 mod servers;
 mod sites;

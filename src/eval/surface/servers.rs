@@ -303,7 +303,7 @@ impl Machine<'_> {
         let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this code is costly and no input was seen to reach it, so it was followed only in part".into(), false));
         let unordered = self.registry.order_unchecked.iter().map(|span| {
             let reason =
-                "this and later handlers are too costly to trace again with what other calls store";
+                "this and other handlers are too costly to trace again with what other calls store";
             self.gap(*span, reason.into(), false)
         });
         let unseen = (self.disguises.unseen.iter())
