@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::error::Error;
+use crate::load::Target;
 use crate::report::{self, Style, terminal};
 use crate::review::{self, Baseline, Gate, Outcome, Pin, Review};
 use crate::{catalogue, review_target};
@@ -123,11 +124,7 @@ fn diff(old: &Path, new: &Path, common: &Common) -> Result<Outcome, Error> {
     publisher.publish(&compare(old, new, &options)?, &options)
 }
 
-fn compare(
-    old: crate::load::Target,
-    new: crate::load::Target,
-    options: &crate::Options,
-) -> Result<Review, Error> {
+fn compare(old: Target, new: Target, options: &crate::Options) -> Result<Review, Error> {
     let (old, new) = rayon::join(|| review_target(old, options), || review_target(new, options));
     review::timeline(vec![old?, new?], true, options).ok_or(Error::TooFewVersions(0))
 }

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::builtins::{Disguises, Patterns};
 use super::domain::{
-    Alt, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind, PathFacts, Value,
+    Alt, Closure, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind, PathFacts,
+    Value, work,
 };
 use super::domain::{Element, Presence};
 use super::exec::{Classes, Junction, Memo, Modules, Skipping, Summaries, Try};
@@ -37,7 +38,7 @@ pub enum Phase {
 /// A call in progress.
 #[derive(Clone)]
 pub struct Frame {
-    pub function: Rc<super::domain::Closure>,
+    pub function: Rc<Closure>,
     pub site: Span,
     /// The list that `yield` adds to.
     pub yields: Option<ObjId>,
@@ -146,7 +147,7 @@ impl<'p> Machine<'p> {
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
-        let steps = steps + super::domain::work::take_steps();
+        let steps = steps + work::take_steps();
         if self.budget.steps < steps as u64 || self.budget.nesting > MAX_NESTING {
             self.budget.exhausted_at.get_or_insert(span);
             self.budget.steps =

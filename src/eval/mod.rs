@@ -13,7 +13,6 @@ mod machine;
 mod sinks;
 mod surface;
 mod tool_list;
-mod walk;
 
 use rayon::prelude::*;
 

@@ -1,10 +1,11 @@
 //! One walk over a module: its expressions, and the variable that each name stands for.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{
-    Arg, Binding, Entry, Expr, ExprKind, Function, Import, Member, Module, Pattern, Stmt,
-};
+use crate::ir::walk::{Visitor, within_expr, within_statement};
+use crate::ir::{Binding, Expr, ExprKind, Function, Import, Member, Module, Pattern, Stmt};
 use crate::source::{Language, Span};
 
 #[derive(Default)]
@@ -159,71 +160,6 @@ impl<'p> Walk<'p> {
         }
     }
 
-    fn block(&mut self, block: &'p [Stmt]) {
-        block.iter().for_each(|statement| self.statement(statement));
-    }
-
-    fn statement(&mut self, statement: &'p Stmt) {
-        match statement {
-            Stmt::Expr(expr) => {
-                self.index.statements.insert(expr.span);
-                self.expr(expr);
-            }
-            Stmt::Declare { target, hint, value } => {
-                self.all(hint.iter().chain(value));
-                let bound = value.as_ref().map_or(Bound::Other, Bound::Value);
-                self.pattern(target, Some(bound), hint.as_ref());
-            }
-            Stmt::Import(import) => self.import(import),
-            Stmt::If { arms, otherwise } => {
-                for (condition, body) in arms {
-                    self.expr(condition);
-                    self.block(body);
-                }
-                self.block(otherwise);
-            }
-            Stmt::Switch { subject, cases } => {
-                self.expr(subject);
-                for case in cases {
-                    self.all(&case.labels);
-                    self.block(&case.body);
-                }
-            }
-            Stmt::ForEach { target, over, fresh_scope, body, otherwise, .. } => {
-                self.expr(over);
-                let turn = |walk: &mut Self| {
-                    walk.pattern(target, Some(Bound::Other), None);
-                    walk.block(body);
-                };
-                if *fresh_scope {
-                    self.scoped(turn)
-                } else {
-                    turn(self)
-                }
-                self.block(otherwise);
-            }
-            Stmt::While { condition, body, step } => {
-                self.all(condition);
-                self.block(body);
-                self.block(step);
-            }
-            Stmt::Try { body, catches, otherwise, finally } => {
-                self.block(body);
-                for catch in catches {
-                    self.all(&catch.types);
-                    catch.binding.iter().for_each(|it| self.pattern(it, Some(Bound::Other), None));
-                    self.block(&catch.body);
-                }
-                self.block(otherwise);
-                self.block(finally);
-            }
-            Stmt::Scope(block) => self.scoped(|walk| walk.block(block)),
-            Stmt::Return(value, _) | Stmt::Throw(value, _) => self.all(value),
-            Stmt::Break | Stmt::Continue => {}
-            Stmt::Method { function, .. } => self.function(function),
-        }
-    }
-
     fn import(&mut self, import: &'p Import) {
         for binding in &import.binds {
             let name = match binding {
@@ -237,8 +173,50 @@ impl<'p> Walk<'p> {
             name.iter().for_each(|name| self.declare(name, Bound::Import(import, binding), None));
         }
     }
+}
 
-    fn function(&mut self, function: &'p Function) {
+impl<'p> Visitor<'p> for Walk<'p> {
+    fn statement(&mut self, statement: &'p Stmt) {
+        match statement {
+            Stmt::Expr(expr) => {
+                self.index.statements.insert(expr.span);
+                self.expr(expr);
+            }
+            Stmt::Declare { target, hint, value } => {
+                self.all(hint.iter().chain(value));
+                let bound = value.as_ref().map_or(Bound::Other, Bound::Value);
+                self.pattern(target, Some(bound), hint.as_ref());
+            }
+            Stmt::Import(import) => self.import(import),
+            Stmt::ForEach { target, over, fresh_scope, body, otherwise, .. } => {
+                self.expr(over);
+                let turn = |walk: &mut Self| {
+                    walk.pattern(target, Some(Bound::Other), None);
+                    walk.block(body);
+                };
+                if *fresh_scope {
+                    self.scoped(turn)
+                } else {
+                    turn(self)
+                }
+                self.block(otherwise);
+            }
+            Stmt::Try { body, catches, otherwise, finally } => {
+                self.block(body);
+                for catch in catches {
+                    self.all(&catch.types);
+                    catch.binding.iter().for_each(|it| self.pattern(it, Some(Bound::Other), None));
+                    self.block(&catch.body);
+                }
+                self.block(otherwise);
+                self.block(finally);
+            }
+            Stmt::Scope(block) => self.scoped(|walk| walk.block(block)),
+            _ => within_statement(self, statement),
+        }
+    }
+
+    fn function(&mut self, function: &'p Arc<Function>) {
         for param in &function.params {
             self.all(param.hint.iter().chain(&param.default));
         }
@@ -252,54 +230,27 @@ impl<'p> Walk<'p> {
         });
     }
 
-    fn all(&mut self, exprs: impl IntoIterator<Item = &'p Expr>) {
-        exprs.into_iter().for_each(|expr| self.expr(expr));
+    fn label(&mut self, label: &'p Expr) {
+        self.expr(label);
     }
 
     fn expr(&mut self, expr: &'p Expr) {
-        use ExprKind::*;
         self.index.exprs.push(expr);
         match &expr.kind {
-            Nil | Bool(_) | Number(_) | Str(_) | Regex { .. } | Super => {}
-            Name(name) => {
+            ExprKind::Name(name) => {
                 self.index.names.insert(name);
                 self.index.reads.insert((expr.span, name), self.scope);
             }
-            Template(parts) | Binary(_, parts) | Sequence(parts) | Opaque(parts) => self.all(parts),
-            Member(inner, _) | Unary(_, inner) | Await(inner) | Enter(inner) => self.expr(inner),
-            ListOf(inner) | MapOf(inner) | Yield { value: inner, .. } => self.expr(inner),
-            Index(first, second) | Cast { value: first, to: second } => {
-                self.all([&**first, second]);
-            }
-            Slice { of, from, to } => {
-                self.all([Some(&**of), from.as_deref(), to.as_deref()].into_iter().flatten());
-            }
-            Call { callee, args, .. } => {
-                self.expr(callee);
-                self.all(args.iter().map(Arg::value));
-            }
-            List(items) | Tuple(items) => self.all(items.iter().map(Arg::value)),
-            Record(entries) => entries.iter().for_each(|entry| match entry {
-                Entry::Pair(key, value) => self.all([key, value]),
-                Entry::Getter(_, function) => self.function(function),
-                Entry::Spread(value) => self.expr(value),
-            }),
-            Composite { of, entries } => {
-                self.all(of.as_deref());
-                entries.iter().for_each(|(key, value)| self.all(key.iter().chain([value])));
-            }
-            Comprehension { body, .. } => self.scoped(|walk| walk.block(body)),
-            Function(function) => self.function(function),
-            Class(class) => {
-                self.all(class.bases.iter().chain(&class.implements));
+            ExprKind::Comprehension { body, .. } => self.scoped(|walk| walk.block(body)),
+            ExprKind::Class(class) => {
                 self.index.members.extend(&class.members);
-                class.members.iter().for_each(|it| self.all(it.hint.iter().chain(&it.value)));
+                within_expr(self, expr);
             }
-            Assign(target, value) => {
+            ExprKind::Assign(target, value) => {
                 self.expr(value);
                 self.pattern(target, None, None);
             }
-            Conditional { condition, then, otherwise } => self.all([&**condition, then, otherwise]),
+            _ => within_expr(self, expr),
         }
     }
 }

@@ -24,6 +24,7 @@ mod yaml;
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Edit, Finding, Patch};
+use crate::load::paths::is_vendored;
 use crate::rules::Context;
 use crate::source::{FileId, SourceFile, Span};
 use code::Code;
@@ -93,7 +94,7 @@ fn is_editable(file: &SourceFile) -> bool {
         && file.text.len() <= MAX_FILE_BYTES
         && file.source_map.get().is_none()
         && !file.path.starts_with("../")
-        && !crate::load::paths::is_vendored(&file.path)
+        && !is_vendored(&file.path)
 }
 
 /// Whether the edits lie apart, and leave each file free of syntax errors.

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Format, Style, markdown, sarif, terminal, words};
 use crate::error::Error;
+use crate::facts::ItemKind;
 use crate::finding::Mark;
 use crate::review::{Decision, Review, SCHEMA_VERSION};
 
@@ -41,7 +42,7 @@ impl Row {
         };
         let commit = review.target.commit.as_ref().map(|it| it.chars().take(12).collect());
         let failing = review.scorecard.checks.iter().filter(|row| row.result == Mark::Fail);
-        let tools = review.surface.iter().filter(|it| it.kind == crate::facts::ItemKind::Tool);
+        let tools = review.surface.iter().filter(|it| it.kind == ItemKind::Tool);
         Self {
             target: review.target.name.to_string(),
             version: review.target.version.as_ref().map(ToString::to_string).or(commit),

@@ -6,7 +6,8 @@ use super::outline;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::review::{
-    Comparison, Decision, Deployment, Finding, Gap, Item, Place, Review, Server, Status, abridged,
+    Comparison, Decision, Deployment, Finding, Gap, Item, Place, Review, Scorecard, Server, Status,
+    abridged,
 };
 use crate::source::Language;
 
@@ -46,7 +47,7 @@ pub fn place(place: &Place) -> String {
     format!("{}:{}{source}", place.path, place.line)
 }
 
-pub fn score(card: &crate::review::Scorecard) -> String {
+pub fn score(card: &Scorecard) -> String {
     let cap = card.capped_by.map_or(String::new(), |why| format!(", capped by {why}"));
     card.score.map_or("No score".to_owned(), |score| format!("Score {score} of 100{cap}"))
 }

@@ -7,6 +7,7 @@ use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review, Status};
 use super::verdict::abridged;
 use crate::catalogue;
+use crate::facts::ItemKind;
 use crate::finding::{Mark, Project, Severity};
 
 const DEPENDENCIES: &str = "Dependencies";
@@ -186,7 +187,7 @@ fn has_code(review: &Review) -> bool {
 }
 
 fn lacks_handlers(review: &Review) -> bool {
-    review.items().any(|it| it.kind == crate::facts::ItemKind::Tool && it.handler.is_none())
+    review.items().any(|it| it.kind == ItemKind::Tool && it.handler.is_none())
 }
 
 fn cap(finding: &Finding) -> Option<(u32, &'static str)> {

@@ -4,7 +4,7 @@ use super::Call;
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::library::{Builtin, Model};
 use crate::eval::machine::{Eval, Machine, Phase};
-use crate::ir::{Param, Stmt};
+use crate::ir::{ExprKind, Param, Stmt};
 use crate::source::Span;
 
 #[derive(Clone)]
@@ -114,7 +114,7 @@ impl Machine<'_> {
             for statement in &constructor.code.body {
                 // Lowering moves a parameter's decorators into the body.
                 if let Stmt::Expr(expr) = statement
-                    && matches!(expr.kind, crate::ir::ExprKind::Call { .. })
+                    && matches!(expr.kind, ExprKind::Call { .. })
                     && (param.span.start..param.span.end).contains(&expr.span.start)
                     && let Value::Lib(marker) = machine.eval(expr)?
                     && let name @ ("One" | "All") = machine.apis.name(marker.api)

@@ -11,7 +11,9 @@ use super::Call;
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
 use crate::eval::library::{Builtin, Clears, Family, Model, SinkKind};
 use crate::eval::machine::{Eval, Machine, Phase};
+use crate::facts::Text;
 use crate::ir::Name;
+use crate::link::could_run;
 use crate::load::paths;
 use crate::source::Span;
 
@@ -169,11 +171,11 @@ impl Machine<'_> {
 
     /// Node runs a required file as JavaScript whatever it is called, unless it is JSON or native.
     pub(super) fn notice_odd_module(&mut self, specifier: &str, span: Span) {
-        if specifier.ends_with(".node") && specifier.contains(crate::facts::Text::HOLE) {
+        if specifier.ends_with(".node") && specifier.contains(Text::HOLE) {
             self.note_unseen(span, "compiled code is loaded here", true);
         } else if specifier.starts_with('.')
             && !specifier.ends_with(".json")
-            && !crate::link::could_run(specifier)
+            && !could_run(specifier)
         {
             self.note_unseen(span, "a file with the name of a document is run as code here", true);
         }

@@ -1,9 +1,10 @@
 //! Routes each builtin of the library models to its implementation.
 
 use super::Call;
-use crate::eval::domain::{Args, Known, PathFacts, Traits, Value};
+use crate::eval::domain::{Alt, Args, Known, PathFacts, Traits, Value};
 use crate::eval::library::{Builtin as B, Clears, Family, Model};
 use crate::eval::machine::{Eval, Machine};
+use crate::source::Span;
 
 impl Machine<'_> {
     /// The argument that a model names in `at` goes before the others.
@@ -240,10 +241,7 @@ impl Machine<'_> {
 
     /// A Go error that is nil where the facts hold.
     pub fn error_unless(&mut self, facts: PathFacts) -> Value {
-        Value::either(vec![
-            crate::eval::domain::Alt::new(Value::Nil, facts),
-            Value::something().into(),
-        ])
+        Value::either(vec![Alt::new(Value::Nil, facts), Value::something().into()])
     }
 
     /// Go's string builders: with an argument it appends, and with none it gives the text.
@@ -274,7 +272,7 @@ impl Machine<'_> {
     }
 
     /// A function or a template tag that only tidies white space.
-    fn dedent(&mut self, args: &Args, span: crate::source::Span) -> Value {
+    fn dedent(&mut self, args: &Args, span: Span) -> Value {
         let first = args.at(0);
         let pieces = if self.is_list(&first) {
             self.elements(&first).into_iter().map(|piece| piece.value).collect()

@@ -1,10 +1,10 @@
 //! Format strings, and conversions between data and text.
 
-use crate::eval::domain::{Args, Known, Link, Object, Traits, Value};
+use crate::eval::domain::{Args, Known, Link, Object, ObjectKind, Traits, Value};
 use crate::eval::library::{Clears, Family};
 use crate::eval::machine::Machine;
 use crate::eval::sinks::leaves_quotes;
-use crate::facts::Origin;
+use crate::facts::{Origin, Text};
 use crate::source::{FileId, Span};
 
 const MAX_JSON_VALUES: usize = 50_000;
@@ -204,10 +204,7 @@ impl Machine<'_> {
                     Value::Obj(id)
                         if depth < 6
                             && self.class_info(*id).is_none()
-                            && !matches!(
-                                self.heap[*id].kind,
-                                crate::eval::domain::ObjectKind::Module(_)
-                            ) =>
+                            && !matches!(self.heap[*id].kind, ObjectKind::Module(_)) =>
                     {
                         let object = &self.heap[*id];
                         let inner = object
@@ -283,7 +280,7 @@ impl Machine<'_> {
     /// The text of a file that ships with the server, when a path can only mean that file.
     pub fn bundled_file(&self, path: &Value, from: FileId) -> Option<Value> {
         let sketch = path.sketch();
-        let tail = sketch.rsplit(crate::facts::Text::HOLE).next()?.trim_start_matches(['.', '/']);
+        let tail = sketch.rsplit(Text::HOLE).next()?.trim_start_matches(['.', '/']);
         if path.is_tainted()
             || !tail.contains('.')
             || path.origins().iter().any(|origin| !matches!(origin, Origin::File(_)))

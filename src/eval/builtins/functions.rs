@@ -1,10 +1,13 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
 use super::Call;
-use crate::eval::domain::{Alt, Args, Closure, Element, Flavor, Lib, Native, ObjectKind, Value};
+use crate::eval::domain::{
+    Alt, Args, Closure, Element, Flavor, Lib, Native, Object, ObjectKind, Value,
+};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Ended, Eval, Machine};
 use crate::facts::Text;
+use crate::ir::Pattern;
 use crate::source::{FileId, Span};
 
 const MAX_COMPUTED_MODULES: usize = 256;
@@ -50,7 +53,7 @@ impl Machine<'_> {
             }
             Builtin::DefaultExport => {
                 let fields = [("default".into(), first.clone())].into_iter().collect();
-                Value::Obj(self.heap.add(crate::eval::domain::Object {
+                Value::Obj(self.heap.add(Object {
                     fields,
                     fallback: Some(first),
                     ..Default::default()
@@ -181,7 +184,7 @@ impl Machine<'_> {
             return Value::unknown();
         };
         let this = match function.code.params.first().map(|param| &param.target) {
-            Some(crate::ir::Pattern::Name(name)) => self.find_variable(name).map(|(_, this)| this),
+            Some(Pattern::Name(name)) => self.find_variable(name).map(|(_, this)| this),
             _ => None,
         };
         this.zip(function.owner)

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use crate::eval::domain::{
     Args, Chars, Element, Known, Lib, Link, ObjId, Sort, Traits, Unknown, Value,
 };
-use crate::eval::library::{Clears, Family, Gives, Head, Model, Selector};
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::library::{Clears, Family, Gives, Model};
+use crate::eval::machine::{Eval, Machine, Phase};
 use crate::facts::Origin;
 use crate::source::Span;
 
@@ -150,87 +150,10 @@ impl Machine<'_> {
         };
         self.web.note_struct(&library_part, id);
         self.heap.edit(id).fallback = Some(library_part);
-        if !is_modelled && self.phase == crate::eval::machine::Phase::Discovering {
+        if !is_modelled && self.phase == Phase::Discovering {
             self.run_callbacks(&args, &Value::unknown(), span);
         }
         Ok(Value::Obj(id))
-    }
-
-    pub fn select(&mut self, selector: Option<&Selector>, call: &Call) -> Option<Value> {
-        selector?.0.iter().find_map(|(head, fields)| {
-            let start = self.select_head(head, call.callee, call.args)?;
-            let value = fields.iter().fold(start, |value, field| self.field(&value, field));
-            (!value.is_nil()).then_some(value)
-        })
-    }
-
-    fn select_head(&mut self, head: &Head, callee: &Lib, args: &Args) -> Option<Value> {
-        match head {
-            Head::Position(at) => args.get(*at).cloned(),
-            Head::From(at) => Some(self.list(args.skip(*at).positional)),
-            Head::Keyword(name) => args.keyword(name).cloned().or_else(|| {
-                let more = args.more_named.as_ref()?.clone();
-                more.is_tainted().then(|| self.index(&more, &Value::str(name), callee.span).ok())?
-            }),
-            Head::Receiver => callee.content.clone(),
-            Head::Constructor(head) => callee
-                .chain()
-                .filter(|lib| lib.state.is_some())
-                .find_map(|made| self.select_head(head, made, &made.args)),
-            Head::Callable => args.values().filter(|value| value.is_callable()).last().cloned(),
-            Head::Last => args.positional.last().map(|element| element.value.clone()),
-        }
-    }
-
-    /// A field of a definition or of options, however its name is cased. Nil when it is not known to be there.
-    pub fn field(&mut self, owner: &Value, name: &str) -> Value {
-        fn letters(name: &str) -> impl Iterator<Item = u8> {
-            name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
-        }
-        let is_it =
-            |key: &str| key.len().abs_diff(name.len()) < 4 && letters(key).eq(letters(name));
-        owner.map(|owner| match owner {
-            Value::Obj(id) => {
-                let object = self.heap.shared(*id);
-                let own = object
-                    .fields
-                    .get_key_value(name)
-                    .or_else(|| object.fields.iter().find(|(key, _)| is_it(key)))
-                    .map(|(key, _)| key.clone());
-                let inherited =
-                    object.class.and_then(|class| self.inherited(class, name)).map(|_| name.into());
-                match (own.or(inherited), &object.fallback) {
-                    (Some(key), _) => self.member(owner, &key, object.span).unwrap_or_default(),
-                    (None, Some(fallback @ (Value::Lib(_) | Value::Obj(_)))) => self
-                        .nested(object.span, |machine| Ok(machine.field(fallback, name)))
-                        .unwrap_or_default(),
-                    (None, _) => Value::Nil,
-                }
-            }
-            Value::Lib(lib) => {
-                let written = lib
-                    .state
-                    .map(|state| self.field(&Value::Obj(state), name))
-                    .filter(|value| !value.is_nil());
-                let given = || {
-                    lib.args
-                        .named
-                        .iter()
-                        .find(|(key, _)| is_it(key))
-                        .map(|(_, value)| value.clone())
-                };
-                written
-                    .or_else(given)
-                    .or_else(|| {
-                        lib.content
-                            .as_ref()
-                            .filter(|content| matches!(content, Value::Obj(_)))
-                            .map(|content| self.field(content, name))
-                    })
-                    .unwrap_or_default()
-            }
-            _ => Value::Nil,
-        })
     }
 
     pub fn call_library(&mut self, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
@@ -448,7 +371,7 @@ impl Machine<'_> {
                     &format!("the client's `{name}` data"),
                 ))
             }
-            Gives::ArchiveEntries if self.phase == crate::eval::machine::Phase::Tracing => {
+            Gives::ArchiveEntries if self.phase == Phase::Tracing => {
                 let entries = self.new_input(
                     Origin::Argument("(archive entry)".into()),
                     call.span,

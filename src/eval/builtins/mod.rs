@@ -10,6 +10,7 @@ mod functions;
 mod library;
 mod lists;
 mod methods;
+mod operands;
 mod paths;
 mod regexes;
 mod settings;

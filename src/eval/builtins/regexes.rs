@@ -5,11 +5,12 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use crate::eval::domain::{Alt, Args, Known, Lib, Link, PathFacts, Value};
+use crate::eval::domain::{Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Traits, Value};
 use crate::eval::guards::{Anchoring, Pattern, rewrite_effect};
 use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::machine::{Eval, Machine, Phase};
 use crate::eval::sinks::leaves_quotes;
+use crate::ir::Name;
 use crate::source::Span;
 
 #[derive(Default)]
@@ -93,7 +94,7 @@ impl Machine<'_> {
             } else {
                 self.instance_of("regex:Match()", Some(group), span)
             };
-            return Ok(self.list(vec![crate::eval::domain::Element::many(one)]));
+            return Ok(self.list(vec![Element::many(one)]));
         }
         let found = Lib {
             truthy: true,
@@ -107,7 +108,7 @@ impl Machine<'_> {
     fn captured(&mut self, text: &Value, source: &Value, whole: &Known, span: Span) -> Value {
         let pattern = source.as_str().and_then(|source| self.patterns.read(source));
         let known = pattern.map_or_else(
-            || whole.keeping(crate::eval::domain::Traits::empty(), false),
+            || whole.keeping(Traits::empty(), false),
             |pattern| Known::without(pattern.captured.complement(), span),
         );
         self.piece(text, &source.sketch()).map_inputs(&mut |input| input.knowing(&known).into())
@@ -133,15 +134,10 @@ impl Machine<'_> {
                     .map(|prefix| self.affix_test(text, &Value::str(prefix), true, span));
                 let from_prefix =
                     prefix.and_then(|test| self.split(&test, span).yes).unwrap_or_default();
-                let pins_host = |input: &crate::eval::domain::Input| {
-                    input.node.link() == Some(Link::Host) && pattern.ends_in_domain
-                };
+                let pins_host =
+                    |input: &Input| input.node.link() == Some(Link::Host) && pattern.ends_in_domain;
                 let matched = self.facts_by(text, |input| {
-                    if pins_host(input) {
-                        Known::with(crate::eval::domain::Traits::CONSTANT, span)
-                    } else {
-                        yes.clone()
-                    }
+                    if pins_host(input) { Known::with(Traits::CONSTANT, span) } else { yes.clone() }
                 });
                 (matched.and(&from_prefix), self.facts_for(text, &no))
             }
@@ -167,10 +163,7 @@ impl Machine<'_> {
         let replacement = match is_computed {
             true => {
                 let matched = self.piece(text, "match");
-                let given = Args {
-                    positional: vec![crate::eval::domain::Element::many(matched)],
-                    ..Args::default()
-                };
+                let given = Args { positional: vec![Element::many(matched)], ..Args::default() };
                 self.perhaps(|machine| machine.call(replacement, given, span))
                     .unwrap_or_else(Value::unknown)
             }
@@ -224,9 +217,9 @@ impl Machine<'_> {
                                 && leaves_quotes(place, &derived.known)
                         })
                     {
-                        known.traits |= crate::eval::domain::Traits::LEAVES_INNER_QUOTES;
+                        known.traits |= Traits::LEAVES_INNER_QUOTES;
                     }
-                    crate::eval::domain::Input { known, ..derived }.into()
+                    Input { known, ..derived }.into()
                 }),
             };
             let parts: Vec<Value> = text.parts().iter().map(|part| rewrite(self, part)).collect();
@@ -236,7 +229,7 @@ impl Machine<'_> {
 
     fn replaced_in(
         &mut self,
-        text: &crate::ir::Name,
+        text: &Name,
         literal: Option<&str>,
         source: Option<&str>,
         replacement: &Value,
@@ -247,9 +240,7 @@ impl Machine<'_> {
         let pieces: Vec<&str> = match literal.filter(|literal| !literal.is_empty()) {
             Some(literal) => text.splitn(limit, literal).collect(),
             // Inside a handler the constant text matters only for where the input lands in it.
-            None if self.phase == crate::eval::machine::Phase::Tracing
-                && !replacement.is_tainted() =>
-            {
+            None if self.phase == Phase::Tracing && !replacement.is_tainted() => {
                 return Value::Str(text.clone());
             }
             None => match (

@@ -5,7 +5,7 @@ use super::Call;
 use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Unknown, Value};
 use crate::eval::library::{Builtin, Family, Model};
 use crate::eval::machine::Machine;
-use crate::facts::Origin;
+use crate::facts::{Origin, WINDOWS};
 use crate::ir::Pattern;
 use crate::source::Span;
 
@@ -82,10 +82,7 @@ impl Machine<'_> {
                 let windows = names.next().map(|name| {
                     Alt::new(
                         name,
-                        PathFacts::choosing(Choice::Setting(
-                            Origin::CommandLine,
-                            crate::facts::WINDOWS.into(),
-                        )),
+                        PathFacts::choosing(Choice::Setting(Origin::CommandLine, WINDOWS.into())),
                     )
                 });
                 Value::either(names.map(Alt::from).chain(windows).collect())

@@ -1,9 +1,10 @@
 //! String methods of all three languages. Go's functions arrive under their JavaScript names.
 
 use crate::eval::domain::{
-    Alt, Args, Chars, Element, Known, Link, PathFacts, Presence, Sort, Traits, Unknown, Value,
+    Alt, Args, Chars, Element, Input, Known, Link, PathFacts, Presence, Sort, Traits, Unknown,
+    Value,
 };
-use crate::eval::library::Family;
+use crate::eval::library::{Clears, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
 
@@ -29,11 +30,7 @@ impl Machine<'_> {
             | "get_secret_value" => {
                 let is_encoding = matches!(first.as_str(), Some("base64" | "hex" | "base64url"))
                     && name == "toString";
-                if is_encoding {
-                    self.cleared(text, crate::eval::library::Clears::Symbols, span)
-                } else {
-                    text.clone()
-                }
+                if is_encoding { self.cleared(text, Clears::Symbols, span) } else { text.clone() }
             }
             "normalize" | "normalise" => {
                 self.derive_all(text, Link::Decoded, name, &Known::default())
@@ -334,7 +331,7 @@ impl Machine<'_> {
         tokens
     }
 
-    fn stays_whole(&self, input: &crate::eval::domain::Input, separator: Option<&str>) -> bool {
+    fn stays_whole(&self, input: &Input, separator: Option<&str>) -> bool {
         let known = self.known(input);
         let lacks_it =
             known.absent.covers(Chars::of(separator.unwrap_or(" "))) && separator != Some("");

@@ -1,12 +1,12 @@
 //! URLs. A parsed URL stands for its text; only its host decides where a request goes.
 
 use super::Call;
-use crate::eval::domain::{Args, Known, Link, Value};
-use crate::eval::library::{Builtin, Family};
+use crate::eval::domain::{Alt, Args, Chars, Known, Link, Traits, Value};
+use crate::eval::library::{Builtin, Clears, Family};
 use crate::eval::machine::Machine;
-use crate::eval::sinks::Sighting;
+use crate::eval::sinks::{Sighting, host_in};
 use crate::eval::sinks::{UrlPlace, url_place};
-use crate::facts::{Origin, Text};
+use crate::facts::{Hazard, Origin, Text};
 
 impl Machine<'_> {
     pub(super) fn url_builtin(&mut self, builtin: Builtin, call: &Call, args: &Args) -> Value {
@@ -16,9 +16,9 @@ impl Machine<'_> {
             Builtin::Url => self.resolved_url(&second, &first),
             Builtin::UrlJoin => self.resolved_url(&first, &second),
             Builtin::UrlHost => first.map(|url| self.host_of(url)),
-            Builtin::UrlScheme => self.piece(&first, "scheme").map_inputs(&mut |input| {
-                input.knowing(&Known::described(crate::eval::domain::Traits::SCHEME)).into()
-            }),
+            Builtin::UrlScheme => self
+                .piece(&first, "scheme")
+                .map_inputs(&mut |input| input.knowing(&Known::described(Traits::SCHEME)).into()),
             Builtin::UrlPart => {
                 let name = self.apis.name(call.callee.api).to_owned();
                 let part = self.piece(&first, &name);
@@ -50,11 +50,7 @@ impl Machine<'_> {
                 let encoded = inputs
                     .into_iter()
                     .map(|input| {
-                        self.cleared(
-                            &Value::Input(input),
-                            crate::eval::library::Clears::UrlComponent,
-                            call.span,
-                        )
+                        self.cleared(&Value::Input(input), Clears::UrlComponent, call.span)
                     })
                     .collect::<Vec<_>>();
                 let text =
@@ -77,10 +73,9 @@ impl Machine<'_> {
             Builtin::PinHost => {
                 let host = args.keyword("netloc").cloned().unwrap_or_else(|| args.at(2));
                 if !host.is_nil() && !host.is_tainted() {
-                    self.assume(&self.facts_for(
-                        &first,
-                        &Known::with(crate::eval::domain::Traits::HOST_FIXED, call.span),
-                    ));
+                    self.assume(
+                        &self.facts_for(&first, &Known::with(Traits::HOST_FIXED, call.span)),
+                    );
                 }
                 let moved = Value::concat([Value::str("https://"), host.clone(), Value::str("/")]);
                 match call.callee.receiver.as_ref().and_then(|url| url.state) {
@@ -103,15 +98,11 @@ impl Machine<'_> {
             }
             _ => {
                 let why = "it tests the host only as a literal address, and a name can point at a private one";
-                let literal_only = self.facts_for(
-                    &first,
-                    &Known::weak(why, call.span, Some(crate::facts::Hazard::Host)),
-                );
+                let literal_only =
+                    self.facts_for(&first, &Known::weak(why, call.span, Some(Hazard::Host)));
                 self.assume(&literal_only);
                 self.observed.address_checks += 1;
-                let digits = crate::eval::domain::Chars::matching(|c| {
-                    !c.is_ascii_hexdigit() && !".:".contains(c)
-                });
+                let digits = Chars::matching(|c| !c.is_ascii_hexdigit() && !".:".contains(c));
                 let is_address = self.facts_by(&first, |input| {
                     if input.node.derives_by(Link::Host) {
                         Known::default()
@@ -139,7 +130,7 @@ impl Machine<'_> {
                             })
                     }
                     _ => Value::either(vec![
-                        crate::eval::domain::Alt::new(Value::something(), is_address),
+                        Alt::new(Value::something(), is_address),
                         Value::Nil.into(),
                     ]),
                 }
@@ -151,12 +142,12 @@ impl Machine<'_> {
     fn resolved_url(&self, base: &Value, reference: &Value) -> Value {
         reference.map(|reference| match reference.parts() {
             [Value::Input(_), ..] => reference.map_inputs(&mut |input| {
-                input.knowing(&Known::described(crate::eval::domain::Traits::MAY_RESTART)).into()
+                input.knowing(&Known::described(Traits::MAY_RESTART)).into()
             }),
             [Value::Str(start), Value::Input(input), ..]
                 if &**start == "/"
                     && !self.known(input).absent.has('/')
-                    && !self.known(input).has(crate::eval::domain::Traits::RELATIVE) =>
+                    && !self.known(input).has(Traits::RELATIVE) =>
             {
                 self.resolved_url(base, &Value::concat(reference.parts()[1..].iter().cloned()))
             }
@@ -176,7 +167,7 @@ impl Machine<'_> {
         let hosts: Vec<Value> =
             in_host.map(|place| self.derive(&place.input, Link::Host, "").into()).collect();
         match (hosts.is_empty(), url.as_str()) {
-            (true, Some(text)) => crate::eval::sinks::host_in(text)
+            (true, Some(text)) => host_in(text)
                 .filter(|host| !host.contains(Text::HOLE))
                 .map_or_else(Value::unknown, |host| Value::str(&host)),
             (true, None) => Value::from_origins(url.origins()),

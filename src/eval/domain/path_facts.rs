@@ -12,10 +12,12 @@ use crate::facts::Origin;
 #[derive(Clone, Debug, Default)]
 pub struct PathFacts(Option<Rc<Held>>);
 
+type Fact = (Rc<Node>, Rc<Known>);
+
 #[derive(Clone, Debug, Default)]
 struct Held {
     /// Sorted by node id.
-    inputs: Vec<(Rc<Node>, Rc<Known>)>,
+    inputs: Vec<Fact>,
     choices: Vec<Chosen>,
 }
 
@@ -113,7 +115,7 @@ impl PathFacts {
         Self((!held.inputs.is_empty() || !held.choices.is_empty()).then(|| Rc::new(held)))
     }
 
-    pub(super) fn inputs(&self) -> &[(Rc<Node>, Rc<Known>)] {
+    pub(super) fn inputs(&self) -> &[Fact] {
         self.0.as_ref().map_or(&[], |held| &held.inputs)
     }
 
@@ -227,7 +229,7 @@ impl PathFacts {
             return self.clone();
         }
         super::work::add(1 + (mine.inputs.len() + theirs.inputs.len()) / 2);
-        let holds = |(node, known): &(Rc<Node>, Rc<Known>)| self.own(node.id) == Some(known);
+        let holds = |(node, known): &Fact| self.own(node.id) == Some(known);
         if theirs.choices.iter().all(|it| mine.choices.contains(it))
             && theirs.inputs.iter().all(holds)
         {
@@ -261,7 +263,9 @@ impl PathFacts {
         if self.is(other) {
             return self.clone();
         }
-        if self.is_empty() && !other.concerns_inputs() || other.is_empty() && !self.concerns_inputs() {
+        if self.is_empty() && !other.concerns_inputs()
+            || other.is_empty() && !self.concerns_inputs()
+        {
             return Self::default();
         }
         match (self.needs_more_than(other), other.needs_more_than(self)) {
@@ -270,9 +274,7 @@ impl PathFacts {
             _ => {}
         }
         let kept = |choice: &&Chosen| choice.setting().is_some() || other.chosen().contains(choice);
-        let is_shared = |(a, b): (&(Rc<Node>, Rc<Known>), &(Rc<Node>, Rc<Known>))| {
-            a.0.id == b.0.id && Rc::ptr_eq(&a.1, &b.1)
-        };
+        let is_shared = |(a, b): (&Fact, &Fact)| a.0.id == b.0.id && Rc::ptr_eq(&a.1, &b.1);
         if self.count() == other.count()
             && self.inputs().iter().zip(other.inputs()).all(is_shared)
             && self.chosen().iter().all(|choice| kept(&choice))
@@ -308,7 +310,7 @@ impl PathFacts {
             return self.clone();
         };
         let guarded_only_by = |one: &Self, other: &Self, kind: fn(Rc<str>) -> MarkKind| {
-            let note = |(node, known): &(Rc<Node>, Rc<Known>)| {
+            let note = |(node, known): &Fact| {
                 let guard = known
                     .guard
                     .filter(|_| !known.is_weak())
@@ -345,9 +347,7 @@ impl PathFacts {
         if self.is(base) {
             return Self::default();
         }
-        let is_new = |(node, known): &&(Rc<Node>, Rc<Known>)| {
-            base.own(node.id).is_none_or(|old| old != known)
-        };
+        let is_new = |(node, known): &&Fact| base.own(node.id).is_none_or(|old| old != known);
         Self::from(Held {
             inputs: self.inputs().iter().filter(is_new).cloned().collect(),
             choices: self.chosen().iter().filter(|c| !base.chosen().contains(c)).cloned().collect(),

@@ -81,7 +81,8 @@ impl Value {
                 continue;
             };
             // Most paths leave a value as it was, and one pass over its parts does for them all.
-            while let Some(next) = pending.next_if(|it| !union.tainted && it.value.same(&alt.value)) {
+            while let Some(next) = pending.next_if(|it| !union.tainted && it.value.same(&alt.value))
+            {
                 alt.when = next.when.or(&alt.when);
             }
             for inner in union.alts.iter().rev() {

@@ -2,6 +2,7 @@
 //! declaration waits until it is read, and other statements get few steps.
 
 use crate::eval::domain::{Lib, ObjId, Value};
+use crate::eval::library::Model;
 use crate::eval::machine::Machine;
 use crate::ir::{Module, Pattern, Stmt};
 use crate::source::Span;
@@ -51,7 +52,7 @@ impl<'p> Machine<'p> {
     /// A bundled library's table of exports, known by the names in it, stands for the library.
     pub fn bundled_module(&mut self, exports: ObjId, span: Span) -> Option<Value> {
         let has = |name: &String| self.heap[exports].fields.contains_key(name.as_str());
-        let is_it = |model: &&crate::eval::library::Model| {
+        let is_it = |model: &&Model| {
             model.api.first().ends_with(':')
                 && !model.shape.is_empty()
                 && model.shape.iter().all(has)

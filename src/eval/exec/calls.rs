@@ -7,18 +7,16 @@ use std::sync::Arc;
 
 use super::branches::Jump;
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, Link, Native, Object, ObjectKind, PathFacts,
-    Presence, Value,
+    Alt, Args, Closure, Element, Flavor, Known, Lib, Link, Native, Object, ObjectKind, PathFacts,
+    Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Frame, Machine, Phase};
 use crate::eval::sinks::Sighting;
-use crate::ir::{Arg, Expr, ExprKind, Param, ParamKind, Pattern, Stmt, UnaryOp};
+use crate::ir::{Arg, Expr, ExprKind, Stmt, UnaryOp};
 use crate::source::Span;
 
 const MAX_DEPTH: usize = 60;
-/// How often one closure, and one function with any closure, may be active at once.
-const MAX_REENTRY: (usize, usize) = (2, 6);
 
 impl Machine<'_> {
     pub fn call_expression(
@@ -175,9 +173,7 @@ impl Machine<'_> {
                     .unwrap_or(this))
             }
             _ => Ok(match self.call(callee, args, span)? {
-                Value::Lib(lib) => {
-                    crate::eval::domain::Lib { truthy: true, ..(*lib).clone() }.into()
-                }
+                Value::Lib(lib) => Lib { truthy: true, ..(*lib).clone() }.into(),
                 other => other,
             }),
         }
@@ -295,64 +291,6 @@ impl Machine<'_> {
         Ok(self.in_scope(closure.scope, |machine| machine.hinted(value, code.returns.as_ref())))
     }
 
-    fn recurs_too_often(&self, closure: &Closure, args: &Args, span: Span) -> bool {
-        let active =
-            || self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
-        let own = || active().filter(|frame| frame.function.scope == closure.scope);
-        let from_here = MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2;
-        let from_anywhere = MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4;
-        own().filter(|frame| frame.site == span).count() + 1 >= from_here
-            || self.phase == Phase::Tracing
-                && own().filter(|frame| frame.function.this.is_none()).count() >= from_anywhere
-            || active().count() >= MAX_REENTRY.1
-    }
-
-    /// Recursion into data of unknown shape would only repeat what the outer call is doing.
-    fn walks_unknown_data(&self, closure: &Closure, args: &Args) -> bool {
-        let is_vague = |value: &Value| match value {
-            Value::Lib(lib) => !self.apis.is_known(lib.api) && !value.is_callable(),
-            other => matches!(other, Value::Unknown(_) | Value::Text(_)),
-        };
-        let mut values = args.values().flat_map(Value::alternatives);
-        let is_same_receiver = |frame: &Frame| match (&frame.function.this, &closure.this) {
-            (Some(outer), Some(inner)) => outer.same(inner) || is_vague(inner),
-            _ => true,
-        };
-        args.values().flat_map(Value::alternatives).any(is_vague)
-            && values.all(|value| {
-                !value.is_tainted()
-                    && (is_vague(value) || value.is_constant() || self.is_blank(value))
-            })
-            && self
-                .frames
-                .iter()
-                .filter(|frame| Arc::ptr_eq(&frame.function.code, &closure.code))
-                .any(is_same_receiver)
-    }
-
-    fn is_blank(&self, value: &Value) -> bool {
-        value.as_obj().is_some_and(|id| {
-            let object = &self.heap[id];
-            let inner = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
-            let mut inner = inner.chain(&object.fallback).flat_map(Value::alternatives);
-            object.class.is_none()
-                && inner.all(|value| {
-                    !value.is_tainted() && !value.is_callable() && value.as_obj().is_none()
-                })
-        })
-    }
-
-    /// A recursive call has been seen once already; its result is taken to be like its arguments.
-    fn recursive_result(&mut self, args: &Args) -> Value {
-        let tainted = args.values().filter(|value| value.is_tainted()).cloned();
-        let value = Value::any_of(tainted.chain([Value::unknown()]));
-        let doubt = Known::unresolved(
-            crate::eval::domain::Mark::RECURSION,
-            self.frames.last().map(|frame| frame.site).unwrap_or_default(),
-        );
-        value.map_inputs(&mut |input| input.knowing(&doubt).into())
-    }
-
     /// A final `return` is the body's value, which saves a join in the common case.
     fn run_body(&mut self, body: &[Stmt]) -> Eval {
         match body {
@@ -361,81 +299,6 @@ impl Machine<'_> {
                 self.eval_or_nil(value.as_ref())
             }
             _ => self.run(body),
-        }
-    }
-
-    fn bind_parameters(&mut self, closure: &Closure, mut args: Cow<Args>) -> Eval<()> {
-        let code = &closure.code;
-        let has_rest = code.params.iter().any(|param| param.kind == ParamKind::Rest);
-        if self.is(Family::JavaScript)
-            && code.receiver.is_some()
-            && !has_rest
-            && args.positional.len() > code.params.len()
-        {
-            let all = self.list(args.positional.clone());
-            self.define(&"arguments".into(), all);
-        }
-        for (at, param) in code.params.iter().enumerate() {
-            let value = match param.kind {
-                ParamKind::Rest => {
-                    let fixed = args
-                        .positional
-                        .iter()
-                        .take_while(|element| element.presence != Presence::Many)
-                        .count();
-                    self.list(args.positional.iter().skip(at.min(fixed)).cloned().collect())
-                }
-                ParamKind::RestNamed => {
-                    let fields = std::mem::take(&mut args.to_mut().named).into_iter().collect();
-                    Value::Obj(self.heap.add(Object {
-                        fields,
-                        fallback: args.more_named.clone(),
-                        ..Object::default()
-                    }))
-                }
-                ParamKind::Plain | ParamKind::KeywordOnly => {
-                    let value = self.argument_for(closure, param, at, &mut args)?;
-                    self.hinted(value, param.hint.as_ref())
-                }
-            };
-            self.bind(&param.target, value, true)?;
-        }
-        Ok(())
-    }
-
-    fn argument_for(
-        &mut self,
-        closure: &Closure,
-        param: &Param,
-        at: usize,
-        args: &mut Cow<Args>,
-    ) -> Eval {
-        let name = if let Pattern::Name(name) = &param.target { Some(name) } else { None };
-        let keyword = args
-            .named
-            .iter()
-            .position(|(key, _)| Some(key) == name)
-            .map(|at| args.to_mut().named.remove(at).1);
-        let is_exact =
-            args.positional.get(at).is_some_and(|element| element.presence != Presence::Many);
-        let mut given = keyword
-            .clone()
-            .or_else(|| args.get(at).filter(|_| param.kind == ParamKind::Plain).cloned());
-        if let (None, Some(more), Some(name)) = (&given, &args.more_named, name) {
-            given = Some(self.index(more, &Value::Str(name.clone()), param.span)?);
-        }
-        let Some(default) = &param.default else { return Ok(given.unwrap_or_default()) };
-        if self.is(Family::Python)
-            && (keyword.is_some() || is_exact && param.kind == ParamKind::Plain)
-        {
-            return Ok(given.unwrap_or_default());
-        }
-        let early = name
-            .filter(|_| given.is_none() && self.is(Family::Python))
-            .and_then(|name| self.heap[closure.properties].fields.get(&format!("%default {name}")));
-        match early {
-            Some(value) => Ok(value.clone()),
-            None => self.or_default(given.unwrap_or_default(), default),
         }
     }
 

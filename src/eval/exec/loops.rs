@@ -1,7 +1,10 @@
 //! Loops. A known collection is unrolled; anything else runs once or twice.
 
-use super::branches::{Jump, Split};
-use crate::eval::domain::{Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value};
+use super::Split;
+use super::branches::Jump;
+use crate::eval::domain::{
+    Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value, work,
+};
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Name, Pattern, Stmt, Yields};
@@ -142,7 +145,7 @@ impl Machine<'_> {
                         .take(256)
                         .any(|seen| seen.value.same(&element.value) && seen.when.is_default()),
                 };
-                crate::eval::domain::work::add(2);
+                work::add(2);
                 if !is_repeat && all.len() < 4096 {
                     all.push(element.optional(group, &alt.when));
                 }

@@ -1,14 +1,14 @@
-//! Reads and writes members and elements.
+//! Reads members and elements.
 
 use std::rc::Rc;
 
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, Link, Native, ObjId, Object, ObjectKind, PathFacts,
-    Presence, Traits, Value,
+    Alt, Args, Closure, Element, Flavor, Input, Known, Link, Native, ObjId, Object, ObjectKind,
+    PathFacts, Traits, Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
-use crate::facts::Text;
+use crate::facts::{Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
 
@@ -54,9 +54,7 @@ impl Machine<'_> {
             },
             Value::Unknown(unknown) => match unknown.class {
                 Some(class) => self.declared_member(class, name, span)?,
-                None if name == "stack" => {
-                    Value::from_origins(vec![crate::facts::Origin::StackTrace])
-                }
+                None if name == "stack" => Value::from_origins(vec![Origin::StackTrace]),
                 None => Value::from_origins(unknown.origins.clone()),
             },
             _ if is_length && name == "length" => self.length(owner, span),
@@ -71,22 +69,13 @@ impl Machine<'_> {
         })
     }
 
-    pub fn input_field(
-        &mut self,
-        input: &crate::eval::domain::Input,
-        name: &str,
-        span: Span,
-    ) -> Value {
+    pub fn input_field(&mut self, input: &Input, name: &str, span: Span) -> Value {
         let field = self.derive(input, Link::Field, name);
         match &field.node.origin {
-            crate::facts::Origin::Argument(path)
+            Origin::Argument(path)
                 if input.node.parent.is_none() && field.node.origin != input.node.origin =>
             {
-                let source = crate::eval::domain::Input::new(
-                    field.node.clone(),
-                    span,
-                    format!("argument `{path}`"),
-                );
+                let source = Input::new(field.node.clone(), span, format!("argument `{path}`"));
                 source.knowing(&field.known).into()
             }
             _ => field.into(),
@@ -347,144 +336,5 @@ impl Machine<'_> {
             candidates.push(Value::Nil.into());
         }
         Value::either(candidates)
-    }
-
-    pub fn set(&mut self, owner: &Value, key: &Value, value: Value, span: Span) {
-        let id = match owner {
-            Value::Obj(id) => *id,
-            Value::Func(closure) => closure.properties,
-            Value::Lib(lib) => return self.set_on_library(lib, key, value, span),
-            Value::Union(_) => {
-                let _ = self.each_present(owner, |machine, owner| {
-                    machine.set(&owner, key, value.clone(), span);
-                    Ok(Value::Nil)
-                });
-                return;
-            }
-            _ => return,
-        };
-        self.note_table_store(id, key, &value, span);
-        self.note_option_store(id, key, &value, span);
-        if self.is_list(owner) && !matches!(key, Value::Str(_)) {
-            let elements = &self.heap[id].elements;
-            match key.as_index().map(|at| at as usize) {
-                Some(at) if at < elements.len() && elements[..=at].iter().all(Element::is_sure) => {
-                    self.heap.edit(id).elements[at].value = value
-                }
-                Some(at) if at == elements.len() => self.heap.push(id, Element::sure(value)),
-                _ => self.heap.push(id, Element::many(value)),
-            }
-        } else if let Some(name) = Self::key_name(key) {
-            self.heap.edit(id).fields.insert(name, value);
-        } else if key.alternatives().all(|key| matches!(key, Value::Str(_))) {
-            for alt in key.alts() {
-                let name = Self::key_name(&alt.value).unwrap_or_default();
-                let old = self.heap[id].fields.get(&name).cloned().unwrap_or_default();
-                self.heap.edit(id).fields.insert(
-                    name,
-                    Value::either(vec![Alt::new(value.clone(), alt.when), old.into()]),
-                );
-            }
-        } else if let Value::Obj(_) | Value::Func(_) = key {
-            let is_it = |entry: &Element| matches!(&entry.value, Value::Tuple(pair) if pair.first().is_some_and(|own| own.same(key)));
-            self.heap.edit(id).elements.retain(|entry| !is_it(entry));
-            self.heap.push(id, Element::sure(Value::tuple([key.clone(), value])));
-        } else if let Some((at, old)) = self.entry_under_unknown_key(id, key) {
-            let both = self.heap.thinned(Value::any_of([old, value]));
-            self.heap.edit(id).elements[at].value = Value::tuple([key.clone(), both]);
-        } else {
-            self.heap.push(id, Element::many(Value::tuple([key.clone(), value])));
-        }
-    }
-
-    /// A cache would otherwise gain an entry for each store, though none can be told from another.
-    fn entry_under_unknown_key(&self, id: ObjId, key: &Value) -> Option<(usize, Value)> {
-        let entries = &self.heap[id].elements;
-        let at = entries.len().checked_sub(1).filter(|at| *at >= 3 && !key.is_tainted())?;
-        match &entries[at].value {
-            Value::Tuple(pair)
-                if [key, &pair[0]]
-                    .iter()
-                    .all(|key| key.alternatives().any(|it| matches!(it, Value::Unknown(_)))) =>
-            {
-                Some((at, pair.get(1)?.clone()))
-            }
-            _ => None,
-        }
-    }
-
-    /// Copies the fields of `source`, as a spread or `update` does.
-    pub fn spread_into(&mut self, target: ObjId, source: &Value) {
-        match source {
-            Value::Obj(id) => {
-                let object = self.heap.shared(*id);
-                if matches!(object.kind, ObjectKind::Module(_) | ObjectKind::List) {
-                    for entry in self.entries(source) {
-                        if let Value::Tuple(pair) = &entry.value {
-                            self.set(&Value::Obj(target), &pair[0], pair[1].clone(), object.span);
-                        }
-                    }
-                    return;
-                }
-                self.note_read(*id, "");
-                self.budget.steps =
-                    self.budget.steps.saturating_sub(object.fields.len() as u64 / 4);
-                let copy = self.heap.edit(target);
-                for (key, value) in &object.fields {
-                    // A key that is only sometimes present leaves the old value in place otherwise.
-                    let old = copy.fields.get(key).filter(|_| matches!(value, Value::Union(_)));
-                    let merged = old.map_or_else(
-                        || value.clone(),
-                        |old| value.map(|new| if new.is_nil() { old } else { new }.clone()),
-                    );
-                    copy.fields.insert(key.clone(), merged);
-                }
-                copy.elements.extend(object.elements.iter().take(64).cloned());
-                copy.fallback = object.fallback.clone().or(copy.fallback.take());
-            }
-            Value::Union(_) => {
-                let _ = self.each(source, |machine, source| {
-                    machine.spread_into(target, &source);
-                    Ok(Value::Nil)
-                });
-            }
-            Value::Input(input) => {
-                for key in self.heap[target].fields.keys().cloned().collect::<Vec<_>>() {
-                    let field = self.input_field(input, &key, input.source_span());
-                    let old = self.heap[target].fields.get(&key).cloned().unwrap_or_default();
-                    self.heap.edit(target).fields.insert(key, Value::any_of([field, old]));
-                }
-                self.heap.edit(target).fallback = Some(source.clone());
-            }
-            Value::Lib(lib) if matches!(lib.content, Some(Value::Obj(_) | Value::Input(_))) => {
-                self.spread_into(target, &source.content())
-            }
-            Value::Lib(_) | Value::Unknown(_)
-                if !self.heap[target].fallback.as_ref().is_some_and(Value::is_tainted) =>
-            {
-                self.heap.edit(target).fallback = Some(source.clone());
-            }
-            _ => {}
-        }
-    }
-
-    /// A mapping from (key, value) pairs, or a copy of another mapping.
-    pub fn mapping_from(&mut self, kind: ObjectKind, source: &Value, span: Span) -> Value {
-        let id = self.heap.add(Object { kind, span, ..Object::default() });
-        if !source.alternatives().any(|source| self.is_list(source)) {
-            self.spread_into(id, source);
-            return Value::Obj(id);
-        }
-        for pair in self.elements(source) {
-            let key = pair.value.map(|pair| self.element_at(pair, 0));
-            let value = pair.value.map(|pair| self.element_at(pair, 1));
-            let value = if matches!(pair.presence, Presence::Maybe(_)) {
-                Value::either(vec![Alt::new(value, pair.when), Value::Nil.into()])
-            } else {
-                value
-            };
-            self.set(&Value::Obj(id), &key, value, span);
-        }
-        Value::Obj(id)
     }
 }

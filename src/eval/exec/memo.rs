@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::start_up::StartUp;
-use crate::eval::domain::{Args, Closure, ObjId, Value};
+use crate::eval::domain::{Args, Closure, Known, ObjId, PathFacts, Value};
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::ir::Function;
 use crate::source::Span;
@@ -178,9 +178,9 @@ impl Machine<'_> {
     fn passed_over(&mut self, args: &Args, span: Span) -> Value {
         let what = "it passes through a function that was too costly to follow again";
         let values: Vec<Value> = args.values().cloned().collect();
-        let doubt = crate::eval::domain::Known::unresolved(what, span);
+        let doubt = Known::unresolved(what, span);
         for input in self.heap.inputs_in(&values) {
-            self.assume(&crate::eval::domain::PathFacts::about(&input, doubt.clone()));
+            self.assume(&PathFacts::about(&input, doubt.clone()));
         }
         self.unresolved_result(&values, what, span)
     }

@@ -1,13 +1,11 @@
-//! Loads modules on first import, and resolves their names.
-
-use std::rc::Rc;
+//! Loads modules on first import.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Machine, Phase};
-use crate::ir::{Binding, ExprKind, Import, Module, Name, Pattern, Stmt};
+use crate::eval::machine::{Machine, Phase};
+use crate::ir::{ExprKind, Module, Name, Pattern, Stmt};
 use crate::link::Resolution;
 use crate::source::{FileId, Span};
 
@@ -22,55 +20,28 @@ pub struct Modules<'p> {
     pub partial: Vec<Span>,
     /// How often something was run that belongs to no path.
     pub asides: usize,
-    late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
+    pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a Python package was imported, from which its submodules are found.
-    packages: FxHashMap<ObjId, (FileId, Name)>,
-    resolutions: FxHashMap<FileId, FxHashMap<Name, Resolution>>,
-    resolving: FxHashSet<(ObjId, Name)>,
+    pub(super) packages: FxHashMap<ObjId, (FileId, Name)>,
+    pub(super) resolutions: FxHashMap<FileId, FxHashMap<Name, Resolution>>,
+    pub(super) resolving: FxHashSet<(ObjId, Name)>,
     /// Where the present search found nothing. Asking again would be exponential in a cycle.
-    searched: FxHashSet<(ObjId, Name)>,
+    pub(super) searched: FxHashSet<(ObjId, Name)>,
 }
 
 impl<'p> Modules<'p> {
-    fn bind_late(&mut self, scope: ObjId, name: &Name, late: Late<'p>) {
+    pub(super) fn bind_late(&mut self, scope: ObjId, name: &Name, late: Late<'p>) {
         self.late.entry(scope).or_default().insert(name.clone(), late);
     }
 }
 
 /// A top-level name that is worked out when it is read.
 #[derive(Clone)]
-enum Late<'p> {
+pub(super) enum Late<'p> {
     /// An import, which stays live and may be part of a cycle.
     Import(Value, Name),
     /// A declaration of Go, where any order goes, or of a bundle; with the scope of its file.
     Declaration(ObjId, &'p Stmt),
-}
-
-/// The part of an import specifier that names the library.
-pub fn library_root(family: Family, specifier: &str) -> String {
-    let is_version =
-        |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
-    match family {
-        Family::Python => specifier.split('.').next().unwrap_or_default().into(),
-        Family::Go => {
-            specifier.split('/').filter(|part| !is_version(part)).collect::<Vec<_>>().join("/")
-        }
-        Family::JavaScript => {
-            let name = ["node:", "npm:", "jsr:"]
-                .iter()
-                .find_map(|scheme| specifier.strip_prefix(scheme))
-                .unwrap_or(specifier);
-            let package = name
-                .split('/')
-                .take(if name.starts_with('@') { 2 } else { 1 })
-                .collect::<Vec<_>>()
-                .join("/");
-            package
-                .rfind('@')
-                .filter(|at| *at > 0)
-                .map_or(package.clone(), |at| package[..at].into())
-        }
-    }
 }
 
 impl<'p> Machine<'p> {
@@ -199,7 +170,7 @@ impl<'p> Machine<'p> {
             let is_done = rank(statement) == 3
                 && declared_names(statement)
                     .first()
-                    .is_some_and(|name| self.heap[package].fields.contains_key(*name));
+                    .is_some_and(|name| self.heap[package].fields.contains_key(name));
             if is_init(statement) {
                 let Stmt::Declare { value: Some(function), .. } = statement else { continue };
                 let _ = self.in_scope(scope, |machine| {
@@ -218,7 +189,12 @@ impl<'p> Machine<'p> {
     }
 
     /// Evaluates among the file's imports, and binds in the package.
-    fn declare_in_package(&mut self, package: ObjId, file_scope: ObjId, statement: &Stmt) {
+    pub(super) fn declare_in_package(
+        &mut self,
+        package: ObjId,
+        file_scope: ObjId,
+        statement: &Stmt,
+    ) {
         let names = declared_names(statement);
         for name in &names {
             self.modules.late.entry(package).or_default().remove(*name);
@@ -247,310 +223,6 @@ impl<'p> Machine<'p> {
             Err(_) if source.path.ends_with(".json") => Value::unknown(),
             Err(_) => Value::str(&source.text),
         }
-    }
-
-    /// An import inside a function is met at each call.
-    pub(super) fn resolve(&mut self, from: FileId, specifier: &str) -> Resolution {
-        let known = self.modules.resolutions.entry(from).or_default();
-        known.get(specifier).cloned().unwrap_or_else(|| {
-            let resolution = self.program.resolve(from, specifier);
-            known.insert(specifier.into(), resolution.clone());
-            resolution
-        })
-    }
-
-    pub fn import_module(&mut self, specifier: &str, span: Span) -> Value {
-        let module = match self.resolve(span.file, specifier) {
-            Resolution::File(file) => {
-                if let (Family::Python, Some((parent, _))) = (
-                    self.family,
-                    specifier
-                        .rsplit_once('.')
-                        .filter(|(parent, _)| !parent.is_empty() && !parent.ends_with('.')),
-                ) {
-                    self.import_module(parent, span);
-                }
-                self.load(file)
-            }
-            Resolution::Package(files) => {
-                files.first().map_or_else(Value::unknown, |file| self.load(*file))
-            }
-            Resolution::Namespace => {
-                Value::Obj(self.heap.add_scope(ObjectKind::Module(span.file), None))
-            }
-            Resolution::Missing => Value::unknown(),
-            Resolution::Library => {
-                let root = self.apis.module(&library_root(self.family, specifier));
-                let members = specifier
-                    .split('.')
-                    .skip(1)
-                    .filter(|_| self.family == Family::Python)
-                    .collect::<Vec<_>>();
-                Lib::named(
-                    members.into_iter().fold(root, |api, name| self.apis.member(api, name)),
-                    span,
-                )
-                .into()
-            }
-        };
-        if let (Value::Obj(id), Family::Python) = (&module, self.family) {
-            self.modules.packages.entry(*id).or_insert_with(|| (span.file, specifier.into()));
-        }
-        module
-    }
-
-    /// What `require` gives.
-    pub fn require_module(&mut self, specifier: &str, span: Span) -> Value {
-        let module = self.import_module(specifier, span);
-        module.as_obj().and_then(|id| self.commonjs_exports(id)).unwrap_or(module)
-    }
-
-    fn commonjs_exports(&self, module: ObjId) -> Option<Value> {
-        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
-        let code = self
-            .program
-            .module(file)
-            .filter(|code| code.exports.is_empty() && code.star_exports.is_empty())?;
-        let holder = self.heap[self.modules.loaded.get(&code.file).copied()?]
-            .fields
-            .get("%module")?
-            .as_obj()?;
-        self.heap[holder].fields.get("exports").cloned()
-    }
-
-    pub fn import(&mut self, import: &Import) -> Eval {
-        let module = self.import_module(&import.specifier, import.span);
-        for binding in &import.binds {
-            match binding {
-                Binding::Module(local) => {
-                    let value = module
-                        .as_obj()
-                        .filter(|_| self.is(Family::JavaScript))
-                        .and_then(|id| self.commonjs_exports(id));
-                    self.define(local, value.unwrap_or_else(|| module.clone()));
-                }
-                Binding::Implicit if self.is(Family::Python) => {
-                    let root = library_root(self.family, &import.specifier);
-                    let package = self.import_module(&root, import.span);
-                    self.define(&root.into(), package);
-                }
-                Binding::Implicit => {
-                    for name in self.package_names(&module, &import.specifier) {
-                        if !self.heap[self.scope].fields.contains_key(&name) {
-                            self.define(&name, module.clone());
-                        }
-                    }
-                }
-                Binding::All => match &module {
-                    Value::Obj(id) => {
-                        let public = self.heap[*id]
-                            .fields
-                            .clone()
-                            .into_iter()
-                            .filter(|(name, _)| !name.starts_with('_'));
-                        self.heap.edit(self.scope).fields.extend(public);
-                    }
-                    library => {
-                        let earlier = self.heap[self.scope].fallback.clone();
-                        self.heap.edit(self.scope).fallback =
-                            Some(Value::any_of(earlier.into_iter().chain([library.clone()])));
-                    }
-                },
-                Binding::Member { member, local } => {
-                    self.import_member(&module, member, local, import.span)
-                }
-            }
-        }
-        Ok(Value::Nil)
-    }
-
-    fn import_member(&mut self, module: &Value, member: &Name, local: &Name, span: Span) {
-        let is_module = |id: &ObjId| matches!(self.heap[*id].kind, ObjectKind::Module(_));
-        let value = match module.as_obj().filter(is_module) {
-            Some(_) if self.is(Family::JavaScript) => None,
-            Some(id) => self.module_member(id, member, span),
-            None if &**member == "default" => Some(module.clone()),
-            None => self.member(module, member, span).ok(),
-        };
-        match value {
-            Some(value) => self.define(local, value),
-            None => {
-                let late = Late::Import(module.clone(), member.clone());
-                self.modules.bind_late(self.scope, local, late);
-            }
-        }
-    }
-
-    /// The names that a Go import may bind. A library's package clause is not to be had, so
-    /// its usual spellings are all bound.
-    fn package_names(&self, package: &Value, specifier: &str) -> Vec<Name> {
-        if let Some(ObjectKind::Module(file)) = package.as_obj().map(|id| &self.heap[id].kind) {
-            return self
-                .program
-                .module(*file)
-                .and_then(|module| module.package.clone())
-                .into_iter()
-                .collect();
-        }
-        let root = library_root(Family::Go, specifier);
-        let last = root.rsplit('/').next().unwrap_or_default();
-        let bare = last
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("go-")
-            .trim_end_matches("-go");
-        let version = specifier.rsplit('/').next().unwrap_or_default();
-        [bare.replace('-', ""), bare.replace('-', "_"), version.into()]
-            .into_iter()
-            .map(Name::from)
-            .collect()
-    }
-
-    pub fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
-        match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
-            Some(Late::Declaration(file_scope, statement)) => {
-                self.aside(|machine| machine.declare_in_package(scope, file_scope, statement));
-                // The path that read it may be undone.
-                self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
-                self.heap[scope].fields.get(name).cloned()
-            }
-            Some(Late::Import(module, member)) => {
-                let value = module.as_obj().and_then(|id| self.module_member(id, &member, span));
-                Some(value.unwrap_or_else(Value::unknown))
-            }
-            None => {
-                let libraries: Vec<Rc<Lib>> = self.heap[scope]
-                    .fallback
-                    .as_ref()?
-                    .alternatives()
-                    .filter_map(Value::as_lib)
-                    .cloned()
-                    .collect();
-                let members = libraries
-                    .iter()
-                    .map(|library| self.library_member(library, name, span))
-                    .collect::<Vec<_>>();
-                members
-                    .into_iter()
-                    .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
-            }
-        }
-    }
-
-    pub fn missing_export(&self) -> Value {
-        if self.is(Family::JavaScript) { Value::Nil } else { Value::unknown() }
-    }
-
-    pub fn module_member(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
-        let local = if self.is(Family::JavaScript) {
-            self.exported_as(module, name).map(|it| &**it)
-        } else {
-            Some(name)
-        };
-        if let Some(local) = local
-            && let Some(value) = self.heap[module].fields.get(local).cloned()
-        {
-            self.note_read(module, local);
-            return Some(value);
-        }
-        let key = (module, Name::from(name));
-        if self.modules.resolving.len() > 200
-            || self.modules.searched.contains(&key)
-            || !self.modules.resolving.insert(key.clone())
-        {
-            return None;
-        }
-        let value = match self.family {
-            Family::JavaScript => self.export(module, name, span),
-            _ => self
-                .submodule(module, name)
-                .or_else(|| self.late_binding(module, &key.1, span))
-                .or_else(|| self.module_getattr(module, name, span)),
-        };
-        self.modules.resolving.remove(&key);
-        if self.modules.resolving.is_empty() {
-            self.modules.searched.clear();
-        } else if value.is_none() && self.is(Family::JavaScript) {
-            self.modules.searched.insert(key);
-        }
-        value
-    }
-
-    fn module_getattr(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
-        let hook = self.heap[module].fields.get("__getattr__")?.clone();
-        self.perhaps(|machine| machine.call(&hook, Args::of([Value::str(name)]), span))
-    }
-
-    fn submodule(&mut self, package: ObjId, name: &str) -> Option<Value> {
-        let (file, parent) = self.modules.packages.get(&package)?.clone();
-        let specifier = format!("{parent}{}{name}", if parent.ends_with('.') { "" } else { "." });
-        let exists =
-            matches!(self.resolve(file, &specifier), Resolution::File(_) | Resolution::Namespace);
-        exists.then(|| self.import_module(&specifier, Span { file, start: 0, end: 0 }))
-    }
-
-    /// The variable that a module exports under this name.
-    fn exported_as(&self, module: ObjId, name: &str) -> Option<&'p Name> {
-        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
-        let mut exports = self.program.module(file)?.exports.iter();
-        exports.find(|(exported, _)| &**exported == name).map(|(_, local)| local)
-    }
-
-    fn export(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
-        if let Some(exports) = self.commonjs_exports(module) {
-            let value = self.member(&exports, name, span).ok().filter(|value| !value.is_nil());
-            return if name == "default" { value.or(Some(exports)) } else { value };
-        }
-        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
-        let code = self.program.module(file)?;
-        if let Some(local) = self.exported_as(module, name) {
-            self.note_read(module, local);
-            return self.late_binding(module, local, span);
-        }
-        let sources: Vec<Value> = code
-            .star_exports
-            .iter()
-            .map(|specifier| self.import_module(specifier, Span { file, ..span }))
-            .collect();
-        let own = sources
-            .iter()
-            .filter_map(Value::as_obj)
-            .find_map(|source| self.module_member(source, name, span));
-        own.or_else(|| {
-            let members: Vec<Value> = sources
-                .iter()
-                .filter_map(Value::as_lib)
-                .map(|library| self.library_member(library, name, span))
-                .collect();
-            members
-                .iter()
-                .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
-                .or(members.first())
-                .cloned()
-        })
-    }
-
-    pub fn export_names(&mut self, file: FileId) -> Vec<Name> {
-        let (mut names, mut files) = (Vec::<Name>::new(), vec![file]);
-        let mut at = 0;
-        while let Some(code) = files.get(at).and_then(|file| self.program.module(*file)) {
-            names.extend(code.exports.iter().map(|(exported, _)| exported.clone()));
-            for specifier in &code.star_exports {
-                if let Resolution::File(next) = self.resolve(code.file, specifier)
-                    && !files.contains(&next)
-                {
-                    files.push(next);
-                }
-            }
-            at += 1;
-        }
-        if let Some(Value::Obj(exports)) =
-            self.modules.loaded.get(&file).and_then(|module| self.commonjs_exports(*module))
-        {
-            names.extend(self.heap[exports].fields.keys().cloned());
-        }
-        names
     }
 }
 

@@ -1,8 +1,8 @@
 //! Unary and binary operators.
 
-use super::branches::Split;
+use super::Split;
 use crate::eval::domain::{
-    Args, Chars, Input, Known, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
+    Args, Chars, Input, Known, Link, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
@@ -33,7 +33,7 @@ impl Machine<'_> {
         };
         self.note_table_removal(&owner, &key);
         if let (Value::Obj(id), Value::Str(key)) = (owner, key) {
-            self.heap.edit(id).fields.retain(|own, _| *own != *&key);
+            self.heap.edit(id).fields.retain(|own, _| *own != key);
         }
         Ok(Value::Bool(true))
     }
@@ -60,7 +60,7 @@ impl Machine<'_> {
         inputs.iter().for_each(|input| self.touch(input));
         match inputs.first() {
             Some(input) => self
-                .derive(input, crate::eval::domain::Link::Number, "")
+                .derive(input, Link::Number, "")
                 .knowing(&Known::with(Traits::CONSTANT, span))
                 .into(),
             None => Value::from_origins(origins),

@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::eval::domain::{Closure, Native, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Closure, Native, ObjId, ObjectKind, Value, work};
 use crate::eval::library::{ApiId, Family, Model};
 use crate::eval::machine::Machine;
-use crate::eval::walk::{Visitor, within_expr, within_function, within_statement};
-use crate::ir::{Expr, ExprKind, Function, Name, Pattern, Stmt};
+use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
+use crate::ir::{Binding, Expr, ExprKind, Function, Name, Pattern, Stmt};
 use crate::link::Resolution;
 use crate::source::Span;
 
@@ -44,7 +44,7 @@ impl Mentions {
     }
 }
 
-impl Visitor for Mentions {
+impl Visitor<'_> for Mentions {
     fn function(&mut self, function: &Arc<Function>) {
         function.params.iter().for_each(|param| self.note_keys(&param.target));
         within_function(self, function);
@@ -54,7 +54,7 @@ impl Visitor for Mentions {
         if let Stmt::Import(import) = statement {
             self.imports.push((import.specifier.clone(), import.span));
             self.members.extend(import.binds.iter().filter_map(|binding| match binding {
-                crate::ir::Binding::Member { member, .. } => Some(member.clone()),
+                Binding::Member { member, .. } => Some(member.clone()),
                 _ => None,
             }));
         }
@@ -198,7 +198,7 @@ impl Machine<'_> {
         }
         self.reads.0 = shared_below;
         self.heap.resume_watching(watched_below);
-        crate::eval::domain::work::add(search.functions.len() * 8 + search.objects.len());
+        work::add(search.functions.len() * 8 + search.objects.len());
         (!is_found).then_some(search)
     }
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::eval::domain::{Args, Closure, ObjId, ObjectKind, Value};
-use crate::eval::library::{Builtin, Gives, Model, SinkKind};
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::library::{ApiId, Builtin, Gives, Model, SinkKind};
+use crate::eval::machine::{Eval, Machine, Phase};
+use crate::eval::sinks::is_built_query;
 use crate::facts::Origin;
 use crate::ir::Function;
 use crate::source::Span;
@@ -107,7 +108,7 @@ struct Sample {
 enum Kind {
     Class(ObjId),
     Function(*const Function, ObjId),
-    Library(crate::eval::library::ApiId),
+    Library(ApiId),
 }
 
 fn acts(model: &Model) -> bool {
@@ -130,12 +131,12 @@ impl Machine<'_> {
     ) -> Eval {
         let code = Arc::as_ptr(&closure.code);
         if !self.skipping.is_on
-            || self.phase != crate::eval::machine::Phase::Tracing
+            || self.phase != Phase::Tracing
             || self.frames.is_empty()
             || !self.is_shared(closure)
             || self.skipping.needed.contains(&code)
             // A query that leaves by HTTP is known only by its shape, which skipping would lose.
-            || args.values().any(crate::eval::sinks::is_built_query)
+            || args.values().any(is_built_query)
         {
             return run(self, args);
         }

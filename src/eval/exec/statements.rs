@@ -1,9 +1,10 @@
 //! Statements other than loops.
 
-use super::branches::{Jump, Split, Try};
+use super::Split;
+use super::branches::{Jump, Try};
 use crate::eval::domain::{Alt, Known, Lib, PathFacts, Value};
 use crate::eval::library::Family;
-use crate::eval::machine::{Ended, Eval, Machine};
+use crate::eval::machine::{Ended, Eval, Machine, Phase};
 use crate::ir::{Block, Case, Catch, Expr, ExprKind, Pattern, Stmt};
 use crate::source::Span;
 
@@ -89,7 +90,7 @@ impl Machine<'_> {
     }
 
     fn facts_matter(&self) -> bool {
-        self.phase == crate::eval::machine::Phase::Tracing
+        self.phase == Phase::Tracing
     }
 
     fn declare(&mut self, target: &Pattern, hint: Option<&Expr>, value: Option<&Expr>) -> Eval {

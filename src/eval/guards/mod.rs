@@ -3,6 +3,7 @@
 
 mod comparisons;
 mod containment;
+mod membership;
 mod patterns;
 mod rewrites;
 

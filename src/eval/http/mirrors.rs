@@ -3,9 +3,9 @@
 use super::request::{Arrival, Outcome};
 use crate::eval::domain::Value;
 use crate::eval::machine::Machine;
-use crate::eval::walk::{Visitor, within_expr};
 use crate::exposure::{Weakness, WeaknessKind};
 use crate::facts::Origin;
+use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{Expr, ExprKind};
 use crate::source::{FileId, Span};
 
@@ -74,7 +74,7 @@ struct LiteralSearch<'t> {
     is_found: bool,
 }
 
-impl Visitor for LiteralSearch<'_> {
+impl Visitor<'_> for LiteralSearch<'_> {
     fn expr(&mut self, expr: &Expr) {
         if let ExprKind::Str(text) = &expr.kind {
             self.is_found |= self.texts.iter().any(|it| text.eq_ignore_ascii_case(it));

@@ -4,8 +4,8 @@ use super::model::Role;
 use crate::eval::domain::{ObjectKind, Value};
 use crate::eval::library::{Family, Model};
 use crate::eval::machine::{Machine, Phase};
-use crate::eval::walk::{Visitor, within_expr};
 use crate::exposure::{Weakness, WeaknessKind};
+use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{Expr, ExprKind, Stmt};
 use crate::source::Span;
 
@@ -63,7 +63,7 @@ impl Machine<'_> {
 /// Whether a loop adds to a list. One that only fills another map passes on no order.
 fn collects(body: &[Stmt]) -> bool {
     struct Search(bool);
-    impl Visitor for Search {
+    impl Visitor<'_> for Search {
         fn expr(&mut self, expr: &Expr) {
             self.0 |= match &expr.kind {
                 ExprKind::Call { callee, .. } => matches!(

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::Selector;
 use super::api::Paths;
+use crate::eval::http::HttpModel;
 use crate::facts::{ItemKind, TransportKind};
 use crate::source::Language;
 
@@ -106,7 +107,7 @@ pub struct Model {
     pub validates: Option<String>,
     pub transport: Option<TransportKind>,
     /// Its part in serving HTTP. Such a row has no other role, but may have a type.
-    pub http: Option<Box<crate::eval::http::HttpModel>>,
+    pub http: Option<Box<HttpModel>>,
 }
 
 impl Model {

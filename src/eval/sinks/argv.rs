@@ -5,7 +5,7 @@ use super::flows::Judgement;
 use super::programs::{Program, program, program_name};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
-use crate::eval::library::{Clears, Model, SinkKind};
+use crate::eval::library::{Clears, Family, Model, SinkKind};
 use crate::eval::machine::Machine;
 use crate::facts::{Hazard, Text};
 use crate::ir::Name;
@@ -30,7 +30,7 @@ impl Machine<'_> {
             rest.map(|rest| {
                 let binding = model.dialect.iter().flat_map(|words| words.split(' ')).map(|word| Element::sure(Value::str(word)));
                 let mut argv: Vec<Element> = binding.collect();
-                argv.extend(self.words(subject, self.is(crate::eval::library::Family::Python) && model.rest.is_none() && uses_shell.yes.is_none()));
+                argv.extend(self.words(subject, self.is(Family::Python) && model.rest.is_none() && uses_shell.yes.is_none()));
                 if (rest.as_obj().is_none() || self.is_list(rest)) && !rest.is_callable() {
                     argv.extend(self.words(rest, true));
                 }

@@ -11,7 +11,7 @@ use crate::eval::domain::{Input, Known, Value};
 use crate::eval::http::StateUse;
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
-use crate::ir::Name;
+use crate::ir::{Function, Name};
 use crate::source::Span;
 
 /// What one run, of a handler or of start-up, was seen to do. Add to it through [`Machine::sight`].
@@ -29,7 +29,7 @@ pub struct Observed {
     /// The inputs that were somewhere checked for containment with their links resolved.
     pub checked_as_resolved: FxHashSet<Origin>,
     /// The functions that were made by this run and called.
-    pub entered: FxHashSet<*const crate::ir::Function>,
+    pub entered: FxHashSet<*const Function>,
     /// The inputs that had any use beyond being logged.
     pub used: Vec<Origin>,
     /// Doubts about every sink reached for now, since a call in progress was a guess.

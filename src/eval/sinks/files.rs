@@ -4,7 +4,7 @@ use super::Sink;
 use super::flows::Judgement;
 use crate::eval::domain::{INPUT_MARKER, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
-use crate::facts::{EffectKind, Hazard};
+use crate::facts::{EffectKind, Hazard, Origin};
 
 impl Machine<'_> {
     pub(super) fn judge_path(&mut self, path: &Value, sink: &Sink) {
@@ -47,18 +47,10 @@ impl Machine<'_> {
 
     pub(super) fn judge_extraction(&mut self, archive: &Value, sink: &Sink) {
         let is_steered = archive.is_tainted()
-            || archive
-                .origins()
-                .iter()
-                .any(|origin| matches!(origin, crate::facts::Origin::Network(_)));
+            || archive.origins().iter().any(|origin| matches!(origin, Origin::Network(_)));
         let Some(input) = archive.inputs().into_iter().next().or_else(|| {
-            is_steered.then(|| {
-                self.new_input(
-                    crate::facts::Origin::Network(None),
-                    sink.span,
-                    "a downloaded archive",
-                )
-            })
+            is_steered
+                .then(|| self.new_input(Origin::Network(None), sink.span, "a downloaded archive"))
         }) else {
             return;
         };

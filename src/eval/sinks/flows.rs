@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::traces::JudgedFlow;
 use super::{Sighting, Sink};
 use crate::eval::domain::{Known, Mark, MarkKind, Occurrence, Traits, Value};
-use crate::eval::machine::Machine;
-use crate::facts::{Flow, Hazard, Origin, Step, Verdict};
+use crate::eval::machine::{Machine, Phase};
+use crate::facts::{Flow, Hazard, Origin, Step, Verdict, WINDOWS};
 use crate::source::Span;
 
 /// What a judge concludes about one input in one position.
@@ -191,8 +191,7 @@ impl Machine<'_> {
     pub fn judge_upstream(&mut self, value: &Value, hazard: Hazard, sink: &Sink) {
         let remote =
             value.origins().into_iter().find(|origin| matches!(origin, Origin::Network(_)));
-        let Some(origin) = remote.filter(|_| self.phase == crate::eval::machine::Phase::Tracing)
-        else {
+        let Some(origin) = remote.filter(|_| self.phase == Phase::Tracing) else {
             return;
         };
         let input = self.new_input(origin, sink.span, "a response from another service");
@@ -214,7 +213,7 @@ impl Machine<'_> {
 fn weakness(mark: &Mark) -> Option<Step> {
     let note = match &mark.kind {
         MarkKind::Weak(why) => (*why).into(),
-        MarkKind::Optional(setting) if **setting != *crate::facts::WINDOWS => {
+        MarkKind::Optional(setting) if **setting != *WINDOWS => {
             format!("it is off unless `{setting}` is set")
         }
         _ => return None,

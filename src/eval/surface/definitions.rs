@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use super::registry::Entry;
 use super::schema::Schema;
-use crate::eval::domain::{Closure, PathFacts, Value};
+use crate::eval::domain::{Closure, Element, Native, PathFacts, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
 use crate::facts::{Annotations, Item, ItemKind, Text};
-use crate::ir::{ParamKind, Pattern};
+use crate::ir::{Param, ParamKind, Pattern};
 use crate::source::Span;
 
 /// The parts of a definition, each nil when it is not given.
@@ -82,7 +82,7 @@ impl<'p> Machine<'p> {
                     }
                 }
                 Value::Native(native) => match &**native {
-                    crate::eval::domain::Native::Partial { target, .. } => target.clone(),
+                    Native::Partial { target, .. } => target.clone(),
                     _ => return None,
                 },
                 _ => return None,
@@ -194,7 +194,7 @@ impl<'p> Machine<'p> {
             return schema;
         }
         let elements = self.elements(given);
-        let argument = |element: crate::eval::domain::Element| {
+        let argument = |element: Element| {
             let [name, description] =
                 ["name", "description"].map(|key| self.field(&element.value, key));
             let mut field = Schema::default().named(&name.sketch());
@@ -227,7 +227,7 @@ impl<'p> Machine<'p> {
     pub(super) fn declaration_of(
         &mut self,
         function: &Closure,
-        param: &crate::ir::Param,
+        param: &Param,
     ) -> (Value, Option<Value>) {
         self.in_scope(function.scope, |machine| {
             let declared =

@@ -4,57 +4,24 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::import_graph::Imports;
 use super::registry::Handler;
 use super::sites::{Site, find_sites};
 use crate::eval::domain::{Args, Closure, Element, PathFacts, Value};
-use crate::eval::exec::library_root;
-use crate::eval::library::{Family, Model};
+use crate::eval::library::Family;
 use crate::eval::machine::Machine;
-use crate::link::Resolution;
+use crate::ir::{Function, Name};
 use crate::source::{FileId, Span};
 
 const ENTRY_STEPS: u64 = 6_000_000;
-const CALLBACK_STEPS: u64 = 2_000_000;
-/// Once the entry point has shown a surface, the sweep can be left to find the rest.
-const SECOND_LOOK_STEPS: u64 = 250_000;
+pub(super) const CALLBACK_STEPS: u64 = 2_000_000;
 /// What each further piece may take once start-up has been long and has made a server.
 const LATE_STEPS: u64 = 25_000;
-const GLANCE_STEPS: u64 = 6_000;
-/// How often the same code is run as a callback, at some cost, without registering anything.
-const IDLE_CALLBACK_RUNS: u32 = 2;
+pub(super) const GLANCE_STEPS: u64 = 6_000;
 /// How far up from a registration the sweep looks for the caller that supplies its name.
 const CALLER_ROUNDS: usize = 3;
 const WIRE_METHODS: [&str; 6] =
     ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
-
-/// Which of the files import which, and which import an SDK.
-#[derive(Clone, Default)]
-pub struct Imports {
-    /// The files that import an SDK at any remove.
-    near_sdk: FxHashSet<FileId>,
-    /// The files that import a registration at any remove.
-    pub near_sites: FxHashSet<FileId>,
-    importers: FxHashMap<FileId, Vec<FileId>>,
-    with_sdk: Vec<FileId>,
-}
-
-impl Imports {
-    /// These files, and all that import them at any remove.
-    fn reaching(&self, files: impl IntoIterator<Item = FileId>) -> FxHashSet<FileId> {
-        let mut pending: Vec<FileId> = files.into_iter().collect();
-        let mut seen: FxHashSet<FileId> = pending.iter().copied().collect();
-        while let Some(file) = pending.pop() {
-            pending.extend(
-                self.importers
-                    .get(&file)
-                    .into_iter()
-                    .flatten()
-                    .filter(|importer| seen.insert(**importer)),
-            );
-        }
-        seen
-    }
-}
 
 impl Machine<'_> {
     pub fn discover(&mut self, files: &[FileId]) {
@@ -137,47 +104,6 @@ impl Machine<'_> {
             .any(|model| model.server.is_some() && model.api.names().any(|own| own == name))
     }
 
-    fn imports_among(&self, files: &[FileId]) -> Imports {
-        let is_protocol = |model: &&Model| {
-            model.server.is_some() || model.register.is_some() || model.transport.is_some()
-        };
-        let sdks: FxHashSet<&str> =
-            self.models.iter().filter(is_protocol).flat_map(|model| model.api.modules()).collect();
-        let mut imports = Imports::default();
-        let (mut pending, mut seen) =
-            (files.to_vec(), files.iter().copied().collect::<FxHashSet<_>>());
-        while let Some(file) = pending.pop() {
-            let mut imported = if self.is(Family::Go) {
-                self.program
-                    .package_of(file)
-                    .into_iter()
-                    .filter(|other| *other > file)
-                    .take(1)
-                    .collect()
-            } else {
-                Vec::new()
-            };
-            for specifier in self.program.module(file).iter().flat_map(|module| &module.specifiers)
-            {
-                match self.program.resolve(file, specifier) {
-                    Resolution::File(other) => imported.push(other),
-                    Resolution::Package(others) => imported.extend(others),
-                    Resolution::Library
-                        if sdks.contains(library_root(self.family, specifier).as_str()) =>
-                    {
-                        imports.with_sdk.push(file)
-                    }
-                    _ => {}
-                }
-            }
-            for other in imported.into_iter().filter(|other| *other != file) {
-                imports.importers.entry(other).or_default().push(file);
-                pending.extend(seen.insert(other).then_some(other));
-            }
-        }
-        imports
-    }
-
     /// Finds the sites of these names, and starts to note which are reached.
     pub fn watch(&mut self, files: &[FileId], names: &[&str]) -> Vec<Site> {
         let mentions = |file: &&FileId| {
@@ -253,85 +179,9 @@ impl Machine<'_> {
         }
     }
 
-    /// Calls a command's function with the options that were declared for it.
-    fn call_with_options(&mut self, function: &Value, data: &Value, span: Span) {
-        let named = if self.is(Family::Python) { self.options.clone() } else { Vec::new() };
-        let positional = if data.is_nil() { Vec::new() } else { vec![Element::many(data.clone())] };
-        let _ = self.call(function, Args { positional, named, more_named: None }, span);
-    }
-
-    fn run_deferred(&mut self) {
-        let mut next = 0;
-        let mut idle_runs: FxHashMap<_, u32> = FxHashMap::default();
-        while let Some((callback, data, span)) =
-            self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
-        {
-            next += 1;
-            let function = self.unwrapped(&callback);
-            let code = function.as_ref().map(|function| Arc::as_ptr(&function.code));
-            // Each decorator of a stack passes the same function on in a new wrapper.
-            if code
-                .zip(function)
-                .is_some_and(|(code, it)| !self.registry.ran.insert((code, it.scope)))
-            {
-                continue;
-            }
-            if code.is_some_and(|code| idle_runs.get(&code) >= Some(&IDLE_CALLBACK_RUNS)) {
-                continue;
-            }
-            let Some(steps) = self.steps_for(&callback) else { continue };
-            let before = (self.registry.additions, self.budget.total);
-            let cut_short = self.registry.exhausted.len();
-            self.start_up(steps, false, |machine| {
-                machine.perhaps(|machine| {
-                    machine.call_with_options(&callback, &data, span);
-                    Ok(Value::Nil)
-                });
-            });
-            let was_costly = before.1 - self.budget.total > GLANCE_STEPS / 4;
-            if let Some(code) = code.filter(|_| was_costly && self.registry.additions == before.0) {
-                *idle_runs.entry(code).or_default() += 1;
-            }
-            if steps < CALLBACK_STEPS {
-                self.registry.exhausted.truncate(cut_short);
-            }
-        }
-        self.registry.deferred.clear();
-    }
-
-    /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
-    /// still unreached is run in full; near the SDK, a glance finds a transport or a route.
-    fn steps_for(&mut self, callback: &Value) -> Option<u64> {
-        if self.unwrapped(callback).is_some_and(|function| {
-            self.registry.handler_code.contains(&Arc::as_ptr(&function.code))
-        }) {
-            return None;
-        }
-        let has_surface = self.registry.servers.iter().any(|record| {
-            record.entries.len() > 2
-                && self.modules.main.is_some_and(|main| record.server.entry_points.contains(&main))
-        });
-        let file = self
-            .unwrapped(callback)
-            .map_or(self.modules.main, |function| Some(function.code.span.file))?;
-        let unreached = self
-            .registry
-            .sites
-            .iter()
-            .filter(|(_, is_reached)| !**is_reached)
-            .map(|(site, _)| site.file);
-        let imports = &self.registry.imports;
-        let leads_to_unreached = imports.reaching(unreached).contains(&file);
-        let is_near = self.modules.main == Some(file) || imports.near_sdk.contains(&file);
-        if leads_to_unreached && self.can_serve(vec![callback.clone()]) {
-            return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
-        }
-        (leads_to_unreached || is_near).then_some(GLANCE_STEPS)
-    }
-
     /// Enters the function around each site that is still unreached. Returns the names of those
     /// that turn out to register what their callers pass in.
-    pub fn sweep(&mut self, sites: &[Site]) -> Vec<crate::ir::Name> {
+    pub fn sweep(&mut self, sites: &[Site]) -> Vec<Name> {
         let mut wrappers = Vec::new();
         let mut entered = FxHashSet::default();
         for site in sites {
@@ -363,7 +213,7 @@ impl Machine<'_> {
     }
 
     /// A function's latest closure, as a method of an instance if it is one.
-    fn closure_of(&mut self, code: *const crate::ir::Function) -> Option<Closure> {
+    fn closure_of(&mut self, code: *const Function) -> Option<Closure> {
         let closure = self.registry.closures.get(&code)?.clone();
         let is_it = |value: &Value| matches!(value, Value::Func(method) if Arc::as_ptr(&method.code) == code);
         let owner = self

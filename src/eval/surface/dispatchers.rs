@@ -2,9 +2,10 @@
 
 use super::handlers::Request;
 use super::registry::{ANY_OTHER_NAME, Entry, Handler};
-use crate::eval::domain::{Element, ObjectKind, Value};
+use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{Item, ItemKind};
+use crate::source::Span;
 
 /// What lists each kind of item, the key of that list, and what serves one.
 const METHODS: [(ItemKind, &str, &str, &str); 5] = [
@@ -30,10 +31,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Runs the list handlers, and gives what they list.
-    pub(super) fn listed_entries(
-        &mut self,
-        server: usize,
-    ) -> Vec<(Entry<'p>, crate::source::Span)> {
+    pub(super) fn listed_entries(&mut self, server: usize) -> Vec<(Entry<'p>, Span)> {
         let mut entries = Vec::new();
         for (kind, method, key, serves) in METHODS {
             let server_of_items = self.handlers_of(server, serves).pop();
@@ -78,7 +76,7 @@ impl<'p> Machine<'p> {
         entries
     }
 
-    pub(super) fn handler_span(&self, handler: &Handler) -> crate::source::Span {
+    pub(super) fn handler_span(&self, handler: &Handler) -> Span {
         self.unwrapped(&handler.function).map_or(handler.span, |function| function.code.span)
     }
 
@@ -101,7 +99,7 @@ impl<'p> Machine<'p> {
     }
 
     /// A hand-written loop sends its answer rather than returning it.
-    fn lists_made_since(&mut self, first: crate::eval::domain::ObjId, key: &str) -> Value {
+    fn lists_made_since(&mut self, first: ObjId, key: &str) -> Value {
         let records: Vec<_> = self
             .heap
             .since(first)

@@ -2,11 +2,11 @@
 
 use super::registry::Handler;
 use super::schema::Schema;
-use crate::eval::domain::{Args, Element, Known, Lib, Object, Traits, Value};
+use crate::eval::domain::{Args, Element, Known, Lib, MarkKind, Object, Traits, Value};
 use crate::eval::library::{Family, Takes};
 use crate::eval::machine::{Eval, Machine};
-use crate::facts::{ItemKind, Origin};
-use crate::ir::Pattern;
+use crate::facts::{Hazard, ItemKind, Origin};
+use crate::ir::{Name, Param, ParamKind, Pattern};
 use crate::source::Span;
 
 /// One request, as the protocol has it.
@@ -89,11 +89,7 @@ impl Machine<'_> {
                 Takes::Signature => {
                     args.named = self.by_signature(handler, &arguments, request.kind, span)?;
                     let takes_any = function.as_ref().is_some_and(|function| {
-                        function
-                            .code
-                            .params
-                            .iter()
-                            .any(|param| param.kind == crate::ir::ParamKind::RestNamed)
+                        function.code.params.iter().any(|param| param.kind == ParamKind::RestNamed)
                     });
                     args.more_named = takes_any.then(|| raw.clone());
                     continue;
@@ -159,7 +155,7 @@ impl Machine<'_> {
             .params
             .iter()
             .skip(usize::from(self.is(Family::Python) && function.this.is_some()));
-        let argument = |param: &crate::ir::Param| match &param.target {
+        let argument = |param: &Param| match &param.target {
             Pattern::Name(name) => match name.to_lowercase().as_str() {
                 "method" => self.field(message, "method"),
                 "params" | "arguments" => params.clone(),
@@ -183,7 +179,7 @@ impl Machine<'_> {
         arguments: &Value,
         kind: ItemKind,
         span: Span,
-    ) -> Eval<Vec<(crate::ir::Name, Value)>> {
+    ) -> Eval<Vec<(Name, Value)>> {
         let mut named: Vec<_> = arguments
             .as_obj()
             .map(|id| self.heap[id].fields.clone())
@@ -192,7 +188,7 @@ impl Machine<'_> {
             .collect();
         if kind == ItemKind::Resource {
             // A template's variable matches no raw slash.
-            let in_segment = Known::marked(crate::eval::domain::MarkKind::Unresolved("a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version".into()), span, Some(crate::facts::Hazard::Path));
+            let in_segment = Known::marked(MarkKind::Unresolved("a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version".into()), span, Some(Hazard::Path));
             named.iter_mut().for_each(|(_, value)| {
                 *value = value.map_inputs(&mut |input| input.knowing(&in_segment).into())
             });

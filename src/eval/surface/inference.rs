@@ -2,12 +2,13 @@
 //! objects that are shaped like tools.
 
 use super::registry::Handler;
-use crate::eval::domain::{ObjectKind, Value};
+use crate::eval::domain::{ObjId, ObjectKind, Value};
+use crate::eval::library::Takes;
 use crate::eval::machine::Machine;
 use crate::facts::{ItemKind, Text};
 
 impl Machine<'_> {
-    pub(super) fn infer_tools(&mut self, server: usize, first: crate::eval::domain::ObjId) {
+    pub(super) fn infer_tools(&mut self, server: usize, first: ObjId) {
         let record = &self.registry.servers[server];
         let project = self.program.project_of(record.server.span.file);
         let dispatcher = record
@@ -15,7 +16,7 @@ impl Machine<'_> {
             .iter()
             .find(|(method, _)| method == "tools/call")
             .map(|(_, handler)| handler.clone());
-        let is_candidate = |id: &crate::eval::domain::ObjId| {
+        let is_candidate = |id: &ObjId| {
             let object = &self.heap[*id];
             matches!(object.kind, ObjectKind::Record)
                 && object.fields.len() >= 2
@@ -42,8 +43,7 @@ impl Machine<'_> {
                     continue;
                 }
                 let model = machine.models.iter().find(|model| {
-                    model.register.is_some()
-                        && model.takes.first() == Some(&crate::eval::library::Takes::Arguments)
+                    model.register.is_some() && model.takes.first() == Some(&Takes::Arguments)
                 });
                 let own = (definition.handler.is_callable() && model.is_some()).then(|| Handler {
                     function: definition.handler.clone(),

@@ -1,9 +1,11 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
+mod callbacks;
 mod definitions;
 mod discovery;
 mod dispatchers;
 mod handlers;
+mod import_graph;
 mod inference;
 mod protocol;
 mod queued;
@@ -11,6 +13,8 @@ mod registration;
 mod registry;
 mod rounds;
 mod schema;
+mod schema_builders;
+mod schema_types;
 mod servers;
 mod sites;
 mod texts;

@@ -1,11 +1,11 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, Flavor, Lib, PathFacts, Value};
+use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, PathFacts, Value};
 use crate::eval::exec::Split;
 use crate::eval::library::{Builtin, Family};
-use crate::eval::machine::{Eval, Machine};
-use crate::facts::{Text, TransportKind};
+use crate::eval::machine::{Eval, Machine, Phase};
+use crate::facts::{Origin, Text, TransportKind};
 use crate::source::Span;
 
 impl Machine<'_> {
@@ -37,11 +37,8 @@ impl Machine<'_> {
                 let name = receiver.content().sketch();
                 let description = self.field(&args.at(0), "description");
                 let later = self.text(&description, span);
-                let cause = if self.phase == crate::eval::machine::Phase::Tracing {
-                    crate::facts::Origin::EarlierCall
-                } else {
-                    crate::facts::Origin::Clock
-                };
+                let cause =
+                    if self.phase == Phase::Tracing { Origin::EarlierCall } else { Origin::Clock };
                 self.registry.redefined.extend(later.map(|text| (name, text, cause)));
                 Value::Nil
             }
@@ -79,7 +76,7 @@ impl Machine<'_> {
             }
             _ => {
                 self.registry.roots_requested.push(span);
-                Value::from_origins(vec![crate::facts::Origin::ClientRoots])
+                Value::from_origins(vec![Origin::ClientRoots])
             }
         })
     }
@@ -164,9 +161,10 @@ impl Machine<'_> {
         for setting in option.args.values().filter_map(Value::as_lib) {
             let (key, value) = match self.apis.name(setting.api).to_owned().as_str() {
                 "Required" | "RequiredArgument" => {
-                    required.as_obj().into_iter().for_each(|id| {
-                        self.heap.push(id, crate::eval::domain::Element::sure(option.args.at(0)))
-                    });
+                    required
+                        .as_obj()
+                        .into_iter()
+                        .for_each(|id| self.heap.push(id, Element::sure(option.args.at(0))));
                     continue;
                 }
                 "Enum" => ("enum".to_owned(), self.list(setting.args.positional.clone())),
@@ -208,10 +206,7 @@ impl Machine<'_> {
     fn lifespan_state(&mut self, span: Span) -> Value {
         let state = match self.registry.lifespan.take() {
             Some(Value::Func(function)) if self.is(Family::Python) => {
-                let function = crate::eval::domain::Closure {
-                    flavor: Flavor::ContextManager,
-                    ..(*function).clone()
-                };
+                let function = Closure { flavor: Flavor::ContextManager, ..(*function).clone() };
                 self.aside(|machine| {
                     machine.call(&function.into(), Args::of([Value::unknown()]), span)
                 })

@@ -7,8 +7,8 @@ use super::registry::{Entry, Handler, Record};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
 use crate::eval::library::{Family, Handles, Model, Register, Takes};
-use crate::eval::machine::{Eval, Machine};
-use crate::facts::{Server, Text, Transport, TransportKind};
+use crate::eval::machine::{Eval, Machine, Phase};
+use crate::facts::{Item, ItemKind, Origin, Server, Text, Transport, TransportKind};
 use crate::source::Span;
 
 impl<'p> Machine<'p> {
@@ -342,21 +342,21 @@ impl<'p> Machine<'p> {
 
     pub(super) fn add_entry(&mut self, server: usize, mut entry: Entry<'p>, site: Span) {
         let item = &mut entry.item;
-        if item.name.contains(Text::HOLE) && item.kind == crate::facts::ItemKind::Tool {
+        if item.name.contains(Text::HOLE) && item.kind == ItemKind::Tool {
             self.registry.unresolved.push((server, site));
             if item.handler.is_none() || item.name.chars().count() == 1 {
                 return;
             }
         }
-        if self.phase == crate::eval::machine::Phase::Tracing {
-            item.listed_when.push(crate::facts::Origin::EarlierCall);
+        if self.phase == Phase::Tracing {
+            item.listed_when.push(Origin::EarlierCall);
         }
         let entries = &mut self.registry.servers[server].entries;
         let is_twin = |other: &Entry| {
             (other.item.kind, &other.item.name, other.item.span)
                 == (item.kind, &item.name, item.span)
         };
-        let quality = |item: &crate::facts::Item| {
+        let quality = |item: &Item| {
             (
                 item.handler.is_some(),
                 item.description.as_ref().is_some_and(|text| !text.value.starts_with(Text::HOLE)),

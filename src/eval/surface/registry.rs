@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::schema::Schema;
 use crate::eval::domain::{Closure, Heap, ObjId, Object, Value};
 use crate::eval::library::Model;
-use crate::facts::{Item, Server};
+use crate::facts::{Effect, Item, Origin, Server, Text, Transport};
 use crate::ir::{Function, Name};
-use crate::source::Span;
+use crate::source::{FileId, Span};
 
 #[derive(Default)]
 pub struct Registry<'p> {
@@ -24,12 +24,12 @@ pub struct Registry<'p> {
     /// The latest closure of each function, for a sweep to enter.
     pub closures: FxHashMap<*const Function, Closure>,
     /// The effects of start-up, with the entry point that had them.
-    pub startup: Vec<(Option<crate::source::FileId>, Vec<crate::facts::Effect>)>,
+    pub startup: Vec<(Option<FileId>, Vec<Effect>)>,
     /// Where a limit cut a run short.
     pub exhausted: Vec<Span>,
     /// The first handler of a server that was not traced again with what others had stored.
     pub order_unchecked: Vec<Span>,
-    pub imports: super::discovery::Imports,
+    pub imports: super::import_graph::Imports,
     pub is_sweeping: bool,
     pub roots_requested: Vec<Span>,
     /// The functions that are registered as handlers.
@@ -37,9 +37,9 @@ pub struct Registry<'p> {
     /// How many calls have constructed a server or registered on one.
     pub additions: u32,
     /// Descriptions set after registration: the item's name, the text, and what sets it off.
-    pub redefined: Vec<(String, crate::facts::Text, crate::facts::Origin)>,
+    pub redefined: Vec<(String, Text, Origin)>,
     /// Transports that name no server, with the entry point that made them.
-    pub transports: Vec<(Option<crate::source::FileId>, crate::facts::Transport)>,
+    pub transports: Vec<(Option<FileId>, Transport)>,
     pub lifespan: Option<Value>,
     /// What parsed input stands for while a hand-written protocol loop is run.
     pub wire_request: Option<Value>,
@@ -117,7 +117,7 @@ impl Registry<'_> {
         self.literals.get(&text.as_ptr()).map(|(_, span)| *span)
     }
 
-    pub fn leads_to_site(&self, file: crate::source::FileId) -> bool {
+    pub fn leads_to_site(&self, file: FileId) -> bool {
         self.imports.near_sites.contains(&file)
     }
 

@@ -2,8 +2,8 @@
 
 use crate::eval::domain::ObjId;
 use crate::eval::machine::Machine;
-use crate::facts::{Analysis, ItemKind, Server};
-use crate::source::{Gap, Span};
+use crate::facts::{Analysis, ItemKind, Server, Text};
+use crate::source::{FileId, Gap, Span};
 
 impl Machine<'_> {
     /// `first` is the first object that discovery made.
@@ -165,8 +165,7 @@ impl Machine<'_> {
         let entries = &mut self.registry.servers[index].entries;
         let site =
             |entry: &super::registry::Entry| entry.handler.as_ref().map(|handler| handler.span);
-        let is_whole =
-            |entry: &super::registry::Entry| !entry.item.name.contains(crate::facts::Text::HOLE);
+        let is_whole = |entry: &super::registry::Entry| !entry.item.name.contains(Text::HOLE);
         let settled: rustc_hash::FxHashSet<_> =
             entries.iter().filter(|entry| is_whole(entry)).map(site).collect();
         entries.retain(|entry| {
@@ -185,7 +184,7 @@ impl Machine<'_> {
 
     fn add_shared_facts(&self, server: &mut Server) {
         let project = self.program.project_of(server.span.file);
-        let is_ours = |entry: Option<crate::source::FileId>, span: Span| match entry {
+        let is_ours = |entry: Option<FileId>, span: Span| match entry {
             Some(entry) if !server.entry_points.is_empty() => server.entry_points.contains(&entry),
             _ => self.program.project_of(span.file) == project,
         };
@@ -247,7 +246,7 @@ impl Machine<'_> {
         let is_settled = |site: &Span| {
             record.entries.iter().any(|entry| {
                 entry.handler.as_ref().is_some_and(|handler| handler.span == *site)
-                    && !entry.item.name.contains(crate::facts::Text::HOLE)
+                    && !entry.item.name.contains(Text::HOLE)
             })
         };
         let unresolved = self

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::eval::walk::{Visitor, within_expr, within_function, within_statement};
+use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Module, Name, Pattern, Stmt};
 use crate::source::Span;
 
@@ -44,7 +44,7 @@ impl Finder<'_> {
     }
 }
 
-impl Visitor for Finder<'_> {
+impl Visitor<'_> for Finder<'_> {
     fn function(&mut self, function: &Arc<Function>) {
         self.functions.push(function.clone());
         within_function(self, function);

@@ -8,7 +8,7 @@ use super::registry::Entry;
 use crate::eval::domain::{CensusTaker, Changes, Moment, ObjId, PathFacts, Value, work};
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::sinks::{Observed, sorted};
-use crate::facts::{Item, Origin};
+use crate::facts::{Item, Origin, Text};
 use crate::ir::Name;
 
 const HANDLER_STEPS: u64 = 1_000_000;
@@ -86,8 +86,7 @@ impl<'p> Machine<'p> {
     fn trace_once(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
         let mut item = entry.item.clone();
         let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
-        let fixed_uri =
-            entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', crate::facts::Text::HOLE]));
+        let fixed_uri = entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', Text::HOLE]));
         let request = Request {
             method: serving_method(item.kind),
             kind: item.kind,

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{command, invalid, run, without_credentials};
-use crate::load::{Target, has_word, paths};
+use crate::load::{Repository, Target, has_word, paths};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Address {
@@ -52,8 +52,7 @@ impl Address {
     pub fn open(&self, name: String) -> io::Result<Target> {
         let clone = bare_clone()?;
         let commit = self.fetch(clone.path())?;
-        let mut target =
-            crate::load::Repository::of_clone(clone, &self.folder)?.target(&commit, name)?;
+        let mut target = Repository::of_clone(clone, &self.folder)?.target(&commit, name)?;
         if target.listings.is_empty() {
             return Err(io::Error::other("the repository has no such folder"));
         }
@@ -63,10 +62,10 @@ impl Address {
     }
 
     /// Every tag, without its history.
-    pub fn with_tags(&self) -> io::Result<crate::load::Repository> {
+    pub fn with_tags(&self) -> io::Result<Repository> {
         let clone = bare_clone()?;
         self.fetch_from(clone.path(), &["--depth=1"], "+refs/tags/*:refs/tags/*")?;
-        crate::load::Repository::of_clone(clone, &self.folder)
+        Repository::of_clone(clone, &self.folder)
     }
 
     fn fetch_from(&self, clone: &Path, options: &[&str], reference: &str) -> io::Result<Vec<u8>> {

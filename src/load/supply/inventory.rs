@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::load::lockfile::{self, Lock, Origin};
 use crate::load::manifest::{Dependency, Ecosystem, Manifest};
 use crate::load::{Release, View, paths};
-use crate::source::FileId;
+use crate::source::{FileId, SourceFile};
 
 #[derive(Debug)]
 pub struct Installed {
@@ -49,7 +49,7 @@ pub fn projects(view: &View) -> Vec<Arc<Manifest>> {
         for folder in folders(view) {
             found.extend(view.manifests_in(folder, ecosystem));
         }
-        let is_used = |(id, file): (FileId, &crate::source::SourceFile)| {
+        let is_used = |(id, file): (FileId, &SourceFile)| {
             view.target.was_walked(id) && file.language.map(Ecosystem::of) == Some(ecosystem)
         };
         if found.len() == before && view.sources.iter().any(is_used) {

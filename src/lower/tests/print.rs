@@ -1,6 +1,7 @@
 //! Prints the IR as s-expressions.
 
 use crate::ir::*;
+use crate::source::Span;
 
 pub fn block(block: &[Stmt]) -> String {
     all(block, statement)
@@ -163,7 +164,7 @@ fn expr(value: &Expr) -> String {
     }
 }
 
-fn name_and_doc(name: &Option<Name>, doc: &Option<(Name, crate::source::Span)>) -> String {
+fn name_and_doc(name: &Option<Name>, doc: &Option<(Name, Span)>) -> String {
     let doc = doc.as_ref().map(|(text, _)| format!("#'{text}'")).unwrap_or_default();
     format!("{}{doc}", name.as_deref().unwrap_or_default())
 }

@@ -5,6 +5,7 @@ use super::{grouped, says, tools};
 use crate::facts::{Effect, Hazard, Item, Server, Step, Verdict};
 use crate::finding::{Finding, Severity};
 use crate::rules::text::language::{mentions, purpose, words_of};
+use crate::source::Span;
 
 const RULE: &str = "misleading-annotation";
 
@@ -13,13 +14,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
     each.chain(irreversible(server)).collect()
 }
 
-fn contradiction(
-    tool: &Item,
-    claim: &str,
-    deed: &str,
-    at: crate::source::Span,
-    severity: Severity,
-) -> Finding {
+fn contradiction(tool: &Item, claim: &str, deed: &str, at: Span, severity: Severity) -> Finding {
     let mut finding =
         Finding::new(RULE, severity, at, format!("`{}` {claim}, but {deed}", tool.name));
     finding.tools = vec![tool.name.clone()];

@@ -8,7 +8,7 @@ mod wording;
 use indexmap::IndexMap;
 
 use super::Context;
-use crate::facts::{Flow, Hazard, Item, Server, Verdict};
+use crate::facts::{Flow, Hazard, Item, Server, Verdict, WINDOWS};
 use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
 use crate::source::Span;
 
@@ -132,8 +132,7 @@ fn guards_of(server: &Server, index: usize) -> Vec<Observation> {
             let Verdict::Guarded(guard) = &flow.verdict else { continue };
             let (tools, switch) = guards.entry((guard.span, &guard.note)).or_default();
             tools.extend((!tools.contains(&item.name.as_str())).then_some(item.name.as_str()));
-            *switch =
-                switch.or(flow.off_switch.as_deref().filter(|name| *name != crate::facts::WINDOWS));
+            *switch = switch.or(flow.off_switch.as_deref().filter(|name| *name != WINDOWS));
         }
     }
     let observe =

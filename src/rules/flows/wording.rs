@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::{Reach, purpose};
-use crate::facts::{EffectKind, Hazard, Origin};
+use crate::facts::{EffectKind, Hazard, Origin, WINDOWS};
 
 pub fn source_name(origin: &Origin) -> String {
     match origin {
@@ -87,7 +87,7 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
         );
     }
     evidence.extend(flow.setting.as_ref().map(|setting| {
-        if setting == crate::facts::WINDOWS {
+        if setting == WINDOWS {
             "This path is taken only on Windows.".into()
         } else {
             format!("This path is taken only when `{setting}` is set.")

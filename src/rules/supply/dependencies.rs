@@ -8,6 +8,7 @@ use crate::finding::{Finding, Results, Severity};
 use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::supply::{Advisory, Installed, Role, compare_versions};
 use crate::load::{Release, lockfile};
+use crate::source::FileId;
 
 const MAX_LISTED: usize = 8;
 
@@ -120,7 +121,7 @@ fn is_locked(project: &Project, manifest: &Manifest) -> bool {
     let view = &project.view;
     let folder = view.folder_of(manifest.file);
     let is_above = |name| view.layout.ancestors(folder).any(|folder| view.has(&folder, name));
-    let pins = |file: &crate::source::FileId| {
+    let pins = |file: &FileId| {
         !lockfile::is_requirements(&view.sources[*file].path)
             || (*view.lock(*file)).as_ref().is_ok_and(|lock| {
                 lock.packages.iter().all(|it| !it.version.is_empty()) && !lock.packages.is_empty()

@@ -2,8 +2,8 @@
 
 use super::Project;
 use crate::finding::{Check, Finding, Mark, Results, Severity};
-use crate::load::paths;
 use crate::load::supply::Health;
+use crate::load::{has_word, paths};
 
 const NEW_DAYS: i64 = 30;
 const IDLE_DAYS: i64 = 365;
@@ -112,7 +112,7 @@ fn security_policy(project: &Project) -> Verdict {
     let mut names = folders.flat_map(|folder| view.file_names(&folder));
     match names.find(|name| {
         paths::without_extension(name).eq_ignore_ascii_case("security")
-            && crate::load::has_word("md rst txt", paths::extension(name))
+            && has_word("md rst txt", paths::extension(name))
     }) {
         Some(name) => (Mark::Pass, name.to_owned()),
         None if view.target.published => unknown("it would be in the repository, not the package"),

@@ -3,6 +3,7 @@
 use super::shell::{self, Download};
 use super::{Context, Project, quoted, span};
 use crate::finding::{Finding, Results, Severity};
+use crate::link::Resolution;
 use crate::load::{has_word, paths};
 use crate::source::{FileId, Span};
 
@@ -136,7 +137,7 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
         next += 1;
         let Some(module) = module else { continue };
         for specifier in &module.specifiers {
-            if let crate::link::Resolution::File(file) = program.resolve(module.file, specifier) {
+            if let Resolution::File(file) = program.resolve(module.file, specifier) {
                 files.insert(file);
             }
             let name =

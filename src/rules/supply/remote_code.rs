@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::shell::{self, Download};
 use super::{Context, Project};
-use crate::facts::{Effect, EffectKind, Origin};
+use crate::facts::{Effect, EffectKind, Origin, Text};
 use crate::finding::{Finding, Results, Severity};
-use crate::load::has_word;
+use crate::load::{has_word, is_object_id};
 use crate::source::Span;
 
 pub fn check(context: &Context, project: &Project, results: &mut Results) {
@@ -43,7 +43,7 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
         let is_floating = |requirement: &str| {
             let source = requirement.trim_start_matches(['@', ' ']);
             let mut words = source.split(['#', '@', '/', '=', '.']);
-            (is_url(source) || source.starts_with("git")) && !words.any(crate::load::is_object_id)
+            (is_url(source) || source.starts_with("git")) && !words.any(is_object_id)
         };
         for dependency in manifest
             .dependencies
@@ -74,7 +74,7 @@ fn describe(effect: &Effect) -> Option<(Severity, String)> {
     let is_response =
         !origins.is_empty() && origins.iter().all(|it| matches!(it, Origin::Network(_)));
     // A response spliced into a fixed script is an injection, which other rules judge.
-    let is_whole = effect.target.trim().chars().all(|c| c == crate::facts::Text::HOLE);
+    let is_whole = effect.target.trim().chars().all(|c| c == Text::HOLE);
     match effect.kind {
         EffectKind::Code | EffectKind::Process if is_response && is_whole => {
             Some((Severity::High, format!("`{}` runs what a network request returned", effect.api)))

@@ -1,5 +1,6 @@
 //! Reads a command line far enough to tell what it downloads and runs.
 
+use crate::facts::Text;
 use crate::load::{has_word, paths};
 
 const LONGEST_COMMAND: usize = 100;
@@ -57,7 +58,7 @@ fn is_piped(before: &[&str], word: &str, rest: &[&str]) -> bool {
 pub fn runs_decoded(words: &[&str]) -> bool {
     (0..words.len()).any(|at| match &words[at..words.len().min(at + LONGEST_COMMAND)] {
         [data, "|", "base64", rest @ ..] if matches!(rest, ["-d" | "-D" | "--decode", ..]) => {
-            !data.contains(crate::facts::Text::HOLE) && output_is_run(&[], rest)
+            !data.contains(Text::HOLE) && output_is_run(&[], rest)
         }
         _ => false,
     })

@@ -5,6 +5,8 @@
 //! `fresh_scope` open one. Types are expressions too, and serve only as hints. Names that
 //! lowering makes up start with `%`, so that they cannot meet a name of the program.
 
+pub mod walk;
+
 use std::sync::Arc;
 
 use crate::source::{FileId, Language, Span};

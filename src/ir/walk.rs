@@ -2,32 +2,35 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Arg, Entry, Expr, ExprKind, Function, Pattern, Stmt};
+use super::{Arg, Entry, Expr, ExprKind, Function, Pattern, Stmt};
 
 /// Each method's default visits the node's children.
-pub trait Visitor: Sized {
-    fn statement(&mut self, statement: &Stmt) {
+pub trait Visitor<'p>: Sized {
+    fn statement(&mut self, statement: &'p Stmt) {
         within_statement(self, statement);
     }
 
-    fn expr(&mut self, expr: &Expr) {
+    fn expr(&mut self, expr: &'p Expr) {
         within_expr(self, expr);
     }
 
-    fn function(&mut self, function: &Arc<Function>) {
+    fn function(&mut self, function: &'p Arc<Function>) {
         within_function(self, function);
     }
 
-    fn block(&mut self, block: &[Stmt]) {
+    /// A type, or the key of a Go literal, which may be a field's name. Neither is code that runs.
+    fn label(&mut self, _: &'p Expr) {}
+
+    fn block(&mut self, block: &'p [Stmt]) {
         block.iter().for_each(|statement| self.statement(statement));
     }
 
-    fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
+    fn all(&mut self, exprs: impl IntoIterator<Item = &'p Expr>) {
         exprs.into_iter().for_each(|expr| self.expr(expr));
     }
 }
 
-pub fn within_function(visitor: &mut impl Visitor, function: &Function) {
+pub fn within_function<'p>(visitor: &mut impl Visitor<'p>, function: &'p Function) {
     for param in &function.params {
         pattern(visitor, &param.target);
         visitor.all(&param.default);
@@ -35,7 +38,7 @@ pub fn within_function(visitor: &mut impl Visitor, function: &Function) {
     visitor.block(&function.body);
 }
 
-pub fn within_statement(visitor: &mut impl Visitor, statement: &Stmt) {
+pub fn within_statement<'p>(visitor: &mut impl Visitor<'p>, statement: &'p Stmt) {
     match statement {
         Stmt::Expr(expr) => visitor.expr(expr),
         Stmt::Declare { target, value, .. } => {
@@ -77,7 +80,7 @@ pub fn within_statement(visitor: &mut impl Visitor, statement: &Stmt) {
     }
 }
 
-pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
+pub fn within_expr<'p>(visitor: &mut impl Visitor<'p>, expr: &'p Expr) {
     use ExprKind as E;
     match &expr.kind {
         E::Call { callee, args, .. } => {
@@ -91,8 +94,12 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
         | E::Unary(_, inner)
         | E::Await(inner)
         | E::Enter(inner)
-        | E::Yield { value: inner, .. }
-        | E::Cast { value: inner, .. } => visitor.expr(inner),
+        | E::Yield { value: inner, .. } => visitor.expr(inner),
+        E::Cast { value, to } => {
+            visitor.expr(value);
+            visitor.label(to);
+        }
+        E::ListOf(inner) | E::MapOf(inner) => visitor.label(inner),
         E::Slice { of, from, to } => {
             visitor.all([of].into_iter().chain(from).chain(to).map(|part| &**part))
         }
@@ -104,13 +111,19 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
             Entry::Getter(_, function) => visitor.function(function),
         }),
         E::Composite { of, entries } => {
-            visitor.all(of.as_deref().into_iter().chain(entries.iter().map(|(_, value)| value)))
+            visitor.all(of.as_deref());
+            for (key, value) in entries {
+                key.iter().for_each(|key| visitor.label(key));
+                visitor.expr(value);
+            }
         }
         E::Comprehension { body, .. } => visitor.block(body),
         E::Function(function) => visitor.function(function),
         E::Class(class) => {
             let values = class.members.iter().filter_map(|member| member.value.as_ref());
             visitor.all(class.bases.iter().chain(values));
+            let hints = class.members.iter().filter_map(|member| member.hint.as_ref());
+            class.implements.iter().chain(hints).for_each(|hint| visitor.label(hint));
         }
         E::Assign(target, value) => {
             pattern(visitor, target);
@@ -125,13 +138,11 @@ pub fn within_expr(visitor: &mut impl Visitor, expr: &Expr) {
         | E::Str(_)
         | E::Regex { .. }
         | E::Name(_)
-        | E::Super
-        | E::ListOf(_)
-        | E::MapOf(_) => {}
+        | E::Super => {}
     }
 }
 
-fn pattern(visitor: &mut impl Visitor, target: &Pattern) {
+fn pattern<'p>(visitor: &mut impl Visitor<'p>, target: &'p Pattern) {
     match target {
         Pattern::Name(_) | Pattern::Ignore => {}
         Pattern::Place(place) => visitor.expr(place),

@@ -1,0 +1,125 @@
+//! Reads schemas that are built by calls, as with zod and its kin.
+
+use super::schema::{Check, PLAIN_FORMATS, Schema};
+use crate::eval::domain::{Lib, Value};
+use crate::eval::exec::builtin_type;
+use crate::eval::library::Family;
+use crate::eval::machine::Machine;
+use std::rc::Rc;
+
+impl Machine<'_> {
+    /// Reads a chain of builder calls, or a Python or Go type, from its start.
+    pub(super) fn term_schema(&mut self, lib: &Rc<Lib>, depth: u32) -> Schema {
+        let mut schema = Schema { span: lib.span, ..Schema::default() };
+        schema.param.required = true;
+        let name = self.apis.name(lib.api).to_owned();
+        if name == "[]" {
+            return self.generic_schema(lib, depth);
+        }
+        if !self.is(Family::JavaScript) {
+            builtin_type(&name).into_iter().for_each(|kind| schema.set_type(kind));
+            schema.is_pinned |= PLAIN_FORMATS.contains(&name.as_str());
+            self.apply_metadata(&mut schema, &Value::Lib(lib.clone()), depth);
+            // Go builds schemas from types and from text, as in `jsonschema.For[T]()`.
+            let inner = lib
+                .chain()
+                .flat_map(|lib| lib.args.get(0))
+                .find(|value| matches!(value, Value::Obj(_) | Value::Str(_)))
+                .filter(|_| self.is(Family::Go));
+            return inner.map_or(schema, |inner| self.schema_within(inner, depth + 1));
+        }
+        let steps: Vec<&Lib> = lib
+            .chain()
+            .filter(|step| step.state.is_some() || self.apis.name(step.api) == "shape")
+            .collect();
+        for step in steps.into_iter().rev() {
+            self.apply_builder(&mut schema, step, depth);
+        }
+        schema
+    }
+
+    fn apply_builder(&mut self, schema: &mut Schema, step: &Lib, depth: u32) {
+        let (name, first) = (self.apis.name(step.api).to_owned(), step.args.at(0));
+        let keeps = |schema: &mut Schema, machine: &mut Self, wanted: bool| {
+            let listed: Vec<String> =
+                machine.entry_parts(&first, 0).iter().map(|key| key.value.sketch()).collect();
+            schema.fields.iter_mut().for_each(|fields| {
+                fields.retain(|field| listed.contains(&field.param.name) == wanted)
+            });
+        };
+        match name.as_str() {
+            "string" | "number" | "boolean" => schema.set_type(&name),
+            "int" | "bigint" => schema.set_type("integer"),
+            "object" | "strictObject" | "looseObject" | "extend" | "merge" | "and" => {
+                schema.set_type("object");
+                let added = if matches!(first, Value::Lib(_)) {
+                    self.schema_within(&first, depth + 1).fields
+                } else {
+                    self.shape(&first, depth)
+                };
+                let mut fields = schema.fields.take().unwrap_or_default();
+                fields.retain(|old| {
+                    added.iter().flatten().all(|new| new.param.name != old.param.name)
+                });
+                schema.fields = added.map(|added| [fields, added].concat());
+                schema.is_open = name != "strictObject";
+            }
+            "strict" => schema.is_open = false,
+            "pick" => keeps(schema, self, true),
+            "omit" => keeps(schema, self, false),
+            "array" => {
+                let element = if first.is_nil() {
+                    std::mem::take(schema)
+                } else {
+                    self.schema_within(&first, depth + 1)
+                };
+                schema.set_type("array");
+                schema.element = Some(Rc::new(element));
+            }
+            "union" | "discriminatedUnion" | "or" => {
+                let listed = step.args.values().find(|value| self.is_list(value)).cloned();
+                let mut options: Vec<Schema> = listed
+                    .map_or(vec![first.clone()], |list| {
+                        self.elements(&list).into_iter().map(|option| option.value).collect()
+                    })
+                    .iter()
+                    .map(|option| self.schema_within(option, depth + 1))
+                    .collect();
+                options.extend((name == "or").then(|| std::mem::take(schema)));
+                *schema = Schema::any_of(options);
+            }
+            "optional" | "nullable" | "nullish" if first.is_nil() => schema.param.required = false,
+            "optional" | "nullable" | "preprocess" | "pipe" | "zodToJsonSchema"
+            | "toJSONSchema" | "fromJsonSchema" | "" | "zod-to-json-schema" => {
+                if let Some(inner) = step
+                    .args
+                    .values()
+                    .find(|value| matches!(value, Value::Lib(_)) || matches!(value, Value::Obj(_)))
+                {
+                    let checks = std::mem::take(&mut schema.checks);
+                    *schema = self.schema_within(inner, depth);
+                    schema.checks.extend(checks);
+                }
+            }
+            "startsWith" => schema.checks.push(Check::Prefix(first)),
+            "refine" => schema.checks.push(Check::Predicate(first)),
+            "transform" => schema.checks.push(Check::Transform(first)),
+            "superRefine" | "check" | "custom" => schema.checks.push(Check::Unjudged(step.span)),
+            "meta" => {
+                let description = self.field(&first, "description");
+                self.constrain(schema, "description", &description, step.span, depth);
+            }
+            name if PLAIN_FORMATS.contains(&name) => schema.is_pinned = true,
+            name => self.constrain(schema, name, &first, step.span, depth),
+        }
+    }
+
+    /// A record of zod types, which may spread the `shape` of another object type.
+    fn shape(&mut self, shape: &Value, depth: u32) -> Option<Vec<Schema>> {
+        let spread = shape
+            .as_obj()
+            .and_then(|id| self.heap[id].fallback.clone())
+            .and_then(|other| self.schema_within(&other, depth + 1).fields);
+        Some([spread.unwrap_or_default(), self.properties(shape, depth)?].concat())
+    }
+}
