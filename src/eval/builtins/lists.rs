@@ -377,6 +377,7 @@ impl Machine<'_> {
                     Alt::new(Value::Num(0.0), none),
                 ])
             }
+            _ if let Some(length) = self.length_under_prefix(value) => length,
             _ => {
                 let Split { yes, no } = self.split(&value.content(), span);
                 let is_opaque = |facts: &PathFacts| {

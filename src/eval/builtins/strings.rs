@@ -113,7 +113,10 @@ impl Machine<'_> {
                 self.derive_all(text, Link::Slice, "unquoted", &unquoted)
             }
             "removesuffix" => text.clone(),
-            "charAt" | "at" => self.element_at(text, first.as_index().unwrap_or(1)),
+            "charAt" | "at" => match first.as_index() {
+                Some(at) => self.element_at(text, at),
+                None => self.any_element(text),
+            },
             "slice" | "substring" | "substr" | "removeprefix" => {
                 self.piece(text, &format!("{name}{}{}", first.sketch(), args.at(1).sketch()))
             }

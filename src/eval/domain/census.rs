@@ -149,7 +149,7 @@ impl<'a> CensusTaker<'a> {
                 let sort_varies = match &unknown.sort {
                     Sort::Any | Sort::Path => false,
                     Sort::TypeOf(input) => self.node(&input.node),
-                    Sort::Position(value) => self.value(value),
+                    Sort::Position(value) | Sort::Length(value) => self.value(value),
                 };
                 sort_varies | self.objects(unknown.class) | self.values(&unknown.at_start)
             }

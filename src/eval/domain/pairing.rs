@@ -270,7 +270,9 @@ impl Pairing<'_> {
         let is_same_sort = match (&then.sort, &now.sort) {
             (Sort::Any, Sort::Any) | (Sort::Path, Sort::Path) => true,
             (Sort::TypeOf(a), Sort::TypeOf(b)) => self.input(a, b),
-            (Sort::Position(a), Sort::Position(b)) => self.value(a, b),
+            (Sort::Position(a), Sort::Position(b)) | (Sort::Length(a), Sort::Length(b)) => {
+                self.value(a, b)
+            }
             _ => false,
         };
         is_same_sort

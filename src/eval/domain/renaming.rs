@@ -245,6 +245,7 @@ impl<'a> Renaming<'a> {
     fn unknown(&mut self, unknown: &Unknown) -> Unknown {
         let sort = match &unknown.sort {
             Sort::TypeOf(input) => Sort::TypeOf(Rc::new(self.input(input))),
+            Sort::Length(value) => Sort::Length(self.value(value)),
             Sort::Position(value) => Sort::Position(self.value(value)),
             plain => plain.clone(),
         };

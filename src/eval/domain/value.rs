@@ -113,6 +113,8 @@ pub enum Sort {
     TypeOf(Rc<Input>),
     /// A position from `indexOf`; the value says whether there was a match.
     Position(Value),
+    /// The length of a path that starts with a root, and is that root unless it is longer.
+    Length(Value),
 }
 
 #[derive(Clone, Debug, Default)]

@@ -206,6 +206,12 @@ impl Machine<'_> {
         left.map(|left| {
             right.map(|right| match (left, right, found(left), found(right)) {
                 (Value::Num(a), Value::Num(b), ..) => Value::Bool(a < b || or_equal && a == b),
+                _ if !or_equal && let Some(is_root) = self.if_no_longer(right, left, span) => {
+                    Value::test(PathFacts::default(), is_root)
+                }
+                _ if or_equal && let Some(is_root) = self.if_no_longer(left, right, span) => {
+                    Value::test(is_root, PathFacts::default())
+                }
                 (Value::Num(a), ..) if is_positive(right) && *a <= limit => Value::Bool(true),
                 (_, Value::Num(b), ..) if is_positive(left) && *b <= 1.0 - limit => {
                     Value::Bool(false)

@@ -170,6 +170,9 @@ impl Machine<'_> {
             (Value::Unknown(unknown), other) if unknown.truthy && is_empty(other) => {
                 Value::Bool(false)
             }
+            _ if let Some(is_root) = self.if_no_longer(left, right, span) => {
+                Value::test(is_root, PathFacts::default())
+            }
             (Value::Unknown(unknown), Value::Num(-1.0)) => match &unknown.sort {
                 Sort::Position(found) => self.split(found, span).negated().into_value(),
                 _ => return None,
@@ -266,6 +269,9 @@ impl Machine<'_> {
 
     fn input_equals(&mut self, input: &Input, other: &Value, span: Span) -> Value {
         self.touch(input);
+        if let Some(inside) = self.separator_follows(input, other, span) {
+            return Value::test(inside, PathFacts::default());
+        }
         let about = |known| PathFacts::about(input, known);
         if input.node.derives_by(Link::Opaque) {
             let went = |way| about(Known::marked(MarkKind::Unjudged(way), span, None));

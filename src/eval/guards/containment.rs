@@ -1,6 +1,8 @@
 //! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
 
-use crate::eval::domain::{Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Value};
+use crate::eval::domain::{
+    Input, Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Unknown, Value,
+};
 use crate::eval::machine::Machine;
 use crate::eval::sinks::Sighting;
 use crate::eval::sinks::{UrlPlace, url_place};
@@ -10,6 +12,8 @@ use crate::source::Span;
 const NO_SEPARATOR: &str =
     "the prefix has no separator, so a root of `/data` also admits `/data-other`";
 const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
+/// A larger number is a cap on the size of a path.
+const MAX_ROOT_LENGTH: f64 = 64.0;
 
 impl Machine<'_> {
     /// What holds when a path was shown to lie under a root, at a separator.
@@ -144,6 +148,43 @@ impl Machine<'_> {
         };
         self.facts_for_start(text, &Known::with(traits | contained, span))
             .and(&self.facts_for(text, &Known::weak(why, span, None)))
+    }
+
+    /// Whether a path starts with a root, and what follows the root is still to be checked.
+    fn has_bare_prefix(&self, path: &Input) -> bool {
+        self.known(path).marks.iter().any(|mark| mark.kind == MarkKind::Weak(NO_SEPARATOR))
+    }
+
+    pub fn length_under_prefix(&self, path: &Value) -> Option<Value> {
+        let sort = Sort::Length(path.clone());
+        let is_prefixed = path.inputs().iter().any(|input| self.has_bare_prefix(input));
+        is_prefixed.then(|| Unknown { truthy: true, sort, ..Unknown::default() }.into())
+    }
+
+    /// What holds when such a path's length does not exceed the root's.
+    pub fn if_no_longer(&mut self, length: &Value, other: &Value, span: Span) -> Option<PathFacts> {
+        let Value::Unknown(length) = length else { return None };
+        let Sort::Length(path) = &length.sort else { return None };
+        let is_length_of_root = match other {
+            Value::Unknown(other) => other.truthy && other.origins.is_empty(),
+            Value::Num(number) => *number <= MAX_ROOT_LENGTH,
+            _ => false,
+        };
+        is_length_of_root.then(|| self.facts_for(path, &Known::with(Traits::CONSTANT, span)))
+    }
+
+    /// `path[root.length] == "/"` completes `path.startsWith(root)`.
+    pub(super) fn separator_follows(
+        &mut self,
+        character: &Input,
+        other: &Value,
+        span: Span,
+    ) -> Option<PathFacts> {
+        let is_separator = matches!(other.as_str(), Some("/" | "\\"));
+        let (node, link) = character.node.parent.as_ref().filter(|_| is_separator)?;
+        let path = Input { node: node.clone(), ..character.clone() };
+        (*link == Link::Element && self.has_bare_prefix(&path))
+            .then(|| self.inside_root(&path.into(), span))
     }
 
     fn lacks_prefix(&mut self, text: &Value, prefix: &Value, span: Span) -> PathFacts {

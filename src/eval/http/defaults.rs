@@ -64,7 +64,7 @@ impl Machine<'_> {
                 .find(|it| self.is(Family::Go) && self.apis.name(it.api) == name)
                 .map(|it| it.args.get(0).cloned().unwrap_or(Value::Bool(true)));
             let states = call.callee.chain().filter_map(|it| it.state);
-            let mut states = states.map(|it| self.web.structs.get(&it).copied().unwrap_or(it));
+            let mut states = states.map(|it| self.web.settings_at(it));
             let written = states.find_map(|state| self.heap[state].fields.get(name).cloned());
             if let Some(value) = functional.or(written) {
                 return Some(fields.iter().fold(value, |value, field| self.field(&value, field)));

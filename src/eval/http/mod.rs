@@ -81,6 +81,11 @@ impl Web {
         self.probe.is_some()
     }
 
+    /// Where a library value's settings are written: for a Go literal, in the struct itself.
+    pub fn settings_at(&self, state: ObjId) -> ObjId {
+        self.structs.get(&state).copied().unwrap_or(state)
+    }
+
     pub fn note_struct(&mut self, library_part: &Value, fields: ObjId) {
         self.structs.extend(library_part.as_lib().and_then(|lib| lib.state).zip(Some(fields)));
     }

@@ -56,14 +56,15 @@ fn given(args: &Args) -> impl Iterator<Item = Found> {
     named.chain(args.positional.iter().map(|element| (None, element.value.clone())))
 }
 
-fn settings_of(lib: &Lib) -> impl Iterator<Item = Found> {
-    let links = lib.chain().take(6);
-    links.flat_map(|lib| given(&lib.args).chain(lib.state.map(|state| (None, Value::Obj(state)))))
-}
-
 impl Machine<'_> {
+    fn settings_of<'l>(&'l self, lib: &'l Lib) -> impl Iterator<Item = Found> + 'l {
+        let stored = |lib: &Lib| Some((None, Value::Obj(self.web.settings_at(lib.state?))));
+        lib.chain().take(6).flat_map(move |lib| given(&lib.args).chain(stored(lib)))
+    }
+
     pub(super) fn hooks_of(&mut self, call: &Call) -> Hooks {
-        let mut pending: Vec<Found> = given(call.args).chain(settings_of(call.callee)).collect();
+        let mut pending: Vec<Found> =
+            given(call.args).chain(self.settings_of(call.callee)).collect();
         let (mut hooks, mut next) = (Hooks::default(), 0);
         while let Some((stage, value)) = pending.get(next).cloned().filter(|_| next < MAX_VALUES) {
             next += 1;
@@ -75,7 +76,7 @@ impl Machine<'_> {
                 (_, Value::Lib(lib)) if self.apis.name(lib.api) == "FilteringAgent" => {
                     hooks.check_connection = true
                 }
-                (_, Value::Lib(lib)) => pending.extend(settings_of(lib)),
+                (_, Value::Lib(lib)) => pending.extend(self.settings_of(lib)),
                 _ => {}
             }
         }
