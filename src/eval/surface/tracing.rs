@@ -172,3 +172,31 @@ impl<'p> Machine<'p> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::eval::library::Family;
+    use crate::load::Target;
+
+    #[test]
+    fn a_panic_ends_one_run_and_undoes_its_writes() {
+        let mut target = Target::of_files([("a.py", &b"pass"[..])]);
+        let program = crate::link::link(&mut target);
+        let mut machine = Machine::new(&program, Family::Python, &[]);
+        machine.budget.total = HANDLER_STEPS;
+        let name = Name::from("written");
+
+        machine.isolated(Phase::Tracing, |machine| {
+            let _ = machine.perhaps(|machine| {
+                machine.define(&name, Value::Bool(true));
+                panic!("a fault in the evaluator")
+            });
+        });
+        assert_eq!(machine.registry.exhausted.len(), 1, "the run is a gap");
+        assert!(machine.find_variable(&name).is_none());
+
+        let (_, next) = machine.isolated(Phase::Tracing, |it| it.define(&name, Value::Bool(true)));
+        assert_eq!((next.changes.len(), machine.registry.exhausted.len()), (1, 1));
+    }
+}
