@@ -16,6 +16,10 @@ const LONG_COMMENT_RUN: usize = 12;
 /// Joins each long run of Python comment lines into one line. Inside a string that is harmless.
 pub fn before_parsing(text: &str, grammar: Grammar) -> Cow<'_, [u8]> {
     let mut input = Cow::Borrowed(text.as_bytes());
+    // The lexer takes a NUL for the end of the file, though a string or a comment may hold one.
+    for (at, _) in text.match_indices('\0') {
+        input.to_mut()[at] = 1;
+    }
     if grammar != Grammar::Python {
         return input;
     }

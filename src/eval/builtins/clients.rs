@@ -1,4 +1,4 @@
-//! What is done to a client, a connection or a statement after it is made.
+//! What is done to a client, a connection, a statement or a holder of one value after it is made.
 
 use super::Call;
 use crate::eval::domain::Value;
@@ -6,6 +6,19 @@ use crate::eval::library::Builtin;
 use crate::eval::machine::Machine;
 
 impl Machine<'_> {
+    pub(super) fn cell(&mut self, call: &Call) -> Value {
+        const HELD: &str = "%held";
+        let Some(state) = call.callee.chain().find_map(|lib| lib.state) else {
+            return Value::unknown();
+        };
+        if let Some(stored) = call.args.positional.last() {
+            self.heap.edit(state).fields.insert(HELD.into(), stored.value.clone());
+            return Value::unknown();
+        }
+        self.note_read(state, HELD);
+        self.heap[state].fields.get(HELD).cloned().unwrap_or_else(Value::unknown)
+    }
+
     pub(super) fn client_builtin(&mut self, builtin: Builtin, call: &Call) -> Value {
         if builtin == Builtin::IsReadOnly {
             self.summaries.spoil();

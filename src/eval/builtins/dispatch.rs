@@ -121,6 +121,7 @@ impl Machine<'_> {
             | B::PinHost
             | B::ResolveHost
             | B::IsAddress => Ok(self.url_builtin(builtin, call, args)),
+            B::Cell => Ok(self.cell(call)),
             B::Configure | B::IsReadOnly => Ok(self.client_builtin(builtin, call)),
             B::Provide | B::Resolve | B::ResolveAll => self.container_builtin(builtin, model, call),
             B::Environment

@@ -114,6 +114,7 @@ impl Machine<'_> {
     }
 
     pub fn set_on_library(&mut self, lib: &Rc<Lib>, key: &Value, value: Value, span: Span) {
+        self.touch_all(&value);
         // `[]=` models any store, and `name=` the store of one property.
         let named = key.as_str().map(|name| self.apis.member(lib.api, &format!("{name}=")));
         for api in named.into_iter().chain([self.apis.member(lib.api, "[]=")]) {

@@ -28,6 +28,15 @@ impl Machine<'_> {
             return Ok(result);
         }
         match receiver {
+            // Whichever of its own lists a request goes on with, that one surely has the element.
+            Value::Union(_)
+                if matches!(name, "append" | "push" | "extend") && self.is_own_lists(receiver) =>
+            {
+                for list in receiver.alternatives() {
+                    self.data_method(list, name, &args, span)?;
+                }
+                Ok(Value::unknown())
+            }
             Value::Union(_) => {
                 let receiver = self.heap.thinned(receiver.clone());
                 self.each_present(&receiver, |machine, receiver| {
@@ -82,6 +91,27 @@ impl Machine<'_> {
         }
     }
 
+    fn is_own_lists(&self, value: &Value) -> bool {
+        let is_own = |list: &Value| {
+            let is_plain = |id: ObjId| id >= self.reads.0 && self.heap[id].class.is_none();
+            self.is_list(list) && list.as_obj().is_some_and(is_plain)
+        };
+        self.phase == Phase::Tracing && value.alternatives().all(is_own)
+    }
+
+    /// An optional callback that was left out of a record which this request made.
+    fn surely_lacks(&self, owner: &Value, name: &str) -> bool {
+        let is_exact = self.is(Family::JavaScript) && self.phase == Phase::Tracing;
+        owner.as_obj().filter(|id| is_exact && *id >= self.reads.0).is_some_and(|id| {
+            let object = &self.heap[id];
+            let is_closed =
+                object.class.is_none() && object.fallback.is_none() && object.elements.is_empty();
+            is_closed
+                && matches!(object.kind, ObjectKind::Record)
+                && !object.fields.contains_key(name)
+        })
+    }
+
     fn is_function(&self, value: &Value) -> bool {
         value.as_lib().is_none_or(|lib| {
             !self.apis.is_result(lib.api) && self.apis.name(lib.api) != "Reflect"
@@ -110,6 +140,7 @@ impl Machine<'_> {
             Value::Nil | Value::Unknown(_) => {
                 match self.data_method(receiver, name, &args, span)? {
                     Some(result) => Ok(result),
+                    None if self.surely_lacks(receiver, name) => Ok(Value::Nil),
                     None => self.call_unknown(name, &Value::unknown(), args, span),
                 }
             }

@@ -182,6 +182,7 @@ impl Machine<'_> {
             {
                 rewrite_effect(known, read, "\\$&", is_all, span)
             }
+            (Some(read), _) if read.is_inert() => known.clone(),
             _ if replacement.is_tainted() && !is_computed => known.clone(),
             _ => known
                 .clone()

@@ -117,6 +117,13 @@ impl Machine<'_> {
                 Some(at) => self.element_at(text, at),
                 None => self.any_element(text),
             },
+            "removeprefix"
+                if let ([Value::Str(start), rest @ ..], Some(prefix)) =
+                    (text.parts(), first.as_str())
+                    && let Some(left) = start.strip_prefix(prefix) =>
+            {
+                Value::concat(std::iter::once(Value::str(left)).chain(rest.iter().cloned()))
+            }
             "slice" | "substring" | "substr" | "removeprefix" => {
                 self.piece(text, &format!("{name}{}{}", first.sketch(), args.at(1).sketch()))
             }

@@ -52,7 +52,8 @@ impl Machine<'_> {
                 "global" | "context" | "asyncio" | "anyio"
             );
         // A client's answer is new data, whereas a plain function's is likely made from its arguments.
-        let passes_arguments = (!on_instance || self.apis.is_result(callee.api)) && !is_remote;
+        let is_plain = !on_instance || self.apis.is_result(callee.api) || self.decodes_into(args);
+        let passes_arguments = is_plain && !is_remote;
         let content =
             self.opaque_call(&name, &shown, callee.content.as_ref(), passes_arguments, args, span)?;
         let content = if is_remote && !content.is_tainted() && matches!(content, Value::Unknown(_))
@@ -73,6 +74,13 @@ impl Machine<'_> {
             span,
         }
         .into())
+    }
+
+    /// Go's decoders take the data, and then the struct to fill.
+    fn decodes_into(&self, args: &Args) -> bool {
+        let [_, target] = &args.positional[..] else { return false };
+        let is_blank_struct = |id| self.heap[id].class.is_some() && self.heap[id].fields.is_empty();
+        self.is(Family::Go) && target.value.as_obj().is_some_and(is_blank_struct)
     }
 
     /// A call of, or a method of, something that is not a library's and not a known function.

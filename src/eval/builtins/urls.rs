@@ -12,6 +12,17 @@ impl Machine<'_> {
     pub(super) fn url_builtin(&mut self, builtin: Builtin, call: &Call, args: &Args) -> Value {
         let (first, second) = (args.at(0).content(), args.at(1).content());
         match builtin {
+            // With no base, the constructor throws unless the text starts with a scheme.
+            Builtin::Url
+                if second.is_nil()
+                    && self.is(Family::JavaScript)
+                    && self.apis.name(call.callee.api) == "URL" =>
+            {
+                self.assume(
+                    &self.facts_for_start(&first, &Known::described(Traits::NO_LEADING_DASH)),
+                );
+                first
+            }
             Builtin::Url if second.is_nil() || !self.is(Family::JavaScript) => first,
             Builtin::Url => self.resolved_url(&second, &first),
             Builtin::UrlJoin => self.resolved_url(&first, &second),

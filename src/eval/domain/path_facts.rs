@@ -21,19 +21,23 @@ struct Held {
     choices: Vec<Chosen>,
 }
 
-/// Something outside the program that sent execution this way.
+/// Something that sent execution this way.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     /// A setting that the operator changed, named as they would know it.
     Setting(Origin, Rc<str>),
     /// A test of outside data, and the way it went.
     Test(Origin, bool),
+    /// A test that may be made again, and the way it went.
+    Flag(u64, bool),
 }
 
 impl Choice {
-    pub fn origin(&self) -> &Origin {
-        let (Self::Setting(origin, _) | Self::Test(origin, _)) = self;
-        origin
+    pub fn origin(&self) -> Option<&Origin> {
+        match self {
+            Self::Setting(origin, _) | Self::Test(origin, _) => Some(origin),
+            Self::Flag(..) => None,
+        }
     }
 }
 
@@ -50,6 +54,7 @@ impl Chosen {
         let hash = match &choice {
             Choice::Setting(_, name) => FxBuildHasher.hash_one(name),
             Choice::Test(origin, _) => FxBuildHasher.hash_one(origin),
+            Choice::Flag(flag, _) => *flag,
         };
         Self { hash, choice: Rc::new(choice) }
     }
@@ -171,6 +176,20 @@ impl PathFacts {
         Self::from(Held { inputs: inputs.cloned().collect(), choices: self.chosen().to_vec() })
     }
 
+    /// Whether the two need a flag to have gone different ways.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        self.choices().any(|own| match own {
+            Choice::Flag(flag, way) => other.choices().any(|it| *it == Choice::Flag(*flag, !way)),
+            _ => false,
+        })
+    }
+
+    /// Without the tests of outside data that were made after `base`.
+    #[must_use]
+    pub fn without_tests_since(&self, base: &Self) -> Self {
+        self.choosing_only(|it| it.setting().is_some() || base.chosen().contains(it))
+    }
+
     pub fn has_choices_of(&self, other: &Self) -> bool {
         self.chosen() == other.chosen()
     }
@@ -269,8 +288,8 @@ impl PathFacts {
             return Self::default();
         }
         match (self.needs_more_than(other), other.needs_more_than(self)) {
-            (true, false) => return other.noting_optional_guards(self),
-            (false, true) => return self.noting_optional_guards(other),
+            (true, false) => return other.noting_optional_guards(self).with_flags_of(self),
+            (false, true) => return self.noting_optional_guards(other).with_flags_of(other),
             _ => {}
         }
         let kept = |choice: &&Chosen| choice.setting().is_some() || other.chosen().contains(choice);
@@ -302,6 +321,18 @@ impl PathFacts {
         });
         let choices = self.chosen().iter().filter(kept).cloned().collect();
         Self::from(Held { inputs: inputs.collect(), choices })
+    }
+
+    /// A path that gives way still happens, so its flags are not ruled out.
+    fn with_flags_of(self, other: &Self) -> Self {
+        let is_shared =
+            |it: &Chosen| !matches!(*it.choice, Choice::Flag(..)) || other.chosen().contains(it);
+        if self.chosen().iter().all(is_shared) { self } else { self.choosing_only(is_shared) }
+    }
+
+    fn choosing_only(&self, keeps: impl Fn(&Chosen) -> bool) -> Self {
+        let choices = self.chosen().iter().filter(|it| keeps(it)).cloned().collect();
+        Self::from(Held { inputs: self.inputs().to_vec(), choices })
     }
 
     fn noting_optional_guards(&self, configured: &Self) -> Self {
@@ -357,12 +388,8 @@ impl PathFacts {
     /// Without the choices that `base` has made too.
     #[must_use]
     pub fn beyond_choices_of(&self, base: &Self) -> Self {
-        let is_new = |choice: &&Chosen| !base.chosen().contains(choice);
-        if self.chosen().iter().all(|choice| is_new(&choice)) {
-            return self.clone();
-        }
-        let choices = self.chosen().iter().filter(is_new).cloned().collect();
-        Self::from(Held { inputs: self.inputs().to_vec(), choices })
+        let is_new = |choice: &Chosen| !base.chosen().contains(choice);
+        if self.chosen().iter().all(is_new) { self.clone() } else { self.choosing_only(is_new) }
     }
 
     /// Without the inputs that are pinned, whose values already say so.

@@ -96,6 +96,7 @@ impl Machine<'_> {
             ExprKind::Binary(op, operands) => self.binary(*op, operands, span)?,
             ExprKind::Conditional { condition, then, otherwise } => {
                 let split = self.condition(condition)?;
+                let split = self.noting_flags(condition, split);
                 self.branch(split, |machine, truth| {
                     machine.narrow(condition, truth);
                     machine.eval(if truth { then } else { otherwise })

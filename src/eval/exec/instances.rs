@@ -242,6 +242,7 @@ impl Machine<'_> {
                 }
                 None => self.zero(&declared, span),
             };
+            self.fill_embedded(id, name, &value);
             if matches!(value, Value::Obj(_) | Value::Lib(_)) {
                 self.heap.edit(id).fields.insert(name.into(), value.clone());
             }
@@ -259,6 +260,22 @@ impl Machine<'_> {
             }
             (None, None) => Value::unknown(),
         })
+    }
+
+    /// Decoding stores an embedded struct's fields in the outer one, yet its methods read them too.
+    fn fill_embedded(&mut self, outer: ObjId, name: &str, embedded: &Value) {
+        let is_it = |it: &Member| it.kind == MemberKind::Embedded && &*it.name == name;
+        let info = self.heap[outer].class.and_then(|class| self.class_info(class));
+        let Some(inner) = embedded.as_obj() else { return };
+        let Some(class) = self.heap[inner].class else { return };
+        if !info.is_some_and(|info| info.code.members.iter().any(is_it)) {
+            return;
+        }
+        for (field, value) in self.heap[outer].fields.clone() {
+            if self.declares(class, &field, 0) {
+                self.heap.edit(inner).fields.insert(field, value);
+            }
+        }
     }
 
     /// A member of one of a Go struct's embedded fields.

@@ -310,6 +310,10 @@ impl Machine<'_> {
             self.facts = before.1;
             return Ok(Value::Nil);
         }
+        // That a loop has ended is no condition of what follows it.
+        if self.phase != Phase::Tracing {
+            self.facts = self.facts.without_tests_since(&before.1);
+        }
         result
     }
 

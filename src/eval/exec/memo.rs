@@ -26,6 +26,7 @@ pub struct Memo {
     barren: FxHashMap<*const Function, (u32, Value)>,
     is_on_allowance: bool,
     pub start_up: StartUp,
+    pub(super) flags: super::flags::Flags,
     pub(super) mentions: super::reach::MentionCache,
     /// How often input was read. A call during which this stays the same saw none.
     pub input_reads: std::cell::Cell<u32>,

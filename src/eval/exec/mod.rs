@@ -6,6 +6,7 @@ mod calls;
 mod classes;
 mod exports;
 mod expressions;
+mod flags;
 mod hints;
 mod imports;
 mod instances;

@@ -132,6 +132,7 @@ impl Machine<'_> {
     fn first_arm(&mut self, arms: &[(Expr, Block)], otherwise: &Block) -> Eval {
         for (at, (condition, body)) in arms.iter().enumerate() {
             let split = self.condition(condition)?;
+            let split = self.noting_flags(condition, split);
             if let Split { yes: None, no: Some(no) } = &split {
                 self.assume(no);
                 continue;

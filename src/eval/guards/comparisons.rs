@@ -216,7 +216,12 @@ impl Machine<'_> {
                 self.input_equals(input, other, span)
             }
             (Value::Text(_), Value::Str(constant))
-                if left.parts()[0].as_str().is_some_and(|start| !constant.starts_with(start)) =>
+                if left.parts()[0].as_str().is_some_and(|start| !constant.starts_with(start))
+                    || left
+                        .parts()
+                        .iter()
+                        .filter_map(Value::as_str)
+                        .any(|part| !constant.contains(part)) =>
             {
                 Value::Bool(false)
             }

@@ -1,5 +1,9 @@
 //! Tests of whether a collection or a string contains something.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::comparisons::{DENYLIST, is_character};
 use crate::eval::domain::{Chars, Choice, Known, Link, ObjectKind, PathFacts, Traits, Value};
 use crate::eval::library::Family;
@@ -176,9 +180,21 @@ impl Machine<'_> {
             span,
             None,
         );
-        Value::test(
-            if is_keys { PathFacts::default() } else { self.facts_for(text, &anywhere) },
-            absent,
-        )
+        let present = if is_keys { PathFacts::default() } else { self.facts_for(text, &anywhere) };
+        match search_flag(text, part) {
+            Some(flag) => {
+                let went = |way| PathFacts::choosing(Choice::Flag(flag, way));
+                Value::test(present.and(&went(true)), absent.and(&went(false)))
+            }
+            None => Value::test(present, absent),
+        }
     }
+}
+
+/// A search of a whole argument for punctuation goes the same way wherever it is repeated.
+fn search_flag(text: &Value, part: &Value) -> Option<u64> {
+    let (Value::Input(input), Value::Str(part)) = (text, part) else { return None };
+    let is_whole = input.node.lineage().all(|node| matches!(node.link(), None | Some(Link::Field)));
+    (is_whole && input.known.has(Traits::STRING) && !part.contains(char::is_alphanumeric))
+        .then(|| FxBuildHasher.hash_one((&input.node.origin, part)))
 }

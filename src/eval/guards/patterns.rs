@@ -27,6 +27,8 @@ pub struct Pattern {
     /// Characters that are a match by themselves at the start.
     pub leading: Chars,
     pub finds_parent: bool,
+    /// A match can hold `..`.
+    admits_parent: bool,
     /// It must end in a literal domain name.
     pub ends_in_domain: bool,
     /// It spells out a URL up to the end of its domain.
@@ -55,6 +57,7 @@ impl Pattern {
             singles: Chars::default(),
             leading: Chars::default(),
             finds_parent: false,
+            admits_parent: admits_parent(&hir),
             ends_in_domain: ends_in_domain(&hir),
             fixes_host: fixes_host(&hir),
             starts_anchored: hir.properties().look_set_prefix().contains(Look::Start),
@@ -92,6 +95,11 @@ impl Pattern {
         }
     }
 
+    /// Whether it matches only characters that no sink gives a meaning.
+    pub fn is_inert(&self) -> bool {
+        self.alphabet.intersection(Chars::of("'\"`$;|&<>(){}\\./-:@ \n")).is_empty()
+    }
+
     fn is_anchored_at_start(&self, anchoring: Anchoring) -> bool {
         anchoring != Anchoring::ByLine
             && (self.starts_anchored || anchoring != Anchoring::AsWritten)
@@ -114,6 +122,10 @@ impl Pattern {
         start.set(
             Traits::RELATIVE,
             start.contains(Traits::RELATIVE) || from_start && !self.first.has('/'),
+        );
+        start.set(
+            Traits::NO_PARENT,
+            start.contains(Traits::NO_PARENT) || is_whole && !self.admits_parent,
         );
         start.set(Traits::HOST_FIXED, from_start && self.fixes_host);
         let matched = match is_whole {
@@ -251,7 +263,7 @@ fn fixes_host(hir: &Hir) -> bool {
     false
 }
 
-fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: fn(&Hir) -> Chars) -> Chars {
+fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: impl Fn(&Hir) -> Chars) -> Chars {
     parts.into_iter().map(of).fold(Chars::default(), Chars::union)
 }
 
@@ -276,16 +288,45 @@ fn captured(hir: &Hir) -> Option<Chars> {
 }
 
 fn first(hir: &Hir) -> Chars {
+    edge(hir, false)
+}
+
+/// The characters that a match can start with or, with `at_end`, end with.
+fn edge(hir: &Hir, at_end: bool) -> Chars {
     match hir.kind() {
-        HirKind::Literal(literal) => Chars::matching(|c| literal.0.first() == Some(&(c as u8))),
-        HirKind::Class(_) => alphabet(hir),
-        HirKind::Concat(parts) => {
-            let optional =
-                parts.iter().take_while(|part| part.properties().minimum_len() == Some(0)).count();
-            union_of(parts.iter().take(optional + 1), first)
+        HirKind::Literal(literal) => {
+            let byte = if at_end { literal.0.last() } else { literal.0.first() };
+            Chars::matching(|c| byte == Some(&(c as u8)))
         }
-        kind => union_of(kind.subs(), first),
+        HirKind::Class(_) => alphabet(hir),
+        HirKind::Concat(parts) => edge_of_run(parts, at_end),
+        kind => union_of(kind.subs(), |part| edge(part, at_end)),
     }
+}
+
+fn edge_of_run(parts: &[Hir], at_end: bool) -> Chars {
+    let is_required = |part: &Hir| part.properties().minimum_len() != Some(0);
+    let outermost = match at_end {
+        true => &parts[parts.iter().rposition(is_required).unwrap_or(0)..],
+        false => parts.iter().position(is_required).map_or(parts, |at| &parts[..=at]),
+    };
+    union_of(outermost, |part| edge(part, at_end))
+}
+
+fn admits_parent(hir: &Hir) -> bool {
+    let meet = |before: &[Hir], after: &[Hir]| {
+        edge_of_run(after, false).has('.') && edge_of_run(before, true).has('.')
+    };
+    let subs = hir.kind().subs();
+    subs.iter().any(admits_parent)
+        || match hir.kind() {
+            HirKind::Literal(literal) => literal.0.windows(2).any(|pair| pair == b".."),
+            HirKind::Repetition(repeat) => repeat.max != Some(1) && meet(subs, subs),
+            HirKind::Concat(parts) => {
+                (1..parts.len()).any(|at| meet(&parts[..at], &parts[at..=at]))
+            }
+            _ => false,
+        }
 }
 
 /// The text that every match starts with. An optional `s` after `http` is passed over.
@@ -331,6 +372,13 @@ mod tests {
         let refuses = |source| outcomes(source).0.has(Traits::NO_LEADING_DASH);
         assert!(refuses(r"^[a-z][a-z-]*$") && refuses(r"^(?!-)[a-z-]+$"));
         assert!(!refuses(r"^[a-z-]+$") && !refuses(r"^[a-z]*[a-z-]$"));
+    }
+
+    #[test]
+    fn two_dots_are_admitted_only_where_they_can_meet() {
+        let refuses = |source| outcomes(source).0.has(Traits::NO_PARENT);
+        assert!(refuses(r"^[a-z]+/\d+\.txt$") && refuses(r"^\w+(\.\w+)*$"));
+        assert!(!refuses(r"^[\w./]+$") && !refuses(r"^\.\w*\./x$") && !refuses(r"^(\w*\.)+$"));
     }
 
     #[test]

@@ -370,6 +370,8 @@ pub enum Builtin {
     QueryString,
     Consume,
     Attach,
+    /// Stores its last argument in a holder of one value, or with no argument reads that value.
+    Cell,
     /// Changes a client or connection for the calls that follow.
     Configure,
     /// Asks the database whether a prepared statement only reads.

@@ -187,6 +187,7 @@ impl Machine<'_> {
                     let name = if has_script { "" } else { name };
                     self.judge(&element.value, Hazard::Option, sink, |_, place, known| {
                         let is_absolute = known.has(Traits::ANCHORED)
+                            && !known.has(Traits::FROM_ROOT)
                             || known.has(Traits::CONFINED | Traits::NORMALISED);
                         (place.before.trim_start_matches('-').is_empty() && !is_absolute).then(
                             || {

@@ -50,7 +50,8 @@ impl Machine<'_> {
                 self.known(&place.input).and(&place.when.of(&place.input.node).unwrap_or_default());
             (place, known)
         };
-        value.occurrences().into_iter().take(256).map(with_knowledge).collect()
+        let is_possible = |place: &Occurrence| !place.when.contradicts(&self.facts);
+        value.occurrences().into_iter().filter(is_possible).take(256).map(with_knowledge).collect()
     }
 
     /// Judges every place of a value.

@@ -153,7 +153,7 @@ impl<'p> Machine<'p> {
             listed_when: sorted(
                 when.choices()
                     .chain(self.facts.choices())
-                    .map(|choice| choice.origin().clone())
+                    .filter_map(|choice| choice.origin().cloned())
                     .collect(),
             ),
             uri: uri.clone(),

@@ -34,6 +34,10 @@ pub enum Check {
     Predicate(Value),
     /// A function that returns the value to use, or throws.
     Transform(Value),
+    /// A URL, and so something that starts with a scheme.
+    Url,
+    /// The checks of one of these.
+    AnyOf(Vec<Schema>),
     Unjudged(Span),
 }
 
@@ -67,13 +71,11 @@ impl Schema {
         if joined.is_pinned {
             joined.param.choices =
                 options.iter().flat_map(|option| option.param.choices.clone()).collect();
-        } else if let Some(check) = options
-            .iter()
-            .filter(|option| !option.is_pinned)
-            .map(|option| option.checks.first().map(|_| Check::Unjudged(option.span)))
-            .collect::<Option<Vec<_>>>()
-        {
-            joined.checks = check;
+        } else {
+            let open: Vec<&Self> = options.iter().filter(|option| !option.is_pinned).collect();
+            if open.iter().all(|option| !option.checks.is_empty()) {
+                joined.checks = vec![Check::AnyOf(open.into_iter().cloned().collect())];
+            }
         }
         joined.param.type_name = options[0].param.type_name.clone().filter(|name| {
             options.iter().all(|option| option.param.type_name.as_ref() == Some(name))

@@ -109,6 +109,7 @@ impl Machine<'_> {
                 let description = self.field(&first, "description");
                 self.constrain(schema, "description", &description, step.span, depth);
             }
+            "url" | "httpUrl" => schema.checks.push(Check::Url),
             name if PLAIN_FORMATS.contains(&name) => schema.is_pinned = true,
             name => self.constrain(schema, name, &first, step.span, depth),
         }

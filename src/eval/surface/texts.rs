@@ -24,7 +24,7 @@ impl Machine<'_> {
             spellings
                 .iter()
                 .flat_map(|(_, when)| when.choices())
-                .map(|choice| choice.origin().clone()),
+                .filter_map(|choice| choice.origin().cloned()),
         );
         origins.extend(value.inputs().iter().map(|input| input.node.origin.clone()));
         let chosen = value.sketch();

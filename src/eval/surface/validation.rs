@@ -73,6 +73,17 @@ impl Machine<'_> {
                 Check::Predicate(function) => {
                     self.call(function, Args::of([value.clone()]), span)?
                 }
+                Check::Url => {
+                    let scheme = Known::described(Traits::NO_LEADING_DASH);
+                    Value::test(self.facts_for_start(&value, &scheme), PathFacts::default())
+                }
+                Check::AnyOf(options) => {
+                    let options = options.iter().map(|option| (PathFacts::default(), option));
+                    let given = value;
+                    value =
+                        self.fork(options, |it, option| it.checked(given.clone(), option, span))?;
+                    continue;
+                }
                 Check::Unjudged(at) => {
                     let inputs =
                         Value::any_of(self.heap.inputs_in([&value]).into_iter().map(Value::Input));

@@ -115,3 +115,9 @@ fn repeated_constants_are_not_quadratic() {
     let text = format!("const (\nA = \"{}\"\n{})", "a".repeat(100_000), "B\n".repeat(5000));
     assert!(loses_code("go", text));
 }
+
+#[test]
+fn a_nul_in_a_string_or_a_comment_is_no_syntax_error() {
+    assert!(lower("ts", "const key = `${a}\0${b}` + '\0'; // \0\nrun()").problems.is_empty());
+    assert!(!lower("ts", "const key = a \0 b").problems.is_empty());
+}
