@@ -1,5 +1,6 @@
 //! Remembers which way a flag went, so that a value chosen under one outcome is not taken to reach
-//! a sink under the other. A flag is a variable that is set once and tested several times.
+//! a sink under the other. A flag is a variable, or a member of one, that a function tests
+//! several times and does not change.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -7,7 +8,8 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Split;
-use crate::eval::domain::{Choice, PathFacts, Value};
+use crate::eval::domain::{Choice, PathFacts};
+use crate::eval::library::Family;
 use crate::eval::machine::{Machine, Phase};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Name, Pattern, Stmt, UnaryOp};
@@ -15,27 +17,43 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Function, Name, Pattern, Stmt, UnaryOp
 #[derive(Default)]
 pub struct Flags(FxHashMap<*const Function, Uses>);
 
-/// How often a function tests each variable, and how often it writes it.
+/// A variable, or a member of one.
+type Place = (Name, Option<Name>);
+
+/// How often a function tests each place, and how often it writes it.
 #[derive(Default)]
-struct Uses(FxHashMap<Name, (u32, u32)>);
+struct Uses(FxHashMap<Place, (u32, u32)>);
 
 impl Uses {
     fn test(&mut self, condition: &Expr) {
-        let mut names = Vec::new();
+        let mut places = Vec::new();
         for way in [true, false] {
-            implied(condition, way, &mut |name, _| names.push(name.clone()));
+            implied(condition, way, &mut |place, _| places.push(place.clone()));
         }
-        names.dedup();
-        names.into_iter().for_each(|name| self.0.entry(name).or_default().0 += 1);
+        places.dedup();
+        places.into_iter().for_each(|place| self.0.entry(place).or_default().0 += 1);
+    }
+
+    fn is_flag(&self, place: &Place) -> bool {
+        let count = |place: &Place| self.0.get(place).copied().unwrap_or_default();
+        let (tests, writes) = count(place);
+        tests >= 2
+            && match place {
+                (_, None) => writes == 1,
+                (owner, Some(_)) => writes == 0 && count(&(owner.clone(), None)).1 <= 1,
+            }
     }
 
     fn write(&mut self, target: &Pattern) {
         match target {
-            Pattern::Name(name) => self.0.entry(name.clone()).or_default().1 += 1,
+            Pattern::Name(name) => self.0.entry((name.clone(), None)).or_default().1 += 1,
+            Pattern::Place(place) => {
+                place_of(place).into_iter().for_each(|it| self.0.entry(it).or_default().1 += 1)
+            }
             Pattern::Sequence { items, .. } => items.iter().for_each(|item| self.write(item)),
             Pattern::Record { fields, .. } => fields.iter().for_each(|(_, it)| self.write(it)),
             Pattern::Default(inner, _) => self.write(inner),
-            Pattern::Place(_) | Pattern::Ignore => {}
+            Pattern::Ignore => {}
         }
     }
 }
@@ -65,16 +83,28 @@ impl Visitor<'_> for Uses {
     }
 }
 
-/// Visits the variables whose truth follows from a condition's.
-fn implied(condition: &Expr, truth: bool, visit: &mut impl FnMut(&Name, bool)) {
+fn place_of(expr: &Expr) -> Option<Place> {
+    match &expr.kind {
+        ExprKind::Name(name) => Some((name.clone(), None)),
+        ExprKind::Member(owner, member)
+            if let ExprKind::Name(name) = &owner.kind
+                && &**member != "length" =>
+        {
+            Some((name.clone(), Some(member.clone())))
+        }
+        _ => None,
+    }
+}
+
+/// Visits the places whose truth follows from a condition's.
+fn implied(condition: &Expr, truth: bool, visit: &mut impl FnMut(&Place, bool)) {
     match (&condition.kind, truth) {
-        (ExprKind::Name(name), _) => visit(name, truth),
         (ExprKind::Unary(UnaryOp::Not, inner), _) => implied(inner, !truth, visit),
         (ExprKind::Binary(BinaryOp::And, parts), true)
         | (ExprKind::Binary(BinaryOp::Or, parts), false) => {
             parts.iter().for_each(|part| implied(part, truth, visit))
         }
-        _ => {}
+        _ => place_of(condition).iter().for_each(|place| visit(place, truth)),
     }
 }
 
@@ -82,8 +112,8 @@ impl Machine<'_> {
     pub(super) fn noting_flags(&mut self, condition: &Expr, mut split: Split) -> Split {
         if let (Phase::Tracing, Some(yes), Some(no)) = (self.phase, &mut split.yes, &mut split.no) {
             for (facts, way) in [(yes, true), (no, false)] {
-                implied(condition, way, &mut |name, truth| {
-                    if let Some(flag) = self.flag_named(name) {
+                implied(condition, way, &mut |place, truth| {
+                    if let Some(flag) = self.flag_at(place) {
                         *facts = facts.and(&PathFacts::choosing(Choice::Flag(flag, truth)));
                     }
                 });
@@ -93,7 +123,7 @@ impl Machine<'_> {
     }
 
     /// The same in every run, so that a summary that holds it can be reused.
-    fn flag_named(&mut self, name: &Name) -> Option<u64> {
+    fn flag_at(&mut self, place: &Place) -> Option<u64> {
         let frame = self.frames.last()?;
         let code = &frame.function.code;
         let uses = self.memo.flags.0.entry(Arc::as_ptr(code)).or_insert_with(|| {
@@ -101,10 +131,14 @@ impl Machine<'_> {
             uses.function(code);
             uses
         });
-        let (2.., 1) = uses.0.get(name)? else { return None };
-        // Whether a collection is empty can change while its variable stays the same.
-        let (_, value) = self.find_variable(name)?;
-        let can_change = value.alternatives().any(|it| matches!(it, Value::Obj(_)));
-        (!can_change).then(|| FxBuildHasher.hash_one((frame.site, code.span, name)))
+        if !uses.is_flag(place) {
+            return None;
+        }
+        // In Python a collection's truth can change while its variable stays the same.
+        let (_, value) = self.find_variable(&place.0)?;
+        let may_be_collection =
+            place.1.is_some() || value.alternatives().any(|it| it.as_obj().is_some());
+        (!self.is(Family::Python) || !may_be_collection)
+            .then(|| FxBuildHasher.hash_one((frame.site, code.span, place)))
     }
 }
