@@ -88,6 +88,8 @@ pub struct Item {
     pub inferred: bool,
     /// What decides whether it is listed at all.
     pub listed_when: Vec<Origin>,
+    /// The setting without which it is not registered.
+    pub enabled_by: Option<String>,
     pub flows: Vec<Flow>,
     pub effects: Vec<Effect>,
     /// The constant text of its results and errors.
@@ -305,6 +307,10 @@ pub struct Flow {
     pub with_credentials: bool,
     /// Exploiting it takes a further precondition, such as a link inside the root.
     pub is_limited: bool,
+    /// What it runs, it runs in a container.
+    pub is_isolated: bool,
+    /// The input was parsed or planned as a query on the way, which a check may rest on.
+    pub was_inspected: bool,
     /// The setting that must be changed for the input to get here unguarded.
     pub setting: Option<String>,
     /// The setting that turns its guard off.

@@ -56,6 +56,18 @@ pub struct Finding {
     pub fix: Option<String>,
     pub condition: Option<String>,
     pub patch: Option<Patch>,
+    pub cause: Option<Cause>,
+    /// Those that must be set for it to be reached.
+    pub settings: Vec<String>,
+}
+
+/// A check that is missing or faulty. The findings that share one are told together.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    /// What it should keep, such as "paths inside a folder".
+    pub aim: &'static str,
+    /// `None` when there is no check at all.
+    pub check: Option<Span>,
 }
 
 /// A mechanical fix.
@@ -90,6 +102,8 @@ impl Finding {
             fix: None,
             condition: None,
             patch: None,
+            cause: None,
+            settings: Vec::new(),
         }
     }
 }

@@ -6,7 +6,7 @@ use minijinja::{AutoEscape, HtmlEscape, Value};
 use serde::Serialize;
 
 use super::picture::Picture;
-use super::{defuse, template};
+use super::{defuse, outline, template};
 use crate::error::Error;
 use crate::review::Review;
 
@@ -17,6 +17,7 @@ const STYLE: &str = include_str!("../../templates/report.css");
 #[derive(Serialize)]
 struct Extra<'a> {
     picture: Picture,
+    flaws: Vec<outline::Flaw<'a>>,
     /// The tools that have a finding. Selectors use their positions, never their names.
     filter_tools: Vec<&'a str>,
 }
@@ -40,7 +41,9 @@ pub fn page(review: &Review) -> Result<String, Error> {
     let tools = Vec::from_iter(tools.collect::<BTreeSet<_>>());
     let names: Vec<String> = tools.iter().map(ToString::to_string).collect();
     environment.add_filter("position", move |name: String| names.partition_point(|it| *it < name));
-    let extra = Extra { picture: Picture::of(review), filter_tools: tools };
+    let flaws =
+        outline::groups(&review.findings, true).into_iter().flat_map(|it| it.flaws).collect();
+    let extra = Extra { picture: Picture::of(review), flaws, filter_tools: tools };
     let text = environment.render_named_str("page", PAGE, template::context(review, extra))?;
     Ok(text.split_inclusive('\n').map(defuse).collect())
 }

@@ -95,7 +95,15 @@ pub fn findings_line(review: &Review) -> String {
     let aside = [(review.known.len(), "known from before"), (review.accepted.len(), "accepted")];
     let aside = aside.iter().filter(|(count, _)| *count > 0);
     let aside: String = aside.map(|(count, why)| format!("; {count} {why}")).collect();
-    format!("Open findings: {}{aside}.", tally(&review.findings))
+    let deciding: Vec<_> = review.findings.iter().filter(|it| it.decides()).collect();
+    let causes = deciding.iter().filter(|it| it.told_as() == it.id).count();
+    let causes = match deciding.len() {
+        all if all > causes => {
+            format!(" The {all} that bear on the decision have {}.", count(causes, "cause"))
+        }
+        _ => String::new(),
+    };
+    format!("Open findings: {}{aside}.{causes}", tally(&review.findings))
 }
 
 /// Minor findings are not counted, since nearly every server has one with a patch.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
+use super::groups;
 use super::inert::{Inert, Scrubber};
 use super::model::{Excerpt, Finding, Place, Server, Status, Step};
 use super::patch::Patch;
@@ -49,6 +50,7 @@ fn word(
         status: if raw.missing_link.is_some() { Status::Candidate } else { Status::Confirmed },
         by_design: raw.by_design,
         server: raw.server,
+        cause: raw.cause.as_ref().map(|cause| groups::describe(cause, scrubber)),
         excerpt: scrubber.excerpt(raw.span),
         trace: (raw.trace.iter())
             .map(|step| Step {
@@ -58,6 +60,7 @@ fn word(
             })
             .collect(),
         evidence: scrubber.all(&raw.evidence),
+        settings: scrubber.all(&raw.settings),
         missing_link: raw.missing_link.as_deref().map(|link| scrubber.text(link)),
         impact: scrubber.text(raw.impact.as_ref().unwrap_or(&rule.impact)),
         fix: scrubber.text(raw.fix.as_ref().unwrap_or(&rule.fix)),
@@ -80,6 +83,8 @@ impl Finding {
         tools.dedup();
         Self {
             id: String::new(),
+            group: None,
+            cause: None,
             rule: rule.id.clone(),
             definition: rule,
             title,
@@ -94,6 +99,7 @@ impl Finding {
             trace: Vec::new(),
             evidence: Vec::new(),
             missing_link: None,
+            settings: Vec::new(),
             impact: Inert::default(),
             fix: Inert::default(),
             patch: None,

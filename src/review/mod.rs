@@ -8,6 +8,7 @@ mod diff;
 mod disclosure;
 mod findings;
 mod gate;
+mod groups;
 mod inert;
 mod model;
 mod patch;

@@ -212,6 +212,10 @@ pub struct Excerpt {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub id: String,
+    /// The id of the first finding with the same cause, if there are several.
+    pub group: Option<String>,
+    /// The missing or faulty check, where one check can mend many places.
+    pub cause: Option<Inert>,
     pub rule: String,
     #[serde(skip)]
     pub definition: &'static Rule,
@@ -229,6 +233,9 @@ pub struct Finding {
     pub trace: Vec<Step>,
     pub evidence: Vec<Inert>,
     pub missing_link: Option<Inert>,
+    /// Those that must be set for it to be reached; `Windows` stands for that platform.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<Inert>,
     pub impact: Inert,
     pub fix: Inert,
     pub patch: Option<super::Patch>,

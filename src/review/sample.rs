@@ -171,6 +171,8 @@ impl Sample {
                 with_credentials: false,
                 follows_redirects: false,
                 is_limited: false,
+                is_isolated: false,
+                was_inspected: false,
                 off_switch: None,
                 setting: None,
             }],

@@ -30,6 +30,9 @@ impl Review {
                 (None, false) => self.findings.push(finding),
             }
         }
+        for list in [&mut self.findings, &mut self.known, &mut self.accepted] {
+            super::groups::assign(list);
+        }
         for gap in &mut self.gaps {
             gap.blocking &= &*gap.path == "." || !is_excluded(&gap.path, options);
         }

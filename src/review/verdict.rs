@@ -58,7 +58,8 @@ fn actions<'a>(review: &Review, findings: impl Iterator<Item = &'a Finding>) -> 
         .into_iter()
         .map(|(action, findings)| {
             let tools = tool_list(review, findings.iter().flat_map(|finding| &finding.tools));
-            let ids = abridged(findings.iter().map(|finding| finding.id.clone()).collect(), 4);
+            let ids: IndexSet<_> = findings.iter().map(|finding| finding.told_as()).collect();
+            let ids = abridged(ids.into_iter().map(str::to_owned).collect(), 4);
             format!("{} ({ids}).", action.trim_end_matches('.').replace("{tools}", &tools))
         })
         .collect()

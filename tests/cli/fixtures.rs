@@ -69,6 +69,8 @@ struct Expectations {
     names: BTreeMap<String, BTreeSet<String>>,
     descriptions: Vec<String>,
     gaps: Vec<String>,
+    /// Words, and whether some finding must say them or none may.
+    sayings: Vec<(String, bool)>,
     decision: Option<String>,
     no_server: bool,
     strict_rules: BTreeSet<String>,
@@ -116,6 +118,8 @@ impl Expectations {
             }
             "expect-description" => self.descriptions.push(value.into()),
             "expect-gap" => self.gaps.push(value.into()),
+            "expect-says" => self.sayings.push((value.into(), true)),
+            "expect-never-says" => self.sayings.push((value.into(), false)),
             "expect-decision" => self.decision = Some(value.into()),
             "expect-no-server" => self.no_server = true,
             "checks" => self.strict_rules.extend(words),
@@ -153,6 +157,16 @@ impl Expectations {
             .collect();
         for words in self.gaps.iter().filter(|words| !gaps.iter().any(|gap| gap.contains(*words))) {
             problems.push(format!("no gap says `{words}`; there are {gaps:?}"));
+        }
+        let said: Vec<_> = (list(&report["findings"]).iter())
+            .flat_map(|it| list(&it["evidence"]).iter().chain([&it["title"], &it["missing_link"]]))
+            .map(text)
+            .collect();
+        for (words, is_wanted) in &self.sayings {
+            if said.iter().any(|sentence| sentence.contains(words)) != *is_wanted {
+                problems
+                    .push(format!("`{words}` is wanted: {is_wanted}; the findings say {said:?}"));
+            }
         }
         let decision = text(&report["verdict"]["decision"]);
         if self.decision.as_ref().is_some_and(|expected| expected != decision) {
@@ -261,9 +275,14 @@ fn the_harness_notices_what_differs() {
     assert_eq!(problems("get(url)"), 1);
     assert_eq!(problems("get(url)  # expect: ssrf candidate"), 2);
     assert_eq!(problems("get(url)  # expect: ssrf confirmed by-design"), 2);
-    for wrong in
-        ["checks: path-race", "expect-tools: a", "expect-guard", "expect-gap: x", "expect-tool: a"]
-    {
+    for wrong in [
+        "checks: path-race",
+        "expect-tools: a",
+        "expect-guard",
+        "expect-gap: x",
+        "expect-says: x",
+        "expect-tool: a",
+    ] {
         assert_eq!(problems(&format!("# expect: ssrf confirmed\n# {wrong}")), 1, "{wrong}");
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod common;
 mod docs;
 mod fixtures;
+mod groups;
 mod hostile;
 mod patches;
 mod project;

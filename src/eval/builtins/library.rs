@@ -163,7 +163,10 @@ impl Machine<'_> {
         if let Some(result) = self.apply_http_roles(&models, &call)? {
             return Ok(result);
         }
-        if models.iter().all(|model| model.http.is_some()) {
+        if models.iter().any(|model| model.parses_query) {
+            self.note_inspected(&args.at(0));
+        }
+        if models.iter().all(|model| model.http.is_some() || model.parses_query) {
             return self.call_unmodelled(&call);
         }
         if !models.iter().any(|model| model.is_harmless()) {

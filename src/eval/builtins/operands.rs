@@ -9,7 +9,10 @@ impl Machine<'_> {
     pub fn select(&mut self, selector: Option<&Selector>, call: &Call) -> Option<Value> {
         selector?.0.iter().find_map(|(head, fields)| {
             let start = self.select_head(head, call.callee, call.args)?;
-            let value = fields.iter().fold(start, |value, field| self.field(&value, field));
+            let value = fields.iter().fold(start, |value, field| match field.as_str() {
+                "*" if !value.is_nil() => self.any_element(&value.non_nil()),
+                _ => self.field(&value, field),
+            });
             (!value.is_nil()).then_some(value)
         })
     }

@@ -299,7 +299,10 @@ impl Known {
                 |own: &[&Mark], side: &Self, rest: &Self| !own.is_empty() || side.exceeds(rest);
             if covered(&mine, self, other) && covered(&theirs, other, self) {
                 let all = || mine.iter().chain(&theirs).copied();
-                marks.extend(all().filter(|mark| !all().any(|m| m.cancels(mark))).cloned());
+                let is_idle =
+                    |mark: &Mark| other.went_around(mark, self) || self.went_around(mark, other);
+                let stands = |mark: &&Mark| !all().any(|m| m.cancels(mark)) && !is_idle(mark);
+                marks.extend(all().filter(stands).cloned());
             }
         }
         marks.truncate(MAX_MARKS);
@@ -311,6 +314,15 @@ impl Known {
             marks: marks.into(),
             guard: self.guard.or(other.guard),
         }
+    }
+
+    /// Whether this path took the other outcome of the test that marked `marked`, and met no
+    /// better check after it. Such a test refuses nothing.
+    fn went_around(&self, mark: &Mark, marked: &Self) -> bool {
+        let has_opposite = || self.marks.iter().any(|own| own.span == mark.span);
+        matches!(mark.kind, MarkKind::Weak(_))
+            && !self.marks.contains(mark)
+            && (self.guard == Some(mark.span) || has_opposite() && !self.exceeds(marked))
     }
 
     fn escaped_or_absent(&self, other: &Self, mine: Chars, theirs: Chars) -> Chars {

@@ -136,6 +136,11 @@ impl PathFacts {
         self.chosen().iter().filter_map(Chosen::setting)
     }
 
+    /// The newest of the settings that the operator knows by name.
+    pub fn last_setting(&self) -> Option<&Rc<str>> {
+        self.settings().filter(|name| !name.starts_with('%')).last()
+    }
+
     pub fn is_default(&self) -> bool {
         self.settings().next().is_none()
     }

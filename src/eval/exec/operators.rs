@@ -182,7 +182,12 @@ impl Machine<'_> {
                     .map(|element| element.optional(group, &PathFacts::default()));
                 self.list(kept.collect())
             }
-            (BinaryOp::BitOr, ..) if !self.is(Family::Go) && !matches!(left, Value::Num(_)) => {
+            (BinaryOp::BitOr, ..)
+                if !self.is(Family::Go) && !matches!(left, Value::Num(_))
+                    || left
+                        .alternatives()
+                        .all(|flag| flag.as_lib().is_some_and(|it| it.content.is_none())) =>
+            {
                 Value::any_of([left.clone(), right.clone()])
             }
             _ => self.number_from(&[left.clone(), right.clone()], span),

@@ -104,6 +104,12 @@ impl Machine<'_> {
             (Value::Input(input), _, Some(_)) if input.known.has(Traits::STRING) => {
                 Value::Bool(false)
             }
+            // Only the program can make an instance of a class that escapes its content.
+            (Value::Input(_), Value::Lib(class), None)
+                if self.apis.models(class.api).iter().any(|model| model.clears.is_some()) =>
+            {
+                Value::Bool(false)
+            }
             _ if builtin.is_none()
                 && value.inputs().iter().any(|input| input.node.derives_by(Link::Opaque)) =>
             {

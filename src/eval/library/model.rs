@@ -95,6 +95,16 @@ pub struct Model {
     /// Requests through what is reached from here may leave from another machine.
     #[serde(default)]
     pub remote: bool,
+    /// The process runs in a container.
+    #[serde(default)]
+    pub isolated: bool,
+    /// The connection that it opens takes one statement at a time, unless this option is set.
+    pub stacks_if: Option<Selector>,
+    /// With a value in this list the query is prepared, and so is one statement.
+    pub prepared_by: Option<Selector>,
+    /// It parses a query, as a check would. Such a row has no other role.
+    #[serde(default)]
+    pub parses_query: bool,
 
     /// It constructs a server of this SDK.
     pub server: Option<String>,
@@ -148,6 +158,8 @@ pub enum SinkKind {
     /// A document store's filter, where an object can hold operators.
     Filter,
     Code,
+    /// A template that can call only what its engine was configured with, or the methods of `rest`.
+    Template,
     Deserialize,
     Regex,
     /// Feeds a process, which may be an interpreter.

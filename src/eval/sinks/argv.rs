@@ -2,12 +2,13 @@
 
 use super::Sink;
 use super::flows::Judgement;
-use super::programs::{Program, program, program_name};
+use super::options::{Before, as_option};
+use super::programs::{Program, ends_options, program, program_name};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
 use crate::eval::library::{Clears, Family, Model, SinkKind};
 use crate::eval::machine::Machine;
-use crate::facts::{Hazard, Text};
+use crate::facts::{EffectKind, Hazard, Text};
 use crate::ir::Name;
 
 impl Machine<'_> {
@@ -138,6 +139,8 @@ impl Machine<'_> {
             .chain(&allowed)
             .find(|name| program(name).is_some())
             .unwrap_or(&texts[start]);
+        let is_isolated = sink.is_isolated || program(name).is_some_and(|known| known.isolates);
+        let sink = &Sink { is_isolated, ..*sink };
         for (at, element) in argv
             .iter()
             .enumerate()
@@ -149,6 +152,7 @@ impl Machine<'_> {
                     || other.presence == element.presence
                     || element.presence == Presence::Many && other.value.as_str() == Some("--")
             };
+            let arguments = texts.get(start + 1..at).unwrap_or_default();
             let previous = (at > start).then(|| &argv[at - 1]);
             let option = previous.filter(|previous| {
                 previous.presence != Presence::Many || element.presence != Presence::Many
@@ -156,7 +160,7 @@ impl Machine<'_> {
             let interpreter =
                 option.and_then(|option| self.interpreter(&argv[start..at], &option.value));
             if let Some(known) = program(name).filter(|_| at > start)
-                && let Some(offset) = known.script_start(&texts[start + 1..at])
+                && let Some(offset) = known.script_start(arguments)
             {
                 let words = self.list(argv[start + 1 + offset..=at].to_vec());
                 let script = self.joined(&words, &Value::str(" "), sink.span);
@@ -176,9 +180,12 @@ impl Machine<'_> {
                             && texts[at - 1].starts_with('-')
                             && !texts[at - 1].contains('=')
                     };
-                    let after_option = previous
-                        .filter(is_paired)
-                        .map(|previous| (texts[at - 1].as_str(), !previous.is_sure()));
+                    let before = match previous.filter(is_paired) {
+                        _ if after_dashes => Before::NoOptions,
+                        Some(option) if !option.is_sure() => Before::NoOptions,
+                        Some(_) => Before::Option(arguments),
+                        None => Before::Other,
+                    };
                     // After its script, an interpreter passes the words on.
                     let has_script = program(name).is_some_and(|known| known.runs_files())
                         && (start + 1..at).any(|earlier| {
@@ -189,20 +196,34 @@ impl Machine<'_> {
                         let is_absolute = known.has(Traits::ANCHORED)
                             && !known.has(Traits::FROM_ROOT)
                             || known.has(Traits::CONFINED | Traits::NORMALISED);
-                        (place.before.trim_start_matches('-').is_empty() && !is_absolute).then(
-                            || {
-                                as_option(
-                                    name,
-                                    after_dashes,
-                                    after_option.filter(|_| place.before.is_empty()),
-                                    known,
-                                )
-                            },
-                        )?
+                        let before = match place.before.is_empty() || after_dashes {
+                            true => before,
+                            false => Before::Other,
+                        };
+                        (place.before.trim_start_matches('-').is_empty() && !is_absolute)
+                            .then(|| as_option(name, before, place, known))?
                     });
+                    if !element.is_repeated() {
+                        self.judge_destination(name, arguments, &element.value, sink);
+                    }
                 }
             }
         }
+    }
+
+    /// Judges a word as a path, if the program writes to it.
+    pub(super) fn judge_destination(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        word: &Value,
+        sink: &Sink,
+    ) {
+        let Some(command) = program(name).and_then(|known| known.writes_next(arguments)) else {
+            return;
+        };
+        let api = format!("{} {command}", program_name(name));
+        self.judge_path(word, &Sink { effect: EffectKind::FileWrite, api: &api, ..*sink });
     }
 
     /// The language of a script that follows this option, and a doubt if the program is not known.
@@ -232,44 +253,4 @@ impl Machine<'_> {
             Some("the program that is given `-c` was not worked out, and may not be a shell"),
         ))
     }
-}
-
-pub(super) fn ends_options(word: &str) -> bool {
-    matches!(word, "--" | "--end-of-options")
-}
-
-/// Judges input that starts a word. `after_option` is the option before it, and whether the two
-/// are added together, which shows that it is that option's value.
-pub(super) fn as_option(
-    name: &str,
-    after_dashes: bool,
-    after_option: Option<(&str, bool)>,
-    known: &Known,
-) -> Option<Judgement> {
-    let about = program(name);
-    let is_switch = |option: &str| {
-        about.is_some_and(|about| about.switches.iter().any(|switch| switch == option))
-    };
-    if after_dashes
-        || about.is_some_and(|about| about.is_harmless)
-        || after_option.is_some_and(|(option, is_pair)| is_pair || !is_switch(option))
-    {
-        return None;
-    }
-    let is_dangerous = about.is_some_and(|about| about.has_dangerous_options);
-    let judgement = if known.has(Traits::NO_LEADING_DASH) {
-        Judgement::safe("it cannot start with a dash")
-    } else if is_dangerous {
-        Judgement::default()
-    } else {
-        Judgement {
-            is_limited: true,
-            ..Judgement::doubtful("whether the program has an option that does harm is not known")
-        }
-    };
-    Some(Judgement {
-        dialect: Some(program_name(name).to_owned())
-            .filter(|name| !name.contains(Text::HOLE) && !name.is_empty()),
-        ..judgement
-    })
 }

@@ -28,6 +28,8 @@ pub struct Observed {
     pub errors: Vec<Text>,
     /// The inputs that were somewhere checked for containment with their links resolved.
     pub checked_as_resolved: FxHashSet<Origin>,
+    /// The inputs that were parsed or planned as a query, without being run.
+    pub inspected: FxHashSet<Origin>,
     /// The functions that were made by this run and called.
     pub entered: FxHashSet<*const Function>,
     /// The inputs that had any use beyond being logged.

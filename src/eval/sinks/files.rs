@@ -94,9 +94,9 @@ fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement {
     } else if is_single_name {
         limited("it leaves backslashes, which on Windows form drive, UNC and parent paths")
     } else if known.has(Traits::NO_PARENT) {
-        Judgement::weak("it refuses `..`, but an absolute path passes")
+        Judgement::weak("it refuses only `..`, and an absolute path passes")
     } else if known.has(Traits::RELATIVE) {
-        Judgement::weak("it refuses an absolute path, but `..` passes")
+        Judgement::weak("it refuses only an absolute path, and `..` passes")
     } else {
         Judgement::default()
     };

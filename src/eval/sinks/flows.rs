@@ -1,5 +1,6 @@
 //! Turns a judged input at a sink into a flow, with its verdict and its trace.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use super::traces::JudgedFlow;
@@ -100,8 +101,8 @@ impl Machine<'_> {
             .chain(marks.iter().filter_map(|mark| weakness(mark)))
             .take(3)
             .collect();
-        let chosen_by =
-            place.when.settings().chain(self.facts.settings()).find(|name| !name.starts_with('%'));
+        // The setting that was tested last is the one that stands nearest to the sink.
+        let chosen_by = place.when.last_setting().or_else(|| self.facts.last_setting());
         let flow = Flow {
             hazard,
             effect: sink.effect,
@@ -115,6 +116,8 @@ impl Machine<'_> {
             whole: judgement.whole,
             with_credentials: judgement.with_credentials,
             is_limited: judgement.is_limited,
+            is_isolated: sink.is_isolated,
+            was_inspected: false,
             follows_redirects: judgement.follows_redirects,
             off_switch: marks.iter().find_map(|mark| {
                 if let MarkKind::Switch(name) = &mark.kind { Some(name.to_string()) } else { None }
@@ -158,7 +161,8 @@ impl Machine<'_> {
             }
         }
         let off_switch = switch.or(flow.off_switch.clone());
-        let flow = Flow { trace: judged.trace(), off_switch, ..flow.clone() };
+        let was_inspected = self.observed.inspected.contains(&flow.source);
+        let flow = Flow { trace: judged.trace(), off_switch, was_inspected, ..flow.clone() };
         self.observed.sinks_judged += 1;
         match twin {
             Some(at) => self.observed.flows[at] = flow,
@@ -230,11 +234,12 @@ fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
     open.setting.clone().filter(|_| is_switch)
 }
 
-fn rank(flow: &Flow) -> (u8, bool, bool) {
+/// A check that another way to the sink goes around is not on the path.
+fn rank(flow: &Flow) -> (u8, bool, bool, Reverse<usize>) {
     let certainty = match flow.verdict {
         Verdict::Guarded(_) => 0,
         Verdict::Doubtful(_) => 1,
         Verdict::Open => 2,
     };
-    (certainty, !flow.is_limited, flow.setting.is_none())
+    (certainty, !flow.is_limited, flow.setting.is_none(), Reverse(flow.weak_guards.len()))
 }

@@ -14,7 +14,7 @@ impl Machine<'_> {
     pub(super) fn judge_script(&mut self, script: &Value, language: Option<&str>, sink: &Sink) {
         match language {
             Some("shell") => self.judge_shell(script, sink, None),
-            Some("SQL") => self.judge_query(script, "SQL", sink, None),
+            Some("SQL") => self.judge_query(script, "SQL", false, sink, None),
             _ => self.judge_code(script, language, sink),
         }
     }
@@ -63,7 +63,7 @@ impl Machine<'_> {
         let (mut words, _) = last_command(&line.sketch());
         words.retain(|word| !word.is_empty());
         let Some((about, arguments)) = interpreter(&words) else { return };
-        let Some(language) = about.language.as_deref() else { return };
+        let Some(language) = about.input_language() else { return };
         self.summaries.spoil();
         let has_script =
             (0..arguments.len()).take(MAX_WORDS).any(|at| about.expects_script(&arguments[..at]));

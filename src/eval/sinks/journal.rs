@@ -21,6 +21,7 @@ pub enum Sighting {
     Entered(*const Function),
     Program(Span, Name),
     CheckedAsResolved(Origin),
+    Inspected(Origin),
     ResolvedHost(Rc<Node>),
     /// A file's path, and content that holds input.
     Written(Value, Value),
@@ -106,6 +107,7 @@ impl Machine<'_> {
             Sighting::CheckedAsResolved(origin) => {
                 observed.checked_as_resolved.insert(origin.clone());
             }
+            Sighting::Inspected(origin) => drop(observed.inspected.insert(origin.clone())),
             Sighting::ResolvedHost(host) => {
                 observed.resolved_hosts.extend(host.lineage().map(|node| node.id))
             }

@@ -8,10 +8,13 @@ mod flows;
 mod hooks;
 mod interpreters;
 mod journal;
+mod options;
 mod programs;
 mod requests;
 mod scripts;
 mod shell;
+mod statements;
+mod templates;
 mod traces;
 
 pub use effects::{Observed, sorted};
@@ -31,6 +34,8 @@ pub struct Sink<'s> {
     pub effect: EffectKind,
     pub api: &'s str,
     pub span: Span,
+    /// What it runs, it runs in a container.
+    pub is_isolated: bool,
 }
 
 impl Machine<'_> {
@@ -45,7 +50,7 @@ impl Machine<'_> {
         let mode = self.select(model.mode.as_ref(), call).unwrap_or_default();
         let effect = self.effect_of(kind, &mode);
         let api = self.apis.display(call.callee.api);
-        let sink = Sink { effect, api: &api, span: call.span };
+        let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
         let exemption = self.select(model.unless.as_ref(), call);
         let is_off = model.only_if.is_some()
             && matches!(self.select(model.only_if.as_ref(), call), None | Some(Value::Bool(false)));
@@ -81,7 +86,12 @@ impl Machine<'_> {
                 target = self.make_request(&subject, model, call, &sink);
                 self.observed.guesses.truncate(guesses);
             }
-            SinkKind::Query => self.judge_query(&subject, dialect.unwrap_or("SQL"), &sink, None),
+            SinkKind::Query => {
+                let is_single = self.takes_one_statement(call);
+                self.judge_query(&subject, dialect.unwrap_or("SQL"), is_single, &sink, None)
+            }
+            SinkKind::Template if self.judge_template(&subject, model, call, &sink) => {}
+            SinkKind::Template => return None,
             SinkKind::Filter => self.judge_filter(&subject, dialect.unwrap_or("MongoDB"), &sink),
             SinkKind::Code => self.judge_code(&subject, dialect, &sink),
             SinkKind::Deserialize => self.judge_deserialization(&subject, &sink),
@@ -126,18 +136,28 @@ impl Machine<'_> {
             SinkKind::Delete => EffectKind::FileDelete,
             SinkKind::Request | SinkKind::Send => EffectKind::Network,
             SinkKind::Query | SinkKind::Filter => EffectKind::Database,
-            SinkKind::Code | SinkKind::Deserialize | SinkKind::Regex => EffectKind::Code,
+            SinkKind::Code | SinkKind::Template | SinkKind::Deserialize | SinkKind::Regex => {
+                EffectKind::Code
+            }
             SinkKind::Log => EffectKind::Log,
             SinkKind::Stdout => EffectKind::Stdout,
         }
     }
 
+    /// Flags that are joined with `|` are alternatives of one value, and any of them can ask to write.
     fn opens_for_writing(&self, mode: &Value) -> bool {
-        match mode.by_default() {
-            Value::Str(letters) => letters.contains(['w', 'a', 'x', '+']),
-            Value::Lib(flag) => !self.apis.name(flag.api).contains("RDONLY"),
-            other => !other.is_nil(),
+        const WRITING: [&str; 5] = ["O_WRONLY", "O_RDWR", "O_CREAT", "O_TRUNC", "O_APPEND"];
+        if let Value::Str(letters) = mode.by_default() {
+            return letters.contains(['w', 'a', 'x', '+']);
         }
+        mode.alternatives().any(|flag| match flag {
+            Value::Lib(flag) => {
+                let name = self.apis.name(flag.api);
+                !name.starts_with("O_") || WRITING.iter().any(|own| name.starts_with(own))
+            }
+            Value::Num(bits) => *bits != 0.0,
+            other => !other.is_nil(),
+        })
     }
 
     /// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.

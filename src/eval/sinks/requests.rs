@@ -230,7 +230,7 @@ impl Machine<'_> {
             }
         } else if was_resolved && request.follows_redirects {
             Judgement::weak(
-                "the addresses are checked once, but redirects are followed without a check",
+                "it sees only the first host, and redirects are followed without a check",
             )
         } else if was_resolved {
             Judgement {

@@ -45,6 +45,14 @@ fn is_whole(place: &Occurrence) -> bool {
     place.is_last && place.before.trim().is_empty()
 }
 
+/// Only a statement can stand there, so the caller is meant to write one.
+fn is_subquery(place: &Occurrence) -> bool {
+    let opening = place.before.trim_end().strip_suffix('(');
+    let keyword = opening.and_then(|before| before.split_whitespace().next_back());
+    keyword.is_some_and(|word| ["from", "exists"].iter().any(|own| word.eq_ignore_ascii_case(own)))
+        && open_quote(&place.before, "'\"`", '\0').is_none()
+}
+
 const STATEMENTS: [(&str, &str); 9] = [
     ("select ", " from "),
     ("insert ", "into "),
@@ -80,6 +88,7 @@ impl Machine<'_> {
         &mut self,
         query: &Value,
         dialect: &str,
+        is_single: bool,
         sink: &Sink,
         doubt: Option<&str>,
     ) {
@@ -90,7 +99,8 @@ impl Machine<'_> {
             other => other.clone(),
         });
         // A driver prepares a statement that has a name, and then takes only one.
-        let is_prepared = sink.api.to_lowercase().contains("prepare")
+        let is_prepared = is_single
+            || sink.api.to_lowercase().contains("prepare")
             || ["name", "queryMode"].iter().any(|option| !self.field(query, option).is_nil());
         let setting = |words: &str| {
             self.observed
@@ -104,19 +114,29 @@ impl Machine<'_> {
         };
         let (transaction, pragma) = (setting("READ ONLY"), setting("QUERY ONLY"));
         for (place, mut known) in self.places(&text) {
+            // Cypher takes one statement, and only plans it after this word.
+            if dialect == "Cypher" && place.before.trim().eq_ignore_ascii_case("explain") {
+                self.note_inspected(&Value::Input(place.input.clone()));
+                continue;
+            }
             let mut judgement = in_query(&place, &known);
             let is_single_statement = known.absent.has(';') || pragma.is_some() || is_prepared;
+            let whole = is_whole(&place) || is_subquery(&place);
+            if whole {
+                // The verdict rests on the statements that this run has sent before.
+                self.summaries.spoil();
+            }
             match transaction.or(pragma) {
-                Some(span) if is_whole(&place) && is_single_statement => {
+                Some(span) if whole && is_single_statement => {
                     known.guard = Some(span);
                     judgement = Judgement::safe("the database runs it as one read-only statement");
                 }
-                Some(span) => known = known.and(&Known::weak(
+                Some(span) if !is_single_statement => known = known.and(&Known::weak(
                     "a read-only transaction can be ended by a further statement in the same text",
                     span,
                     None,
                 )),
-                None => {}
+                _ => {}
             }
             if doubt.is_none() || starts_like_sql(&place.before) {
                 let doubt = judgement.doubt.clone().or(doubt.map(str::to_owned));
@@ -125,12 +145,7 @@ impl Machine<'_> {
                     sink,
                     &place,
                     &known,
-                    Judgement {
-                        dialect: Some(dialect.into()),
-                        whole: is_whole(&place),
-                        doubt,
-                        ..judgement
-                    },
+                    Judgement { dialect: Some(dialect.into()), whole, doubt, ..judgement },
                 );
             }
         }
@@ -144,11 +159,12 @@ impl Machine<'_> {
                 queries.extend(is_built_query(text).then(|| text.clone()))
             });
         }
-        let sink = Sink { effect: EffectKind::Database, api, span };
+        let sink = Sink { effect: EffectKind::Database, api, span, is_isolated: false };
         for query in queries {
             self.judge_query(
                 &query,
                 "SQL",
+                false,
                 &sink,
                 Some("the text looks like SQL, but what receives it is not known to run it"),
             );
@@ -241,7 +257,7 @@ fn in_query(place: &Occurrence, known: &Known) -> Judgement {
             Judgement::safe("it cannot leave its quotes")
         }
         Some(quote) if known.escaped.has(quote) => {
-            Judgement::weak("the quote is escaped, but the backslash is not")
+            Judgement::weak("it escapes the quote and not the backslash")
         }
         Some(_) if !known.doubled.is_empty() => {
             Judgement::weak("the quote that is doubled is not the one around it")
@@ -264,13 +280,13 @@ fn in_query(place: &Occurrence, known: &Known) -> Judgement {
 fn in_script(place: &Occurrence, known: &Known) -> Judgement {
     match script_quote(&place.before) {
         _ if known.has(Traits::LEAVES_INNER_QUOTES) => Judgement::weak(
-            "the script is escaped as a whole, but the input can leave its quotes inside that script",
+            "the script is only escaped as a whole, and the input can leave its quotes inside that script",
         ),
         Some(quote) if stays_in(quote, known) => {
             Judgement::safe("it cannot leave its string literal")
         }
         Some(quote) if known.escaped.has(quote) => {
-            Judgement::weak("the quote is escaped, but the backslash is not")
+            Judgement::weak("it escapes the quote and not the backslash")
         }
         None if known.has(Traits::LITERAL) => Judgement::safe("it is encoded as a literal"),
         None if known.absent.covers(Chars::of("([=`\n"))

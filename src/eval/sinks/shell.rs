@@ -2,6 +2,8 @@
 
 use super::Sink;
 use super::flows::Judgement;
+use super::options::{Before, as_option};
+use super::programs::ends_options;
 use super::scripts::open_quote;
 use crate::eval::domain::{Chars, INPUT_MARKER, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
@@ -14,8 +16,7 @@ impl Machine<'_> {
         for (place, known) in self.places(command) {
             let judgement = in_shell(&place, &known);
             let is_safe = judgement.cleared.is_some() || known.has(Traits::CONSTANT);
-            let whole = place.is_last
-                && place.before.rsplit("&&").next().unwrap_or_default().trim().is_empty();
+            let whole = place.is_last && starts_command(&place.before);
             self.add_flow(
                 Hazard::Shell,
                 sink,
@@ -32,25 +33,27 @@ impl Machine<'_> {
             // Quoted or not, a whole word can still be an option.
             let before = place.before.trim_end_matches(['"', '\'']);
             let this_command = before.rsplit([';', '|', '&', '\n']).next().unwrap_or_default();
-            let words: Vec<&str> = this_command.split_whitespace().collect();
-            if is_safe
-                && before.ends_with(' ')
-                && let Some(program) = words.first()
-            {
-                let after_option =
-                    words.last().filter(|word| word.starts_with('-')).map(|word| (*word, false));
-                let judgement = super::argv::as_option(
-                    program,
-                    words.iter().any(|word| super::argv::ends_options(word)),
-                    after_option,
-                    &known,
-                );
-                judgement.into_iter().for_each(|judgement| {
-                    self.add_flow(Hazard::Option, sink, &place, &known, judgement)
-                });
+            if is_safe && before.ends_with(' ') {
+                let words: Vec<_> = this_command.split_whitespace().map(str::to_owned).collect();
+                self.judge_word(&words, &place, &known, sink);
             }
         }
         self.judge_upstream(command, Hazard::Shell, sink);
+    }
+
+    /// Judges input that starts a word after these, as their program reads it.
+    fn judge_word(&mut self, words: &[String], place: &Occurrence, known: &Known, sink: &Sink) {
+        let Some((program, arguments)) = words.split_first() else { return };
+        let before = match arguments.last() {
+            _ if arguments.iter().any(|word| ends_options(word)) => Before::NoOptions,
+            Some(word) if word.starts_with('-') => Before::Option(arguments),
+            _ => Before::Other,
+        };
+        if let Some(judgement) = as_option(program, before, place, known) {
+            self.add_flow(Hazard::Option, sink, place, known, judgement);
+        }
+        let word = Input { known: known.clone(), ..Input::clone(&place.input) };
+        self.judge_destination(program, arguments, &word.into(), sink);
     }
 
     /// Quoting does not stop the first word from choosing the program.
@@ -66,6 +69,13 @@ impl Machine<'_> {
         let judgement = Judgement { whole: place.is_last, ..Judgement::default() };
         self.add_flow(Hazard::Program, sink, place, &known, judgement);
     }
+}
+
+fn starts_command(before: &str) -> bool {
+    let before = before.trim_end();
+    before.is_empty()
+        || before.ends_with("&&")
+        || before.ends_with(';') && open_quote(before, "'\"", '\'').is_none()
 }
 
 fn in_shell(place: &Occurrence, known: &Known) -> Judgement {

@@ -156,6 +156,7 @@ impl<'p> Machine<'p> {
                     .filter_map(|choice| choice.origin().cloned())
                     .collect(),
             ),
+            enabled_by: self.facts.last_setting().map(|it| it.to_string()),
             uri: uri.clone(),
             ..Item::default()
         };

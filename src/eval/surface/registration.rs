@@ -364,6 +364,9 @@ impl<'p> Machine<'p> {
         };
         match entries.iter().position(is_twin) {
             Some(at) if quality(item) > quality(&entries[at].item) => entries[at] = entry,
+            Some(at) if item.enabled_by != entries[at].item.enabled_by => {
+                entries[at].item.enabled_by = None
+            }
             Some(_) => {}
             None => entries.push(entry),
         }

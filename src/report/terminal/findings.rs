@@ -10,6 +10,8 @@ use crate::review::{Excerpt, Finding, Patch, Place, Review, Step, abridged};
 
 /// How many flaws of one rule are shown in full unless `verbose`.
 const IN_FULL: usize = 3;
+/// How many kinds of place are listed under one cause.
+const TITLES_SHOWN: usize = 5;
 /// A longer run of calls in a trace is shown as one line unless `verbose`.
 const CALLS_SHOWN: usize = 2;
 
@@ -49,15 +51,15 @@ pub fn all(page: &mut Page, review: &Review, verbose: bool) {
 
 fn brief(flaw: &Flaw) -> String {
     let finding = flaw.finding;
-    let tools = match words::names(&finding.tools, 2) {
-        tools if tools.is_empty() || finding.title.contains(&tools) => String::new(),
+    let tools = match words::names(&flaw.tools, 2) {
+        tools if tools.is_empty() || flaw.title.contains(&tools) => String::new(),
         tools => format!(", in {tools}"),
     };
     let others = match flaw.repeats.len() {
         0 => String::new(),
         count => format!(" and {}", words::count(count, "other place")),
     };
-    format!("{}{tools} ({}{others})", finding.title, words::place(&finding.location))
+    format!("{}{tools} ({}{others})", flaw.title, words::place(&finding.location))
 }
 
 fn worth_checking(page: &mut Page, groups: &[Group]) {
@@ -78,11 +80,11 @@ fn minor_findings(page: &mut Page, groups: &[Group]) {
         page.heading("Minor findings and advice (--verbose shows them)");
     }
     for Group { flaws, .. } in groups {
-        let Some(Flaw { finding, .. }) = flaws.first() else { continue };
+        let Some(Flaw { finding, title, .. }) = flaws.first() else { continue };
         let count: usize = flaws.iter().map(|flaw| 1 + flaw.repeats.len()).sum();
         // A rule's title can sound graver than its minor findings are.
         let others = if flaws.len() > 1 { ", and the like" } else { "" };
-        let text = format!("{}: {}{others}", finding.rule, finding.title);
+        let text = format!("{}: {title}{others}", finding.rule);
         page.field(&format!("{count} {}", finding.severity), &text);
     }
 }
@@ -114,15 +116,11 @@ fn one(page: &mut Page, flaw: &Flaw, verbose: bool) {
         (colour(finding.severity), &format!("{} ", finding.severity)),
         (BOLD, &format!("{} {} ({status}{by_design})", finding.id, finding.rule)),
     );
-    page.hang((PLAIN, "  "), (BOLD, &finding.title));
+    page.hang((PLAIN, "  "), (BOLD, flaw.title));
     trace(page, finding, verbose);
-    if !flaw.repeats.is_empty() {
-        let places =
-            flaw.repeats.iter().map(|it| format!("{} ({})", words::place(&it.location), it.id));
-        page.field("Also at", &abridged(places.collect(), 4));
-    }
-    if !finding.tools.is_empty() {
-        page.field("Tools", &words::names(&finding.tools, if verbose { usize::MAX } else { 8 }));
+    other_places(page, flaw);
+    if !flaw.tools.is_empty() {
+        page.field("Tools", &words::names(&flaw.tools, if verbose { usize::MAX } else { 8 }));
     }
     for (at, evidence) in flaw.evidence.iter().enumerate() {
         page.field(if at == 0 { "Evidence" } else { "" }, &words::sentence(evidence));
@@ -131,12 +129,40 @@ fn one(page: &mut Page, flaw: &Flaw, verbose: bool) {
         page.field("Missing link", &words::sentence(link));
     }
     if flaw.impact_as.is_none() {
-        page.field("Impact", &finding.impact);
+        page.field("Impact", flaw.impact);
     }
-    page.field("Fix", &flaw.fix_as.map_or(finding.fix.to_string(), |id| format!("As for {id}.")));
+    page.field("Fix", &flaw.fix_as.map_or(flaw.fix.clone(), |id| format!("As for {id}.")));
     match flaw.patch_as {
         Some(id) => page.field("Patch", &format!("As for {id}.")),
         None => finding.patch.iter().for_each(|it| patch(page, it)),
+    }
+}
+
+fn needs(finding: &Finding) -> String {
+    finding.settings.iter().map(|setting| format!(", with `{setting}`")).collect()
+}
+
+fn other_places(page: &mut Page, flaw: &Flaw) {
+    let listed = |findings: &[&Finding], most| {
+        let places = findings
+            .iter()
+            .map(|it| format!("{} ({}{})", words::place(&it.location), it.id, needs(it)));
+        abridged(places.collect(), most)
+    };
+    if flaw.by_title.is_empty() {
+        if !flaw.repeats.is_empty() {
+            page.field("Also at", &listed(&flaw.repeats, 4));
+        }
+        return;
+    }
+    let (shown, rest) = flaw.by_title.split_at(flaw.by_title.len().min(TITLES_SHOWN));
+    let mut label = words::count(1 + flaw.repeats.len(), "place");
+    for (title, findings) in shown {
+        page.field(&std::mem::take(&mut label), &format!("{title}: {}", listed(findings, 1)));
+    }
+    if !rest.is_empty() {
+        let count: usize = rest.iter().map(|(_, findings)| findings.len()).sum();
+        page.field("", &format!("and {count} more (--verbose shows them)"));
     }
 }
 

@@ -129,7 +129,7 @@ fn reasons(page: &mut Page, review: &Review) {
             let doubt = if finding.missing_link.is_some() { ", a Candidate" } else { "" };
             page.hang(
                 (findings::colour(finding.severity), &format!("  {:<13}", finding.severity)),
-                (PLAIN, &format!("{} ({}{doubt}){more}", finding.title, finding.id)),
+                (PLAIN, &format!("{} ({}{doubt}){more}", flaw.title, finding.id)),
             );
         }
     }

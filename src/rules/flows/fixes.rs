@@ -96,15 +96,20 @@ impl Fix<'_> {
             let how = self.pick("", ", as `filter=\"data\"` does for `tarfile`", "");
             return format!("Refuse entries that would land outside the destination{how}.");
         }
-        if self.language == Language::Go {
+        // A program, whose name has its subcommand after a space, cannot be handed a root.
+        if self.language == Language::Go && !self.api_has(&[" "]) {
             return format!(
                 "Open the allowed folder with `os.OpenRoot`, and open {input} through that root \
                  instead of with `{}`.",
                 self.flow.api
             );
         }
-        let resolve = self.pick("`fs.realpath`", "`Path.resolve()`", "");
-        let test = self.pick("starts with `root + path.sep`", "`is_relative_to(root)`", "");
+        let resolve = self.pick("`fs.realpath`", "`Path.resolve()`", "`filepath.EvalSymlinks`");
+        let test = self.pick(
+            "starts with `root + path.sep`",
+            "`is_relative_to(root)`",
+            "starts with the root and a separator",
+        );
         format!("Resolve {input} with {resolve}, and refuse it unless the result {test}.")
     }
 

@@ -1,5 +1,6 @@
 //! Findings from input that reaches a sink. One flaw is one finding, which lists its tools.
 
+mod causes;
 mod fixes;
 mod promises;
 mod purpose;
@@ -8,7 +9,7 @@ mod wording;
 use indexmap::IndexMap;
 
 use super::Context;
-use crate::facts::{Flow, Hazard, Item, Server, Verdict, WINDOWS};
+use crate::facts::{EffectKind, Flow, Hazard, Item, Server, Verdict, WINDOWS};
 use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
 use crate::source::Span;
 
@@ -27,6 +28,8 @@ struct Reach<'a> {
     missing_link: Option<String>,
     by_design: bool,
     severity: Severity,
+    /// The setting without which no tool has this name.
+    enabled_by: Option<&'a str>,
 }
 
 fn rule_of(hazard: Hazard) -> &'static str {
@@ -58,23 +61,46 @@ fn severity_of(flow: &Flow, by_design: bool) -> Severity {
     if by_design || flow.is_limited { full.lowered() } else { full }
 }
 
-fn reach<'a>(item: &'a Item, flow: &'a Flow) -> Option<Reach<'a>> {
+fn reach<'a>(item: &'a Item, flow: &'a Flow, enabled_by: Option<&'a str>) -> Option<Reach<'a>> {
     let missing_link = match &flow.verdict {
         Verdict::Guarded(_) => return None,
         Verdict::Doubtful(link) => Some(link.clone()),
-        Verdict::Open => purpose::unseen_enforcement(item, flow),
+        Verdict::Open => purpose::doubt_about_limit(item, flow),
     };
     let by_design = purpose::is_by_design(item, flow);
-    Some(Reach { item, flow, missing_link, by_design, severity: severity_of(flow, by_design) })
+    Some(Reach {
+        item,
+        flow,
+        missing_link,
+        by_design,
+        severity: severity_of(flow, by_design),
+        enabled_by,
+    })
+}
+
+/// A setting that picks the transport, or one in a server whose every tool needs some, decides how
+/// the server starts and is no switch of a tool.
+fn setting_for<'a>(item: &'a Item, server: &Server) -> Option<&'a str> {
+    let setting = item.enabled_by.as_deref().filter(|_| !item.flows.is_empty())?;
+    let mut defaults = server.items.iter().filter(|it| it.enabled_by.is_none()).peekable();
+    let mut of_transports = server.transports.iter().filter_map(|it| it.setting.as_deref());
+    (!of_transports.any(|own| own.contains(setting))
+        && defaults.peek().is_some()
+        && defaults.all(|it| it.name != item.name))
+    .then_some(setting)
 }
 
 fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
     let mut groups: IndexMap<_, Vec<Reach>> = IndexMap::new();
     for item in &server.items {
+        let enabled_by = setting_for(item, server);
         let mut reaches: Vec<Reach> =
-            item.flows.iter().filter_map(|flow| reach(item, flow)).collect();
+            item.flows.iter().filter_map(|flow| reach(item, flow, enabled_by)).collect();
+        // A copy reads one path and writes another, and neither must hide the other.
+        let reads =
+            |flow: &Flow| flow.hazard == Hazard::Path && flow.effect == EffectKind::FileRead;
         // A tool is named once at a sink, by the surest of its inputs.
-        let key = |reach: &Reach| (rule_of(reach.flow.hazard), reach.flow.sink);
+        let key = |reach: &Reach| (rule_of(reach.flow.hazard), reach.flow.sink, reads(reach.flow));
         let confirmed: Vec<_> = reaches
             .iter()
             .filter(|reach| reach.missing_link.is_none())
@@ -94,21 +120,42 @@ fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
                 reach.flow.sink
             };
             groups
-                .entry((key(&reach).0, place, reach.missing_link.is_some(), reach.by_design))
+                .entry((
+                    key(&reach).0,
+                    place,
+                    reads(reach.flow),
+                    reach.missing_link.is_some(),
+                    reach.by_design,
+                ))
                 .or_default()
                 .push(reach);
         }
     }
-    groups.into_iter().filter_map(|((rule, ..), reaches)| finding(rule, &reaches, server))
+    let shown = groups.values().filter_map(|reaches| shown(reaches));
+    let checks = causes::Checks::on(shown.map(|reach| reach.flow));
+    groups
+        .into_iter()
+        .filter_map(move |((rule, ..), reaches)| finding(rule, &reaches, server, &checks))
 }
 
-fn finding(rule: &'static str, reaches: &[Reach], server: &Server) -> Option<Finding> {
-    let shown = reaches.iter().min_by_key(|reach| {
+fn shown<'r, 'a>(reaches: &'r [Reach<'a>]) -> Option<&'r Reach<'a>> {
+    reaches.iter().min_by_key(|reach| {
         (std::cmp::Reverse(reach.severity), reach.flow.setting.is_some(), reach.flow.trace.len())
-    })?;
+    })
+}
+
+fn finding(
+    rule: &'static str,
+    reaches: &[Reach],
+    server: &Server,
+    checks: &causes::Checks,
+) -> Option<Finding> {
+    let shown = shown(reaches)?;
     let mut tools: Vec<String> = reaches.iter().map(|reach| reach.item.name.clone()).collect();
     tools.sort();
     tools.dedup();
+    let mut settings = Vec::from_iter(shown.flow.setting.as_deref());
+    settings.extend(wording::registration(reaches).filter(|it| !settings.contains(it)));
     Some(Finding {
         tools,
         trace: shown.flow.trace.clone(),
@@ -116,6 +163,8 @@ fn finding(rule: &'static str, reaches: &[Reach], server: &Server) -> Option<Fin
         by_design: shown.by_design,
         evidence: wording::evidence(shown, reaches),
         impact: wording::impact(shown),
+        cause: checks.cause_of(shown.flow),
+        settings: settings.into_iter().map(str::to_owned).collect(),
         fix: fixes::fix(shown, server.language),
         ..Finding::new(rule, shown.severity, shown.flow.sink, wording::title(shown))
     })

@@ -1,8 +1,8 @@
 //! Whether running its input is what a tool says that it is for, and whether it claims a limit.
 
-use crate::facts::{EffectKind, Flow, Hazard, Item, Origin};
+use crate::facts::{EffectKind, Flow, Hazard, Item, Origin, Text, Verdict};
 
-const BOUNDARIES: [&str; 12] = [
+const BOUNDARIES: [&str; 11] = [
     "read only",
     "readonly",
     "only select",
@@ -13,13 +13,12 @@ const BOUNDARIES: [&str; 12] = [
     "allowlist",
     "whitelist",
     "allowed commands",
-    "sandbox",
     "restricted",
 ];
 
 /// The words of a tool's name and of the opening of its description, in lower case.
-fn stated(item: &Item) -> String {
-    let description = item.description.as_ref().map_or("", |text| &text.value);
+fn stated(item: &Item, description: Option<&Text>) -> String {
+    let description = description.map_or("", |text| &text.value);
     let mut text = String::from(" ");
     let mut previous = ' ';
     for c in item.name.chars().chain([' ']).chain(description.chars().take(400)) {
@@ -32,15 +31,34 @@ fn stated(item: &Item) -> String {
     text + " "
 }
 
+/// A limit is not claimed where the setting that opens the path also takes it out of the description.
 fn claims_boundary(item: &Item, flow: &Flow) -> bool {
-    let text = stated(item);
+    let is_its_setting = |origin: &Origin| match (origin, flow.setting.as_deref()) {
+        (Origin::Environment(name), Some(setting)) => name == setting,
+        (Origin::CommandLine, Some(setting)) => setting.starts_with('-'),
+        _ => false,
+    };
+    let varies = item.description.iter().flat_map(|text| &text.origins).any(is_its_setting);
+    claims_in(item.description.as_ref(), item, flow) && !(varies && can_drop_claim(item, flow))
+}
+
+fn can_drop_claim(item: &Item, flow: &Flow) -> bool {
+    let mut variants = item.description.iter().flat_map(|text| &text.variants);
+    variants.any(|variant| !claims_in(Some(variant), item, flow))
+}
+
+fn claims_in(description: Option<&Text>, item: &Item, flow: &Flow) -> bool {
+    let text = stated(item, description);
     let promises_reading = flow.hazard == Hazard::Query
         && item.annotations.read_only == Some(true)
         && flow.dialect.as_deref() == Some("SQL");
     let writes_too = flow.hazard == Hazard::Query
         && [" insert ", " update "].iter().any(|verb| text.contains(verb))
         && !text.contains(" only ");
-    promises_reading || !writes_too && BOUNDARIES.iter().any(|claim| text.contains(claim))
+    let lacks_sandbox = text.contains("sandbox") && !flow.is_isolated;
+    promises_reading
+        || lacks_sandbox
+        || !writes_too && BOUNDARIES.iter().any(|claim| text.contains(claim))
 }
 
 pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
@@ -65,7 +83,7 @@ pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
         Hazard::Regex => &["regex", "regexp", "regular", "pattern", "search", "grep"],
         _ => return false,
     };
-    let text = stated(item);
+    let text = stated(item, item.description.as_ref());
     let parameter = if let Origin::Argument(path) = &flow.source {
         path.rsplit('.').next().unwrap_or_default().to_lowercase()
     } else {
@@ -75,11 +93,33 @@ pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
         && flow.hazard != Hazard::Shell
         && nouns.contains(&parameter.as_str());
     let is_stated = is_named_so || nouns.iter().any(|noun| text.contains(&format!(" {noun} ")));
-    flow.whole && is_stated && flow.weak_guards.is_empty() && !claims_boundary(item, flow)
+    // A check stands for a limit, unless the tool says outright that it has none.
+    let is_unlimited =
+        flow.weak_guards.is_empty() || flow.hazard == Hazard::Query && text.contains(" arbitrary ");
+    flow.whole && is_stated && is_unlimited && !claims_boundary(item, flow)
+}
+
+/// Why it is not certain that a whole statement gets past the limit that the tool claims.
+pub fn doubt_about_limit(item: &Item, flow: &Flow) -> Option<String> {
+    if flow.hazard != Hazard::Query || !flow.whole {
+        return None;
+    }
+    let is_limited_twin = |other: &Flow| {
+        (other.hazard, &other.source) == (flow.hazard, &flow.source)
+            && matches!(other.verdict, Verdict::Guarded(_))
+    };
+    let may_be_other_mode = claims_boundary(item, flow)
+        && can_drop_claim(item, flow)
+        && item.flows.iter().any(is_limited_twin);
+    let link = "the limit is claimed only in some configurations, and whether this path is taken in those was not worked out";
+    let inspection = (flow.was_inspected && claims_boundary(item, flow)).then_some(
+        "the statement is parsed or planned first, and what is then refused was not worked out",
+    );
+    unseen_enforcement(item).or(inspection).or(may_be_other_mode.then_some(link)).map(str::to_owned)
 }
 
 /// A promise to be read-only can be kept by the connection or the account rather than by a check.
-pub fn unseen_enforcement(item: &Item, flow: &Flow) -> Option<String> {
+fn unseen_enforcement(item: &Item) -> Option<&'static str> {
     let options = item
         .effects
         .iter()
@@ -92,9 +132,9 @@ pub fn unseen_enforcement(item: &Item, flow: &Flow) -> Option<String> {
                 || ["mode=ro", "authorizer"].iter().any(|sign| option.contains(sign))
         });
     let link = "the connection is opened with a read-only option, and what that still allows was not worked out";
-    (flow.hazard == Hazard::Query && flow.whole && is_read_only).then(|| link.into())
+    is_read_only.then_some(link)
 }
 
 pub fn broken_promise(item: &Item, flow: &Flow) -> bool {
-    flow.whole && flow.weak_guards.is_empty() && claims_boundary(item, flow)
+    flow.whole && flow.weak_guards.is_empty() && !flow.was_inspected && claims_boundary(item, flow)
 }

@@ -7,7 +7,7 @@ use crate::facts::{EffectKind, Hazard, Origin, WINDOWS};
 
 pub fn source_name(origin: &Origin) -> String {
     match origin {
-        Origin::Argument(path) if path.is_empty() => "the arguments".into(),
+        Origin::Argument(path) if path.is_empty() => "an argument".into(),
         Origin::Argument(path) if path.starts_with("(archive entry)") => "an archive entry".into(),
         Origin::Argument(path) if path.starts_with('(') => {
             format!("the client's {}", path.replace(['(', ')'], ""))
@@ -70,11 +70,19 @@ pub fn title(reach: &Reach) -> String {
     }
 }
 
+/// The setting without which none of the tools exists.
+pub fn registration<'a>(all: &[Reach<'a>]) -> Option<&'a str> {
+    let setting = all.first()?.enabled_by?;
+    all.iter().all(|reach| reach.enabled_by == Some(setting)).then_some(setting)
+}
+
 pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
     let flow = shown.flow;
     let notes: IndexSet<_> = flow.weak_guards.iter().map(|guard| &guard.note).collect();
-    let mut evidence: Vec<String> =
-        notes.iter().map(|note| format!("A check is on the path, but {note}.")).collect();
+    let openings = std::iter::once("A").chain(std::iter::repeat("Another"));
+    let mut evidence: Vec<String> = (openings.zip(notes))
+        .map(|(opening, note)| format!("{opening} check is on the path, but {note}."))
+        .collect();
     if evidence.is_empty() && flow.hazard == Hazard::Path {
         evidence.push("No check keeps the path inside a folder.".into());
     }
@@ -93,6 +101,13 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
             format!("This path is taken only when `{setting}` is set.")
         }
     }));
+    evidence.extend(registration(all).map(|setting| match setting {
+        WINDOWS => "It is offered only on Windows.".into(),
+        _ => format!("It is offered only when `{setting}` is set."),
+    }));
+    if flow.is_isolated && matches!(flow.hazard, Hazard::Shell | Hazard::Program | Hazard::Code) {
+        evidence.push("It runs in a container, and reaches what that container can.".into());
+    }
     let mut others: Vec<String> = all
         .iter()
         .filter(|reach| reach.flow.source != flow.source)
