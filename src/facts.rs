@@ -240,6 +240,8 @@ pub struct Effect {
     pub target_origins: Vec<Origin>,
     /// Where the data in all of the call's arguments comes from.
     pub carries: Vec<Origin>,
+    /// The environment variables whose own value is among the arguments of a call that prints.
+    pub prints: Vec<Origin>,
     /// The call's constant named arguments and options, such as `("method", "POST")`.
     /// An option whose value is not constant has [`Text::HOLE`] for its unknown parts.
     pub options: Vec<(String, String)>,

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod domain;
+mod elsewhere;
 mod exec;
 mod guards;
 mod http;
@@ -55,6 +56,7 @@ fn analyse_files(program: &Program, files: &[FileId], extra: &ExtraModels) -> An
         analysis.loaded.extend(part.loaded);
     }
     analysis.servers.sort_by_key(|server| server.span);
+    analysis.gaps.extend(elsewhere::gaps(program, &analysis));
     analysis.gaps.sort();
     analysis.gaps.dedup();
     analysis.loaded.sort_unstable();
@@ -84,5 +86,6 @@ fn analyse_family(
     machine.discover(&files);
     machine.finish(first, &mut analysis);
     machine.expose(&files, &mut analysis.servers);
+    analysis.gaps.extend(analysis.servers.iter().filter_map(|it| machine.unjudged_transport(it)));
     analysis
 }

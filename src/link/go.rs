@@ -5,11 +5,13 @@ use crate::load::manifest::Ecosystem;
 use crate::load::{View, paths};
 use crate::source::FileId;
 
-const SDKS: [&str; 4] = [
+const SDKS: [&str; 6] = [
     "github.com/modelcontextprotocol/go-sdk",
     "github.com/mark3labs/mcp-go",
     "github.com/metoro-io/mcp-golang",
     "github.com/ThinkInAIXYZ/go-mcp",
+    "github.com/FreePeak/cortex",
+    "github.com/strowk/foxy-contexts",
 ];
 
 pub fn resolve(view: &View, workspace: &Workspace, from: FileId, import: &str) -> Resolution {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::build_output;
+use super::{build_output, tsconfig};
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language, SourceFile};
 
@@ -19,6 +19,7 @@ pub fn split(view: &View) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
     source.into_iter().partition(|file| {
         let path = &view.sources[*file].path;
         is_own_path(path)
+            && !is_uncompiled_example(view, *file)
             && match view.sources[*file].language {
                 Some(Language::TypeScript) => !runs_output,
                 Some(Language::JavaScript) if runs_output => {
@@ -29,6 +30,16 @@ pub fn split(view: &View) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
                 _ => true,
             }
     })
+}
+
+/// TypeScript that is named like an example, and lies outside the folder that is compiled.
+fn is_uncompiled_example(view: &View, file: FileId) -> bool {
+    let source = &view.sources[file];
+    let mut words = paths::without_extension(paths::name(&source.path)).split(['.', '-', '_']);
+    source.language == Some(Language::TypeScript)
+        && words.any(|word| has_word("example examples sample demo", word))
+        && tsconfig::folder_option(view, &tsconfig::chain(view, view.folder_of(file)), "rootDir")
+            .is_some_and(|root| view.layout.below(&root, &source.path).is_none())
 }
 
 pub fn is_own_path(path: &str) -> bool {
@@ -52,7 +63,19 @@ fn is_test_or_declaration(name: &str) -> bool {
 
 /// A quick sign that a file is part of a server or of a client.
 pub fn mentions_sdk(file: &SourceFile) -> bool {
-    let signs =
-        ["modelcontextprotocol/", "from mcp", "import mcp", "fastmcp", "/mcp-go", "tools/call"];
+    let signs = [
+        "modelcontextprotocol/",
+        "from mcp",
+        "import mcp",
+        "fastmcp",
+        "/mcp-go",
+        "tools/call",
+        "mcp-framework",
+        "mcp-nest",
+        "fastapi_mcp",
+        "/go-mcp",
+        "/foxy-contexts",
+        "FreePeak/cortex",
+    ];
     signs.iter().any(|sign| file.text.contains(sign))
 }

@@ -26,6 +26,10 @@ pub fn describe(
     let mut transports: Vec<_> = server.transports.iter().map(|t| (t.kind, &t.setting)).collect();
     transports.sort();
     transports.dedup_by_key(|(kind, _)| *kind);
+    // What a server's only way of running needs is a requirement, and no choice of transport.
+    if let [(TransportKind::Stdio, setting)] = &mut transports[..] {
+        *setting = &None;
+    }
     let variables = server.environment.iter().map(|(name, _)| name);
     let credentials: BTreeSet<_> = variables.filter(|name| is_credential_name(name)).collect();
     let requests = effects(server).filter(|effect| effect.kind == EffectKind::Network);

@@ -177,6 +177,7 @@ impl Sample {
                 setting: None,
             }],
             effects: vec![Effect {
+                prints: Vec::new(),
                 is_encoded: false,
                 kind,
                 span: sink,

@@ -118,13 +118,18 @@ fn in_logs(server: &Server) -> Vec<Finding> {
     let is_log = |effect: &Effect| matches!(effect.kind, EffectKind::Log | EffectKind::Stdout);
     let mut found: IndexMap<Span, Finding> = IndexMap::new();
     for (effect, item) in effects.filter(|(effect, _)| is_log(effect)) {
-        let Some(what) = effect.carries.iter().find_map(credential) else { continue };
+        let printed = effect.prints.iter().find_map(credential);
+        let Some(what) = printed.clone().or_else(|| effect.carries.iter().find_map(credential))
+        else {
+            continue;
+        };
         let is_environment = effect.carries.contains(&Origin::Environment(String::new()));
         // What a client answers derives from its address or its arguments as well as from its key.
         let is_bare = !effect.target.contains(char::is_alphabetic) && effect.carries.len() == 1;
         let is_masked =
             ["mask", "redact"].iter().any(|it| effect.target.to_lowercase().contains(it));
-        if is_masked || !is_bare && !announces(&effect.target, is_environment) {
+        if is_masked || printed.is_none() && !is_bare && !announces(&effect.target, is_environment)
+        {
             continue;
         }
         let finding = found.entry(effect.span).or_insert_with(|| {

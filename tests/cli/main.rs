@@ -14,5 +14,6 @@ mod saved_files;
 mod secrets;
 mod service;
 mod supply;
+mod surface;
 mod targets;
 mod versions;

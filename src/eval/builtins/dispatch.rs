@@ -133,6 +133,8 @@ impl Machine<'_> {
             | B::Platform => Ok(self.setting_builtin(builtin, model, call)),
             B::Validate
             | B::TryValidate
+            | B::ValidateInto
+            | B::RegisteredTools
             | B::Argument
             | B::Definition
             | B::Redefine

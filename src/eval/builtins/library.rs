@@ -7,7 +7,7 @@ use crate::eval::domain::{
 };
 use crate::eval::library::{Clears, Family, Gives, Model};
 use crate::eval::machine::{Eval, Machine, Phase};
-use crate::facts::Origin;
+use crate::facts::{Origin, Text};
 use crate::source::Span;
 
 /// A call of a library function.
@@ -351,6 +351,7 @@ impl Machine<'_> {
             Gives::Folder => {
                 Unknown { truthy: true, sort: Sort::Path, ..Unknown::default() }.into()
             }
+            Gives::VariableName => from(Origin::Environment(Text::HOLE.into())),
             Gives::Network => from(Origin::Network(None)),
             Gives::File => from(Origin::File(
                 call.callee.content.clone().unwrap_or_else(|| call.args.at(0)).sketch(),

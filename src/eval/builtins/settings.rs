@@ -5,7 +5,7 @@ use super::Call;
 use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Unknown, Value};
 use crate::eval::library::{Builtin, Family, Model};
 use crate::eval::machine::Machine;
-use crate::facts::{Origin, WINDOWS};
+use crate::facts::{Origin, Text, WINDOWS};
 use crate::ir::Pattern;
 use crate::source::Span;
 
@@ -42,7 +42,9 @@ impl Machine<'_> {
                 self.setting(Origin::Environment(name.into()), name, default.clone(), span)
             }
             None => {
-                let chosen = if name.is_tainted() { String::new() } else { name.sketch() };
+                let is_any =
+                    name.is_tainted() || name.origins() == [Origin::Environment(Text::HOLE.into())];
+                let chosen = if is_any { String::new() } else { name.sketch() };
                 self.touch_all(name);
                 Value::any_of([
                     default.clone(),
@@ -125,6 +127,28 @@ impl Machine<'_> {
         }
     }
 
+    /// An option that lists its choices can be changed only to one of them.
+    fn among_choices(&mut self, option: Value, args: &Args) -> Value {
+        let typed = args
+            .keyword("type")
+            .and_then(Value::as_lib)
+            .filter(|it| self.apis.name(it.api) == "Choice");
+        let listed = args.keyword("choices").or(typed.and_then(|it| it.args.get(0)));
+        let takes_several =
+            args.keyword("nargs").or(args.keyword("multiple")).or(args.keyword("action"));
+        let Some(listed) = listed.filter(|_| takes_several.is_none()) else { return option };
+        let choices: Vec<Value> = self.elements(listed).into_iter().map(|it| it.value).collect();
+        let is_other = |choice: &&Value| !option.alternatives().any(|it| it.same(choice));
+        let others: Vec<Value> = choices.iter().filter(is_other).cloned().collect();
+        if others.is_empty() || !choices.iter().all(|it| it.as_str().is_some()) {
+            return option;
+        }
+        option.map(|it| match it {
+            Value::Unknown(_) => Value::any_of(others.clone()),
+            default => default.clone(),
+        })
+    }
+
     /// A command-line option. `at` holds its flags and `rest` its default.
     fn declare_option(&mut self, model: &Model, call: &Call) -> Value {
         let flags = self.select(model.at.as_ref(), call).unwrap_or_default();
@@ -159,6 +183,7 @@ impl Machine<'_> {
         } else {
             self.setting(Origin::CommandLine, &format!("--{flag}"), default, call.span)
         };
+        let value = self.among_choices(value, call.args);
         let key = match self.family {
             Family::Python => {
                 call.args.keyword("dest").map_or_else(|| flag.replace('-', "_"), Value::sketch)

@@ -17,6 +17,7 @@ mod middleware;
 mod mirrors;
 mod model;
 mod oauth;
+mod operations;
 mod order;
 mod python;
 mod request;
@@ -36,13 +37,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use model::HttpModel;
 use model::{Role, Style};
+pub use operations::Operation;
 use order::Order;
 use request::Probe;
 use start_up::Demand;
 pub use tables::StateUse;
 
 use super::builtins::Call;
-use super::domain::{Alt, Element, Lib, ObjId, PathFacts, Value};
+use super::domain::{Alt, Args, Element, Lib, ObjId, PathFacts, Value};
 use super::library::Model;
 use super::machine::{Eval, Machine};
 use crate::exposure::{Listener, Weakness};
@@ -100,6 +102,8 @@ struct Layer {
     path: String,
     method: Option<String>,
     handlers: Vec<Value>,
+    /// The named arguments of the call that added it.
+    options: Args,
     when: PathFacts,
     span: Span,
 }

@@ -17,6 +17,8 @@ pub struct HttpModel {
     /// The row whose guards, notes and overrides it shares.
     pub(super) like: Option<String>,
     pub(super) path: Option<Selector>,
+    /// The application that an endpoint adds itself to, at `path` or else at `serves`.
+    pub(super) on: Option<Selector>,
     /// What requests are handed to: functions, applications, or lists of them.
     pub(super) handlers: Option<Selector>,
     pub(super) middleware: Option<Selector>,
@@ -77,6 +79,8 @@ pub(super) enum Role {
     Recipe,
     /// The same object under another name.
     Same,
+    /// Keeps its argument, which a later call's selector finds as `%` and this method's name.
+    Setter,
     JoinAddress,
     // A request
     Next,

@@ -21,7 +21,19 @@ impl Machine<'_> {
         let Value::Obj(id) = handler else {
             return match (handler, style) {
                 (_, Style::Dispatch) => self.if_passed(|it| it.call(handler, dispatched, span)),
-                (Value::Func(function), Style::Injected) => self.call_injected(function, span),
+                (Value::Func(function), Style::Injected) => {
+                    let response = self.call_injected(function, span)?;
+                    // The framework calls a response as an application.
+                    for own in response.alternatives().filter_map(Value::as_obj) {
+                        if self.heap[own]
+                            .class
+                            .is_some_and(|it| self.inherited(it, "__call__").is_some())
+                        {
+                            self.perhaps(|it| it.call(&Value::Obj(own), asgi.clone(), span));
+                        }
+                    }
+                    Ok(response)
+                }
                 _ => self.if_passed(|it| it.call(handler, asgi, span)),
             };
         };

@@ -46,6 +46,13 @@ impl<'p> Machine<'p> {
                 Value::Lib(self.term(call))
             }
             Role::Same => receiver,
+            Role::Setter => {
+                let key = Value::str(&format!("%{}", self.apis.name(call.callee.api)));
+                if let Some(state) = call.callee.chain().find_map(|lib| lib.state) {
+                    self.set(&Value::Obj(state), &key, call.args.at(0), call.span);
+                }
+                receiver
+            }
             Role::JoinAddress => Value::concat([call.args.at(0), Value::str(":"), call.args.at(1)]),
             Role::Token => {
                 let origin = Origin::Header("authorization".into());
@@ -56,6 +63,9 @@ impl<'p> Machine<'p> {
                 return Ok(None);
             }
             Role::Kept => return Ok(self.read_from_context(model, call)),
+            Role::Decode if let Some(claims) = self.stored_claims(model, call) => {
+                return Ok(Some(claims));
+            }
             Role::RedirectStdout => {
                 self.web.redirects_stdout = true;
                 return Ok(None);
@@ -64,6 +74,18 @@ impl<'p> Machine<'p> {
         };
         self.defer_callbacks(call);
         Ok(Some(result))
+    }
+
+    /// The claims of a token that the server keeps in a file or a variable are not that token.
+    fn stored_claims(&mut self, model: &HttpModel, call: &Call) -> Option<Value> {
+        let token = self.select(model.at.as_ref(), call).filter(|it| !it.is_tainted())?;
+        let origins = token.origins();
+        let is_stored = |it: &Origin| matches!(it, Origin::File(_) | Origin::Environment(_));
+        origins.iter().any(is_stored).then(|| {
+            Value::from_origins(
+                origins.iter().filter(|it| !is_stored(it)).cloned().collect::<Vec<_>>(),
+            )
+        })
     }
 
     /// A server is often made inside a route, so discovery must still run those.
@@ -96,6 +118,12 @@ impl<'p> Machine<'p> {
         }
         let app = self.term(call);
         self.fill_app(app.state, model, call);
+        if let Some(Value::Lib(host)) = self.select(model.on.as_ref(), call) {
+            let path = self.select(model.path.as_ref(), call).map(|it| it.sketch());
+            let route = self.layer(Role::Route, model.style, vec![Value::Lib(app.clone())], call);
+            let path = path.or(model.serves.clone()).unwrap_or_default();
+            self.add_layer(host.state, Layer { path, ..route });
+        }
         let is_known = self.web.roots.iter().any(|root| root.listener.span == call.span);
         if self.web.probe.is_none() && !is_known && self.web.roots.len() < MAX_ROOTS {
             let root = self.listening(Value::Lib(app.clone()), Bind::NotFound, call);
@@ -123,7 +151,17 @@ impl<'p> Machine<'p> {
 
     fn layer(&self, role: Role, style: Style, handlers: Vec<Value>, call: &Call) -> Layer {
         let when = self.facts.only_choices();
-        Layer { role, style, path: String::new(), method: None, handlers, when, span: call.span }
+        let options = Args { named: call.args.named.clone(), ..Args::default() };
+        Layer {
+            role,
+            style,
+            path: String::new(),
+            method: None,
+            handlers,
+            options,
+            when,
+            span: call.span,
+        }
     }
 
     fn add_layer(&mut self, app: Option<ObjId>, layer: Layer) {

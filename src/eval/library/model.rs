@@ -189,6 +189,8 @@ pub enum Gives {
     Random,
     CommandLine,
     ClientIdentity,
+    /// The name of any environment variable.
+    VariableName,
     StackTrace,
     /// Further input from the client, such as an elicitation reply.
     ClientInput,
@@ -235,6 +237,16 @@ pub struct Register {
     /// The optional middle arguments are told apart by their type.
     #[serde(default)]
     pub overloaded: bool,
+    /// A function that returns a library's wrapper; the other selectors see the wrapper's arguments.
+    pub factory: Option<Selector>,
+    /// An application, each route of which is registered; they see its function as `0`.
+    pub routes: Option<Selector>,
+    /// The API is a class, and each subclass is registered; they see an instance as `0`.
+    #[serde(default)]
+    pub subclasses: bool,
+    /// The handler is a decorated method, which is called on an instance of its class.
+    #[serde(default)]
+    pub method: bool,
 }
 
 /// A low-level request handler.
@@ -252,6 +264,8 @@ pub enum Takes {
     Context,
     Request,
     Params,
+    /// The name or URI and the arguments in one struct, which has them under other names too.
+    Call,
     /// The tool's or prompt's name, or the resource's URI.
     Subject,
     Arguments,
@@ -402,6 +416,10 @@ pub enum Builtin {
     // Schemas and servers
     Validate,
     TryValidate,
+    /// Decodes into a Go struct, and checks the `enum` tags of its fields.
+    ValidateInto,
+    /// The tools that a Go server has so far, by name.
+    RegisteredTools,
     Argument,
     Definition,
     Redefine,

@@ -78,6 +78,22 @@ impl Observed {
     }
 }
 
+/// Only a variable that was read is known to be set: what is derived from it no longer is.
+fn variables_in(args: &crate::eval::domain::Args) -> Vec<Origin> {
+    let mut found = Vec::new();
+    for value in args.values() {
+        value.visit_leaves(&mut |leaf| {
+            if let Value::Unknown(unknown) = leaf
+                && unknown.truthy
+                && let [origin @ Origin::Environment(_)] = &unknown.origins[..]
+            {
+                found.push(origin.clone());
+            }
+        });
+    }
+    sorted(found)
+}
+
 fn is_output(kind: EffectKind) -> bool {
     matches!(kind, EffectKind::Log | EffectKind::Stdout)
 }
@@ -135,6 +151,7 @@ impl Machine<'_> {
             target: target.sketch(),
             target_origins: sorted(target.origins().into_iter().chain(of_inputs).collect()),
             carries: sorted(carries),
+            prints: if is_output { variables_in(call.args) } else { Vec::new() },
             options: if is_output { Vec::new() } else { self.options_of(call) },
         })));
     }

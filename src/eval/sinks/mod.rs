@@ -112,7 +112,7 @@ impl Machine<'_> {
         let origin = match effect {
             EffectKind::Process => Origin::Process,
             EffectKind::FileRead => match self
-                .bundled_file(&subject, call.span.file)
+                .shipped_text(&subject, call.span.file)
                 .filter(|_| kind != SinkKind::Probe)
             {
                 Some(text) => return Some(text),

@@ -2,8 +2,9 @@
 
 use super::discovery::{CALLBACK_STEPS, GLANCE_STEPS};
 use crate::eval::domain::{Args, Element, Value};
-use crate::eval::library::Family;
-use crate::eval::machine::Machine;
+use crate::eval::library::{Builtin, Family};
+use crate::eval::machine::{Eval, Machine};
+use crate::ir::{ExprKind, Param, Pattern};
 use crate::source::Span;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -17,9 +18,29 @@ const IDLE_CALLBACK_RUNS: u32 = 2;
 impl Machine<'_> {
     /// Calls a command's function with the options that were declared for it.
     pub(super) fn call_with_options(&mut self, function: &Value, data: &Value, span: Span) {
+        if let Some(command) = self.unwrapped(function).filter(|_| self.is(Family::Python)) {
+            self.in_scope(command.scope, |machine| {
+                command.code.params.iter().for_each(|param| drop(machine.declare_parameter(param)))
+            });
+        }
         let named = if self.is(Family::Python) { self.options.clone() } else { Vec::new() };
         let positional = if data.is_nil() { Vec::new() } else { vec![Element::many(data.clone())] };
         let _ = self.call(function, Args { positional, named, more_named: None }, span);
+    }
+
+    /// A default can declare an option, which is then named after its parameter.
+    fn declare_parameter(&mut self, param: &Param) -> Eval<()> {
+        if let (Pattern::Name(name), Some(default)) = (&param.target, &param.default)
+            && let ExprKind::Call { callee, args, .. } = &default.kind
+            && let Value::Lib(callee) = self.eval(callee)?
+            && self.apis.models(callee.api).iter().any(|it| it.builtin == Some(Builtin::Option))
+        {
+            let mut args = self.eval_args(args)?;
+            args.named.push(("%flag".into(), Value::str(&format!("--{}", name.replace('_', "-")))));
+            args.named.push(("dest".into(), Value::Str(name.clone())));
+            self.call_library(&callee, args, default.span)?;
+        }
+        Ok(())
     }
 
     pub(super) fn run_deferred(&mut self) {

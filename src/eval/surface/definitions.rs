@@ -182,16 +182,8 @@ impl<'p> Machine<'p> {
     fn arguments_schema(&mut self, given: &Value) -> Schema {
         if !self.is_list(given) {
             let mut schema = self.schema_of(given);
-            if let Some(spread) = given
-                .as_obj()
-                .and_then(|id| self.heap[id].fallback.clone())
-                .filter(|_| self.is(Family::JavaScript))
-            {
-                schema
-                    .fields
-                    .get_or_insert_default()
-                    .extend(self.schema_of(&spread).fields.into_iter().flatten());
-            }
+            let is_written = given.alternatives().all(|it| it.is_nil() || it.as_obj().is_some());
+            schema.is_lost |= schema.fields.is_none() && !is_written;
             return schema;
         }
         let elements = self.elements(given);

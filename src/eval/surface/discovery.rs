@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::import_graph::Imports;
-use super::registry::Handler;
 use super::sites::{Site, find_sites};
 use crate::eval::domain::{Args, Closure, Element, PathFacts, Value};
 use crate::eval::library::Family;
@@ -13,7 +12,7 @@ use crate::eval::machine::Machine;
 use crate::ir::{Function, Name};
 use crate::source::{FileId, Span};
 
-const ENTRY_STEPS: u64 = 6_000_000;
+pub(super) const ENTRY_STEPS: u64 = 6_000_000;
 pub(super) const CALLBACK_STEPS: u64 = 2_000_000;
 /// What each further piece may take once start-up has been long and has made a server.
 const LATE_STEPS: u64 = 25_000;
@@ -32,6 +31,7 @@ impl Machine<'_> {
             .filter(|model| {
                 model.server.is_some() || model.register.is_some() || model.handles.is_some()
             })
+            .filter(|model| imports.may_use(model, self.family))
             .flat_map(|model| model.api.names())
             .collect();
         names.sort_unstable();
@@ -48,19 +48,16 @@ impl Machine<'_> {
                     || projects.is_empty() && self.names_protocol(*file)
             })
             .collect();
-        self.registry.imports = Imports { near_sdk: users, ..imports.clone() };
+        self.registry.imports = imports.clone();
+        self.registry.imports.near_sdk = users;
         let mut sites = self.watch(&candidates, &names);
         let wire_sites = self.watch(files, &WIRE_METHODS);
         self.registry.sites.retain(|span, _| wire_sites.iter().all(|site| site.span != *span));
-        self.registry.imports.near_sites =
-            imports.reaching(sites.iter().chain(&wire_sites).map(|site| site.span.file));
-        let relevant = imports.reaching(
-            sites
-                .iter()
-                .chain(&wire_sites)
-                .map(|site| site.span.file)
-                .chain(imports.with_sdk.iter().copied()),
-        );
+        let loops = wire_sites.iter().filter(|site| !site.is_table);
+        let site_files: Vec<FileId> =
+            sites.iter().chain(loops).map(|site| site.span.file).collect();
+        self.registry.imports.near_sites = imports.reaching(site_files.iter().copied());
+        let relevant = imports.reaching(site_files.iter().chain(&imports.with_sdk).copied());
 
         for (file, function) in self
             .program
@@ -90,7 +87,8 @@ impl Machine<'_> {
                 self.watch(&candidates, &wrappers.iter().map(|name| &**name).collect::<Vec<_>>());
         }
         self.registry.is_sweeping = false;
-        self.find_hand_written(&wire_sites);
+        self.register_declared(files);
+        self.find_hand_written(&wire_sites, &imports);
     }
 
     /// A bundle has no import of the SDK, but still holds the protocol's words.
@@ -127,7 +125,7 @@ impl Machine<'_> {
             .reaching(sites.iter().filter(|site| !self.is_reached(site)).map(|site| site.span.file))
     }
 
-    fn run_entry(&mut self, file: FileId, function: Option<&str>) {
+    pub(super) fn run_entry(&mut self, file: FileId, function: Option<&str>) {
         self.modules.main = Some(file);
         let span = Span { file, start: 0, end: 0 };
         self.start_up(ENTRY_STEPS, true, |machine| {
@@ -213,7 +211,7 @@ impl Machine<'_> {
     }
 
     /// A function's latest closure, as a method of an instance if it is one.
-    fn closure_of(&mut self, code: *const Function) -> Option<Closure> {
+    pub(super) fn closure_of(&mut self, code: *const Function) -> Option<Closure> {
         let closure = self.registry.closures.get(&code)?.clone();
         let is_it = |value: &Value| matches!(value, Value::Func(method) if Arc::as_ptr(&method.code) == code);
         let owner = self
@@ -244,45 +242,6 @@ impl Machine<'_> {
             machine.forced_depth = None;
         });
         self.run_deferred();
-    }
-
-    /// A function that compares with `tools/call` is a server's own protocol loop, unless its
-    /// project has an SDK's server, which it then only wraps or logs.
-    fn find_hand_written(&mut self, sites: &[Site]) {
-        let mut servers: FxHashMap<FileId, usize> = FxHashMap::default();
-        for site in sites {
-            let project = self.program.project_of(site.span.file);
-            let has_sdk = |record: &super::registry::Record| {
-                record.server.sdk.is_some()
-                    && (!record.entries.is_empty() || !record.handlers.is_empty())
-                    && self.program.project_of(record.server.span.file) == project
-            };
-            let answers_list = sites
-                .iter()
-                .any(|other| other.span.file == site.span.file && &*other.name == "tools/list");
-            if !answers_list || self.registry.servers.iter().any(has_sdk) {
-                continue;
-            }
-            self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(site.span.file)));
-            let Some(closure) = site
-                .functions
-                .iter()
-                .rev()
-                .find_map(|function| self.closure_of(Arc::as_ptr(function)))
-            else {
-                continue;
-            };
-            let server = *servers
-                .entry(site.span.file)
-                .or_insert_with(|| self.add_server(None, site.span, true));
-            let handler = Handler {
-                function: closure.into(),
-                model: None,
-                validates: false,
-                span: site.span,
-            };
-            self.registry.servers[server].handlers.push((site.name.to_string(), handler));
-        }
     }
 
     /// One piece of start-up under its own budget. Its effects count as start-up's if it is an

@@ -66,6 +66,14 @@ impl Machine<'_> {
                 Takes::Context => self.context(span),
                 Takes::Request => message.clone(),
                 Takes::Params => params.clone(),
+                Takes::Call => {
+                    let fields = vec![
+                        ("name", subject.clone()),
+                        ("uri", subject.clone()),
+                        ("arguments", arguments.clone()),
+                    ];
+                    self.wire_object(fields, "mcp:Call()", &arguments, span)
+                }
                 Takes::Subject
                     if request.kind == ItemKind::Resource && self.is(Family::JavaScript) =>
                 {
@@ -131,7 +139,7 @@ impl Machine<'_> {
             .map(|(name, value)| (spelled(name), value.clone()))
             .chain(lower_case)
             .collect();
-        let content = (self.is(Family::Go) && api == "mcp:Request()").then(|| content.clone());
+        let content = (self.is(Family::Go) && api != "mcp:Params()").then(|| content.clone());
         let fallback = Some(self.instance_of(api, content, span));
         Value::Obj(self.heap.add(Object { fields, fallback, span, ..Object::default() }))
     }
@@ -234,6 +242,11 @@ impl Machine<'_> {
         let supplier = terms.iter().flat_map(|lib| lib.chain()).find_map(|lib| {
             match self.apis.name(lib.api) {
                 "Context" | "CurrentContext" => Some(Value::Nil),
+                "Request" | "Response" | "BackgroundTasks"
+                    if matches!(self.apis.module_name(lib.api), "fastapi" | "starlette") =>
+                {
+                    Some(Value::Nil)
+                }
                 "Depends" | "Resolve" => {
                     Some(lib.args.get(0).cloned().unwrap_or_else(Value::unknown))
                 }

@@ -16,9 +16,19 @@ pub struct Imports {
     pub near_sites: FxHashSet<FileId>,
     pub importers: FxHashMap<FileId, Vec<FileId>>,
     pub with_sdk: Vec<FileId>,
+    /// The modules of SDKs that are imported.
+    sdks: FxHashSet<String>,
 }
 
 impl Imports {
+    /// Whether a call can be this row's. Without an import it must be in a bundle, or on a server
+    /// that is passed in, which Go cannot name without one.
+    pub(super) fn may_use(&self, model: &Model, family: Family) -> bool {
+        model.api.modules().any(|module| module == "mcp" || self.sdks.contains(module))
+            || !model.shape.is_empty()
+            || family != Family::Go && model.api.first().contains("().")
+    }
+
     /// These files, and all that import them at any remove.
     pub(super) fn reaching(&self, files: impl IntoIterator<Item = FileId>) -> FxHashSet<FileId> {
         let mut pending: Vec<FileId> = files.into_iter().collect();
@@ -65,7 +75,8 @@ impl Machine<'_> {
                     Resolution::Library
                         if sdks.contains(library_root(self.family, specifier).as_str()) =>
                     {
-                        imports.with_sdk.push(file)
+                        imports.with_sdk.push(file);
+                        imports.sdks.insert(library_root(self.family, specifier));
                     }
                     _ => {}
                 }

@@ -1,9 +1,13 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
 mod callbacks;
+mod declared;
 mod definitions;
 mod discovery;
 mod dispatchers;
+mod duplicates;
+mod gaps;
+mod hand_written;
 mod handlers;
 mod import_graph;
 mod inference;

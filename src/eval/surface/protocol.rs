@@ -1,7 +1,7 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, PathFacts, Value};
+use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, ObjectKind, PathFacts, Value};
 use crate::eval::exec::Split;
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine, Phase};
@@ -31,6 +31,22 @@ impl Machine<'_> {
                     },
                 )?
             }
+            Builtin::ValidateInto => {
+                let (data, target) = (self.parsed(&args.at(0), span), args.at(1));
+                let class = self.class_of(&target);
+                let mut schema = self.schema_of(&class);
+                schema
+                    .fields
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|it| it.is_pinned |= !it.param.choices.is_empty());
+                // It is called for what it establishes about the input.
+                self.validated(&data, &schema, span)?;
+                self.fill(&target, &data, span);
+                self.stored = Some(data);
+                Value::unknown()
+            }
+            Builtin::RegisteredTools => self.registered_tools(&receiver, span),
             Builtin::Argument => self.request_argument(call, args)?,
             Builtin::Definition => self.built_definition(call)?,
             Builtin::Redefine => {
@@ -81,6 +97,24 @@ impl Machine<'_> {
         })
     }
 
+    fn registered_tools(&mut self, server: &Value, span: Span) -> Value {
+        self.summaries.spoil();
+        self.registry.additions += 1;
+        self.registry.reads_back = true;
+        let Some(server) = self.registry.server_of(server, &self.heap) else {
+            return Value::unknown();
+        };
+        let tools = self.mapping_from(ObjectKind::Map, &Value::Nil, span);
+        for (_, definition, handler) in
+            self.registry.given.clone().into_iter().filter(|it| it.0 == server)
+        {
+            let name = self.field(&definition, "name");
+            let tool = self.record([("Tool", definition), ("Handler", handler)]);
+            self.set(&tools, &name, tool, span);
+        }
+        tools
+    }
+
     /// mcp-go's `request.GetString("name", default)` and its kin.
     fn request_argument(&mut self, call: &Call, args: &Args) -> Eval {
         let request = args
@@ -90,7 +124,7 @@ impl Machine<'_> {
             .unwrap_or_else(|| args.at(0));
         let value = self.index(&request.content(), &args.at(1), call.span)?;
         let name = self.apis.name(call.callee.api);
-        let is_number = ["Int", "Float", "Bool"].iter().any(|kind| name.contains(kind));
+        let is_number = ["Int", "Float", "Number", "Bool"].iter().any(|kind| name.contains(kind));
         Ok(if is_number { self.number_from(&[value], call.span) } else { self.refreshed(value) })
     }
 
@@ -114,6 +148,15 @@ impl Machine<'_> {
                 ("Description", call.args.at(1)),
                 ("InputSchema", call.args.at(2)),
             ],
+            // Its schema is that of a struct, of which an example is given.
+            "NewTool" if let class @ Value::Obj(_) = self.class_of(&call.args.at(2)) => vec![
+                ("Name", call.args.at(0)),
+                ("Description", call.args.at(1)),
+                ("InputSchema", class),
+            ],
+            "NewTool" if matches!(call.args.at(1), Value::Str(_) | Value::Text(_)) => {
+                vec![("Name", call.args.at(0)), ("Description", call.args.at(1))]
+            }
             _ => vec![("Name", call.args.at(0))],
         });
         let definition = self.record(fields);
@@ -128,6 +171,16 @@ impl Machine<'_> {
                 continue;
             };
             let name = self.apis.name(option.api).trim_start_matches("With").to_owned();
+            let name = match name.strip_prefix("Required") {
+                Some(kind) => {
+                    required
+                        .as_obj()
+                        .into_iter()
+                        .for_each(|id| self.heap.push(id, Element::sure(option.args.at(0))));
+                    kind.to_owned()
+                }
+                None => name,
+            };
             let (owner, key, value) = match name.as_str() {
                 "String" | "Number" | "Integer" | "Boolean" | "Array" | "Object" | "Any"
                 | "Argument" => {
@@ -158,6 +211,9 @@ impl Machine<'_> {
             if matches!(kind, "Argument" | "Any") { "string".into() } else { kind.to_lowercase() };
         let property = self.record([("type", Value::str(&kind))]);
         property.as_obj().into_iter().for_each(|id| self.heap.edit(id).span = option.span);
+        if let text @ (Value::Str(_) | Value::Text(_)) = option.args.at(1) {
+            self.set(&property, &Value::str("description"), text, option.span);
+        }
         for setting in option.args.values().filter_map(Value::as_lib) {
             let (key, value) = match self.apis.name(setting.api).to_owned().as_str() {
                 "Required" | "RequiredArgument" => {

@@ -9,6 +9,7 @@ use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
 use crate::eval::library::{Family, Handles, Model, Register, Takes};
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::facts::{Item, ItemKind, Origin, Server, Text, Transport, TransportKind};
+use crate::secrets::is_credential_name;
 use crate::source::Span;
 
 impl<'p> Machine<'p> {
@@ -26,9 +27,14 @@ impl<'p> Machine<'p> {
             model.server.is_some() || model.register.is_some() || model.handles.is_some(),
         );
         if let Some(sdk) = &model.server {
-            return self.construct_server(sdk, call).map(Some);
+            let server = self.construct_server(sdk, call)?;
+            if let Some(register) = &model.register {
+                self.register_routes(&server, register, model, call);
+            }
+            return Ok(Some(server));
         }
         let is_registered = match (&model.register, &model.handles) {
+            (Some(register), _) if register.subclasses => return Ok(None),
             (Some(register), _) => self.register(register, model, call)?,
             (_, Some(handles)) => self.handle(handles, model, call),
             _ => return Ok(None),
@@ -42,6 +48,9 @@ impl<'p> Machine<'p> {
                 }
                 .into(),
             ));
+        }
+        if model.returns.as_deref() == Some("self") {
+            return Ok(call.callee.receiver.clone().map(Value::Lib));
         }
         let function = call
             .args
@@ -184,12 +193,10 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn add_transport(&mut self, server: Option<usize>, kind: TransportKind, span: Span) {
-        let setting = self
-            .facts
-            .settings()
-            .filter(|name| !name.starts_with('%'))
-            .last()
-            .map(|name| name.to_string());
+        // A credential that start-up insists on selects nothing.
+        let settings = self.facts.settings().filter(|name| !name.starts_with('%'));
+        let setting =
+            settings.max_by_key(|name| !is_credential_name(name)).map(|name| name.to_string());
         let transport = Transport { kind, span, setting };
         match server {
             Some(index) => self.registry.servers[index].server.transports.push(transport),
@@ -219,7 +226,15 @@ impl<'p> Machine<'p> {
         let on = self
             .select(register.on.as_ref(), call)
             .unwrap_or_else(|| Value::Lib(call.callee.clone()));
+        if register.routes.is_some() {
+            self.register_routes(&on, register, model, call);
+            return Ok(true);
+        }
         let server = self.server_for(&on, call.span);
+        if let Some(factory) = self.select(register.factory.as_ref(), call) {
+            self.register_made(server, &factory, register, model, call);
+            return Ok(true);
+        }
         let Some(list) = self.select(register.each.as_ref(), call) else {
             return Ok(register.each.is_some()
                 || self.register_one(server, register, model, call, &PathFacts::default()));
@@ -237,7 +252,7 @@ impl<'p> Machine<'p> {
         Ok(true)
     }
 
-    fn register_one(
+    pub(super) fn register_one(
         &mut self,
         server: usize,
         register: &Register,
@@ -274,8 +289,29 @@ impl<'p> Machine<'p> {
                 entry.handler = Some(handler.clone());
                 self.add_entry(server, entry, call.span);
             }
+            if self.is(Family::Go) && register.kind == ItemKind::Tool {
+                self.note_given(server, object, &handler);
+            }
         }
         true
+    }
+
+    /// Keeps a tool for the program to read back. One that is set again has the new handler.
+    fn note_given(&mut self, server: usize, definition: &Value, handler: &Handler<'p>) {
+        let is_it = |it: &(usize, Value, Value)| it.0 == server && it.1.same(definition);
+        let Some(at) = self.registry.given.iter().position(is_it) else {
+            self.registry.given.push((server, definition.clone(), handler.function.clone()));
+            return;
+        };
+        if !self.registry.reads_back || !self.facts.is_default() {
+            return;
+        }
+        self.registry.given[at].2 = handler.function.clone();
+        let name = self.field(definition, "name").sketch();
+        let entries = self.registry.servers[server].entries.iter_mut();
+        for entry in entries.filter(|it| it.item.kind == ItemKind::Tool && it.item.name == name) {
+            entry.handler = Some(handler.clone());
+        }
     }
 
     fn read_arguments(&mut self, definition: &mut Definition, register: &Register, call: &Call) {
@@ -438,6 +474,7 @@ impl<'p> Machine<'p> {
         let registers = |model: &&Model| {
             (model.register.is_some() || model.handles.is_some())
                 && model.api.names().any(|own| own == name)
+                && self.registry.imports.may_use(model, self.family)
         };
         let model = self.models.iter().find(registers)?;
         let owner = model.api.first().rsplit_once('.')?.0.replace("**.", "");

@@ -29,6 +29,12 @@ pub struct Registry<'p> {
     pub exhausted: Vec<Span>,
     /// The first handler of a server that was not traced again with what others had stored.
     pub order_unchecked: Vec<Span>,
+    /// Hand-written tables of protocol methods, whose tools are not looked for.
+    pub unfollowed: Vec<Span>,
+    /// Each tool that a Go server can be asked for again: the server, its definition and its handler.
+    pub given: Vec<(usize, Value, Value)>,
+    /// The program has asked a server for its tools.
+    pub reads_back: bool,
     pub imports: super::import_graph::Imports,
     pub is_sweeping: bool,
     pub roots_requested: Vec<Span>,
@@ -98,6 +104,15 @@ impl Registry<'_> {
                 .and_then(|fallback| self.server_of(fallback, heap)),
             _ => None,
         })
+    }
+
+    /// What is unresolved in one server is so in the server that it is part of.
+    pub fn hand_over_gaps(&mut self, part: usize, whole: usize) {
+        let runtime_tools = self.servers[part].runtime_tools.clone();
+        self.servers[whole].runtime_tools.extend(runtime_tools);
+        let own = self.unresolved.iter().filter(|(server, _)| *server == part);
+        let unresolved: Vec<_> = own.map(|(_, site)| (whole, *site)).collect();
+        self.unresolved.extend(unresolved);
     }
 
     pub fn note_literal(&mut self, text: &Name, span: Span) {

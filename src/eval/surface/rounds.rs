@@ -133,6 +133,9 @@ impl Machine<'_> {
 
     /// What the model is told once other calls have been made.
     fn note_later_listing(&mut self, server: usize, items: &mut Vec<Item>) {
+        let descriptions = items.iter().filter_map(|item| item.description.as_ref());
+        let listed: FxHashSet<String> =
+            descriptions.flat_map(Text::forms).map(|it| it.value.trim().to_owned()).collect();
         for (later, _) in self.listed_entries(server) {
             let is_it =
                 |item: &&mut Item| (item.kind, &item.name) == (later.item.kind, &later.item.name);
@@ -146,7 +149,7 @@ impl Machine<'_> {
                         ..item.clone()
                     }
                 }
-                Some(item) => note_change(item, later.item.description),
+                Some(item) => note_change(item, later.item.description, &listed),
                 None if !later.item.name.contains(Text::HOLE) => items.push(Item {
                     listed_when: vec![Origin::EarlierCall],
                     ..self.trace_entry(&later).0
@@ -160,30 +163,38 @@ impl Machine<'_> {
             let doc = function
                 .and_then(|function| self.heap[function.properties].fields.get("__doc__").cloned());
             if let Some(doc @ Value::Union(_)) = doc.filter(|_| item.kind == ItemKind::Tool) {
-                note_change(item, self.text(&doc, item.span));
+                note_change(item, self.text(&doc, item.span), &FxHashSet::default());
             }
         }
     }
 }
 
-fn note_change(item: &mut Item, later: Option<Text>) {
+/// A long list that changes is joined, so that each name seems to have the others' descriptions.
+/// `listed` holds those, and they are no change.
+fn note_change(item: &mut Item, later: Option<Text>, listed: &FxHashSet<String>) {
     let (Some(first), Some(later)) = (&mut item.description, later) else { return };
     let known: Vec<String> =
         first.forms().iter().map(|form| form.value.trim().to_owned()).collect();
-    let new: Vec<_> = later
+    let mut new: Vec<_> = later
         .forms()
         .into_iter()
         .filter(|form| !known.contains(&form.value.trim().to_owned()))
         .map(|form| Text { variants: Vec::new(), ..form.clone() })
         .collect();
-    if !new.is_empty() || later.origins.contains(&Origin::EarlierCall) {
+    let is_listed = |form: &Text| listed.contains(form.value.trim());
+    let is_joined = new.iter().filter(|form| is_listed(form)).count() > 1;
+    if is_joined && !item.listed_when.contains(&Origin::EarlierCall) {
+        item.listed_when.push(Origin::EarlierCall);
+    }
+    new.retain(|form| !is_joined || !is_listed(form));
+    if !new.is_empty() || !is_joined && later.origins.contains(&Origin::EarlierCall) {
         first.variants.extend(new);
         first.origins.push(Origin::EarlierCall);
     }
 }
 
 /// The first round's results stand; the second only adds to them.
-fn add_round(first: &mut Item, second: Item) {
+pub(super) fn add_round(first: &mut Item, second: Item) {
     for flow in second.flows {
         if !first.flows.iter().any(|known| {
             (known.hazard, known.sink, &known.source) == (flow.hazard, flow.sink, &flow.source)

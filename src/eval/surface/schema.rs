@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::eval::domain::{Element, ObjId, Presence, Value};
+use crate::eval::library::Family;
 use crate::eval::machine::Machine;
 use crate::facts::Param;
 use crate::ir::Name;
@@ -21,6 +22,8 @@ pub struct Schema {
     pub is_open: bool,
     /// It admits only numbers, booleans or listed values.
     pub is_pinned: bool,
+    /// It may have properties that could not be worked out.
+    pub is_lost: bool,
     pub default: Option<Value>,
     pub checks: Vec<Check>,
     pub span: Span,
@@ -65,9 +68,17 @@ impl Schema {
         }
         let mut joined = Self {
             is_pinned: options.iter().all(|option| option.is_pinned),
+            is_lost: options.iter().any(|option| option.is_lost),
             span: options[0].span,
             ..Self::default()
         };
+        let descriptions = options.iter().filter_map(|option| option.param.description.clone());
+        for text in descriptions.filter(|text| text.value.contains(char::is_alphanumeric)) {
+            let first = joined.param.description.get_or_insert_with(|| text.clone());
+            if first.forms().iter().all(|form| form.value != text.value) {
+                first.variants.push(text);
+            }
+        }
         if joined.is_pinned {
             joined.param.choices =
                 options.iter().flat_map(|option| option.param.choices.clone()).collect();
@@ -136,7 +147,7 @@ impl Machine<'_> {
                     .alternatives()
                     .filter(|option| !option.is_nil())
                     .take(16)
-                    .map(|option| self.schema_within(option, depth + 1))
+                    .map(|option| self.schema_within(option, depth))
                     .collect();
                 Schema::any_of(options)
             }
@@ -152,7 +163,31 @@ impl Machine<'_> {
         }
     }
 
+    /// The fields that a record of schemas names, and those that it takes from a built schema.
     pub(super) fn properties(&mut self, shape: &Value, depth: u32) -> Option<Vec<Schema>> {
+        let built = shape.alternatives().find_map(|it| self.built_part(it));
+        let taken = built.and_then(|built| self.schema_within(&built, depth + 1).fields);
+        match (taken, self.written_properties(shape, depth)) {
+            (Some(mut taken), written) => {
+                let written = written.unwrap_or_default();
+                taken.retain(|old| written.iter().all(|new| new.param.name != old.param.name));
+                Some([taken, written].concat())
+            }
+            (None, written) => written,
+        }
+    }
+
+    /// What a JavaScript library made of a schema: the value itself, or what was spread into it.
+    fn built_part(&self, value: &Value) -> Option<Value> {
+        let part = match value {
+            Value::Obj(id) => self.heap[*id].fallback.as_ref()?,
+            other => other,
+        };
+        let part = part.alternatives().find(|it| it.as_lib().is_some())?;
+        self.is(Family::JavaScript).then(|| part.clone())
+    }
+
+    fn written_properties(&mut self, shape: &Value, depth: u32) -> Option<Vec<Schema>> {
         let entries = self.entries(shape);
         let field = |entry: Element| {
             let Value::Tuple(pair) = &entry.value else { return None };
@@ -168,15 +203,22 @@ impl Machine<'_> {
         let mut schema = Schema { span, is_open: true, ..Schema::default() };
         let [kind, properties, choices, any_of, one_of] =
             ["type", "properties", "enum", "anyOf", "oneOf"].map(|name| self.field(value, name));
-        let is_json = matches!(kind, Value::Str(_))
+        let is_json = kind.alternatives().any(|kind| matches!(kind, Value::Str(_)))
             || self.is_list(&kind)
             || [&properties, &choices, &any_of, &one_of]
                 .iter()
-                .any(|value| matches!(value, Value::Obj(_)));
+                .any(|value| matches!(value, Value::Obj(_)))
+            || properties.alternatives().filter_map(Value::as_lib).any(|it| it.state.is_none());
         if !is_json && depth == 0 {
             // The SDKs also take a bare record of zod types.
             schema.fields = self.properties(value, depth);
+            schema.is_lost = schema.fields.is_none();
             return schema;
+        }
+        // A built schema that is spread into this one, or that is given as its type.
+        let built_type = kind.as_lib().filter(|it| it.state.is_some()).map(|_| &kind);
+        if let Some(built) = self.built_part(built_type.unwrap_or(value)) {
+            schema = self.schema_within(&built, depth + 1);
         }
         let options = [self.elements(&any_of), self.elements(&one_of)].concat();
         if !options.is_empty() && properties.is_nil() {
@@ -194,6 +236,7 @@ impl Machine<'_> {
             let required: Vec<String> =
                 self.elements(&required).iter().map(|name| name.value.sketch()).collect();
             schema.fields = self.properties(&properties, depth);
+            schema.is_lost = schema.fields.is_none();
             schema
                 .fields
                 .iter_mut()

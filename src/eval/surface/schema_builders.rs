@@ -55,7 +55,7 @@ impl Machine<'_> {
                 let added = if matches!(first, Value::Lib(_)) {
                     self.schema_within(&first, depth + 1).fields
                 } else {
-                    self.shape(&first, depth)
+                    self.properties(&first, depth)
                 };
                 let mut fields = schema.fields.take().unwrap_or_default();
                 fields.retain(|old| {
@@ -113,14 +113,5 @@ impl Machine<'_> {
             name if PLAIN_FORMATS.contains(&name) => schema.is_pinned = true,
             name => self.constrain(schema, name, &first, step.span, depth),
         }
-    }
-
-    /// A record of zod types, which may spread the `shape` of another object type.
-    fn shape(&mut self, shape: &Value, depth: u32) -> Option<Vec<Schema>> {
-        let spread = shape
-            .as_obj()
-            .and_then(|id| self.heap[id].fallback.clone())
-            .and_then(|other| self.schema_within(&other, depth + 1).fields);
-        Some([spread.unwrap_or_default(), self.properties(shape, depth)?].concat())
     }
 }

@@ -147,12 +147,18 @@ impl Machine<'_> {
                 .filter(|name| !name.is_empty())
                 .map_or(field.param.name.clone(), str::to_owned);
         }
+        let choices = value_of("enum").unwrap_or_default();
+        let choices = choices.split(',').filter(|it| !it.is_empty());
+        field
+            .param
+            .choices
+            .extend(choices.filter_map(|it| self.text(&Value::str(it.trim()), span)));
         let described =
             value_of("jsonschema_description").or_else(|| value_of("jsonschema")).map(|text| {
                 text.split_once("description=")
                     .map_or(text.clone(), |(_, rest)| rest.replace("\\\\,", ","))
             });
-        field.param.description = described
+        field.param.description = (described.or_else(|| value_of("description")))
             .and_then(|text| self.text(&Value::str(&text), span))
             .or(field.param.description.take());
     }

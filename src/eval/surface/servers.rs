@@ -1,14 +1,16 @@
 //! Puts each server together from what was registered, and says what stayed unresolved.
 
+use super::duplicates::{absorb, is_built_again, without_repeats};
 use crate::eval::domain::ObjId;
 use crate::eval::machine::Machine;
 use crate::facts::{Analysis, ItemKind, Server, Text};
-use crate::source::{FileId, Gap, Span};
+use crate::source::{FileId, Span};
 
 impl Machine<'_> {
     /// `first` is the first object that discovery made.
     pub fn finish(&mut self, first: ObjId, analysis: &mut Analysis) {
         self.adopt_stand_ins();
+        self.mount_delegates();
         let mounted: Vec<usize> = self
             .registry
             .servers
@@ -33,11 +35,7 @@ impl Machine<'_> {
                     && entries(*other).eq(entries(index))
             };
             if let Some((_, first)) = servers.iter_mut().find(is_twin) {
-                let twin = std::mem::take(&mut self.registry.servers[index].server);
-                first.transports.extend(twin.transports);
-                first.entry_points.extend(twin.entry_points);
-                first.entry_points.sort_unstable();
-                first.entry_points.dedup();
+                absorb(first, std::mem::take(&mut self.registry.servers[index].server));
                 continue;
             }
             let mut items = self.trace_server(index);
@@ -51,10 +49,16 @@ impl Machine<'_> {
                     description.origins.push(cause.clone());
                 }
             }
-            servers.push((
-                index,
-                Server { items, ..std::mem::take(&mut self.registry.servers[index].server) },
-            ));
+            let items = without_repeats(items);
+            let server =
+                Server { items, ..std::mem::take(&mut self.registry.servers[index].server) };
+            match servers.iter_mut().find(|(_, first)| is_built_again(first, &server)) {
+                Some((first_index, first)) => {
+                    absorb(first, server);
+                    self.registry.hand_over_gaps(index, *first_index);
+                }
+                None => servers.push((index, server)),
+            }
         }
         // A bare server beside others is a mock or a placeholder.
         let has_surface = |(index, server): &(usize, Server)| {
@@ -142,8 +146,7 @@ impl Machine<'_> {
                 let span = entry.item.span;
                 self.add_entry(root, entry, span);
             }
-            let runtime_tools = self.registry.servers[child].runtime_tools.clone();
-            self.registry.servers[root].runtime_tools.extend(runtime_tools);
+            self.registry.hand_over_gaps(child, root);
             self.gather_mounted(root, child, &prefix, depth + 1);
         }
     }
@@ -232,81 +235,5 @@ impl Machine<'_> {
             .collect();
         server.roots_requested = self.registry.roots_requested.iter().copied().find(is_read_here);
         (server.transports, server.startup) = (transports, startup);
-    }
-
-    fn gap(&self, span: Span, reason: String, blocking: bool) -> Gap {
-        let file = &self.program.sources[span.file];
-        Gap { path: file.path.clone(), line: Some(file.line_of(span.start).0), reason, blocking }
-    }
-
-    fn surface_gaps(&self, index: usize, server: &Server) -> Vec<Gap> {
-        let record = &self.registry.servers[index];
-        let has_tools =
-            server.items.iter().any(|item| item.kind == ItemKind::Tool && item.handler.is_some());
-        let is_settled = |site: &Span| {
-            record.entries.iter().any(|entry| {
-                entry.handler.as_ref().is_some_and(|handler| handler.span == *site)
-                    && !entry.item.name.contains(Text::HOLE)
-            })
-        };
-        let unresolved = self
-            .registry
-            .unresolved
-            .iter()
-            .filter(|(own, site)| *own == index && !is_settled(site));
-        let mut gaps: Vec<Gap> = unresolved.map(|(_, site)| self.gap(*site, "the names of the tools given here could not be worked out, so the list may be incomplete".into(), !has_tools)).collect();
-        gaps.extend(record.runtime_tools.iter().map(|site| {
-            self.gap(
-                *site,
-                "tools are made here at run time, so the list is incomplete".into(),
-                false,
-            )
-        }));
-        let unreviewed = server
-            .items
-            .iter()
-            .filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool);
-        gaps.extend(unreviewed.map(|item| {
-            self.gap(
-                item.span,
-                format!("the handler of `{}` was not found, so it was not reviewed", item.name),
-                false,
-            )
-        }));
-        if server.items.is_empty() && gaps.is_empty() {
-            gaps.push(self.gap(
-                server.span,
-                "a server is constructed here, but nothing was seen to be registered on it".into(),
-                true,
-            ));
-        }
-        gaps
-    }
-
-    fn evaluation_gaps(&self) -> Vec<Gap> {
-        let exhausted = self.registry.exhausted.iter().map(|span| {
-            self.gap(
-                *span,
-                "evaluation reached a limit here, so the code after it was not followed".into(),
-                true,
-            )
-        });
-        let computed = self.modules.computed.iter().map(|span| {
-            self.gap(
-                *span,
-                "the module loaded here could not be worked out, so its code was not followed"
-                    .into(),
-                false,
-            )
-        });
-        let partial = self.modules.partial.iter().map(|span| self.gap(*span, "this code is costly and no input was seen to reach it, so it was followed only in part".into(), false));
-        let unordered = self.registry.order_unchecked.iter().map(|span| {
-            let reason =
-                "this and other handlers are too costly to trace again with what other calls store";
-            self.gap(*span, reason.into(), false)
-        });
-        let unseen = (self.disguises.unseen.iter())
-            .map(|&(span, reason, blocking)| self.gap(span, reason.into(), blocking));
-        exhausted.chain(computed).chain(partial).chain(unordered).chain(unseen).collect()
     }
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Module, Name, Pattern, Stmt};
+use crate::ir::{BinaryOp, Entry, Expr, ExprKind, Function, Module, Name, Pattern, Stmt};
 use crate::source::Span;
 
 pub struct Site {
     pub span: Span,
     pub name: Name,
+    /// The string is the key of a function in a table, and is not compared.
+    pub is_table: bool,
     /// Outermost first.
     pub functions: Vec<Arc<Function>>,
 }
@@ -29,7 +31,26 @@ struct Finder<'f> {
 impl Finder<'_> {
     fn note(&mut self, name: &Name, span: Span) {
         if (self.is_wanted)(name) {
-            self.sites.push(Site { span, name: name.clone(), functions: self.functions.clone() });
+            self.sites.push(Site {
+                span,
+                name: name.clone(),
+                is_table: false,
+                functions: self.functions.clone(),
+            });
+        }
+    }
+
+    fn keyed(&mut self, key: &Expr, value: &Expr) {
+        if let ExprKind::Str(name) = &key.kind
+            && name.contains('/')
+            && matches!(
+                value.kind,
+                ExprKind::Function(_) | ExprKind::Member(..) | ExprKind::Name(_)
+            )
+            && (self.is_wanted)(name)
+        {
+            let functions = self.functions.clone();
+            self.sites.push(Site { span: key.span, name: name.clone(), is_table: true, functions });
         }
     }
 
@@ -72,12 +93,21 @@ impl Visitor<'_> for Finder<'_> {
             }
             E::Binary(BinaryOp::Equal, parts) => self.compared(parts),
             // A store into an SDK's own table registers too.
-            E::Assign(target, _) => {
+            E::Assign(target, value) => {
                 if let Pattern::Place(place) = &**target
-                    && let E::Index(table, _) = &place.kind
-                    && let E::Member(_, name) = &table.kind
+                    && let E::Index(table, key) = &place.kind
                 {
-                    self.note(name, place.span);
+                    self.keyed(key, value);
+                    if let E::Member(_, name) = &table.kind {
+                        self.note(name, place.span);
+                    }
+                }
+            }
+            E::Record(entries) => {
+                for entry in entries {
+                    if let Entry::Pair(key, value) = entry {
+                        self.keyed(key, value);
+                    }
                 }
             }
             _ => {}

@@ -1,10 +1,10 @@
 //! Turns values into the text that the model would read.
 
-use crate::eval::domain::Value;
+use crate::eval::domain::{Alt, Value};
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
-use crate::facts::Text;
-use crate::source::Span;
+use crate::facts::{Origin, Text};
+use crate::source::{FileId, Span};
 
 const MAX_VARIANTS: usize = 8;
 
@@ -45,6 +45,31 @@ impl Machine<'_> {
             span,
             origins: sorted(origins),
         })
+    }
+
+    /// What reading `path` gives, when it can name a file that ships with the server.
+    pub fn shipped_text(&self, path: &Value, from: FileId) -> Option<Value> {
+        if path.is_tainted() {
+            return None;
+        }
+        let choices = path.content().non_nil();
+        let as_shipped = |path: &Value| {
+            let parts = path.parts().iter().map(|part| part.by_default().clone());
+            self.bundled_file(&Value::concat(parts), from)
+        };
+        let whole = self.bundled_file(path, from);
+        if whole.is_some() && choices.alternatives().count() == 1 {
+            return whole;
+        }
+        let shipped = choices.alts().into_iter().take(MAX_VARIANTS);
+        let mut texts: Vec<Alt> =
+            shipped.filter_map(|it| Some(Alt::new(as_shipped(&it.value)?, it.when))).collect();
+        if texts.is_empty() {
+            return whole;
+        }
+        // Another choice of path, or another setting, reads a file that is not known.
+        texts.push(Value::from_origins(vec![Origin::File(path.sketch())]).into());
+        Some(Value::either(texts))
     }
 
     fn span_of(&self, value: &Value) -> Option<Span> {

@@ -80,7 +80,12 @@ fn reads_as_harmless(tool: &Item) -> bool {
     let told = format!("{} {}", says(tool), parameters.join(" "));
     let admits =
         ["WRITE", "DESTROY", "ALTER", "CHANGING"].iter().any(|class| mentions(&told, class));
-    tool.description.is_some() && mentions(&purpose(tool), "READING") && !admits
+    // A word such as "list" can be a noun, so it must stand where a verb does.
+    let name = words_of(&tool.name);
+    let summary = words_of(&purpose(tool));
+    let mut verbs =
+        name.iter().take(if name.len() > 2 { 2 } else { 1 }).chain(summary.get(name.len()));
+    tool.description.is_some() && verbs.any(|it| mentions(it, "READING")) && !admits
 }
 
 fn closed_world(tool: &Item) -> Option<Finding> {

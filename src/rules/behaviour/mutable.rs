@@ -55,7 +55,10 @@ pub fn check(
         weigh(forms.iter().flat_map(|form| &form.origins).collect(), part, span, item);
     }
     for item in &server.items {
-        weigh(item.listed_when.iter().collect(), Part::Listing, item.span, Some(item));
+        // Where a database supplies the entries, the clock says when a cached copy expires.
+        let is_fetched = item.texts().any(|text| text.origins.contains(&Origin::Database));
+        let causes = item.listed_when.iter().filter(|it| !is_fetched || **it != Origin::Clock);
+        weigh(causes.collect(), Part::Listing, item.span, Some(item));
     }
     results.observations.extend(configured.map(|span| Observation {
         kind: ObservationKind::ResidualRisk,

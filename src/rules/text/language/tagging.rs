@@ -188,7 +188,12 @@ fn moods(tokens: &[Token], tags: &[Tag], first: bool) -> Vec<Mood> {
         mood.negated = at < negated_until;
         let opens_quotation = at > 0 && token.quotation != tokens[at - 1].quotation;
         let quoted = token.quotation.is_some();
-        moods.push(Mood { opens_clause: mood.opens_clause || opens_quotation && quoted, ..mood });
+        // A lone word in a list, as in "(all, route, secret)", has no object and orders nothing.
+        let is_listed = at > 0
+            && matches!(&*tokens[at - 1].word, "," | "(")
+            && tokens.get(at + 1).is_some_and(|next| matches!(&*next.word, "," | ")"));
+        let opens_clause = mood.opens_clause && !is_listed || opens_quotation && quoted;
+        moods.push(Mood { opens_clause, ..mood });
         if let Some(end) = end_of(BuiltIn::NEGATION) {
             (negated_until, clause_negated, phrase_end) = (end + REACH, true, end);
         } else if at < phrase_end {

@@ -1,0 +1,109 @@
+//! The routes of a FastAPI application, as its OpenAPI document names them.
+
+use super::Layer;
+use super::model::{Role, Style};
+use crate::eval::domain::{Args, Value};
+use crate::eval::machine::Machine;
+use crate::facts::Text;
+use crate::source::Span;
+
+/// Routers inside routers, and all the routes that they can multiply to.
+const MAX_DEPTH: u32 = 6;
+const MAX_LAYERS: usize = 4000;
+
+pub struct Operation {
+    pub id: Value,
+    /// Nil when the handler's docstring is the description.
+    pub description: Value,
+    pub tags: Vec<String>,
+    pub handler: Value,
+    pub span: Span,
+}
+
+/// What the routers above a route add to it.
+#[derive(Clone, Default)]
+struct Above {
+    prefix: String,
+    tags: Vec<String>,
+    depth: u32,
+}
+
+impl Machine<'_> {
+    /// Also says whether every router was followed.
+    pub fn operations(&mut self, app: &Value) -> (Vec<Operation>, bool) {
+        let (mut found, mut is_complete) = (Vec::new(), true);
+        let (mut pending, mut left) = (vec![(app.clone(), Above::default())], MAX_LAYERS);
+        while let Some((router, above)) = pending.pop() {
+            let router = router.non_nil();
+            let router =
+                router.as_lib().filter(|it| above.depth < MAX_DEPTH && self.maker(it).is_some());
+            let Some(router) = router else {
+                is_complete = false;
+                continue;
+            };
+            let Some(above) = self.below(&above, &router.args) else { continue };
+            let layers =
+                router.state.and_then(|it| self.web.layers.get(&it)).cloned().unwrap_or_default();
+            for layer in layers.iter().filter(|it| it.style == Style::Injected) {
+                if left == 0 {
+                    return (found, false);
+                }
+                left -= 1;
+                let (Some(inner), Some(handler)) =
+                    (self.below(&above, &layer.options), layer.handlers.last())
+                else {
+                    continue;
+                };
+                match layer.role {
+                    Role::Mount => pending.push((handler.clone(), inner)),
+                    Role::Route if handler.is_callable() => {
+                        found.push(self.operation(layer, handler, inner))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        (found, is_complete)
+    }
+
+    /// `None` for what is left out of the document.
+    fn below(&mut self, above: &Above, options: &Args) -> Option<Above> {
+        if matches!(options.keyword("include_in_schema"), Some(Value::Bool(false))) {
+            return None;
+        }
+        let prefix = options.keyword("prefix").map(Value::sketch).unwrap_or_default();
+        let tags = self.elements(options.keyword("tags").unwrap_or(&Value::Nil));
+        Some(Above {
+            prefix: format!("{}{prefix}", above.prefix),
+            tags: above
+                .tags
+                .iter()
+                .cloned()
+                .chain(tags.iter().map(|it| it.value.sketch()))
+                .collect(),
+            depth: above.depth + 1,
+        })
+    }
+
+    fn operation(&mut self, layer: &Layer, handler: &Value, above: Above) -> Operation {
+        let option = |name| layer.options.keyword(name).filter(|it| !it.is_nil()).cloned();
+        let id = option("operation_id").unwrap_or_else(|| {
+            let name = option("name").or_else(|| self.member(handler, "__name__", layer.span).ok());
+            let listed = option("methods").map(|methods| self.element_at(&methods, 0).sketch());
+            let method = layer.method.clone().or(listed).unwrap_or_else(|| "get".into());
+            let place =
+                format!("{}{}{}", name.unwrap_or_default().sketch(), above.prefix, layer.path);
+            let place = place.replace(|c: char| !c.is_alphanumeric() && c != Text::HOLE, "_");
+            Value::str(&format!("{place}_{}", method.to_lowercase()))
+        });
+        let description = match (option("summary"), option("description")) {
+            (Some(summary), given) => {
+                let rest = given.or_else(|| self.member(handler, "__doc__", layer.span).ok());
+                let rest = rest.filter(|it| !it.is_nil()).map(|rest| [Value::str("\n\n"), rest]);
+                Value::concat(std::iter::once(summary).chain(rest.into_iter().flatten()))
+            }
+            (None, given) => given.unwrap_or_default(),
+        };
+        Operation { id, description, tags: above.tags, handler: handler.clone(), span: layer.span }
+    }
+}

@@ -1,0 +1,47 @@
+//! How servers and their tools are counted, which a fixture's comments cannot say.
+
+use serde_json::Value;
+
+use crate::common::{list, project_path, text, try_report};
+
+fn report(fixture: &str) -> Value {
+    try_report(&project_path("tests/fixtures").join(fixture)).expect("the fixture is reviewed")
+}
+
+fn column<'r>(rows: &'r Value, key: &str) -> Vec<&'r str> {
+    list(rows).iter().map(|row| text(&row[key])).collect()
+}
+
+#[test]
+fn what_is_built_twice_is_listed_once() {
+    for (fixture, server, tools) in [
+        ("surface/built_in_two_places", "demo", &["motd", "show"][..]),
+        ("surface/go_both_arms", "demo", &["status"]),
+        ("surface/delegating_server.py", "front", &["greet"]),
+    ] {
+        let report = report(fixture);
+        let mut names = column(&report["surface"], "name");
+        names.sort_unstable();
+        assert_eq!((column(&report["servers"], "name"), &names[..]), (vec![server], tools));
+    }
+}
+
+#[test]
+fn tools_that_are_set_again_leave_no_gap() {
+    assert!(!column(&report("surface/go_tools_set_again")["gaps"], "path").contains(&"main.go"));
+}
+
+#[test]
+fn a_required_setting_selects_no_transport() {
+    let report = report("surface/required_settings.py");
+    assert_eq!(
+        report["servers"][0]["transports"],
+        serde_json::json!([{"kind": "stdio", "setting": null}])
+    );
+}
+
+#[test]
+fn an_option_selects_only_the_transports_that_it_lists() {
+    let report = report("auth/transport_among_choices.py");
+    assert_eq!(column(&report["servers"][0]["transports"], "kind"), ["stdio", "sse"]);
+}
