@@ -89,7 +89,7 @@ impl Machine<'_> {
             Builtin::PathIsAbsolute => match first.sketch().chars().next() {
                 Some('/') if matches!(first, Value::Str(_) | Value::Text(_)) => Value::Bool(true),
                 _ => Value::test(
-                    PathFacts::default(),
+                    self.facts_for_start(&first, &Known::described(Traits::NO_LEADING_DASH)),
                     self.facts_for_start(&first, &Known::with(Traits::RELATIVE, span)),
                 ),
             },

@@ -52,7 +52,9 @@ impl Machine<'_> {
                 "global" | "context" | "asyncio" | "anyio"
             );
         // A client's answer is new data, whereas a plain function's is likely made from its arguments.
-        let is_plain = !on_instance || self.apis.is_result(callee.api) || self.decodes_into(args);
+        let is_parser =
+            name.starts_with("Parse") || name.starts_with("parse") || self.decodes_into(args);
+        let is_plain = !on_instance || self.apis.is_result(callee.api) || is_parser;
         let passes_arguments = is_plain && !is_remote;
         let content =
             self.opaque_call(&name, &shown, callee.content.as_ref(), passes_arguments, args, span)?;
@@ -193,7 +195,9 @@ impl Machine<'_> {
         if !inputs.is_empty() {
             inputs.iter().for_each(|input| self.touch(input));
             self.doubt_check(name, &given, span)?;
-            self.notice_embedded_query(&given, shown, span);
+            if !name.eq_ignore_ascii_case("parse") {
+                self.notice_embedded_query(&given, shown, span);
+            }
         }
         let mut operands: Vec<Value> = receiver.into_iter().cloned().collect();
         operands.extend(given.iter().filter(|_| passes_arguments).cloned());

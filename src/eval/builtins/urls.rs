@@ -140,6 +140,11 @@ impl Machine<'_> {
                                 )
                             })
                     }
+                    // Node's gives the address's version, or 0.
+                    _ if self.apis.name(call.callee.api) == "isIP" => Value::either(vec![
+                        Alt::new(Value::something(), is_address),
+                        Value::Num(0.0).into(),
+                    ]),
                     _ => Value::either(vec![
                         Alt::new(Value::something(), is_address),
                         Value::Nil.into(),

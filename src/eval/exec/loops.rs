@@ -1,9 +1,11 @@
 //! Loops. A known collection is unrolled; anything else runs once or twice.
 
+use std::rc::Rc;
+
 use super::Split;
 use super::branches::Jump;
 use crate::eval::domain::{
-    Element, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value, work,
+    Element, Known, Link, ObjId, Object, ObjectKind, PathFacts, Presence, Traits, Value, work,
 };
 use crate::eval::library::Family;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
@@ -49,13 +51,43 @@ impl Machine<'_> {
             let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
             self.branch(split, |machine, present| {
                 if present {
-                    machine.for_some(&element.value, |it| turn(it, element.value.clone()))?;
+                    let mut run = |it: &mut Self| {
+                        it.for_some(&element.value, |it| turn(it, element.value.clone()))
+                    };
+                    if element.presence == Presence::Many && machine.phase == Phase::Tracing {
+                        machine.again_if_flags_change(run)?;
+                    } else {
+                        run(machine)?;
+                    }
                     if element.value.is_tainted() {
                         machine.facts = machine.facts.for_all_elements();
                     }
                 }
                 Ok(Value::Nil)
             })?;
+        }
+        Ok(Value::Nil)
+    }
+
+    /// One turn stands for many, unless it sets a flag that sends the next turn another way.
+    fn again_if_flags_change(&mut self, mut turn: impl FnMut(&mut Self) -> Eval) -> Eval {
+        let scopes = std::iter::successors(Some(self.scope), |scope| self.heap.parent(*scope));
+        let before: Vec<_> = scopes
+            .take_while(|it| *it >= self.reads.0)
+            .map(|it| (it, self.heap.shared(it)))
+            .collect();
+        let steps = self.budget.steps;
+        turn(self)?;
+        let has_changed_flag = |(scope, old): &(ObjId, Rc<Object>)| {
+            let mut flags =
+                old.fields.iter().filter(|(_, it)| matches!(it, Value::Bool(_) | Value::Nil));
+            flags.any(|(name, old)| {
+                self.heap[*scope].fields.get(name).is_some_and(|new| !new.same(old))
+            })
+        };
+        let is_cheap = steps.saturating_sub(self.budget.steps) < TRACING_LOOP_STEPS;
+        if is_cheap && before.iter().any(has_changed_flag) {
+            self.perhaps(turn);
         }
         Ok(Value::Nil)
     }

@@ -203,6 +203,11 @@ impl Machine<'_> {
                         (place.before.trim_start_matches('-').is_empty() && !is_absolute)
                             .then(|| as_option(name, before, place, known))?
                     });
+                    if program(name).is_some_and(|known| known.reads_next(arguments)) {
+                        let read =
+                            Sink { effect: EffectKind::FileRead, api: program_name(name), ..*sink };
+                        self.judge_path(&element.value, &read);
+                    }
                     if !element.is_repeated() {
                         self.judge_destination(name, arguments, &element.value, sink);
                     }

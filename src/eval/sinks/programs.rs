@@ -20,6 +20,8 @@ pub struct Program {
     pub has_dangerous_options: bool,
     /// No option of it does more than change what it prints.
     pub is_harmless: bool,
+    /// Each operand names a file that it prints.
+    reads_operands: bool,
     /// Options that take no value, so that what follows can be another option.
     switches: Vec<String>,
     /// Options that take the next word as their value.
@@ -87,6 +89,12 @@ impl Program {
             .first()
             .map(String::as_str)
             .filter(|_| command.writes_operand == Some(operand))
+    }
+
+    /// Whether the word after these arguments names a file that is read.
+    pub fn reads_next(&self, arguments: &[String]) -> bool {
+        let may_await_value = |last: &String| last.starts_with('-') && !ends_options(last);
+        self.reads_operands && !arguments.last().is_some_and(may_await_value)
     }
 
     /// Whether the option that ends these arguments takes a value. `None` if that is not known.
