@@ -299,8 +299,13 @@ impl Known {
                 |own: &[&Mark], side: &Self, rest: &Self| !own.is_empty() || side.exceeds(rest);
             if covered(&mine, self, other) && covered(&theirs, other, self) {
                 let all = || mine.iter().chain(&theirs).copied();
-                let is_idle =
-                    |mark: &Mark| other.went_around(mark, self) || self.went_around(mark, other);
+                let mine_stands = mine.iter().any(|mark| !other.went_around(mark, self));
+                let theirs_stands = theirs.iter().any(|mark| !self.went_around(mark, other));
+                // In `a || b`, the path that passed `a` alone is still checked, by `a`.
+                let is_idle = |mark: &Mark| {
+                    (mine_stands || !theirs_stands) && other.went_around(mark, self)
+                        || (theirs_stands || !mine_stands) && self.went_around(mark, other)
+                };
                 let stands = |mark: &&Mark| !all().any(|m| m.cancels(mark)) && !is_idle(mark);
                 marks.extend(all().filter(stands).cloned());
             }
