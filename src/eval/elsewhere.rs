@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::facts::{Analysis, EffectKind};
+use crate::facts::{Analysis, EffectKind, Item};
 use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{Arg, Expr, ExprKind, Name};
 use crate::link::Program;
@@ -21,8 +21,8 @@ pub fn gaps(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     }
 }
 
-/// The files that declare a route to which a tool sends its requests on this host. They do the
-/// tool's work, so the review is incomplete without them.
+/// The files that declare a route to which a tool sends its requests on this host. If they do the
+/// work of most tools, the review is incomplete without them.
 fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     let mut callers = FxHashMap::default();
     for item in analysis.servers.iter().flat_map(|server| &server.items) {
@@ -33,6 +33,7 @@ fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
             }
         }
     }
+    let items = || analysis.servers.iter().flat_map(|server| &server.items);
     let backend = |&file: &FileId| {
         let text = &program.sources[file].text;
         callers.keys().find(|path| text.contains(**path))?;
@@ -49,7 +50,12 @@ fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
         let reason = format!(
             "`{tool}` sends requests to this route{more}, and the code behind it was not analysed"
         );
-        Some(Gap { blocking: true, ..gap(program, span, reason) })
+        let is_served = |path: &str| routes.iter().any(|(own, _)| **own == *path);
+        let depends = |item: &&Item| {
+            item.effects.iter().filter_map(|it| local_path(&it.target)).any(is_served)
+        };
+        let blocking = items().filter(depends).count() * 2 >= items().count();
+        Some(Gap { blocking, ..gap(program, span, reason) })
     };
     program.own_files().iter().filter_map(backend).collect()
 }

@@ -54,7 +54,9 @@ impl Machine<'_> {
                     let mut run = |it: &mut Self| {
                         it.for_some(&element.value, |it| turn(it, element.value.clone()))
                     };
-                    if element.presence == Presence::Many && machine.phase == Phase::Tracing {
+                    // What one turn learnt of an input's elements would be taken to hold in the next.
+                    let is_many = element.presence == Presence::Many && !element.value.is_tainted();
+                    if is_many && machine.phase == Phase::Tracing {
                         machine.again_if_flags_change(run)?;
                     } else {
                         run(machine)?;

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Listening;
 use super::model::Role;
 use crate::eval::domain::Value;
 use crate::eval::exec::library_root;
@@ -25,7 +24,6 @@ impl Machine<'_> {
         let (mut apps, mut transports) = (FxHashSet::default(), FxHashSet::default());
         let mut listeners = std::mem::take(&mut self.web.listeners);
         listeners.sort_by_key(|it| (!it.listener.is_started, it.when.settings().count()));
-        let listeners = without_variants(listeners);
         // An application is made after what it mounts, so the last made is the outermost.
         let mut roots = std::mem::take(&mut self.web.roots);
         roots.reverse();
@@ -134,25 +132,6 @@ impl Machine<'_> {
         self.sweep(&sites);
         self.budget.total = STEPS;
     }
-}
-
-/// Start-up reaches one listener by many ways. A way that only changes further settings is not the
-/// default configuration, and judging each would multiply the requests.
-fn without_variants(listeners: Vec<Listening>) -> Vec<Listening> {
-    let mut kept: Vec<Listening> = Vec::new();
-    for later in listeners {
-        let is_plainer = |earlier: &Listening| {
-            (earlier.listener.span, earlier.kind, earlier.entry)
-                == (later.listener.span, later.kind, later.entry)
-                && earlier.listener.bind == later.listener.bind
-                && !earlier.when.needs_more_than(&later.when)
-                && later.when.needs_more_than(&earlier.when)
-        };
-        if !kept.iter().any(is_plainer) {
-            kept.push(later);
-        }
-    }
-    kept
 }
 
 /// A hand-written transport, or one that is made for each request, shows only as a route.
