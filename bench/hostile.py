@@ -81,6 +81,14 @@ def fan_out(dialect: Dialect, at_start: bool) -> Files:
     return dialect.with_parts(functions + start, tool)
 
 
+def repeated_registration() -> Files:
+    """A Go helper that makes a new tool and then calls itself nine times."""
+    tool = GO.tool.substitute(n=0).replace('mcp.NewTool("note0"', "mcp.NewTool(label")
+    calls = "".join(f'add("note{n}")\n' for n in range(9))
+    helper = f"var add func(string)\nadd = func(label string) {{\n{tool}{calls}}}\n"
+    return GO.with_parts(helper + 'add("note")\n')
+
+
 def import_cycles(dialect: Dialect, count: int, each: int) -> Files:
     """A ring of modules, each of which imports the next few."""
     line = "from m%d import *\n" if dialect is PYTHON else 'export * from "./m%d.js";\n'
@@ -121,6 +129,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
                 f"100 modules that import each other, {language}",
                 partial(import_cycles, dialect, 100, 99),
             )
+    yield "a helper that keeps registering tools", repeated_registration
     yield "a string that keeps doubling", partial(doubling, '"ab"', "s + s")
     yield "a list that keeps doubling", partial(doubling, "[1]", "s.concat(s)")
     yield "20 MB dense package.json", partial(dense_file, "package.json", "[", "1,", "1]")

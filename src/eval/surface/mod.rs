@@ -7,6 +7,7 @@ mod discovery;
 mod dispatchers;
 mod duplicates;
 mod gaps;
+mod given;
 mod hand_written;
 mod handlers;
 mod import_graph;

@@ -1,5 +1,6 @@
 //! The builtins of the SDKs and of schema libraries.
 
+use super::given::GivenTool;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, ObjectKind, PathFacts, Value};
 use crate::eval::exec::Split;
@@ -105,9 +106,7 @@ impl Machine<'_> {
             return Value::unknown();
         };
         let tools = self.mapping_from(ObjectKind::Map, &Value::Nil, span);
-        for (_, definition, handler) in
-            self.registry.given.clone().into_iter().filter(|it| it.0 == server)
-        {
+        for GivenTool { definition, handler, .. } in self.registry.given.of(server) {
             let name = self.field(&definition, "name");
             let tool = self.record([("Tool", definition), ("Handler", handler)]);
             self.set(&tools, &name, tool, span);

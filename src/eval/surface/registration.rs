@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::definitions::Definition;
+use super::given::GivenTool;
 use super::registry::{Entry, Handler, Record};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
@@ -298,15 +299,15 @@ impl<'p> Machine<'p> {
 
     /// Keeps a tool for the program to read back. One that is set again has the new handler.
     fn note_given(&mut self, server: usize, definition: &Value, handler: &Handler<'p>) {
-        let is_it = |it: &(usize, Value, Value)| it.0 == server && it.1.same(definition);
-        let Some(at) = self.registry.given.iter().position(is_it) else {
-            self.registry.given.push((server, definition.clone(), handler.function.clone()));
+        let Some(tool) = self.registry.given.find(server, definition) else {
+            let (definition, handler) = (definition.clone(), handler.function.clone());
+            self.registry.given.add(GivenTool { server, definition, handler });
             return;
         };
         if !self.registry.reads_back || !self.facts.is_default() {
             return;
         }
-        self.registry.given[at].2 = handler.function.clone();
+        tool.handler = handler.function.clone();
         let name = self.field(definition, "name").sketch();
         let entries = self.registry.servers[server].entries.iter_mut();
         for entry in entries.filter(|it| it.item.kind == ItemKind::Tool && it.item.name == name) {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::given::GivenTools;
 use super::schema::Schema;
 use crate::eval::domain::{Closure, Heap, ObjId, Object, Value};
 use crate::eval::library::Model;
@@ -31,8 +32,7 @@ pub struct Registry<'p> {
     pub order_unchecked: Vec<Span>,
     /// Hand-written tables of protocol methods, whose tools are not looked for.
     pub unfollowed: Vec<Span>,
-    /// Each tool that a Go server can be asked for again: the server, its definition and its handler.
-    pub given: Vec<(usize, Value, Value)>,
+    pub given: GivenTools,
     /// The program has asked a server for its tools.
     pub reads_back: bool,
     pub imports: super::import_graph::Imports,
