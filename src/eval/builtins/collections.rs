@@ -113,8 +113,7 @@ impl Machine<'_> {
             Builtin::Assign => {
                 let target = match &first {
                     Value::Func(closure) => Some(closure.properties),
-                    Value::Lib(lib) => lib.state,
-                    other => other.as_obj(),
+                    other => other.identity(),
                 };
                 target.into_iter().for_each(|id| {
                     args.skip(1).values().for_each(|source| self.spread_into(id, source))

@@ -203,6 +203,11 @@ impl Value {
         if let Self::Obj(id) = self { Some(*id) } else { None }
     }
 
+    /// The object itself, or the one that holds a library instance's state.
+    pub fn identity(&self) -> Option<ObjId> {
+        self.as_obj().or_else(|| self.as_lib()?.state)
+    }
+
     pub fn as_index(&self) -> Option<i64> {
         if let Self::Num(number) = self { Some(*number as i64) } else { None }
     }

@@ -226,10 +226,10 @@ impl<'p> Machine<'p> {
 
     pub fn is_given_request(&mut self, args: &Args) -> bool {
         let own = &self.probe().own;
-        args.values().flat_map(Value::alternatives).any(|value| {
-            let id = value.as_obj().or_else(|| value.as_lib()?.state);
-            id.is_some_and(|id| own.contains(&id))
-        })
+        args.values()
+            .flat_map(Value::alternatives)
+            .filter_map(Value::identity)
+            .any(|id| own.contains(&id))
     }
 
     fn request_role(&mut self, model: &HttpModel, call: &Call) -> Eval<Option<Value>> {

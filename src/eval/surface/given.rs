@@ -27,19 +27,15 @@ impl GivenTools {
     }
 
     pub fn find(&mut self, server: usize, definition: &Value) -> Option<&mut GivenTool> {
-        let alike = self.positions.get(&(server, identity(definition)))?;
+        let alike = self.positions.get(&(server, definition.identity()))?;
         let mut latest = alike.iter().rev().take(MAX_COMPARED);
         let at = *latest.find(|at| self.tools[**at].definition.same(definition))?;
         self.tools.get_mut(at)
     }
 
     pub fn add(&mut self, tool: GivenTool) {
-        let key = (tool.server, identity(&tool.definition));
+        let key = (tool.server, tool.definition.identity());
         self.positions.entry(key).or_default().push(self.tools.len());
         self.tools.push(tool);
     }
-}
-
-fn identity(definition: &Value) -> Option<ObjId> {
-    definition.as_obj().or_else(|| definition.as_lib()?.state)
 }
