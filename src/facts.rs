@@ -1,5 +1,7 @@
 //! What evaluation learnt about the target, as plain data. Rules read this and never the IR.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::exposure::{Access, Exposure};
@@ -101,6 +103,43 @@ pub struct Item {
     /// The remaining strings of its definition: examples, an output schema, unknown fields.
     pub other_texts: Vec<Text>,
     pub access: Access,
+    pub handoffs: Vec<Handoff>,
+    pub losses: Vec<Loss>,
+    pub coverage: Coverage,
+}
+
+/// A call that gives an input to code that was neither read nor modelled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Handoff {
+    pub source: Origin,
+    /// Empty when not even the package is known.
+    pub package: String,
+    /// Written as a library model would name it, such as `somelib:Client().run`.
+    pub api: String,
+    pub span: Span,
+    /// The keyword or field that it is passed as.
+    pub passed_as: Option<String>,
+    /// The constant text before it in the same string. Unknown parts are [`Text::HOLE`].
+    pub before: String,
+}
+
+/// Something of one handler that was not followed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Loss {
+    pub span: Span,
+    pub what: String,
+    /// What the user can do about it.
+    pub remedy: &'static str,
+    /// Code that runs went unread, so the review is incomplete. Otherwise it only sets a condition.
+    pub blocking: bool,
+}
+
+/// What the runs of one handler came to.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    pub functions: BTreeSet<Span>,
+    /// The calls of sinks, whatever their operands were.
+    pub sinks: BTreeSet<Span>,
 }
 
 impl Item {

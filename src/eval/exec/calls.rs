@@ -252,8 +252,8 @@ impl Machine<'_> {
             ));
         }
         self.spend(4, span)?;
-        if closure.scope >= self.reads.0 && self.phase == Phase::Tracing {
-            self.sight(Sighting::Entered(Arc::as_ptr(code)));
+        if self.phase == Phase::Tracing {
+            self.sight(Sighting::Entered(code.span));
         }
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
         match (&code.receiver, &closure.this) {

@@ -1,6 +1,6 @@
 //! What a run does to the world, whether or not input steers it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -10,8 +10,8 @@ use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Value};
 use crate::eval::http::StateUse;
 use crate::eval::machine::{Machine, Phase};
-use crate::facts::{Effect, EffectKind, Flow, Origin, Text};
-use crate::ir::{Function, Name};
+use crate::facts::{Coverage, Effect, EffectKind, Flow, Handoff, Loss, Origin, Text};
+use crate::ir::Name;
 use crate::source::Span;
 
 /// What one run, of a handler or of start-up, was seen to do. Add to it through [`Machine::sight`].
@@ -30,8 +30,9 @@ pub struct Observed {
     pub checked_as_resolved: FxHashSet<Origin>,
     /// The inputs that were parsed or planned as a query, without being run.
     pub inspected: FxHashSet<Origin>,
-    /// The functions that were made by this run and called.
-    pub entered: FxHashSet<*const Function>,
+    pub coverage: Coverage,
+    pub handoffs: Vec<Handoff>,
+    pub losses: BTreeSet<Loss>,
     /// The inputs that had any use beyond being logged.
     pub used: Vec<Origin>,
     /// Doubts about every sink reached for now, since a call in progress was a guess.
@@ -70,6 +71,13 @@ impl Observed {
         } else if self.effects.len() < if is_output { MAX_EFFECTS / 2 } else { MAX_EFFECTS } {
             self.sinks_judged += u32::from(!is_output);
             self.effects.push(effect.clone());
+        }
+    }
+
+    pub(super) fn keep_handoff(&mut self, handoff: &Handoff) {
+        let is_twin = |it: &Handoff| (it.span, &it.source) == (handoff.span, &handoff.source);
+        if !self.handoffs.iter().any(is_twin) {
+            self.handoffs.push(handoff.clone());
         }
     }
 

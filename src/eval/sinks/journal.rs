@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::traces::JudgedFlow;
 use crate::eval::domain::{CensusTaker, Node, ObjId, Renaming, Value};
 use crate::eval::machine::{Frame, Machine};
-use crate::facts::{Effect, Origin, Text};
-use crate::ir::{Function, Name};
+use crate::facts::{Effect, Handoff, Loss, Origin, Text};
+use crate::ir::Name;
 use crate::source::Span;
 
 #[derive(Clone)]
@@ -18,7 +18,10 @@ pub enum Sighting {
     Errors(Rc<[Text]>),
     Use(Rc<Node>),
     SharedRead(ObjId, Name),
-    Entered(*const Function),
+    Entered(Span),
+    Sink(Span),
+    Handoff(Rc<Handoff>),
+    Loss(Rc<Loss>),
     Program(Span, Name),
     CheckedAsResolved(Origin),
     Inspected(Origin),
@@ -69,7 +72,8 @@ impl Sighting {
 
 /// Drops the sightings that add nothing to earlier ones.
 pub fn without_repeats(mut sightings: Vec<Sighting>) -> Vec<Sighting> {
-    let (mut reads, mut functions) = (FxHashSet::default(), FxHashSet::default());
+    let mut handoffs = Vec::new();
+    let (mut reads, mut places) = (FxHashSet::default(), FxHashSet::default());
     let (mut uses, mut effects, mut flows) = (Vec::<Rc<Node>>::new(), Vec::new(), Vec::new());
     fn is_new<T: Clone>(seen: &mut Vec<T>, it: &T, is_same: impl Fn(&T) -> bool) -> bool {
         let is_new = !seen.iter().any(is_same);
@@ -78,7 +82,9 @@ pub fn without_repeats(mut sightings: Vec<Sighting>) -> Vec<Sighting> {
     }
     sightings.retain(|sighting| match sighting {
         Sighting::SharedRead(object, key) => reads.insert((*object, key.as_ptr())),
-        Sighting::Entered(code) => functions.insert(*code),
+        Sighting::Entered(span) => places.insert((*span, false)),
+        Sighting::Sink(span) => places.insert((*span, true)),
+        Sighting::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
         Sighting::Use(node) => is_new(&mut uses, node, |seen| seen.origin == node.origin),
         Sighting::Effect(effect) => is_new(&mut effects, effect, |seen| seen == effect),
         Sighting::Flow(judged) => is_new(&mut flows, judged, |seen| seen.flow == judged.flow),
@@ -102,7 +108,10 @@ impl Machine<'_> {
             }
             Sighting::Errors(_) | Sighting::Use(_) => {}
             Sighting::SharedRead(object, key) => drop(self.reads.1.insert((*object, key.clone()))),
-            Sighting::Entered(code) => drop(observed.entered.insert(*code)),
+            Sighting::Entered(function) => drop(observed.coverage.functions.insert(*function)),
+            Sighting::Sink(call) => drop(observed.coverage.sinks.insert(*call)),
+            Sighting::Handoff(handoff) => observed.keep_handoff(handoff),
+            Sighting::Loss(loss) => drop(observed.losses.insert(Loss::clone(loss))),
             Sighting::Program(test, name) => observed.keep_program(*test, name),
             Sighting::CheckedAsResolved(origin) => {
                 observed.checked_as_resolved.insert(origin.clone());

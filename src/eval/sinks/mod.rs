@@ -41,6 +41,7 @@ pub struct Sink<'s> {
 impl Machine<'_> {
     /// Returns the data that the call gives back.
     pub fn reach_sink(&mut self, kind: SinkKind, model: &Model, call: &Call) -> Option<Value> {
+        self.sight(Sighting::Sink(call.span));
         let subject = if model.at.is_some() {
             self.select(model.at.as_ref(), call)
         } else {

@@ -15,7 +15,7 @@ impl Machine<'_> {
             self.heap.visit_deep(&Value::Obj(id), &mut |value| {
                 if let Value::Func(task) = value
                     && task.scope >= self.reads.0
-                    && !self.observed.entered.contains(&Arc::as_ptr(&task.code))
+                    && !self.observed.coverage.functions.contains(&task.code.span)
                     && self.heap.parent(task.scope).is_some()
                     && task.owner.is_none_or(|_| task.this.is_none())
                 {

@@ -218,4 +218,12 @@ pub(super) fn add_round(first: &mut Item, second: Item) {
     let params: Vec<_> =
         second.used_params.into_iter().filter(|name| !first.used_params.contains(name)).collect();
     first.used_params.extend(params);
+    let handoffs: Vec<_> =
+        second.handoffs.into_iter().filter(|it| !first.handoffs.contains(it)).collect();
+    first.handoffs.extend(handoffs);
+    first.losses.extend(second.losses);
+    first.losses.sort();
+    first.losses.dedup();
+    first.coverage.functions.extend(second.coverage.functions);
+    first.coverage.sinks.extend(second.coverage.sinks);
 }

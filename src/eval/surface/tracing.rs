@@ -115,6 +115,8 @@ impl<'p> Machine<'p> {
         item.access = observed.state.into_access(&observed.used);
         item.result_texts.extend(observed.errors);
         (item.flows, item.effects) = (observed.flows, observed.effects);
+        (item.handoffs, item.coverage) = (observed.handoffs, observed.coverage);
+        item.losses = observed.losses.into_iter().collect();
         let stored = self.heap.inputs_in(footprint.changes.iter().flat_map(|(_, object)| {
             object.fields.values().chain(object.elements.iter().map(|element| &element.value))
         }));
