@@ -20,6 +20,7 @@ from checkouts import checkout, clone_of, fetch
 Row = dict[str, Any]
 
 LINE_SLACK = 3
+INCOMPLETE = 3
 NOTICED = ("critical", "high", "medium")
 TEXT_RULES = {"tool-poisoning", "tool-shadowing", "hidden-text"}
 TRANSPORT_RULES = {"missing-auth", "open-bind", "missing-origin-check"}
@@ -49,21 +50,24 @@ class Bench:
         return [r for r in rows if self.only in r["repo"] or self.only in r.get("id", "")]
 
     def review(self, target: Path) -> Row:
-        """The JSON report. A crash or a time-out counts as a report that found nothing."""
+        """The JSON report and its `exit` code. A crash or a time-out counts as finding nothing."""
         command = [str(self.binary), str(target), "--offline", "--format", "json"]
         try:
             done = subprocess.run(command, capture_output=True, timeout=120, check=False)
             report: Row = json.loads(done.stdout)
-            return report
+            return report | {"exit": done.returncode}
         except (subprocess.TimeoutExpired, ValueError) as error:
             print(f"no report for {target}: {error}")
             return {"surface": [], "findings": [], "failed": True}
 
-    def review_case(self, case: Row, commit: str) -> Row:
+    def folder_of(self, case: Row, commit: str) -> Path:
         clone = clone_of(self.clones, case["repo"])
         if clone is None:
             sys.exit(f"no clone of {case['repo']} in {self.clones}; run `score.py clone`")
-        return self.review(checkout(clone, commit, self.cache) / case["subdir"])
+        return checkout(clone, commit, self.cache) / str(case["subdir"])
+
+    def review_case(self, case: Row, commit: str) -> Row:
+        return self.review(self.folder_of(case, commit))
 
 
 def of_class(report: Row, name: str) -> list[Row]:
@@ -149,10 +153,12 @@ def score_surface(bench: Bench) -> Counter[str]:
         )
         total.update(f"serious_{f['status']}" for f in serious)
         total["servers_noisy"] += sum(f["status"] == "candidate" for f in serious) > 2
+        total["servers_incomplete"] += report.get("exit") == INCOMPLETE
         total[report.get("verdict", {}).get("decision", "failed")] += 1
         print(
             f"{len(expected & names):3}/{len(expected):<3} serious: {len(serious):<3}"
             f" {case['repo']} {case['subdir']}"
+            + (" incomplete" if report.get("exit") == INCOMPLETE else "")
             + (f" missed: {sorted(missed)[:5]}" if missed else "")
             + (f" extra: {sorted(extra, key=str)[:5]}" if extra else "")
         )
@@ -252,6 +258,13 @@ def clone_all(bench: Bench, remote: str) -> None:
 SCORERS = {"flaws": score_flaws, "surface": score_surface, "labs": score_labs, "text": score_text}
 
 
+def add_case_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
+    parser.add_argument("--clones", type=Path, default=Path("clones"))
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/mcp-review-bench")
+    parser.add_argument("--only", default="", help="part of a repository, case id or set name")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -261,10 +274,7 @@ def main() -> None:
     )
     parser.add_argument("--remote", default="https://github.com", help="where `clone` clones from")
     parser.add_argument("--binary", type=Path, default=Path("target/release/mcp-review"))
-    parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
-    parser.add_argument("--clones", type=Path, default=Path("clones"))
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/mcp-review-bench")
-    parser.add_argument("--only", default="", help="part of a repository, case id or set name")
+    add_case_options(parser)
     args = parser.parse_args()
     bench = Bench(args.binary.resolve(), args.cases, args.clones, args.cache, args.only)
     if args.what == "repos":
