@@ -17,11 +17,17 @@ pub fn mcp_review() -> Command {
 
 /// The JSON report, or what the binary said in its place.
 pub fn try_report(target: &Path) -> Result<Value, String> {
+    try_review(target).map(|(report, _)| report)
+}
+
+/// The JSON report and the exit code.
+pub fn try_review(target: &Path) -> Result<(Value, Option<i32>), String> {
     let output = mcp_review().arg(target).args(["--offline", "--format", "json"]).output();
     let output = output.map_err(|error| error.to_string())?;
-    serde_json::from_slice(&output.stdout).map_err(|_| {
+    let report = serde_json::from_slice(&output.stdout).map_err(|_| {
         format!("no report ({}): {}", output.status, String::from_utf8_lossy(&output.stderr))
-    })
+    })?;
+    Ok((report, output.status.code()))
 }
 
 pub fn list(value: &Value) -> &[Value] {

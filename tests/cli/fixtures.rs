@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{list, project_path, text, try_report};
+use crate::common::{list, project_path, text, try_review};
+
+/// The gap that `--offline` itself causes.
+const OFFLINE_GAP: &str = "look-ups are turned off";
 
 #[test]
 fn fixtures_give_what_their_comments_expect() {
@@ -21,8 +24,8 @@ fn fixtures_give_what_their_comments_expect() {
 
     let failures: Vec<String> = (targets.par_iter())
         .filter_map(|target| {
-            let problems = match try_report(target) {
-                Ok(report) => Expectations::of(target).check(&report),
+            let problems = match try_review(target) {
+                Ok((report, exit)) => Expectations::of(target).check(&report, exit),
                 Err(error) => vec![error],
             };
             let name = relative(target, &root);
@@ -68,10 +71,14 @@ struct Expectations {
     guards: Vec<String>,
     names: BTreeMap<String, BTreeSet<String>>,
     descriptions: Vec<String>,
-    gaps: Vec<String>,
+    /// Words, and whether the gap blocks.
+    gaps: Vec<(String, bool)>,
+    handoffs: Vec<String>,
     /// Words, and whether some finding must say them or none may.
     sayings: Vec<(String, bool)>,
     decision: Option<String>,
+    exit: Option<i32>,
+    clean: bool,
     no_server: bool,
     strict_rules: BTreeSet<String>,
     malformed: Vec<String>,
@@ -117,7 +124,11 @@ impl Expectations {
                 self.names.entry(key.into()).or_default().extend(words);
             }
             "expect-description" => self.descriptions.push(value.into()),
-            "expect-gap" => self.gaps.push(value.into()),
+            "expect-gap" => self.gaps.push((value.into(), false)),
+            "expect-blocking-gap" => self.gaps.push((value.into(), true)),
+            "expect-handoff" => self.handoffs.extend(words),
+            "expect-clean" => self.clean = true,
+            "expect-exit" if value.parse::<i32>().is_ok() => self.exit = value.parse().ok(),
             "expect-says" => self.sayings.push((value.into(), true)),
             "expect-never-says" => self.sayings.push((value.into(), false)),
             "expect-decision" => self.decision = Some(value.into()),
@@ -137,26 +148,41 @@ impl Expectations {
         }
     }
 
-    fn check(&self, report: &Value) -> Vec<String> {
+    /// Why these expectations could be met by a review that saw nothing.
+    fn vagueness(&self) -> Option<&'static str> {
+        let expects_trouble = !self.findings.is_empty() || !self.gaps.is_empty() || self.no_server;
+        if self.clean && expects_trouble {
+            Some("`expect-clean` contradicts the findings or gaps that are expected")
+        } else if !self.clean && !expects_trouble && self.handoffs.is_empty() {
+            Some("it expects no finding, gap or hand-off: say `expect-clean`")
+        } else if self.clean && !self.names.contains_key("expect-tools") {
+            Some("`expect-clean` needs `expect-tools`, or finding no tool would pass")
+        } else {
+            None
+        }
+    }
+
+    fn check(&self, report: &Value, exit: Option<i32>) -> Vec<String> {
         let mut problems = self.malformed.clone();
+        problems.extend(self.vagueness().map(String::from));
         let servers = list(&report["servers"]).len();
         if (servers == 0) != self.no_server {
             problems.push(format!("{servers} servers were found"));
         }
-        self.check_findings(list(&report["findings"]), &mut problems);
+        let matched = self.check_findings(list(&report["findings"]), &mut problems);
         self.check_surface(report, &mut problems);
+        self.check_gaps(list(&report["gaps"]), &mut problems);
+        self.check_handoffs(list(&report["surface"]), &mut problems);
+        let expected_exit = self.exit.unwrap_or_else(|| self.implied_exit(&matched));
+        if exit != Some(expected_exit) {
+            problems.push(format!("the exit code is {exit:?}, not {expected_exit}"));
+        }
 
         let guards: Vec<_> = (list(&report["positive_observations"]).iter())
             .map(|observation| place(&observation["location"]))
             .collect();
         for guard in self.guards.iter().filter(|guard| !guards.contains(guard)) {
             problems.push(format!("{guard}: no guard was observed; there are {guards:?}"));
-        }
-        let gaps: Vec<_> = (list(&report["gaps"]).iter())
-            .map(|gap| format!("{}: {}", text(&gap["path"]), text(&gap["reason"])))
-            .collect();
-        for words in self.gaps.iter().filter(|words| !gaps.iter().any(|gap| gap.contains(*words))) {
-            problems.push(format!("no gap says `{words}`; there are {gaps:?}"));
         }
         let said: Vec<_> = (list(&report["findings"]).iter())
             .flat_map(|it| list(&it["evidence"]).iter().chain([&it["title"], &it["missing_link"]]))
@@ -175,7 +201,55 @@ impl Expectations {
         problems
     }
 
-    fn check_findings(&self, findings: &[Value], problems: &mut Vec<String>) {
+    /// The exit code under the default gate, given the findings that were expected.
+    fn implied_exit(&self, findings: &[&Value]) -> i32 {
+        let fails = |finding: &&Value| {
+            let weight = (text(&finding["severity"]), text(&finding["status"]));
+            matches!(weight, ("critical", _) | ("high", "confirmed"))
+        };
+        if findings.iter().any(fails) {
+            1
+        } else if self.no_server || self.gaps.iter().any(|(_, blocks)| *blocks) {
+            3
+        } else {
+            0
+        }
+    }
+
+    fn check_gaps(&self, gaps: &[Value], problems: &mut Vec<String>) {
+        let said = |gap: &Value| format!("{}: {}", text(&gap["path"]), text(&gap["reason"]));
+        let kind = |blocks: bool| if blocks { "blocking gap" } else { "gap" };
+        let fits = |gap: &Value, (words, blocks): &(String, bool)| {
+            said(gap).contains(words) && (gap["blocking"] == true) == *blocks
+        };
+        for expected in self.gaps.iter().filter(|it| !gaps.iter().any(|gap| fits(gap, it))) {
+            problems.push(format!("missing {}: {}", kind(expected.1), expected.0));
+        }
+        for gap in gaps.iter().filter(|gap| !self.gaps.iter().any(|it| fits(gap, it))) {
+            let is_implied = said(gap).contains(OFFLINE_GAP)
+                || (self.no_server && said(gap).contains("no MCP server was found"));
+            if !is_implied {
+                let (kind, line) = (kind(gap["blocking"] == true), &gap["line"]);
+                problems.push(format!("unexpected {kind}: {} (line {line})", said(gap)));
+            }
+        }
+    }
+
+    fn check_handoffs(&self, surface: &[Value], problems: &mut Vec<String>) {
+        let handoffs = surface.iter().flat_map(|item| list(&item["handoffs"]));
+        let found: BTreeSet<_> = handoffs.map(|handoff| text(&handoff["api"])).collect();
+        for api in self.handoffs.iter().filter(|api| !found.contains(api.as_str())) {
+            problems.push(format!("nothing is handed off to `{api}`; there are {found:?}"));
+        }
+    }
+
+    /// Returns the findings that were expected.
+    fn check_findings<'r>(
+        &self,
+        findings: &'r [Value],
+        problems: &mut Vec<String>,
+    ) -> Vec<&'r Value> {
+        let mut matched = Vec::new();
         let mut unmatched: Vec<_> = findings.iter().collect();
         // The most specific expectation chooses first.
         let mut expected: Vec<_> = self.findings.iter().collect();
@@ -183,7 +257,7 @@ impl Expectations {
         for (at, words) in expected {
             let is_it = |found: &&Value| place(&found["location"]) == *at && fits(found, words);
             match unmatched.iter().position(is_it) {
-                Some(index) => drop(unmatched.remove(index)),
+                Some(index) => matched.push(unmatched.remove(index)),
                 None => problems.push(format!("{at}: missing {words}")),
             }
         }
@@ -200,6 +274,7 @@ impl Expectations {
                 ));
             }
         }
+        matched
     }
 
     fn check_surface(&self, report: &Value, problems: &mut Vec<String>) {
@@ -269,12 +344,13 @@ fn the_harness_notices_what_differs() {
     let problems = |source: &str| {
         let mut expectations = Expectations::default();
         expectations.read("a.py", source);
-        expectations.check(&report).len()
+        expectations.check(&report, Some(1)).len()
     };
     assert_eq!(problems("get(url)  # expect: ssrf confirmed high tools=b,a"), 0);
-    assert_eq!(problems("get(url)"), 1);
-    assert_eq!(problems("get(url)  # expect: ssrf candidate"), 2);
-    assert_eq!(problems("get(url)  # expect: ssrf confirmed by-design"), 2);
+    // With the finding unexpected, so is the exit code.
+    assert_eq!(problems("get(url)"), 3);
+    assert_eq!(problems("get(url)  # expect: ssrf candidate"), 3);
+    assert_eq!(problems("get(url)  # expect: ssrf confirmed by-design"), 3);
     for wrong in [
         "checks: path-race",
         "expect-tools: a",
@@ -282,7 +358,36 @@ fn the_harness_notices_what_differs() {
         "expect-gap: x",
         "expect-says: x",
         "expect-tool: a",
+        "expect-clean",
+        "expect-handoff: lib:run",
+        "expect-exit: 0",
+        "expect-exit: none",
     ] {
         assert_eq!(problems(&format!("# expect: ssrf confirmed\n# {wrong}")), 1, "{wrong}");
     }
+}
+
+#[test]
+fn the_harness_is_strict_about_gaps_and_exit_codes() {
+    let surface = json!([{"kind": "tool", "name": "a", "handoffs": [{"api": "lib:run"}]}]);
+    let passes = |source: &str, gaps: &Value, exit: i32| {
+        let mut expectations = Expectations::default();
+        expectations.read("a.py", source);
+        let report = json!({"servers": [{}], "surface": surface, "gaps": gaps});
+        expectations.check(&report, Some(exit)).is_empty()
+    };
+    let gap = |blocking: bool| json!([{"path": "a.py", "reason": "unread", "blocking": blocking}]);
+    let (none, clean) = (json!([]), "# expect-clean\n# expect-tools: a");
+    assert!(passes(clean, &none, 0));
+    assert!(!passes(clean, &none, 3));
+    assert!(!passes(clean, &gap(false), 0));
+    assert!(!passes("", &none, 0));
+    assert!(!passes("# expect-clean", &none, 0));
+    assert!(!passes("# expect-tools: a", &none, 0));
+    assert!(passes("# expect-handoff: lib:run", &none, 0));
+    assert!(passes("# expect-gap: unread", &gap(false), 0));
+    assert!(!passes("# expect-gap: unread", &gap(true), 3));
+    assert!(passes("# expect-blocking-gap: unread", &gap(true), 3));
+    assert!(!passes("# expect-blocking-gap: unread", &gap(true), 0));
+    assert!(passes("# expect-blocking-gap: unread\n# expect-exit: 0", &gap(true), 0));
 }
