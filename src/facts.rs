@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::exposure::{Access, Exposure};
-use crate::source::{FileId, Gap, Language, Span};
+use crate::gap::Gap;
+use crate::source::{FileId, Language, Span};
 
 #[derive(Debug, Default)]
 pub struct Analysis {

@@ -11,6 +11,7 @@ mod finding;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod gap;
 mod ir;
 mod link;
 mod load;

@@ -129,14 +129,3 @@ impl std::ops::Index<FileId> for Sources {
         &self.files[id.0 as usize]
     }
 }
-
-/// Something that was not analysed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Gap {
-    /// Relative to the target; `.` for the target as a whole.
-    pub path: String,
-    pub line: Option<u32>,
-    pub reason: String,
-    /// Code that the server loads went unread, so the review is incomplete.
-    pub blocking: bool,
-}

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Analysis, EffectKind, Item};
+use crate::gap::{Gap, LIST_TOOLS, READ_OR_DISABLE, Weight};
 use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{Arg, Expr, ExprKind, Name};
 use crate::link::Program;
-use crate::source::{FileId, Gap, Span};
+use crate::source::{FileId, Span};
 
 const LOOPBACK: [&str; 4] = ["127.0.0.1", "localhost", "0.0.0.0", "[::1]"];
 /// The headers that only a client of a remote MCP server sends.
@@ -54,8 +55,9 @@ fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
         let depends = |item: &&Item| {
             item.effects.iter().filter_map(|it| local_path(&it.target)).any(is_served)
         };
-        let blocking = items().filter(depends).count() * 2 >= items().count();
-        Some(Gap { blocking, ..gap(program, span, reason) })
+        let tools: Vec<_> = items().filter(depends).map(|item| &item.name).collect();
+        let weight = Weight::blocking_if(tools.len() * 2 >= items().count(), Weight::Open);
+        Some(Gap::at(program.sources, span, weight, reason, READ_OR_DISABLE).for_tools(tools))
     };
     program.own_files().iter().filter_map(backend).collect()
 }
@@ -76,12 +78,8 @@ fn relay(program: &Program, file: FileId) -> Option<Gap> {
     }
     let signs = Signs::of(program, file)?;
     let reason = "this relays messages to a remote MCP server, whose tools exist only at run time: review a saved tool list instead";
-    Some(gap(program, signs.client_header.filter(|_| signs.reads_input)?, reason.into()))
-}
-
-fn gap(program: &Program, span: Span, reason: String) -> Gap {
-    let file = &program.sources[span.file];
-    Gap { path: file.path.clone(), line: Some(file.line_of(span.start).0), reason, blocking: false }
+    let span = signs.client_header.filter(|_| signs.reads_input)?;
+    Some(Gap::at(program.sources, span, Weight::Open, reason, LIST_TOOLS).hiding_surface())
 }
 
 #[derive(Default)]

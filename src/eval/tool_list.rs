@@ -4,8 +4,9 @@ use jsonc_parser::ast::{Object, StringLit, Value};
 use jsonc_parser::common::{Range, Ranged};
 
 use crate::facts::{Analysis, Annotations, Item, ItemKind, Param, Server, Text};
+use crate::gap::{Gap, Weight};
 use crate::link::Program;
-use crate::source::{FileId, Gap, Span};
+use crate::source::{FileId, Span};
 
 const LISTS: [(&str, ItemKind); 4] = [
     ("tools", ItemKind::Tool),
@@ -13,6 +14,9 @@ const LISTS: [(&str, ItemKind); 4] = [
     ("resources", ItemKind::Resource),
     ("resourceTemplates", ItemKind::Resource),
 ];
+
+const SAVE_AGAIN: &str = "Save the whole `tools/list` result again, as the server sends it";
+const GET_SOURCE: &str = "Review the server's source, if it is to be had";
 
 /// `None` unless the target is one JSON file.
 pub fn read(program: &Program) -> Option<Analysis> {
@@ -30,10 +34,13 @@ pub fn read(program: &Program) -> Option<Analysis> {
         },
         Err(error) => (None, format!("not valid JSON: {error}")),
     };
-    let gap = |line, reason| Gap { path: source.path.clone(), line, reason, blocking: false };
-    let mut gaps = vec![gap(None, reason)];
-    for (offset, reason) in reader.skipped {
-        gaps.push(gap(Some(source.line_of(offset as u32).0), reason.into()));
+    let remedy = if server.is_some() { GET_SOURCE } else { SAVE_AGAIN };
+    let mut gaps = vec![Gap::new(&source.path, Weight::Open, reason, remedy)];
+    for (start, reason) in std::mem::take(&mut reader.skipped) {
+        let span = reader.span(Range { start, end: start });
+        gaps.push(
+            Gap::at(program.sources, span, Weight::Open, reason, SAVE_AGAIN).hiding_surface(),
+        );
     }
     Some(Analysis { servers: server.into_iter().collect(), gaps, ..Analysis::default() })
 }

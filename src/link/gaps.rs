@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Program, Resolution, entries, imports, javascript, own};
+use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
 use crate::ir::Module;
 use crate::load::{View, paths};
-use crate::source::{FileId, Gap, Language};
+use crate::source::{FileId, Language};
 
 /// The problems of one file are listed this many times, and then counted.
 const MAX_PROBLEMS: usize = 3;
@@ -29,9 +30,9 @@ impl Program<'_> {
             gaps.extend(self.inline_module(module));
         }
         for (path, why) in view.into_obstacles() {
-            let is_code = own::could_run(&path);
+            let weight = Weight::blocking_if(own::could_run(&path), Weight::Open);
             let reason = format!("the server loads this, but it was not read: {why}");
-            gaps.push(Gap { path, line: None, reason, blocking: is_code });
+            gaps.push(Gap::new(&path, weight, reason, READ_BY_HAND));
         }
         // Nothing need import a server's main file, so own source that went unread may be it.
         let is_own = |path: &String| {
@@ -40,9 +41,13 @@ impl Program<'_> {
         let told: BTreeSet<String> =
             gaps.iter().filter(|gap| gap.line.is_none()).map(|gap| gap.path.clone()).collect();
         let rest = self.target.gaps.iter().filter(|gap| !told.contains(&gap.path));
-        gaps.extend(
-            rest.map(|gap| Gap { blocking: gap.blocking || is_own(&gap.path), ..gap.clone() }),
-        );
+        gaps.extend(rest.map(|gap| {
+            if is_own(&gap.path) {
+                Gap { weight: Weight::Blocking, remedy: READ_BY_HAND, ..gap.clone() }
+            } else {
+                gap.clone()
+            }
+        }));
         gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
         gaps.extend(self.possible_servers(loaded));
         gaps.sort();
@@ -51,15 +56,12 @@ impl Program<'_> {
     }
 
     fn problems(&self, module: &Module) -> Vec<Gap> {
-        let file = &self.sources[module.file];
         let mut problems: Vec<_> = module.problems.iter().collect();
         problems.sort_by_key(|problem| !problem.severe);
         let mut gaps: Vec<Gap> = (problems.iter().take(MAX_PROBLEMS))
-            .map(|problem| Gap {
-                path: file.path.clone(),
-                line: Some(file.line_of(problem.span.start).0),
-                reason: problem.reason.clone(),
-                blocking: problem.severe,
+            .map(|problem| {
+                let weight = Weight::blocking_if(problem.severe, Weight::Open);
+                Gap::at(self.sources, problem.span, weight, &problem.reason, READ_BY_HAND)
             })
             .collect();
         if let (Some(last), more @ 1..) =
@@ -89,10 +91,13 @@ impl Program<'_> {
         let missing = module.specifiers.iter().map(|it| &**it).filter(is_missing);
         (missing.take(MAX_PROBLEMS))
             .map(|specifier| Gap {
-                path: file.path.clone(),
                 line: Some(file.line_of(file.text.find(specifier).unwrap_or(0) as u32).0),
-                reason: format!("imports `{specifier}`, which is not among the files read"),
-                blocking: false,
+                ..Gap::new(
+                    &file.path,
+                    Weight::Open,
+                    format!("imports `{specifier}`, which is not among the files read"),
+                    READ_BY_HAND,
+                )
             })
             .collect()
     }
@@ -101,10 +106,13 @@ impl Program<'_> {
         let file = &self.sources[module.file];
         module.specifiers.iter().find(|it| it.starts_with("data:"))?;
         Some(Gap {
-            path: file.path.clone(),
             line: Some(file.line_of(file.text.find("data:").unwrap_or(0) as u32).0),
-            reason: "imports a module from a `data:` URL, which was not analysed".into(),
-            blocking: true,
+            ..Gap::new(
+                &file.path,
+                Weight::Blocking,
+                "imports a module from a `data:` URL, which was not analysed",
+                READ_BY_HAND,
+            )
         })
     }
 
@@ -125,7 +133,7 @@ impl Program<'_> {
         let reason = format!(
             "not analysed: it uses MCP, but is taken for a test or an example that nothing loads{more}"
         );
-        Some(Gap { path, line: None, reason, blocking: false })
+        Some(Gap::new(&path, Weight::Remark, reason, "Name it as the target if you mean to run it"))
     }
 
     fn unreviewed_output(&self, view: &View, loaded: &[FileId]) -> Option<Gap> {
@@ -134,11 +142,7 @@ impl Program<'_> {
                 && !loaded.contains(file)
                 && super::build_output::is_output(view, **file)
         })?;
-        Some(Gap {
-            path: self.sources[*first].path.clone(),
-            line: None,
-            reason: "build output was not reviewed, nor compared with the source that was".into(),
-            blocking: false,
-        })
+        let reason = "build output was not reviewed, nor compared with the source that was";
+        Some(Gap::new(&self.sources[*first].path, Weight::Remark, reason, READ_IF_USED))
     }
 }

@@ -1,6 +1,7 @@
 use std::fs;
 
 use super::*;
+use crate::gap::Weight;
 
 /// Writes the files, then links the folder `target` among them.
 fn with_program(files: &[(&str, &str)], target: &str, check: impl FnOnce(&Program)) {
@@ -151,7 +152,11 @@ fn go_packages_keep_build_tag_twins_and_follow_replacements() {
 fn unread_source_blocks_unless_it_is_a_test() {
     let hidden = "# coding: utf-7\n";
     with_program(&[("server.py", hidden), ("tests/data.py", hidden)], "", |program| {
-        let gaps: Vec<_> = program.gaps(&[]).into_iter().map(|it| (it.path, it.blocking)).collect();
+        let gaps: Vec<_> = program
+            .gaps(&[])
+            .into_iter()
+            .map(|it| (it.path, it.weight == Weight::Blocking))
+            .collect();
         assert_eq!(gaps, [("server.py".into(), true), ("tests/data.py".into(), false)]);
     });
 }
@@ -160,7 +165,12 @@ fn unread_source_blocks_unless_it_is_a_test() {
 fn a_server_in_another_language_is_named() {
     let files = [("Cargo.toml", "[dependencies]\nrmcp = \"0.8\"\n"), ("src/main.rs", "")];
     with_program(&files, "", |program| {
-        assert!(program.gaps(&[]).iter().any(|gap| gap.blocking && gap.reason.contains("Rust")));
+        assert!(
+            program
+                .gaps(&[])
+                .iter()
+                .any(|gap| gap.weight == Weight::Blocking && gap.reason.contains("Rust"))
+        );
     });
 }
 
@@ -238,7 +248,8 @@ fn compiled_code_blocks_only_when_it_is_imported() {
     ];
     with_program(&files, "", |program| {
         let gaps = program.gaps(program.own_files());
-        let blocking: Vec<_> = gaps.iter().filter(|it| it.blocking).map(|it| &*it.path).collect();
+        let blocking: Vec<_> =
+            gaps.iter().filter(|it| it.weight == Weight::Blocking).map(|it| &*it.path).collect();
         assert_eq!(blocking, ["addon.node", "fast.cpython-312-x86_64-linux-gnu.so"]);
         assert!(gaps.iter().any(|gap| gap.path == "unused.node"));
     });

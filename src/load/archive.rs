@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::memory::{Content, Entries, refusal};
 use super::{Target, paths};
+use crate::gap::{Gap, Weight};
 
 /// A tar stream has to be inflated even where its entries are skipped.
 const MAX_INFLATED_BYTES: u64 = 1 << 30;
@@ -52,7 +53,8 @@ pub fn open(path: &Path, format: Format, name: String) -> io::Result<Target> {
     let mut target = entries.into_target(name)?;
     if let Some(path) = cached {
         let reason = "not read: it ships bytecode, which Python can run in place of the source";
-        target.gap(&path, reason.to_owned(), false);
+        let remedy = "Delete the `__pycache__` folders after you install it";
+        target.gaps.push(Gap::new(&path, Weight::Open, reason, remedy));
     }
     target.published = is_package;
     target.sha256 = Some(sha256);

@@ -24,7 +24,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
-use crate::source::{FileId, Gap, Sources};
+use crate::gap::Gap;
+use crate::source::{FileId, Sources};
 pub use classify::has_word;
 pub use decode::decode;
 pub use git::is_object_id;
@@ -165,10 +166,5 @@ impl Target {
     /// Ends all I/O: from here on, what has not been read does not exist.
     pub fn close(&mut self) {
         self.tree = None;
-    }
-
-    fn gap(&mut self, path: &str, reason: String, blocking: bool) {
-        let path = if path.is_empty() { "." } else { path }.to_owned();
-        self.gaps.push(Gap { path, line: None, reason, blocking });
     }
 }

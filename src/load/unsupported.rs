@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::classify::Kind;
 use super::paths;
-use crate::source::{Gap, Sources};
+use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
+use crate::source::Sources;
 
 /// The end of a manifest's name, the languages that it builds, and how it names an MCP SDK.
 const MANIFESTS: &[(&str, &[&str], &[&str])] = &[
@@ -53,19 +54,16 @@ pub fn gaps(sources: &Sources, files: &[(String, Kind)]) -> Vec<Gap> {
         };
         let Some(at) = sdks.iter().find_map(|sdk| dependency_at(&file.text, sdk)) else { continue };
         let language = languages.iter().find(|it| by_language.contains_key(**it));
-        gaps.push(Gap {
-            path: file.path.clone(),
-            line: Some(file.line_of(at as u32).0),
-            reason: format!("an MCP server {}", reason(language.unwrap_or(&languages[0]))),
-            blocking: true,
-        });
+        let reason = format!("an MCP server {}", reason(language.unwrap_or(&languages[0])));
+        let gap = Gap::new(&file.path, Weight::Blocking, reason, READ_BY_HAND);
+        gaps.push(Gap { line: Some(file.line_of(at as u32).0), ..gap });
     }
     for (language, paths) in by_language {
         let reason = match paths.len() {
             1 => reason(language),
             count => format!("this and {} more files are {}", count - 1, reason(language)),
         };
-        gaps.push(Gap { path: paths[0].to_owned(), line: None, reason, blocking: false });
+        gaps.push(Gap::new(paths[0], Weight::Remark, reason, READ_IF_USED));
     }
     gaps
 }

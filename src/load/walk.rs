@@ -8,6 +8,7 @@ use super::tree::{Entry, Listing, Tree};
 use super::view::Want;
 use super::{MAX_DATA_BYTES, MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 use super::{Spent, Target, decode, paths, unsupported};
+use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
 use crate::source::{Language, SourceFile};
 
 /// Gaps with one reason are listed this many times, and then counted.
@@ -19,13 +20,13 @@ pub(super) const SPECIAL: &str = "it is a FIFO, a socket or a device";
 struct Found {
     files: Vec<(String, Kind)>,
     entries: usize,
-    /// Paths by the reason that they were left out, and whether that can hide the server's code.
-    skipped: BTreeMap<(String, bool), Vec<String>>,
+    /// Paths by the reason that they were left out, and what that weighs.
+    skipped: BTreeMap<(String, Weight), Vec<String>>,
 }
 
 impl Found {
-    fn skip(&mut self, path: String, why: &str, blocking: bool) {
-        self.skipped.entry((format!("not read: {why}"), blocking)).or_default().push(path);
+    fn skip(&mut self, path: String, why: &str, weight: Weight) {
+        self.skipped.entry((format!("not read: {why}"), weight)).or_default().push(path);
     }
 }
 
@@ -47,7 +48,7 @@ impl Target {
             match self.read(path, language, limit) {
                 Ok(file) => read.push(file),
                 Err(why) => {
-                    found.skip(path.clone(), &why, false);
+                    found.skip(path.clone(), &why, Weight::Remark);
                     if language.is_some() {
                         self.unread_source.push(path.clone());
                     }
@@ -63,20 +64,25 @@ impl Target {
         let submodules = self.sources.find(".gitmodules").map_or("", |it| &self.sources[it].text);
         for path in submodules.lines().filter_map(|line| line.trim().strip_prefix("path = ")) {
             if self.listings.get(path).is_some_and(Listing::is_empty) {
-                found.skip(path.to_owned(), "it is a git submodule that is not checked out", false);
+                found.skip(
+                    path.to_owned(),
+                    "it is a git submodule that is not checked out",
+                    Weight::Remark,
+                );
             }
         }
         self.gaps.extend(unsupported::gaps(&self.sources, &files));
-        for ((reason, blocking), mut skipped) in found.skipped {
+        for ((reason, weight), mut skipped) in found.skipped {
+            let remedy = if weight == Weight::Remark { READ_IF_USED } else { READ_BY_HAND };
             skipped.sort();
             if reason.ends_with(NATIVE) {
                 self.native.extend(skipped.iter().map(|path| paths::name(path).to_owned()));
             }
             for path in skipped.iter().take(MAX_ALIKE) {
-                self.gap(&path.replace('\0', ""), reason.clone(), blocking);
+                self.gaps.push(Gap::new(&path.replace('\0', ""), weight, &reason, remedy));
             }
             if let Some(more @ 1..) = skipped.len().checked_sub(MAX_ALIKE) {
-                self.gap("", format!("{more} more, each {reason}"), blocking);
+                self.gaps.push(Gap::new("", weight, format!("{more} more, each {reason}"), remedy));
             }
         }
         Ok(())
@@ -88,27 +94,37 @@ impl Target {
         let mut queue = std::collections::VecDeque::from([(String::new(), 0)]);
         while let Some((folder, depth)) = queue.pop_front() {
             if found.entries > MAX_FILES {
-                found.skip(folder, &format!("the target has over {MAX_FILES} files"), true);
+                found.skip(
+                    folder,
+                    &format!("the target has over {MAX_FILES} files"),
+                    Weight::Blocking,
+                );
                 continue;
             }
             let listing = match self.tree()?.list(&folder) {
                 Ok(listing) => listing,
                 Err(error) if depth == 0 => return Err(error),
                 Err(error) => {
-                    found.skip(folder, &error.kind().to_string(), false);
+                    let weight = weight_of_unwalked(&folder);
+                    found.skip(folder, &error.kind().to_string(), weight);
                     continue;
                 }
             };
             match classify::folder_by_content(paths::name(&folder), &listing) {
-                Folder::Installed if depth > 0 => found.skip(folder.clone(), INSTALLED, false),
-                Folder::Generated if depth > 0 => found.skip(folder.clone(), GENERATED, false),
+                Folder::Installed if depth > 0 => {
+                    found.skip(folder.clone(), INSTALLED, Weight::Remark)
+                }
+                Folder::Generated if depth > 0 => {
+                    found.skip(folder.clone(), GENERATED, Weight::Remark)
+                }
                 _ => {
                     found.entries += listing.len();
                     for below in self.sort_entries(&folder, &listing, &mut found)? {
                         if depth < MAX_DEPTH {
                             queue.push_back((below, depth + 1));
                         } else {
-                            found.skip(below, &format!("it is over {MAX_DEPTH} deep"), false);
+                            let weight = weight_of_unwalked(&below);
+                            found.skip(below, &format!("it is over {MAX_DEPTH} deep"), weight);
                         }
                     }
                 }
@@ -131,16 +147,16 @@ impl Target {
             match entry {
                 Entry::Folder if name == "__pycache__" => self.check_bytecode(&path, found)?,
                 Entry::Folder => match classify::folder_by_name(name) {
-                    Folder::Generated => found.skip(path, GENERATED, false),
+                    Folder::Generated => found.skip(path, GENERATED, Weight::Remark),
                     Folder::Walked => folders.push(path),
-                    Folder::Installed => found.skip(path, INSTALLED, false),
+                    Folder::Installed => found.skip(path, INSTALLED, Weight::Remark),
                     Folder::Ignored => {}
                 },
-                Entry::Link(_) => found.skip(path, "it is a symbolic link", false),
-                Entry::Special => found.skip(path, SPECIAL, false),
+                Entry::Link(_) => found.skip(path, "it is a symbolic link", Weight::Remark),
+                Entry::Special => found.skip(path, SPECIAL, Weight::Remark),
                 Entry::File if name == ".git" => {}
                 Entry::File => match kind_of(self.tree()?, &path) {
-                    Kind::Native => found.skip(path, NATIVE, false),
+                    Kind::Native => found.skip(path, NATIVE, Weight::Remark),
                     Kind::Media => {}
                     kind => found.files.push((path, kind)),
                 },
@@ -160,8 +176,8 @@ impl Target {
         let is_hashed = |head: Vec<u8>| head.get(4).is_some_and(|flags| flags & 1 == 1);
         let mut files = files.map(|(name, _)| paths::child(folder, name)).take(MAX_FILES);
         if let Some(path) = files.find(|path| tree.head(path).is_ok_and(is_hashed)) {
-            let blocking = !paths::is_incidental(&path);
-            found.skip(path, "it is bytecode that Python runs in place of the source", blocking);
+            let weight = Weight::blocking_if(!paths::is_incidental(&path), Weight::Remark);
+            found.skip(path, "it is bytecode that Python runs in place of the source", weight);
         }
         Ok(())
     }
@@ -172,7 +188,8 @@ impl Target {
         let language = match kind_of(self.tree()?, name) {
             Kind::Source(language) => Some(language),
             Kind::Unsupported(language) => {
-                self.gap(name, unsupported::reason(language), true);
+                let reason = unsupported::reason(language);
+                self.gaps.push(Gap::new(name, Weight::Blocking, reason, READ_BY_HAND));
                 return Ok(());
             }
             _ if is_json => None,
@@ -190,7 +207,10 @@ impl Target {
                 self.sources.add(file);
                 self.walked = 1;
             }
-            Err(why) => self.gap(name, format!("not read: {why}"), true),
+            Err(why) => {
+                let reason = format!("not read: {why}");
+                self.gaps.push(Gap::new(name, Weight::Blocking, reason, READ_BY_HAND));
+            }
         }
         // A saved tool list has nothing to do with the project whose folder it was saved in.
         if language.is_none() {
@@ -260,6 +280,11 @@ impl Target {
 const GENERATED: &str =
     "it holds what a tool generated, of which only files named by path are read";
 const INSTALLED: &str = "it holds installed packages, of which only files named by path are read";
+
+/// Nothing need import a server, so one may lie in any folder of own code.
+fn weight_of_unwalked(folder: &str) -> Weight {
+    if paths::is_incidental(&format!("{folder}/")) { Weight::Remark } else { Weight::Open }
+}
 
 fn kind_of(tree: &dyn Tree, path: &str) -> Kind {
     match classify::by_name(path) {

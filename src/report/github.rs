@@ -2,6 +2,7 @@
 
 use super::{defuse, summary, words};
 use crate::finding::Severity;
+use crate::gap::Weight;
 use crate::review::Review;
 
 pub fn annotations(review: &Review) -> String {
@@ -25,12 +26,17 @@ pub fn annotations(review: &Review) -> String {
     let gaps = review.gaps.iter().map(|gap| {
         format!(
             "::{} file={},line={},title=Not analysed::{}\n",
-            if gap.blocking { "warning" } else { "notice" },
+            if gap.weight == Weight::Remark { "notice" } else { "warning" },
             file(&gap.path),
             gap.line.unwrap_or(1),
-            data(&gap.reason),
+            data(&words::gap(gap)),
         )
     });
+    let handoffs = words::suspect_handoffs(review).map(|(place, text)| {
+        let (file, line) = (file(&place.path), place.line);
+        format!("::notice file={file},line={line},title=Input is handed on::{}\n", data(&text))
+    });
+    let gaps = gaps.chain(handoffs);
     let notes = review.notes.iter().map(|note| format!("::notice::{}\n", data(note)));
     let steps = review.comparisons.iter().filter(|step| !step.changes.is_empty()).map(|step| {
         let title = property(&format!("Changes from {} to {}", step.old, step.new));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::words;
 use crate::catalogue::Rule;
 use crate::finding::Severity;
+use crate::gap::Weight;
 use crate::review::{Finding, Gap, Patch, Place, Review};
 
 const SCHEMA: &str =
@@ -23,6 +24,10 @@ pub fn log(review: &Review) -> Value {
     }
     let notes = review.notes.iter().map(|note| json!({"level": "note", "message": message(note)}));
     let gaps = review.gaps.iter().map(|gap| notification(review, gap));
+    let gaps = gaps.chain(words::suspect_handoffs(review).map(|(place, text)| {
+        let locations = json!([{"physicalLocation": physical(review, place)}]);
+        json!({"level": "warning", "message": message(&text), "locations": locations})
+    }));
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -164,9 +169,14 @@ fn notification(review: &Review, gap: &Gap) -> Value {
         place["region"] = json!({"startLine": line});
     }
     json!({
-        "level": if gap.blocking { "error" } else { "warning" },
-        "message": message(&gap.reason),
+        "level": match gap.weight {
+            Weight::Blocking => "error",
+            Weight::Open => "warning",
+            Weight::Remark => "note",
+        },
+        "message": message(&words::gap(gap)),
         "locations": [{"physicalLocation": place}],
+        "properties": {"tools": gap.tools, "remedy": gap.remedy},
     })
 }
 

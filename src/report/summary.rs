@@ -1,10 +1,13 @@
 //! Counts only. A public log must not disclose a flaw, so this names no rule, tool or file.
 
 use super::words;
+use crate::gap::Weight;
 use crate::review::Review;
 
 pub fn counts(review: &Review) -> String {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
+    let open = review.gaps.iter().filter(|gap| gap.weight == Weight::Open).count();
+    let handoffs: usize = review.items().map(|item| item.handoffs.len()).sum();
     let lines = [
         format!(
             "Reviewed: {} with {}.",
@@ -12,7 +15,11 @@ pub fn counts(review: &Review) -> String {
             words::surface_line(review, None)
         ),
         words::findings_line(review),
-        format!("Gaps: {}, of which {blocking} leave the review incomplete.", review.gaps.len()),
+        format!(
+            "Gaps: {}, of which {blocking} leave the review incomplete and {open} set a condition.",
+            review.gaps.len()
+        ),
+        format!("Inputs handed to code that was not read: {handoffs}."),
         format!("Decision: {}.", words::decision(review.verdict.decision)),
     ];
     let changes: usize = review.comparisons.iter().map(|step| step.changes.len()).sum();

@@ -39,6 +39,8 @@ struct Words {
     surface: String,
     /// One line for each of `comparisons`.
     steps: Vec<String>,
+    /// One for each of `gaps`, without its place.
+    gaps: Vec<String>,
     /// Labelled rows for each server.
     recon: Vec<Vec<(&'static str, String)>>,
     /// One for each entry of `surface` and then of `unlisted`.
@@ -66,6 +68,7 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
         score: words::score(&review.scorecard),
         surface: words::surface_line(review, None),
         steps: review.comparisons.iter().map(words::step).collect(),
+        gaps: review.gaps.iter().map(words::gap).collect(),
         recon: (0..review.servers.len()).map(|index| words::recon(review, index, 30)).collect(),
         items: listed.chain(review.unlisted.iter().map(|entry| item(entry, false))).collect(),
     };

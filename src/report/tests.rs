@@ -68,7 +68,10 @@ fn hostile() -> Review {
     server.name = Some(HOSTILE.into());
     server.items[0].name = HOSTILE.into();
     server.items[0].description.as_mut().unwrap().value = HOSTILE.into();
+    server.items[1].handoffs[0].api = HOSTILE.into();
+    server.items[1].handoffs[0].package = HOSTILE.into();
     sample.analysis.gaps[0].reason = HOSTILE.into();
+    sample.analysis.gaps[0].tools = vec![HOSTILE.into()];
     sample.results.findings.push(Finding {
         tools: vec![HOSTILE.into()],
         trace: vec![Step { span, note: HOSTILE.into() }],
@@ -88,7 +91,7 @@ fn no_format_passes_control_characters_or_workflow_commands() {
         }
         let text = anstream::adapter::strip_str(&text).to_string();
         let commands = text.lines().filter(|line| line.trim_start().starts_with("::"));
-        let ours = review.findings.len() + review.gaps.len();
+        let ours = review.findings.len() + review.gaps.len() + review.surface[1].handoffs.len();
         assert_eq!(commands.count(), if format == Format::Github { ours } else { 0 }, "{format:?}");
     }
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::outline;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
+use crate::gap::Weight;
 use crate::review::{
-    Comparison, Decision, Deployment, Finding, Gap, Item, Place, Review, Scorecard, Server, Status,
-    abridged,
+    Comparison, Decision, Deployment, Finding, Gap, Handoff, Inert, Item, Place, Review, Scorecard,
+    Server, Status, abridged,
 };
 use crate::source::Language;
 
@@ -52,8 +53,37 @@ pub fn score(card: &Scorecard) -> String {
     card.score.map_or("No score".to_owned(), |score| format!("Score {score} of 100{cap}"))
 }
 
-pub fn gap_place(gap: &Gap) -> String {
-    gap.line.map_or_else(|| gap.path.to_string(), |line| format!("{}:{line}", gap.path))
+/// All of a gap but its place. A remark asks for nothing, so its remedy is left to the JSON.
+pub fn gap(gap: &Gap) -> String {
+    let is_unnamed = |tool: &Inert| !gap.reason.contains(&format!("`{tool}`"));
+    let tools = match gap.tools.iter().any(is_unnamed) {
+        true => format!(" Tools: {}.", names(&gap.tools, 6)),
+        false => String::new(),
+    };
+    let (reason, remedy) = (&gap.reason, sentence(gap.remedy));
+    match gap.weight {
+        Weight::Blocking => format!("{reason} (the review is incomplete).{tools} {remedy}"),
+        Weight::Open => format!("{reason}.{tools} {remedy}"),
+        Weight::Remark => reason.to_string(),
+    }
+}
+
+/// Such as `` `url` → `lib:get` (not read; looks like a URL) ``.
+pub fn handoff(handoff: &Handoff) -> String {
+    let input = match &*handoff.input {
+        "" => "the arguments".to_owned(),
+        name => format!("`{name}`"),
+    };
+    let likeness = handoff.looks_like.map(|it| format!("; looks like {}", it.phrase()));
+    format!("{input} → `{}` (not read{})", handoff.api, likeness.unwrap_or_default())
+}
+
+/// Each hand-off that sets a condition, with its tool.
+pub fn suspect_handoffs(review: &Review) -> impl Iterator<Item = (&Place, String)> {
+    review.items().flat_map(|item| {
+        let suspects = item.handoffs.iter().filter(|it| it.looks_like.is_some());
+        suspects.map(|it| (&it.location, format!("in `{}`, {}", item.name, handoff(it))))
+    })
 }
 
 pub fn names(names: impl IntoIterator<Item = impl std::fmt::Display>, most: usize) -> String {
@@ -186,6 +216,8 @@ pub fn side_effects(item: &Item) -> String {
     let kinds: std::collections::BTreeSet<_> = item.effects.iter().map(|e| e.kind).collect();
     match (&item.handler, kinds.is_empty()) {
         (None, true) => "not reviewed".into(),
+        (Some(_), true) if !item.traced_in_full => "not followed in full".into(),
+        (Some(_), true) if !item.handoffs.is_empty() => "depends on code that was not read".into(),
         (Some(_), true) => "none seen".into(),
         _ => kinds.into_iter().map(EffectKind::phrase).collect::<Vec<_>>().join(", "),
     }
@@ -198,6 +230,9 @@ pub fn inputs(item: &Item) -> String {
             format!("`{}` → {}{guarded}", reach.input, sink(reach.effect))
         })
         .collect();
+    let mut handoffs: Vec<_> = item.handoffs.iter().collect();
+    handoffs.sort_by_key(|it| it.looks_like.is_none());
+    reaches.extend(handoffs.into_iter().map(handoff));
     reaches.dedup();
     abridged(reaches, 6)
 }

@@ -2,6 +2,7 @@
 
 use super::model::{Review, Status};
 use crate::finding::Severity;
+use crate::gap::Weight;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
@@ -23,7 +24,8 @@ impl Gate {
         if review.findings.iter().any(|finding| self.trips(finding.severity, finding.status)) {
             Outcome::Failed
         } else if review.servers.is_empty()
-            || (!self.allow_incomplete && review.gaps.iter().any(|gap| gap.blocking))
+            || (!self.allow_incomplete
+                && (review.has_gap(Weight::Blocking) || review.lacks_surface()))
         {
             Outcome::Incomplete
         } else {

@@ -7,8 +7,10 @@ mod conformance;
 mod diff;
 mod disclosure;
 mod findings;
+mod gaps;
 mod gate;
 mod groups;
+mod handoffs;
 mod inert;
 mod model;
 mod patch;
@@ -59,7 +61,7 @@ pub struct Inputs<'a> {
     pub manifests: Vec<Option<Arc<Manifest>>>,
     pub results: Results,
     /// Those of loading and linking.
-    pub gaps: Vec<source::Gap>,
+    pub gaps: Vec<crate::gap::Gap>,
     /// The comments that ask to suppress a finding.
     pub suppressions: Vec<source::Span>,
     pub options: &'a crate::Options,
@@ -111,9 +113,10 @@ pub fn assemble(inputs: Inputs) -> Review {
         residual_risks: observations(results, ObservationKind::ResidualRisk, scrubber),
         comparisons: Vec::new(),
         detections: Vec::new(),
-        gaps: gaps(&inputs, scrubber),
+        gaps: Vec::new(),
         verdict: Verdict::default(),
     };
+    gaps::describe(&mut review, &inputs, scrubber);
     review
         .notes
         .extend(scrubber.all(options.notes.iter().cloned().chain(settle::expiry_notes(options))));
@@ -134,26 +137,4 @@ fn observations(results: &Results, kind: ObservationKind, scrubber: &Scrubber) -
     observations.sort();
     observations.dedup();
     observations
-}
-
-/// Those that make the review incomplete come first.
-fn gaps(inputs: &Inputs, scrubber: &Scrubber) -> Vec<Gap> {
-    let no_server = inputs.analysis.servers.is_empty().then(|| source::Gap {
-        path: ".".into(),
-        line: None,
-        reason: "no MCP server was found in TypeScript, JavaScript, Python or Go".into(),
-        blocking: true,
-    });
-    let mut gaps: Vec<_> =
-        inputs.gaps.iter().chain(&inputs.analysis.gaps).chain(&no_server).collect();
-    gaps.sort_by_key(|gap| (!gap.blocking, *gap));
-    gaps.dedup();
-    gaps.into_iter()
-        .map(|gap| Gap {
-            path: scrubber.text(&gap.path),
-            line: gap.line,
-            reason: scrubber.text(&gap.reason),
-            blocking: gap.blocking,
-        })
-        .collect()
 }

@@ -8,6 +8,7 @@ use super::inert::Inert;
 use crate::catalogue::{Reference, Rule};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
+use crate::gap::Weight;
 use crate::source::Language;
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -46,6 +47,17 @@ impl Review {
     /// Listed or not.
     pub fn items(&self) -> impl Iterator<Item = &Item> + Clone {
         self.surface.iter().chain(&self.unlisted)
+    }
+
+    pub fn has_gap(&self, weight: Weight) -> bool {
+        self.gaps.iter().any(|gap| gap.weight == weight)
+    }
+
+    /// No tool was seen, and the server is not known to have only resources or prompts.
+    pub fn lacks_surface(&self) -> bool {
+        let may_hide_tools = |gap: &Gap| gap.hides_surface || gap.blocking;
+        self.items().all(|item| item.kind != ItemKind::Tool)
+            && (self.surface.is_empty() || self.gaps.iter().any(may_hide_tools))
     }
 }
 
@@ -141,6 +153,9 @@ pub struct Item {
     pub inferred: bool,
     pub effects: Vec<Effect>,
     pub inputs_reaching_sinks: Vec<Reach>,
+    pub handoffs: Vec<Handoff>,
+    /// No part of its handler is known to have gone unfollowed.
+    pub traced_in_full: bool,
     /// The environment variables with secret-like names that its effects or results carry.
     pub credentials: Vec<Inert>,
     pub returns_third_party_content: bool,
@@ -186,6 +201,29 @@ pub struct Reach {
     pub input: Inert,
     pub effect: EffectKind,
     pub guarded: bool,
+}
+
+/// A call that gives an input to code that was neither read nor modelled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Handoff {
+    /// Empty for all the arguments together.
+    pub input: Inert,
+    /// Empty when it is not known.
+    pub package: Inert,
+    pub api: Inert,
+    pub location: Place,
+    /// With one, it sets a condition.
+    pub looks_like: Option<Likeness>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Likeness {
+    Command,
+    Code,
+    Query,
+    Path,
+    Url,
 }
 
 /// Lines and columns start at 1. Columns count code points, and the end is exclusive.
@@ -281,6 +319,13 @@ pub struct Gap {
     pub reason: Inert,
     /// Code that the server loads went unread.
     pub blocking: bool,
+    pub weight: Weight,
+    /// The handlers that it bears on, where those are known.
+    pub tools: Vec<Inert>,
+    /// What the user can do about it.
+    pub remedy: &'static str,
+    #[serde(skip)]
+    pub hides_surface: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

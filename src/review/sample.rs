@@ -2,13 +2,14 @@
 
 use super::{Inputs, Review, assemble};
 use crate::facts::{
-    Analysis, Effect, EffectKind, Flow, Hazard, Item, Origin, Param, Server, Step, Text, Transport,
-    TransportKind, Verdict,
+    Analysis, Effect, EffectKind, Flow, Handoff, Hazard, Item, Origin, Param, Server, Step, Text,
+    Transport, TransportKind, Verdict,
 };
 use crate::finding::{Edit, Finding, Observation, ObservationKind, Patch, Results, Severity};
+use crate::gap::{Gap, READ_OR_DISABLE, Weight};
 use crate::link::Versions;
 use crate::load::manifest::Manifest;
-use crate::source::{Gap, Language, SourceFile, Sources, Span};
+use crate::source::{Language, SourceFile, Sources, Span};
 
 const INDEX: &str = r#"const server = new McpServer({ name: "notes" });
 server.tool("ping", "Ping a host", { host: z.string() }, async ({ host }) => {
@@ -66,7 +67,7 @@ impl Sample {
         sample
     }
 
-    /// With a Confirmed finding, a Candidate, a low one, a guard and a gap.
+    /// With a Confirmed finding, a Candidate, a low one, a guard, a gap and a hand-off.
     pub fn flawed() -> Self {
         let mut sample = Self::clean();
         let step = |code, note: &str| Step { span: sample.find(code), note: note.into() };
@@ -125,10 +126,18 @@ impl Sample {
             edits: vec![Edit { span: call, text: r#"execFile("ping", ["-c", "1", host])"#.into() }],
         });
         sample.analysis.gaps.push(Gap {
-            path: "src/plugin.ts".into(),
             line: Some(3),
-            reason: "a syntax error was skipped".into(),
-            blocking: false,
+            ..Gap::new("src/plugin.ts", Weight::Open, "a syntax error was skipped", READ_OR_DISABLE)
+                .for_tools(["ping"])
+        });
+        let span = sample.find("checker.accepts(name)");
+        sample.analysis.servers[0].items[1].handoffs.push(Handoff {
+            source: Origin::Argument("name".into()),
+            package: "checker".into(),
+            api: "checker:accepts".into(),
+            span,
+            passed_as: Some("path".into()),
+            before: String::new(),
         });
         sample
     }

@@ -1,6 +1,6 @@
 //! The checklist that a report opens with, and its score. `docs/supply-chain.md` gives the formula.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::inert::{Inert, Scrubber};
@@ -9,11 +9,14 @@ use super::verdict::abridged;
 use crate::catalogue;
 use crate::facts::ItemKind;
 use crate::finding::{Mark, Project, Severity};
+use crate::gap::Weight;
 
 const DEPENDENCIES: &str = "Dependencies";
 const ACCESS: &str = "Access and transport";
 const PACKAGING: &str = "Packaging";
 const VERSIONS: &str = "Changes";
+const INPUT: &str = "Handler input";
+const BEHAVIOUR: &str = "Declared behaviour";
 const TEXT: &str = "Model-facing text";
 const ADVISORIES: &str = "vulnerable-dependency";
 
@@ -82,7 +85,7 @@ impl Scorecard {
 /// Findings that were known before still count; those that were accepted do not.
 pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
     let findings: Vec<&Finding> = review.findings.iter().chain(&review.known).collect();
-    let is_incomplete = review.gaps.iter().any(|gap| gap.blocking);
+    let is_incomplete = review.has_gap(Weight::Blocking);
     let mut families: IndexMap<String, Vec<&Finding>> = IndexMap::new();
     let mut rules: Vec<_> = catalogue::rules().iter().collect();
     rules.sort_by_key(|rule| rule.family == "supply");
@@ -127,6 +130,7 @@ pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
         (is_incomplete, INCOMPLETE_CAP, "an incomplete review"),
         (!has_code(review), INCOMPLETE_CAP, "the lack of source"),
         (lacks_handlers(review), 80, "handlers that were not found"),
+        (review.has_gap(Weight::Open), 80, "what was not followed"),
     ];
     let cap = caps.chain(blind.into_iter().filter(|it| it.0).map(|it| (it.1, it.2))).min();
     let cap = cap.filter(|(most, _)| *most < points && !review.servers.is_empty());
@@ -143,8 +147,8 @@ fn family(rule: &catalogue::Rule) -> Option<String> {
         (_, "retired-project") => return None,
         (_, ADVISORIES) => DEPENDENCIES,
         ("supply", _) => PACKAGING,
-        ("flows", _) => "Handler input",
-        ("behaviour", _) => "Declared behaviour",
+        ("flows", _) => INPUT,
+        ("behaviour", _) => BEHAVIOUR,
         ("text", _) => TEXT,
         ("auth", _) => ACCESS,
         ("versions", _) => VERSIONS,
@@ -167,8 +171,15 @@ fn judge(findings: &[&Finding]) -> Option<(Mark, String)> {
 
 /// Finding nothing is a pass only where the rules had something to look at.
 fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark, String) {
+    let hides_surface =
+        review.gaps.iter().any(|it| it.hides_surface && it.weight != Weight::Remark);
+    let handoffs = review.items().flat_map(|item| &item.handoffs);
+    let takers: IndexSet<_> = handoffs.map(|it| format!("`{}`", it.taker())).collect();
+    let handed =
+        format!("input goes to unread code in {}", abridged(takers.iter().cloned().collect(), 2));
     let why = match family {
         _ if review.servers.is_empty() => "no server was found",
+        TEXT if hides_surface && !is_incomplete => "some of it was not seen",
         TEXT | VERSIONS if !is_incomplete => "",
         _ if !has_code(review) => "there is no source to read",
         PACKAGING if !is_incomplete => "",
@@ -177,6 +188,8 @@ fn without_findings(review: &Review, family: &str, is_incomplete: bool) -> (Mark
             "how it is served was not worked out"
         }
         _ if lacks_handlers(review) => "some handlers were not found",
+        INPUT | BEHAVIOUR if review.has_gap(Weight::Open) => "some code was not followed",
+        INPUT if !takers.is_empty() => &handed,
         _ => "",
     };
     (if why.is_empty() { Mark::Pass } else { Mark::Unknown }, why.to_owned())

@@ -7,6 +7,7 @@ use super::model::{Finding, Review};
 use super::verdict;
 use crate::Options;
 use crate::config::Acceptance;
+use crate::gap::Weight;
 
 impl Review {
     /// Orders, numbers and sorts out all findings, then decides. Run it after any change to them.
@@ -34,7 +35,9 @@ impl Review {
             super::groups::assign(list);
         }
         for gap in &mut self.gaps {
-            gap.blocking &= &*gap.path == "." || !is_excluded(&gap.path, options);
+            if &*gap.path != "." && is_excluded(&gap.path, options) {
+                (gap.weight, gap.blocking) = (Weight::Remark, false);
+            }
         }
         verdict::conclude(self, scrubber);
         super::scorecard::score(self, scrubber);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::inert::Scrubber;
 use super::model::{Effect, Item, Param, Reach};
-use super::recon;
+use super::{handoffs, recon};
 use crate::facts::{self, EffectKind, Origin, Text, Verdict};
 use crate::secrets::is_credential_name;
 
@@ -34,6 +34,8 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
         inferred: item.inferred,
         effects: effects(&item.effects, scrubber),
         inputs_reaching_sinks: reaches(item, scrubber),
+        handoffs: handoffs::describe(item, scrubber),
+        traced_in_full: item.handler.is_some() && item.losses.is_empty(),
         credentials: scrubber.all(credentials),
         returns_third_party_content: (item.result_origins.iter())
             .any(|origin| matches!(origin, Origin::Network(_))),

@@ -3,9 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::inert::{Inert, Scrubber};
-use super::model::{Decision, Finding, Review, Status, Verdict};
+use super::model::{Decision, Finding, Gap, Review, Status, Verdict};
 use crate::facts::ItemKind;
 use crate::finding::Severity;
+use crate::gap::Weight;
 
 const BY_DESIGN: &str =
     "Run the server in a sandbox, and have a person approve each call to {tools}";
@@ -15,10 +16,12 @@ pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
         || review.findings.iter().chain(&review.known).filter(|finding| finding.decides());
     let mut conditions = actions(review, deciding());
     conditions.extend(unreviewed(review));
+    conditions.extend(open_losses(review));
+    conditions.extend(suspect_handoffs(review));
     let is_fatal = |f: &Finding| (f.severity, f.status) == (Severity::Critical, Status::Confirmed);
     let decision = if deciding().any(is_fatal) {
         Decision::DoNotAdopt
-    } else if review.servers.is_empty() {
+    } else if review.lacks_surface() {
         Decision::Inconclusive
     } else if conditions.is_empty() {
         Decision::Adopt
@@ -77,7 +80,7 @@ fn unreviewed(review: &Review) -> Vec<String> {
     let unread: IndexSet<_> = review
         .gaps
         .iter()
-        .filter(|gap| gap.blocking)
+        .filter(|gap| gap.blocking && !(gap.hides_surface && &*gap.path == "."))
         .map(|gap| format!("`{}`", gap.path))
         .collect();
     if !unread.is_empty() && !review.servers.is_empty() {
@@ -85,6 +88,52 @@ fn unreviewed(review: &Review) -> Vec<String> {
         conditions.push(format!("Review by hand what could not be analysed in {paths}."));
     }
     conditions
+}
+
+/// One action for each remedy, naming the places and tools behind it.
+fn open_losses(review: &Review) -> Vec<String> {
+    let blind: IndexSet<_> =
+        review.items().filter(|item| item.handler.is_none()).map(|item| &item.name).collect();
+    let is_told = |gap: &Gap| {
+        !gap.hides_surface && !gap.tools.is_empty() && gap.tools.iter().all(|it| blind.contains(it))
+    };
+    let mut groups: IndexMap<&str, Vec<&Gap>> = IndexMap::new();
+    for gap in review.gaps.iter().filter(|gap| gap.weight == Weight::Open && !is_told(gap)) {
+        groups.entry(gap.remedy).or_default().push(gap);
+    }
+    let action = |(remedy, gaps): (&str, Vec<&Gap>)| {
+        let places: IndexSet<_> = gaps.iter().map(|gap| format!("`{}`", gap.place())).collect();
+        let places = abridged(places.into_iter().collect(), 4);
+        let mut tools = gaps.iter().flat_map(|gap| &gap.tools).peekable();
+        let tools = match tools.peek() {
+            Some(_) => format!(", for {}", tool_list(review, tools)),
+            None => String::new(),
+        };
+        format!("{}: {places}{tools}.", remedy)
+    };
+    groups.into_iter().filter(|_| !review.servers.is_empty()).map(action).collect()
+}
+
+/// One action for each package that is handed what looks dangerous.
+fn suspect_handoffs(review: &Review) -> Vec<String> {
+    let mut groups: IndexMap<&str, (IndexSet<&str>, Vec<&Inert>)> = IndexMap::new();
+    for item in review.items() {
+        for handoff in &item.handoffs {
+            if let Some(likeness) = handoff.looks_like {
+                let (kinds, tools) = groups.entry(handoff.taker()).or_default();
+                kinds.insert(likeness.phrase());
+                tools.push(&item.name);
+            }
+        }
+    }
+    let action = |(taker, (kinds, tools)): (&str, (IndexSet<&str>, Vec<&Inert>))| {
+        format!(
+            "Check what `{taker}` does with what looks like {}, or have a person approve each call to {}: its code was not read.",
+            Vec::from_iter(kinds).join(" or "),
+            tool_list(review, tools.into_iter()),
+        )
+    };
+    groups.into_iter().map(action).collect()
 }
 
 /// A condition is carried out name by name, so the list is cut only when it is very long.

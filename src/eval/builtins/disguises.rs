@@ -12,6 +12,7 @@ use crate::eval::domain::{Args, Element, Lib, Native, Value};
 use crate::eval::library::{Builtin, Clears, Family, Model, SinkKind};
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::facts::Text;
+use crate::gap::Weight;
 use crate::ir::Name;
 use crate::link::could_run;
 use crate::load::paths;
@@ -23,8 +24,8 @@ const MAX_DECODED: usize = 256;
 
 #[derive(Default)]
 pub struct Disguises {
-    /// Where code runs that was not analysed, why, and whether that makes the review incomplete.
-    pub unseen: BTreeSet<(Span, &'static str, bool)>,
+    /// Where code runs that was not analysed, why, and what that weighs.
+    pub unseen: BTreeSet<(Span, &'static str, Weight)>,
     /// The constants that decoders gave, and whether each is really decoded or only stands for that.
     decoded: BTreeMap<Name, bool>,
 }
@@ -52,28 +53,36 @@ impl Machine<'_> {
                 let inputs =
                     self.heap.inputs_in(call.args.values().chain(call.callee.args.values()));
                 let reason = "the function called here has a computed name, so it was not judged";
-                self.note_unseen(span, reason, !inputs.is_empty());
+                self.note_unseen(
+                    span,
+                    reason,
+                    Weight::blocking_if(!inputs.is_empty(), Weight::Open),
+                );
                 return self.call_unmodelled(call);
             }
             Builtin::LoadNative => {
                 // With none in the target, it is the system's or a dependency's.
                 let is_shipped = !self.program.target.native.is_empty();
-                self.note_unseen(span, "compiled code is loaded here", is_shipped);
+                self.note_unseen(
+                    span,
+                    "compiled code is loaded here",
+                    Weight::blocking_if(is_shipped, Weight::Remark),
+                );
                 return self.call_unmodelled(call);
             }
             _ => {
                 self.note_unseen(
                     span,
                     "code is started here by its path, and was not followed",
-                    false,
+                    Weight::Open,
                 );
                 return self.call_unmodelled(call);
             }
         })
     }
 
-    fn note_unseen(&mut self, span: Span, reason: &'static str, blocking: bool) {
-        self.disguises.unseen.insert((span, reason, blocking));
+    fn note_unseen(&mut self, span: Span, reason: &'static str, weight: Weight) {
+        self.disguises.unseen.insert((span, reason, weight));
     }
 
     /// A constant that cannot be decoded to text stands for itself.
@@ -136,11 +145,19 @@ impl Machine<'_> {
         let (target, span) = (target.content(), call.span);
         match (kind, model.dialect.as_deref()) {
             (SinkKind::Shell | SinkKind::Process, _) if self.runs_shipped_program(&target) => {
-                self.note_unseen(span, "a compiled program of the target is run here", true);
+                self.note_unseen(
+                    span,
+                    "a compiled program of the target is run here",
+                    Weight::Blocking,
+                );
             }
             (_, Some("a module's name")) => {}
             (SinkKind::Code | SinkKind::Deserialize, _) if self.is_encoded(&target) => {
-                self.note_unseen(span, "encoded code is run here, and was not analysed", true);
+                self.note_unseen(
+                    span,
+                    "encoded code is run here, and was not analysed",
+                    Weight::Blocking,
+                );
             }
             (SinkKind::Code, Some("JavaScript" | "Python"))
                 if !target.is_tainted()
@@ -154,7 +171,7 @@ impl Machine<'_> {
                     _ => false,
                 };
                 let reason = "text is run as code here, and was not analysed";
-                self.note_unseen(span, reason, is_blocking);
+                self.note_unseen(span, reason, Weight::blocking_if(is_blocking, Weight::Open));
             }
             _ => {}
         }
@@ -172,12 +189,16 @@ impl Machine<'_> {
     /// Node runs a required file as JavaScript whatever it is called, unless it is JSON or native.
     pub(super) fn notice_odd_module(&mut self, specifier: &str, span: Span) {
         if specifier.ends_with(".node") && specifier.contains(Text::HOLE) {
-            self.note_unseen(span, "compiled code is loaded here", true);
+            self.note_unseen(span, "compiled code is loaded here", Weight::Blocking);
         } else if specifier.starts_with('.')
             && !specifier.ends_with(".json")
             && !could_run(specifier)
         {
-            self.note_unseen(span, "a file with the name of a document is run as code here", true);
+            self.note_unseen(
+                span,
+                "a file with the name of a document is run as code here",
+                Weight::Blocking,
+            );
         }
     }
 

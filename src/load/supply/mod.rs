@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use super::manifest::Ecosystem;
 use super::{Release, Target, lockfile};
+use crate::gap::{Gap, Weight};
 pub use advisory::{Advisory, compare_versions};
 pub use database::{DEFAULT_URL as DATABASE_URL, download as download_database};
 pub use inventory::{Installed, Role, projects};
@@ -77,7 +78,8 @@ impl Target {
         for path in &damaged {
             let reason = "it does not parse, so its entry points, dependencies and install hooks are unknown";
             // npm may accept what we do not, and then runs its hooks.
-            self.gap(path, reason.to_owned(), path == "package.json");
+            let weight = Weight::blocking_if(path == "package.json", Weight::Remark);
+            self.gaps.push(Gap::new(path, weight, reason, "Read this file by hand"));
         }
         if !self.ask(inventory::has_dependencies)
             && self.release.is_none()
@@ -121,7 +123,9 @@ impl Target {
             }
         }
         for why in &supply.unchecked {
-            self.gap("", format!("dependencies not checked for advisories: {why}"), false);
+            let reason = format!("dependencies not checked for advisories: {why}");
+            let remedy = "Review it with look-ups on, or with a local copy of the advisories";
+            self.gaps.push(Gap::new("", Weight::Remark, reason, remedy));
         }
         self.supply = supply;
     }

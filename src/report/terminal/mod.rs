@@ -32,6 +32,7 @@ pub fn review(review: &Review, style: Style) -> String {
     if style.verbose {
         observations(page, review);
     }
+    handoffs(page, review, style.verbose);
     gaps(page, review, style.verbose);
     verdict(page, review);
     std::mem::take(&mut page.text)
@@ -86,6 +87,21 @@ fn observations(page: &mut Page, review: &Review) {
     }
 }
 
+fn handoffs(page: &mut Page, review: &Review, verbose: bool) {
+    let suspects: Vec<_> = words::suspect_handoffs(review).collect();
+    let shown = if verbose { suspects.len() } else { GAPS_SHOWN.min(suspects.len()) };
+    if shown > 0 {
+        page.heading("Input that is handed on");
+        for (place, text) in &suspects[..shown] {
+            page.bullet(&format!("{}: {text}", words::place(place)));
+        }
+        let more = review.items().map(|item| item.handoffs.len()).sum::<usize>() - shown;
+        if more > 0 {
+            page.bullet(&format!("and {more} more (the `surface` command shows them)"));
+        }
+    }
+}
+
 fn gaps(page: &mut Page, review: &Review, verbose: bool) {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
     if blocking > 0 {
@@ -96,9 +112,8 @@ fn gaps(page: &mut Page, review: &Review, verbose: bool) {
     }
     let shown = if verbose { usize::MAX } else { GAPS_SHOWN.max(blocking) };
     for gap in review.gaps.iter().take(shown) {
-        let place = if &*gap.path == "." { String::new() } else { words::gap_place(gap) + ": " };
-        let weight = if gap.blocking { " (the review is incomplete)" } else { "" };
-        page.bullet(&format!("{place}{}{weight}", gap.reason));
+        let place = if &*gap.path == "." { String::new() } else { gap.place() + ": " };
+        page.bullet(&format!("{place}{}", words::gap(gap)));
     }
     if review.gaps.len() > shown {
         page.bullet(&format!("and {} more (--verbose shows them)", review.gaps.len() - shown));
