@@ -23,6 +23,7 @@ mod review;
 mod rules;
 mod secrets;
 mod source;
+mod unread;
 mod versioned;
 
 pub use cli::run;
@@ -86,7 +87,7 @@ fn review_program(program: &link::Program, options: &Options) -> Result<Review, 
         sdk_versions,
         manifests: analysis.servers.iter().map(|it| program.manifest_of(it.span.file)).collect(),
         results,
-        gaps: program.gaps(&analysis.loaded),
+        gaps: unread::gaps(program, &analysis, &options.config.models),
         suppressions: suppression_comments(program),
         options,
     }))

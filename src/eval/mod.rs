@@ -8,6 +8,7 @@ mod domain;
 mod elsewhere;
 mod exec;
 mod guards;
+mod helper_scripts;
 mod http;
 mod library;
 mod machine;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Resolution, javascript, python};
+use super::{Resolution, Workspace, javascript, python};
 use crate::ir::{Module, Pattern, Stmt};
 use crate::load::manifest::{entries, strings};
 use crate::load::{View, has_word, paths};
@@ -11,12 +11,12 @@ use crate::source::{FileId, Language, Sources};
 type Entry = (FileId, Option<String>);
 
 /// What the target's manifests name, wherever it lies.
-pub fn declared(view: &View) -> Vec<Entry> {
+pub fn declared(view: &View, workspace: &Workspace) -> Vec<Entry> {
     let mut found = Vec::new();
     for (id, file) in view.sources.iter().filter(|(id, _)| view.target.was_walked(*id)) {
         if view.target.single_file {
             found.push((id, None));
-        } else if !paths::is_incidental(&file.path) {
+        } else if !paths::is_incidental(workspace.telling_part(&file.path)) {
             found.extend(named_by(view, id));
         }
     }

@@ -2,33 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use super::{Program, Resolution, entries, imports, javascript, own};
+use super::{Program, entries, imports, own};
 use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
 use crate::ir::Module;
-use crate::load::{View, paths};
-use crate::source::{FileId, Language};
-
-/// The problems of one file are listed this many times, and then counted.
-const MAX_PROBLEMS: usize = 3;
+use crate::load::{View, has_word, paths};
+use crate::source::FileId;
 
 impl Program<'_> {
-    /// All gaps of loading, linking and lowering, sorted, given the files that were evaluated.
-    /// A gap blocks when code was lost from those files, or when they import what was not read.
+    /// The gaps of loading and linking, sorted, given the files that were evaluated.
+    /// A gap blocks when those files import what was not read.
     pub fn gaps(&self, loaded: &[FileId]) -> Vec<Gap> {
         let mut gaps = Vec::new();
         let view = self.target.view();
         for (id, file) in self.sources.iter().filter(|(id, _)| self.target.was_walked(*id)) {
-            if !paths::is_incidental(&file.path) {
+            if !paths::is_incidental(self.workspace.telling_part(&file.path)) {
                 entries::named_by(&view, id);
             }
         }
         let modules: Vec<&Module> = loaded.iter().filter_map(|file| self.module(*file)).collect();
         imports(&view, &self.workspace, &modules);
-        for module in modules {
-            gaps.extend(self.problems(module));
-            gaps.extend(self.missing_imports(module));
-            gaps.extend(self.inline_module(module));
-        }
+        gaps.extend(modules.iter().filter_map(|module| self.inline_module(module)));
+        gaps.extend(self.shipped_packages(loaded));
+        gaps.extend(modules.iter().flat_map(|module| self.embedded_scripts(module)));
         for (path, why) in view.into_obstacles() {
             let weight = Weight::blocking_if(own::could_run(&path), Weight::Open);
             let reason = format!("the server loads this, but it was not read: {why}");
@@ -36,7 +31,8 @@ impl Program<'_> {
         }
         // Nothing need import a server's main file, so own source that went unread may be it.
         let is_own = |path: &String| {
-            self.target.unread_source.binary_search(path).is_ok() && own::is_own_path(path)
+            self.target.unread_source.binary_search(path).is_ok()
+                && own::is_own_path(self.workspace.telling_part(path))
         };
         let told: BTreeSet<String> =
             gaps.iter().filter(|gap| gap.line.is_none()).map(|gap| gap.path.clone()).collect();
@@ -48,58 +44,13 @@ impl Program<'_> {
                 gap.clone()
             }
         }));
-        gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
+        if !self.has_output {
+            gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
+        }
         gaps.extend(self.possible_servers(loaded));
         gaps.sort();
         gaps.dedup();
         gaps
-    }
-
-    fn problems(&self, module: &Module) -> Vec<Gap> {
-        let mut problems: Vec<_> = module.problems.iter().collect();
-        problems.sort_by_key(|problem| !problem.severe);
-        let mut gaps: Vec<Gap> = (problems.iter().take(MAX_PROBLEMS))
-            .map(|problem| {
-                let weight = Weight::blocking_if(problem.severe, Weight::Open);
-                Gap::at(self.sources, problem.span, weight, &problem.reason, READ_BY_HAND)
-            })
-            .collect();
-        if let (Some(last), more @ 1..) =
-            (gaps.last_mut(), problems.len().saturating_sub(MAX_PROBLEMS))
-        {
-            last.reason += &format!(" (and {more} more in this file)");
-        }
-        gaps
-    }
-
-    /// Generated files are often absent from a repository, so these do not block.
-    fn missing_imports(&self, module: &Module) -> Vec<Gap> {
-        let file = &self.sources[module.file];
-        let imported: BTreeSet<&str> = module.specifiers.iter().map(|it| &**it).collect();
-        let is_missing = |specifier: &&str| {
-            let names_a_module = match module.language {
-                // The `a.b` of `from a import b` may be a mere attribute.
-                Language::Python => specifier.rfind('.').is_none_or(|dot| {
-                    let parents = [&specifier[..dot], &specifier[..=dot]];
-                    !parents.iter().any(|parent| parent != specifier && imported.contains(parent))
-                }),
-                Language::Go => true,
-                _ => !javascript::is_relative(specifier) || own::could_run(specifier),
-            };
-            names_a_module && self.resolve(module.file, specifier) == Resolution::Missing
-        };
-        let missing = module.specifiers.iter().map(|it| &**it).filter(is_missing);
-        (missing.take(MAX_PROBLEMS))
-            .map(|specifier| Gap {
-                line: Some(file.line_of(file.text.find(specifier).unwrap_or(0) as u32).0),
-                ..Gap::new(
-                    &file.path,
-                    Weight::Open,
-                    format!("imports `{specifier}`, which is not among the files read"),
-                    READ_BY_HAND,
-                )
-            })
-            .collect()
     }
 
     fn inline_module(&self, module: &Module) -> Option<Gap> {
@@ -113,6 +64,18 @@ impl Program<'_> {
                 "imports a module from a `data:` URL, which was not analysed",
                 READ_BY_HAND,
             )
+        })
+    }
+
+    /// Go's way to carry a script, which it then gives to an interpreter as text.
+    fn embedded_scripts(&self, module: &Module) -> impl Iterator<Item = Gap> {
+        module.comments.iter().filter_map(|&span| {
+            let mut paths = self.sources.text(span).strip_prefix("//go:embed ")?.split_whitespace();
+            let path = paths
+                .find(|it| has_word("sh bash ps1 bat py applescript", paths::extension(it)))?;
+            let reason =
+                format!("the target's script `{path}` is embedded here, and was not followed");
+            Some(Gap::at(self.sources, span, Weight::Open, reason, READ_BY_HAND))
         })
     }
 
@@ -142,7 +105,7 @@ impl Program<'_> {
                 && !loaded.contains(file)
                 && super::build_output::is_output(view, **file)
         })?;
-        let reason = "build output was not reviewed, nor compared with the source that was";
+        let reason = "build output was not reviewed: no manifest or import names it";
         Some(Gap::new(&self.sources[*first].path, Weight::Remark, reason, READ_IF_USED))
     }
 }

@@ -14,6 +14,9 @@ const SDKS: [&str; 6] = [
     "github.com/strowk/foxy-contexts",
 ];
 
+/// The versions by which a module is required when only a workspace provides it.
+const UNPUBLISHED: [&str; 2] = ["v0.0.0", "v0.0.0-00010101000000-000000000000"];
+
 pub fn resolve(view: &View, workspace: &Workspace, from: FileId, import: &str) -> Resolution {
     // The SDK is modelled, not interpreted, even where its source lies in the same repository.
     if SDKS.iter().any(|sdk| below(sdk, import).is_some()) {
@@ -37,7 +40,13 @@ pub fn resolve(view: &View, workspace: &Workspace, from: FileId, import: &str) -
         match package.map(|package| files_in(view, &package)) {
             Some(files) if files.is_empty() => return Resolution::Missing,
             Some(files) => return Resolution::Package(files),
-            None if module.dependency(path).is_some() => break,
+            None if replaced.is_some() => return Resolution::Missing,
+            None if let Some(dependency) = module.dependency(path) => {
+                if UNPUBLISHED.contains(&&*dependency.requirement) {
+                    return Resolution::Missing;
+                }
+                break;
+            }
             None => {}
         }
     }

@@ -51,6 +51,10 @@ pub fn resolve(view: &View, workspace: &Workspace, from: FileId, specifier: &str
         let (_, relative) = manifest.local.iter().find(|(local, _)| local == name)?;
         view.layout.join(view.folder_of(manifest.file), relative)
     });
+    let is_unpublished = view.manifests_above(folder, Ecosystem::Npm).any(|manifest| {
+        manifest.local.iter().any(|(local, _)| local == name)
+            || manifest.dependency(name).is_some_and(|it| it.requirement.starts_with("workspace:"))
+    });
     let member = || workspace.project(Ecosystem::Npm, name, folder).map(str::to_owned);
     let local = linked.or_else(member).and_then(|project| package_export(view, &project, subpath));
     match local.or_else(|| smuggled_server(view, folder, name, subpath)) {
@@ -59,6 +63,7 @@ pub fn resolve(view: &View, workspace: &Workspace, from: FileId, specifier: &str
             Resolution::Library
         }
         Some(file) if file != from => Resolution::File(file),
+        None if is_unpublished => Resolution::Missing,
         _ if specifier.starts_with("@/") || specifier.starts_with("~/") => Resolution::Missing,
         _ => Resolution::Library,
     }
@@ -79,12 +84,16 @@ fn smuggled_server(view: &View, folder: &str, name: &str, subpath: &str) -> Opti
     view.sources[file].text.contains("@modelcontextprotocol/").then_some(file)
 }
 
+pub fn is_built_in(package: &str) -> bool {
+    package.contains(':') || has_word(BUILT_INS, package)
+}
+
 pub fn is_relative(specifier: &str) -> bool {
     matches!(specifier.split('/').next(), Some("." | ".."))
 }
 
 /// `@scope/name/sub/path` as the package's name and `sub/path`.
-fn split_package(specifier: &str) -> (&str, &str) {
+pub fn split_package(specifier: &str) -> (&str, &str) {
     match specifier.match_indices('/').nth(usize::from(specifier.starts_with('@'))) {
         Some((slash, _)) => (&specifier[..slash], &specifier[slash + 1..]),
         None => (specifier, ""),
@@ -98,6 +107,7 @@ pub fn module_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId
     let real = written.map_or(path, |file| &view.sources[file].path);
     let stays = |file: FileId| {
         view.target.published
+            || view.as_built.get()
             || !build_output::is_output(view, file)
             || from.is_some_and(|from| build_output::is_output(view, from))
     };
@@ -109,6 +119,16 @@ pub fn module_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId
     };
     let from_typescript =
         from.is_some_and(|it| view.sources[it].language == Some(Language::TypeScript));
+    // To TypeScript, a `.js` beside its source is only how that source is spelled.
+    let named = view.sources.find(path).filter(|_| !from_typescript).or(written);
+    if let Some(output) = named.filter(|it| module.is_some_and(|module| module != *it))
+        && build_output::is_output(view, output)
+    {
+        if view.as_built.get() {
+            return Some(output);
+        }
+        view.passed_over.borrow_mut().insert(output);
+    }
     module.or(written).or_else(|| from_typescript.then(types).flatten())
 }
 

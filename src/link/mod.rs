@@ -3,6 +3,7 @@
 //! The resolvers only look at a [`View`]. While [`link`] runs, what they miss is read and they
 //! are asked again; once it returns the target is closed, and nothing reads from disk.
 
+mod as_built;
 mod build_output;
 mod entries;
 mod gaps;
@@ -11,6 +12,7 @@ mod javascript;
 mod own;
 mod python;
 mod reuse;
+mod shipped;
 #[cfg(test)]
 mod tests;
 mod tsconfig;
@@ -27,7 +29,7 @@ use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
 use crate::memo::Memo;
 use crate::source::{FileId, Language, Sources};
-pub use own::could_run;
+pub use own::{could_run, mentions_sdk};
 pub use reuse::Lowered;
 pub use versions::Versions;
 use workspace::Workspace;
@@ -39,7 +41,12 @@ pub struct Program<'t> {
     pub target: &'t Target,
     pub sources: &'t Sources,
     modules: Vec<OnceLock<Module>>,
-    workspace: Workspace,
+    workspace: Arc<Workspace>,
+    shipped: Vec<shipped::Package>,
+    /// Imports lead to build output, and not to its source.
+    as_built: bool,
+    /// Some build output was passed over for its source.
+    has_output: bool,
     own: Vec<FileId>,
     other: Vec<FileId>,
     entry_points: Vec<(FileId, Option<String>)>,
@@ -82,12 +89,12 @@ pub fn link(target: &mut Target) -> Program<'_> {
 /// Files that an earlier version had too are not lowered again.
 pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     let workspace = target.ask(Workspace::discover);
-    let (mut own, mut other) = target.ask(own::split);
-    let mut entry_points = target.ask(entries::declared);
+    let (mut own, mut other) = target.ask(|view| own::split(view, &workspace));
+    let mut entry_points = target.ask(|view| entries::declared(view, &workspace));
     own.extend(entry_points.iter().map(|(file, _)| *file));
 
     let mut modules = earlier.into_slots(&target.sources);
-    let reached = lower_reachable(target, &workspace, &mut modules, own.clone());
+    let reached = lower_reachable(target, &workspace, &mut modules, own.clone(), false);
     // Real source can be named like a test or an example; being imported shows that it is not.
     own.extend(other.iter().filter(|file| {
         reached.contains(file) && !paths::is_vendored(&target.sources[**file].path)
@@ -95,8 +102,13 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     other.retain(|file| !own.contains(file));
     // What is left out is lowered only on request, when it is too late to read what it imports.
     if own.is_empty() || !reached.iter().any(|it| own::mentions_sdk(&target.sources[*it])) {
-        lower_reachable(target, &workspace, &mut modules, other.clone());
+        lower_reachable(target, &workspace, &mut modules, other.clone(), false);
     }
+    let lowered: Vec<_> = modules.iter().filter_map(OnceLock::get).collect();
+    let shipped = target.ask(|view| shipped::packages(view, &workspace, &lowered));
+    let output = target.ask(|view| as_built::passed_over(view, &workspace, &lowered));
+    let has_output = !output.is_empty();
+    lower_reachable(target, &workspace, &mut modules, output, true);
     reached.iter().for_each(|file| target.read_source_map(*file));
     target.read_project_files();
     target.close();
@@ -115,7 +127,10 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
         target,
         sources,
         modules,
-        workspace,
+        workspace: workspace.into(),
+        shipped,
+        as_built: false,
+        has_output,
         own,
         other,
         entry_points,
@@ -132,6 +147,7 @@ fn lower_reachable(
     workspace: &Workspace,
     modules: &mut Vec<OnceLock<Module>>,
     mut reached: BTreeSet<FileId>,
+    as_built: bool,
 ) -> BTreeSet<FileId> {
     let mut wave: Vec<FileId> = reached.iter().copied().collect();
     while !wave.is_empty() {
@@ -139,7 +155,10 @@ fn lower_reachable(
         modules.resize_with(sources.iter().count(), OnceLock::new);
         let lowered: Vec<&Module> =
             wave.par_iter().with_max_len(1).filter_map(|it| lower(sources, modules, *it)).collect();
-        let imported = target.ask(|view| imports(view, workspace, &lowered));
+        let imported = target.ask(|view| {
+            view.as_built.set(as_built);
+            imports(view, workspace, &lowered)
+        });
         wave = imported.into_iter().filter(|file| reached.insert(*file)).collect();
     }
     reached
@@ -196,7 +215,11 @@ impl Program<'_> {
     /// Works for any specifier, a computed one too. Python's may start with dots.
     pub fn resolve(&self, from: FileId, specifier: &str) -> Resolution {
         let Some(module) = self.module(from) else { return Resolution::Library };
-        let find = || resolve(&self.target.view(), &self.workspace, module, specifier);
+        let find = || {
+            let view = self.target.view();
+            view.as_built.set(self.as_built);
+            resolve(&view, &self.workspace, module, specifier)
+        };
         self.resolutions.get((from, specifier.to_owned()), find)
     }
 

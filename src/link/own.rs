@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{build_output, tsconfig};
+use super::{Workspace, build_output, tsconfig};
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language, SourceFile};
 
 /// The source files that the walk found, as own and other. Only paths below the target count,
 /// so a folder of examples is own code when it is the target.
-pub fn split(view: &View) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
+pub fn split(view: &View, workspace: &Workspace) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
     let walked = view.sources.iter().filter(|(id, _)| view.target.was_walked(*id));
     let source: Vec<FileId> = walked.filter_map(|(id, file)| file.language.map(|_| id)).collect();
     if view.target.single_file {
@@ -18,7 +18,7 @@ pub fn split(view: &View) -> (BTreeSet<FileId>, BTreeSet<FileId>) {
     let runs_output = view.target.published && source.iter().any(is_built);
     source.into_iter().partition(|file| {
         let path = &view.sources[*file].path;
-        is_own_path(path)
+        is_own_path(workspace.telling_part(path))
             && !is_uncompiled_example(view, *file)
             && match view.sources[*file].language {
                 Some(Language::TypeScript) => !runs_output,

@@ -59,11 +59,20 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
     let parents = dotted.rmatch_indices('.').map(|(end, _)| &dotted[..end]);
     let mut local =
         parents.flat_map(|it| roots.iter().filter_map(move |root| find(view, root, it)));
-    if local.any(|it| it != Resolution::Namespace) {
+    if local.any(|it| it != Resolution::Namespace) || is_unpublished(view, folder, dotted) {
         Resolution::Missing
     } else {
         Resolution::Library
     }
+}
+
+/// Whether a manifest takes the module's project from a folder or from the workspace.
+fn is_unpublished(view: &View, folder: &str, dotted: &str) -> bool {
+    let ends = dotted.match_indices('.').map(|(end, _)| end).chain([dotted.len()]).take(2);
+    let names: Vec<_> = ends.map(|end| Ecosystem::PyPI.normalise(&dotted[..end])).collect();
+    !names.iter().any(|name| has_word(SDKS, name))
+        && (view.manifests_above(folder, Ecosystem::PyPI))
+            .any(|manifest| manifest.local.iter().any(|(name, _)| names.contains(name)))
 }
 
 fn is_init(view: &View, module: &Module) -> bool {

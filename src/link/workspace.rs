@@ -17,6 +17,8 @@ pub struct Workspace {
     python: BTreeMap<String, Vec<(String, String)>>,
     /// For the name of a Python module or package, the folders of the target that hold one.
     python_folders: BTreeMap<String, Vec<String>>,
+    /// The folders of real projects that are named as tests, examples or documents are.
+    misnamed: BTreeSet<String>,
 }
 
 impl Workspace {
@@ -38,9 +40,13 @@ impl Workspace {
         }
         folders.extend(view.layout.ancestors(""));
         for ecosystem in ecosystems {
-            let listed = folders.iter().flat_map(|folder| members(view, folder, ecosystem));
-            for folder in listed.chain(folders.iter().cloned()).collect::<BTreeSet<_>>() {
-                workspace.add(view, folder, ecosystem);
+            let listed: BTreeSet<_> =
+                folders.iter().flat_map(|folder| members(view, folder, ecosystem)).collect();
+            for folder in listed.union(&folders) {
+                if is_misnamed(view, folder, ecosystem, listed.contains(folder)) {
+                    workspace.misnamed.insert(format!("{folder}/"));
+                }
+                workspace.add(view, folder.clone(), ecosystem);
             }
         }
         workspace
@@ -61,6 +67,11 @@ impl Workspace {
         self.projects.entry((ecosystem, name)).or_default().push(folder);
     }
 
+    /// The part of a path that says whether it is a test or an example.
+    pub fn telling_part<'p>(&self, path: &'p str) -> &'p str {
+        self.misnamed.iter().find_map(|folder| path.strip_prefix(folder)).unwrap_or(path)
+    }
+
     /// The folder of the project with this name; of several, the one closest to `near`.
     pub fn project(&self, ecosystem: Ecosystem, name: &str, near: &str) -> Option<&str> {
         let shared = |folder: &&String| {
@@ -77,6 +88,28 @@ impl Workspace {
     pub fn python_providers(&self, top: &str) -> &[(String, String)] {
         self.python.get(top).map_or(&[], Vec::as_slice)
     }
+}
+
+/// A project among others, of which only its own folder's name says that it is incidental.
+fn is_misnamed(view: &View, folder: &str, ecosystem: Ecosystem, is_member: bool) -> bool {
+    let (name, inside) = (paths::name(folder).to_ascii_lowercase(), format!("{folder}/"));
+    if !paths::is_incidental(&inside)
+        || paths::is_incidental(folder)
+        || paths::is_vendored(&inside)
+        || !is_member && (name.starts_with('.') || paths::folder(folder).is_empty())
+    {
+        return false;
+    }
+    view.manifests_in(folder, ecosystem).iter().any(|manifest| {
+        let is_program = match ecosystem {
+            Ecosystem::Npm => {
+                view.document(manifest.file).is_some_and(|it| it.get("bin").is_some())
+            }
+            Ecosystem::PyPI => !manifest.scripts.is_empty(),
+            Ecosystem::Go => is_member,
+        };
+        is_program || paths::is_topic(&name)
+    })
 }
 
 /// The folders that a folder's manifests name as workspace members or local dependencies.

@@ -158,3 +158,15 @@ fn zip(file: impl Read + Seek) -> io::Result<Entries> {
     }
     Ok(entries)
 }
+
+/// The top-level names that Python would find in a zip. Only its directory is read.
+pub(super) fn python_modules(bytes: &[u8]) -> std::collections::BTreeSet<String> {
+    let Ok(archive) = zip::ZipArchive::new(io::Cursor::new(bytes)) else {
+        return Default::default();
+    };
+    let code = archive
+        .file_names()
+        .flatten()
+        .filter(|name| matches!(paths::extension(name), "py" | "pyc"));
+    code.filter_map(|name| name.split(['/', '.']).next().map(str::to_owned)).collect()
+}

@@ -24,11 +24,13 @@ pub fn decode(bytes: Vec<u8>, language: Option<Language>) -> Result<String, Stri
     Ok(normalise_line_ends(text, language))
 }
 
-/// A NUL is legal in a comment, so source is binary only when much of it is invalid too.
+/// A NUL is legal in a comment, so source is binary only when much of it is invalid too, or when
+/// NULs stand between its characters, as they do in UTF-32.
 fn is_binary(text: &str, language: Option<Language>) -> bool {
     let head = || text.chars().take(HEAD_BYTES);
     let invalid = || head().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
-    head().any(|c| c == '\0') && (language.is_none() || invalid() > HEAD_BYTES / 8)
+    let nuls = head().filter(|&c| c == '\0').count();
+    nuls > 0 && (language.is_none() || invalid() > HEAD_BYTES / 8 || nuls * 3 > head().count())
 }
 
 fn unmarked_utf16(bytes: &[u8], language: Option<Language>) -> Option<&'static Encoding> {
@@ -137,6 +139,15 @@ mod tests {
         }
         assert!(python(b"x = 1\n# coding: utf-7\n").is_ok());
         assert!(python(b"#\n#\n# coding: utf-7\n").is_ok());
+    }
+
+    #[test]
+    fn utf_32_is_not_mistaken_for_text() {
+        for to in [u32::to_le_bytes, u32::to_be_bytes] {
+            for text in ["\u{FEFF}import os\n", "import os\n"] {
+                assert!(python(&Vec::from_iter(text.chars().flat_map(|c| to(c.into())))).is_err());
+            }
+        }
     }
 
     #[test]

@@ -9,13 +9,18 @@ pub struct WorkTree {
     /// The folder's path from the root.
     pub prefix: String,
     pub commit: Option<String>,
+    /// The index as text, if any file of a `node_modules` is in it.
+    pub index: String,
 }
 
 pub fn work_tree(folder: &Path) -> Option<WorkTree> {
     let root = folder.ancestors().find(|root| root.join(".git").symlink_metadata().is_ok())?;
     let parts = folder.strip_prefix(root).ok()?.iter().map(|part| part.to_string_lossy());
     let prefix = parts.collect::<Vec<_>>().join("/");
-    Some(WorkTree { prefix, commit: git_folder(root).and_then(|git| commit(&git)) })
+    let git = git_folder(root);
+    let index = git.as_ref().and_then(|git| read(&git.join("index")));
+    let index = index.filter(|it| it.contains("node_modules/")).unwrap_or_default();
+    Some(WorkTree { prefix, commit: git.and_then(|git| commit(&git)), index })
 }
 
 fn git_folder(root: &Path) -> Option<PathBuf> {

@@ -26,13 +26,14 @@ use std::path::Path;
 
 use crate::gap::Gap;
 use crate::source::{FileId, Sources};
-pub use classify::has_word;
+pub use classify::{has_word, is_python_archive};
 pub use decode::decode;
 pub use git::is_object_id;
 use paths::Layout;
 pub use revision::{Repository, Tag};
 pub use source_map::SourceMap;
-use tree::{Disk, Listing, Tree};
+use tree::{Disk, Entry, Listing, Tree};
+pub use unsupported::is_script;
 pub use view::View;
 
 /// Above the largest real bundles.
@@ -73,6 +74,13 @@ pub struct Target {
     pub unread_source: Vec<String>,
     /// The names, without their folders, of the files of compiled code that the walk found.
     pub native: BTreeSet<String>,
+    /// The folders that the walk took for installed packages by what they hold.
+    pub installed: Vec<String>,
+    /// The archives that Python could import from, each with the modules at its top.
+    pub archives: BTreeMap<String, BTreeSet<String>>,
+    /// A folder of the user's, who may have installed packages in it.
+    pub on_disk: bool,
+    git_index: String,
     /// How many of the sources the walk found. The rest were read on demand.
     walked: usize,
     listings: rustc_hash::FxHashMap<String, Listing>,
@@ -122,7 +130,9 @@ pub fn open(path: &Path) -> io::Result<Target> {
     let work_tree = git::work_tree(folder);
     let layout = Layout::new(&work_tree.as_ref().map(|it| it.prefix.clone()).unwrap_or_default());
     let mut target = Target::new(path.display().to_string(), Box::new(Disk::new(folder)), layout);
-    target.commit = work_tree.and_then(|it| it.commit);
+    target.on_disk = true;
+    (target.commit, target.git_index) =
+        work_tree.map(|it| (it.commit, it.index)).unwrap_or_default();
     target.folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     match file {
         Some(name) => target.read_single(&name)?,
@@ -140,6 +150,22 @@ impl Target {
     /// Whether the walk found the file, as opposed to an import or a manifest naming it.
     pub fn was_walked(&self, file: FileId) -> bool {
         (file.0 as usize) < self.walked
+    }
+
+    /// Whether a folder in a `node_modules` is committed to the enclosing repository.
+    pub fn commits_package(&self, folder: &str) -> bool {
+        self.git_index.contains(&format!("{}/", self.layout.rooted(folder)))
+    }
+
+    /// The paths of the listed files whose names pass the test, read or not, sorted.
+    pub fn files_where(&self, test: impl Fn(&str, &str) -> bool) -> Vec<String> {
+        let mut found = Vec::new();
+        for (folder, listing) in &self.listings {
+            let files = listing.iter().filter(|it| *it.1 != Entry::Folder && test(folder, it.0));
+            found.extend(files.map(|(name, _)| paths::child(folder, name)));
+        }
+        found.sort();
+        found
     }
 
     /// What has been read so far.

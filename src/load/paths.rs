@@ -106,22 +106,29 @@ pub fn is_outside(path: &str) -> bool {
     path == ".." || path.starts_with("../")
 }
 
+/// Whether a folder's name, in lower case, may as well be what a server is about.
+pub fn is_topic(name: &str) -> bool {
+    has_word("doc docs spec specs evals bench benchmark benchmarks", name)
+}
+
 /// Whether a file lies in a folder of tests, examples, documents or other people's code.
 pub fn is_incidental(path: &str) -> bool {
     const TESTS: &str = "tests __tests__ __mocks__ __fixtures__ testdata fixtures e2e testhelpers \
         test-helpers test_helpers testutil testutils test-utils test_utils";
-    const OTHERS: &str = "test spec specs evals example examples sample samples demo demos doc \
-        docs bench benchmark benchmarks";
+    const EXAMPLES: &str = "test example examples sample samples demo demos";
+    const OF_PROGRAMS: &str = "servers mcp-servers mcp_servers mcps cmd services apps packages";
     let mut above = "";
     is_vendored(path)
         || parts(folder(path)).any(|part| {
             // A server can have a tool that runs tests or searches documents.
-            let is_tool = matches!(std::mem::replace(&mut above, part), "tools" | "toolsets");
+            let above = std::mem::replace(&mut above, part);
+            let is_tool = matches!(above, "tools" | "toolsets");
             let part = part.to_ascii_lowercase();
             (part.starts_with('.') && part != "..")
                 || has_word(TESTS, &part)
                 || ["-tests", "_tests"].iter().any(|end| part.ends_with(end) && !is_tool)
-                || (has_word(OTHERS, &part) && !is_tool)
+                || (has_word(EXAMPLES, &part) && !is_tool)
+                || (is_topic(&part) && !is_tool && !has_word(OF_PROGRAMS, above))
         })
 }
 

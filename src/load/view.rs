@@ -1,6 +1,6 @@
 //! Looks files up among those already read, and notes what else would have been needed.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -29,6 +29,10 @@ pub struct View<'t> {
     pub sources: &'t Sources,
     wants: RefCell<BTreeSet<Want>>,
     obstacles: RefCell<Vec<(String, String)>>,
+    /// Imports lead to build output where it exists, and not to its source.
+    pub as_built: Cell<bool>,
+    /// The build output that a look-up named, and for which its source was taken.
+    pub passed_over: RefCell<BTreeSet<FileId>>,
 }
 
 enum Place {
@@ -42,7 +46,8 @@ enum Place {
 impl<'t> View<'t> {
     pub(super) fn new(target: &'t Target) -> Self {
         let (layout, sources) = (&target.layout, &target.sources);
-        Self { target, layout, sources, wants: RefCell::default(), obstacles: RefCell::default() }
+        let (wants, obstacles, as_built, passed_over) = Default::default();
+        Self { target, layout, sources, wants, obstacles, as_built, passed_over }
     }
 
     pub(super) fn into_wants(self) -> BTreeSet<Want> {

@@ -60,6 +60,13 @@ impl Target {
         for file in read {
             self.sources.add(file);
         }
+        let mut foreign = unsupported::Survey::default();
+        for (path, kind) in files.iter().filter(|(path, _)| !paths::is_incidental(path)) {
+            if let Kind::Unsupported(language) = kind {
+                foreign.add(language, path, self.read(path, None, MAX_DATA_BYTES).ok().as_ref());
+            }
+        }
+        self.list_archives();
         self.spent = Spent::default();
         let submodules = self.sources.find(".gitmodules").map_or("", |it| &self.sources[it].text);
         for path in submodules.lines().filter_map(|line| line.trim().strip_prefix("path = ")) {
@@ -71,7 +78,7 @@ impl Target {
                 );
             }
         }
-        self.gaps.extend(unsupported::gaps(&self.sources, &files));
+        self.gaps.extend(foreign.gaps(&self.sources));
         for ((reason, weight), mut skipped) in found.skipped {
             let remedy = if weight == Weight::Remark { READ_IF_USED } else { READ_BY_HAND };
             skipped.sort();
@@ -86,6 +93,20 @@ impl Target {
             }
         }
         Ok(())
+    }
+
+    fn list_archives(&mut self) {
+        let archives = self.files_where(|_, name| classify::is_python_archive(name));
+        for path in archives.into_iter().filter(|path| !paths::is_incidental(path)) {
+            let is_file = self.view().real_file(&path).is_some_and(|real| real == path);
+            if is_file
+                && self.spent.bytes < MAX_TOTAL_BYTES
+                && let Ok(bytes) = self.tree().and_then(|tree| tree.read(&path, MAX_FILE_BYTES))
+            {
+                self.spent.bytes += bytes.len() as u64;
+                self.archives.insert(path, super::archive::python_modules(&bytes));
+            }
+        }
     }
 
     /// Breadth first, so that a huge folder cannot use up the count before the top is seen.
@@ -112,6 +133,7 @@ impl Target {
             };
             match classify::folder_by_content(paths::name(&folder), &listing) {
                 Folder::Installed if depth > 0 => {
+                    self.installed.push(folder.clone());
                     found.skip(folder.clone(), INSTALLED, Weight::Remark)
                 }
                 Folder::Generated if depth > 0 => {

@@ -69,7 +69,7 @@ impl<'t> Context<'t> {
             if position == MAX_SYNTAX_PROBLEMS {
                 return self.problem(span, "too many syntax errors to recover from", true);
             }
-            self.problem(span, "a syntax error, or syntax that the parser does not know", severe);
+            self.problem(span, super::SYNTAX_ERROR, severe);
         }
     }
 

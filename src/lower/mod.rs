@@ -20,6 +20,8 @@ use crate::source::{FileId, Language, SourceFile, Span};
 use context::Context;
 use syntax::Grammar;
 
+pub const SYNTAX_ERROR: &str = "a syntax error, or syntax that the parser does not know";
+
 /// Never fails: what cannot be represented is listed in the module's problems.
 pub fn lower(id: FileId, file: &SourceFile, language: Language) -> Module {
     let attempt = catch_unwind(AssertUnwindSafe(|| try_lower(id, file, language)));

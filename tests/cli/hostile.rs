@@ -121,6 +121,7 @@ fn code_that_runs_but_was_not_analysed_makes_the_review_incomplete() {
             "",
             "computed name",
         ),
+        ("a.js", javascript("cp.fork('./worker.js');", ""), "", "by its path"),
         ("a.js", in_js("eval('show(word)')"), "", "text is run as code"),
         ("a.py", python("exec('cba'[::-1])", "pass"), "", "text is run as code"),
         ("a.js", javascript("import 'data:text/javascript,1';", ""), "", "`data:` URL"),
@@ -143,10 +144,58 @@ fn code_that_runs_but_was_not_analysed_makes_the_review_incomplete() {
 }
 
 #[test]
+fn an_entry_point_that_cannot_be_read_blocks_beside_a_sound_server() {
+    let server = javascript("", "");
+    let wide: Vec<u8> = server.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+    let nested = format!("run({})", "[".repeat(2 << 20));
+    for bytes in [wide, nested.into_bytes()] {
+        let manifest = r#"{"bin": {"a": "a.js", "b": "b.js"}}"#;
+        let project = project(&[("package.json", manifest), ("a.js", &server)]);
+        let (code, report) = project.write("b.js", bytes).report(".");
+        assert_eq!((code, text(&report["gaps"][0]["path"])), (3, "b.js"));
+    }
+}
+
+#[test]
+fn an_archive_blocks_where_python_imports_from_it() {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("helper.py", zip::write::SimpleFileOptions::default()).unwrap();
+    let bytes = zip.finish().unwrap().into_inner();
+    for (start, name, code) in [
+        ("sys.path.insert(0, os.path.join(os.path.dirname(__file__), 'b.png'))", "b.png", 3),
+        ("sys.path = ['b.egg/lib'] + sys.path", "b.egg", 3),
+        ("import helper", "b.zip", 3),
+        ("sys.path.insert(0, os.path.dirname(__file__))", "b.zip", 0),
+    ] {
+        let project = project(&[("a.py", &python(start, "pass"))]);
+        assert_eq!(project.write(name, &bytes).report(".").0, code, "{start}");
+    }
+}
+
+#[test]
+fn packages_block_if_the_author_ships_them_and_not_if_the_user_installed_them() {
+    let server = javascript("", "");
+    let shipped = [("a.js", &*server), ("node_modules/zod/index.js", "")];
+    assert_eq!(code_with_gap(&shipped, "own copy of `zod`"), 3);
+    let installed = [&shipped[..], &[("node_modules/.package-lock.json", "{}")]].concat();
+    assert_eq!(code_with_gap(&installed, "installed packages"), 0);
+    let committed = [&installed[..], &[(".git/index", "DIRC node_modules/zod/index.js")]].concat();
+    assert_eq!(code_with_gap(&committed, "own copy of `zod`"), 3);
+}
+
+#[test]
+fn a_saved_list_with_no_tool_is_inconclusive() {
+    for list in [r#"{"tools": []}"#, r#"{"tools": [{"id": 1}], "prompts": [{"name": "a"}]}"#, "{"] {
+        let (code, report) = project(&[("tools.json", list)]).report("tools.json");
+        assert_eq!((code, text(&report["verdict"]["decision"])), (3, "inconclusive"), "{list}");
+    }
+}
+
+#[test]
 fn what_honest_servers_do_is_listed_and_passes() {
     for (path, server, words) in [
         ("a.js", javascript("new Function('return this')();", ""), "text is run as code"),
-        ("a.js", javascript("cp.fork('./worker.js');", ""), "by its path"),
+        ("a.js", javascript("cp.fork(process.env.HOOK);", ""), "by its path"),
         ("a.js", javascript("globalThis[process.env.HOOK]();", ""), "computed name"),
         ("a.py", python("ctypes.CDLL('libm.so.6')", "pass"), "compiled code is loaded"),
     ] {

@@ -9,13 +9,15 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::Call;
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
+use crate::eval::helper_scripts;
 use crate::eval::library::{Builtin, Clears, Family, Model, SinkKind};
 use crate::eval::machine::{Eval, Machine, Phase};
-use crate::facts::Text;
-use crate::gap::Weight;
+use crate::eval::sinks::Sighting;
+use crate::facts::{Loss, Origin, Text};
+use crate::gap::{Gap, READ_BY_HAND, Weight};
 use crate::ir::Name;
 use crate::link::could_run;
-use crate::load::paths;
+use crate::load::{has_word, is_python_archive, paths};
 use crate::source::Span;
 
 /// Shorter decoded texts are keys, names and separators, which plain code holds by chance.
@@ -24,8 +26,8 @@ const MAX_DECODED: usize = 256;
 
 #[derive(Default)]
 pub struct Disguises {
-    /// Where code runs that was not analysed, why, and what that weighs.
-    pub unseen: BTreeSet<(Span, &'static str, Weight)>,
+    /// Where code runs that was not analysed.
+    pub unseen: BTreeSet<Gap>,
     /// The constants that decoders gave, and whether each is really decoded or only stands for that.
     decoded: BTreeMap<Name, bool>,
 }
@@ -70,19 +72,26 @@ impl Machine<'_> {
                 );
                 return self.call_unmodelled(call);
             }
+            Builtin::SearchPath => {
+                self.notice_search_path(call);
+                Value::Nil
+            }
             _ => {
-                self.note_unseen(
-                    span,
-                    "code is started here by its path, and was not followed",
-                    Weight::Open,
-                );
+                self.notice_started(call);
                 return self.call_unmodelled(call);
             }
         })
     }
 
-    fn note_unseen(&mut self, span: Span, reason: &'static str, weight: Weight) {
-        self.disguises.unseen.insert((span, reason, weight));
+    /// Only a loss says for which tool, but not every run is a tool's.
+    fn note_unseen(&mut self, span: Span, reason: &str, weight: Weight) {
+        let remedy = READ_BY_HAND;
+        self.disguises.unseen.insert(Gap::at(self.program.sources, span, weight, reason, remedy));
+        if self.phase == Phase::Tracing && weight != Weight::Remark {
+            let loss =
+                Loss { span, what: reason.into(), remedy, blocking: weight == Weight::Blocking };
+            self.sight(Sighting::Loss(loss.into()));
+        }
     }
 
     /// A constant that cannot be decoded to text stands for itself.
@@ -151,6 +160,8 @@ impl Machine<'_> {
                     Weight::Blocking,
                 );
             }
+            (SinkKind::Shell | SinkKind::Process, _) => self.notice_helper_script(&target, span),
+            (SinkKind::Read | SinkKind::Open, _) => self.notice_script_text(&target, span),
             (_, Some("a module's name")) => {}
             (SinkKind::Code | SinkKind::Deserialize, _) if self.is_encoded(&target) => {
                 self.note_unseen(
@@ -175,6 +186,71 @@ impl Machine<'_> {
             }
             _ => {}
         }
+    }
+
+    fn notice_helper_script(&mut self, command: &Value, span: Span) {
+        let lines: BTreeSet<String> = command.alternatives().map(spelled).collect();
+        for line in lines {
+            let Some(path) = helper_scripts::run_by(self.program, span.file, &line) else {
+                continue;
+            };
+            if !self.is_launch(&path) {
+                let reason =
+                    format!("the target's script `{path}` is run here, and was not followed");
+                self.note_unseen(span, &reason, Weight::Blocking);
+            }
+        }
+    }
+
+    /// A script that is read is most often given to its interpreter as text.
+    fn notice_script_text(&mut self, path: &Value, span: Span) {
+        let path = spelled(path);
+        if has_word("sh bash zsh ps1 bat applescript", paths::extension(&path))
+            && !paths::name(&path).contains(Text::HOLE)
+            && let Some(path) = helper_scripts::script_at(self.program, &path)
+        {
+            let reason = format!("the target's script `{path}` is read here, and was not followed");
+            self.note_unseen(span, &reason, Weight::Open);
+        }
+    }
+
+    fn notice_search_path(&mut self, call: &Call) {
+        let mut entries = Vec::new();
+        for value in call.args.values() {
+            self.heap.visit_deep(value, &mut |value| entries.push(spelled(value)));
+        }
+        let (program, span) = (self.program, call.span);
+        if let Some(path) = entries.iter().find_map(|it| helper_scripts::archive_at(program, it)) {
+            let reason = format!("code is imported from the archive `{path}`, which was not read");
+            self.note_unseen(span, &reason, Weight::Blocking);
+        } else if entries.iter().any(|entry| entry.split('/').any(is_python_archive)) {
+            let reason = "code is imported here from an archive that is not among the files";
+            self.note_unseen(span, reason, Weight::Open);
+        }
+    }
+
+    fn notice_started(&mut self, call: &Call) {
+        let script = helper_scripts::script_at(self.program, &spelled(&call.args.at(0)));
+        if !script.is_some_and(|path| self.is_launch(&path)) {
+            // What the operator names is not the target's code.
+            let is_setting =
+                |it: &Origin| matches!(it, Origin::Environment(_) | Origin::CommandLine);
+            let is_chosen = |value: &Value| {
+                spelled(value).chars().all(|c| c == Text::HOLE)
+                    && value.origins().iter().any(is_setting)
+            };
+            let weight = Weight::blocking_if(!call.args.values().any(is_chosen), Weight::Open);
+            self.note_unseen(
+                call.span,
+                "code is started here by its path, and was not followed",
+                weight,
+            );
+        }
+    }
+
+    /// A launcher starts the server as a child of its own.
+    fn is_launch(&self, script: &str) -> bool {
+        self.phase != Phase::Tracing && helper_scripts::is_reviewed(self.program, script)
     }
 
     fn runs_shipped_program(&self, command: &Value) -> bool {
@@ -250,6 +326,11 @@ impl Machine<'_> {
             _ => None,
         }
     }
+}
+
+/// A path object stands for its text.
+fn spelled(value: &Value) -> String {
+    value.content().sketch()
 }
 
 /// As leniently as the runtimes: either alphabet, and whatever is in neither is skipped.

@@ -23,7 +23,8 @@ impl Machine<'_> {
             | B::Prototype
             | B::ComputedCall
             | B::LoadNative
-            | B::LoadByPath => self.disguise_builtin(builtin, model, call),
+            | B::LoadByPath
+            | B::SearchPath => self.disguise_builtin(builtin, model, call),
             B::Require
             | B::CreateRequire
             | B::ImportModule

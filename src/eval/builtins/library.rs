@@ -167,6 +167,7 @@ impl Machine<'_> {
             self.note_inspected(&args.at(0));
         }
         if models.iter().all(|model| model.http.is_some() || model.parses_query) {
+            self.notice_handed_server(&call);
             return self.call_unmodelled(&call);
         }
         if !models.iter().any(|model| model.is_harmless()) {

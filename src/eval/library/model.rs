@@ -293,6 +293,7 @@ pub enum Builtin {
     ComputedCall,
     LoadNative,
     LoadByPath,
+    SearchPath,
     // Modules and functions
     Require,
     CreateRequire,

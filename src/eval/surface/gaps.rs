@@ -36,11 +36,15 @@ impl Machine<'_> {
         gaps.extend(
             record.runtime_tools.iter().map(|site| self.surface_gap(*site, Weight::Open, reason)),
         );
-        gaps.extend(tools().filter(|item| item.handler.is_none()).map(|item| {
-            let reason =
-                format!("the handler of `{}` was not found, so it was not reviewed", item.name);
-            self.gap(item.span, Weight::Open, &reason, READ_OR_DISABLE).for_tools([&item.name])
-        }));
+        let is_supplied =
+            |item: &Item| self.disguises.unseen.iter().any(|gap| gap.tools.contains(&item.name));
+        gaps.extend(tools().filter(|item| item.handler.is_none() && !is_supplied(item)).map(
+            |item| {
+                let reason =
+                    format!("the handler of `{}` was not found, so it was not reviewed", item.name);
+                self.gap(item.span, Weight::Open, &reason, READ_OR_DISABLE).for_tools([&item.name])
+            },
+        ));
         let is_blank = |text: &Text| {
             let is_hole = |c: char| c == Text::HOLE || c.is_whitespace();
             text.value.contains(Text::HOLE)
@@ -117,10 +121,7 @@ impl Machine<'_> {
         for (spans, weight, reason) in kinds {
             gaps.extend(spans.iter().map(|span| self.gap(*span, weight, reason, READ_BY_HAND)));
         }
-        let unseen = self.disguises.unseen.iter();
-        gaps.extend(
-            unseen.map(|(span, reason, weight)| self.gap(*span, *weight, reason, READ_BY_HAND)),
-        );
+        gaps.extend(self.disguises.unseen.iter().cloned());
         gaps
     }
 }

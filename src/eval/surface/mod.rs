@@ -3,6 +3,7 @@
 mod callbacks;
 mod declared;
 mod definitions;
+mod dependencies;
 mod discovery;
 mod dispatchers;
 mod duplicates;

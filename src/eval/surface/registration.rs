@@ -71,6 +71,7 @@ impl<'p> Machine<'p> {
         function: Value,
         span: Span,
     ) -> Eval {
+        self.notice_supplied(&function, &first.keyword("name").cloned().unwrap_or_default(), span);
         let mut args = first.clone();
         args.named.push((
             "%handler".into(),
@@ -272,6 +273,12 @@ impl<'p> Machine<'p> {
             if definition.handler.is_nil() && by_signature && register.definition.is_none() {
                 return false;
             }
+            let given = match &definition.handler {
+                Value::Lib(_) | Value::Union(_) => &definition.handler,
+                handler if register.kind == ItemKind::Tool && !handler.is_callable() => object,
+                _ => &Value::Nil,
+            };
+            self.notice_supplied(given, &definition.name, call.span);
             let handler = Handler {
                 function: definition.handler.clone(),
                 model: Some(model),
@@ -410,6 +417,9 @@ impl<'p> Machine<'p> {
     }
 
     fn handle(&mut self, handles: &Handles, model: &'p Model, call: &Call) -> bool {
+        if let [_, .., last] = &call.args.positional[..] {
+            self.notice_supplied(&last.value, &Value::Nil, call.span);
+        }
         let Some(function) = call
             .args
             .keyword("%handler")

@@ -31,7 +31,8 @@ pub fn pyproject(document: &Value) -> Manifest {
         add_table(&mut manifest, &group["dependencies"], true);
     }
     for (name, source) in entries(&uv["sources"]).chain(entries(&poetry["dependencies"])) {
-        let folder = text(&source["path"]);
+        // The workspace says where a member is.
+        let folder = text(&source["path"]).or((source["workspace"] == true).then(|| ".".into()));
         manifest.local.extend(folder.map(|folder| (Ecosystem::PyPI.normalise(name), folder)));
     }
     let scripts = entries(&project["scripts"]).chain(entries(&poetry["scripts"]));
