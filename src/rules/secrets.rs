@@ -128,7 +128,9 @@ fn in_logs(server: &Server) -> Vec<Finding> {
         let is_bare = !effect.target.contains(char::is_alphabetic) && effect.carries.len() == 1;
         let is_masked =
             ["mask", "redact"].iter().any(|it| effect.target.to_lowercase().contains(it));
-        if is_masked || printed.is_none() && !is_bare && !announces(&effect.target, is_environment)
+        // A line that says it masks a value may still print the variable as it was read.
+        if printed.is_none()
+            && (is_masked || !is_bare && !announces(&effect.target, is_environment))
         {
             continue;
         }

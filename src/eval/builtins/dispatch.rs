@@ -102,6 +102,7 @@ impl Machine<'_> {
             | B::PathParent
             | B::PathExtension
             | B::PathSplitExtension
+            | B::PathSplit
             | B::PathParts
             | B::PathRelative
             | B::PathCommon
@@ -122,6 +123,11 @@ impl Machine<'_> {
             | B::PinHost
             | B::ResolveHost
             | B::IsAddress => Ok(self.url_builtin(builtin, call, args)),
+            B::Matches | B::Glob | B::Count | B::Compare => self.predicate(builtin, model, call),
+            B::Write => self.write_builtin(model, call),
+            B::Render => self.render(model, call),
+            B::CommandArguments => Ok(self.command_arguments(call)),
+            B::SetVariables => Ok(self.set_variables(model, call)),
             B::Cell => Ok(self.cell(call)),
             B::Configure | B::IsReadOnly => Ok(self.client_builtin(builtin, call)),
             B::Provide | B::Resolve | B::ResolveAll => self.container_builtin(builtin, model, call),
@@ -256,6 +262,11 @@ impl Machine<'_> {
                 (call.callee.receiver.clone().map_or(Value::Nil, Value::Lib), args.get(0).cloned())
             }
         };
+        if let (B::PrintTo, Some(text)) = (builtin, &added)
+            && self.write_to(&buffer, text, call.span)
+        {
+            return Value::unknown();
+        }
         let buffer =
             buffer.as_obj().and_then(|id| self.heap[id].fallback.clone()).unwrap_or(buffer);
         let Some((lib, state)) = buffer.as_lib().and_then(|lib| Some((lib, lib.state?))) else {

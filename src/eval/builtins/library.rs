@@ -295,6 +295,7 @@ impl Machine<'_> {
             Clears::Regex => (Link::Rewritten, Known::with(Traits::REGEX_ESCAPED, span)),
             Clears::UrlComponent => (Link::Rewritten, Known::without(only("-_.!~*'()%"), span)),
             Clears::Symbols => (Link::Rewritten, Known::without(only("_=+"), span)),
+            Clears::Markup => (Link::Rewritten, Known::without(Chars::of("<>\"'"), span)),
             Clears::Folders => (Link::Slice, Known::without(Chars::of("/\\"), span)),
             Clears::Path => (Link::Rewritten, Known::with(Traits::CONFINED, span)),
             Clears::Host => (Link::Rewritten, Known::with(Traits::HOST_FIXED, span)),

@@ -13,10 +13,12 @@ mod methods;
 mod operands;
 mod paths;
 mod regexes;
+mod rendering;
 mod settings;
 mod strings;
 mod unmodelled;
 mod urls;
+mod writers;
 
 pub use containers::Binding;
 pub use disguises::Disguises;

@@ -3,7 +3,7 @@
 use crate::eval::domain::{
     Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
 };
-use crate::eval::library::{Builtin, Family};
+use crate::eval::library::{Builtin, Clears, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::facts::Origin;
 use crate::source::Span;
@@ -42,6 +42,10 @@ impl Machine<'_> {
                     extension
                 }
             }
+            Builtin::PathSplit => Value::tuple([
+                self.path_builtin(Builtin::PathParent, args, span)?,
+                self.cleared(&first, Clears::Folders, span),
+            ]),
             Builtin::PathParts => {
                 let segments = self.split_text(&first, &Value::str("/"));
                 self.list(segments)

@@ -5,11 +5,14 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use crate::eval::domain::{Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Traits, Value};
-use crate::eval::guards::{Anchoring, Pattern, rewrite_effect};
+use crate::eval::domain::{
+    Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Samples, Sort, Traits, Unknown, Value,
+};
+use crate::eval::guards::{Anchoring, Pattern, Trial, View, rewrite_effect, samples_in};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::eval::sinks::leaves_quotes;
+use crate::facts::Text;
 use crate::ir::Name;
 use crate::source::Span;
 
@@ -17,6 +20,8 @@ use crate::source::Span;
 pub struct Patterns {
     read: FxHashMap<String, Option<Rc<Pattern>>>,
     compiled: FxHashMap<String, Option<Rc<Regex>>>,
+    trials: FxHashMap<(String, Anchoring), Option<Trial>>,
+    admitted: FxHashMap<(String, Anchoring, View, bool), Samples>,
 }
 
 impl Patterns {
@@ -25,6 +30,44 @@ impl Patterns {
             .entry(source.into())
             .or_insert_with(|| Pattern::parse(source).map(Rc::new))
             .clone()
+    }
+
+    /// The samples for which a search surely goes this way.
+    pub fn admitted(
+        &mut self,
+        source: &str,
+        anchoring: Anchoring,
+        view: View,
+        way: bool,
+    ) -> Samples {
+        let key = (source.into(), anchoring, view, way);
+        *self.admitted.entry(key).or_insert_with_key(|(source, _, view, _)| {
+            let trial = self.trials.entry((source.clone(), anchoring));
+            let trial = trial.or_insert_with(|| Trial::new(source, anchoring));
+            trial.as_ref().map_or_else(Samples::default, |trial| trial.admitted(view, way))
+        })
+    }
+
+    /// Takes back what a reading of a pattern claims, if a sample shows otherwise.
+    fn tested(
+        &mut self,
+        claim: &Known,
+        source: &str,
+        anchoring: Anchoring,
+        view: View,
+        way: bool,
+    ) -> Known {
+        let mut known = claim.clone();
+        if matches!(view, View::Whole(..)) {
+            for sample in samples_in(self.admitted(source, anchoring, view, way)) {
+                let lacks = sample.refutes() & claim.traits;
+                if lacks.contains(Traits::NO_PARENT) {
+                    known.traits -= Traits::CONTAINED;
+                }
+                known.traits -= lacks;
+            }
+        }
+        known
     }
 
     /// Compiling is slow, so it is done only to fold a constant.
@@ -80,10 +123,14 @@ impl Machine<'_> {
             _ => Anchoring::AsWritten,
         };
         let (matched, unmatched) = self.pattern_facts(&text, &source, anchoring, span);
-        if matches!(name, "test" | "Match" | "MatchString")
-            || name == "search" && self.is(Family::JavaScript)
-        {
+        if matches!(name, "test" | "Match" | "MatchString") {
             return Ok(Value::test(matched, unmatched));
+        }
+        if name == "search" && self.is(Family::JavaScript) {
+            let sort = Sort::Position(Value::test(matched, unmatched));
+            let at_start = self.pattern_facts(&text, &source, Anchoring::Start, span);
+            let at_start = Some(Value::test(at_start.0, at_start.1));
+            return Ok(Unknown { sort, at_start, ..Unknown::default() }.into());
         }
         let known =
             text.inputs().first().and_then(|input| matched.of(&input.node)).unwrap_or_default();
@@ -126,23 +173,53 @@ impl Machine<'_> {
         if !text.is_tainted() {
             return Default::default();
         }
-        match source.as_str().and_then(|source| self.patterns.read(source)) {
-            Some(pattern) => {
-                let (yes, no) = pattern.outcomes(anchoring, span);
-                let prefix = pattern
-                    .prefix(anchoring)
-                    .map(|prefix| self.affix_test(text, &Value::str(prefix), true, span));
-                let from_prefix =
-                    prefix.and_then(|test| self.split(&test, span).yes).unwrap_or_default();
-                let pins_host =
-                    |input: &Input| input.node.link() == Some(Link::Host) && pattern.ends_in_domain;
-                let matched = self.facts_by(text, |input| {
-                    if pins_host(input) { Known::with(Traits::CONSTANT, span) } else { yes.clone() }
-                });
-                (matched.and(&from_prefix), self.facts_for(text, &no))
-            }
-            None => self.unjudged(text, span),
+        // Guards are judged in the default configuration.
+        let mut usual = source.non_nil().spellings();
+        usual.retain(|(_, when)| when.is_default());
+        if source.as_str().is_none() && usual.iter().any(|(it, _)| it.contains(Text::HOLE)) {
+            usual.clear();
         }
+        let each = usual.iter().map(|(it, _)| self.search_facts(text, it, anchoring, span));
+        each.reduce(|(yes, no), other| (yes.or(&other.0), no.or(&other.1)))
+            .unwrap_or_else(|| self.unjudged_against(text, source, span))
+    }
+
+    fn search_facts(
+        &mut self,
+        text: &Value,
+        source: &str,
+        anchoring: Anchoring,
+        span: Span,
+    ) -> (PathFacts, PathFacts) {
+        let Some(pattern) = self.patterns.read(source) else {
+            return self.tried(text, source, anchoring, span);
+        };
+        let (yes, no) = pattern.outcomes(anchoring, span);
+        let prefix = pattern
+            .prefix(anchoring)
+            .map(|prefix| self.affix_test(text, &Value::str(prefix), true, span));
+        let mut matched = prefix.and_then(|test| self.split(&test, span).yes).unwrap_or_default();
+        let mut unmatched = PathFacts::default();
+        for input in text.inputs() {
+            let mut claim = |known: &Known, way, is_guess| match is_guess {
+                true => self.patterns.tested(known, source, anchoring, View::of(text, &input), way),
+                false => known.clone(),
+            };
+            let if_matched = if input.node.link() == Some(Link::Host) && pattern.ends_in_domain {
+                Known::with(Traits::CONSTANT, span)
+            } else {
+                claim(&yes, true, pattern.is_narrower)
+            };
+            matched = matched.and(&PathFacts::about(&input, if_matched));
+            let otherwise = claim(&no, false, pattern.finds_parent);
+            unmatched = unmatched.and(&PathFacts::about(&input, otherwise));
+        }
+        if !pattern.is_narrower {
+            return (matched, unmatched);
+        }
+        // A search can fail for a look-around alone, so failing shows only what is tried.
+        let tried = self.tried(text, source, anchoring, span);
+        (matched.and(&tried.0), tried.1)
     }
 
     pub fn replaced(
@@ -171,6 +248,13 @@ impl Machine<'_> {
         };
         let read = source.as_deref().and_then(|source| self.patterns.read(source));
         let key = format!("{}\0{}", source.as_deref().unwrap_or_default(), replacement.sketch());
+        let read = read.filter(|read| !read.is_narrower || read.is_inert());
+        let is_understood = read.is_some() && !is_computed && replacement.as_str().is_some();
+        let untouched =
+            source.as_deref().filter(|_| !is_understood && text.is_tainted()).map(|it| {
+                let whole = View::Whole(String::new(), String::new());
+                self.patterns.admitted(it, Anchoring::AsWritten, whole, false)
+            });
         let effect = |known: &Known| match (&read, replacement.as_str()) {
             (Some(read), Some(with)) if !is_computed => {
                 rewrite_effect(known, read, with, is_all, span)
@@ -184,9 +268,10 @@ impl Machine<'_> {
             }
             (Some(read), _) if read.is_inert() => known.clone(),
             _ if replacement.is_tainted() && !is_computed => known.clone(),
-            _ => known
-                .clone()
-                .and(&Known::unresolved("it is rewritten in a way that was not understood", span)),
+            _ => known.clone().and(
+                &Known::unresolved("it is rewritten in a way that was not understood", span)
+                    .admitting(untouched.unwrap_or_default()),
+            ),
         };
         Ok(text.map(|text| {
             let places = text.occurrences();

@@ -38,6 +38,7 @@ impl Machine<'_> {
             Some(
                 name @ ("HOME" | "PATH" | "USER" | "USERPROFILE" | "PWD" | "SHELL" | "TMPDIR"),
             ) => Value::from_origins(vec![Origin::Environment(name.into())]),
+            Some(name) if let Some(input) = self.input_in_variable(name) => input,
             Some(name) => {
                 self.setting(Origin::Environment(name.into()), name, default.clone(), span)
             }

@@ -23,6 +23,9 @@ impl Machine<'_> {
             self.registry.note_rewrite(constant, &folded);
             return Ok(Some(folded));
         }
+        if let Some(result) = self.modelled_text_method(text, name, args, span)? {
+            return Ok(Some(result));
+        }
         Ok(Some(match name {
             "toString" | "String" | "toLowerCase" | "toUpperCase" | "toLocaleLowerCase"
             | "lower" | "upper" | "casefold" | "title" | "capitalize" | "encode" | "decode"
@@ -125,7 +128,7 @@ impl Machine<'_> {
                 Value::concat(std::iter::once(Value::str(left)).chain(rest.iter().cloned()))
             }
             "slice" | "substring" | "substr" | "removeprefix" => {
-                self.piece(text, &format!("{name}{}{}", first.sketch(), args.at(1).sketch()))
+                self.piece(text, &format!("slice {}:{}", first.sketch(), args.at(1).sketch()))
             }
             "partition" | "rpartition" | "cut" => {
                 let (before, after) = (self.piece(text, "before"), self.piece(text, "after"));

@@ -53,6 +53,8 @@ bitflags! {
         const NOT_STRING = 1 << 23;
         /// If a file is there, it is confined. That is enough to read it, but not to create it.
         const CONFINED_IF_THERE = 1 << 24;
+        /// Its schema lets it be missing.
+        const OPTIONAL = 1 << 25;
     }
 }
 
@@ -64,6 +66,7 @@ impl Traits {
         .union(Self::MAY_RESTART)
         .union(Self::FROM_ROOT)
         .union(Self::STRING)
+        .union(Self::OPTIONAL)
         .union(Self::NOT_EMPTY);
 }
 
@@ -112,6 +115,37 @@ impl Chars {
     }
 }
 
+/// A set of the hostile values in `rules/samples.toml`, by position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Samples(u64);
+
+impl Samples {
+    pub const ALL: Self = Self(u64::MAX);
+    pub const CAPACITY: usize = u64::BITS as usize;
+
+    pub fn has(self, at: usize) -> bool {
+        at < Self::CAPACITY && self.0 >> at & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl FromIterator<usize> for Samples {
+    fn from_iter<T: IntoIterator<Item = usize>>(positions: T) -> Self {
+        Self(positions.into_iter().filter(|at| *at < Self::CAPACITY).map(|at| 1 << at).sum())
+    }
+}
+
+impl std::ops::BitAnd for Samples {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Known {
     pub traits: Traits,
@@ -155,6 +189,8 @@ pub struct Mark {
     pub kind: MarkKind,
     /// `None` bears on every hazard.
     pub hazard: Option<Hazard>,
+    /// For a doubt, the samples that are known to get past it.
+    pub admits: Samples,
 }
 
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -205,7 +241,18 @@ impl Known {
     }
 
     pub fn marked(kind: MarkKind, span: Span, hazard: Option<Hazard>) -> Self {
-        Self { marks: vec![Mark { kind, span, hazard }].into(), ..Self::default() }
+        let mark = Mark { kind, span, hazard, admits: Samples::default() };
+        Self { marks: vec![mark].into(), ..Self::default() }
+    }
+
+    /// The same, where these samples get past each of its doubts.
+    #[must_use]
+    pub fn admitting(mut self, samples: Samples) -> Self {
+        if self.marks.iter().any(Mark::is_doubt) {
+            let doubts = self.marks.edit().iter_mut().filter(|mark| mark.is_doubt());
+            doubts.for_each(|mark| mark.admits = Samples(mark.admits.0 | samples.0));
+        }
+        self
     }
 
     pub fn weak(why: &'static str, span: Span, hazard: Option<Hazard>) -> Self {
@@ -270,7 +317,9 @@ impl Known {
             return self.settled();
         }
         for mark in other.marks.iter() {
-            let alike = self.marks.iter().filter(|m| m.is_doubt() == mark.is_doubt()).count();
+            // Checks that may be junk must not crowd out one that may be a guard.
+            let sort = |mark: &Mark| (mark.is_doubt(), mark.admits.is_empty());
+            let alike = self.marks.iter().filter(|own| sort(own) == sort(mark)).count();
             if alike < MAX_MARKS / 2 && !self.marks.contains(mark) {
                 self.marks.edit().push(mark.clone());
             }

@@ -23,7 +23,7 @@ pub use heap::{
     Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,
 };
 pub use inputs::Inputs;
-pub use knowledge::{Chars, Known, Mark, MarkKind, Traits};
+pub use knowledge::{Chars, Known, Mark, MarkKind, Samples, Traits};
 pub use origins::Origins;
 pub use pairing::{Moment, Pairs, Premises};
 pub use path_facts::{Choice, PathFacts};

@@ -110,6 +110,7 @@ impl PathFacts {
             // Any part of what a library parsed may be what a check of the whole looks at.
             let is_parsed =
                 matches!(link, Link::Field | Link::First) && parent.derives_by(Link::Opaque);
+            known = crate::eval::guards::beyond_excerpt(node, known);
             (known, node) = (if is_parsed { Link::Slice } else { *link }.up(&known), parent);
         }
         inputs.reverse();

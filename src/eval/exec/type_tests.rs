@@ -92,7 +92,7 @@ impl Machine<'_> {
                 PathFacts::default(),
             ),
             (Value::Input(input), _, Some("string")) if input.known.has(Traits::STRING) => {
-                Value::Bool(true)
+                crate::eval::guards::unless_missing(input)
             }
             (Value::Input(input), _, Some("string")) => Value::test(
                 PathFacts::about(input, Known::described(Traits::STRING)),

@@ -23,6 +23,20 @@ pub(super) fn is_character(input: &Input) -> bool {
         && input.node.lineage().nth(1).is_none_or(|whole| whole.link() != Some(Link::Split))
 }
 
+/// A test that holds of an input whenever it is there.
+pub fn unless_missing(input: &Input) -> Value {
+    if !input.known.has(Traits::OPTIONAL) || input.known.has(Traits::NOT_EMPTY) {
+        return Value::Bool(true);
+    }
+    Value::test(PathFacts::default(), PathFacts::about(input, Known::described(Traits::CONSTANT)))
+}
+
+/// A library that was given only a count or a digest cannot have checked the text.
+fn is_made_from_number(input: &Input) -> bool {
+    let steps = input.node.lineage().filter_map(|node| node.link());
+    steps.filter(|link| matches!(link, Link::Number | Link::Opaque)).last() == Some(Link::Number)
+}
+
 impl Machine<'_> {
     /// The same knowledge about every input in a value.
     pub fn facts_for(&self, value: &Value, known: &Known) -> PathFacts {
@@ -41,11 +55,6 @@ impl Machine<'_> {
         leading.fold(PathFacts::default(), |facts, place| {
             facts.and(&PathFacts::about(&place.input, known.clone()))
         })
-    }
-
-    pub fn unjudged(&self, value: &Value, span: Span) -> (PathFacts, PathFacts) {
-        let went = |way| self.facts_for(value, &Known::marked(MarkKind::Unjudged(way), span, None));
-        (went(true), went(false))
     }
 
     pub fn equal(&mut self, left: &Value, right: &Value, span: Span) -> Value {
@@ -115,12 +124,6 @@ impl Machine<'_> {
             Alt::new(result, alt.when)
         };
         Some(Value::either(value.alts().into_iter().map(outcome).collect()))
-    }
-
-    pub fn unjudged_test(&mut self, operands: &[Value], span: Span) -> Value {
-        let inputs = Value::any_of(self.heap.inputs_in(operands).into_iter().map(Value::Input));
-        let (yes, no) = self.unjudged(&inputs, span);
-        Value::test(yes, no)
     }
 
     /// `None` when nothing follows in this order of the operands.
@@ -257,7 +260,7 @@ impl Machine<'_> {
     fn type_test(&self, input: &Input, name: &str, span: Span) -> Value {
         let known = self.known(input);
         let learnt = match name {
-            "string" if input.known.has(Traits::STRING) => return Value::Bool(true),
+            "string" if input.known.has(Traits::STRING) => return unless_missing(input),
             "string" => {
                 return Value::test(
                     PathFacts::about(input, Known::described(Traits::STRING)),
@@ -278,7 +281,7 @@ impl Machine<'_> {
             return Value::test(inside, PathFacts::default());
         }
         let about = |known| PathFacts::about(input, known);
-        if input.node.derives_by(Link::Opaque) {
+        if input.node.derives_by(Link::Opaque) && !is_made_from_number(input) {
             let went = |way| about(Known::marked(MarkKind::Unjudged(way), span, None));
             return Value::test(went(true), went(false));
         }

@@ -1,5 +1,6 @@
 //! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
 
+use super::samples::{after_any_start, samples_where};
 use crate::eval::domain::{
     Input, Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Unknown, Value,
 };
@@ -14,6 +15,11 @@ const NO_SEPARATOR: &str =
 const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
 /// A larger number is a cap on the size of a path.
 const MAX_ROOT_LENGTH: f64 = 64.0;
+
+fn is_path(text: &Value) -> bool {
+    let inputs = text.inputs();
+    inputs.iter().any(|it| it.known.has(Traits::NORMALISED) || it.node.derives_by(Link::Path))
+}
 
 impl Machine<'_> {
     /// What holds when a path was shown to lie under a root, at a separator.
@@ -81,7 +87,10 @@ impl Machine<'_> {
         }
         self.touch_all(&text);
         let (yes, no) = match affix.is_tainted() {
-            true => self.unjudged(&text, span),
+            // A root that the caller names is a limit if something else holds that root.
+            true if is_path(&text) => self.unjudged(&text, span),
+            true if self.is_free_choice(&affix) => self.unjudged_against(&text, &affix, span),
+            true => self.unjudged_admitting(&text, after_any_start(), span),
             false if at_start => {
                 (self.has_prefix(&text, &affix, span), self.lacks_prefix(&text, &affix, span))
             }
@@ -94,9 +103,7 @@ impl Machine<'_> {
         let spellings: Vec<String> =
             prefix.non_nil().spellings().into_iter().map(|(spelling, _)| spelling).collect();
         let inputs = text.inputs();
-        let is_path = inputs
-            .iter()
-            .any(|input| input.known.has(Traits::NORMALISED) || input.node.derives_by(Link::Path));
+        let is_path = is_path(text);
         let ends_at_separator =
             spellings.iter().any(|spelling| spelling.len() > 1 && spelling.ends_with(['/', '\\']));
         if inputs.iter().all(|input| input.known.has(Traits::FROM_ROOT)) {
@@ -108,8 +115,9 @@ impl Machine<'_> {
         let is_lost = |part: &Value| matches!(part, Value::Unknown(unknown) if unknown.origins.is_empty() && !matches!(unknown.sort, Sort::Path));
         if prefix.alternatives().any(|prefix| prefix.parts().last().is_some_and(is_lost)) {
             let doubt = "it must start with a prefix whose value was not worked out";
-            return self
-                .facts_for(text, &Known::marked(MarkKind::Unresolved(doubt.into()), span, None));
+            // Whatever the prefix is, the rest is free. Only a normalised path is held by its start.
+            let admits = samples_where(|it| !(it.leads || is_path && it.is_for(Hazard::Path)));
+            return self.facts_for(text, &Known::unresolved(doubt, span).admitting(admits));
         }
         if is_path {
             return self.facts_for(text, &Known::weak(NO_SEPARATOR, span, Some(Hazard::Path)));

@@ -6,7 +6,7 @@ use crate::eval::domain::{Chars, Known, Traits};
 use crate::source::Span;
 
 /// How the call that applies a pattern anchors it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Anchoring {
     AsWritten,
     Start,
@@ -38,11 +38,14 @@ pub struct Pattern {
     prefix: String,
     /// What its negative look-aheads refuse.
     refuses: Traits,
+    /// It has look-arounds, so it matches less than the rest of this says.
+    pub is_narrower: bool,
 }
 
 impl Pattern {
     pub fn parse(source: &str) -> Option<Self> {
-        let (source, refuses) = translated(source).filter(|_| source.len() < 4096)?;
+        let whole = portable(source).filter(|_| source.len() < 4096)?;
+        let (source, refuses) = without_look_arounds(&whole)?;
         let hir = regex_syntax::ParserBuilder::new()
             .unicode(false)
             .utf8(false)
@@ -64,6 +67,7 @@ impl Pattern {
             ends_anchored: hir.properties().look_set_suffix().contains(Look::End),
             prefix: literal_prefix(&hir),
             refuses,
+            is_narrower: source != whole,
         };
         pattern.note_short_matches(&hir, false);
         Some(pattern)
@@ -90,6 +94,7 @@ impl Pattern {
             HirKind::Literal(literal) if literal.0.len() > 1 => {
                 self.finds_parent |= matches!(&*literal.0, b".." | b"../")
             }
+            HirKind::Repetition(_) => {}
             _ if at_start => self.leading = self.leading.union(alphabet(hir)),
             _ => self.singles = self.singles.union(alphabet(hir)),
         }
@@ -158,48 +163,82 @@ impl Pattern {
     }
 }
 
-/// Rewrites the syntax of JavaScript and Python that the parser lacks. A look-around only narrows
-/// what matches, so it is dropped, after noting the common ones.
-fn translated(source: &str) -> Option<(String, Traits)> {
-    let (mut out, mut refuses) = (String::new(), Traits::empty());
-    let (mut rest, mut in_class) = (source, false);
-    while let Some(c) = rest.chars().next() {
-        let mut length = c.len_utf8();
+/// Rewrites the syntax of JavaScript and Python that the parsers lack.
+pub(super) fn portable(source: &str) -> Option<String> {
+    let (mut out, mut in_class) = (String::new(), false);
+    let mut rest = source.chars();
+    while let Some(c) = rest.next() {
         match c {
-            '\\' => {
-                let escaped = rest[1..].chars().next()?;
-                length += escaped.len_utf8();
-                match escaped {
-                    'Z' => out.push_str("\\z"),
-                    '0' => out.push_str("\\x00"),
-                    '<' | '>' => out.push(escaped),
-                    _ => out.push_str(&rest[..length]),
+            '\\' => match rest.next()? {
+                'Z' => out.push_str("\\z"),
+                '0' => out.push_str("\\x00"),
+                'c' => out.push_str(&format!("\\x{:02x}", rest.next()? as u32 % 32)),
+                'Q' => {
+                    let quoted = rest.as_str();
+                    let (literal, after) = quoted.split_once("\\E").unwrap_or((quoted, ""));
+                    out.push_str(&regex_syntax::escape(literal));
+                    rest = after.chars();
                 }
-            }
+                class @ ('w' | 'd' | 's' | 'W' | 'D' | 'S') => {
+                    match class {
+                        // Only ASCII matters here, and the letters of Unicode are slow to compile.
+                        'w' => out.push_str("[0-9A-Z_a-z]"),
+                        _ => out.extend(['\\', class]),
+                    }
+                    // A class starts no range.
+                    out.extend((in_class && rest.as_str().starts_with('-')).then_some('\\'));
+                }
+                escaped @ ('<' | '>') => out.push(escaped),
+                escaped => out.extend(['\\', escaped]),
+            },
             '[' | '&' | '~' if in_class => out.extend(['\\', c]),
-            '(' if !in_class
-                && ["(?!", "(?=", "(?<!", "(?<="].iter().any(|start| rest.starts_with(start)) =>
-            {
-                length = group_length(rest)?;
-                let body = rest[..length].strip_prefix("(?!").unwrap_or_default();
-                refuses.set(
-                    Traits::NO_LEADING_DASH,
-                    refuses.contains(Traits::NO_LEADING_DASH)
-                        || body.trim_start_matches(['[', '\\']).starts_with('-'),
-                );
-                refuses.set(
-                    Traits::NO_PARENT,
-                    refuses.contains(Traits::NO_PARENT) || body.contains(r"\.\."),
-                );
+            '[' if ["^]*", "^]+", "^]{"].iter().any(|it| rest.as_str().starts_with(it)) => {
+                out.push_str("[\\s\\S]");
+                rest.nth(1);
+            }
+            '[' if rest.as_str().starts_with(']') && !rest.as_str()[1..].contains(']') => {
+                out.push_str("[^\\s\\S]");
+                rest.next();
             }
             _ => {
                 in_class = c == '[' || in_class && c != ']';
                 out.push(c);
             }
         }
+    }
+    Some(out)
+}
+
+/// A look-around only narrows what matches, so it is dropped, after noting the common ones.
+fn without_look_arounds(source: &str) -> Option<(String, Traits)> {
+    let (mut out, mut refuses) = (String::new(), Traits::empty());
+    let (mut rest, mut open_classes) = (source, 0u32);
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        match c {
+            '\\' => length += rest[1..].chars().next()?.len_utf8(),
+            '[' => open_classes += 1,
+            ']' => open_classes = open_classes.saturating_sub(1),
+            '(' if open_classes == 0
+                && ["(?!", "(?=", "(?<!", "(?<="].iter().any(|start| rest.starts_with(start)) =>
+            {
+                let (group, after) = rest.split_at(group_length(rest)?);
+                let body = group.strip_prefix("(?!").unwrap_or_default();
+                if body.trim_start_matches(['[', '\\']).starts_with('-') {
+                    refuses |= Traits::NO_LEADING_DASH;
+                }
+                if body.contains(r"\.\.") {
+                    refuses |= Traits::NO_PARENT;
+                }
+                rest = after;
+                continue;
+            }
+            _ => {}
+        }
+        out.push_str(&rest[..length]);
         rest = &rest[length..];
     }
-    Some((out.replace("\\w-.", "\\w\\-.").replace("\\w-_", "\\w\\-_"), refuses))
+    Some((out, refuses))
 }
 
 fn group_length(text: &str) -> Option<usize> {

@@ -24,12 +24,6 @@ fn names_a_grant(name: &str) -> bool {
     GRANTS.iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
-/// What verifies the state can be behind an interface, whose code is chosen at start-up.
-fn names_a_seal(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name.contains("seal") || name.contains("decrypt")
-}
-
 fn role_of(model: &Model) -> Option<Role> {
     model.http.as_ref().map(|it| it.role)
 }
@@ -65,7 +59,6 @@ impl Machine<'_> {
             };
             if item.access.request_state.is_some()
                 && (self.web.seals_state
-                    || self.may_mention(vec![handler.clone()], names_a_seal)
                     || self.can_reach(
                         vec![handler.clone()],
                         false,

@@ -1,11 +1,11 @@
-//! The caller's token on its way from middleware to a handler, through the request's context.
+//! What goes from middleware to a handler, through the request's context.
 //!
 //! Handlers are traced apart from middleware. So each side names the slot that it uses, and the
 //! rule joins the two.
 
-use super::model::HttpModel;
+use super::model::{HttpModel, Role};
 use crate::eval::builtins::Call;
-use crate::eval::domain::Value;
+use crate::eval::domain::{Lib, Value};
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::Origin;
 
@@ -15,16 +15,27 @@ impl Machine<'_> {
         else {
             return;
         };
+        if let Some(slot) = self.slot(model, call) {
+            self.keep_for_handlers(slot, value.clone());
+        }
         let token = Origin::Header("authorization".into());
         if self.heap.gather([&value]).0.iter().any(|input| input.node.origin == token) {
             let slot = self.slot(model, call);
             self.probe().outcome.token_slots.extend(slot);
         }
+        // In `storage.run(value, next)`, what runs is no function of the program.
+        let is_next = |it: &Lib| self.http_model(it).is_some_and(|it| it.role == Role::Next);
+        if call.args.at(1).as_lib().is_some_and(|it| is_next(it)) {
+            self.pass_on();
+        }
     }
 
     pub(super) fn read_from_context(&mut self, model: &HttpModel, call: &Call) -> Option<Value> {
         let slot = self.slot(model, call).filter(|_| self.phase == Phase::Tracing)?;
-        Some(Value::from_origins(vec![Origin::Context(slot)]))
+        let reader = self.frames.last().map(|frame| frame.function.code.span);
+        self.web.slot_readers.entry(slot.clone()).or_default().extend(reader);
+        let kept = self.web.steering.as_ref().and_then(|it| it.kept.get(&slot)).cloned();
+        Some(kept.unwrap_or_else(|| Value::from_origins(vec![Origin::Context(slot)])))
     }
 
     /// A key's value or type, or where the variable that holds the context is made.

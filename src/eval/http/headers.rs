@@ -13,7 +13,7 @@ use crate::facts::{Origin, Text};
 use crate::secrets::is_credential_name;
 use crate::source::Span;
 
-fn is_credential(name: &str) -> bool {
+pub(super) fn is_credential(name: &str) -> bool {
     let words =
         ["auth", "token", "key", "secret", "password", "cookie", "credential", "jwt", "signature"];
     let is_protocol = name.contains("idempotency") || name.contains("websocket");
@@ -57,6 +57,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn entry(&mut self, role: Role, name: &str, span: Span) -> Value {
+        if !self.web.is_probing() {
+            return self.steering_header(name, span);
+        }
         let absent = if self.is(Family::Go) { Value::str("") } else { Value::Nil };
         if role == Role::Query
             && let Some(value) = self.oauth_parameter(name, span)
@@ -91,6 +94,9 @@ impl Machine<'_> {
         if role == Role::Header && MIRRORS.contains(&name) {
             outcome.mirrors.read.push((name.into(), span));
             return Value::from_origins(vec![Origin::Header(name.into())]);
+        }
+        if role == Role::Header && !is_credential(name) {
+            return self.steering_header(name, span);
         }
         if role != Role::Cookie && !is_credential(name) {
             return Value::unknown();

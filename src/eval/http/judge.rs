@@ -19,7 +19,7 @@ use crate::source::Span;
 const MAX_ROUTES: usize = 8;
 
 type Ask = (Option<String>, Option<String>);
-type Outcomes = FxHashMap<(Caller, Ask), Rc<Outcome>>;
+pub(super) type Outcomes = FxHashMap<(Caller, Ask), Rc<Outcome>>;
 
 /// What one listener turned out to serve.
 pub(super) struct Served {
@@ -31,7 +31,7 @@ pub(super) struct Served {
 }
 
 impl Machine<'_> {
-    fn send(
+    pub(super) fn send(
         &mut self,
         to: &Listening,
         caller: Caller,

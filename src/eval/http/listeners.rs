@@ -47,6 +47,9 @@ impl Machine<'_> {
                 && !routes.is_empty()
             {
                 add_transports(server, &served.listener);
+                if !served.factories.is_empty() || !self.web.slot_readers.is_empty() {
+                    self.trace_headers(&listening, server);
+                }
                 server.exposure.listeners.push(served.listener);
                 server.exposure.factories.extend(served.factories);
                 server.exposure.weaknesses.extend(served.weaknesses);

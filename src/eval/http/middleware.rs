@@ -203,7 +203,7 @@ impl Machine<'_> {
                     self.run_verifier(guard, call);
                     false
                 }
-                Caller::Trusted | Caller::InQuery { has_headers: true } => false,
+                Caller::Trusted | Caller::Steering | Caller::InQuery { has_headers: true } => false,
                 Caller::Anonymous | Caller::Stranger | Caller::Forged | Caller::InQuery { .. } => {
                     for_credential
                 }

@@ -18,6 +18,7 @@ mod mirrors;
 mod model;
 mod oauth;
 mod operations;
+mod opt_in;
 mod order;
 mod python;
 mod request;
@@ -25,6 +26,7 @@ mod response;
 mod routing;
 mod sessions;
 mod start_up;
+mod steering;
 mod tables;
 mod tokens;
 mod weaknesses;
@@ -41,6 +43,7 @@ pub use operations::Operation;
 use order::Order;
 use request::Probe;
 use start_up::Demand;
+use steering::Steering;
 pub use tables::StateUse;
 
 use super::builtins::Call;
@@ -76,6 +79,9 @@ pub struct Web {
     redirects_stdout: bool,
     is_sweeping: bool,
     probe: Option<Probe>,
+    steering: Option<Steering>,
+    /// The functions that read each slot of a request's context.
+    slot_readers: FxHashMap<String, BTreeSet<Span>>,
 }
 
 impl Web {

@@ -87,10 +87,16 @@ impl Machine<'_> {
                 declared.iter().filter_map(Value::as_lib).flat_map(|it| it.args.values());
             let markers = declared.iter().chain(annotations).filter_map(Value::as_lib);
             let marker = markers.filter(|it| it.state.is_some()).last().cloned();
+            let mut types = declared.iter().filter_map(Value::as_lib);
+            let is_request =
+                types.any(|it| self.http_model(it).is_some_and(|it| it.role == Role::Request));
             let value = match marker {
                 Some(marker) => self.injected_by(&marker, name, span)?,
                 None if let Some(value) = self.oauth_parameter(name, param.span) => value,
-                None if name.starts_with("req") || function.code.params.len() == 1 => {
+                None if is_request
+                    || name.starts_with("req")
+                    || function.code.params.len() == 1 =>
+                {
                     self.probe().request.clone()
                 }
                 None => Value::unknown(),

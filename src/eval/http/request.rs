@@ -22,6 +22,8 @@ pub(super) enum Caller {
     /// Its headers are whatever they need to be.
     #[default]
     Trusted,
+    /// The same, and those that are no credential are input.
+    Steering,
     /// It has no credential, but may know a session's id.
     Anonymous,
     /// It has neither.
@@ -190,7 +192,8 @@ impl<'p> Machine<'p> {
         call: &Call,
     ) -> Eval<Option<Value>> {
         let model = models.iter().find_map(|model| model.http.as_deref());
-        self.note_running(models.iter().any(|model| model.server.is_some()));
+        let makes_server = models.iter().any(|model| model.server.is_some());
+        self.note_running(makes_server);
         self.watch_state_parameter(models, call);
         if let Some(model) = model
             && let Some(result) = self.request_role(model, call)?
@@ -198,7 +201,7 @@ impl<'p> Machine<'p> {
             return Ok(Some(result));
         }
         let is_own_loop = self.frames.last().is_some_and(|frame| self.is_protocol_loop(frame));
-        if is_own_loop || models.iter().any(|model| model.server.is_some()) {
+        if is_own_loop || makes_server {
             self.infer_arrival(call.span);
         }
         if models.is_empty() {

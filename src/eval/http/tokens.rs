@@ -2,6 +2,7 @@
 
 use super::middleware::is_named_like_check;
 use super::model::{Guard, HttpModel, Role};
+use super::opt_in::OptIn;
 use super::request::{Caller, Outcome};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Value};
@@ -30,7 +31,7 @@ impl Machine<'_> {
             };
         }
         if token.is_tainted() && self.settings_here().is_empty() {
-            let is_chosen = self.is_chosen(call.span);
+            let is_chosen = self.opt_in(call.span) == OptIn::Yes;
             self.note_claims_in_structs();
             let outcome = &mut self.probe().outcome;
             outcome.verifies |= verifies;

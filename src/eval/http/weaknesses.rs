@@ -2,25 +2,15 @@
 
 use std::rc::Rc;
 
-use super::further_settings;
 use super::model::{Flaw, HttpModel, Role};
+use super::opt_in::OptIn;
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Args, Lib, ObjId, PathFacts, Value};
+use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::library::{Family, Selector};
 use crate::eval::machine::Machine;
 use crate::exposure::{Weakness, WeaknessKind};
-use crate::ir::Stmt;
 use crate::secrets::is_credential_name;
 use crate::source::Span;
-
-/// A condition or setting with one of these in its name is the operator's choice to be weak.
-const OPT_INS: [&str; 10] =
-    ["ssl", "tls", "secure", "verif", "cert", "skip", "debug", "dev", "unauthorized", "signed"];
-
-fn is_opt_in(name: &str) -> bool {
-    let name = name.to_lowercase();
-    OPT_INS.iter().any(|word| name.contains(word))
-}
 
 fn is_surely_secret(name: &str) -> bool {
     let name = name.to_lowercase();
@@ -30,9 +20,17 @@ fn is_surely_secret(name: &str) -> bool {
 impl Machine<'_> {
     pub(super) fn note_weaknesses(&mut self, model: &HttpModel, call: &Call) {
         for flaw in model.flaws.iter().filter(|_| model.role != Role::Decode) {
-            if self.has_flaw(flaw, call) && !self.is_chosen(call.span) {
-                self.add_weakness(Weakness::new(flaw.kind, call.span, None));
+            if !self.has_flaw(flaw, call) {
+                continue;
             }
+            let link = match self.opt_in(call.span) {
+                OptIn::Yes => continue,
+                OptIn::Perhaps => {
+                    Some("it depends on a flag, and who sets that was not worked out")
+                }
+                OptIn::No => None,
+            };
+            self.add_weakness(Weakness::new(flaw.kind, call.span, link));
         }
         let mode = self.select(model.at.as_ref().filter(|_| model.role == Role::FileMode), call);
         if mode.and_then(|it| it.as_index()).is_some_and(|it| it & 0o077 == 0) {
@@ -87,32 +85,6 @@ impl Machine<'_> {
         self.usual(&value).iter().all(|value| match value {
             Value::Obj(id) => self.heap[*id].elements.iter().any(|it| is_it(&it.value)),
             other => is_it(other),
-        })
-    }
-
-    /// Whether a setting, or a test of something that could not be followed, leads here.
-    pub(super) fn is_chosen(&self, span: Span) -> bool {
-        let module = self.program.module(span.file).map(|module| &module.body[..]);
-        let bodies = self.frames.iter().rev().take(3).map(|frame| &frame.function.code.body[..]);
-        let sites = std::iter::once(span).chain(self.frames.iter().rev().map(|frame| frame.site));
-        further_settings(&self.facts, &PathFacts::default()).iter().any(|it| is_opt_in(it))
-            || bodies.chain(module).zip(sites).any(|(body, site)| self.tests_opt_in(body, site))
-    }
-
-    fn tests_opt_in(&self, block: &[Stmt], before: Span) -> bool {
-        block.iter().any(|statement| match statement {
-            Stmt::If { arms, otherwise } => {
-                self.tests_opt_in(otherwise, before)
-                    || arms.iter().any(|(condition, body)| {
-                        let Span { file, start, end } = condition.span;
-                        let text =
-                            self.program.sources[file].text.get(start as usize..end as usize);
-                        start < before.start && text.is_some_and(is_opt_in)
-                            || self.tests_opt_in(body, before)
-                    })
-            }
-            Stmt::Scope(body) | Stmt::Try { body, .. } => self.tests_opt_in(body, before),
-            _ => false,
         })
     }
 }

@@ -58,6 +58,9 @@ impl<'p> Machine<'p> {
                 let origin = Origin::Header("authorization".into());
                 Value::Input(self.new_input(origin, call.span, "the caller's token"))
             }
+            Role::Header if self.web.steering.is_some() => {
+                return Ok(Some(self.read_entry(model, call)));
+            }
             Role::Keep => {
                 self.keep_in_context(model, call);
                 return Ok(None);

@@ -68,6 +68,8 @@ pub struct Model {
     #[serde(default)]
     pub template: bool,
     pub constant: Option<String>,
+    /// For the builtin `matches`: the call is true when all of its text matches this.
+    pub pattern: Option<String>,
     pub builtin: Option<Builtin>,
     /// The same as this method of a string or collection, called on the first argument.
     pub method: Option<String>,
@@ -84,8 +86,12 @@ pub struct Model {
     pub rest: Option<Selector>,
     /// When this is true, a process is run by a shell; for `open`, the mode.
     pub mode: Option<Selector>,
+    /// The environment of a process.
+    pub env: Option<Selector>,
     /// The sink is safe when this argument is given and not false.
     pub unless: Option<Selector>,
+    /// The sink is safe when it is the base of a class that has this method.
+    pub unless_defined: Option<String>,
     /// The sink is dangerous only when this argument is given and not false.
     pub only_if: Option<Selector>,
     /// The program that a binding runs, or the language of a query or script.
@@ -164,6 +170,8 @@ pub enum SinkKind {
     Regex,
     /// Feeds a process, which may be an interpreter.
     Stdin,
+    /// Starts a command that was made earlier, or gives it the words in `at`.
+    Start,
     /// Puts `rest` in a file, which an interpreter may run later.
     Content,
     Log,
@@ -210,6 +218,8 @@ pub enum Clears {
     UrlComponent,
     /// Only letters, digits and a few harmless marks are left, as in a slug or in base64.
     Symbols,
+    /// Quotes and angle brackets became HTML's entities.
+    Markup,
     /// A bare file name.
     Folders,
     Path,
@@ -371,6 +381,18 @@ pub enum Builtin {
     Regex,
     RegexMethod,
     Replacer,
+    /// Writes `rest` to the writer in `at`.
+    Write,
+    /// Fills the template in `at` from `rest`, and returns the text or writes it to `with`.
+    Render,
+    // Tests of the text in `at`
+    Matches,
+    /// Whether it matches the glob in `rest`.
+    Glob,
+    /// How often it holds `rest`.
+    Count,
+    /// Zero when it equals `rest`.
+    Compare,
     // Paths and URLs
     PathJoin,
     PathConcat,
@@ -380,6 +402,7 @@ pub enum Builtin {
     PathParent,
     PathExtension,
     PathSplitExtension,
+    PathSplit,
     PathParts,
     PathRelative,
     PathCommon,
@@ -406,7 +429,11 @@ pub enum Builtin {
     PinHost,
     ResolveHost,
     IsAddress,
+    /// The list of a command's words.
+    CommandArguments,
     // Settings
+    /// Sets the variable in `0` to `rest`, or without `rest` all those of a mapping.
+    SetVariables,
     Environment,
     EnvironmentVariable,
     LookupVariable,

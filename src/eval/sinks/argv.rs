@@ -8,8 +8,12 @@ use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
 use crate::eval::library::{Clears, Family, Model, SinkKind};
 use crate::eval::machine::Machine;
-use crate::facts::{EffectKind, Hazard, Text};
+use crate::facts::{EffectKind, Hazard, Origin, Text};
 use crate::ir::Name;
+
+fn is_from_file(word: &Value) -> bool {
+    word.origins().iter().any(|origin| matches!(origin, Origin::File(_)))
+}
 
 impl Machine<'_> {
     /// Returns the command line as text.
@@ -23,18 +27,19 @@ impl Machine<'_> {
         sink: &Sink,
     ) -> Value {
         let rest = self.select(model.rest.as_ref(), call).unwrap_or_default();
-        if model.template && self.is_list(subject) {
-            return self.run_template(subject, call, sink);
-        }
+        let environment = self.select(model.env.as_ref(), call).unwrap_or_default();
         let uses_shell = self.split(shell, call.span);
+        if model.template && self.is_list(subject) {
+            let line = self.run_template(subject, uses_shell.yes.is_some(), call, sink);
+            self.judge_environment(&environment, &[Element::sure(line.clone())], true, sink);
+            return line;
+        }
         let lines = subject.map(|subject| {
             rest.map(|rest| {
-                let binding = model.dialect.iter().flat_map(|words| words.split(' ')).map(|word| Element::sure(Value::str(word)));
-                let mut argv: Vec<Element> = binding.collect();
-                argv.extend(self.words(subject, self.is(Family::Python) && model.rest.is_none() && uses_shell.yes.is_none()));
-                if (rest.as_obj().is_none() || self.is_list(rest)) && !rest.is_callable() {
-                    argv.extend(self.words(rest, true));
-                }
+                let is_list = self.is(Family::Python) && model.rest.is_none() && uses_shell.yes.is_none();
+                let argv = self.command_words(subject, rest, model, is_list);
+                let in_shell = kind == SinkKind::Shell || uses_shell.yes.is_some();
+                self.judge_environment(&environment, &argv, in_shell, sink);
                 let words = self.list(argv.clone());
                 let line = self.joined(&words, &Value::str(" "), call.span);
                 match &uses_shell.yes {
@@ -57,15 +62,36 @@ impl Machine<'_> {
         lines.non_nil()
     }
 
-    /// A template tag makes one word of each value, or of each element of a list.
-    fn run_template(&mut self, strings: &Value, call: &Call, sink: &Sink) -> Value {
+    /// With `is_list`, a bare input as the subject stands for all the words.
+    pub(super) fn command_words(
+        &mut self,
+        subject: &Value,
+        rest: &Value,
+        model: &Model,
+        is_list: bool,
+    ) -> Vec<Element> {
+        let binding = model.dialect.iter().flat_map(|words| words.split(' '));
+        let mut argv: Vec<Element> = binding.map(|word| Element::sure(Value::str(word))).collect();
+        argv.extend(self.words(subject, is_list));
+        if (rest.as_obj().is_none() || self.is_list(rest)) && !rest.is_callable() {
+            argv.extend(self.words(rest, true));
+        }
+        argv
+    }
+
+    /// A template tag makes one word of each value, or of each element of a list, unless it is
+    /// told not to quote them or the value is `{ raw: text }`.
+    fn run_template(&mut self, strings: &Value, is_raw: bool, call: &Call, sink: &Sink) -> Value {
         let mut parts = Vec::new();
         for (at, string) in self.elements(strings).into_iter().enumerate() {
             let value = call.args.at(at + 1);
-            let words = self.words(&value, false);
-            let words = self.list(words);
-            let quoted = self.cleared(&words, Clears::Shell, call.span);
-            parts.extend([string.value, self.joined(&quoted, &Value::str(" "), call.span)]);
+            let raw = Some(self.field(&value, "raw")).filter(|it| !it.is_nil());
+            let words = self.words(raw.as_ref().unwrap_or(&value), false);
+            let mut words = self.list(words);
+            if !is_raw && raw.is_none() {
+                words = self.cleared(&words, Clears::Shell, call.span);
+            }
+            parts.extend([string.value, self.joined(&words, &Value::str(" "), call.span)]);
         }
         let line = Value::concat(parts);
         self.judge_shell(&line, sink, None);
@@ -99,7 +125,7 @@ impl Machine<'_> {
             .collect()
     }
 
-    fn judge_argv(&mut self, argv: &[Element], sink: &Sink) {
+    pub(super) fn judge_argv(&mut self, argv: &[Element], sink: &Sink) {
         let texts: Vec<String> = argv.iter().map(|element| element.value.sketch()).collect();
         let is_wrapper = |at: usize| {
             program(&texts[at]).is_some_and(|known| known.runs_operand)
@@ -128,6 +154,9 @@ impl Machine<'_> {
             };
             (!in_folder).then(|| Judgement { whole: is_whole, doubt, ..Judgement::default() })
         });
+        if !first.value.parts().iter().any(Value::is_constant) {
+            self.judge_chosen_content(&first.value, Hazard::Program, sink);
+        }
         if self.places(&chosen).iter().any(|(_, known)| !known.has(Traits::CONSTANT)) {
             return;
         }
@@ -145,7 +174,7 @@ impl Machine<'_> {
             .iter()
             .enumerate()
             .skip(start + usize::from(!first.is_repeated()))
-            .filter(|(_, element)| element.value.is_tainted())
+            .filter(|(_, element)| element.value.is_tainted() || is_from_file(&element.value))
         {
             let goes_with = |other: &Element| {
                 other.is_sure()

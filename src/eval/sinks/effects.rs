@@ -44,8 +44,6 @@ pub struct Observed {
     pub environment: BTreeMap<String, Span>,
     /// The programs that a test compares input with.
     pub programs: Vec<(Span, Name)>,
-    /// The calls that started an interpreter with no script, and its language.
-    pub interpreters: Vec<(Span, &'static str)>,
     /// The files that input was written into, with their content.
     pub written: Vec<(Value, Value)>,
     pub state: StateUse,

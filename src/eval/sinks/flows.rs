@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use super::junk::marks_for;
 use super::traces::JudgedFlow;
 use super::{Sighting, Sink};
-use crate::eval::domain::{Known, Mark, MarkKind, Occurrence, Traits, Value};
+use crate::eval::domain::{Input, Known, Mark, MarkKind, Occurrence, Traits, Value};
 use crate::eval::machine::{Machine, Phase};
-use crate::facts::{Flow, Hazard, Origin, Step, Verdict, WINDOWS};
+use crate::facts::{EffectKind, Flow, Hazard, Origin, Step, Text, Verdict, WINDOWS};
 use crate::source::Span;
 
 /// What a judge concludes about one input in one position.
@@ -84,8 +85,7 @@ impl Machine<'_> {
         if judgement.cleared.is_some() && known.guard.is_none() {
             return;
         }
-        let marks: Vec<&Mark> =
-            known.marks.iter().filter(|mark| mark.hazard.is_none_or(|own| own == hazard)).collect();
+        let marks = marks_for(hazard, place, known);
         let verdict = match (judgement.cleared, known.guard) {
             (Some(why), Some(span)) => Verdict::Guarded(Step { span, note: why.into() }),
             _ => self
@@ -96,11 +96,8 @@ impl Machine<'_> {
         let own_weakness = judgement
             .weakness
             .map(|why| Step { span: known.guard.unwrap_or(sink.span), note: why.into() });
-        let weak_guards: Vec<Step> = own_weakness
-            .into_iter()
-            .chain(marks.iter().filter_map(|mark| weakness(mark)))
-            .take(3)
-            .collect();
+        let weak_guards: Vec<Step> =
+            own_weakness.into_iter().chain(marks.iter().filter_map(weakness)).take(3).collect();
         // The setting that was tested last is the one that stands nearest to the sink.
         let chosen_by = place.when.last_setting().or_else(|| self.facts.last_setting());
         let flow = Flow {
@@ -171,12 +168,12 @@ impl Machine<'_> {
         }
     }
 
-    fn doubt(&self, place: &Occurrence, marks: &[&Mark]) -> Option<String> {
-        if place.input.node.run != self.inputs.run {
+    fn doubt(&self, place: &Occurrence, marks: &[Mark]) -> Option<String> {
+        if !self.is_of_this_request(&place.input) {
             return Some("the value is stored by one call and used by another, in an order that was not checked".into());
         }
         let guesses = self.observed.guesses.iter().flat_map(|guess| guess.marks.iter());
-        marks.iter().copied().chain(guesses).find_map(|mark| match &mark.kind {
+        marks.iter().chain(guesses).find_map(|mark| match &mark.kind {
             MarkKind::Unresolved(what) => Some(what.to_string()),
             MarkKind::Unjudged(_) => Some(format!(
                 "the check `{}` was not understood, and may be a guard",
@@ -192,8 +189,40 @@ impl Machine<'_> {
         words.join(" ").chars().take(80).collect()
     }
 
-    /// Data from another machine is a source too, where it would be executed.
+    /// The input that chose a file which this run read, and whose content is in the value.
+    fn chooser_of_content(&mut self, value: &Value) -> Option<Occurrence> {
+        let mut files = value.origins();
+        files.retain(|it| matches!(it, Origin::File(path) if path.contains(Text::HOLE)));
+        if files.is_empty() || self.phase != Phase::Tracing {
+            return None;
+        }
+        self.summaries.spoil();
+        let reads_it = |flow: &&Flow| {
+            let mut reads = self.observed.effects.iter().filter(|it| it.span == flow.sink);
+            (flow.hazard, flow.effect) == (Hazard::Path, EffectKind::FileRead)
+                && !matches!(flow.verdict, Verdict::Guarded(_))
+                && reads.any(|read| files.contains(&Origin::File(read.target.clone())))
+        };
+        let read = self.observed.flows.iter().find(reads_it)?;
+        let (source, first, span) = (read.source.clone(), read.trace.first()?.clone(), read.sink);
+        let input = self.new_input(source, first.span, &first.note);
+        let input = Rc::new(Input::clone(&input).passing(span, "chooses a file, which is read"));
+        Some(Occurrence { input, before: String::new(), is_last: true, when: Default::default() })
+    }
+
+    /// A file that the caller chooses is a source too, where its content would be executed.
+    pub(super) fn judge_chosen_content(&mut self, value: &Value, hazard: Hazard, sink: &Sink) {
+        if let Some(place) = self.chooser_of_content(value) {
+            let doubt = "it chooses the file whose content is run, and whether the caller can put content in a file is not known";
+            let whole = value.parts().len() == 1;
+            let judgement = Judgement { is_limited: true, whole, ..Judgement::doubtful(doubt) };
+            self.add_flow(hazard, sink, &place, &Known::default(), judgement);
+        }
+    }
+
+    /// So is data from another machine.
     pub fn judge_upstream(&mut self, value: &Value, hazard: Hazard, sink: &Sink) {
+        self.judge_chosen_content(value, hazard, sink);
         let remote =
             value.origins().into_iter().find(|origin| matches!(origin, Origin::Network(_)));
         let Some(origin) = remote.filter(|_| self.phase == Phase::Tracing) else {

@@ -4,9 +4,9 @@
 use super::programs::{MAX_WORDS, Program, program};
 use super::{Sighting, Sink};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Input, Known, Link, Occurrence, Traits, Value};
+use crate::eval::domain::{Element, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::machine::Machine;
-use crate::facts::Text;
+use crate::facts::{Origin, Text};
 
 const MAX_REMEMBERED: usize = 16;
 
@@ -58,53 +58,77 @@ impl Machine<'_> {
         }
     }
 
-    /// Finds where the interpreter that a command line starts takes its script from.
+    /// Judges what this run wrote to the file that a command line gives an interpreter.
     pub(super) fn notice_interpreter(&mut self, line: &Value, sink: &Sink) {
-        let (mut words, _) = last_command(&line.sketch());
-        words.retain(|word| !word.is_empty());
-        let Some((about, arguments)) = interpreter(&words) else { return };
-        let Some(language) = about.input_language() else { return };
+        let Some((language, Some(file))) = script_source(&line.sketch()) else { return };
         self.summaries.spoil();
-        let has_script =
-            (0..arguments.len()).take(MAX_WORDS).any(|at| about.expects_script(&arguments[..at]));
-        let named =
-            arguments.iter().skip_while(|word| !matches!(word.as_str(), "-File" | "-f")).nth(1);
-        let file = named
-            .or_else(|| arguments.iter().find(|word| !word.starts_with('-') && about.runs_files()));
-        match file {
-            _ if has_script => {}
-            None if self.observed.interpreters.len() < MAX_REMEMBERED => {
-                self.observed.interpreters.push((sink.span, language))
-            }
-            None => {}
-            Some(file) => {
-                for (path, content) in self.observed.written.clone() {
-                    let mut is_it = file.chars().any(|c| c != Text::HOLE);
-                    line.visit_leaves(&mut |part| {
-                        is_it |= part.same(&path) && !path.same(&Value::unknown())
-                    });
-                    if is_it && path.sketch() == *file {
-                        self.judge_script(&content, Some(language), sink);
-                    }
-                }
+        for (path, content) in self.observed.written.clone() {
+            let mut is_it = file.chars().any(|c| c != Text::HOLE);
+            line.visit_leaves(&mut |part| {
+                is_it |= part.same(&path) && !path.same(&Value::unknown())
+            });
+            if is_it && path.sketch() == file {
+                self.judge_script(&content, Some(language), sink);
             }
         }
     }
 
+    /// The process is found from the writer, so it does not matter when or by whom it was started.
     pub(super) fn judge_stdin(&mut self, text: &Value, call: &Call, sink: &Sink) {
+        if let Some(argv) = self.words_fed_by(call) {
+            self.judge_fed(text, &argv, sink);
+        }
         self.touch_all(text);
-        self.summaries.spoil();
-        let started = self.observed.interpreters.iter().find(|(span, _)| {
-            *span == call.span || call.callee.chain().any(|made| made.span == *span)
-        });
-        if let Some(&(_, language)) = started {
-            self.judge_script(&text.content(), Some(language), sink);
+    }
+
+    pub(super) fn judge_fed(&mut self, text: &Value, argv: &[Element], sink: &Sink) {
+        if text.is_nil() {
+            return;
+        }
+        let (text, words) = (self.text_held(text, sink.span), self.list(argv.to_vec()));
+        let line = self.joined(&words, &Value::str(" "), sink.span);
+        let is_users_shell = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["SHELL", "COMSPEC"].contains(&&*name.to_uppercase()));
+        let names_shell =
+            argv.first().is_some_and(|it| it.value.origins().iter().any(is_users_shell));
+        let spelled = |(line, _): &(String, _)| match line.strip_prefix(Text::HOLE) {
+            Some(rest) if names_shell => stdin_language(&format!("sh{rest}")),
+            _ => stdin_language(line),
+        };
+        if let Some(language) = line.spellings().iter().find_map(spelled) {
+            self.judge_script(&text, Some(language), sink);
         }
     }
 }
 
+/// The language in which a command line's last program reads its standard input.
+pub(super) fn stdin_language(line: &str) -> Option<&'static str> {
+    script_source(line).filter(|(_, file)| file.is_none()).map(|(language, _)| language)
+}
+
+/// For an interpreter whose script is not on its command line: its language, and the script's file.
+fn script_source(line: &str) -> Option<(&'static str, Option<String>)> {
+    let (mut words, _) = last_command(line);
+    words.retain(|word| !word.is_empty());
+    let reads_scripts =
+        |word: &String| program(word).is_some_and(|it| it.input_language().is_some());
+    let start = match program(words.first()?) {
+        Some(container) if container.isolates => words.iter().position(reads_scripts)?,
+        _ => 0,
+    };
+    let (about, arguments) = interpreter(&words[start..])?;
+    let language = about.input_language()?;
+    let is_stdin = |word: &String| word == "-" || word == "-s" && language == "shell";
+    let own = &arguments[..arguments.iter().position(is_stdin).unwrap_or(arguments.len())];
+    if (0..own.len()).take(MAX_WORDS).any(|at| about.expects_script(&own[..at])) {
+        return None;
+    }
+    let named = own.iter().skip_while(|word| !matches!(word.as_str(), "-File" | "-f")).nth(1);
+    let operand = || own.iter().find(|word| !word.starts_with('-') && about.runs_files());
+    Some((language, named.or_else(operand).cloned()))
+}
+
 /// The program of a command, past any that only start it, and its arguments.
-fn interpreter(words: &[String]) -> Option<(&'static Program, &[String])> {
+pub(super) fn interpreter(words: &[String]) -> Option<(&'static Program, &[String])> {
     let is_wrapper = |word: &String| program(word).is_some_and(|known| known.runs_operand);
     let (name, arguments) =
         words[words.iter().take_while(|it| is_wrapper(it)).count()..].split_first()?;
@@ -112,7 +136,7 @@ fn interpreter(words: &[String]) -> Option<(&'static Program, &[String])> {
 }
 
 /// The words of the last command as its program receives them, and the quote that is still open.
-fn last_command(line: &str) -> (Vec<String>, Option<char>) {
+pub(super) fn last_command(line: &str) -> (Vec<String>, Option<char>) {
     let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
     let mut characters = line.chars();
     while let Some(c) = characters.next() {

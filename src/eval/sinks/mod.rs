@@ -2,12 +2,15 @@
 //! dangerous position is judged by the text around it and by what is known of it.
 
 mod argv;
+mod commands;
 mod effects;
+mod environment;
 mod files;
 mod flows;
 mod hooks;
 mod interpreters;
 mod journal;
+mod junk;
 mod options;
 mod programs;
 mod requests;
@@ -24,10 +27,34 @@ pub use scripts::{is_built_query, leaves_quotes};
 
 use super::builtins::Call;
 use super::domain::{Known, Value};
-use super::library::{Model, SinkKind};
+use super::library::{Family, Model, SinkKind};
 use super::machine::Machine;
 use crate::facts::{EffectKind, Origin, Text};
 use crate::source::Span;
+
+/// What Python's libraries call a first parameter, where a row names no argument.
+const SUBJECTS: [&str; 20] = [
+    "path",
+    "file",
+    "filename",
+    "fname",
+    "fp",
+    "src",
+    "name",
+    "top",
+    "pathname",
+    "filepath_or_buffer",
+    "path_or_buf",
+    "io",
+    "url",
+    "command",
+    "cmd",
+    "source",
+    "sql",
+    "query",
+    "data",
+    "stream",
+];
 
 /// A sink as the judges see it.
 pub struct Sink<'s> {
@@ -45,7 +72,9 @@ impl Machine<'_> {
         let subject = if model.at.is_some() {
             self.select(model.at.as_ref(), call)
         } else {
-            call.args.get(0).cloned()
+            let names = SUBJECTS.iter().filter(|_| self.is(Family::Python));
+            let by_name = || names.into_iter().find_map(|name| call.args.keyword(name));
+            call.args.get(0).or_else(by_name).cloned()
         };
         let subject = subject.unwrap_or_default();
         let mode = self.select(model.mode.as_ref(), call).unwrap_or_default();
@@ -55,8 +84,10 @@ impl Machine<'_> {
         let exemption = self.select(model.unless.as_ref(), call);
         let is_off = model.only_if.is_some()
             && matches!(self.select(model.only_if.as_ref(), call), None | Some(Value::Bool(false)));
-        let is_exempt =
-            is_off || exemption.is_some_and(|value| self.is_exemption(value.by_default()));
+        let is_overridden = model.unless_defined.iter().any(|it| self.is_overridden(it, call));
+        let is_exempt = is_off
+            || is_overridden
+            || exemption.is_some_and(|value| self.is_exemption(value.by_default()));
         let dialect = model.dialect.as_deref();
         let mut target = subject.clone();
         match kind {
@@ -67,6 +98,10 @@ impl Machine<'_> {
             }
             SinkKind::Stdin => {
                 self.judge_stdin(&subject, call, &sink);
+                return None;
+            }
+            SinkKind::Start => {
+                self.judge_changed_command(&subject, call, &sink);
                 return None;
             }
             SinkKind::Content => {
@@ -128,9 +163,18 @@ impl Machine<'_> {
         Some(Value::from_origins(vec![origin]))
     }
 
+    /// Whether a class that derives from the callee has this method.
+    fn is_overridden(&self, method: &str, call: &Call) -> bool {
+        let mut classes =
+            self.classes.all.iter().filter(|it| self.heap[**it].fields.contains_key(method));
+        classes.any(|class| self.library_bases(*class).iter().any(|it| it.api == call.callee.api))
+    }
+
     fn effect_of(&self, kind: SinkKind, mode: &Value) -> EffectKind {
         match kind {
-            SinkKind::Shell | SinkKind::Process | SinkKind::Stdin => EffectKind::Process,
+            SinkKind::Shell | SinkKind::Process | SinkKind::Stdin | SinkKind::Start => {
+                EffectKind::Process
+            }
             SinkKind::Open if self.opens_for_writing(mode) => EffectKind::FileWrite,
             SinkKind::Read | SinkKind::Open | SinkKind::Probe => EffectKind::FileRead,
             SinkKind::Write | SinkKind::Extract | SinkKind::Content => EffectKind::FileWrite,

@@ -10,6 +10,20 @@ struct File {
     /// What long options mean by convention, where a program's own row does not say.
     usual: Options,
     program: Vec<Program>,
+    variable: Vec<Variable>,
+}
+
+/// An environment variable that makes a program run code.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variable {
+    names: Vec<String>,
+    /// Empty for every program.
+    #[serde(default)]
+    pub read_by: Vec<String>,
+    /// Its value is run by a shell. Otherwise it names code to load.
+    #[serde(default)]
+    pub is_command: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -195,4 +209,8 @@ pub fn program_name(path: &str) -> &str {
 pub fn program(path: &str) -> Option<&'static Program> {
     let name = program_name(path);
     FILE.program.iter().find(|program| program.names.iter().any(|own| own == name))
+}
+
+pub fn variable(name: &str) -> Option<&'static Variable> {
+    FILE.variable.iter().find(|variable| variable.names.iter().any(|own| own == name))
 }

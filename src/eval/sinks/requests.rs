@@ -51,6 +51,14 @@ pub fn host_in(url: &str) -> Option<String> {
     (!host.is_empty()).then(|| host.to_lowercase())
 }
 
+/// A parameter such as `redirect_uri` is data, and no option of the client.
+fn sets_redirects(option: &str) -> bool {
+    let option = option.to_lowercase().replace('_', "");
+    let verbs = ["allow", "follow", "max", "check"];
+    let noun = verbs.iter().find_map(|verb| option.strip_prefix(verb)).unwrap_or(&option);
+    matches!(noun, "redirect" | "redirects" | "redirections")
+}
+
 /// What the request does beyond its URL.
 struct Request {
     follows_redirects: bool,
@@ -154,11 +162,13 @@ impl Machine<'_> {
                 .iter()
                 .find(|(name, _)| words.iter().any(|word| name.to_lowercase().contains(word)))
         };
-        let follows_redirects =
-            named(&["redirect"]).map_or(model.redirects.unwrap_or(true), |(_, value)| {
+        let follows_redirects = options.iter().find(|(name, _)| sets_redirects(name)).map_or(
+            model.redirects.unwrap_or(true),
+            |(_, value)| {
                 ["true", "follow"].contains(&value.as_str())
                     || value.parse::<u32>().is_ok_and(|count| count > 0)
-            });
+            },
+        );
         let given = call.args.values().chain(call.callee.chain().flat_map(|lib| lib.args.values()));
         let is_secret = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word)));
         let with_credentials = self.heap.origins_in(given).iter().any(is_secret)

@@ -23,7 +23,7 @@ pub fn open_quote(text: &str, quotes: &str, raw: char) -> Option<char> {
 }
 
 /// The quote around input in a script. Only its own line is read, since comments hold stray quotes.
-fn script_quote(before: &str) -> Option<char> {
+pub(super) fn script_quote(before: &str) -> Option<char> {
     open_quote(before.rsplit('\n').next().unwrap_or_default(), "'\"`", '\0')
 }
 

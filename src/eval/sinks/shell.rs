@@ -42,7 +42,13 @@ impl Machine<'_> {
     }
 
     /// Judges input that starts a word after these, as their program reads it.
-    fn judge_word(&mut self, words: &[String], place: &Occurrence, known: &Known, sink: &Sink) {
+    pub(super) fn judge_word(
+        &mut self,
+        words: &[String],
+        place: &Occurrence,
+        known: &Known,
+        sink: &Sink,
+    ) {
         let Some((program, arguments)) = words.split_first() else { return };
         let before = match arguments.last() {
             _ if arguments.iter().any(|word| ends_options(word)) => Before::NoOptions,

@@ -6,7 +6,7 @@ use crate::eval::builtins::Call;
 use crate::eval::domain::Value;
 use crate::eval::library::Model;
 use crate::eval::machine::Machine;
-use crate::facts::Hazard;
+use crate::facts::{Hazard, Origin};
 
 const MAX_VALUES: usize = 96;
 
@@ -26,7 +26,7 @@ impl Machine<'_> {
         call: &Call,
         sink: &Sink,
     ) -> bool {
-        if !text.is_tainted() {
+        if !text.is_tainted() && !text.origins().iter().any(|it| matches!(it, Origin::File(_))) {
             return false;
         }
         self.touch_all(text);
@@ -53,7 +53,8 @@ impl Machine<'_> {
                 ..Judgement::default()
             })
         });
-        true
+        self.judge_chosen_content(text, Hazard::Code, sink);
+        text.is_tainted()
     }
 
     /// A library's value is taken for a function only among `are_functions`, since data holds many.

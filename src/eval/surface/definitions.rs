@@ -210,7 +210,7 @@ impl<'p> Machine<'p> {
                 continue;
             };
             let (declared, default) = self.declaration_of(function, param);
-            if self.injected(name, &declared, default.as_ref()).is_none() {
+            if self.injected(function, param, &declared, default.as_ref()).is_none() {
                 fields.push(self.declared_schema(name, &declared, default.as_ref(), param.span, 1));
             }
         }

@@ -2,7 +2,8 @@
 
 use super::registry::Handler;
 use super::schema::Schema;
-use crate::eval::domain::{Args, Element, Known, Lib, MarkKind, Object, Traits, Value};
+use super::wire_parameters::{Part, is_used_as_context, parts_for};
+use crate::eval::domain::{Args, Closure, Element, Known, Lib, MarkKind, Object, Traits, Value};
 use crate::eval::library::{Family, Takes};
 use crate::eval::machine::{Eval, Machine};
 use crate::facts::{Hazard, ItemKind, Origin};
@@ -36,7 +37,7 @@ impl Machine<'_> {
             Some(schema) => self.validated(&raw, schema, span)?,
             None => raw.clone(),
         };
-        self.facts = self.facts.unpinned();
+        self.facts = self.facts.unpinned().and(&self.steering_facts());
         let subject = match (request.kind, request.fixed_uri) {
             (ItemKind::Resource, Some(uri)) => Value::str(uri),
             (ItemKind::Resource, None) => self
@@ -158,27 +159,15 @@ impl Machine<'_> {
     /// The function of a hand-written loop may take the message, its parts, or nothing.
     fn wire_arguments(&mut self, handler: &Handler, message: &Value, params: &Value) -> Args {
         let Some(function) = self.unwrapped(&handler.function) else { return Args::default() };
-        let own = function
-            .code
-            .params
-            .iter()
-            .skip(usize::from(self.is(Family::Python) && function.this.is_some()));
-        let argument = |param: &Param| match &param.target {
-            Pattern::Name(name) => match name.to_lowercase().as_str() {
-                "method" => self.field(message, "method"),
-                "params" | "arguments" => params.clone(),
-                name if ["req", "msg", "message", "body", "data", "payload", "rpc", "call"]
-                    .iter()
-                    .any(|word| name.contains(word))
-                    || name.len() == 1 =>
-                {
-                    message.clone()
-                }
-                _ => Value::unknown(),
-            },
-            _ => message.clone(),
+        let skipped = usize::from(self.is(Family::Python) && function.this.is_some());
+        let own = function.code.params.get(skipped..).unwrap_or_default();
+        let argument = |part| match part {
+            Some(Part::Method) => self.field(message, "method"),
+            Some(Part::Params) => params.clone(),
+            Some(Part::Message) => message.clone(),
+            None => Value::unknown(),
         };
-        Args::of(own.map(argument).collect::<Vec<_>>())
+        Args::of(parts_for(&function.code, own).into_iter().map(argument).collect::<Vec<_>>())
     }
 
     fn by_signature(
@@ -205,7 +194,7 @@ impl Machine<'_> {
         for param in function.code.params.iter().skip(usize::from(function.this.is_some())) {
             let Pattern::Name(name) = &param.target else { continue };
             let (declared, default) = self.declaration_of(&function, param);
-            if let Some(source) = self.injected(name, &declared, default.as_ref()) {
+            if let Some(source) = self.injected(&function, param, &declared, default.as_ref()) {
                 let value = if source.is_nil() {
                     self.context(span)
                 } else {
@@ -221,7 +210,8 @@ impl Machine<'_> {
     /// For a parameter that the SDK fills itself: the function that supplies it, or nil for the context.
     pub(super) fn injected(
         &self,
-        name: &str,
+        function: &Closure,
+        param: &Param,
         declared: &Value,
         default: Option<&Value>,
     ) -> Option<Value> {
@@ -259,6 +249,9 @@ impl Machine<'_> {
                 _ => None,
             }
         });
-        supplier.or((name == "ctx" && matches!(declared, Value::Unknown(_))).then_some(Value::Nil))
+        // The SDKs go by the type. If that was not resolved, only its use can show a context.
+        let is_unresolved = param.hint.is_some() && matches!(declared, Value::Unknown(_));
+        supplier
+            .or((is_unresolved && is_used_as_context(&function.code, param)).then_some(Value::Nil))
     }
 }

@@ -26,5 +26,6 @@ mod sites;
 mod texts;
 mod tracing;
 mod validation;
+mod wire_parameters;
 
 pub use registry::Registry;

@@ -385,6 +385,10 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn add_entry(&mut self, server: usize, mut entry: Entry<'p>, site: Span) {
+        entry
+            .handler
+            .iter()
+            .for_each(|it| self.note_handler(Some(&entry.item.name), &it.function, it.span));
         let item = &mut entry.item;
         if item.name.contains(Text::HOLE) && item.kind == ItemKind::Tool {
             self.registry.unresolved.push((server, site));
@@ -436,6 +440,7 @@ impl<'p> Machine<'p> {
             validates: self.enforces_schema(model, call),
             span: call.span,
         };
+        self.note_handler(None, &handler.function, handler.span);
         let handlers = &mut self.registry.servers[server].handlers;
         match method {
             Some(method)

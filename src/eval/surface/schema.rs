@@ -22,6 +22,7 @@ pub struct Schema {
     pub is_open: bool,
     /// It admits only numbers, booleans or listed values.
     pub is_pinned: bool,
+    pub is_nullable: bool,
     /// It may have properties that could not be worked out.
     pub is_lost: bool,
     pub default: Option<Value>,
@@ -41,6 +42,8 @@ pub enum Check {
     Url,
     /// The checks of one of these.
     AnyOf(Vec<Schema>),
+    /// A function that reports its refusals to a context.
+    Refinement(Value),
     Unjudged(Span),
 }
 
@@ -113,7 +116,7 @@ impl Schema {
     }
 }
 
-const MAX_DEPTH: u32 = 5;
+pub(super) const MAX_DEPTH: u32 = 5;
 /// String formats whose characters are harmless everywhere.
 pub(super) const PLAIN_FORMATS: [&str; 14] = [
     "uuid",
@@ -149,7 +152,8 @@ impl Machine<'_> {
                     .take(16)
                     .map(|option| self.schema_within(option, depth))
                     .collect();
-                Schema::any_of(options)
+                let is_nullable = value.alternatives().any(Value::is_nil);
+                Schema { is_nullable, ..Schema::any_of(options) }
             }
             Value::Lib(lib) => self.term_schema(lib, depth),
             Value::Obj(id) if self.class_info(*id).is_some() => self.class_schema(*id, depth),

@@ -1,6 +1,6 @@
 //! Reads schemas that are built by calls, as with zod and its kin.
 
-use super::schema::{Check, PLAIN_FORMATS, Schema};
+use super::schema::{Check, MAX_DEPTH, PLAIN_FORMATS, Schema};
 use crate::eval::domain::{Lib, Value};
 use crate::eval::exec::builtin_type;
 use crate::eval::library::Family;
@@ -104,7 +104,21 @@ impl Machine<'_> {
             "startsWith" => schema.checks.push(Check::Prefix(first)),
             "refine" => schema.checks.push(Check::Predicate(first)),
             "transform" => schema.checks.push(Check::Transform(first)),
-            "superRefine" | "check" | "custom" => schema.checks.push(Check::Unjudged(step.span)),
+            "custom" if first.is_nil() => {}
+            "custom" if first.is_callable() => schema.checks.push(Check::Predicate(first)),
+            "superRefine" | "check" | "custom" => {
+                for check in step.args.values().filter(|it| name == "check" || it.same(&first)) {
+                    match check {
+                        Value::Func(_) => schema.checks.push(Check::Refinement(check.clone())),
+                        Value::Lib(own)
+                            if self.apis.module_name(own.api) == "zod" && depth < MAX_DEPTH =>
+                        {
+                            self.apply_builder(schema, own, depth + 1)
+                        }
+                        _ => schema.checks.push(Check::Unjudged(step.span)),
+                    }
+                }
+            }
             "meta" => {
                 let description = self.field(&first, "description");
                 self.constrain(schema, "description", &description, step.span, depth);

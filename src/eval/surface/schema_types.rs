@@ -15,7 +15,10 @@ impl Machine<'_> {
         let args: Vec<Value> = lib.args.values().cloned().collect();
         let mut schema = match generic.as_str() {
             "Annotated" | "Required" | "NotRequired" => self.schema_within(&lib.args.at(0), depth),
-            "Optional" | "Union" => self.schema_within(&Value::any_of(args.iter().cloned()), depth),
+            "Union" => self.schema_within(&Value::any_of(args.iter().cloned()), depth),
+            "Optional" => {
+                Schema { is_nullable: true, ..self.schema_within(&lib.args.at(0), depth) }
+            }
             _ => Schema { span: lib.span, ..Schema::default() },
         };
         match (generic.as_str(), builtin_type(&generic)) {

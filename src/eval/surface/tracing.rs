@@ -67,7 +67,7 @@ impl<'p> Machine<'p> {
         (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps })
     }
 
-    pub(super) fn trace_entry(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
+    pub fn trace_entry(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
         let mut attempts = 0;
         loop {
             let exhausted = self.registry.exhausted.len();

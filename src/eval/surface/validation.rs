@@ -89,6 +89,10 @@ impl Machine<'_> {
                         Value::any_of(self.heap.inputs_in([&value]).into_iter().map(Value::Input));
                     Value::test(self.unjudged(&inputs, *at).0, PathFacts::default())
                 }
+                Check::Refinement(function) => {
+                    self.refine(&value, function, span);
+                    continue;
+                }
                 Check::Transform(function) => {
                     let result =
                         self.call(function, Args::of([value.clone(), Value::unknown()]), span)?;
@@ -100,6 +104,37 @@ impl Machine<'_> {
             let _ = self.require(&test, span);
         }
         Ok(self.refreshed(value))
+    }
+
+    /// An input stands for its own absence, but a list or an object that was made from it does not.
+    fn or_missing(value: Value, field: &Schema) -> Value {
+        let is_optional = !field.param.required || field.is_nullable;
+        match &value {
+            _ if !is_optional => value,
+            Value::Input(input) if input.known.has(Traits::STRING) => {
+                input.knowing(&Known::described(Traits::OPTIONAL)).into()
+            }
+            Value::Obj(_)
+                if field.is_nullable || field.default.as_ref().is_none_or(Value::is_nil) =>
+            {
+                Value::any_of([value, Value::Nil])
+            }
+            _ => value,
+        }
+    }
+
+    /// Goes on where the function adds no issue.
+    fn refine(&mut self, value: &Value, function: &Value, span: Span) {
+        let context = self.instance_of("schema:Refinement()", Some(value.clone()), span);
+        let takes_both = matches!(function, Value::Func(it) if it.code.params.len() > 1);
+        let args = Args::of(takes_both.then(|| value.clone()).into_iter().chain([context]));
+        let mut passed = None;
+        self.perhaps(|machine| {
+            machine.call(function, args, span)?;
+            passed = Some(machine.facts.clone());
+            Ok(Value::Nil)
+        });
+        self.assume(&passed.unwrap_or_default());
     }
 
     /// Fills an object with the validated fields of `source`.
@@ -126,7 +161,10 @@ impl Machine<'_> {
                     || self.index(source, &Value::str(name), span).unwrap_or_default(),
                 ),
             });
-            let value = self.validated(&given, field, span)?;
+            let mut value = self.validated(&given, field, span)?;
+            if matches!(given, Value::Input(_)) {
+                value = Self::or_missing(value, field);
+            }
             if !value.is_nil() || self.is(Family::Python) {
                 self.heap.edit(id).fields.insert(key, value);
             }

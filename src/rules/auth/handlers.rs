@@ -32,9 +32,11 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
 fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
     let carries = |name: &str| request.carries.contains(&Origin::Header(name.into()));
     // Asking the issuer about a token, or exchanging it, is how it should be used.
-    let is_for_issuer =
-        ["introspect", "/token", "userinfo"].iter().any(|it| request.target.contains(it))
-            || request.options.iter().any(|(key, _)| key.ends_with("grant_type"));
+    let path = request.target.split('?').next().unwrap_or_default().trim_end_matches('/');
+    let endpoint = path.rsplit('/').next().unwrap_or_default();
+    let is_for_issuer = ["introspect", "introspection", "token", "tokeninfo", "userinfo"]
+        .contains(&endpoint)
+        || request.options.iter().any(|(key, _)| key.ends_with("grant_type"));
     let has_option =
         |word| request.options.iter().any(|(key, _)| key.to_lowercase().contains(word));
     let mut slots = server.exposure.listeners.iter().flat_map(|it| &it.token_slots);
