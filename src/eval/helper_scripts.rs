@@ -103,13 +103,14 @@ fn files_at(program: &Program, path: &str) -> Vec<String> {
     }
     // An absolute path can end in the target's own, as it does in a container.
     let is_absolute = path.starts_with('/');
-    let mut files = program.target.files_where(|own_folder, own_name| {
+    let (start, end) = pattern.map_or((name, None), |((start, _), (_, end))| (start, Some(end)));
+    let fits = |(own_name, own_folder): &(&str, &str)| {
         let own = || paths::parts(own_folder).rev();
-        let fits = |((start, _), (_, end))| own_name.starts_with(start) && own_name.ends_with(end);
-        pattern.map_or(own_name == name, fits)
+        end.is_none_or(|end| own_name.ends_with(end))
             && own().zip(&known).all(|(own, known)| own == *known)
-            && (own().count() >= known.len() || is_absolute && pattern.is_none())
-    });
-    files.retain(|file| !known.is_empty() || !paths::is_incidental(file));
-    files
+            && (own().count() >= known.len() || is_absolute && end.is_none())
+    };
+    let named = program.files_starting(start).take_while(|it| end.is_some() || it.0 == name);
+    let files = named.filter(fits).map(|(name, folder)| paths::child(folder, name));
+    files.filter(|file| !known.is_empty() || !paths::is_incidental(file)).collect()
 }

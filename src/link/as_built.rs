@@ -54,6 +54,7 @@ impl Program<'_> {
             resolutions,
             projects,
             versions,
+            names: OnceLock::new(),
             ..*self
         };
         Some((program, first))

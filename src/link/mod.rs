@@ -56,6 +56,8 @@ pub struct Program<'t> {
     /// The manifest that starts the project of each folder.
     projects: Memo<(String, Ecosystem), Option<FileId>>,
     versions: Memo<(FileId, String), Option<Versions>>,
+    /// Each listed file, as its name and its folder.
+    names: OnceLock<BTreeSet<(String, String)>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,6 +140,7 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
         resolutions,
         projects,
         versions,
+        names: OnceLock::new(),
     }
 }
 
@@ -237,6 +240,18 @@ impl Program<'_> {
     /// Where manifests say that execution starts, with the function to call if they name one.
     pub fn entry_points(&self) -> &[(FileId, Option<String>)] {
         &self.entry_points
+    }
+
+    /// The files whose names start so, read or not, each as its name and its folder.
+    pub fn files_starting<'a>(
+        &'a self,
+        start: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let all = || self.target.listed_files().map(|(folder, name)| (name.into(), folder.into()));
+        let from =
+            self.names.get_or_init(|| all().collect()).range((start.into(), String::new())..);
+        let from = from.map(|(name, folder)| (name.as_str(), folder.as_str()));
+        from.take_while(move |(name, _)| name.starts_with(start))
     }
 
     /// The files of the Go package that a file belongs to.

@@ -157,15 +157,12 @@ impl Target {
         self.git_index.contains(&format!("{}/", self.layout.rooted(folder)))
     }
 
-    /// The paths of the listed files whose names pass the test, read or not, sorted.
-    pub fn files_where(&self, test: impl Fn(&str, &str) -> bool) -> Vec<String> {
-        let mut found = Vec::new();
-        for (folder, listing) in &self.listings {
-            let files = listing.iter().filter(|it| *it.1 != Entry::Folder && test(folder, it.0));
-            found.extend(files.map(|(name, _)| paths::child(folder, name)));
-        }
-        found.sort();
-        found
+    /// Each file that was listed, read or not, as its folder and its name.
+    pub fn listed_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.listings.iter().flat_map(|(folder, listing)| {
+            let files = listing.iter().filter(|(_, entry)| **entry != Entry::Folder);
+            files.map(move |(name, _)| (&**folder, &**name))
+        })
     }
 
     /// What has been read so far.

@@ -1,6 +1,6 @@
 //! Walks the target and reads its files under the limits. Ignore files are never consulted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::classify::{self, Folder, Kind};
@@ -96,7 +96,9 @@ impl Target {
     }
 
     fn list_archives(&mut self) {
-        let archives = self.files_where(|_, name| classify::is_python_archive(name));
+        let archives = self.listed_files().filter(|(_, name)| classify::is_python_archive(name));
+        let archives: BTreeSet<_> =
+            archives.map(|(folder, name)| paths::child(folder, name)).collect();
         for path in archives.into_iter().filter(|path| !paths::is_incidental(path)) {
             let is_file = self.view().real_file(&path).is_some_and(|real| real == path);
             if is_file

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::inert::{Inert, Scrubber};
-use super::model::{Decision, Finding, Gap, Review, Status, Verdict};
+use super::model::{Decision, Finding, Gap, Item, Review, Status, Verdict};
 use crate::facts::ItemKind;
 use crate::finding::Severity;
 use crate::gap::Weight;
@@ -16,7 +16,7 @@ pub fn conclude(review: &mut Review, scrubber: &Scrubber) {
         || review.findings.iter().chain(&review.known).filter(|finding| finding.decides());
     let mut conditions = actions(review, deciding());
     conditions.extend(unreviewed(review));
-    conditions.extend(open_losses(review));
+    conditions.extend(remedies(review));
     conditions.extend(suspect_handoffs(review));
     let is_fatal = |f: &Finding| (f.severity, f.status) == (Severity::Critical, Status::Confirmed);
     let decision = if deciding().any(is_fatal) {
@@ -68,48 +68,36 @@ fn actions<'a>(review: &Review, findings: impl Iterator<Item = &'a Finding>) -> 
         .collect()
 }
 
-fn unreviewed(review: &Review) -> Vec<String> {
-    let mut conditions = Vec::new();
-    let items = review.items();
-    let blind: Vec<_> =
-        items.filter(|item| item.handler.is_none() && item.kind == ItemKind::Tool).collect();
-    if !blind.is_empty() {
-        let tools = tool_list(review, blind.iter().map(|item| &item.name));
-        conditions.push(format!("Review or disable {tools}: the code behind was not analysed."));
-    }
-    let unread: IndexSet<_> = review
-        .gaps
-        .iter()
-        .filter(|gap| gap.blocking && !(gap.hides_surface && &*gap.path == "."))
-        .map(|gap| format!("`{}`", gap.path))
-        .collect();
-    if !unread.is_empty() && !review.servers.is_empty() {
-        let paths = abridged(unread.into_iter().collect(), 4);
-        conditions.push(format!("Review by hand what could not be analysed in {paths}."));
-    }
-    conditions
+fn unreviewed(review: &Review) -> Option<String> {
+    let is_blind = |item: &&Item| item.handler.is_none() && item.kind == ItemKind::Tool;
+    let mut names = review.items().filter(is_blind).map(|item| &item.name).peekable();
+    names.peek()?;
+    let tools = tool_list(review, names);
+    Some(format!("Review or disable {tools}: the code behind was not analysed."))
 }
 
 /// One action for each remedy, naming the places and tools behind it.
-fn open_losses(review: &Review) -> Vec<String> {
+fn remedies(review: &Review) -> Vec<String> {
     let blind: IndexSet<_> =
         review.items().filter(|item| item.handler.is_none()).map(|item| &item.name).collect();
     let is_told = |gap: &Gap| {
         !gap.hides_surface && !gap.tools.is_empty() && gap.tools.iter().all(|it| blind.contains(it))
     };
     let mut groups: IndexMap<&str, Vec<&Gap>> = IndexMap::new();
-    for gap in review.gaps.iter().filter(|gap| gap.weight == Weight::Open && !is_told(gap)) {
+    for gap in review.gaps.iter().filter(|gap| gap.weight != Weight::Remark && !is_told(gap)) {
         groups.entry(gap.remedy).or_default().push(gap);
     }
     let action = |(remedy, gaps): (&str, Vec<&Gap>)| {
-        let places: IndexSet<_> = gaps.iter().map(|gap| format!("`{}`", gap.place())).collect();
+        let located = gaps.iter().filter(|gap| &*gap.path != ".");
+        let places: IndexSet<_> = located.map(|gap| format!("`{}`", gap.place())).collect();
+        let colon = if places.is_empty() { "" } else { ": " };
         let places = abridged(places.into_iter().collect(), 4);
         let mut tools = gaps.iter().flat_map(|gap| &gap.tools).peekable();
         let tools = match tools.peek() {
             Some(_) => format!(", for {}", tool_list(review, tools)),
             None => String::new(),
         };
-        format!("{}: {places}{tools}.", remedy)
+        format!("{remedy}{colon}{places}{tools}.")
     };
     groups.into_iter().filter(|_| !review.servers.is_empty()).map(action).collect()
 }

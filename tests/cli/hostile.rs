@@ -184,6 +184,18 @@ fn packages_block_if_the_author_ships_them_and_not_if_the_user_installed_them() 
 }
 
 #[test]
+fn a_manifest_that_may_hide_code_rules_out_adopt() {
+    for (server, manifest) in [
+        (("a.py", &*python("", "pass")), ("pyproject.toml", "```\n[project.scripts]\n```")),
+        (("a.go", &*go("", "")), ("go.mod", "")),
+    ] {
+        let (code, report) = project(&[server, manifest]).report(".");
+        assert_eq!((code, text(&report["verdict"]["decision"])), (0, "adopt-with-conditions"));
+        assert_eq!(text(&report["gaps"][0]["path"]), manifest.0);
+    }
+}
+
+#[test]
 fn a_saved_list_with_no_tool_is_inconclusive() {
     for list in [r#"{"tools": []}"#, r#"{"tools": [{"id": 1}], "prompts": [{"name": "a"}]}"#, "{"] {
         let (code, report) = project(&[("tools.json", list)]).report("tools.json");

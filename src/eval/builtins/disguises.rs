@@ -195,8 +195,14 @@ impl Machine<'_> {
                 continue;
             };
             if !self.is_launch(&path) {
-                let reason =
-                    format!("the target's script `{path}` is run here, and was not followed");
+                // A path that is made from this file's own may mean any file beside it.
+                let is_own = path == self.program.sources[span.file].path;
+                let script = if is_own {
+                    "a script of the target".into()
+                } else {
+                    format!("the target's script `{path}`")
+                };
+                let reason = format!("{script} is run here, and was not followed");
                 self.note_unseen(span, &reason, Weight::Blocking);
             }
         }

@@ -3,7 +3,7 @@
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Lib, Value};
 use crate::eval::library::{Family, Model};
-use crate::eval::machine::Machine;
+use crate::eval::machine::{Machine, Phase};
 use crate::gap::{Gap, LIST_TOOLS, Weight};
 use crate::source::Span;
 
@@ -14,6 +14,8 @@ impl Machine<'_> {
             return;
         }
         let objects = call.args.values().filter_map(Value::as_obj).map(|id| &self.heap[id]);
+        // Handlers pass large contexts around, and tools are added at start-up.
+        let objects = objects.filter(|_| self.phase == Phase::Discovering);
         let options = objects.flat_map(|object| object.fields.values());
         if !call.args.values().chain(options).any(|value| self.is_server(value)) {
             return;

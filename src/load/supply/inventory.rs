@@ -71,12 +71,15 @@ fn folders<'t>(view: &View<'t>) -> BTreeSet<&'t str> {
 
 /// Manifests of the target's projects that do not parse, and so declare nothing that we can see.
 pub fn damaged(view: &View) -> Vec<String> {
-    let names = ["package.json", "pyproject.toml", "Pipfile", "server.json"];
+    let names = ["package.json", "pyproject.toml", "Pipfile", "server.json", "go.mod"];
     let paths =
         folders(view).into_iter().flat_map(|folder| names.map(|name| paths::child(folder, name)));
-    paths
-        .filter(|path| view.sources.find(path).is_some_and(|it| view.document(it).is_none()))
-        .collect()
+    let is_damaged = |file: FileId| match paths::name(&view.sources[file].path) {
+        // Without its name, the module's own packages are taken for libraries.
+        "go.mod" => view.manifest(file).is_none_or(|module| module.name.is_none()),
+        _ => view.document(file).is_none_or(|document| !document.is_object()),
+    };
+    paths.filter(|path| view.sources.find(path).is_some_and(is_damaged)).collect()
 }
 
 pub fn has_dependencies(view: &View) -> bool {

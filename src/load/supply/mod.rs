@@ -78,7 +78,11 @@ impl Target {
         for path in &damaged {
             let reason = "it does not parse, so its entry points, dependencies and install hooks are unknown";
             // npm may accept what we do not, and then runs its hooks.
-            let weight = Weight::blocking_if(path == "package.json", Weight::Remark);
+            let weight = match &**path {
+                "package.json" => Weight::Blocking,
+                path if path.ends_with("server.json") => Weight::Remark,
+                _ => Weight::Open,
+            };
             self.gaps.push(Gap::new(path, weight, reason, "Read this file by hand"));
         }
         if !self.ask(inventory::has_dependencies)
