@@ -257,6 +257,10 @@ impl Machine<'_> {
     /// Go's string builders: with an argument it appends, and with none it gives the text.
     fn buffered(&mut self, builtin: B, call: &Call, args: &Args) -> Value {
         let (buffer, added) = match builtin {
+            B::PrintTo if self.apis.name(call.callee.api) != "Fprintf" => (
+                args.at(0),
+                Some(self.build_text(args.skip(1).values().cloned().collect(), call.span)),
+            ),
             B::PrintTo => (args.at(0), Some(self.printf(&args.at(1), &args.skip(2), call.span))),
             _ => {
                 (call.callee.receiver.clone().map_or(Value::Nil, Value::Lib), args.get(0).cloned())

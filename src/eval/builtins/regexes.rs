@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::eval::domain::{
     Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Samples, Sort, Traits, Unknown, Value,
+    work,
 };
 use crate::eval::guards::{Anchoring, Pattern, Trial, View, rewrite_effect, samples_in};
 use crate::eval::library::Family;
@@ -15,6 +16,9 @@ use crate::eval::sinks::leaves_quotes;
 use crate::facts::Text;
 use crate::ir::Name;
 use crate::source::Span;
+
+/// About what compiling a pattern and trying it on every sample costs.
+const TRIAL_WORK: usize = 24_000;
 
 #[derive(Default)]
 pub struct Patterns {
@@ -42,6 +46,7 @@ impl Patterns {
     ) -> Samples {
         let key = (source.into(), anchoring, view, way);
         *self.admitted.entry(key).or_insert_with_key(|(source, _, view, _)| {
+            work::add(TRIAL_WORK);
             let trial = self.trials.entry((source.clone(), anchoring));
             let trial = trial.or_insert_with(|| Trial::new(source, anchoring));
             trial.as_ref().map_or_else(Samples::default, |trial| trial.admitted(view, way))

@@ -46,6 +46,9 @@ impl Machine<'_> {
             Value::Str(_) | Value::Text(_) => "string",
             Value::Func(_) | Value::Native(_) => "function",
             Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => "function",
+            Value::Obj(id) if self.heap[*id].maybe_nil => {
+                return Value::any_of(["object", "undefined"].map(Value::str));
+            }
             Value::Obj(_) | Value::Tuple(_) => "object",
             Value::Input(input) => {
                 return Unknown { sort: Sort::TypeOf(input.clone()), ..Unknown::default() }.into();

@@ -115,6 +115,11 @@ impl Machine<'_> {
             {
                 self.unjudged_test(std::slice::from_ref(value), span)
             }
+            (Value::Obj(id), _, Some("array"))
+                if self.heap[*id].maybe_nil && self.is_list(value) && !self.is(Family::Go) =>
+            {
+                Value::any_boolean()
+            }
             (Value::Nil, Value::Nil, _) => Value::Bool(true),
             (Value::Nil, ..) => Value::Bool(false),
             (Value::Str(_) | Value::Text(_), _, Some(kind)) => Value::Bool(kind == "string"),

@@ -11,7 +11,7 @@ use crate::eval::sinks::host_in;
 use crate::facts::{Hazard, Text};
 
 const MAX_SOURCE: usize = 1 << 16;
-const MAX_BACKTRACKING: usize = 10_000;
+const MAX_BACKTRACKING: usize = 2_000;
 const MAX_COMPILED: usize = 1 << 20;
 /// A sample is also tried with some of the pattern's own words around it.
 const MAX_WORDS: usize = 4;

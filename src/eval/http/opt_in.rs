@@ -1,10 +1,10 @@
 //! Whether it is the operator who asks for a weak option.
 
 use super::further_settings;
-use crate::eval::domain::{PathFacts, Value};
+use crate::eval::domain::{PathFacts, Value, work};
 use crate::eval::machine::Machine;
 use crate::facts::Origin;
-use crate::ir::walk::{Visitor, within_expr};
+use crate::ir::walk::Visitor;
 use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
 use crate::source::Span;
 
@@ -59,9 +59,7 @@ fn holds(block: &[Stmt], place: Span) -> bool {
     impl<'p> Visitor<'p> for Search {
         fn expr(&mut self, expr: &'p Expr) {
             self.1 |= (expr.span.start..expr.span.end).contains(&self.0.start);
-            if !self.1 {
-                within_expr(self, expr);
-            }
+            work::add(1);
         }
     }
     let mut search = Search(place, false);

@@ -1,15 +1,27 @@
 //! Input in a process's argument list, where no shell reads it.
 
+use std::rc::Rc;
+
 use super::Sink;
 use super::flows::Judgement;
 use super::options::{Before, as_option};
 use super::programs::{Program, ends_options, program, program_name};
 use crate::eval::builtins::Call;
-use crate::eval::domain::{Element, Known, Link, Presence, Traits, Value};
+use crate::eval::domain::{Element, Input, Known, Link, Presence, Traits, Value};
 use crate::eval::library::{Clears, Family, Model, SinkKind};
 use crate::eval::machine::Machine;
 use crate::facts::{EffectKind, Hazard, Origin, Text};
 use crate::ir::Name;
+
+/// A word that only some paths add has passed the checks of those paths.
+fn with_its_checks(word: Element) -> Element {
+    if !word.when.concerns_inputs() {
+        return word;
+    }
+    let checked =
+        &mut |it: &Rc<Input>| it.knowing(&word.when.of(&it.node).unwrap_or_default()).into();
+    word.holding(word.value.map_inputs(checked))
+}
 
 fn is_from_file(word: &Value) -> bool {
     word.origins().iter().any(|origin| matches!(origin, Origin::File(_)))
@@ -122,6 +134,7 @@ impl Machine<'_> {
                     vec![element]
                 }
             })
+            .map(with_its_checks)
             .collect()
     }
 

@@ -3,7 +3,7 @@
 
 use super::Sink;
 use super::flows::Judgement;
-use super::interpreters::{interpreter, last_command, stdin_language};
+use super::interpreters::{inner_script, last_command, stdin_language};
 use super::programs::{program, program_name, variable};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, ObjId, Value};
@@ -15,6 +15,7 @@ use crate::facts::{Hazard, Text};
 const OWN: &str = "%environment ";
 /// How many shells may stand inside each other.
 const MAX_SHELLS: u32 = 3;
+const EVALUATORS: [&str; 6] = ["eval", "exec", "execSync", "Function", "system", "popen"];
 /// Words after which a command starts.
 const OPENERS: [&str; 9] = ["if", "then", "else", "do", "while", "!", "{", "exec", "command"];
 
@@ -113,6 +114,7 @@ impl Machine<'_> {
                 Some(name) if value.is_tainted() => {
                     self.judge_variable(name, &value, &words.join(" "), sink);
                     self.judge_expansions(&script, name, &value, sink, 0);
+                    self.judge_mention(&words, name, &value, sink);
                 }
                 Some(_) => {}
                 None => self.judge(&name, Hazard::Program, sink, |_, place, _| {
@@ -138,6 +140,27 @@ impl Machine<'_> {
         self.judge(value, Hazard::Program, sink, |_, _, _| {
             Some(Judgement { doubt: doubt.clone(), is_limited: true, ..Judgement::default() })
         });
+    }
+
+    /// A script in another language is not analysed, so one that names the variable may run it.
+    fn judge_mention(&mut self, words: &[String], name: &str, value: &Value, sink: &Sink) {
+        let language = words.iter().find_map(|word| program(word)?.language.as_deref());
+        let names =
+            || words.iter().flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        if language.is_some_and(|it| it != "shell")
+            && names().any(|it| it == name)
+            && names().any(|it| EVALUATORS.contains(&it))
+        {
+            let doubt = format!(
+                "the script reads `{name}` and evaluates something, and what that is was not worked out"
+            );
+            self.judge(value, Hazard::Code, sink, |_, _, _| {
+                Some(Judgement {
+                    dialect: language.map(str::to_owned),
+                    ..Judgement::doubtful(&doubt)
+                })
+            });
+        }
     }
 
     /// A shell does not read a variable's value as syntax, unless its script asks for that.
@@ -219,17 +242,4 @@ fn script_at(words: &[String]) -> Option<usize> {
 fn expands(text: &str, name: &str) -> bool {
     let rest = text[1..].strip_prefix('{').unwrap_or(&text[1..]).strip_prefix(name);
     rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
-}
-
-/// If the word that follows these is part of a script: that script so far, and its language.
-fn inner_script(words: &[String], word: &str) -> Option<(String, Option<&'static str>)> {
-    let is_eval = |it: &String| it.rsplit(['(', '`']).next() == Some("eval");
-    let (earlier, language) = match words.first() {
-        Some(first) if is_eval(first) => (&words[1..], Some("shell")),
-        _ => {
-            let (about, arguments) = interpreter(words)?;
-            (&arguments[about.script_start(arguments)?..], about.language.as_deref())
-        }
-    };
-    Some(([earlier, &[word.to_owned()]].concat().join(" "), language))
 }

@@ -28,9 +28,7 @@ impl Machine<'_> {
     ) -> bool {
         let (mut words, quote) = last_command(&place.before);
         let word = words.pop().unwrap_or_default();
-        let Some((about, arguments)) = interpreter(&words) else { return false };
-        let Some(first) = about.script_start(arguments) else { return false };
-        let start = [&arguments[first..], &[word]].concat().join(" ");
+        let Some((start, language)) = inner_script(&words, &word) else { return false };
         let used_up = match quote {
             None => Traits::SHELL_QUOTED,
             Some('\'') => Traits::SHELL_SINGLE_ESCAPED,
@@ -38,7 +36,7 @@ impl Machine<'_> {
         };
         // Traits do not count layers, so a second rewrite may be the inner shell's quoting.
         let rewrites = place.input.node.lineage().filter(|it| it.link() == Some(Link::Rewritten));
-        let is_shell = about.language.as_deref() == Some("shell");
+        let is_shell = language == Some("shell");
         let left = known.keeping(!used_up, true);
         if !known.has(used_up) && is_shell
             || is_shell && rewrites.count() > 1 && !left.has(Traits::SHELL_QUOTED)
@@ -47,7 +45,7 @@ impl Machine<'_> {
         }
         let inner = Value::from(Input { known: left, ..Input::clone(&place.input) });
         let script = Value::concat([Value::str(&start), inner]);
-        self.judge_script(&script, about.language.as_deref(), sink);
+        self.judge_script(&script, language, sink);
         true
     }
 
@@ -127,8 +125,21 @@ fn script_source(line: &str) -> Option<(&'static str, Option<String>)> {
     Some((language, named.or_else(operand).cloned()))
 }
 
+/// If the word that follows these is part of a script: that script so far, and its language.
+pub(super) fn inner_script(words: &[String], word: &str) -> Option<(String, Option<&'static str>)> {
+    let is_eval = |it: &String| it.rsplit(['(', '`']).next() == Some("eval");
+    let (earlier, language) = match words.first() {
+        Some(first) if is_eval(first) => (&words[1..], Some("shell")),
+        _ => {
+            let (about, arguments) = interpreter(words)?;
+            (&arguments[about.script_start(arguments)?..], about.language.as_deref())
+        }
+    };
+    Some(([earlier, &[word.to_owned()]].concat().join(" "), language))
+}
+
 /// The program of a command, past any that only start it, and its arguments.
-pub(super) fn interpreter(words: &[String]) -> Option<(&'static Program, &[String])> {
+fn interpreter(words: &[String]) -> Option<(&'static Program, &[String])> {
     let is_wrapper = |word: &String| program(word).is_some_and(|known| known.runs_operand);
     let (name, arguments) =
         words[words.iter().take_while(|it| is_wrapper(it)).count()..].split_first()?;

@@ -107,17 +107,18 @@ impl Machine<'_> {
     }
 
     /// An input stands for its own absence, but a list or an object that was made from it does not.
-    fn or_missing(value: Value, field: &Schema) -> Value {
+    fn or_missing(&mut self, value: Value, field: &Schema) -> Value {
         let is_optional = !field.param.required || field.is_nullable;
         match &value {
             _ if !is_optional => value,
             Value::Input(input) if input.known.has(Traits::STRING) => {
                 input.knowing(&Known::described(Traits::OPTIONAL)).into()
             }
-            Value::Obj(_)
+            Value::Obj(id)
                 if field.is_nullable || field.default.as_ref().is_none_or(Value::is_nil) =>
             {
-                Value::any_of([value, Value::Nil])
+                self.heap.edit(*id).maybe_nil = true;
+                value
             }
             _ => value,
         }
@@ -163,7 +164,7 @@ impl Machine<'_> {
             });
             let mut value = self.validated(&given, field, span)?;
             if matches!(given, Value::Input(_)) {
-                value = Self::or_missing(value, field);
+                value = self.or_missing(value, field);
             }
             if !value.is_nil() || self.is(Family::Python) {
                 self.heap.edit(id).fields.insert(key, value);
