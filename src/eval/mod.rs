@@ -10,6 +10,7 @@ mod exec;
 mod guards;
 mod helper_scripts;
 mod http;
+mod ledger;
 mod library;
 mod machine;
 mod sinks;
@@ -88,5 +89,6 @@ fn analyse_family(
     machine.finish(first, &mut analysis);
     machine.expose(&files, &mut analysis.servers);
     analysis.gaps.extend(analysis.servers.iter().filter_map(|it| machine.unjudged_transport(it)));
+    ledger::audit(program, family, &models, &machine.registry.evaluated(), &mut analysis);
     analysis
 }

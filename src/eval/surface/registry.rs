@@ -142,6 +142,15 @@ impl Registry<'_> {
         }
     }
 
+    /// The registration calls that were evaluated.
+    pub fn evaluated(&self) -> std::collections::BTreeSet<Span> {
+        let entries = self.servers.iter().flat_map(|record| &record.entries);
+        let low_level = self.servers.iter().flat_map(|record| &record.handlers).map(|(_, it)| it);
+        let handlers = entries.filter_map(|entry| entry.handler.as_ref()).chain(low_level);
+        let reached = self.sites.iter().filter(|(_, is_reached)| **is_reached);
+        reached.map(|(site, _)| *site).chain(handlers.map(|handler| handler.span)).collect()
+    }
+
     pub fn note_closure(&mut self, closure: &Closure) {
         self.closures.insert(std::sync::Arc::as_ptr(&closure.code), closure.clone());
     }

@@ -1,0 +1,93 @@
+//! Checks that evaluation accounted for every sink and registration in the code that was loaded.
+//!
+//! It must share nothing with the interpreter, or a fault there would hide itself here. It reads
+//! only the IR, the imports and the library rows, and the interpreter's results as a claim.
+
+mod accounts;
+mod calls;
+mod graph;
+mod libraries;
+mod members;
+mod names;
+mod reader;
+mod spread;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::collections::BTreeSet;
+
+use graph::Token;
+use survey::{Registration, Survey};
+
+use super::library::{Family, Model};
+use crate::facts::{Analysis, Item};
+use crate::gap::{Gap, LIST_TOOLS, Weight};
+use crate::link::Program;
+use crate::source::Span;
+
+/// Adds a loss or a gap for each site that is unaccounted. `evaluated` holds the registration
+/// calls that evaluation came to.
+pub fn audit(
+    program: &Program,
+    family: Family,
+    models: &[Model],
+    evaluated: &BTreeSet<Span>,
+    analysis: &mut Analysis,
+) {
+    let items: Vec<&Item> = analysis.servers.iter().flat_map(|server| &server.items).collect();
+    if items.is_empty() {
+        return;
+    }
+    let handlers: BTreeSet<Span> = items.iter().filter_map(|item| item.handler).collect();
+    let mut entered = handlers.clone();
+    entered.extend(items.iter().flat_map(|item| &item.coverage.functions));
+    let mut anchors = entered.clone();
+    anchors
+        .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));
+    let mut loaded = analysis.loaded.clone();
+    loaded.sort_unstable();
+    let survey = Survey::of(program, family, models, &loaded, &handlers, &anchors);
+
+    let losses = wording::losses(&survey, accounts::unaccounted(&survey, &items), items.len());
+    for (item, losses) in analysis.servers.iter_mut().flat_map(|it| &mut it.items).zip(losses) {
+        // What evaluation has said of a place needs no second word.
+        let mut said: BTreeSet<Span> = item.losses.iter().map(|loss| loss.span).collect();
+        item.losses.extend(losses.into_iter().filter(|loss| said.insert(loss.span)));
+    }
+    for (span, reason) in missed_registrations(&survey, evaluated, &entered) {
+        let gap = Gap::at(program.sources, span, Weight::Open, reason, LIST_TOOLS);
+        analysis.gaps.push(gap.hiding_surface());
+    }
+}
+
+fn missed_registrations(
+    survey: &Survey,
+    evaluated: &BTreeSet<Span>,
+    entered: &BTreeSet<Span>,
+) -> BTreeSet<(Span, &'static str)> {
+    let mut missed = BTreeSet::new();
+    for Registration { call, model, functions } in &survey.registrations {
+        let call = &survey.calls[*call];
+        let owner = &survey.routines[call.owner];
+        // A subclass that overrides the method registers wherever it is called.
+        let name =
+            owner.code.and_then(|code| code.name.as_deref()).filter(|_| owner.class.is_some());
+        if name.is_some() && name == call.method.map(|(_, name)| name) {
+            continue;
+        }
+        if !evaluated.contains(&call.span) {
+            let reason = "this registration was not reached, so what it adds was not reviewed";
+            missed.insert((call.span, reason));
+        } else if model.register.as_ref().is_some_and(|register| register.factory.is_none()) {
+            let reason = "this function may be registered as a handler, and was not reviewed";
+            let given = survey.graph.tokens(*functions).iter().filter_map(|token| match token {
+                Token::Function(id) | Token::Bound(id) => Some(survey.routines[*id].span),
+                _ => None,
+            });
+            missed.extend(given.filter(|it| !entered.contains(it)).map(|span| (span, reason)));
+        }
+    }
+    missed
+}

@@ -1,0 +1,244 @@
+//! Builds the graph of the code that can run, and lists its sinks and registrations.
+//!
+//! A function is read once something may call it, so unused code in a bundle costs nothing.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{CallId, Graph, Node, ObjectId, RoutineId, Rule, Token, Work};
+use super::members::Objects;
+use super::names::{Names, ScopeId};
+use super::reader::Reader;
+use crate::eval::library::{ApiId, Apis, Family, Model, SinkKind};
+use crate::ir::Function;
+use crate::link::Program;
+use crate::source::{FileId, Span};
+
+/// A function, or the top level of a file.
+pub struct Routine<'p> {
+    pub code: Option<&'p Function>,
+    pub span: Span,
+    pub scope: ScopeId,
+    pub class: Option<ObjectId>,
+    pub params: Vec<Node>,
+    pub receiver: Node,
+    pub result: Node,
+    pub thrown: Node,
+    /// What unknown code may call it with, once it has escaped.
+    pub inbox: Option<Node>,
+    /// Python's `staticmethod`.
+    pub is_static: bool,
+    pub is_live: bool,
+    pub calls: Vec<CallId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slot<'p> {
+    Position(usize),
+    Keyword(&'p str),
+    /// At this position or any later one.
+    From(usize),
+    AnyKeyword,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand<'p> {
+    pub slot: Slot<'p>,
+    pub node: Node,
+    pub text: Option<&'p str>,
+}
+
+#[derive(Clone)]
+pub struct Call<'p> {
+    pub span: Span,
+    pub owner: RoutineId,
+    pub callee: Node,
+    /// The receiver and the name.
+    pub method: Option<(Node, &'p str)>,
+    pub operands: Rc<[Operand<'p>]>,
+    pub result: Node,
+    pub thrown: Node,
+    /// If unknown code is called: the data in the arguments, and that with all else that it has.
+    pub given: Option<[Node; 2]>,
+    /// Its function can return without having made it.
+    pub is_conditional: bool,
+    pub is_in_loop: bool,
+    /// False for a call that the language makes of a value, if that is a function.
+    pub is_written: bool,
+    pub targets: Vec<RoutineId>,
+}
+
+pub struct SinkSite {
+    pub call: CallId,
+    pub kind: SinkKind,
+    pub api: ApiId,
+    pub operand: Node,
+}
+
+pub struct Registration<'p> {
+    pub call: CallId,
+    pub model: &'p Model,
+    /// The functions that it is given.
+    pub functions: Node,
+}
+
+pub struct Survey<'p> {
+    pub program: &'p Program<'p>,
+    pub family: Family,
+    pub apis: Apis<'p>,
+    pub graph: Graph<'p>,
+    pub names: Names<'p>,
+    pub objects: Objects<'p>,
+    pub routines: Vec<Routine<'p>>,
+    pub by_span: FxHashMap<Span, RoutineId>,
+    pub calls: Vec<Call<'p>>,
+    pub sinks: Vec<SinkSite>,
+    pub registrations: Vec<Registration<'p>>,
+    /// The functions that are called with a client's input, and by nothing else that we cannot see.
+    pub handlers: &'p BTreeSet<Span>,
+    /// Places that are known to run, and so the functions around them too.
+    anchors: &'p BTreeSet<Span>,
+    /// What any `panic` of Go's is given, and so any `recover` may give.
+    pub panicked: Node,
+    unread: Vec<RoutineId>,
+}
+
+impl<'p> Survey<'p> {
+    pub fn of(
+        program: &'p Program<'p>,
+        family: Family,
+        models: &'p [Model],
+        loaded: &[FileId],
+        handlers: &'p BTreeSet<Span>,
+        anchors: &'p BTreeSet<Span>,
+    ) -> Self {
+        let mut graph = Graph::new();
+        let mut survey = Self {
+            panicked: graph.node(),
+            program,
+            family,
+            apis: Apis::new(models),
+            graph,
+            names: Names::default(),
+            objects: Objects::default(),
+            routines: Vec::new(),
+            by_span: FxHashMap::default(),
+            calls: Vec::new(),
+            sinks: Vec::new(),
+            registrations: Vec::new(),
+            handlers,
+            anchors,
+            unread: Vec::new(),
+        };
+        for file in loaded {
+            survey.module_of(*file);
+        }
+        // Only once all is settled does it show that a call has no known callee.
+        let mut checked = 0;
+        loop {
+            survey.settle();
+            if checked == survey.calls.len() {
+                return survey;
+            }
+            let new = std::mem::replace(&mut checked, survey.calls.len())..checked;
+            // Later calls often work on the results of earlier ones.
+            for call in new {
+                survey.resolve_by_name(call);
+                survey.settle();
+            }
+        }
+    }
+
+    fn settle(&mut self) {
+        loop {
+            if let Some(routine) = self.unread.pop() {
+                Reader::read(self, routine);
+                continue;
+            }
+            match self.graph.next() {
+                Some(Work::Apply(rule, token)) => self.apply(rule, token),
+                Some(Work::Crowded(token, crowd)) => self.join_crowd(token, crowd),
+                None => return,
+            }
+        }
+    }
+
+    fn apply(&mut self, rule: Rule<'p>, token: Token) {
+        match rule {
+            Rule::Load(name, to) => self.load(token, name, to),
+            Rule::Store(name, from) => self.store(token, name, from),
+            Rule::Bind(class, to) => self.bind(token, class, to),
+            Rule::Gather(to, edge) => self.gather(token, to, edge),
+            Rule::Escape(given) => self.escape(token, given),
+            Rule::Functions(to) if matches!(token, Token::Function(_) | Token::Bound(_)) => {
+                self.graph.put(to, token)
+            }
+            Rule::Functions(_) => {}
+            Rule::Fill(data) => {
+                if let Token::Pointer(variable) = token {
+                    self.graph.derive(data, variable);
+                }
+            }
+            Rule::Instantiate(to) => self.instantiate(token, to),
+            Rule::Extend(class) => self.extend(token, class),
+            Rule::Adopt(method) => self.adopt(token, method),
+            Rule::Call(call) => self.call(token, call),
+        }
+    }
+
+    pub fn add_routine(
+        &mut self,
+        code: Option<&'p Function>,
+        span: Span,
+        scope: ScopeId,
+        class: Option<ObjectId>,
+    ) -> RoutineId {
+        let id = self.routines.len();
+        let params = code.iter().flat_map(|code| &code.params).map(|_| self.graph.node()).collect();
+        let [receiver, result, thrown] = [(); 3].map(|()| self.graph.node());
+        self.routines.push(Routine {
+            code,
+            span,
+            scope,
+            class,
+            params,
+            receiver,
+            result,
+            thrown,
+            inbox: None,
+            is_static: false,
+            is_live: false,
+            calls: Vec::new(),
+        });
+        self.by_span.entry(span).or_insert(id);
+        let within = Span { end: 0, ..span }..Span { start: span.end, end: 0, ..span };
+        let holds_anchor = || self.anchors.range(within).any(|anchor| anchor.end <= span.end);
+        if code.is_none() || span.start < span.end && holds_anchor() || self.is_entry_point(id) {
+            self.wake(id);
+        }
+        id
+    }
+
+    fn is_entry_point(&self, routine: RoutineId) -> bool {
+        let Routine { code, span, .. } = self.routines[routine];
+        let Some(name) = code.and_then(|code| code.name.as_deref()) else { return false };
+        let mut declared = self.program.entry_points().iter();
+        self.family == Family::Go && matches!(name, "main" | "init")
+            || declared.any(|(file, entry)| *file == span.file && entry.as_deref() == Some(name))
+    }
+
+    pub fn wake(&mut self, routine: RoutineId) {
+        if !std::mem::replace(&mut self.routines[routine].is_live, true) {
+            self.unread.push(routine);
+        }
+    }
+
+    pub fn add_call(&mut self, call: Call<'p>) {
+        let id = self.calls.len();
+        self.routines[call.owner].calls.push(id);
+        self.graph.watch(call.callee, Rule::Call(id));
+        self.calls.push(call);
+    }
+}
