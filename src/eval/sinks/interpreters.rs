@@ -93,9 +93,18 @@ impl Machine<'_> {
             _ => stdin_language(line),
         };
         if let Some(language) = line.spellings().iter().find_map(spelled) {
-            self.judge_script(&text, Some(language), sink);
+            self.judge_script(&without_line_end(&text), Some(language), sink);
         }
     }
+}
+
+/// A line that is all input is a whole command, though a newline is added to send it.
+fn without_line_end(text: &Value) -> Value {
+    let is_blank = |it: &Value| it.as_str().is_some_and(|it| it.trim().is_empty());
+    text.map(|line| match line.parts() {
+        [start @ .., end] if end.alternatives().all(is_blank) => Value::concat(start.to_vec()),
+        _ => line.clone(),
+    })
 }
 
 /// The language in which a command line's last program reads its standard input.
