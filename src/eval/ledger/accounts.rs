@@ -1,6 +1,7 @@
 //! Holds what evaluation covered against the survey, one handler at a time.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,7 +10,7 @@ use super::reader::last_name;
 use super::spread::{Guesses, Marks, Spread, Trail};
 use super::survey::{SinkSite, Survey};
 use crate::eval::library::{Family, SinkKind};
-use crate::facts::{Item, ItemKind};
+use crate::facts::{Item, ItemKind, Origin};
 use crate::source::Span;
 
 /// Handlers are followed apart until that has cost this many steps, and so many more for each part
@@ -25,25 +26,39 @@ pub enum Fault {
 }
 
 pub struct Unaccounted<'s> {
-    /// An index into the items.
-    pub item: usize,
     pub site: &'s SinkSite,
     pub fault: Fault,
+    pub items: Items,
 }
 
+/// Indices into the items. Many sites may share one list.
+pub type Items = Rc<Vec<usize>>;
+
+/// Which items got where.
 #[derive(Default)]
 struct Covered {
-    routines: FxHashSet<RoutineId>,
-    sinks: FxHashSet<Span>,
+    all: Items,
+    routines: FxHashMap<RoutineId, Items>,
+    sinks: FxHashMap<Span, Items>,
+    /// The sinks at which input was seen.
+    with_input: FxHashSet<Span>,
 }
 
 impl Covered {
-    fn by<'i>(survey: &Survey, items: impl Iterator<Item = &'i Item>) -> Self {
-        let mut covered = Self::default();
-        for item in items {
-            let entered = item.coverage.functions.iter();
-            covered.routines.extend(entered.filter_map(|span| survey.by_span.get(span)));
-            covered.sinks.extend(&item.coverage.sinks);
+    fn by(survey: &Survey, items: &[&Item], chosen: Vec<usize>) -> Self {
+        let mut covered = Self { all: Rc::new(chosen.clone()), ..Self::default() };
+        for (index, item) in chosen.into_iter().map(|index| (index, items[index])) {
+            for routine in item.coverage.functions.iter().filter_map(|it| survey.by_span.get(it)) {
+                Rc::make_mut(covered.routines.entry(*routine).or_default()).push(index);
+            }
+            for sink in &item.coverage.sinks {
+                let judges = Rc::make_mut(covered.sinks.entry(*sink).or_default());
+                judges.extend(takes_input(item).then_some(index));
+            }
+            let steered = (item.effects.iter())
+                .filter(|effect| effect.target_origins.iter().any(Origin::is_argument));
+            covered.with_input.extend(steered.map(|effect| effect.span));
+            covered.with_input.extend(item.flows.iter().map(|flow| flow.sink));
         }
         covered
     }
@@ -53,18 +68,17 @@ impl Covered {
 struct Group<'a, 'p> {
     survey: &'a Survey<'p>,
     handlers: Vec<RoutineId>,
-    items: Vec<(usize, &'a Item)>,
     own: Covered,
     by_any: &'a Covered,
     late: &'a [bool],
 }
 
 pub fn unaccounted<'s>(survey: &'s Survey, items: &[&Item]) -> Vec<Unaccounted<'s>> {
-    let by_any = Covered::by(survey, items.iter().copied());
-    let mut by_handler: BTreeMap<RoutineId, Vec<(usize, &Item)>> = BTreeMap::new();
+    let by_any = Covered::by(survey, items, (0..items.len()).collect());
+    let mut by_handler: BTreeMap<RoutineId, Vec<usize>> = BTreeMap::new();
     for (index, item) in items.iter().enumerate() {
         if let Some(handler) = item.handler.and_then(|span| survey.by_span.get(&span)) {
-            by_handler.entry(*handler).or_default().push((index, item));
+            by_handler.entry(*handler).or_default().push(index);
         }
     }
     let sites: FxHashMap<Node, &SinkSite> =
@@ -72,24 +86,21 @@ pub fn unaccounted<'s>(survey: &'s Survey, items: &[&Item]) -> Vec<Unaccounted<'
     let late = late_calls(survey, &by_any);
     let mut steps = STEPS_APART.0 + STEPS_APART.1 * survey.graph.size();
     let mut found = Vec::new();
-    while let Some((handler, mut items)) = by_handler.pop_first() {
+    while let Some((handler, mut chosen)) = by_handler.pop_first() {
         let mut handlers = vec![handler];
-        while let Some((handler, more)) = (steps == 0).then(|| by_handler.pop_first()).flatten() {
-            handlers.push(handler);
-            items.extend(more);
+        if steps == 0 {
+            handlers.extend(by_handler.keys());
+            chosen.extend(std::mem::take(&mut by_handler).into_values().flatten());
         }
-        let own = Covered::by(survey, items.iter().map(|(_, item)| *item));
-        let group = Group { survey, handlers, items, own, by_any: &by_any, late: &late };
+        let own = Covered::by(survey, items, chosen);
+        let group = Group { survey, handlers, own, by_any: &by_any, late: &late };
         let spread = Spread::from(survey, &group.sources(), &group);
-        steps = steps.saturating_sub(spread.steps);
-        let certain = group.certain_calls();
+        let certainty = group.certainty();
+        steps = steps.saturating_sub(spread.steps + certainty.len());
         for site in spread.nodes().filter_map(|node| sites.get(&node).copied()) {
             let arrival = spread.arrival(site.operand, |marks| counts(marks, site.kind));
-            let Some((arrival, fault)) = arrival.zip(group.fault_at(site, &certain)) else {
-                continue;
-            };
-            let items = group.concerned(site, arrival.last_entered, fault);
-            found.extend(items.map(|item| Unaccounted { item, site, fault }));
+            let is_certain = certainty.get(&site.call) == Some(&true);
+            found.extend(arrival.and_then(|it| group.account(site, it.last_entered, is_certain)));
         }
     }
     found
@@ -99,7 +110,8 @@ pub fn unaccounted<'s>(survey: &'s Survey, items: &[&Item]) -> Vec<Unaccounted<'
 /// holds, or by a loop that start-up may still be in.
 fn late_calls(survey: &Survey, covered: &Covered) -> Vec<bool> {
     let routines = survey.routines.iter().enumerate();
-    let roots = routines.filter(|(id, it)| it.inbox.is_some() || covered.routines.contains(id));
+    let roots =
+        routines.filter(|(id, it)| it.is_called_unseen || covered.routines.contains_key(id));
     let mut pending: Vec<CallId> = roots.flat_map(|(_, it)| it.calls.iter().copied()).collect();
     pending.extend((0..survey.calls.len()).filter(|call| survey.calls[*call].is_in_loop));
     let (mut late, mut seen) = (vec![false; survey.calls.len()], FxHashSet::default());
@@ -131,69 +143,69 @@ impl Group<'_, '_> {
         sources
     }
 
-    /// The calls that no condition and no choice of callee can keep the handlers from making.
-    fn certain_calls(&self) -> FxHashSet<CallId> {
+    /// Whether no condition and no choice of callee can keep the handlers from making each call.
+    /// The calls that are left out are not certain either.
+    fn certainty(&self) -> FxHashMap<CallId, bool> {
         let mut pending = self.handlers.clone();
         let mut seen: FxHashSet<RoutineId> = pending.iter().copied().collect();
-        let mut certain = FxHashSet::default();
+        let mut certainty = FxHashMap::default();
         while let Some(routine) = pending.pop() {
-            for &id in &self.survey.routines[routine].calls {
-                let call = &self.survey.calls[id];
-                if !call.is_conditional && self.survey.graph.tokens(call.callee).len() == 1 {
-                    certain.insert(id);
-                    pending.extend(call.targets.iter().filter(|target| seen.insert(**target)));
-                }
+            for &call in &self.survey.routines[routine].calls {
+                let is_certain = !self.is_choice(call);
+                certainty.insert(call, is_certain);
+                let targets = self.survey.calls[call].targets.iter();
+                pending.extend(targets.filter(|target| is_certain && seen.insert(**target)));
             }
         }
-        certain
+        certainty
     }
 
-    fn fault_at(&self, site: &SinkSite, certain: &FxHashSet<CallId>) -> Option<Fault> {
-        let span = self.survey.calls[site.call].span;
-        if self.own.sinks.contains(&span) {
+    fn is_choice(&self, call: CallId) -> bool {
+        let call = &self.survey.calls[call];
+        call.is_conditional || self.survey.graph.tokens(call.callee).len() > 1
+    }
+
+    /// Accounts for a site that the handlers' input may reach.
+    fn account<'s>(
+        &self,
+        site: &'s SinkSite,
+        last_entered: RoutineId,
+        is_certain: bool,
+    ) -> Option<Unaccounted<'s>> {
+        let call = &self.survey.calls[site.call];
+        if let Some(judges) = self.own.sinks.get(&call.span) {
             let is_dropped = runs_its_operand(site.kind)
-                && self.items.iter().all(|(_, item)| !knows_input_at(item, span))
-                && self.items.iter().any(|(_, item)| takes_input(item));
-            return is_dropped.then_some(Fault::ValueDropped);
+                && !self.own.with_input.contains(&call.span)
+                && !judges.is_empty();
+            return is_dropped.then(|| Unaccounted {
+                site,
+                fault: Fault::ValueDropped,
+                items: judges.clone(),
+            });
         }
         // What another tool gets to, this one may be kept from by its own constants.
-        let is_owed = !self.by_any.sinks.contains(&span) || certain.contains(&site.call);
-        (is_owed && self.late[site.call]).then_some(Fault::NotReached)
-    }
-
-    /// Of a dispatcher's tools, those that came nearest to the site.
-    fn concerned(
-        &self,
-        site: &SinkSite,
-        last_entered: RoutineId,
-        fault: Fault,
-    ) -> impl Iterator<Item = usize> {
-        let call = &self.survey.calls[site.call];
-        let nearest = [call.owner, last_entered].into_iter().find(|it| self.entered(*it));
-        let (span, nearest) = (call.span, nearest.map(|it| self.survey.routines[it].span));
-        let is_concerned = move |item: &Item| match fault {
-            Fault::ValueDropped => item.coverage.sinks.contains(&span) && takes_input(item),
-            Fault::NotReached => nearest.is_none_or(|it| item.coverage.functions.contains(&it)),
-        };
-        self.items.iter().filter(move |(_, item)| is_concerned(item)).map(|(index, _)| *index)
+        let is_owed = is_certain || !self.by_any.sinks.contains_key(&call.span);
+        // Of a dispatcher's tools, it concerns those that came nearest.
+        let nearest =
+            [call.owner, last_entered].into_iter().find_map(|it| self.own.routines.get(&it));
+        let items = nearest.unwrap_or(&self.own.all).clone();
+        (is_owed && self.late[site.call]).then_some(Unaccounted {
+            site,
+            fault: Fault::NotReached,
+            items,
+        })
     }
 }
 
 impl Trail for Group<'_, '_> {
     fn entered(&self, routine: RoutineId) -> bool {
-        self.own.routines.contains(&routine)
+        self.own.routines.contains_key(&routine)
     }
 
     fn ruled_out(&self, call: CallId, routine: RoutineId) -> bool {
-        if !self.late[call] {
-            return true;
-        }
-        let call = &self.survey.calls[call];
-        let is_choice = call.is_conditional || self.survey.graph.tokens(call.callee).len() > 1;
-        is_choice
-            && self.entered(call.owner)
-            && !self.entered(routine)
-            && self.by_any.routines.contains(&routine)
+        let is_for_others = !self.entered(routine) && self.by_any.routines.contains_key(&routine);
+        !self.late[call]
+            || is_for_others && self.is_choice(call) && self.entered(self.survey.calls[call].owner)
     }
 }
 
@@ -205,12 +217,6 @@ fn counts(marks: Marks, kind: SinkKind) -> bool {
 /// Only here is it worth a doubt to guess more than once, or to differ with evaluation over a value.
 pub fn runs_its_operand(kind: SinkKind) -> bool {
     matches!(kind, SinkKind::Shell | SinkKind::Process | SinkKind::Code | SinkKind::Deserialize)
-}
-
-fn knows_input_at(item: &Item, sink: Span) -> bool {
-    let mut effects = item.effects.iter().filter(|effect| effect.span == sink);
-    item.flows.iter().any(|flow| flow.sink == sink)
-        || effects.any(|effect| effect.target_origins.iter().any(|origin| origin.is_argument()))
 }
 
 fn takes_input(item: &Item) -> bool {

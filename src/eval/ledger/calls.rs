@@ -5,6 +5,9 @@ use super::survey::{Call, Operand, Slot, Survey};
 use crate::eval::library::Family;
 use crate::ir::{ParamKind, Pattern};
 
+/// In a function with more parameters, any argument may be any of them.
+const MAX_PARAMS: usize = 32;
+
 /// Methods of the languages' own collections, by what they do with their arguments.
 const STORES: &[&str] = &[
     "%send",
@@ -84,6 +87,11 @@ impl<'p> Survey<'p> {
             } else if is_typed && self.family != Family::JavaScript {
                 self.graph.derive(receiver, own);
             }
+        }
+        if code.params.len() > MAX_PARAMS {
+            let inbox = self.inbox(routine, given);
+            let operands = self.calls[id].operands.iter();
+            return operands.for_each(|it| self.graph.gather(it.node, inbox, Edge::Derived));
         }
         let params = || code.params.iter().zip(&callee.params).skip(given);
         let of_kind = |kind| params().find(|(param, _)| param.kind == kind).map(|it| *it.1);

@@ -94,6 +94,8 @@ pub enum Rule<'p> {
     Fill(Node),
     /// Only the functions.
     Functions(Node),
+    /// Only the instances of the project's classes.
+    Instances(Node),
     /// Turns a type into a value of it.
     Instantiate(Node),
     /// A base of this class.

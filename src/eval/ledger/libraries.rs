@@ -142,6 +142,11 @@ impl<'p> Survey<'p> {
             let may_keep =
                 models.iter().all(|model| model.http.is_some()) || builtin.is_some_and(keeps);
             let given = self.call_unknown(call, if may_keep { kept } else { Node::CONSTANT });
+            // A library's cache or queue gives back the objects that were put in it.
+            if may_keep && kept != Node::CONSTANT {
+                operands.iter().for_each(|it| self.graph.watch(it.node, Rule::Instances(kept)));
+                self.graph.watch(kept, Rule::Instances(result));
+            }
             // What a builtin makes is text, unless its row names a type.
             let is_error = models.iter().any(|model| model.gives == Some(Gives::Error));
             if is_typed || builtin.is_none_or(|it| it == Builtin::Partial) && !is_error {

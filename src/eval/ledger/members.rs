@@ -122,7 +122,7 @@ impl<'p> Survey<'p> {
     /// Any instance may be turned into text, iterated over, entered or assigned to.
     pub fn wake_implicit_methods(&mut self, class: ObjectId) {
         for method in std::mem::take(&mut self.objects.all[class].implicit) {
-            self.wake(method);
+            self.wake_unseen(method);
             let results = self.cell(class, Some(IMPLICIT));
             let (routine, all) = (&self.routines[method], self.objects.all[class].all);
             self.graph.load_into(routine.result, None, results);
@@ -181,6 +181,9 @@ impl<'p> Survey<'p> {
                     None => api,
                 };
                 self.graph.put(to, Token::Library(member, given));
+                if name.is_none() {
+                    self.graph.watch(given, Rule::Instances(to));
+                }
                 return self.graph.derive(given, to);
             }
             Token::Crowd(crowd) => {
@@ -210,6 +213,7 @@ impl<'p> Survey<'p> {
             Token::Pointer(variable) if name == Some(POINTEE) => self.graph.flow(from, variable),
             Token::Library(_, given) => {
                 self.graph.gather(from, given, Edge::Kept);
+                self.graph.watch(from, Rule::Instances(given));
                 self.graph.watch(from, Rule::Escape(given));
             }
             _ => {}
@@ -230,7 +234,7 @@ impl<'p> Survey<'p> {
         }
         if let Token::Getter(_) = token {
             self.graph.flow(routine.result, to);
-            self.wake(id);
+            self.wake_unseen(id);
         } else {
             self.graph.put(to, if takes_self && is_method { Token::Bound(id) } else { token });
         }
@@ -253,21 +257,26 @@ impl<'p> Survey<'p> {
         self.graph.link(from, to, edge);
     }
 
+    /// A node whose data may be any of the function's arguments, after those that are bound.
+    pub fn inbox(&mut self, routine: RoutineId, bound: usize) -> Node {
+        let routine = &mut self.routines[routine];
+        *routine.inbox.get_or_insert_with(|| {
+            let inbox = self.graph.node();
+            routine.params.iter().skip(bound).for_each(|param| self.graph.derive(inbox, *param));
+            inbox
+        })
+    }
+
     /// A class's methods escape only to the library that it extends.
     pub fn escape(&mut self, token: Token, given: Node) {
         match token {
             Token::Function(id) | Token::Bound(id) | Token::Getter(id) => {
-                self.wake(id);
-                let routine = &mut self.routines[id];
-                if self.handlers.contains(&routine.span) {
-                    return;
+                self.wake_unseen(id);
+                if !self.handlers.contains(&self.routines[id].span) {
+                    let inbox = self.inbox(id, usize::from(token == Token::Bound(id)));
+                    self.graph.derive(given, inbox);
+                    self.graph.gather(self.routines[id].result, given, Edge::Kept);
                 }
-                let inbox = *routine.inbox.get_or_insert_with(|| self.graph.node());
-                for param in routine.params.iter().skip(usize::from(token == Token::Bound(id))) {
-                    self.graph.derive(inbox, *param);
-                }
-                self.graph.derive(given, inbox);
-                self.graph.gather(routine.result, given, Edge::Kept);
             }
             Token::Object(id) => {
                 let object = &mut self.objects.all[id];

@@ -83,10 +83,14 @@ fn missed_registrations(
         } else if model.register.as_ref().is_some_and(|register| register.factory.is_none()) {
             let reason = "this function may be registered as a handler, and was not reviewed";
             let given = survey.graph.tokens(*functions).iter().filter_map(|token| match token {
-                Token::Function(id) | Token::Bound(id) => Some(survey.routines[*id].span),
+                Token::Function(id) | Token::Bound(id) => Some(&survey.routines[*id]),
                 _ => None,
             });
-            missed.extend(given.filter(|it| !entered.contains(it)).map(|span| (span, reason)));
+            // In Go a function of another type is there only by the graph's blur.
+            let least = if survey.family == Family::Go { model.takes.len() } else { 0 };
+            let unreviewed =
+                given.filter(|it| it.params.len() >= least && !entered.contains(&it.span));
+            missed.extend(unreviewed.map(|routine| (routine.span, reason)));
         }
     }
     missed

@@ -19,7 +19,7 @@ struct Scope<'p> {
     /// Go's imports of libraries, whose names are worked out and not written.
     packages: FxHashMap<String, Node>,
     /// The modules of which every name is imported.
-    stars: Vec<Node>,
+    stars: Option<Node>,
 }
 
 /// A file, or in Go a package.
@@ -66,7 +66,7 @@ impl<'p> Survey<'p> {
             if let Some(node) = scope.variables.get(name).or_else(|| scope.packages.get(name)) {
                 return *node;
             }
-            stars.extend(&scope.stars);
+            stars.extend(scope.stars);
             next = scope.parent;
         }
         let global = *self.names.globals.entry(name).or_insert_with(|| {
@@ -166,7 +166,9 @@ impl<'p> Survey<'p> {
                     continue;
                 }
                 Binding::All => {
-                    self.names.scopes[scope].stars.push(module);
+                    let all =
+                        self.names.scopes[scope].stars.get_or_insert_with(|| self.graph.node());
+                    self.graph.flow(module, *all);
                     continue;
                 }
             };

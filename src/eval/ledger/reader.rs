@@ -123,6 +123,9 @@ impl<'s, 'p> Reader<'s, 'p> {
             let value = self.typed(value, param.hint.as_ref());
             self.assign(&param.target, value, true);
         }
+        if let Some(declared) = &code.returns {
+            self.instantiate(declared, result);
+        }
         if code.is_generator {
             self.yielded = self.survey.new_object();
             self.survey.graph.flow(self.yielded, result);
@@ -399,7 +402,7 @@ impl<'s, 'p> Reader<'s, 'p> {
                 Entry::Pair(key, value) => (key, self.value(value)),
                 Entry::Getter(key, code) => {
                     let getter = self.routine_of(code, None);
-                    self.survey.wake(getter);
+                    self.survey.wake_unseen(getter);
                     self.survey.graph.flow(record, self.survey.routines[getter].receiver);
                     (key, self.survey.routines[getter].result)
                 }

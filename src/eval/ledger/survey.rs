@@ -31,6 +31,8 @@ pub struct Routine<'p> {
     /// Python's `staticmethod`.
     pub is_static: bool,
     pub is_live: bool,
+    /// The language or a library calls it, where no call is written.
+    pub is_called_unseen: bool,
     pub calls: Vec<CallId>,
 }
 
@@ -102,6 +104,7 @@ pub struct Survey<'p> {
     anchors: &'p BTreeSet<Span>,
     /// What any `panic` of Go's is given, and so any `recover` may give.
     pub panicked: Node,
+    entry_points: BTreeSet<(FileId, &'p str)>,
     unread: Vec<RoutineId>,
 }
 
@@ -114,7 +117,7 @@ impl<'p> Survey<'p> {
         handlers: &'p BTreeSet<Span>,
         anchors: &'p BTreeSet<Span>,
     ) -> Self {
-        let mut graph = Graph::new();
+        let (mut graph, declared) = (Graph::new(), program.entry_points().iter());
         let mut survey = Self {
             panicked: graph.node(),
             program,
@@ -130,6 +133,9 @@ impl<'p> Survey<'p> {
             registrations: Vec::new(),
             handlers,
             anchors,
+            entry_points: declared
+                .filter_map(|(file, name)| Some((*file, name.as_deref()?)))
+                .collect(),
             unread: Vec::new(),
         };
         for file in loaded {
@@ -175,7 +181,8 @@ impl<'p> Survey<'p> {
             Rule::Functions(to) if matches!(token, Token::Function(_) | Token::Bound(_)) => {
                 self.graph.put(to, token)
             }
-            Rule::Functions(_) => {}
+            Rule::Instances(to) if matches!(token, Token::Instance(_)) => self.graph.put(to, token),
+            Rule::Functions(_) | Rule::Instances(_) => {}
             Rule::Fill(data) => {
                 if let Token::Pointer(variable) = token {
                     self.graph.derive(data, variable);
@@ -210,6 +217,7 @@ impl<'p> Survey<'p> {
             inbox: None,
             is_static: false,
             is_live: false,
+            is_called_unseen: false,
             calls: Vec::new(),
         });
         self.by_span.entry(span).or_insert(id);
@@ -224,15 +232,19 @@ impl<'p> Survey<'p> {
     fn is_entry_point(&self, routine: RoutineId) -> bool {
         let Routine { code, span, .. } = self.routines[routine];
         let Some(name) = code.and_then(|code| code.name.as_deref()) else { return false };
-        let mut declared = self.program.entry_points().iter();
         self.family == Family::Go && matches!(name, "main" | "init")
-            || declared.any(|(file, entry)| *file == span.file && entry.as_deref() == Some(name))
+            || self.entry_points.contains(&(span.file, name))
     }
 
     pub fn wake(&mut self, routine: RoutineId) {
         if !std::mem::replace(&mut self.routines[routine].is_live, true) {
             self.unread.push(routine);
         }
+    }
+
+    pub fn wake_unseen(&mut self, routine: RoutineId) {
+        self.routines[routine].is_called_unseen = true;
+        self.wake(routine);
     }
 
     pub fn add_call(&mut self, call: Call<'p>) {

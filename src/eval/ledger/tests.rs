@@ -186,18 +186,38 @@ fn workers_callbacks_and_subclasses_read_what_handlers_write() {
 }
 
 #[test]
+fn methods_that_the_language_calls_are_in_reach() {
+    check(
+        "a.py",
+        "import shutil
+class Folder:
+    def __init__(self, path): self.path = path
+    def __exit__(self, *error): shutil.rmtree(self.path)  # lost:a
+    def never_called(self): shutil.rmtree(self.path)
+def tool_a(q):
+    with Folder(q): pass",
+    );
+}
+
+#[test]
 fn a_receiver_of_known_class_is_not_taken_for_its_namesakes() {
     check(
         "a.py",
-        "import os
+        "import os, somelib
 class Safe:
     def run(self, x): print(x)
 class Shell:
-    def run(self, x): os.system(x)  # lost:b lost:c
+    def run(self, x): os.system(x)  # lost:b lost:c lost:d lost:e
 class Child(Shell): pass
 def tool_a(q): Safe().run(q)
 def tool_b(q): Child().run(q)
-def tool_c(q, ctx: Context): ctx.lifespan.shell.run(q)",
+def tool_c(q, ctx: Context): ctx.lifespan.shell.run(q)
+cache = somelib.Cache()
+cache['shell'] = Shell()
+def tool_d(q): cache.get('shell').run(q)
+def made() -> Shell: return somelib.make()
+def tool_e(q): made().run(q)
+def tool_f(q): somelib.make().run(q)",
     );
 }
 

@@ -1,6 +1,7 @@
 //! Words the sinks that are unaccounted, as few enough losses to be read.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::accounts::{Fault, Unaccounted, runs_its_operand};
 use super::survey::Survey;
@@ -38,9 +39,11 @@ pub fn losses(survey: &Survey, found: Vec<Unaccounted>, items: usize) -> Vec<BTr
         named.push(Loss { span, what, remedy: READ_OR_DISABLE, blocking: false });
     }
     let mut losses = vec![BTreeSet::new(); items];
+    let mut done = BTreeSet::new();
     for (rank, found) in places.values().enumerate() {
-        for it in found {
-            losses[it.item].extend(named.get(rank).or(named.last()).cloned());
+        let Some(loss) = named.get(rank).or(named.last()) else { break };
+        for it in found.iter().filter(|it| done.insert((loss.span, Rc::as_ptr(&it.items)))) {
+            it.items.iter().for_each(|item| _ = losses[*item].insert(loss.clone()));
         }
     }
     losses
