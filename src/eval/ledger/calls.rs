@@ -9,7 +9,7 @@ use crate::ir::{ParamKind, Pattern};
 const MAX_PARAMS: usize = 32;
 
 /// Methods of the languages' own collections, by what they do with their arguments.
-const STORES: &[&str] = &[
+pub const STORES: &[&str] = &[
     "%send",
     "add",
     "append",
@@ -18,6 +18,7 @@ const STORES: &[&str] = &[
     "fill",
     "insert",
     "push",
+    "put",
     "send",
     "set",
     "setdefault",
@@ -25,7 +26,7 @@ const STORES: &[&str] = &[
     "unshift",
     "update",
 ];
-const TAKES_ELEMENT: &[&str] =
+pub const TAKES_ELEMENT: &[&str] =
     &["at", "find", "findLast", "get", "next", "pop", "popitem", "popleft", "shift"];
 const GIVES_NO_DATA: &[&str] = &[
     "count",

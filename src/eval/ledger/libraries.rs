@@ -1,5 +1,6 @@
 //! Calls into libraries. The rows say which are sinks and registrations, and which give no input back.
 
+use super::calls::{STORES, TAKES_ELEMENT};
 use super::graph::{CallId, Edge, Node, Rule, Token};
 use super::members::COMPUTED;
 use super::reader::fixes_host;
@@ -143,8 +144,10 @@ impl<'p> Survey<'p> {
                 models.iter().all(|model| model.http.is_some()) || builtin.is_some_and(keeps);
             let given = self.call_unknown(call, if may_keep { kept } else { Node::CONSTANT });
             // A library's cache or queue gives back the objects that were put in it.
-            if may_keep && kept != Node::CONSTANT {
+            let name = self.calls[call].method.map_or("", |(_, name)| name);
+            if STORES.contains(&name) {
                 operands.iter().for_each(|it| self.graph.watch(it.node, Rule::Instances(kept)));
+            } else if TAKES_ELEMENT.contains(&name) {
                 self.graph.watch(kept, Rule::Instances(result));
             }
             // What a builtin makes is text, unless its row names a type.

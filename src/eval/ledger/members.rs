@@ -14,6 +14,9 @@ pub const COMPUTED: &str = "[]";
 /// Where the results of an instance's implicit methods are kept.
 const IMPLICIT: &str = "%implicit";
 
+/// Modules whose classes, as hints or bases, say nothing of what a value does.
+const ONLY_TYPES: &[&str] = &["abc", "enum", "global", "pydantic", "typing"];
+
 struct Object {
     /// All its members and elements.
     all: Node,
@@ -213,7 +216,9 @@ impl<'p> Survey<'p> {
             Token::Pointer(variable) if name == Some(POINTEE) => self.graph.flow(from, variable),
             Token::Library(_, given) => {
                 self.graph.gather(from, given, Edge::Kept);
-                self.graph.watch(from, Rule::Instances(given));
+                if name.is_none() {
+                    self.graph.watch(from, Rule::Instances(given));
+                }
                 self.graph.watch(from, Rule::Escape(given));
             }
             _ => {}
@@ -308,7 +313,7 @@ impl<'p> Survey<'p> {
                 self.graph.put(to, Token::Instance(id));
                 self.wake_implicit_methods(id);
             }
-            Token::Library(api, _) if self.apis.module_name(api) != "global" => {
+            Token::Library(api, _) if !ONLY_TYPES.contains(&self.apis.module_name(api)) => {
                 let (instance, given) = (self.result_type(api), self.graph.node());
                 self.graph.put(to, Token::Library(instance, given));
             }
@@ -318,14 +323,12 @@ impl<'p> Survey<'p> {
 
     /// A library may call any method of its subclass, with whatever the instance gives it.
     pub fn extend(&mut self, base: Token, class: ObjectId) {
-        let Token::Library(api, _) = base else {
-            return if let Token::Class(base) = base {
-                self.wake_implicit_methods(base)
-            } else {
-            };
+        let api = match base {
+            Token::Library(api, _) => api,
+            Token::Class(base) => return self.wake_implicit_methods(base),
+            _ => return,
         };
-        let declares_only = ["abc", "typing", "enum", "pydantic", "global"];
-        if declares_only.contains(&self.apis.module_name(api)) {
+        if ONLY_TYPES.contains(&self.apis.module_name(api)) {
             return;
         }
         let (instance, given) = (self.result_type(api), self.graph.node());

@@ -124,7 +124,10 @@ impl<'s, 'p> Reader<'s, 'p> {
             self.assign(&param.target, value, true);
         }
         if let Some(declared) = &code.returns {
-            self.instantiate(declared, result);
+            // A library's type would be one object for all callers, and mix what they give it.
+            let typed = self.survey.graph.node();
+            self.instantiate(declared, typed);
+            self.survey.graph.watch(typed, Rule::Instances(result));
         }
         if code.is_generator {
             self.yielded = self.survey.new_object();
