@@ -1,6 +1,7 @@
 //! What evaluation learnt about the target, as plain data. Rules read this and never the IR.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -216,8 +217,8 @@ impl Text {
 /// Where data comes from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
-    /// The result of a call that evaluation skipped. It sorts first, so no cap drops it.
-    Skipped,
+    /// Evaluation lost track of it. Only values have this origin; no fact does.
+    Lost(Arc<Lost>),
     /// A handler's input, such as `path` or `options.mode`.
     Argument(String),
     /// A header of the client's HTTP request, in lower case; empty for all of them.
@@ -245,7 +246,25 @@ pub enum Origin {
     StackTrace,
 }
 
+/// What a value may hold, though the way there was not followed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lost {
+    /// `None` when a limit dropped the value, so that it may be anything.
+    pub input: Option<Origin>,
+    /// It comes back from another service, which seldom repeats its input as a path or an address.
+    pub is_answer: bool,
+    /// Where the input enters.
+    pub source: Span,
+    pub span: Span,
+    /// The missing link, as a finding names it.
+    pub reason: Arc<str>,
+}
+
 impl Origin {
+    pub fn is_lost(&self) -> bool {
+        matches!(self, Self::Lost(_))
+    }
+
     pub fn is_argument(&self) -> bool {
         matches!(self, Self::Argument(_))
     }

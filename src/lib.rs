@@ -34,6 +34,9 @@ use review::Review;
 /// Lowering and evaluation recurse over the target's code. Pages that are not used cost nothing.
 const STACK_BYTES: usize = 256 << 20;
 
+/// Turns every cache and shortcut of the evaluator off, to test that they change no report.
+const NO_REUSE: &str = "MCP_REVIEW_NO_REUSE";
+
 #[derive(Clone, Debug, Default)]
 struct Options {
     /// A person approves every call to a local, single-user server.
@@ -64,7 +67,9 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
 
 /// The stages that do no I/O, in order.
 fn review_program(program: &link::Program, options: &Options) -> Result<Review, Error> {
-    let analysis = eval::analyse(program, &options.config.models);
+    let is_exhaustive = std::env::var_os(NO_REUSE).is_some();
+    let reuse = if is_exhaustive { eval::Reuse::Off } else { eval::Reuse::On };
+    let analysis = eval::analyse(program, &options.config.models, reuse);
     if options.approved_calls {
         refuse_http_only(&analysis)?;
     }

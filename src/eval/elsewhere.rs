@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::eval::limits;
 use crate::facts::{Analysis, EffectKind, Item};
 use crate::gap::{Gap, LIST_TOOLS, READ_OR_DISABLE, Weight};
 use crate::ir::walk::{Visitor, within_expr};
@@ -12,7 +13,6 @@ use crate::source::{FileId, Span};
 const LOOPBACK: [&str; 4] = ["127.0.0.1", "localhost", "0.0.0.0", "[::1]"];
 /// The headers that only a client of a remote MCP server sends.
 const CLIENT_HEADERS: [&str; 2] = ["mcp-session-id", "mcp-protocol-version"];
-const MAX_PATHS: usize = 256;
 
 pub fn gaps(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     if analysis.servers.is_empty() {
@@ -29,7 +29,7 @@ fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     for item in analysis.servers.iter().flat_map(|server| &server.items) {
         let requests = item.effects.iter().filter(|effect| effect.kind == EffectKind::Network);
         for (path, request) in requests.filter_map(|it| Some((local_path(&it.target)?, it))) {
-            if callers.len() < MAX_PATHS {
+            if callers.len() < limits::BACKEND_PATHS {
                 callers.entry(path).or_insert((&item.name, request.span.file));
             }
         }

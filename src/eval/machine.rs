@@ -10,18 +10,27 @@ use super::domain::{
     Value, work,
 };
 use super::domain::{Element, Presence};
-use super::exec::{Classes, Junction, Memo, Modules, Skipping, Summaries, Try};
+use super::exec::{
+    Classes, Flags, Junction, MentionCache, Modules, Pure, Repeats, StartUp, Summaries, Tasks, Try,
+};
 use super::library::{Apis, Family, Model};
 use super::sinks::Observed;
 use super::surface::Registry;
+use crate::eval::limits;
 use crate::facts::Origin;
 use crate::ir::Name;
 use crate::link::Program;
 use crate::source::Span;
 
-/// The path ended: it returned, threw, left a loop, or ran out of budget.
-#[derive(Debug)]
-pub struct Ended;
+/// Why a path does not go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ended {
+    /// It returned, left a loop or the program, or cannot be taken.
+    Left,
+    Threw,
+    /// The program goes on, but evaluation does not. The run is a gap.
+    OutOfSteps,
+}
 
 pub type Eval<T = Value> = Result<T, Ended>;
 
@@ -35,6 +44,14 @@ pub enum Phase {
     Tracing,
 }
 
+/// Whether work that was done before is reused. It saves time, and must change no result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reuse {
+    #[default]
+    On,
+    Off,
+}
+
 /// A call in progress.
 #[derive(Clone)]
 pub struct Frame {
@@ -42,6 +59,12 @@ pub struct Frame {
     pub site: Span,
     /// The list that `yield` adds to.
     pub yields: Option<ObjId>,
+    /// It has a loop that waits for work.
+    pub waits: bool,
+    /// The calls by which its function was entered again, each with the arguments that held input.
+    pub reentries: Vec<(Span, u64)>,
+    /// A bit for each argument that holds input.
+    pub tainted: u64,
 }
 
 pub struct Machine<'p> {
@@ -59,8 +82,14 @@ pub struct Machine<'p> {
     pub budget: Budget,
     pub modules: Modules<'p>,
     pub classes: Classes,
-    pub memo: Memo,
-    pub skipping: Skipping,
+    pub reuse: Reuse,
+    pub tasks: Tasks,
+    pub pure: Pure,
+    pub repeats: Repeats,
+
+    pub set_up: StartUp,
+    pub flags: Flags,
+    pub mentions: MentionCache,
     pub summaries: Summaries,
     pub patterns: Patterns,
     pub disguises: Disguises,
@@ -78,6 +107,10 @@ pub struct Machine<'p> {
     pub stored: Option<Value>,
     /// The call whose result is being awaited.
     pub awaited: Span,
+    /// The call whose result is not used.
+    pub discarded: Span,
+    /// What the next generator that is entered gets from its `yield`.
+    pub sent: Option<Value>,
     /// The list that the innermost comprehension adds to.
     pub collecting: Option<ObjId>,
     /// While sweeping, the call depth at which a constant condition hides no branch.
@@ -95,13 +128,14 @@ pub struct Budget {
     /// What this run gains if it turns out to make a new server.
     pub held_back: u64,
     pub nesting: u32,
-    pub loops: u32,
+    /// The call in progress has only a part of the steps.
+    pub is_on_allowance: bool,
+    /// How often input was read. A call during which this stays the same saw none.
+    pub input_reads: std::cell::Cell<u32>,
+
     /// Where a limit first cut this run short.
     pub exhausted_at: Option<Span>,
 }
-
-const MAX_NESTING: u32 = 3000;
-const MAX_DERIVATIONS: u32 = 12;
 
 impl<'p> Machine<'p> {
     pub fn new(program: &'p Program<'p>, family: Family, models: &'p [Model]) -> Self {
@@ -122,8 +156,14 @@ impl<'p> Machine<'p> {
             budget: Budget::default(),
             modules: Modules::default(),
             classes: Classes::default(),
-            memo: Memo::default(),
-            skipping: Skipping::default(),
+            reuse: Reuse::default(),
+            tasks: Tasks::default(),
+            pure: Pure::default(),
+            repeats: Repeats::default(),
+
+            set_up: StartUp::default(),
+            flags: Flags::default(),
+            mentions: MentionCache::default(),
             summaries: Summaries::default(),
             patterns: Patterns::default(),
             disguises: Disguises::default(),
@@ -136,6 +176,8 @@ impl<'p> Machine<'p> {
             options: Vec::new(),
             stored: None,
             awaited: Span::default(),
+            discarded: Span::default(),
+            sent: None,
             collecting: None,
             forced_depth: None,
             reads: (scope, FxHashSet::default()),
@@ -148,14 +190,14 @@ impl<'p> Machine<'p> {
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
         let steps = steps + work::take_steps();
-        if self.budget.steps < steps as u64 || self.budget.nesting > MAX_NESTING {
+        if self.budget.steps < steps as u64 || self.budget.nesting > limits::NESTING {
             self.budget.exhausted_at.get_or_insert(span);
             self.budget.steps =
-                if self.budget.nesting > MAX_NESTING { self.budget.steps } else { 0 };
-            return Err(Ended);
+                if self.budget.nesting > limits::NESTING { self.budget.steps } else { 0 };
+            return Err(Ended::OutOfSteps);
         }
         self.budget.steps -= steps as u64;
-        self.memo.start_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
+        self.set_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
         Ok(())
     }
 
@@ -213,7 +255,7 @@ impl<'p> Machine<'p> {
     pub fn derive(&mut self, input: &Input, link: Link, key: &str) -> Input {
         let parent = &input.node;
         let known = link.down(&self.known(input));
-        if parent.depth >= MAX_DERIVATIONS {
+        if parent.depth >= limits::DERIVATIONS {
             return Input { known, ..input.clone() };
         }
         Input { node: self.inputs.child(parent, link, key), known, route: input.route.clone() }
@@ -238,7 +280,8 @@ impl<'p> Machine<'p> {
         if !value.is_tainted() {
             return value;
         }
-        self.memo.input_reads.update(|reads| reads.wrapping_add(1));
+
+        self.budget.input_reads.update(|reads| reads.wrapping_add(1));
         if !self.facts.concerns_inputs() {
             return value;
         }

@@ -12,6 +12,7 @@ mod helper_scripts;
 mod http;
 mod ledger;
 mod library;
+mod limits;
 mod machine;
 mod sinks;
 mod surface;
@@ -22,19 +23,17 @@ use rayon::prelude::*;
 pub use library::ExtraModels;
 use library::Family;
 use machine::Machine;
+pub use machine::Reuse;
 
 use crate::facts::Analysis;
 use crate::link::Program;
 use crate::source::FileId;
 
-/// The steps that all runs together may take: this many, and more for each byte of source.
-const TOTAL_STEPS: (u64, u64) = (24_000_000, 16);
-
-pub fn analyse(program: &Program, extra: &ExtraModels) -> Analysis {
+pub fn analyse(program: &Program, extra: &ExtraModels, reuse: Reuse) -> Analysis {
     if let Some(analysis) = tool_list::read(program) {
         return analysis;
     }
-    let analysis = analyse_files(program, program.own_files(), extra);
+    let analysis = analyse_files(program, program.own_files(), extra, reuse);
     if analysis.servers.iter().any(|server| !server.items.is_empty())
         || program.other_files().is_empty()
     {
@@ -43,13 +42,18 @@ pub fn analyse(program: &Program, extra: &ExtraModels) -> Analysis {
     // A server can be kept where tests and examples usually are.
     let mut all = [program.own_files(), program.other_files()].concat();
     all.sort_unstable();
-    analyse_files(program, &all, extra)
+    analyse_files(program, &all, extra, reuse)
 }
 
-fn analyse_files(program: &Program, files: &[FileId], extra: &ExtraModels) -> Analysis {
+fn analyse_files(
+    program: &Program,
+    files: &[FileId],
+    extra: &ExtraModels,
+    reuse: Reuse,
+) -> Analysis {
     let parts: Vec<Analysis> = Family::ALL
         .par_iter()
-        .map(|family| analyse_family(program, files, *family, extra))
+        .map(|family| analyse_family(program, files, *family, extra, reuse))
         .collect();
     let mut analysis = Analysis::default();
     for part in parts {
@@ -70,6 +74,7 @@ fn analyse_family(
     files: &[FileId],
     family: Family,
     extra: &ExtraModels,
+    reuse: Reuse,
 ) -> Analysis {
     let mut analysis = Analysis::default();
     let files: Vec<FileId> = files
@@ -82,8 +87,9 @@ fn analyse_family(
     }
     let models = library::models(family, extra);
     let mut machine = Machine::new(program, family, &models);
+    machine.reuse = reuse;
     let bytes: usize = files.iter().map(|file| program.sources[*file].text.len()).sum();
-    machine.budget.total = TOTAL_STEPS.0 + TOTAL_STEPS.1 * bytes as u64;
+    machine.budget.total = limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64;
     let first = machine.heap.next_id();
     machine.discover(&files);
     machine.finish(first, &mut analysis);

@@ -14,6 +14,11 @@ use crate::source::{FileId, Language, Span};
 pub type Name = Arc<str>;
 pub type Block = Vec<Stmt>;
 
+/// The member that holds a property's setter. A well-known symbol is `%iterator` and so on.
+pub fn setter_name(property: &str) -> Name {
+    format!("%set {property}").into()
+}
+
 #[derive(Debug)]
 pub struct Module {
     pub file: FileId,
@@ -192,7 +197,7 @@ pub enum ExprKind {
         to: Option<Box<Expr>>,
     },
     /// A tagged template is a call with the list of its strings, then its values.
-    /// `import(x)` is a call of the name `import`. `go f()` and `defer f()` are plain calls.
+    /// `import(x)` is a call of the name `import`.
     Call {
         callee: Box<Expr>,
         args: Vec<Arg>,
@@ -263,6 +268,16 @@ pub enum UnaryOp {
     Numeric,
     /// Makes a list a Python set, which has no order.
     Set,
+    /// Go's `<-channel`.
+    Receive,
+    /// Go's `go`, of a call.
+    Spawn,
+    /// Go's `defer`, of a call.
+    Defer,
+    /// A call of a decorator with the ECMAScript method that it decorates.
+    Decorate,
+    /// The sum in Python's `items += […]`.
+    InPlace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,7 +23,7 @@ enum Trait<'a> {
 
 pub fn gap(program: &Program, source: &Analysis, models: &ExtraModels) -> Option<Gap> {
     let (as_built, file) = program.as_built(&source.loaded)?;
-    let built = eval::analyse(&as_built, models);
+    let built = eval::analyse(&as_built, models, eval::Reuse::On);
     let gap = |weight, reason: &str| Gap::new(&program.sources[file].path, weight, reason, REMEDY);
     let unread = |program, analysis: &Analysis| {
         let gaps = super::in_code(program, analysis);

@@ -7,20 +7,48 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{list, project_path, text, try_review};
+use crate::common::{list, mcp_review, project_path, text, try_review};
 
 /// The gap that `--offline` itself causes.
 const OFFLINE_GAP: &str = "look-ups are turned off";
 
+fn targets(root: &Path) -> Vec<PathBuf> {
+    let filter = std::env::var("FIXTURE").unwrap_or_default();
+    let targets: Vec<_> = (children(root).iter().flat_map(|family| children(family)))
+        .filter(|target| target.extension().is_none_or(|extension| extension != "expect"))
+        .filter(|target| relative(target, root).contains(&filter))
+        .collect();
+    assert!(!targets.is_empty(), "no fixture matches `{filter}`");
+    targets
+}
+
+#[test]
+fn caches_and_shortcuts_change_no_report() {
+    let root = project_path("tests/fixtures");
+    let differs = |target: &&PathBuf| {
+        let review = |command: &mut assert_cmd::Command| {
+            let output = command
+                .arg(target)
+                .args(["--offline", "--format", "json"])
+                .output()
+                .expect("it starts");
+            (output.stdout, output.status.code())
+        };
+        review(&mut mcp_review()) != review(mcp_review().env("MCP_REVIEW_NO_REUSE", "1"))
+    };
+    let targets = targets(&root);
+    let differing: Vec<_> =
+        targets.par_iter().filter(differs).map(|it| relative(it, &root)).collect();
+    assert!(
+        differing.is_empty(),
+        "with MCP_REVIEW_NO_REUSE=1 these give another report: {differing:?}"
+    );
+}
+
 #[test]
 fn fixtures_give_what_their_comments_expect() {
     let root = project_path("tests/fixtures");
-    let filter = std::env::var("FIXTURE").unwrap_or_default();
-    let targets: Vec<_> = (children(&root).iter().flat_map(|family| children(family)))
-        .filter(|target| target.extension().is_none_or(|extension| extension != "expect"))
-        .filter(|target| relative(target, &root).contains(&filter))
-        .collect();
-    assert!(!targets.is_empty(), "no fixture matches `{filter}`");
+    let targets = targets(&root);
 
     let failures: Vec<String> = (targets.par_iter())
         .filter_map(|target| {

@@ -1,8 +1,9 @@
 //! Mappings, and the functions that build or inspect objects and collections.
 
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, ObjId, ObjectKind, PathFacts, Traits, Value,
+    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, PathFacts, Traits, Value,
 };
+use crate::eval::exec::{CHANNEL, FACTORY};
 use crate::eval::library::{Builtin, Family};
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
@@ -90,8 +91,8 @@ impl Machine<'_> {
         Ok(match builtin {
             Builtin::GetAttribute => self.attribute(&first, &second, args.get(2), span)?,
             Builtin::SetAttribute => {
-                self.set(&first, &second, args.at(2), span);
-                Value::Nil
+                self.assign(&first, &second, args.at(2), false, span)?;
+                Value::Bool(true)
             }
             Builtin::HasAttribute => {
                 match self.attribute(&first, &second, Some(&Value::Nil), span)? {
@@ -107,6 +108,17 @@ impl Machine<'_> {
                     }
                     _ => self.field(&args.at(2), "value"),
                 };
+                if let (Value::Func(setter), Some(name)) =
+                    (self.field(&args.at(2), "set"), second.as_str())
+                {
+                    let setter = Closure { this: None, ..Closure::clone(&setter) };
+                    self.set(
+                        &first,
+                        &Value::Str(crate::ir::setter_name(name)),
+                        setter.into(),
+                        span,
+                    );
+                }
                 self.set(&first, &second, value, span);
                 first
             }
@@ -141,6 +153,9 @@ impl Machine<'_> {
             Builtin::List if second.is_callable() && self.is(Family::JavaScript) => {
                 self.mapped(&first, &second, "map", span)?
             }
+            Builtin::List if self.is(Family::JavaScript) && args.get(1).is_some() => {
+                self.list(args.positional.clone())
+            }
             Builtin::List => {
                 let elements = self.elements(&first);
                 self.list(elements)
@@ -156,7 +171,22 @@ impl Machine<'_> {
                 });
                 mapping
             }
-            Builtin::Record => self.mapping_from(ObjectKind::Record, &Value::Nil, span),
+            Builtin::Record => {
+                let mut record = Object { span, ..Object::default() };
+                match self.family {
+                    Family::JavaScript => record.fallback = first.as_obj().map(Value::Obj),
+                    Family::Python if !first.is_nil() => {
+                        record.fields.insert(FACTORY.into(), first)
+                    }
+                    _ => {}
+                }
+                Value::Obj(self.heap.add(record))
+            }
+            Builtin::Make if first.as_lib().is_some_and(|it| self.apis.name(it.api) == "chan") => {
+                let channel = self.list_of([]);
+                self.set(&channel, &Value::str(CHANNEL), Value::Bool(true), span);
+                channel
+            }
             Builtin::Make => {
                 let made = match self.zero(&first, span) {
                     Value::Nil if matches!(first, Value::Unknown(_)) => self.list(Vec::new()),
@@ -167,8 +197,10 @@ impl Machine<'_> {
             }
             Builtin::Append => {
                 let mut elements = self.elements(&first);
-                elements.extend(args.skip(1).positional);
-                elements.truncate(4096);
+                args.skip(1)
+                    .positional
+                    .into_iter()
+                    .for_each(|it| crate::eval::domain::push_within_limit(&mut elements, it));
                 self.spend(elements.len() / 16, span)?;
                 self.list(elements)
             }
@@ -200,18 +232,19 @@ impl Machine<'_> {
                 let elements = self.elements(&first);
                 let is_exact = elements.iter().all(Element::is_sure);
                 let row = |(at, element): (usize, Element)| {
-                    let other = if is_exact {
-                        self.element_at(&second, at as i64)
-                    } else {
-                        self.any_element(&second)
-                    };
-                    element.holding(Value::tuple([element.value.clone(), other]))
+                    let others = args.positional.iter().skip(1).map(|other| match is_exact {
+                        true => self.element_at(&other.value, at as i64),
+                        false => self.any_element(&other.value),
+                    });
+                    element
+                        .holding(Value::tuple(std::iter::once(element.value.clone()).chain(others)))
                 };
                 let rows = elements.into_iter().enumerate().map(row).collect();
                 self.list(rows)
             }
+            Builtin::Next if let Some(item) = self.next_of(&first, span) => item,
             Builtin::Next => self
-                .element_at(&first, 0)
+                .taken(&first, true)
                 .map(|value| if value.is_nil() { second.clone() } else { value.clone() }),
             Builtin::Any | Builtin::All => {
                 let tests = self.elements(&first);
@@ -224,7 +257,7 @@ impl Machine<'_> {
         })
     }
 
-    fn attribute(
+    pub(super) fn attribute(
         &mut self,
         owner: &Value,
         name: &Value,
@@ -242,7 +275,7 @@ impl Machine<'_> {
             (Value::Union(_), _) => {
                 name.map(|name| self.attribute(owner, name, None, span).unwrap_or_default())
             }
-            _ => Value::unknown(),
+            _ => self.lost([owner], "it is read by a name that was not worked out", span),
         };
         let Some(default) = default else { return Ok(value) };
         Ok(value.map(|value| match value {

@@ -3,6 +3,7 @@
 use super::Call;
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::library::{Builtin, Model};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::ir::{ExprKind, Param, Stmt};
 use crate::source::Span;
@@ -20,10 +21,6 @@ enum Provider {
     Class,
     Factory,
 }
-
-const MAX_BINDINGS: usize = 1024;
-/// Services that need each other would otherwise be built without end.
-const MAX_DEPTH: usize = 6;
 
 impl Machine<'_> {
     pub(super) fn container_builtin(
@@ -54,11 +51,11 @@ impl Machine<'_> {
             .find(|(provider, _)| !provider.is_nil())
             .unwrap_or((given, kind));
         let is_known = |old: &Binding| old.token.same(&token) && old.provider.same(&provider);
-        if self.phase == Phase::Discovering
-            && self.bindings.len() < MAX_BINDINGS
-            && !self.bindings.iter().any(is_known)
-        {
-            self.bindings.push(Binding { token, provider, kind });
+        if self.phase == Phase::Discovering && !self.bindings.iter().any(is_known) {
+            match self.bindings.len() < limits::BINDINGS {
+                true => self.bindings.push(Binding { token, provider, kind }),
+                false => self.lose_at_limit(call.span, "more services are provided than were kept"),
+            }
         }
         Ok(Value::unknown())
     }
@@ -87,7 +84,7 @@ impl Machine<'_> {
                 (Provider::Factory, _) => {
                     machine.call(&provider, Args::of([container.clone()]), span)
                 }
-                (Provider::Class, Some(class)) if depth < MAX_DEPTH => {
+                (Provider::Class, Some(class)) if depth < limits::SERVICE_DEPTH => {
                     machine.built(class, container, depth + 1, span)
                 }
                 (Provider::Class, _) => Ok(Value::unknown()),

@@ -11,6 +11,7 @@ use super::Call;
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
 use crate::eval::helper_scripts;
 use crate::eval::library::{Builtin, Clears, Family, Model, SinkKind};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::eval::sinks::Sighting;
 use crate::facts::{Loss, Origin, Text};
@@ -22,7 +23,6 @@ use crate::source::Span;
 
 /// Shorter decoded texts are keys, names and separators, which plain code holds by chance.
 const SHORTEST_HIDDEN_CODE: usize = 4;
-const MAX_DECODED: usize = 256;
 
 #[derive(Default)]
 pub struct Disguises {
@@ -118,13 +118,13 @@ impl Machine<'_> {
             Some(text) => self.decoded(text.into(), true, span),
             None => {
                 let codes: Vec<Value> = codes.iter().map(|code| code.value.clone()).collect();
-                self.unresolved_result(&codes, "it is rebuilt from character codes", span)
+                self.rebuilt(&codes, span)
             }
         }
     }
 
     fn decoded(&mut self, text: Name, is_plain: bool, span: Span) -> Value {
-        if text.len() >= SHORTEST_HIDDEN_CODE && self.disguises.decoded.len() < MAX_DECODED {
+        if text.len() >= SHORTEST_HIDDEN_CODE && self.disguises.decoded.len() < limits::DECODED {
             self.disguises.decoded.insert(text.clone(), is_plain);
         }
         self.registry.note_literal(&text, span);

@@ -17,6 +17,14 @@ impl Machine<'_> {
             .map_or_else(|| call.args.clone(), |subject| call.args.clone().prepended(subject));
         let span = call.span;
         match builtin {
+            B::List if model.dialect.as_deref() == Some("reordered") => {
+                let list = self.collection_builtin(builtin, args, span)?;
+                Ok(self.data_method(&list, "sort", &Args::default(), span)?.unwrap_or(list))
+            }
+            B::Consume if args.get(1).is_some() => {
+                self.hold(call);
+                Ok(self.url_builtin(builtin, call, args))
+            }
             B::Unpack
             | B::Bytes
             | B::Characters
@@ -49,6 +57,14 @@ impl Machine<'_> {
             | B::Docstring
             | B::FunctionName
             | B::CallNamed => self.function_builtin(builtin, call, args),
+            B::Throw
+            | B::Recover
+            | B::Proxy
+            | B::ApplyTrap
+            | B::Accessor
+            | B::CopyWith
+            | B::Locals
+            | B::SetEnvironment => self.indirect_builtin(builtin, model, call, args),
             B::GetAttribute
             | B::SetAttribute
             | B::HasAttribute
@@ -186,6 +202,20 @@ impl Machine<'_> {
                 }
             }
             B::Arithmetic if args.positional.len() == 1 && first.is_constant() => first,
+            // The least or greatest of some strings is one of them.
+            B::Arithmetic
+                if !self.is(Family::JavaScript)
+                    && matches!(self.apis.name(call.callee.api), "min" | "max")
+                    && self
+                        .heap
+                        .inputs_in(args.values())
+                        .iter()
+                        .any(|it| it.known.has(Traits::STRING)) =>
+            {
+                let given =
+                    if args.get(1).is_some() { self.list(args.positional.clone()) } else { first };
+                self.any_element(&given)
+            }
             B::Arithmetic => self.number_from(&args.values().cloned().collect::<Vec<_>>(), span),
             B::Boolean => self.split(&first, span).into_value(),
             B::IsNumber => Value::test(numeric, PathFacts::default()),
@@ -193,6 +223,10 @@ impl Machine<'_> {
             B::Printf => self.printf(&first, &args.skip(1), span),
             B::Concat => self
                 .build_text(args.positional.iter().map(|part| part.value.clone()).collect(), span),
+            B::PrintTo if first.as_lib().is_some_and(|it| !self.apis.is_known(it.api)) => {
+                self.fill_arguments(args, "fmt.Fprint", true, span);
+                Value::unknown()
+            }
             B::PrintTo | B::Buffer => self.buffered(builtin, call, args),
             B::Dedent => self.dedent(args, span),
             B::Serialize => self.serialized(&first, span),
@@ -273,6 +307,7 @@ impl Machine<'_> {
         }
         let buffer =
             buffer.as_obj().and_then(|id| self.heap[id].fallback.clone()).unwrap_or(buffer);
+        let buffer = self.with_held(buffer);
         let Some((lib, state)) = buffer.as_lib().and_then(|lib| Some((lib, lib.state?))) else {
             return Value::unknown();
         };
@@ -283,7 +318,16 @@ impl Machine<'_> {
             .cloned()
             .unwrap_or_default();
         let Some(added) = added else {
-            return if so_far.is_nil() { Value::unknown() } else { Value::concat([so_far]) };
+            let text = Value::concat(
+                [so_far.clone(), Value::from_origins(buffer.losses())]
+                    .into_iter()
+                    .take(1 + usize::from(!buffer.losses().is_empty())),
+            );
+            return if text.as_str() == Some("") && so_far.is_nil() {
+                Value::unknown()
+            } else {
+                text
+            };
         };
         let text = self.build_text(vec![so_far, added], call.span);
         self.heap.edit(state).fields.insert("%text".into(), text);

@@ -2,12 +2,11 @@
 
 use crate::eval::domain::{Args, Known, Link, Object, ObjectKind, Traits, Value};
 use crate::eval::library::{Clears, Family};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::leaves_quotes;
 use crate::facts::{Origin, Text};
 use crate::source::{FileId, Span};
-
-const MAX_JSON_VALUES: usize = 50_000;
 
 impl Machine<'_> {
     /// Python's `%`.
@@ -59,6 +58,10 @@ impl Machine<'_> {
                 });
             }
             parts.push(Value::str(rest));
+            // Go and Node print the arguments that no verb takes.
+            if !machine.is(Family::Python) && format.as_str().is_some() {
+                parts.extend(args.values().skip(*next).filter(|it| it.is_tainted()).cloned());
+            }
         })
     }
 
@@ -181,8 +184,8 @@ impl Machine<'_> {
 
     /// Visits the composed strings in a value, and in the records and lists that it holds.
     pub fn visit_texts(&self, value: &Value, visit: &mut impl FnMut(&Value)) {
-        let mut pending = vec![(value.clone(), 0)];
-        for _ in 0..256 {
+        let mut pending = vec![(value.clone(), 0u32)];
+        for _ in 0..limits::TEXT_HOLDERS {
             let Some((value, depth)) = pending.pop() else { break };
             for value in value.alternatives() {
                 match value {
@@ -190,7 +193,7 @@ impl Machine<'_> {
                     Value::Tuple(values) => {
                         pending.extend(values.iter().map(|value| (value.clone(), depth)))
                     }
-                    Value::Lib(lib) if depth < 6 => {
+                    Value::Lib(lib) if depth < limits::TEXT_DEPTH => {
                         let original =
                             lib.state.and_then(|state| self.heap[state].fields.get("%original"));
                         pending.extend(
@@ -202,7 +205,7 @@ impl Machine<'_> {
                         );
                     }
                     Value::Obj(id)
-                        if depth < 6
+                        if depth < limits::TEXT_DEPTH
                             && self.class_info(*id).is_none()
                             && !matches!(self.heap[*id].kind, ObjectKind::Module(_)) =>
                     {
@@ -211,7 +214,7 @@ impl Machine<'_> {
                             .fields
                             .values()
                             .chain(object.elements.iter().map(|element| &element.value));
-                        pending.extend(inner.take(32).map(|value| (value.clone(), depth + 1)));
+                        pending.extend(inner.map(|value| (value.clone(), depth + 1)));
                     }
                     _ => {}
                 }
@@ -250,7 +253,7 @@ impl Machine<'_> {
     }
 
     pub fn json_value(&mut self, json: &serde_json::Value, span: Span) -> Value {
-        self.json_within(json, span, &mut { MAX_JSON_VALUES })
+        self.json_within(json, span, &mut { limits::JSON_VALUES })
     }
 
     fn json_within(&mut self, json: &serde_json::Value, span: Span, left: &mut usize) -> Value {

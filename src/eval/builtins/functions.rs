@@ -5,12 +5,11 @@ use crate::eval::domain::{
     Alt, Args, Closure, Element, Flavor, Lib, Native, Object, ObjectKind, Value,
 };
 use crate::eval::library::{Builtin, Family};
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Machine};
 use crate::facts::Text;
 use crate::ir::Pattern;
 use crate::source::{FileId, Span};
-
-const MAX_COMPUTED_MODULES: usize = 256;
 
 impl Machine<'_> {
     pub(super) fn function_builtin(&mut self, builtin: Builtin, call: &Call, args: &Args) -> Eval {
@@ -60,7 +59,15 @@ impl Machine<'_> {
                 }))
             }
             Builtin::Later => {
-                self.perhaps(|machine| machine.call(&first, args.skip(2), span));
+                let given = args.skip(
+                    if matches!(self.apis.name(call.callee.api), "setTimeout" | "setInterval") {
+                        2
+                    } else {
+                        1
+                    },
+                );
+                self.perhaps(|machine| machine.call(&first, given.clone(), span));
+                self.also_later(&first, given, true, span);
                 Value::something()
             }
             Builtin::ExportAll => {
@@ -109,7 +116,12 @@ impl Machine<'_> {
                 let racers = self.elements(&first).into_iter().map(|racer| racer.value);
                 Value::any_of(
                     racers
-                        .filter(|racer| !matches!(racer, Value::Unknown(_) | Value::Nil))
+                        .filter(|racer| {
+                            !racer.is_nil()
+                                && (!matches!(racer.content(), Value::Unknown(_))
+                                    || racer.as_lib().is_some_and(|it| it.receiver.is_some())
+                                    || !racer.losses().is_empty())
+                        })
                         .reduce(|a, b| Value::any_of([a, b]))
                         .or(Some(Value::unknown())),
                 )
@@ -125,7 +137,7 @@ impl Machine<'_> {
                 let outcomes = outcomes.collect();
                 self.list(outcomes)
             }
-            Builtin::Exit => return Err(Ended),
+            Builtin::Exit => return Err(Ended::Left),
             Builtin::Wraps if args.get(1).is_none() => {
                 Native::Partial { target: Value::Lib(call.callee.clone()), leading: args.clone() }
                     .into()
@@ -191,7 +203,7 @@ impl Machine<'_> {
             .map_or_else(Value::unknown, |(this, class)| Native::Super { this, class }.into())
     }
 
-    fn promise(&mut self, executor: &Value, span: Span) -> Eval {
+    pub fn promise(&mut self, executor: &Value, span: Span) -> Eval {
         let promise = self.settled.len();
         self.settled.push(Vec::new());
         let base = self.facts.clone();
@@ -201,7 +213,7 @@ impl Machine<'_> {
         });
         let outcomes = std::mem::take(&mut self.settled[promise]);
         if outcomes.is_empty() {
-            return Ok(Value::unknown());
+            return Ok(self.pending_promise(promise, span));
         }
         let outcomes: Vec<Alt> =
             outcomes.into_iter().map(|alt| Alt::new(alt.value, alt.when.since(&base))).collect();
@@ -213,7 +225,11 @@ impl Machine<'_> {
     /// A specifier with an unknown part may be any file of the target that fits the rest.
     fn computed_import(&mut self, specifier: &Value, is_require: bool, span: Span) -> Value {
         let mut modules = Vec::new();
-        for (spelling, when) in specifier.spellings() {
+        let spellings = specifier.spellings();
+        if spellings.len() == limits::SPELLINGS {
+            self.modules.computed.push(span);
+        }
+        for (spelling, when) in spellings {
             // `__name__` is the importing file, whatever its dotted name may be.
             let spelling = spelling
                 .strip_prefix('%')
@@ -238,10 +254,15 @@ impl Machine<'_> {
             } else {
                 self.files_matching(&spelling, span.file)
             };
-            if files.is_empty() {
+            if files.is_empty() || files.len() > limits::COMPUTED_MODULES {
                 self.modules.computed.push(span);
             }
-            modules.extend(files.into_iter().map(|file| Alt::from(self.load(file))));
+            modules.extend(
+                files
+                    .into_iter()
+                    .take(limits::COMPUTED_MODULES)
+                    .map(|file| Alt::from(self.load(file))),
+            );
         }
         if modules.is_empty() { Value::unknown() } else { Value::either(modules) }
     }
@@ -269,7 +290,6 @@ impl Machine<'_> {
             .copied()
             .filter(|file| self.is_own_language(*file))
             .filter(fits)
-            .take(MAX_COMPUTED_MODULES)
             .collect()
     }
 

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use crate::eval::domain::{
     Args, Chars, Element, Known, Lib, Link, ObjId, Sort, Traits, Unknown, Value,
 };
-use crate::eval::library::{Clears, Family, Gives, Model};
+use crate::eval::library::{Clears, Family, Gives, Model, SinkKind};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::facts::{Origin, Text};
 use crate::source::Span;
@@ -17,9 +18,6 @@ pub struct Call<'c> {
     pub span: Span,
 }
 
-/// Builder chains are read back as terms, but an endless one must not keep all of its links.
-const MAX_CHAIN: usize = 64;
-
 impl Machine<'_> {
     pub fn library_member(&mut self, lib: &Rc<Lib>, name: &str, span: Span) -> Value {
         if let Some(state) = lib.state {
@@ -27,6 +25,11 @@ impl Machine<'_> {
             if let Some(value) = self.heap[state].fields.get(name) {
                 return value.clone();
             }
+        }
+        if !self.apis.is_on_instance(lib.api)
+            && let Some(stored) = self.stored_on_module(lib, name)
+        {
+            return stored;
         }
         if name == "default" && self.is(Family::JavaScript) && !self.apis.is_on_instance(lib.api) {
             return Value::Lib(lib.clone());
@@ -43,7 +46,11 @@ impl Machine<'_> {
             if self.is(Family::JavaScript) && self.is_environment(lib) {
                 return self.environment_variable(&Value::str(name), Value::Nil, span);
             }
-            if let Some(content @ (Value::Obj(_) | Value::Func(_))) = &lib.content
+            let is_shaped = |it: &Value| matches!(it, Value::Obj(_) | Value::Func(_));
+            if let Some(content) = lib
+                .content
+                .as_ref()
+                .filter(|it| is_shaped(it) || it.holds_objects() && self.phase == Phase::Tracing)
                 && let Some(inner) = self
                     .member(content, name, span)
                     .ok()
@@ -52,7 +59,7 @@ impl Machine<'_> {
                 return inner;
             }
         }
-        let receiver = (lib.chain().count() < MAX_CHAIN).then(|| lib.clone());
+        let receiver = (lib.chain().count() < limits::CHAIN).then(|| lib.clone());
         let member =
             Rc::new(Lib { receiver, content: self.present_content(lib), ..Lib::named(api, span) });
         if let Some(constant) = models.iter().find_map(|model| model.constant.as_deref()) {
@@ -128,6 +135,7 @@ impl Machine<'_> {
         {
             self.run_callbacks(&Args::of([value.clone()]), &Value::unknown(), span);
         }
+        self.store_on_stateless(lib, key, &value, span);
         // A modelled table that is emptied is still that table.
         let property = key.as_str().map(|name| self.apis.member(lib.api, name));
         if let Some(state) = lib
@@ -159,9 +167,20 @@ impl Machine<'_> {
 
     pub fn call_library(&mut self, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
         let models = self.apis.models(callee.api);
+        let mut args = args;
+        if self.is(Family::Go) {
+            args.positional.iter_mut().for_each(|it| it.value = self.dereferenced(&it.value));
+        }
         let call = Call { callee, args: &args, span };
+        if let Some(value) = self.context_value(&call) {
+            return Ok(value);
+        }
         if let Some(result) = self.apply_http_roles(&models, &call)? {
-            return Ok(result);
+            return Ok(if matches!(result, Value::Unknown(_)) {
+                self.or_held(result, &call)
+            } else {
+                result
+            });
         }
         if models.iter().any(|model| model.parses_query) {
             self.note_inspected(&args.at(0));
@@ -171,7 +190,7 @@ impl Machine<'_> {
             return self.call_unmodelled(&call);
         }
         if !models.iter().any(|model| model.is_harmless()) {
-            self.may_throw();
+            self.may_throw_about(args.values(), span);
         }
         let (mut value, mut produced) = (None, None);
         for &model in models.iter() {
@@ -179,7 +198,12 @@ impl Machine<'_> {
                 return Ok(result);
             }
             if let Some(kind) = model.sink {
-                produced = self.reach_sink(kind, model, &call).or(produced);
+                produced = self.reach_sink_with_losses(kind, model, &call).or(produced);
+            }
+            if model.sink == Some(SinkKind::Stdout)
+                && self.select(model.unless.as_ref(), &call).is_some()
+            {
+                self.fill_arguments(&args, "print", true, span);
             }
             if value.is_none() {
                 value = self.modelled_value(model, &call)?;
@@ -236,6 +260,47 @@ impl Machine<'_> {
         .into())
     }
 
+    /// A sink sees input where it was lost, and text where an object converts to it.
+    fn reach_sink_with_losses(
+        &mut self,
+        kind: SinkKind,
+        model: &Model,
+        call: &Call,
+    ) -> Option<Value> {
+        let is_judged =
+            !matches!(kind, SinkKind::Log | SinkKind::Stdout | SinkKind::Probe | SinkKind::Send);
+        if self.phase != Phase::Tracing || !is_judged {
+            return self.reach_sink(kind, model, call);
+        }
+        let (mut args, span) = (call.args.clone(), call.span);
+        if let Some(first) = args.positional.first_mut() {
+            first.value = first.value.map(|value| match value {
+                Value::Obj(id) if self.converts(*id) => {
+                    self.converted(*id, span).unwrap_or_default()
+                }
+                Value::Lib(lib)
+                    if lib.content.as_ref().is_some_and(Value::holds_objects)
+                        && !self.apis.is_known(lib.api) =>
+                {
+                    value.with_losses(&self.losses_in(
+                        [value],
+                        "it is held by an object that a library made",
+                        span,
+                    ))
+                }
+                other => other.clone(),
+            });
+        }
+        let mut callee = call.callee.clone();
+        if self.heap.origins_in(args.values().chain(&callee.content)).iter().any(Origin::is_lost) {
+            args = self.recovered_args(&args, span);
+            let content =
+                callee.content.as_ref().map(|it| self.recovered(it, &mut Vec::new(), span));
+            callee = Rc::new(Lib { content, ..Lib::clone(&callee) });
+        }
+        self.reach_sink(kind, model, &Call { callee: &callee, args: &args, span })
+    }
+
     fn modelled_value(&mut self, model: &Model, call: &Call) -> Eval<Option<Value>> {
         if let Some(builtin) = model.builtin {
             return self.builtin(builtin, model, call).map(Some);
@@ -267,13 +332,19 @@ impl Machine<'_> {
                 .filter(|(_, value)| model.with.is_some() && !value.same(&function))
                 .cloned()
                 .collect();
-            return self
-                .call(
-                    &function,
-                    Args { positional, named, more_named: call.args.more_named.clone() },
-                    call.span,
-                )
-                .map(Some);
+            let mut given = Args { positional, named, more_named: call.args.more_named.clone() };
+            if let Some(keywords) = call.args.keyword("kwargs") {
+                given.more_named = Some(keywords.clone());
+                given.positional.retain(|it| it.is_sure() || it.value.is_tainted());
+            }
+            if model.with.is_none() {
+                self.hold(call);
+            }
+            let result = self.call(&function, given.clone(), call.span);
+            if model.returns.is_some() {
+                self.also_later(&function, given, true, call.span);
+            }
+            return result.map(Some);
         }
         let passed = self
             .select(model.passes.as_ref(), call)
@@ -302,6 +373,7 @@ impl Machine<'_> {
             Clears::Literal => return self.serialized(value, span),
             Clears::Nothing => (Link::Decoded, Known::default()),
         };
+        let value = &if clears == Clears::Nothing { value.clone() } else { value.without_losses() };
         match value {
             Value::Str(text) if clears == Clears::Folders => {
                 Value::str(text.rsplit('/').next().unwrap_or_default())
@@ -340,14 +412,17 @@ impl Machine<'_> {
         match gives {
             Gives::Plain => Value::from_origins(
                 call.callee.content.as_ref().map(Value::origins).unwrap_or_default(),
-            ),
-            Gives::Unknown => Value::unknown(),
+            )
+            .without_losses(),
+            Gives::Unknown => {
+                self.lost(&call.callee.content, "it passes through reflection", call.span)
+            }
             Gives::Error => Value::concat(
                 call.args
                     .values()
                     .take(2)
                     .map(|part| part.map_inputs(&mut |_| Value::unknown()))
-                    .chain([Value::unknown()])
+                    .chain([self.lost(call.args.values(), crate::eval::exec::IN_ERROR, call.span)])
                     .collect::<Vec<_>>(),
             ),
             Gives::Folder => {

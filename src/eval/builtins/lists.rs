@@ -3,7 +3,7 @@
 use crate::eval::domain::{
     Alt, Args, Element, Object, ObjectKind, PathFacts, Presence, Sort, Unknown, Value,
 };
-use crate::eval::exec::Split;
+use crate::eval::exec::{Growth, Split};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
@@ -19,11 +19,12 @@ impl Machine<'_> {
         let first = args.at(0);
         Ok(Some(match name {
             "push" | "append" | "add" | "unshift" | "insert" | "extend" | "update" | "splice"
-            | "put" | "put_nowait" | "%send" => {
+            | "put" | "put_nowait" | "%send" | "appendleft" | "extendleft" => {
                 let added = match name {
-                    "extend" | "update" => self.elements(&first),
+                    "extend" | "update" | "extendleft" => self.elements(&first),
                     "insert" => args.skip(1).positional,
                     "splice" if args.get(2).is_none() => {
+                        list.as_obj().into_iter().for_each(|id| self.forget_positions(id));
                         return self.list_method(
                             list,
                             "slice",
@@ -35,7 +36,7 @@ impl Machine<'_> {
                     _ => args.positional.clone(),
                 };
                 let Some(id) = list.as_obj() else { return Ok(None) };
-                let at = if name == "unshift" {
+                let at = if matches!(name, "unshift" | "appendleft" | "extendleft") {
                     Some(0)
                 } else {
                     first.as_index().filter(|_| matches!(name, "insert" | "splice"))
@@ -44,9 +45,7 @@ impl Machine<'_> {
                     .and_then(|at| usize::try_from(at).ok())
                     .filter(|at| *at <= self.heap[id].elements.len())
                 {
-                    Some(at) => {
-                        drop(self.heap.edit(id).elements.splice(at..at, added.into_iter().take(64)))
-                    }
+                    Some(at) => drop(self.heap.edit(id).elements.splice(at..at, added)),
                     None => added.into_iter().for_each(|element| self.heap.push(id, element)),
                 }
                 if name == "add" { list.clone() } else { Value::unknown() }
@@ -61,10 +60,50 @@ impl Machine<'_> {
                 let count = self.length(&against, span);
                 self.split(&count, span).negated().into_value()
             }
-            "shift" | "pop" => self.taken(list, name == "shift" || first.as_index() == Some(0)),
-            "at" => first.as_index().map_or_else(Value::unknown, |at| self.element_at(list, at)),
-            "sort" | "toSorted" | "values" | "toArray" | "remove" | "discard" | "delete"
-            | "clear" | "fill" => list.clone(),
+            "pop" if !first.is_nil() && !matches!(first.as_index(), Some(0 | -1)) => {
+                list.as_obj().into_iter().for_each(|id| self.forget_positions(id));
+                self.any_element(list)
+            }
+            "shift" | "pop" | "popleft" => {
+                self.taken(list, name != "pop" || first.as_index() == Some(0))
+            }
+            "at" => match first.as_index() {
+                Some(at) => self.element_at(list, at),
+                None => self.any_element(list),
+            },
+            "next" if self.is_list(list) && self.is(Family::JavaScript) => {
+                let value = if first.is_nil() {
+                    self.taken(list, true)
+                } else {
+                    self.resumed(list, first, span)?
+                };
+                self.record([("value", value), ("done", Value::unknown())])
+            }
+            "send" | "asend" if self.is_list(list) => self.resumed(list, first, span)?,
+            "__next__" | "__anext__" if self.is_list(list) => self.taken(list, true),
+            "%yield" => {
+                list.as_obj().into_iter().for_each(|id| {
+                    self.heap.push(id, Element::sure(Value::tuple(args.values().cloned())))
+                });
+                Value::Bool(true)
+            }
+            "fill" if let Value::Obj(id) = list => {
+                self.forget_positions(*id);
+                self.heap.push(*id, Element::many(first));
+                list.clone()
+            }
+            "sort" | "toSorted" | "remove" | "discard" | "delete" | "clear" => {
+                // Any element can come first now, which matters only for input.
+                if let Some(id) = list.as_obj().filter(|_| self.heap.has_input([list])) {
+                    self.forget_positions(id);
+                }
+                list.clone()
+            }
+            "values" | "toArray" | "fill" => list.clone(),
+            "reverse" if let Value::Obj(id) = list => {
+                self.heap.edit(*id).elements.reverse();
+                list.clone()
+            }
             "reverse" | "toReversed" => {
                 let reversed = self.elements(list).into_iter().rev().collect();
                 self.list(reversed)
@@ -114,7 +153,7 @@ impl Machine<'_> {
             "filter" | "find" | "findLast" | "findIndex" | "some" | "every" => {
                 self.searched(list, &first, name, span)?
             }
-            "reduce" => self.reduced(list, &first, args.at(1), span)?,
+            "reduce" | "reduceRight" => self.reduced(list, &first, args.at(1), span)?,
             _ => return Ok(None),
         }))
     }
@@ -136,7 +175,7 @@ impl Machine<'_> {
         Ok(self.found(outcomes, "filter", span))
     }
 
-    fn taken(&mut self, list: &Value, from_front: bool) -> Value {
+    pub(super) fn taken(&mut self, list: &Value, from_front: bool) -> Value {
         let value = self.element_at(list, if from_front { 0 } else { -1 });
         if let Some(id) = list.as_obj().filter(|id| !self.heap[*id].elements.is_empty()) {
             let at = if from_front { 0 } else { self.heap[id].elements.len() - 1 };
@@ -210,13 +249,18 @@ impl Machine<'_> {
                 vec![pair[1].clone()]
             };
             let element = entry.holding(pair[1].clone());
-            self.for_each(vec![element.clone()], span, |machine, _| {
-                results.push((
-                    element.clone(),
-                    machine.call(function, Args::of(given.clone()), span)?,
-                ));
+            let mut returned = Vec::new();
+            self.for_each(vec![element.clone()], span, |machine, value| {
+                let given = std::iter::once(value).chain(given.iter().skip(1).cloned());
+                returned.push(machine.call(function, Args::of(given), span)?);
                 Ok(Value::Nil)
             })?;
+            // A further turn counts only if it brings other input.
+            let gains = |a: &Value, b: &Value| self.growth_of_value(a, b) == Growth::Input;
+            let result = returned
+                .into_iter()
+                .reduce(|a, b| if gains(&a, &b) { Value::any_of([a, b]) } else { a });
+            results.extend(result.map(|result| (element, result)));
         }
         Ok(results)
     }
@@ -309,6 +353,7 @@ impl Machine<'_> {
     fn reduced(&mut self, list: &Value, function: &Value, initial: Value, span: Span) -> Eval {
         let holder = self.heap.add(Object::default());
         let (holder, key) = (Value::Obj(holder), Value::str("total"));
+        let initial = if initial.is_nil() { self.any_element(list) } else { initial };
         self.set(&holder, &key, initial, span);
         let elements = self.elements(list);
         self.for_each(elements, span, |machine, element| {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::eval::domain::{Args, Closure, Native, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Args, Closure, Lib, Native, ObjId, ObjectKind, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::source::Span;
@@ -63,9 +63,9 @@ impl Machine<'_> {
                 });
                 let takes_handler = matches!(name, "get" | "delete" | "set" | "add")
                     && args.values().any(Value::is_callable);
-                if let Some(content) =
-                    lib.content.as_ref().filter(|_| is_unmodelled && !takes_handler)
-                    && let Some(result) = self.content_method(content, name, &args, span)?
+                if let Some(content) = lib.content.as_ref().filter(|_| {
+                    is_unmodelled && !takes_handler && self.is_data_call(lib, name, &args)
+                }) && let Some(result) = self.content_method(content, name, &args, span)?
                 {
                     return Ok(result);
                 }
@@ -89,6 +89,34 @@ impl Machine<'_> {
                 None => self.call_unknown(name, receiver, args, span),
             },
         }
+    }
+
+    /// Whether a method of a library's value is taken for that of a string or collection. It is
+    /// not where that would drop input which the value is given or has been given.
+    fn is_data_call(&mut self, lib: &Lib, name: &str, args: &Args) -> bool {
+        const USE_ARGUMENTS: [&str; 16] = [
+            "has",
+            "includes",
+            "startsWith",
+            "startswith",
+            "endsWith",
+            "endswith",
+            "indexOf",
+            "equals",
+            "replace",
+            "replaceAll",
+            "format",
+            "format_map",
+            "substitute",
+            "safe_substitute",
+            "join",
+            "concat",
+        ];
+        let is_shapeless = matches!(lib.content, Some(Value::Unknown(_)))
+            && !self.apis.passes_through(lib.api, |_| true);
+        USE_ARGUMENTS.contains(&name)
+            || args.values().any(Value::is_callable) && !self.heap.has_input(args.values())
+            || !(is_shapeless && self.heap.has_input(args.values()) || self.gives_back(lib, name))
     }
 
     fn is_own_lists(&self, value: &Value) -> bool {
@@ -141,10 +169,16 @@ impl Machine<'_> {
                 match self.data_method(receiver, name, &args, span)? {
                     Some(result) => Ok(result),
                     None if self.surely_lacks(receiver, name) => Ok(Value::Nil),
-                    None => self.call_unknown(name, &Value::unknown(), args, span),
+                    None => self.call_unknown(name, receiver, args, span),
                 }
             }
-            method => self.call(&method, args, span),
+            method => {
+                // A library's base class may call the methods that the program gave its subclass.
+                if method.as_lib().is_some_and(|it| self.apis.models(it.api).is_empty()) {
+                    self.let_escape(std::slice::from_ref(receiver), &args, span);
+                }
+                self.call(&method, args, span)
+            }
         }
     }
 
@@ -200,6 +234,9 @@ impl Machine<'_> {
                 self.mapping_from(ObjectKind::Record, &receiver, span)
             }
             "model_dump_json" => self.serialized(&receiver, span),
+            "model_copy" if let Some(update) = args.keyword("update") => {
+                self.copy_with(&receiver, update, span)
+            }
             "model_copy" => receiver,
             _ => return Ok(None),
         }))

@@ -40,7 +40,12 @@ impl Machine<'_> {
             ) => Value::from_origins(vec![Origin::Environment(name.into())]),
             Some(name) if let Some(input) = self.input_in_variable(name) => input,
             Some(name) => {
-                self.setting(Origin::Environment(name.into()), name, default.clone(), span)
+                let set =
+                    self.setting(Origin::Environment(name.into()), name, default.clone(), span);
+                match self.stored_in_environment(name) {
+                    Some(stored) => Value::any_of([stored, set]),
+                    None => set,
+                }
             }
             None => {
                 let is_any =

@@ -5,6 +5,7 @@ use crate::eval::domain::{
     Value,
 };
 use crate::eval::library::{Clears, Family};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine};
 use crate::source::Span;
 
@@ -33,7 +34,13 @@ impl Machine<'_> {
             | "get_secret_value" => {
                 let is_encoding = matches!(first.as_str(), Some("base64" | "hex" | "base64url"))
                     && name == "toString";
-                if is_encoding { self.cleared(text, Clears::Symbols, span) } else { text.clone() }
+                match args.at(1) {
+                    _ if is_encoding => self.cleared(text, Clears::Symbols, span),
+                    filler if filler.is_tainted() => {
+                        self.build_text(vec![text.clone(), filler], span)
+                    }
+                    _ => text.clone(),
+                }
             }
             "normalize" | "normalise" => {
                 self.derive_all(text, Link::Decoded, name, &Known::default())
@@ -169,9 +176,7 @@ impl Machine<'_> {
             Value::Input(input) if is_composed => {
                 (*input).clone().passing(span, "built into a string").into()
             }
-            part if part.alternatives().any(|value| matches!(value, Value::Obj(_))) => {
-                part.map(|value| self.shown(value, span))
-            }
+            part if part.holds_objects() => part.map(|value| self.shown(value, span)),
             part => part,
         });
         let text = Value::concat(parts.collect::<Vec<_>>());
@@ -187,6 +192,9 @@ impl Machine<'_> {
             Value::Obj(_) if self.is_list(value) && self.is(Family::JavaScript) => self
                 .nested(span, |machine| Ok(machine.joined(value, &Value::str(","), span)))
                 .unwrap_or_default(),
+            Value::Obj(id) if let Some(text) = self.converted(*id, span) => text,
+            Value::Tuple(parts) => self.build_text(parts.to_vec(), span),
+            Value::Lib(_) => self.build_text(vec![value.content()], span),
             Value::Obj(id) if self.heap[*id].class.is_none() => {
                 let (inputs, origins) = self.heap.gather([value]);
                 Value::concat(
@@ -207,7 +215,7 @@ impl Machine<'_> {
                 for element in group {
                     run.extend((!parts.is_empty() || !run.is_empty()).then(|| separator.clone()));
                     run.push(if self.is_list(&element.value) {
-                        Value::unknown()
+                        self.lost([&element.value], "it is in a nested list that is joined", span)
                     } else {
                         element.value.clone()
                     });
@@ -249,15 +257,20 @@ impl Machine<'_> {
 
     /// Some substring, whose surrounding text is not known.
     pub fn piece(&mut self, text: &Value, key: &str) -> Value {
-        let pieces: Vec<Value> = text
-            .inputs()
-            .iter()
-            .take(8)
-            .map(|input| self.derive(input, Link::Slice, key).into())
-            .collect();
+        let mut inputs = text.inputs();
+        let rest: Vec<Value> =
+            inputs.drain(inputs.len().min(limits::PIECES)..).map(Value::Input).collect();
+        let pieces: Vec<Value> =
+            inputs.iter().map(|input| self.derive(input, Link::Slice, key).into()).collect();
+        let span = inputs.first().map(|it| it.source_span()).unwrap_or_default();
+        let around = Value::from_origins(text.origins()).with_losses(&self.losses_in(
+            &rest,
+            "it is in a part of a long string",
+            span,
+        ));
         match text {
             Value::Input(_) => Value::any_of(pieces),
-            _ => Value::concat(std::iter::once(Value::from_origins(text.origins())).chain(pieces)),
+            _ => Value::concat(std::iter::once(around).chain(pieces)),
         }
     }
 
@@ -293,7 +306,7 @@ impl Machine<'_> {
                         || constant.split(char::is_whitespace).collect(),
                         |separator| constant.split(separator).collect(),
                     );
-                    for (at, piece) in pieces.into_iter().take(1024).enumerate() {
+                    for (at, piece) in pieces.into_iter().enumerate() {
                         if at > 0 {
                             flush(&mut tokens, &mut current);
                         }

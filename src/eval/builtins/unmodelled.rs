@@ -1,17 +1,28 @@
 //! Calls of which nothing is known: an unmodelled library, or a value whose origin was lost.
+//!
+//! One policy serves them all. With a doubt, input reaches the result, the receiver and the
+//! arguments that can be changed (`held.rs`), and the functions that the call is given or that its
+//! receiver was given before (`escapes.rs`). The call is listed as a hand-off (`handoffs.rs`).
 
 use std::rc::Rc;
 
 use super::Call;
-use crate::eval::domain::{Args, Element, Known, Lib, Link, ObjectKind, Value};
+use crate::eval::domain::{Args, Input, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
-use crate::eval::sinks::Sighting;
+
 use crate::facts::Origin;
 use crate::source::Span;
 
-/// With more classes than this sharing a method's name, the name says nothing.
-const MAX_NAMESAKES: usize = 3;
+/// What an unknown call most likely returns. Each may hold the input that the call was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gives {
+    /// Something made from its arguments, so that a test of it may be a check of them.
+    Arguments,
+    Answer,
+    Other,
+}
 
 impl Machine<'_> {
     pub(super) fn call_unmodelled(&mut self, call: &Call) -> Eval {
@@ -21,11 +32,47 @@ impl Machine<'_> {
             .as_ref()
             .filter(|content| content.is_callable() && self.apis.is_result(callee.api))
         {
-            return self.call(wrapped, args.clone(), span);
+            let mut others = self.listeners_of(call);
+            others.retain(|it| {
+                !it.same(wrapped) && !callee.args.values().any(|given| given.same(it))
+            });
+            if self.phase != Phase::Tracing || others.is_empty() {
+                return self.call(wrapped, args.clone(), span);
+            }
+            others.push(wrapped.clone());
+            return self.call(&Value::any_of(others), args.clone(), span);
         }
         let name = self.apis.name(callee.api).to_owned();
         let shown = self.apis.display(callee.api);
         let on_instance = self.apis.is_on_instance(callee.api);
+        // The models of a server or a modelled client say which of its calls run the program's code.
+        let is_protocol =
+            self.registry.server_of(&Value::Lib(callee.clone()), &self.heap).is_some();
+        let has_listeners = !is_protocol
+            && !callee.receiver.as_ref().is_some_and(|it| {
+                it.state.is_some() && self.apis.is_known(it.api) && self.foreign_api(it).is_some()
+            });
+        let is_heard = self.phase == Phase::Tracing
+            && has_listeners
+            && !self.heap.sources_in(args.values().chain(&callee.content)).is_empty();
+        let mut listeners = if is_heard { self.listeners_of(call) } else { Vec::new() };
+        // A stream that is given to the call gets the data of the others.
+        let streams = args
+            .values()
+            .filter_map(Value::as_lib)
+            .filter(|it| is_heard && it.state.is_some() && !self.apis.is_known(it.api));
+        let own = listeners.len();
+        for stream in streams.cloned().collect::<Vec<_>>() {
+            listeners.extend(self.listeners_of(&Call {
+                callee: &stream,
+                args: &Args::default(),
+                span,
+            }));
+        }
+        let has_listening_argument = listeners.len() > own;
+        if has_listeners {
+            self.add_listeners(call);
+        }
         if let Some(result) = self.decorated(args, span) {
             return Ok(result);
         }
@@ -40,33 +87,46 @@ impl Machine<'_> {
         {
             return Ok(result);
         }
-        let remote = self.awaited == span
-            || self.is(Family::Go)
-                && args
-                    .get(0)
-                    .and_then(Value::as_lib)
-                    .is_some_and(|first| self.apis.name(first.api) == "Context");
-        let is_remote = remote
-            && !matches!(
-                self.apis.module_name(callee.api),
-                "global" | "context" | "asyncio" | "anyio"
-            );
+        // A function that is given nothing but plain words has no address to call.
+        let is_word = |it: &Value| it.as_str().is_some_and(|text| !text.contains(['/', '.', ':']));
+        let is_remote = self.is_remote(call)
+            && (on_instance || args.get(0).is_none() || !args.values().all(is_word));
         // A client's answer is new data, whereas a plain function's is likely made from its arguments.
         let is_parser =
             name.starts_with("Parse") || name.starts_with("parse") || self.decodes_into(args);
         let is_plain = !on_instance || self.apis.is_result(callee.api) || is_parser;
-        let passes_arguments = is_plain && !is_remote;
-        let content =
-            self.opaque_call(&name, &shown, callee.content.as_ref(), passes_arguments, args, span)?;
-        let content = if is_remote && !content.is_tainted() && matches!(content, Value::Unknown(_))
+        let result = match (is_plain, is_remote) {
+            (true, false) => Gives::Arguments,
+            (false, _) if self.answers(call) => Gives::Answer,
+            _ => Gives::Other,
+        };
+        if self.phase == Phase::Tracing
+            && !is_protocol
+            && self.heap.has_input(args.values())
+            && let Some(api) = self.foreign_api(callee)
         {
-            Value::from_origins(vec![Origin::Network(None)])
-        } else {
-            content
+            self.hand_off(api, args, span);
+        }
+        let content =
+            self.opaque_call(&name, &shown, callee.content.as_ref(), result, args, span)?;
+        let content = match content {
+            Value::Unknown(_) if is_remote => {
+                Value::from_origins(vec![Origin::Network(None)]).with_losses(&content.losses())
+            }
+            other => other,
+        };
+        let heard =
+            match callee.content.as_ref().filter(|it| it.is_tainted() && has_listening_argument) {
+                Some(data) => args.prepended(data.clone()),
+                None => args.clone(),
+            };
+        let content = match self.notify(&listeners, &heard, &shown, span) {
+            Some(heard) => Value::any_of([content, heard]),
+            None => content,
         };
         let (api, state) = (self.apis.result(callee.api), Some(self.heap.add_empty()));
         let truthy = self.is(Family::Python) && name.ends_with("Error");
-        Ok(Lib {
+        let result = Lib {
             api,
             receiver: Some(callee.clone()),
             args: args.clone(),
@@ -75,7 +135,41 @@ impl Machine<'_> {
             truthy,
             span,
         }
-        .into())
+        .into();
+        let result = if is_remote { result } else { self.or_held(result, call) };
+        if !is_protocol && self.is_store(&name, span) {
+            self.hold(call);
+        }
+        Ok(result)
+    }
+
+    /// Whether the call is likely one of a client, which waits, has resources or is set up from outside.
+    pub(super) fn answers(&self, call: &Call) -> bool {
+        let instances: Vec<&Lib> =
+            call.callee.chain().filter(|link| link.state.is_some()).collect();
+        let is_set_up = |made: &Lib| {
+            made.args
+                .values()
+                .any(|it| it.as_str().is_some_and(|text| text.contains(['/', '.', ':'])))
+                || self.heap.has_input(made.args.values())
+                || self.heap.origins_in(made.args.values()).iter().any(|it| !it.is_lost())
+        };
+        self.is_remote(call)
+            || self.foreign_api(call.callee).is_some()
+                && instances.last().is_some_and(|root| instances.len() > 1 || is_set_up(root))
+    }
+
+    /// Whether the call waits for another service, as one that is awaited or given a context does.
+    pub(super) fn is_remote(&self, call: &Call) -> bool {
+        let first = call.args.get(0).and_then(Value::as_lib);
+        let waits = self.awaited == call.span
+            || self.is(Family::Go)
+                && first.is_some_and(|first| self.apis.name(first.api) == "Context");
+        waits
+            && !matches!(
+                self.apis.module_name(call.callee.api),
+                "global" | "context" | "asyncio" | "anyio"
+            )
     }
 
     /// Go's decoders take the data, and then the struct to fill.
@@ -93,21 +187,54 @@ impl Machine<'_> {
         if let Some(result) = self.decorated(&args, span) {
             return Ok(result);
         }
-        if name.is_empty() && receiver.origins().contains(&Origin::Skipped) {
-            self.sight(Sighting::Regret);
-        }
+
+        self.need_exact_receiver(receiver, name, &args);
         if let Some(result) = self.by_method_name(name, receiver, &args, span, true)? {
             return Ok(result);
         }
         let shown = if name.is_empty() { "a function that was not resolved" } else { name };
-        let result = self.opaque_call(
-            name,
-            shown,
-            Some(receiver),
-            name.is_empty() && self.awaited != span,
-            &args,
-            span,
-        )?;
+        let gives = match (name.is_empty(), self.awaited == span) {
+            (true, false) => Gives::Arguments,
+            (false, true) => Gives::Answer,
+            _ => Gives::Other,
+        };
+        let object = receiver.as_obj();
+        let is_data = receiver.is_tainted()
+            || receiver.is_constant()
+            || object.is_some_and(|id| self.heap[id].class.is_none())
+            || receiver.origins().iter().any(|it| {
+                matches!(
+                    it,
+                    Origin::Network(_) | Origin::File(_) | Origin::Database | Origin::Process
+                )
+            });
+        if !is_data || name.is_empty() {
+            self.hand_off((String::new(), format!("unknown:{name}")), &args, span);
+        }
+        if name.is_empty() || !self.classes_with_method(name).is_empty() {
+            self.notice_dropped(&receiver.losses(), span);
+        }
+        // An instance is more than the input in its fields, and a method's result is seldom that.
+        let operand = match object {
+            Some(id) if !self.is_list(receiver) || self.heap[id].class.is_some() => self.lost(
+                [receiver],
+                &format!("it is held by the object that `{name}` is called on"),
+                span,
+            ),
+            _ => receiver.clone(),
+        };
+        let result = self.opaque_call(name, shown, Some(&operand), gives, &args, span)?;
+        if receiver.is_callable() {
+            self.notify(std::slice::from_ref(receiver), &args, shown, span);
+        }
+        if let Some(id) = object.filter(|_| self.is_store(name, span)) {
+            let losses = self.losses_in(
+                args.values(),
+                &format!("it is given to `{name}`, which may store it"),
+                span,
+            );
+            self.fill_object(id, &losses, true);
+        }
         Ok(if result.is_callable() {
             self.instance_of("unknown:()", Some(result), span)
         } else {
@@ -125,7 +252,11 @@ impl Machine<'_> {
             Value::Obj(id) => matches!(self.heap[*id].kind, ObjectKind::Class(_)),
             _ => false,
         };
-        if !self.is(Family::Python) || !is_definition || !args.named.is_empty() {
+        if !self.is(Family::Python)
+            || !is_definition
+            || !args.named.is_empty()
+            || self.discarded == span && self.phase == Phase::Tracing
+        {
             return None;
         }
         if self.phase == Phase::Discovering {
@@ -151,7 +282,7 @@ impl Machine<'_> {
         let api = self.apis.member(unknown, name);
         let classes = if is_lost { self.classes_with_method(name) } else { Vec::new() };
         let is_sink = !self.apis.models(api).is_empty();
-        let has_namesakes = (1..=MAX_NAMESAKES).contains(&classes.len());
+        let has_namesakes = (1..=limits::NAMESAKES).contains(&classes.len());
         if !is_sink && !has_namesakes || !self.heap.has_input(args.values()) {
             return Ok(None);
         }
@@ -161,9 +292,7 @@ impl Machine<'_> {
             ),
             span,
         );
-        if receiver.origins().contains(&Origin::Skipped) {
-            self.sight(Sighting::Regret);
-        }
+
         self.observed.guesses.push(doubt);
         let result = if has_namesakes {
             let instances: Vec<Value> =
@@ -171,8 +300,7 @@ impl Machine<'_> {
             let result = self.perhaps(|machine| {
                 machine.call_method(&Value::any_of(instances), name, args.clone(), span)
             });
-            self.doubt_check(name, &args.values().cloned().collect::<Vec<_>>(), span)
-                .map(|()| result.unwrap_or_else(Value::unknown))
+            Ok(result.unwrap_or_else(Value::unknown))
         } else {
             self.call_library(&Rc::new(Lib::named(api, span)), args.clone(), span)
         };
@@ -185,33 +313,67 @@ impl Machine<'_> {
         name: &str,
         shown: &str,
         receiver: Option<&Value>,
-        passes_arguments: bool,
+        gives: Gives,
         args: &Args,
         span: Span,
     ) -> Eval {
-        self.may_throw();
+        self.may_throw_about(args.values(), span);
         let given: Vec<Value> = args.values().cloned().collect();
         let inputs = self.heap.inputs_in(&given);
         if !inputs.is_empty() {
             inputs.iter().for_each(|input| self.touch(input));
-            self.doubt_check(name, &given, span)?;
             if !name.eq_ignore_ascii_case("parse") {
                 self.notice_embedded_query(&given, shown, span);
             }
         }
+        let what = format!("it passes through `{shown}`, whose code was not available");
+        // A client that was made with the caller's headers does not answer with them.
+        let is_header = |input: &Input| {
+            gives == Gives::Answer && matches!(input.node.origin, Origin::Header(_))
+        };
+        let reason = what.as_str().into();
+        let receiver = receiver.map(|it| {
+            it.map_inputs(&mut |input| match is_header(input) {
+                true => Value::from_origins(vec![input.lost(&reason, span, true)]),
+                false => Value::Input(input.clone()),
+            })
+        });
+        let receiver = receiver.as_ref();
         let mut operands: Vec<Value> = receiver.into_iter().cloned().collect();
-        operands.extend(given.iter().filter(|_| passes_arguments).cloned());
-        let result =
-            if operands.iter().any(|value| matches!(value, Value::Obj(_)) || value.is_tainted()) {
-                self.unresolved_result(
-                    &operands,
-                    &format!("it passes through `{shown}`, whose code was not available"),
-                    span,
-                )
-            } else {
-                Value::from_origins(operands.iter().flat_map(Value::origins).collect::<Vec<_>>())
+        operands.extend(given.iter().filter(|_| gives == Gives::Arguments).cloned());
+        let mut result = self.unresolved_result(&operands, &what, span);
+        if gives != Gives::Arguments {
+            result = result.or_lost(&self.losses_as(&given, &what, span, gives == Gives::Answer));
+        }
+        let mut from_callback = None;
+        if self.has_callbacks(args) {
+            let data = match self.phase {
+                Phase::Tracing if gives != Gives::Answer => {
+                    let (inputs, objects) =
+                        (result.without_losses(), self.objects_passed_back(args));
+                    let carried = if gives == Gives::Arguments {
+                        Value::Nil
+                    } else {
+                        self.passed_back(args, shown, span)
+                    };
+                    Value::any_of([
+                        inputs,
+                        Value::any_of(objects),
+                        carried,
+                        Value::from_origins(
+                            self.heap.inputs_and_losses(given.iter().chain(receiver)).1,
+                        ),
+                    ])
+                    .non_nil()
+                }
+                _ => result.clone(),
             };
-        let from_callback = self.run_callbacks(args, &result, span).filter(|value| !value.is_nil());
+            from_callback = self.run_callbacks(args, &data, span).filter(|value| !value.is_nil());
+        }
+        if self.phase == Phase::Tracing && gives != Gives::Answer {
+            self.fill_arguments(args, shown, self.discarded == span, span);
+        }
+        self.let_escape(&given, args, span);
         if self.is(Family::Go) {
             self.stored = Some(
                 result.map_inputs(&mut |input| self.derive(input, Link::Opaque, "%stored").into()),
@@ -222,38 +384,10 @@ impl Machine<'_> {
             .iter()
             .find(|value| value.is_callable())
             .filter(|_| self.phase == Phase::Discovering);
-        Ok(from_callback.or(wrapped.cloned()).unwrap_or(result))
-    }
-
-    /// A handler's callbacks run at once. At start-up they wait until the entry point has ended,
-    /// as the events that they stand for would.
-    pub fn run_callbacks(&mut self, args: &Args, data: &Value, span: Span) -> Option<Value> {
-        let mut callbacks: Vec<Value> =
-            args.values().filter(|value| value.is_callable()).cloned().collect();
-        if self.phase == Phase::Discovering {
-            let options = args.values().filter_map(Value::as_obj).filter(|id| {
-                self.heap[*id].class.is_none() && matches!(self.heap[*id].kind, ObjectKind::Record)
-            });
-            callbacks.extend(
-                options
-                    .flat_map(|id| self.heap[id].fields.values())
-                    .filter(|value| matches!(value, Value::Func(_)))
-                    .cloned(),
-            );
-            callbacks
-                .into_iter()
-                .for_each(|callback| self.registry.defer(callback, data.clone(), span));
-            return None;
-        }
-        let given = Args { positional: vec![Element::many(data.clone())], ..Args::default() };
-        let is_resolver = |callback: &Value| matches!(callback, Value::Native(_));
-        let results: Vec<Value> = callbacks
-            .iter()
-            .filter_map(|callback| {
-                self.perhaps(|machine| machine.call(callback, given.clone(), span))
-                    .filter(|_| !is_resolver(callback))
-            })
-            .collect();
-        (!results.is_empty()).then(|| Value::any_of(results))
+        Ok(match from_callback {
+            Some(value) if value.is_tainted() => value,
+            Some(value) => value.or_lost(&self.losses_in([&result], &what, span)),
+            None => wrapped.cloned().unwrap_or(result),
+        })
     }
 }

@@ -2,44 +2,112 @@
 
 use std::rc::Rc;
 
-use super::{Heap, Input, ObjId, ObjectKind, Origins, Value};
+use rustc_hash::FxHashSet;
+
+use super::{Heap, Input, ObjId, ObjectKind, Origins, Value, work};
+use crate::eval::limits;
 use crate::facts::Origin;
 
-const MAX_DEPTH: u32 = 6;
-const MAX_OBJECTS: usize = 64;
-const MAX_PARTS: usize = 200;
-const MAX_INPUTS: usize = 48;
+/// What some values hold directly. An object keeps its own until it is written.
+#[derive(Default)]
+pub(super) struct Digest {
+    inputs: Vec<Rc<Input>>,
+    origins: Vec<Origins>,
+    objects: Vec<ObjId>,
+}
+
+impl Digest {
+    pub(super) fn of<'v>(values: impl IntoIterator<Item = &'v Value>) -> Self {
+        let mut digest = Self::default();
+        for value in values {
+            value.visit_leaves(&mut |leaf| match leaf {
+                Value::Input(input) => digest.add_input(input),
+                Value::Unknown(unknown) => digest.add_origins(&unknown.origins),
+                Value::Obj(id) => digest.objects.push(*id),
+                _ => {}
+            });
+        }
+        work::add(digest.objects.len() / 4);
+        digest
+    }
+
+    fn add_input(&mut self, input: &Rc<Input>) {
+        if !self.inputs.iter().any(|seen| seen.node.id == input.node.id) {
+            work::add(self.inputs.len() / 16);
+            self.inputs.push(input.clone());
+        }
+    }
+
+    fn add_origins(&mut self, origins: &Origins) {
+        if !origins.is_empty()
+            && !self
+                .origins
+                .iter()
+                .rev()
+                .take(limits::ORIGINS_COMPARED)
+                .any(|seen| seen.is(origins))
+        {
+            self.origins.push(origins.clone());
+        }
+    }
+
+    fn all_origins(&self) -> Vec<Origin> {
+        let mut origins: Vec<&Origin> = self.origins.iter().flat_map(|set| set.iter()).collect();
+        work::add(origins.len());
+        origins.sort();
+        origins.dedup();
+        origins.into_iter().cloned().collect()
+    }
+}
+
+fn has_losses(origins: &Origins) -> bool {
+    origins.first().is_some_and(Origin::is_lost)
+}
 
 impl Heap {
-    /// Visits the leaves of a value and of the data that it refers to, up to a limit.
+    /// Visits the leaves of a value and of the data that it refers to.
     pub fn visit_deep(&self, value: &Value, visit: &mut impl FnMut(&Value)) {
-        self.visit_held([value], &mut |held| held.visit_leaves(visit));
+        value.visit_leaves(visit);
+        self.walk(&Digest::of([value]).objects, |id, _| {
+            self[id].values().for_each(|held| held.visit_leaves(visit));
+            true
+        });
     }
 
     /// The distinct inputs in some values.
     pub fn inputs_in<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Rc<Input>> {
-        let mut inputs = Vec::new();
-        self.visit_held(values, &mut |held| add_inputs(held, &mut inputs));
-        inputs
+        self.deep_digest(values, |_| false).inputs
     }
 
     pub fn has_input<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> bool {
-        let mut seen = Vec::new();
-        values.into_iter().any(|value| {
-            let mut has_input = value.is_tainted();
-            if !has_input {
-                seen.clear();
-                self.visit_within(value, 0, &mut seen, &mut |held| has_input |= held.is_tainted());
+        let mut objects = Vec::new();
+        for value in values {
+            if value.is_tainted() {
+                return true;
             }
-            has_input
-        })
+            value.visit_objects(&mut |id| objects.push(id));
+        }
+        !self.walk(&objects, |_, digest| digest.inputs.is_empty())
+    }
+
+    /// The inputs that some values hold or may hold, by their origins.
+    pub fn sources_in<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Origin> {
+        let all = self.deep_digest(values, has_losses);
+        let lost = all.origins.iter().flat_map(Origins::lost).filter_map(|origin| match origin {
+            Origin::Lost(lost) => lost.input.as_ref(),
+            _ => None,
+        });
+        let mut sources: Vec<&Origin> =
+            all.inputs.iter().map(|it| &it.node.origin).chain(lost).collect();
+        work::add(sources.len());
+        sources.sort();
+        sources.dedup();
+        sources.into_iter().cloned().collect()
     }
 
     /// Where the data in some values comes from, inputs aside.
     pub fn origins_in<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Origin> {
-        let mut sets = Vec::new();
-        self.visit_held(values, &mut |held| add_origins(held, &mut sets));
-        all_of(&sets)
+        self.deep_digest(values, |_| true).all_origins()
     }
 
     /// Both [`Self::inputs_in`] and [`Self::origins_in`].
@@ -47,46 +115,66 @@ impl Heap {
         &self,
         values: impl IntoIterator<Item = &'v Value>,
     ) -> (Vec<Rc<Input>>, Vec<Origin>) {
-        let (mut inputs, mut sets) = (Vec::new(), Vec::new());
-        self.visit_held(values, &mut |held| {
-            add_inputs(held, &mut inputs);
-            add_origins(held, &mut sets);
-        });
-        (inputs, all_of(&sets))
+        let all = self.deep_digest(values, |_| true);
+        let origins = all.all_origins();
+        (all.inputs, origins)
     }
 
-    fn visit_held<'v>(
+    /// The inputs in some values, and what was lost on the way to them.
+    pub fn inputs_and_losses<'v>(
         &self,
         values: impl IntoIterator<Item = &'v Value>,
-        visit: &mut impl FnMut(&Value),
-    ) {
-        let mut seen = Vec::new();
-        for value in values {
-            seen.clear();
-            self.visit_within(value, 0, &mut seen, visit);
-        }
+    ) -> (Vec<Rc<Input>>, Vec<Origin>) {
+        let all = self.deep_digest(values, has_losses);
+        let losses = all.origins.iter().fold(Origins::default(), |all, it| match it.lost() {
+            lost if lost.iter().all(|it| all.contains(it)) => all,
+            lost => all.union(&lost.to_vec().into()),
+        });
+        (all.inputs, losses.to_vec())
     }
 
-    fn visit_within(
+    fn deep_digest<'v>(
         &self,
-        value: &Value,
-        depth: u32,
-        seen: &mut Vec<ObjId>,
-        visit: &mut impl FnMut(&Value),
-    ) {
-        visit(value);
-        value.visit_objects(&mut |id| {
-            if depth >= MAX_DEPTH || seen.len() >= MAX_OBJECTS || seen.contains(&id) {
-                return;
-            }
-            let object = &self[id];
-            if matches!(object.kind, ObjectKind::Record | ObjectKind::List | ObjectKind::Map) {
-                seen.push(id);
-                for inner in object.values().take(MAX_PARTS) {
-                    self.visit_within(inner, depth + 1, seen, visit);
-                }
-            }
+        values: impl IntoIterator<Item = &'v Value>,
+        is_wanted: fn(&Origins) -> bool,
+    ) -> Digest {
+        let mut all = Digest::of(values);
+        self.walk(&std::mem::take(&mut all.objects), |_, digest| {
+            digest.inputs.iter().for_each(|input| all.add_input(input));
+            digest
+                .origins
+                .iter()
+                .filter(|it| is_wanted(it))
+                .for_each(|origins| all.add_origins(origins));
+            true
         });
+        all
+    }
+
+    /// Visits the data from these objects on, while `visit` is true. Only what a request made or
+    /// wrote can hold its input, so that is visited in full and the rest up to a limit.
+    fn walk(&self, from: &[ObjId], mut visit: impl FnMut(ObjId, &Digest) -> bool) -> bool {
+        let mut pending: Vec<(ObjId, u32)> = from.iter().rev().map(|id| (*id, 0)).collect();
+        let (mut seen, mut shared) = (FxHashSet::default(), 0);
+        while let Some((id, depth)) = pending.pop() {
+            let is_whole = self.is_touched_by_request(id);
+            if !is_whole
+                && (depth >= limits::SHARED_DEPTH || depth > 0 && shared >= limits::SHARED_OBJECTS)
+                || !seen.insert(id)
+            {
+                continue;
+            }
+            if matches!(self[id].kind, ObjectKind::Record | ObjectKind::List | ObjectKind::Map) {
+                let digest = self.digest(id);
+                if !visit(id, digest) {
+                    return false;
+                }
+                shared += usize::from(!is_whole);
+                work::add(1 + digest.objects.len() / 8);
+                pending.extend(digest.objects.iter().rev().map(|id| (*id, depth + 1)));
+            }
+        }
+        true
     }
 }
 
@@ -103,7 +191,7 @@ impl Value {
         }
     }
 
-    pub(super) fn holds_objects(&self) -> bool {
+    pub fn holds_objects(&self) -> bool {
         match self {
             Self::Obj(_) => true,
             Self::Union(union) => union.holds_objects,
@@ -112,30 +200,4 @@ impl Value {
             _ => false,
         }
     }
-}
-
-fn add_inputs(value: &Value, inputs: &mut Vec<Rc<Input>>) {
-    value.visit_inputs(&mut |input| {
-        if inputs.len() < MAX_INPUTS && !inputs.iter().any(|seen| seen.node.id == input.node.id) {
-            inputs.push(input.clone());
-        }
-    });
-}
-
-fn add_origins(value: &Value, sets: &mut Vec<Origins>) {
-    value.visit_leaves(&mut |leaf| {
-        if let Value::Unknown(unknown) = leaf
-            && !unknown.origins.is_empty()
-            && !sets.iter().rev().take(32).any(|seen| seen.is(&unknown.origins))
-        {
-            sets.push(unknown.origins.clone());
-        }
-    });
-}
-
-fn all_of(sets: &[Origins]) -> Vec<Origin> {
-    let mut origins: Vec<&Origin> = sets.iter().flat_map(|set| set.iter()).collect();
-    origins.sort();
-    origins.dedup();
-    origins.into_iter().cloned().collect()
 }

@@ -1,11 +1,13 @@
 //! Objects and scopes. Writes are logged, so a branch costs only what it changes: run it, take
 //! its changes, rewind, and run the next.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::contents::Digest;
 use super::{Census, Fields, PathFacts, Value};
+use crate::eval::limits;
 use crate::ir::Class;
 use crate::source::{FileId, Span};
 
@@ -116,6 +118,7 @@ struct Slot {
     object: Rc<Object>,
     /// The enclosing scope.
     parent: Option<ObjId>,
+    digest: OnceCell<Box<Digest>>,
     logged_in: u32,
     noticed_in: Cell<u32>,
     captured: bool,
@@ -147,6 +150,9 @@ pub struct Heap {
     epoch: u32,
     /// The epoch in which the present request began.
     request: u32,
+    /// Objects below this are older than that request.
+    shared_below: u32,
+    request_log: usize,
     /// Objects below this are noted in `noticed` when they are looked into.
     watched_below: Cell<u32>,
     watches: u32,
@@ -166,7 +172,16 @@ impl Default for EmptyScope {
     }
 }
 
-pub(super) const MAX_ELEMENTS: usize = 4096;
+/// Past the limit, the last element stands for all further ones.
+pub fn push_within_limit(elements: &mut Vec<Element>, element: Element) {
+    match elements.len() {
+        0..limits::ELEMENTS => elements.push(element),
+        full => {
+            elements[full - 1] =
+                Element::many(Value::any_of([elements[full - 1].value.clone(), element.value]))
+        }
+    }
+}
 
 impl Heap {
     pub fn add(&mut self, object: Object) -> ObjId {
@@ -189,6 +204,7 @@ impl Heap {
         self.slots.push(Slot {
             object,
             parent,
+            digest: OnceCell::new(),
             logged_in: 0,
             noticed_in: Cell::new(0),
             captured: false,
@@ -213,9 +229,41 @@ impl Heap {
         (first.0..self.slots.len() as u32).map(ObjId)
     }
 
-    /// Grows when an object that is older than the current checkpoint is written.
-    pub fn logged_writes(&self) -> usize {
-        self.log.len()
+    /// Each write to an older object since a checkpoint, with the version that it replaced.
+    pub fn writes(&self, since: Checkpoint) -> impl Iterator<Item = &(ObjId, Rc<Object>)> {
+        self.log.get(since.log..).unwrap_or_default().iter().filter(|(id, _)| !self.is_dead(*id))
+    }
+
+    /// The objects below `first` that were written since a checkpoint, as they were then.
+    pub fn originals(&self, since: Checkpoint, first: ObjId) -> Changes {
+        let mut originals: Changes =
+            self.writes(since).filter(|(id, _)| *id < first).cloned().collect();
+        originals.sort_by_key(|(id, _)| *id);
+        originals.dedup_by_key(|(id, _)| *id);
+        originals
+    }
+
+    /// The shared objects that the present request has written.
+    pub fn written_by_request(&self) -> Vec<ObjId> {
+        let is_own = |id: &ObjId| {
+            id.0 < self.shared_below && self.slots[id.0 as usize].logged_in >= self.request
+        };
+        let mut written: Vec<ObjId> = self
+            .log
+            .get(self.request_log..)
+            .unwrap_or_default()
+            .iter()
+            .map(|it| it.0)
+            .filter(is_own)
+            .collect();
+        written.sort_unstable();
+        written.dedup();
+        written
+    }
+
+    pub(super) fn is_touched_by_request(&self, id: ObjId) -> bool {
+        self.is_serving
+            && (id.0 >= self.shared_below || self.slots[id.0 as usize].logged_in >= self.request)
     }
 
     pub fn new_group(&mut self) -> u32 {
@@ -238,10 +286,15 @@ impl Heap {
         }
     }
 
+    pub fn is_captured(&self, scope: ObjId) -> bool {
+        self.slots[scope.0 as usize].captured
+    }
+
     pub fn release(&mut self, scope: ObjId) {
         let slot = &mut self.slots[scope.0 as usize];
         if !slot.captured {
             slot.dead = true;
+            slot.digest.take();
             slot.object = self.empty.clone();
         }
     }
@@ -250,12 +303,18 @@ impl Heap {
     pub fn free(&mut self, first: ObjId, census: &Census) {
         let mut kept = census.made.iter().map(|(id, _)| *id).peekable();
         for id in self.since(first).filter(|id| kept.next_if_eq(id).is_none()) {
-            self.slots[id.0 as usize].object = self.empty.clone();
+            let slot = &mut self.slots[id.0 as usize];
+            (slot.object, slot.digest) = (self.empty.clone(), OnceCell::new());
         }
     }
 
     pub(super) fn is_dead(&self, id: ObjId) -> bool {
         self.slots[id.0 as usize].dead
+    }
+
+    pub(super) fn digest(&self, id: ObjId) -> &Digest {
+        let slot = &self.slots[id.0 as usize];
+        slot.digest.get_or_init(|| Box::new(Digest::of(slot.object.values())))
     }
 
     pub fn shared(&self, id: ObjId) -> Rc<Object> {
@@ -278,18 +337,12 @@ impl Heap {
             slot.logged_in = self.epoch;
             self.log.push((id, slot.object.clone()));
         }
+        slot.digest.take();
         &mut slot.object
     }
 
     pub fn push(&mut self, id: ObjId, element: Element) {
-        let elements = &mut self.edit(id).elements;
-        match elements.len() {
-            0..MAX_ELEMENTS => elements.push(element),
-            full => {
-                elements[full - 1] =
-                    Element::many(Value::any_of([elements[full - 1].value.clone(), element.value]))
-            }
-        }
+        push_within_limit(&mut self.edit(id).elements, element);
     }
 
     pub fn open(&mut self) -> Checkpoint {
@@ -317,7 +370,7 @@ impl Heap {
         for (id, object) in self.log.drain(to.log..).rev() {
             let slot = &mut self.slots[id.0 as usize];
             if !slot.dead {
-                slot.object = object;
+                (slot.object, slot.digest) = (object, OnceCell::new());
             }
         }
         self.epoch += 1;
@@ -357,7 +410,8 @@ impl std::ops::Index<ObjId> for Heap {
 impl Heap {
     pub fn start_request(&mut self) {
         self.epoch += 1;
-        self.request = self.epoch;
+        (self.request, self.shared_below) = (self.epoch, self.slots.len() as u32);
+        self.request_log = self.log.len();
         self.watched_below.set(0);
         self.noticed.get_mut().clear();
     }

@@ -5,11 +5,10 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::heap::MAX_ELEMENTS;
+use super::heap::push_within_limit;
 use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
+use crate::eval::limits;
 use crate::ir::Name;
-
-const MAX_COPIES: usize = 3;
 
 /// Whether an object, met at some depth, may define a tool. Copies share most of their parts.
 type Definitions = FxHashMap<(ObjId, u32), bool>;
@@ -42,6 +41,16 @@ impl Heap {
         }
     }
 
+    /// Makes an object the join of what it is and of other versions of it.
+    pub fn widen(&mut self, id: ObjId, others: &[(&Rc<Object>, &PathFacts)]) {
+        let (present, always) = (self.shared(id), PathFacts::default());
+        let others = others.iter().copied().filter(|(other, _)| !Rc::ptr_eq(other, &present));
+        let versions: Vec<_> = std::iter::once((&present, &always)).chain(others).collect();
+        if versions.len() > 1 && !self.is_dead(id) {
+            *self.logged(id) = Rc::new(self.joined(&versions, 0));
+        }
+    }
+
     fn joined(&mut self, versions: &[(&Rc<Object>, &PathFacts)], depth: u32) -> Object {
         let mut joined = Object::clone(versions[0].0);
         super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
@@ -67,7 +76,18 @@ impl Heap {
                     version.fields.get(key).cloned().or(absence_shows.then_some(Value::Nil))?;
                 Some(Alt::new(value, (*when).clone()))
             });
-            let value = self.thinned_at(Value::either(alts.collect()), depth);
+            let mut alts: Vec<Alt> = alts.collect();
+            if alts.len() > limits::VERSIONS_APART {
+                alts.dedup_by(|later, kept| {
+                    let is_same =
+                        matches!(kept.value, Value::Union(_)) && later.value.same(&kept.value);
+                    if is_same {
+                        kept.when = later.when.or(&kept.when);
+                    }
+                    is_same
+                });
+            }
+            let value = self.thinned_at(Value::either(alts), depth);
             joined.fields.insert(key.clone(), value);
         }
         let fallbacks: Vec<Value> =
@@ -91,7 +111,9 @@ impl Heap {
     }
 
     fn thinned_at(&mut self, value: Value, depth: u32) -> Value {
-        if depth > 3 || value.alternatives().filter_map(Value::as_obj).count() <= MAX_COPIES {
+        if depth > limits::MERGE_DEPTH
+            || value.alternatives().filter_map(Value::as_obj).count() <= limits::COPIES
+        {
             return value;
         }
         let mut places: Vec<_> =
@@ -99,7 +121,8 @@ impl Heap {
         places.sort_unstable();
         let is_copied = |object: &Object| {
             let first = places.partition_point(|place| *place < object.span);
-            let copies = MAX_COPIES * if matches!(object.kind, ObjectKind::List) { 4 } else { 1 };
+            let copies =
+                limits::COPIES * if matches!(object.kind, ObjectKind::List) { 4 } else { 1 };
             places.get(first + copies) == Some(&object.span)
         };
         if !value.alternatives().filter_map(Value::as_obj).any(|id| is_copied(&self[id])) {
@@ -115,7 +138,7 @@ impl Heap {
         }
         let is_crowded = |place: &Result<(_, _, bool), _>, alts: &[Alt]| {
             // Lists are often command lines, whose order a merge would blur.
-            alts.len() > MAX_COPIES * if matches!(place, Ok((_, _, true))) { 4 } else { 1 }
+            alts.len() > limits::COPIES * if matches!(place, Ok((_, _, true))) { 4 } else { 1 }
         };
         if !groups.iter().any(|(place, alts)| is_crowded(place, alts)) {
             return value;
@@ -166,9 +189,9 @@ impl Heap {
                 .fields
                 .values()
                 .chain(elements)
-                .take(32)
+                .take(limits::DEFINITION_PARTS)
                 .flat_map(Value::alternatives)
-                .take(64)
+                .take(2 * limits::DEFINITION_PARTS)
                 .any(holds_one)
     }
 
@@ -196,8 +219,8 @@ impl Heap {
                     && (shared..earlier).any(|seen| {
                         elements[seen].value.same(&element.value) && !is_in_option(&elements, seen)
                     });
-                if !is_repeat && elements.len() < MAX_ELEMENTS {
-                    elements.push(element.optional(group, when));
+                if !is_repeat {
+                    push_within_limit(&mut elements, element.optional(group, when));
                 }
             }
         }

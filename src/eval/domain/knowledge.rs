@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use bitflags::bitflags;
 
+use crate::eval::limits;
 use crate::facts::Hazard;
 use crate::ir::Name;
 use crate::source::Span;
@@ -224,8 +225,6 @@ impl Mark {
     }
 }
 
-const MAX_MARKS: usize = 8;
-
 impl Known {
     pub fn with(traits: Traits, guard: Span) -> Self {
         Self { traits, guard: Some(guard), ..Self::default() }.settled()
@@ -320,7 +319,7 @@ impl Known {
             // Checks that may be junk must not crowd out one that may be a guard.
             let sort = |mark: &Mark| (mark.is_doubt(), mark.admits.is_empty());
             let alike = self.marks.iter().filter(|own| sort(own) == sort(mark)).count();
-            if alike < MAX_MARKS / 2 && !self.marks.contains(mark) {
+            if alike < limits::MARKS / 2 && !self.marks.contains(mark) {
                 self.marks.edit().push(mark.clone());
             }
         }
@@ -359,7 +358,7 @@ impl Known {
                 marks.extend(all().filter(stands).cloned());
             }
         }
-        marks.truncate(MAX_MARKS);
+        marks.truncate(limits::MARKS);
         Self {
             traits: self.traits & other.traits,
             absent: self.absent.intersection(other.absent),

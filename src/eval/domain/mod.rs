@@ -7,6 +7,7 @@ mod heap;
 mod inputs;
 mod joins;
 mod knowledge;
+mod lost;
 mod origins;
 mod pairing;
 mod path_facts;
@@ -21,6 +22,7 @@ pub use census::{Census, CensusTaker};
 pub use fields::Fields;
 pub use heap::{
     Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,
+    push_within_limit,
 };
 pub use inputs::Inputs;
 pub use knowledge::{Chars, Known, Mark, MarkKind, Samples, Traits};

@@ -13,6 +13,7 @@ use super::{
     Args, Closure, Element, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind, PathFacts,
     Presence, Sort, Unknown, Value,
 };
+use crate::eval::limits;
 
 /// A point in a run, which tells the objects and inputs of each age apart.
 #[derive(Clone, Copy)]
@@ -53,8 +54,6 @@ impl Pairs {
         self.nodes.iter().map(|(then, now)| (*then, now.id))
     }
 }
-
-const MAX_COMPARISONS: u32 = 3000;
 
 impl Premises {
     /// `None` unless a call with these operands would find all as the earlier one did.
@@ -206,7 +205,7 @@ impl Pairing<'_> {
             return true;
         }
         self.comparisons += 1;
-        let is_alike = self.comparisons < MAX_COMPARISONS && self.parts(then, now);
+        let is_alike = self.comparisons < limits::COMPARISONS && self.parts(then, now);
         if is_alike {
             self.pairs.values.insert(address, now.clone());
         }

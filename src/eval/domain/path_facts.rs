@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxBuildHasher;
 
 use super::{Input, Known, Link, MarkKind, Node, Traits};
+use crate::eval::limits;
 use crate::facts::Origin;
 
 #[derive(Clone, Debug, Default)]
@@ -75,8 +76,6 @@ impl PartialEq for Chosen {
             && (Rc::ptr_eq(&self.choice, &other.choice) || self.choice == other.choice)
     }
 }
-
-const MAX_CHOICES: usize = 24;
 
 impl PathFacts {
     pub fn choosing(choice: Choice) -> Self {
@@ -222,7 +221,7 @@ impl PathFacts {
     #[must_use]
     pub fn for_all_elements(&self) -> Self {
         let wholes = self.inputs().iter().filter_map(|(node, known)| match &node.parent {
-            Some((whole, Link::Element)) => Some(Self::about_node(
+            Some((whole, Link::Element)) if node.key.is_empty() => Some(Self::about_node(
                 whole,
                 known.keeping(Traits::CONSTANT | Traits::NO_PARENT | Traits::NO_LEADING_DASH, true),
             )),
@@ -277,7 +276,7 @@ impl PathFacts {
             }
         }
         // The newest choices are the ones that tell branches apart.
-        held.choices.drain(..held.choices.len().saturating_sub(MAX_CHOICES));
+        held.choices.drain(..held.choices.len().saturating_sub(limits::CHOICES));
         Self::from(held)
     }
 

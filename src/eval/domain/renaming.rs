@@ -50,8 +50,8 @@ impl<'a> Renaming<'a> {
             .then(|| facts.retaining(|it, _| !is_own(it)).only_inputs())
     }
 
-    /// Makes the objects that the call made, and repeats its writes to older ones.
-    pub fn write(&mut self, heap: &mut Heap, changes: &[(ObjId, Rc<Object>)]) {
+    /// Makes the objects that the call made.
+    pub fn make(&mut self, heap: &mut Heap) {
         let (premises, census) = (self.premises, self.census);
         for (id, _) in premises.pristine.iter().chain(&premises.seen) {
             heap.notice(self.object(*id));
@@ -68,11 +68,22 @@ impl<'a> Renaming<'a> {
                 false => Rc::new(self.contents(object, &none, &none)),
             };
         }
+    }
+
+    /// Repeats the call's writes to older objects.
+    pub fn write(&mut self, heap: &mut Heap, changes: &[(ObjId, Rc<Object>)]) {
         for (id, after) in changes {
-            let before = premises.version_of(*id).map_or(&none, |before| before);
-            let id = self.object(*id);
-            *heap.logged(id) = Rc::new(self.contents(after, before, &heap[id]));
+            let (id, object) = self.version(heap, *id, after);
+            *heap.logged(id) = object;
         }
+    }
+
+    /// The counterpart of an older object, as the call had it at some point.
+    pub fn version(&mut self, heap: &Heap, id: ObjId, then: &Object) -> (ObjId, Rc<Object>) {
+        let none = Object::default();
+        let before = self.premises.version_of(id).map_or(&none, |before| before);
+        let id = self.object(id);
+        (id, Rc::new(self.contents(then, before, &heap[id])))
     }
 
     /// A field that the call left alone keeps its present value.

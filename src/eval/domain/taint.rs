@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Chars, Known, MarkKind, Traits};
+use crate::eval::limits;
 use crate::facts::{Hazard, Origin, Step};
 use crate::source::Span;
 
@@ -41,6 +42,10 @@ pub enum Link {
     Number,
     /// Through a function that is not modelled.
     Opaque,
+    /// Kept or passed on by such a function. A test of what comes back is no check of the original.
+    Carried,
+    /// The same, in the answer of another service.
+    Answer,
 }
 
 impl Link {
@@ -57,7 +62,9 @@ impl Link {
             Self::Element => known.keeping(constant | path | made | Traits::NO_LEADING_DASH, true),
             Self::Split => known.keeping(constant | path | made, true),
             Self::Slice => known.keeping(constant | path | Traits::STRING, true),
-            Self::Rewritten | Self::Opaque => known.keeping(!Traits::NOT_EMPTY, true),
+            Self::Rewritten | Self::Opaque | Self::Carried | Self::Answer => {
+                known.keeping(!Traits::NOT_EMPTY, true)
+            }
             Self::Decoded | Self::Number => known.keeping(constant, false),
             Self::Path => {
                 let shape =
@@ -85,7 +92,7 @@ impl Link {
         let partial = |why| pinned.map(|span| Known::weak(why, span, None)).unwrap_or_default();
         let marks = || known.keeping(Traits::empty(), false);
         match self {
-            Self::Field => Known::default(),
+            Self::Field | Self::Carried | Self::Answer => Known::default(),
             // One element says nothing of the others until a loop has seen them all.
             Self::Element => marks(),
             Self::Number => known.keeping(Traits::CONSTANT, false),
@@ -165,11 +172,9 @@ pub struct Route {
     length: u32,
 }
 
-const MAX_ROUTE: u32 = 10;
-
 impl Route {
     pub(super) fn then(self: Rc<Self>, span: Span, note: &str) -> Rc<Self> {
-        if self.length >= MAX_ROUTE || self.step.span == span {
+        if self.length >= limits::ROUTE || self.step.span == span {
             return self;
         }
         let (step, length) = (Step { span, note: note.into() }, self.length + 1);

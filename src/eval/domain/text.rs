@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::union::MAX_SIZE;
 use super::{Alt, Input, Known, PathFacts, Value};
+use crate::eval::limits;
 use crate::facts::{self, Origin};
 
 #[derive(Debug)]
@@ -24,9 +24,6 @@ pub struct Occurrence {
 }
 
 pub const INPUT_MARKER: char = '\u{fffc}';
-const MAX_BYTES: usize = 1 << 20;
-const MAX_PREFIXES: usize = 3;
-const MAX_SPELLINGS: usize = 64;
 
 impl Value {
     pub fn concat(pieces: impl IntoIterator<Item = Value>) -> Self {
@@ -36,7 +33,7 @@ impl Value {
             let piece = piece.stringified();
             for part in piece.parts() {
                 match part {
-                    Self::Str(text) if bytes + text.len() <= MAX_BYTES => {
+                    Self::Str(text) if bytes + text.len() <= limits::TEXT_BYTES => {
                         bytes += text.len();
                         run.push_str(text);
                     }
@@ -58,7 +55,7 @@ impl Value {
         let tainted = parts.iter().any(Self::is_tainted);
         let size = 1 + parts.iter().map(Self::size).sum::<usize>();
         let text = Self::Text(Rc::new(Text { parts, tainted, size }));
-        if size > MAX_SIZE { text.widened() } else { text }
+        if size > limits::VALUE_SIZE { text.widened() } else { text }
     }
 
     fn stringified(self) -> Self {
@@ -107,21 +104,26 @@ impl Value {
     pub(super) fn widened(&self) -> Self {
         let mut inputs: Vec<Rc<Input>> = Vec::new();
         self.visit_inputs(&mut |input| {
-            if inputs.len() < MAX_SIZE / 8
-                && !inputs.iter().any(|seen| seen.node.id == input.node.id)
-            {
+            if !inputs.iter().any(|seen| seen.node.id == input.node.id) {
                 inputs.push(input.clone());
             }
         });
+        let reason = "the string that holds it has too many forms to follow".into();
+        let rest = inputs.split_off(inputs.len().min(limits::VALUE_SIZE / 8));
+        let lost = rest
+            .iter()
+            .filter(|it| it.is_free())
+            .map(|it| it.lost(&reason, it.source_span(), false));
+        let mut origins: Vec<Origin> = lost.chain(self.origins()).collect();
+        if self.holds_objects() || self.is_callable() {
+            origins.extend(Self::dropped("it has too many forms to follow").losses());
+        }
         let doubted = inputs.iter().map(|input| {
-            let doubt = Known::unresolved(
-                "the string that holds it has too many forms to follow",
-                input.source_span(),
-            );
+            let doubt = Known::unresolved(&reason, input.source_span());
             Value::from(input.knowing(&doubt))
         });
         let start = self.parts().first().filter(|part| part.is_constant()).cloned();
-        Self::concat(start.into_iter().chain([Self::from_origins(self.origins())]).chain(doubted))
+        Self::concat(start.into_iter().chain([Self::from_origins(origins)]).chain(doubted))
     }
 
     pub fn visit_leaves(&self, visit: &mut impl FnMut(&Value)) {
@@ -176,7 +178,12 @@ impl Value {
         self.visit_leaves(&mut |leaf| {
             if let Self::Unknown(unknown) = leaf {
                 for origin in unknown.origins.iter() {
-                    if !origins.iter().rev().take(32).any(|seen| seen == origin) {
+                    if !origins
+                        .iter()
+                        .rev()
+                        .take(limits::ORIGINS_COMPARED)
+                        .any(|seen| seen == origin)
+                    {
                         origins.push(origin.clone());
                     }
                 }
@@ -209,7 +216,7 @@ impl Value {
                     let pairs = starts.iter().flat_map(|(start, a)| {
                         ends.iter().map(move |(end, b)| (format!("{start}{end}"), a.and(b)))
                     });
-                    pairs.take(MAX_SPELLINGS).collect()
+                    pairs.take(limits::SPELLINGS).collect()
                 },
             ),
             Self::Union(union) => {
@@ -219,7 +226,7 @@ impl Value {
                         .into_iter()
                         .map(|(text, when)| (text, alt.when.and(&when)))
                 });
-                all.take(MAX_SPELLINGS).collect()
+                all.take(limits::SPELLINGS).collect()
             }
             Self::Lib(_) => self.content().spellings(),
             other => vec![(other.sketch(), PathFacts::default())],
@@ -278,7 +285,7 @@ impl Value {
                 // An empty alternative is mostly a setting that is required, or an error path.
                 all.retain(|prefix| !prefix.is_empty());
                 all.dedup();
-                all.truncate(MAX_PREFIXES);
+                all.truncate(limits::PREFIXES);
                 if all.is_empty() { prefixes } else { all }
             }
             Self::Lib(_) => self.content().find_occurrences(prefixes, is_last, when, found),

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use super::{Input, PathFacts, Unknown, Value};
+use crate::eval::limits;
 
 #[derive(Debug)]
 pub struct Union {
@@ -32,12 +33,7 @@ impl From<Value> for Alt {
     }
 }
 
-/// Wide enough for a dispatch table, which is looked up with an unknown key.
-const MAX_OBJECTS: usize = 160;
-const MAX_DATA: usize = 24;
-const MAX_SPELLINGS: usize = 3;
 const MAX_UNKEYED: usize = 6;
-pub(super) const MAX_SIZE: usize = 600;
 
 thread_local! {
     static ANY_BOOLEAN: Value =
@@ -101,7 +97,7 @@ impl Value {
         let size = 1 + alts.iter().map(|alt| alt.value.size()).sum::<usize>();
         let holds_objects = alts.iter().any(|alt| alt.value.holds_objects());
         let union = Self::Union(Rc::new(Union { alts, tainted, holds_objects, size }));
-        if size > MAX_SIZE { union.widened() } else { union }
+        if size > limits::VALUE_SIZE { union.widened() } else { union }
     }
 
     fn join_tuples(alts: &[Alt]) -> Option<Self> {
@@ -262,7 +258,7 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
 /// A helper with many branches returns one input in many spellings, and helpers nest. Those that
 /// are alike in shape and in what is known of them need not all be kept.
 fn without_respellings(alts: Vec<Alt>) -> Vec<Alt> {
-    if alts.iter().filter(|alt| alt.value.is_tainted()).count() <= MAX_SPELLINGS {
+    if alts.iter().filter(|alt| alt.value.is_tainted()).count() <= limits::UNION_SPELLINGS {
         return alts;
     }
     let mut seen = Vec::new();
@@ -292,30 +288,41 @@ fn without_respellings(alts: Vec<Alt>) -> Vec<Alt> {
     alts.into_iter().filter(is_new).collect()
 }
 
-/// Caps the width. Input is never dropped.
+/// Caps the width. Input is never dropped, and code or an object only as a loss.
 fn narrowed(alts: Vec<Alt>) -> Vec<Alt> {
-    let alts = if alts.len() > MAX_SPELLINGS { without_respellings(alts) } else { alts };
+    let alts = if alts.len() > limits::UNION_SPELLINGS { without_respellings(alts) } else { alts };
     let is_object =
         |alt: &&Alt| matches!(alt.value, Value::Obj(_) | Value::Func(_) | Value::Native(_));
     let objects = alts.iter().filter(is_object).count();
-    if objects <= MAX_OBJECTS && alts.len() - objects <= MAX_DATA {
+    if objects <= limits::UNION_OBJECTS && alts.len() - objects <= limits::UNION_DATA {
         return alts;
     }
-    let (mut objects, mut data) = (0, 0);
+    let (mut functions, mut objects, mut data) = (0, 0, 0);
     let mut kept = Distinct::with_capacity(alts.len());
     for alt in alts {
         let fits = match alt.value {
-            Value::Obj(_) | Value::Func(_) | Value::Native(_) => {
+            Value::Func(_) | Value::Native(_) => {
+                functions += 1;
+                functions <= limits::UNION_FUNCTIONS
+            }
+            Value::Obj(_) => {
                 objects += 1;
-                objects <= MAX_OBJECTS
+                objects <= limits::UNION_OBJECTS
             }
             Value::Nil | Value::Bool(_) | Value::Unknown(_) => true,
             _ => {
                 data += 1;
-                data <= MAX_DATA || alt.value.is_tainted()
+                data <= limits::UNION_DATA || alt.value.is_tainted()
             }
         };
-        kept.add(if fits { alt } else { Alt::new(Value::something(), alt.when) });
+        let rest = match &alt.value {
+            _ if fits => alt.value,
+            Value::Obj(_) | Value::Func(_) | Value::Native(_) => {
+                Value::dropped("it is one of too many objects or functions to keep apart")
+            }
+            data => Value::something().with_losses(&data.losses()),
+        };
+        kept.add(Alt::new(rest, alt.when));
     }
     kept.alts
 }

@@ -256,6 +256,7 @@ impl Value {
             Self::Union(union) => union.size,
             Self::Tuple(values) => 1 + values.iter().map(Self::size).sum::<usize>(),
             Self::Lib(lib) => 1 + lib.content.as_ref().map_or(0, Self::size),
+            Self::Func(_) => 0,
             _ => 1,
         }
     }

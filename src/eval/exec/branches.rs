@@ -8,7 +8,7 @@ use crate::eval::machine::{Ended, Eval, Machine};
 pub struct Junction {
     kind: Jump,
     checkpoint: Checkpoint,
-    paths: Vec<Path>,
+    pub(super) paths: Vec<Path>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,18 +18,10 @@ pub enum Jump {
     Continue,
 }
 
-struct Path {
-    changes: Changes,
-    facts: PathFacts,
+pub(super) struct Path {
+    pub changes: Changes,
+    pub facts: PathFacts,
     value: Value,
-}
-
-/// The ways in which a `try` body was seen to fail.
-#[derive(Clone, Default)]
-pub struct Try {
-    /// What held at the first library call, any of which may throw.
-    pub implicit: Option<PathFacts>,
-    pub thrown: Vec<Alt>,
 }
 
 impl Machine<'_> {
@@ -41,27 +33,26 @@ impl Machine<'_> {
     ) -> Eval {
         let mut options = options.into_iter();
         if options.len() == 1 {
-            let (when, option) = options.next().ok_or(Ended)?;
+            let (when, option) = options.next().ok_or(Ended::Left)?;
             self.assume(&when);
             return run(self, option);
         }
         let base = self.facts.clone();
         let checkpoint = self.heap.open();
-        let mut paths = Vec::new();
+        let (mut paths, mut ended) = (Vec::new(), Ended::Left);
         self.budget.nesting += 1;
-        let skipped = self.skipping.point();
+
         for (when, option) in options {
-            self.skipping.enter_branch(skipped);
             work::add(4);
             self.heap.rewind(checkpoint);
             self.facts = base.and(&when);
-            if let Ok(value) = run(self, option) {
-                paths.push(self.path(checkpoint, value));
+            match run(self, option) {
+                Ok(value) => paths.push(self.path(checkpoint, value)),
+                Err(why) => ended = ended.max(why),
             }
         }
         self.budget.nesting -= 1;
-        self.skipping.join(skipped);
-        self.merge(checkpoint, &base, paths)
+        self.merge(checkpoint, &base, paths).map_err(|_| ended)
     }
 
     pub fn branch(&mut self, split: Split, mut run: impl FnMut(&mut Self, bool) -> Eval) -> Eval {
@@ -69,7 +60,7 @@ impl Machine<'_> {
             (Some(yes), Some(no)) => self.fork([(yes, true), (no, false)], run),
             (yes, no) => {
                 let truth = yes.is_some();
-                self.assume(&yes.or(no).ok_or(Ended)?);
+                self.assume(&yes.or(no).ok_or(Ended::Left)?);
                 run(self, truth)
             }
         }
@@ -105,7 +96,7 @@ impl Machine<'_> {
     fn merge(&mut self, checkpoint: Checkpoint, base: &PathFacts, paths: Vec<Path>) -> Eval {
         if paths.is_empty() {
             self.heap.close(checkpoint);
-            return Err(Ended);
+            return Err(Ended::Left);
         }
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
@@ -156,7 +147,7 @@ impl Machine<'_> {
             let path = self.path(self.junctions[at].checkpoint, value);
             self.junctions[at].paths.push(path);
         }
-        Err(Ended)
+        Err(Ended::Left)
     }
 
     /// Runs a loop's turn for elements that stand for many. A path that jumps out of the loop has
@@ -179,36 +170,5 @@ impl Machine<'_> {
             }
         }
         result
-    }
-
-    pub fn throw(&mut self, error: Value) -> Eval {
-        let facts = self.facts.clone();
-        if let Some(enclosing) = self.tries.last_mut() {
-            enclosing.thrown.push(Alt::new(error, facts));
-        }
-        Err(Ended)
-    }
-
-    pub fn may_throw(&mut self) {
-        if self.tries.last().is_some_and(|enclosing| enclosing.implicit.is_none()) {
-            self.may_throw_where(&self.facts.clone());
-        }
-    }
-
-    fn may_throw_where(&mut self, facts: &PathFacts) {
-        let enclosing = self.tries.iter_mut().rev();
-        for enclosing in enclosing.take_while(|enclosing| enclosing.implicit.is_none()) {
-            enclosing.implicit = Some(facts.clone());
-        }
-    }
-
-    /// Hands failures that nothing caught to the enclosing `try`.
-    pub(super) fn rethrow(&mut self, mut failures: Try) {
-        if let Some(facts) = &failures.implicit {
-            self.may_throw_where(facts);
-        }
-        if let Some(enclosing) = self.tries.last_mut() {
-            enclosing.thrown.append(&mut failures.thrown);
-        }
     }
 }

@@ -3,23 +3,23 @@
 
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::library::Model;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::ir::{Module, Pattern, Stmt};
 use crate::source::Span;
 
-const LARGE_FILE: usize = 1 << 20;
-const STATEMENT_STEPS: u64 = 1_500;
-/// A bundler puts the entry point's own statements last.
-const OWN_STATEMENTS: usize = 200;
-
 impl<'p> Machine<'p> {
     pub(super) fn is_bundle(&self, module: &Module) -> bool {
-        self.program.sources[module.file].text.len() > LARGE_FILE
+        self.program.sources[module.file].text.len() > limits::LARGE_FILE
     }
 
     pub(super) fn run_bundle(&mut self, module: &'p Module) {
         let is_main = self.modules.main == Some(module.file);
-        let own_from = module.body.len().saturating_sub(if is_main { OWN_STATEMENTS } else { 0 });
+        let own_from = module.body.len().saturating_sub(if is_main {
+            limits::BUNDLE_OWN_STATEMENTS
+        } else {
+            0
+        });
         let sites: Vec<Span> =
             self.registry.sites.keys().filter(|site| site.file == module.file).copied().collect();
         let registers =
@@ -34,7 +34,7 @@ impl<'p> Machine<'p> {
                     self.declare_later(name, statement)
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
-                    let spared = self.budget.steps.saturating_sub(STATEMENT_STEPS);
+                    let spared = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
                     let exhausted_at = self.budget.exhausted_at.take();
                     self.budget.steps -= spared;
                     let _ = self.statement(statement);

@@ -5,18 +5,18 @@ use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Try;
 use super::branches::Jump;
+use super::recursion::tainted_positions;
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, Lib, Link, Native, Object, ObjectKind, PathFacts,
-    Value,
+    Alt, Args, Closure, Element, Flavor, Lib, Native, Object, ObjectKind, Value,
 };
 use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Frame, Machine, Phase};
+use crate::eval::limits;
+use crate::eval::machine::{Ended, Eval, Frame, Machine, Phase};
 use crate::eval::sinks::Sighting;
 use crate::ir::{Arg, Expr, ExprKind, Stmt, UnaryOp};
 use crate::source::Span;
-
-const MAX_DEPTH: usize = 60;
 
 impl Machine<'_> {
     pub fn call_expression(
@@ -27,20 +27,19 @@ impl Machine<'_> {
         span: Span,
     ) -> Eval {
         self.registry.note_call(span);
+        let discarded = self.discarded;
         let result = match &callee.kind {
             ExprKind::Member(receiver, name) if !is_new => {
-                let receiver = if &**name == "catch" {
-                    self.perhaps(|machine| machine.eval(receiver)).unwrap_or_else(Value::unknown)
-                } else {
-                    self.eval(receiver)?
-                };
-                let values = self.eval_args(args)?;
-                self.stored = None;
+                if &**name == "catch" || &**name == "then" && args.len() == 2 {
+                    return self.caught_promise(receiver, name, args, span);
+                }
+                let (receiver, values) = (self.eval(receiver)?, self.eval_args(args)?);
+                (self.stored, self.discarded) = (None, discarded);
                 self.call_method(&receiver, name, values, span)?
             }
             _ => {
                 let (callee, values) = (self.eval(callee)?, self.eval_args(args)?);
-                self.stored = None;
+                (self.stored, self.discarded) = (None, discarded);
                 if is_new {
                     self.construct(&callee, values, span)?
                 } else {
@@ -52,6 +51,24 @@ impl Machine<'_> {
             self.store_through_pointers(args, &stored)?;
         }
         Ok(result)
+    }
+
+    /// `promise.catch(handler)` or `then(next, handler)`, whose handler gets what the promise's own expression threw.
+    fn caught_promise(&mut self, promise: &Expr, name: &str, args: &[Arg], span: Span) -> Eval {
+        let (value, failures, _) = self.trying(|machine| {
+            Ok(machine.perhaps(|it| it.eval(promise)).unwrap_or_else(Value::unknown))
+        });
+        let error = self.caught_error(&failures.thrown, &failures.quoted);
+        self.rethrow(Try { thrown: Vec::new(), ..failures });
+        let (value, args) = (value?, self.eval_args(args)?);
+        let handler = args.at(usize::from(name == "then"));
+        if !handler.is_callable() {
+            return self.call_method(&value, name, args, span);
+        }
+        let recovered = self.perhaps(|machine| machine.call(&handler, Args::of([error]), span));
+        let value =
+            if name == "then" { self.call_method(&value, name, args, span)? } else { value };
+        Ok(Value::any_of(std::iter::once(value).chain(recovered)))
     }
 
     fn store_through_pointers(&mut self, args: &[Arg], stored: &Value) -> Eval<()> {
@@ -66,6 +83,7 @@ impl Machine<'_> {
                         let number = self.number_from(std::slice::from_ref(stored), place.span);
                         self.store(place, number)?;
                     }
+                    Value::Num(_) | Value::Bool(_) => self.store(place, stored.without_losses())?,
                     old if matches!(stored, Value::Unknown(_)) && old.is_tainted() => {}
                     _ => self.store(place, stored.clone())?,
                 }
@@ -193,6 +211,7 @@ impl Machine<'_> {
                 if let Some(values) = self.settled.get_mut(*promise) {
                     values.push(settled);
                 }
+                self.settle_later(*promise, &args, span);
                 Ok(Value::Nil)
             }
             Native::Decorator { callee, args: first, span } => {
@@ -204,27 +223,47 @@ impl Machine<'_> {
     }
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
-        self.unless_skipped(closure, &args, span, |machine, args| {
-            machine.memoised(closure, args, |machine, args| {
-                machine.summarised(closure, args, span, |it, args| {
-                    it.enter_closure(closure, args, span)
+        self.note_state();
+        let enter = |machine: &mut Self, args: &Args| machine.enter_closure(closure, args, span);
+        if self.phase == Phase::Tracing && !self.web.is_probing() {
+            self.unless_pure(closure, &args, |machine, args| {
+                machine.within_allowance(closure, args, |machine, args| {
+                    machine.summarised(closure, args, span, enter)
                 })
             })
-        })
+        } else {
+            self.setting_up(closure, &args, enter)
+        }
     }
 
-    fn enter_closure(&mut self, closure: &Rc<Closure>, args: &Args, span: Span) -> Eval {
-        let mut args = Cow::Borrowed(args);
-        let code = &closure.code;
+    pub(super) fn enter_closure(&mut self, closure: &Rc<Closure>, args: &Args, span: Span) -> Eval {
+        let (as_given, mut args) = (args, Cow::Borrowed(args));
+        let (code, sent) = (&closure.code, self.sent.take());
+        let (tainted, is_awaited) = (tainted_positions(as_given), self.awaited == span);
         let is_active = |frame: &Frame| Arc::ptr_eq(&frame.function.code, code);
         if let Some(outermost) = self.frames.iter().position(is_active) {
             let is_reentry = (self.frames[outermost..].iter())
                 .any(|frame| is_active(frame) && frame.function.scope == closure.scope);
             let is_cut = self.recurs_too_often(closure, &args, span)
+                && !self.brings_other_input(closure, tainted)
                 || is_reentry && self.walks_unknown_data(closure, &args);
-            if is_cut {
+            // A loop's further turns, and other branches, would only repeat the same inner call.
+            let is_repeat = is_reentry
+                && self.phase == Phase::Tracing
+                && closure
+                    .this
+                    .as_ref()
+                    .zip(self.frames[outermost].function.this.as_ref())
+                    .is_none_or(|(a, b)| a.same(b))
+                && !args.values().any(|it| it.is_callable() || it.holds_objects())
+                && (self.frames[outermost].reentries.contains(&(span, tainted))
+                    || self.is_hurried() && !self.brings_other_input(closure, tainted));
+            if !is_cut && !is_repeat && self.phase == Phase::Tracing {
+                self.frames[outermost].reentries.push((span, tainted));
+            }
+            if is_cut || is_repeat {
                 self.summaries.depend_on_caller(outermost);
-                return Ok(self.recursive_result(&args));
+                return Ok(self.recursive_result(&args, span));
             }
             // Only a few levels of recursion are followed, so they stand for every count.
             if self.phase == Phase::Tracing && is_reentry {
@@ -239,7 +278,7 @@ impl Machine<'_> {
                 }
             }
         }
-        if self.frames.len() >= MAX_DEPTH {
+        if self.frames.len() >= limits::CALL_DEPTH {
             self.summaries.spoil();
             let values: Vec<Value> = args.values().cloned().collect();
             if self.heap.has_input(&values) {
@@ -257,6 +296,13 @@ impl Machine<'_> {
         }
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
         match (&code.receiver, &closure.this) {
+            // Go's `Type.Method(receiver, …)`.
+            (Some(name), Some(Value::Obj(class)))
+                if self.is(Family::Go) && self.class_info(*class).is_some() =>
+            {
+                self.heap.edit(scope).fields.insert(name.clone(), args.at(0));
+                args = Cow::Owned(args.skip(1));
+            }
             (Some(name), this) => {
                 self.heap
                     .edit(scope)
@@ -269,25 +315,61 @@ impl Machine<'_> {
             (None, _) => {}
         }
         let collects = code.is_generator && closure.flavor == Flavor::Plain;
-        let yields =
-            collects.then(|| self.heap.add(Object { kind: ObjectKind::List, ..Object::default() }));
-        self.frames.push(Frame { function: closure.clone(), site: span, yields });
+        let yields = collects.then(|| self.generator(closure, as_given, sent));
+        self.frames.push(Frame {
+            function: closure.clone(),
+            site: span,
+            yields,
+            waits: false,
+            reentries: Vec::new(),
+            tainted,
+        });
+        let mark = self.tasks.mark();
         let mut given = Vec::new();
         args.values().for_each(|value| value.visit_inputs(&mut |it| given.push(it.clone())));
+        given.sort_by_key(|it| it.node.id);
+        given.dedup_by_key(|it| it.node.id);
         let (collecting, before) = (self.collecting.take(), self.facts.clone());
         let result = self.in_scope(scope, |machine| {
             machine.junction(Jump::Return, |machine| {
                 let result = machine
                     .bind_parameters(closure, args)
                     .and_then(|()| machine.run_body(&code.body));
+                // The end of a context manager's clean-up gives no value to `with`.
+                let has_yielded = closure.flavor == Flavor::ContextManager
+                    && code.is_generator
+                    && machine.phase == Phase::Tracing;
+                let result = if has_yielded { Err(Ended::Left) } else { result };
                 machine.heap.release(scope);
                 result
             })
         });
+        if result.is_err() && (collects || self.tasks.mark() > mark) {
+            self.facts = before.clone();
+        }
+        let (recovers, late) = self.run_at_exit(mark, scope);
         self.collecting = collecting;
-        self.frames.pop();
+        if self.frames.pop().is_some_and(|frame| frame.waits)
+            && code.is_async
+            && !collects
+            && !is_awaited
+        {
+            self.also_later(&Value::Func(closure.clone()), as_given.clone(), true, span);
+        }
         self.stored = None;
-        let value = self.widened_result(yields.map_or(result?, Value::Obj), &before, &given);
+        let value = match (yields, result) {
+            // A generator's caller goes on, though its body may never end.
+            (Some(list), Ok(_) | Err(Ended::Left | Ended::Threw)) => Value::Obj(list),
+            (_, Err(Ended::Threw)) if recovers => Value::unknown(),
+            (_, result) => result?,
+        };
+        let value = match &value {
+            Value::Tuple(results) if !late.is_empty() => {
+                Value::tuple(results.iter().map(|it| it.or_lost(&late)))
+            }
+            other => other.or_lost(&late),
+        };
+        let value = self.widened_result(value, &before, &given);
         Ok(self.in_scope(closure.scope, |machine| machine.hinted(value, code.returns.as_ref())))
     }
 
@@ -300,24 +382,5 @@ impl Machine<'_> {
             }
             _ => self.run(body),
         }
-    }
-
-    /// What comes out of a step that is not modelled: its operands' taint, with a doubt.
-    pub fn unresolved_result(&mut self, operands: &[Value], what: &str, span: Span) -> Value {
-        let (inputs, origins) = self.heap.gather(operands);
-        if inputs.is_empty() {
-            return Value::from_origins(origins);
-        }
-        let doubt = Known::unresolved(what, span);
-        let key = format!("{}:{}", span.file.0, span.start);
-        let mut parts: Vec<Value> = Vec::new();
-        for input in inputs.iter().take(6) {
-            self.touch(input);
-            parts.push(self.derive(input, Link::Opaque, &key).knowing(&doubt).into());
-        }
-        if !origins.is_empty() {
-            parts.push(Value::from_origins(origins));
-        }
-        Value::either(parts.into_iter().map(|part| Alt::new(part, PathFacts::default())).collect())
     }
 }

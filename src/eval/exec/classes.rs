@@ -9,6 +9,7 @@ use crate::eval::domain::{
     Args, ClassInfo, Closure, Element, Flavor, Lib, ObjId, ObjectKind, Value,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine};
 use crate::ir::{Class, ClassKind, Function, Member, MemberKind, Name};
 use crate::source::Span;
@@ -21,8 +22,6 @@ pub struct Classes {
     /// An instance of each class, to stand in for one whose origin was lost.
     pub examples: FxHashMap<ObjId, Value>,
 }
-
-const MAX_ANCESTORS: usize = 64;
 
 impl Machine<'_> {
     pub fn class(&mut self, code: &Arc<Class>) -> Eval {
@@ -85,6 +84,13 @@ impl Machine<'_> {
                 let old = self.heap[class].fields.get(&member.name);
                 // A property's setter has the name of its getter.
                 if matches!(old, Some(Value::Func(old)) if old.flavor == Flavor::Getter) {
+                    if closure.code.params.len() > 1 {
+                        let setter = Closure { owner: Some(class), ..Closure::clone(&closure) };
+                        self.heap
+                            .edit(class)
+                            .fields
+                            .insert(crate::ir::setter_name(&member.name), setter.into());
+                    }
                     return;
                 }
                 let is_getter =
@@ -141,12 +147,12 @@ impl Machine<'_> {
         let mut order = vec![class];
         let bases = bases.iter().flat_map(Value::alternatives).filter_map(Value::as_obj);
         for ancestor in
-            bases.flat_map(|base| self.ancestors(base)).take(MAX_ANCESTORS * MAX_ANCESTORS)
+            bases.flat_map(|base| self.ancestors(base)).take(limits::ANCESTORS * limits::ANCESTORS)
         {
             order.retain(|seen| seen != ancestor);
             order.push(*ancestor);
         }
-        order.truncate(MAX_ANCESTORS);
+        order.truncate(limits::ANCESTORS);
         order
     }
 
@@ -254,7 +260,9 @@ impl Machine<'_> {
             let fresh: Vec<Name> = self.heap[class]
                 .fields
                 .iter()
-                .filter(|(name, value)| is_method(value) && !names.contains(name))
+                .filter(|(name, value)| {
+                    is_method(value) && !name.starts_with('%') && !names.contains(name)
+                })
                 .map(|(name, _)| name.clone())
                 .collect();
             names.extend(fresh);

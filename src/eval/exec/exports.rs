@@ -3,6 +3,7 @@
 use super::modules::Late;
 use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::ir::Name;
 use crate::link::Resolution;
@@ -58,7 +59,7 @@ impl<'p> Machine<'p> {
             return Some(value);
         }
         let key = (module, Name::from(name));
-        if self.modules.resolving.len() > 200
+        if self.modules.resolving.len() > limits::EXPORT_CHAIN
             || self.modules.searched.contains(&key)
             || !self.modules.resolving.insert(key.clone())
         {

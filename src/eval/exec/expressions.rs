@@ -45,12 +45,12 @@ impl Machine<'_> {
             ExprKind::Member(owner, name) => {
                 let owner = self.eval(owner)?;
                 let value = self.member(&owner, name, span)?;
-                self.refreshed(value)
+                self.current(value)
             }
             ExprKind::Index(owner, key) => {
                 let (owner, key) = (self.eval(owner)?, self.eval(key)?);
                 let value = self.index(&owner, &key, span)?;
-                self.refreshed(value)
+                self.current(value)
             }
             ExprKind::Slice { of, from, to } => {
                 let value = self.eval(of)?;
@@ -106,7 +106,7 @@ impl Machine<'_> {
                 let outer = std::mem::replace(&mut self.awaited, value.span);
                 let result = self.eval(value);
                 self.awaited = outer;
-                result?
+                self.settled_value(result?, span)?
             }
             ExprKind::Yield { value, spreads } => {
                 let value = self.eval(value)?;
@@ -181,6 +181,7 @@ impl Machine<'_> {
                 let (owner, key) = (self.eval(owner)?, self.eval(key)?);
                 (self.index(&owner, &key, expr.span)?, self.contains(&owner, &key, expr.span)?)
             }
+            ExprKind::Unary(crate::ir::UnaryOp::Receive, _) => (self.eval(expr)?, Value::unknown()),
             ExprKind::Cast { value, to } => {
                 let (value, class) = (self.eval(value)?, self.hint(to));
                 let ok = self.is_instance(&value, &class, expr.span);
@@ -229,13 +230,18 @@ impl Machine<'_> {
         closure
     }
 
-    /// `lambda item=item:` is how Python keeps a loop's variable.
+    /// `lambda item=item:` is how Python keeps a loop's variable, and `seen=[]` is one list for all calls.
     fn bind_defaults_early(&mut self, code: &Function, properties: ObjId) {
         for param in &code.params {
-            if let (Pattern::Name(name), Some(Expr { kind: ExprKind::Name(source), span })) =
-                (&param.target, &param.default)
+            let is_early = |default: &&Expr| match &default.kind {
+                ExprKind::List(items) => items.is_empty(),
+                ExprKind::Record(entries) => entries.is_empty(),
+                other => matches!(other, ExprKind::Name(_)),
+            };
+            if let (Pattern::Name(name), Some(default)) =
+                (&param.target, param.default.as_ref().filter(is_early))
             {
-                let value = self.variable(source, *span);
+                let value = self.eval(default).unwrap_or_default();
                 self.heap.edit(properties).fields.insert(format!("%default {name}").into(), value);
             }
         }
@@ -290,7 +296,12 @@ impl Machine<'_> {
         if self.collecting.is_none()
             && frame.is_some_and(|frame| frame.function.flavor == Flavor::ContextManager)
         {
-            return self.jump(Jump::Return, value);
+            if self.phase != Phase::Tracing {
+                return self.jump(Jump::Return, value);
+            }
+            self.may_throw();
+            self.perhaps(|machine| machine.jump(Jump::Return, value));
+            return Ok(Value::Nil);
         }
         // With nothing to collect into, the generator is a compiled `async` function.
         let Some(list) = self.collecting.or(frame.and_then(|frame| frame.yields)) else {
@@ -299,7 +310,11 @@ impl Machine<'_> {
         for element in if spreads { self.elements(&value) } else { vec![Element::sure(value)] } {
             self.heap.push(list, element);
         }
-        Ok(Value::unknown())
+        Ok(self.heap[list]
+            .fields
+            .get(super::protocols::SENT)
+            .cloned()
+            .unwrap_or_else(Value::unknown))
     }
 
     pub fn enter(&mut self, manager: &Value, span: Span) -> Eval {
@@ -308,6 +323,21 @@ impl Machine<'_> {
             let method = ["__aenter__", "__enter__"]
                 .into_iter()
                 .find(|name| class.is_some_and(|class| machine.inherited(class, name).is_some()));
+            for name in ["__aexit__", "__exit__"] {
+                if machine.phase == Phase::Tracing
+                    && class.is_some_and(|class| machine.inherited(class, name).is_some())
+                {
+                    let exit = machine.member(&manager, name, span)?;
+                    machine.at_exit(
+                        &exit,
+                        Args {
+                            positional: vec![Element::many(Value::unknown())],
+                            ..Args::default()
+                        },
+                        span,
+                    );
+                }
+            }
             match method {
                 Some(name) => machine.call_method(&manager, name, Args::default(), span),
                 None => Ok(manager),

@@ -126,7 +126,7 @@ impl Machine<'_> {
     fn flag_at(&mut self, place: &Place) -> Option<u64> {
         let frame = self.frames.last()?;
         let code = &frame.function.code;
-        let uses = self.memo.flags.0.entry(Arc::as_ptr(code)).or_insert_with(|| {
+        let uses = self.flags.0.entry(Arc::as_ptr(code)).or_insert_with(|| {
             let mut uses = Uses::default();
             uses.function(code);
             uses

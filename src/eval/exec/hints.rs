@@ -3,6 +3,7 @@
 
 use crate::eval::domain::{Element, Lib, Object, ObjectKind, Unknown, Value};
 use crate::eval::library::{ApiId, Family};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::ir::{BinaryOp, ClassKind, Expr, ExprKind};
 use crate::source::Span;
@@ -123,7 +124,7 @@ impl Machine<'_> {
         span: Span,
         depth: u32,
     ) -> Option<Value> {
-        if depth > 4 {
+        if depth > limits::TYPE_DEPTH {
             return None;
         }
         let underlying = self.underlying(declared);
@@ -206,7 +207,7 @@ impl Machine<'_> {
     /// Follows type aliases.
     pub fn underlying(&mut self, declared: &Value) -> Value {
         let mut current = declared.clone();
-        for _ in 0..8 {
+        for _ in 0..limits::TYPE_DEPTH {
             let Some(info) = current
                 .as_obj()
                 .and_then(|class| self.class_info(class))

@@ -7,12 +7,11 @@ use crate::eval::domain::{
     Args, ClassInfo, Closure, Element, Known, Lib, ObjId, Object, ObjectKind, Traits, Value,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::facts::Origin;
 use crate::ir::{ClassKind, Expr, ExprKind, Member, MemberKind};
 use crate::source::Span;
-
-const MAX_IMPLEMENTERS: usize = 6;
 
 impl Machine<'_> {
     pub fn instantiate(&mut self, class: ObjId, args: Args, span: Span) -> Eval {
@@ -31,6 +30,11 @@ impl Machine<'_> {
             let member = self.facts_for(&args.at(0), &Known::with(Traits::CONSTANT, span));
             self.assume(&member);
             return Ok(self.refreshed(args.at(0)));
+        }
+        if let Some(hook) =
+            self.inherited(class, "__new__").filter(|_| self.phase == Phase::Tracing)
+        {
+            self.perhaps(|machine| machine.call(&hook, args.prepended(Value::Obj(class)), span));
         }
         let id = self.heap.add(Object { class: Some(class), span, ..Object::default() });
         let this = Value::Obj(id);
@@ -226,7 +230,16 @@ impl Machine<'_> {
     pub fn instance_member(&mut self, id: ObjId, class: ObjId, name: &str, span: Span) -> Eval {
         let this = Value::Obj(id);
         if let Some(value) = self.inherited(class, name) {
-            return self.bound(&value, &this, span);
+            let described = self.call_special(
+                &value,
+                &["__get__"],
+                Args::of([this.clone(), Value::Obj(class)]),
+                span,
+            );
+            return described.unwrap_or_else(|| self.bound(&value, &this, span));
+        }
+        if name == "__dict__" {
+            return Ok(this);
         }
         if matches!(name, "constructor" | "__class__") {
             return Ok(Value::Obj(class));
@@ -253,12 +266,17 @@ impl Machine<'_> {
         }
         Ok(match (declared, fallback) {
             (_, Some(fallback)) if fallback.is_tainted() => self.member(&fallback, name, span)?,
-            (Some(declared), _) => self.declared_as(Value::unknown(), &declared, span),
+            (Some(declared), fallback) => self.declared_as(
+                Value::from_origins(fallback.unwrap_or_default().losses()),
+                &declared,
+                span,
+            ),
             (None, Some(fallback)) => self.member(&fallback, name, span)?,
-            (None, None) if name == "__dict__" => {
-                self.mapping_from(ObjectKind::Record, &this, span)
-            }
-            (None, None) => Value::unknown(),
+            (None, None) => Value::any_of(
+                self.values_under_computed_keys(&self.heap[id])
+                    .into_iter()
+                    .chain([Value::unknown()]),
+            ),
         })
     }
 
@@ -274,6 +292,28 @@ impl Machine<'_> {
         for (field, value) in self.heap[outer].fields.clone() {
             if self.declares(class, &field, 0) {
                 self.heap.edit(inner).fields.insert(field, value);
+            }
+        }
+    }
+
+    /// A store into a field that a Go struct has from one that it embeds goes there too.
+    pub(super) fn store_promoted(&mut self, id: ObjId, name: &str, value: &Value, span: Span) {
+        let info =
+            self.heap[id].class.filter(|_| self.is(Family::Go)).and_then(|it| self.class_info(it));
+        let Some(info) = info.filter(|it| it.code.members.iter().all(|it| *it.name != *name))
+        else {
+            return;
+        };
+        for member in info.code.members.iter().filter(|it| it.kind == MemberKind::Embedded) {
+            let embedded = self.member(&Value::Obj(id), &member.name, span).unwrap_or_default();
+            if self
+                .class_of(embedded.non_nil().by_default())
+                .as_obj()
+                .is_some_and(|it| self.declares(it, name, 0))
+            {
+                let _ = self.nested(span, |it| {
+                    it.assign(&embedded, &Value::str(name), value.clone(), false, span)
+                });
             }
         }
     }
@@ -297,7 +337,9 @@ impl Machine<'_> {
     }
 
     fn declares(&mut self, class: ObjId, name: &str, depth: u32) -> bool {
-        let Some(info) = self.class_info(class).filter(|_| depth < 5) else { return false };
+        let Some(info) = self.class_info(class).filter(|_| depth < limits::TYPE_DEPTH) else {
+            return false;
+        };
         self.heap[class].fields.contains_key(name)
             || info.code.members.iter().any(|member| {
                 &*member.name == name
@@ -315,7 +357,7 @@ impl Machine<'_> {
         let is_abstract = info.code.kind == ClassKind::Interface
             || self.inherited(class, name).as_ref().is_some_and(is_stub);
         let classes = if is_abstract { self.implementers(class, name) } else { vec![class] };
-        if classes.is_empty() || classes.len() > MAX_IMPLEMENTERS {
+        if classes.is_empty() || classes.len() > limits::IMPLEMENTERS {
             let declared = self.field_type(class, name).unwrap_or_else(Value::unknown);
             return Ok(self.declared_as(Value::unknown(), &declared, span));
         }

@@ -1,21 +1,16 @@
-//! Loops. A known collection is unrolled; anything else runs once or twice.
+//! Loops. A known collection is unrolled; anything else runs until it shows nothing new.
 
-use std::rc::Rc;
-
-use super::Split;
 use super::branches::Jump;
+use super::{Growth, Split};
 use crate::eval::domain::{
-    Element, Known, Link, ObjId, Object, ObjectKind, PathFacts, Presence, Traits, Value, work,
+    Element, Input, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value, push_within_limit,
+    work,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Name, Pattern, Stmt, Yields};
 use crate::source::Span;
-
-const MAX_TURNS: u32 = 512;
-const MAX_LOOSE_ELEMENTS: usize = 8;
-/// A retry loop teaches nothing new after its first turns, whereas a cheap loop over a table does.
-const TRACING_LOOP_STEPS: u64 = 2000;
 
 /// The variable of a condition such as `i < length`.
 fn index_in(condition: &Expr) -> Option<&Name> {
@@ -36,7 +31,7 @@ impl Machine<'_> {
             // Loops over tables nest, and one turn can stand for the rest of one that does nothing.
             let is_idle = self.phase == Phase::Tracing && self.observed.sinks_reached == before.1;
             if is_idle
-                && before.0.saturating_sub(self.budget.steps) > TRACING_LOOP_STEPS
+                && before.0.saturating_sub(self.budget.steps) > limits::LOOP_STEPS
                 && elements.len() > 0
             {
                 let rest = [element].into_iter().chain(&mut elements).map(|it| it.value);
@@ -51,15 +46,14 @@ impl Machine<'_> {
             let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
             self.branch(split, |machine, present| {
                 if present {
-                    let mut run = |it: &mut Self| {
-                        it.for_some(&element.value, |it| turn(it, element.value.clone()))
+                    let mut run = |it: &mut Self, further: u32| {
+                        let value = it.later_element(&element.value, further);
+                        it.for_some(&value, |it| turn(it, value.clone()))
                     };
-                    // What one turn learnt of an input's elements would be taken to hold in the next.
-                    let is_many = element.presence == Presence::Many && !element.value.is_tainted();
-                    if is_many && machine.phase == Phase::Tracing {
-                        machine.again_if_flags_change(run)?;
+                    if element.is_repeated() {
+                        machine.until_stable(span, run)?;
                     } else {
-                        run(machine)?;
+                        run(machine, 0)?;
                     }
                     if element.value.is_tainted() {
                         machine.facts = machine.facts.for_all_elements();
@@ -71,27 +65,19 @@ impl Machine<'_> {
         Ok(Value::Nil)
     }
 
-    /// One turn stands for many, unless it sets a flag that sends the next turn another way.
-    fn again_if_flags_change(&mut self, mut turn: impl FnMut(&mut Self) -> Eval) -> Eval {
-        let scopes = std::iter::successors(Some(self.scope), |scope| self.heap.parent(*scope));
-        let before: Vec<_> = scopes
-            .take_while(|it| *it >= self.reads.0)
-            .map(|it| (it, self.heap.shared(it)))
-            .collect();
-        let steps = self.budget.steps;
-        turn(self)?;
-        let has_changed_flag = |(scope, old): &(ObjId, Rc<Object>)| {
-            let mut flags =
-                old.fields.iter().filter(|(_, it)| matches!(it, Value::Bool(_) | Value::Nil));
-            flags.any(|(name, old)| {
-                self.heap[*scope].fields.get(name).is_some_and(|new| !new.same(old))
-            })
-        };
-        let is_cheap = steps.saturating_sub(self.budget.steps) < TRACING_LOOP_STEPS;
-        if is_cheap && before.iter().any(has_changed_flag) {
-            self.perhaps(turn);
+    /// A test of one turn's element says nothing of what earlier turns kept of theirs.
+    fn later_element(&mut self, element: &Value, further: u32) -> Value {
+        if further == 0 {
+            return element.clone();
         }
-        Ok(Value::Nil)
+        element.map_inputs(&mut |input| match &input.node.parent {
+            Some((whole, Link::Element)) => Input {
+                node: self.inputs.child(whole, Link::Element, &further.to_string()),
+                ..Input::clone(input)
+            }
+            .into(),
+            _ => Value::Input(input.clone()),
+        })
     }
 
     /// What selected some of an input's elements holds of those, and not of the rest.
@@ -118,7 +104,7 @@ impl Machine<'_> {
                 && !element.value.is_tainted()
                 && element.when.is_default()
         };
-        if elements.iter().filter(|element| is_loose(element)).count() <= MAX_LOOSE_ELEMENTS {
+        if elements.iter().filter(|element| is_loose(element)).count() <= limits::LOOSE_ELEMENTS {
             return elements;
         }
         let (loose, mut kept): (Vec<_>, Vec<_>) = elements.iter().cloned().partition(is_loose);
@@ -127,7 +113,7 @@ impl Machine<'_> {
             let values = std::mem::take(&mut distinct).into_iter();
             let all = Value::any_of(values.chain(batch.iter().map(|it| it.value.clone())));
             distinct = self.heap.thinned(all).alternatives().cloned().collect();
-            if distinct.len() > 2 * MAX_LOOSE_ELEMENTS || distinct.len() > loose.len() / 2 {
+            if distinct.len() > 2 * limits::LOOSE_ELEMENTS || distinct.len() > loose.len() / 2 {
                 return elements;
             }
         }
@@ -144,7 +130,7 @@ impl Machine<'_> {
             .value
             .inputs()
             .iter()
-            .take(8)
+            .take(limits::ABSENT_INPUTS)
             .fold(PathFacts::default(), |facts, input| vacuous(facts, input))
             .for_all_elements()
     }
@@ -153,7 +139,7 @@ impl Machine<'_> {
         match yields {
             Yields::Values => self.elements(collection),
             Yields::Keys => self.entry_parts(collection, 0),
-            Yields::Pairs => self.entries(collection),
+            Yields::Pairs => self.sequence(collection).unwrap_or_else(|| self.entries(collection)),
         }
     }
 
@@ -176,12 +162,12 @@ impl Machine<'_> {
                     Some(Value::Str(text)) if text.starts_with('-') => false,
                     _ => all[..earlier]
                         .iter()
-                        .take(256)
+                        .take(limits::ELEMENTS_COMPARED)
                         .any(|seen| seen.value.same(&element.value) && seen.when.is_default()),
                 };
                 work::add(2);
-                if !is_repeat && all.len() < 4096 {
-                    all.push(element.optional(group, &alt.when));
+                if !is_repeat {
+                    push_within_limit(&mut all, element.optional(group, &alt.when));
                 }
             }
         }
@@ -193,7 +179,7 @@ impl Machine<'_> {
         match value {
             Value::Nil | Value::Bool(_) => Vec::new(),
             Value::Tuple(values) => values.iter().cloned().map(Element::sure).collect(),
-            Value::Str(text) if text.len() <= 256 => text
+            Value::Str(text) if text.len() <= limits::CHARACTERS_UNROLLED => text
                 .chars()
                 .map(|c| Element::sure(Value::str(c.encode_utf8(&mut [0; 4]))))
                 .collect(),
@@ -204,12 +190,13 @@ impl Machine<'_> {
                 }
                 ObjectKind::Class(_) => self.entry_parts(value, 1),
                 ObjectKind::Map => self.entries(value),
-                _ if self.heap[*id].class.is_some() => vec![Element::many(Value::unknown())],
-                _ => self.entry_parts(value, 0),
+                _ => self.iterated(*id).unwrap_or_else(|| self.entry_parts(value, 0)),
             },
             Value::Union(_) => self.across_alternatives(value, Self::elements),
             Value::Lib(lib) => match &lib.content {
-                Some(content @ (Value::Obj(_) | Value::Tuple(_))) => self.elements(content),
+                Some(content) if content.holds_objects() || matches!(content, Value::Tuple(_)) => {
+                    self.elements(content)
+                }
                 _ => vec![Element::many(self.library_member(lib, "[]", lib.span))],
             },
             Value::Text(_) if value.is_tainted() => {
@@ -300,25 +287,36 @@ impl Machine<'_> {
     pub fn repeat(&mut self, condition: Option<&Expr>, body: &Block, step: &Block) -> Eval {
         let is_endless =
             condition.is_none_or(|condition| matches!(condition.kind, ExprKind::Bool(true)));
-        let open_turns = if self.budget.loops == 0 && self.phase == Phase::Tracing { 2 } else { 1 };
-        let before = (self.budget.steps, self.facts.clone());
+        let span = condition
+            .map(|it| it.span)
+            .or(self.frames.last().map(|it| it.function.code.span))
+            .unwrap_or_default();
+        let (steps, before) = (self.budget.steps, self.facts.clone());
+        let (is_tracing, first) = (self.phase == Phase::Tracing, self.heap.next_id());
         let mut is_stuck = false;
-        self.budget.loops += 1;
+        if step.is_empty() {
+            self.note_waiting();
+        }
         let result = self.junction(Jump::Break, |machine| {
-            let mut turns_left = open_turns;
-            for _ in 0..MAX_TURNS {
-                let is_costly = machine.phase == Phase::Tracing
-                    && before.0 - machine.budget.steps > TRACING_LOOP_STEPS;
+            // How the last turn that stood for many changed the state, and how many there were.
+            let (mut growth, mut open_turns) = (Growth::None, 0);
+            for turn in 0.. {
+                let is_costly = turn >= limits::TURNS
+                    || is_tracing
+                        && steps.saturating_sub(machine.budget.steps) > limits::LOOP_STEPS;
                 let split = match condition {
                     Some(condition) => machine.condition(condition)?,
                     None => Split { yes: Some(PathFacts::default()), no: None },
                 };
-                let is_counted =
-                    split.no.is_none() && !is_endless && !step.is_empty() && !is_costly;
-                if !is_counted && turns_left == 0 {
+                let is_bounded = !step.is_empty() || is_tracing && turn < limits::SURE_TURNS;
+                let is_counted = split.no.is_none() && !is_endless && is_bounded && !is_costly;
+                if !is_counted
+                    && open_turns > 0
+                    && !machine.needs_another_turn(growth, open_turns - 1, span)
+                {
                     is_stuck = is_endless;
                     machine.assume(&split.no.unwrap_or_default());
-                    return if is_endless { Err(Ended) } else { Ok(Value::Nil) };
+                    return if is_endless { Err(Ended::Left) } else { Ok(Value::Nil) };
                 }
                 if step.is_empty() && split.no.is_some() {
                     condition.into_iter().for_each(|condition| machine.forget_index(condition));
@@ -326,27 +324,34 @@ impl Machine<'_> {
                 machine.branch(split, |machine, goes_on| {
                     if goes_on { Ok(Value::Nil) } else { machine.jump(Jump::Break, Value::Nil) }
                 })?;
-                if !is_counted {
-                    turns_left -= if is_costly { turns_left } else { 1 };
-                    machine.forget_counters(step);
+                let run = |machine: &mut Self| {
+                    machine.junction(Jump::Continue, |machine| machine.run(body))?;
+                    machine.run(step)
+                };
+                if is_counted {
+                    run(machine)?;
+                    continue;
                 }
-                machine.junction(Jump::Continue, |machine| machine.run(body))?;
-                machine.run(step)?;
-                if !is_counted && condition.and_then(index_in).is_some() {
+                machine.forget_counters(step);
+                (growth, open_turns) = (machine.growth_of(first, run)?, open_turns + 1);
+                if condition.and_then(index_in).is_some() {
                     machine.facts = machine.facts.for_all_elements();
                 }
             }
             Ok(Value::Nil)
         });
-        self.budget.loops -= 1;
-        // A server's main loop never ends, yet what was set up before it is still needed.
-        if result.is_err() && is_stuck && self.phase == Phase::Discovering {
-            self.facts = before.1;
+        // A main loop or a worker never ends, yet what was set up before it, or runs beside it, goes on.
+        let is_left = self.junctions.last().is_some_and(|it| !it.paths.is_empty());
+        if matches!(result, Err(Ended::Left | Ended::Threw))
+            && is_stuck
+            && (self.phase == Phase::Discovering || !is_left)
+        {
+            self.facts = before;
             return Ok(Value::Nil);
         }
         // That a loop has ended is no condition of what follows it.
-        if self.phase != Phase::Tracing {
-            self.facts = self.facts.without_tests_since(&before.1);
+        if !is_tracing {
+            self.facts = self.facts.without_tests_since(&before);
         }
         result
     }

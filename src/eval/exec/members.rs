@@ -7,6 +7,7 @@ use crate::eval::domain::{
     PathFacts, Traits, Value,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine};
 use crate::facts::{Origin, Text};
 use crate::ir::Name;
@@ -35,7 +36,11 @@ impl Machine<'_> {
                 self.length(owner, span)
             }
             Value::Obj(id) => {
-                self.nested(span, |machine| machine.object_member(*id, name, span))?
+                let plain = self.nested(span, |machine| machine.object_member(*id, name, span))?;
+                match self.trapped(*id, "get", std::iter::once_with(|| Value::str(name)), span) {
+                    Some(trapped) => Value::any_of([plain, trapped]).non_nil(),
+                    None => plain,
+                }
             }
             Value::Lib(lib) => self.library_member(lib, name, span),
             Value::Func(closure) => match self.heap[closure.properties]
@@ -53,7 +58,12 @@ impl Machine<'_> {
                 _ => Value::unknown(),
             },
             Value::Unknown(unknown) => match unknown.class {
-                Some(class) => self.declared_member(class, name, span)?,
+                Some(class) => match self.declared_member(class, name, span)? {
+                    data if !data.is_callable() && !data.holds_objects() => {
+                        data.or_lost(unknown.origins.lost())
+                    }
+                    other => other,
+                },
                 None if name == "stack" => Value::from_origins(vec![Origin::StackTrace]),
                 None => Value::from_origins(unknown.origins.clone()),
             },
@@ -110,6 +120,7 @@ impl Machine<'_> {
     fn object_member(&mut self, id: ObjId, name: &str, span: Span) -> Eval {
         let owner = Value::Obj(id);
         match self.heap[id].kind {
+            ObjectKind::Module(_) if name == "__builtins__" => return Ok(self.global(name, span)),
             ObjectKind::Module(_) => {
                 return Ok(self
                     .module_member(id, name, span)
@@ -127,6 +138,11 @@ impl Machine<'_> {
             if value.is_nil() && self.registry.is_sweeping && self.heap[id].class.is_some() {
                 return Ok(Value::unknown());
             }
+            // A store under a key that is not known may have replaced it.
+            let mut others = self.values_under_computed_keys(&self.heap[id]);
+            others.retain(Value::is_tainted);
+            let what = "it is stored under a key that may be this one";
+            let value = value.or_lost(&self.losses_in(&others, what, span));
             // Python binds only what it finds on the class.
             return if self.is(Family::JavaScript) {
                 self.bound(&value, &owner, span)
@@ -159,7 +175,7 @@ impl Machine<'_> {
         Ok(Value::any_of(values))
     }
 
-    fn values_under_computed_keys(&self, object: &Object) -> Vec<Value> {
+    pub(super) fn values_under_computed_keys(&self, object: &Object) -> Vec<Value> {
         let value = |pair: &Element| {
             if let Value::Tuple(pair) = &pair.value { pair.get(1).cloned() } else { None }
         };
@@ -211,6 +227,11 @@ impl Machine<'_> {
     pub fn index(&mut self, owner: &Value, key: &Value, span: Span) -> Eval {
         if let Value::Union(_) = owner {
             return Ok(owner.map(|owner| self.index(owner, key, span).unwrap_or_default()));
+        }
+        if self.is(Family::Python)
+            && let Some(item) = self.special_item(owner, key, span)
+        {
+            return item;
         }
         let is_mapping = owner
             .as_obj()
@@ -264,7 +285,7 @@ impl Machine<'_> {
         let object = self.heap.shared(id);
         let is_closed = object.elements.is_empty() && object.fallback.is_none();
         if is_closed && key.is_tainted() {
-            for name in object.fields.keys().take(32) {
+            for name in object.fields.keys().take(limits::PROGRAMS_NOTED) {
                 self.note_program(&Value::Str(name.clone()), span);
             }
         }
@@ -279,7 +300,9 @@ impl Machine<'_> {
             sketch.rsplit(Text::HOLE).next().unwrap_or_default(),
         );
         let mut entries = self.entries(&Value::Obj(id));
-        if let Some(class) = object.class.filter(|_| !start.is_empty() || !end.is_empty()) {
+        if let Some(class) = object.class.filter(|_| {
+            !start.is_empty() || !end.is_empty() || key.is_tainted() && !self.is(Family::Go)
+        }) {
             entries.extend(self.methods_of(&Value::Obj(id), class, span));
         }
         let exact =

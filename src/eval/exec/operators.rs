@@ -11,17 +11,24 @@ use crate::source::Span;
 
 impl Machine<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: &Expr, span: Span) -> Eval {
-        if op == UnaryOp::Delete {
-            return self.delete(operand);
+        match op {
+            UnaryOp::Delete => return self.delete(operand),
+            UnaryOp::Spawn | UnaryOp::Defer => return self.schedule(op, operand),
+            UnaryOp::InPlace => return self.extended_in_place(operand),
+            UnaryOp::Decorate => return self.decorate(operand),
+            UnaryOp::AddressOf => return self.address_of(operand),
+            _ => {}
         }
         let value = self.eval(operand)?;
         Ok(match (op, &value) {
             (UnaryOp::Not, _) => self.split(&value, operand.span).negated().into_value(),
             (UnaryOp::TypeOf, _) => value.map(|value| self.type_name(value)),
-            (UnaryOp::AddressOf | UnaryOp::Dereference | UnaryOp::Delete, _) => value,
+            (UnaryOp::Dereference, _) => self.dereferenced(&value),
+            (UnaryOp::Receive, _) => self.received(&value),
             (UnaryOp::Set, _) => self.unordered(value),
             (UnaryOp::Negate, Value::Num(number)) => Value::Num(-number),
             (UnaryOp::Negate | UnaryOp::Numeric, _) => self.number_from(&[value], span),
+            _ => value,
         })
     }
 
@@ -32,8 +39,14 @@ impl Machine<'_> {
             _ => return Ok(Value::Nil),
         };
         self.note_table_removal(&owner, &key);
-        if let (Value::Obj(id), Value::Str(key)) = (owner, key) {
-            self.heap.edit(id).fields.retain(|own, _| *own != key);
+        match (&owner, key) {
+            (Value::Obj(id), Value::Str(key)) => {
+                self.heap.edit(*id).fields.retain(|own, _| *own != key)
+            }
+            (Value::Obj(id), _) if self.is(Family::Python) && self.is_list(&owner) => {
+                self.forget_positions(*id)
+            }
+            _ => {}
         }
         Ok(Value::Bool(true))
     }
@@ -66,7 +79,7 @@ impl Machine<'_> {
                 .derive(input, Link::Number, "")
                 .knowing(&Known::with(Traits::CONSTANT, span))
                 .into(),
-            None => Value::from_origins(origins),
+            None => Value::from_origins(origins).without_losses(),
         }
     }
 
@@ -76,6 +89,7 @@ impl Machine<'_> {
         }
         let values = self.eval_all(operands)?;
         if op == BinaryOp::Add
+            && !values.iter().any(|it| self.overloads(op, it))
             && values.iter().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
         {
             return Ok(self.build_text(values, span));
@@ -112,10 +126,24 @@ impl Machine<'_> {
         })
     }
 
-    fn operate(&mut self, op: BinaryOp, left: &Value, right: &Value, span: Span) -> Eval {
+    pub(super) fn operate(
+        &mut self,
+        op: BinaryOp,
+        left: &Value,
+        right: &Value,
+        span: Span,
+    ) -> Eval {
+        if let Some(result) = self.overloaded(op, left, right, span) {
+            return result;
+        }
         let is_list = |value: &Value| value.alternatives().any(|value| self.is_list(value));
         let is_text = |value: &Value| {
             value.alternatives().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
+        };
+
+        let is_python_text = |value: &Value| {
+            self.is(Family::Python)
+                && (is_text(value) || value.inputs().iter().any(|it| it.known.has(Traits::STRING)))
         };
         Ok(match (op, left, right) {
             (BinaryOp::Equal, ..) => self.equal(left, right, span),
@@ -141,6 +169,13 @@ impl Machine<'_> {
             (BinaryOp::Multiply, Value::Str(_), Value::Num(_)) => {
                 self.call_method(left, "repeat", Args::of([right.clone()]), span)?
             }
+            (BinaryOp::Multiply, ..)
+                if is_python_text(left)
+                    || self.is(Family::Python) && is_list(left) && self.heap.has_input([left]) =>
+            {
+                left.clone()
+            }
+            (BinaryOp::Multiply, ..) if is_python_text(right) => right.clone(),
             (BinaryOp::Add, ..) if self.is(Family::Python) && (is_list(left) || is_list(right)) => {
                 let elements = [self.elements(left), self.elements(right)].concat();
                 self.spend(elements.len() / 4, span)?;
@@ -158,7 +193,11 @@ impl Machine<'_> {
                 self.number_from(&[left.clone(), right.clone()], span)
             }
             (BinaryOp::Add, ..) => self.build_text(vec![left.clone(), right.clone()], span),
-            (BinaryOp::Remainder, ..) if is_text(left) => self.percent_format(left, right, span),
+            (BinaryOp::Remainder, ..)
+                if is_text(left) || is_python_text(left) || is_python_text(right) =>
+            {
+                self.percent_format(left, right, span)
+            }
             (BinaryOp::Divide, ..)
                 if self.is(Family::Python)
                     && !matches!(right, Value::Num(_))

@@ -13,7 +13,8 @@ impl Machine<'_> {
         if self.is(Family::JavaScript)
             && code.receiver.is_some()
             && !has_rest
-            && args.positional.len() > code.params.len()
+            && (args.positional.len() > code.params.len()
+                || self.mentions.of(code).names("arguments"))
         {
             let all = self.list(args.positional.clone());
             self.define(&"arguments".into(), all);
@@ -38,7 +39,17 @@ impl Machine<'_> {
                 }
                 ParamKind::Plain | ParamKind::KeywordOnly => {
                     let value = self.argument_for(closure, param, at, &mut args)?;
-                    self.hinted(value, param.hint.as_ref())
+                    // One value may stand for every argument, and the type of one says nothing of the others.
+                    let facts = args
+                        .positional
+                        .iter()
+                        .any(|it| it.presence == Presence::Many)
+                        .then(|| self.facts.clone());
+                    let value = self.hinted(value, param.hint.as_ref());
+                    if let Some(facts) = facts {
+                        self.facts = facts;
+                    }
+                    value
                 }
             };
             self.bind(&param.target, value, true)?;

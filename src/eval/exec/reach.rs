@@ -19,15 +19,79 @@ use crate::source::Span;
 
 /// What a function's code names, nested functions included.
 #[derive(Default)]
-struct Mentions {
+pub(super) struct Mentions {
     /// Each variable, with the member that is read from it.
     variables: FxHashSet<(Name, Option<Name>)>,
     members: FxHashSet<Name>,
     imports: Vec<(Name, Span)>,
     computes_members: bool,
+    /// The names that it declares, its parameters aside.
+    locals: FxHashSet<Name>,
+    /// What it stores into: a variable, and the member of it if that is what changes.
+    stores: FxHashSet<(Name, Option<Name>)>,
+    /// It stores into a parameter as a whole, as a push or a store under a computed key does.
+    pub changes_operands: bool,
 }
 
+/// What the code that a search met may touch.
+#[derive(Default)]
+pub struct Reach {
+    pub written_variables: Vec<(ObjId, Name)>,
+    pub written_members: FxHashSet<Name>,
+    /// The variables outside it that it reads and that hold data.
+    pub state: FxHashSet<(ObjId, Name)>,
+}
+
+/// Methods that change the collection that they are called on.
+const MUTATORS: [&str; 14] = [
+    "push",
+    "append",
+    "add",
+    "set",
+    "extend",
+    "update",
+    "unshift",
+    "insert",
+    "splice",
+    "put",
+    "setdefault",
+    "pop",
+    "shift",
+    "%send",
+];
+
 impl Mentions {
+    pub(super) fn names(&self, variable: &str) -> bool {
+        self.variables.iter().any(|(name, _)| **name == *variable)
+    }
+
+    fn note_store(&mut self, place: &Expr, member: Option<&Name>) {
+        match &place.kind {
+            ExprKind::Name(name) => drop(self.stores.insert((name.clone(), member.cloned()))),
+            ExprKind::Member(owner, name) => self.note_store(owner, Some(name)),
+            ExprKind::Index(owner, _) | ExprKind::Unary(_, owner) => self.note_store(owner, None),
+            _ => {}
+        }
+    }
+
+    fn note_target(&mut self, target: &Pattern, declares: bool) {
+        match target {
+            Pattern::Name(name) if declares => drop(self.locals.insert(name.clone())),
+            Pattern::Name(name) => drop(self.stores.insert((name.clone(), Some(Name::default())))),
+            Pattern::Place(place) => self.note_store(place, None),
+            Pattern::Sequence { items, rest } => {
+                items.iter().chain(rest.as_deref()).for_each(|it| self.note_target(it, declares))
+            }
+            Pattern::Record { fields, rest } => fields
+                .iter()
+                .map(|it| &it.1)
+                .chain(rest.as_deref())
+                .for_each(|it| self.note_target(it, declares)),
+            Pattern::Default(inner, _) => self.note_target(inner, declares),
+            Pattern::Ignore => {}
+        }
+    }
+
     fn note_key(&mut self, key: &Expr) {
         if let ExprKind::Str(name) = &key.kind {
             self.members.insert(name.clone());
@@ -58,8 +122,9 @@ impl Visitor<'_> for Mentions {
                 _ => None,
             }));
         }
-        if let Stmt::Declare { target, .. } = statement {
+        if let Stmt::Declare { target, .. } | Stmt::ForEach { target, .. } = statement {
             self.note_keys(target);
+            self.note_target(target, true);
         }
         within_statement(self, statement);
     }
@@ -78,21 +143,34 @@ impl Visitor<'_> for Mentions {
                 }
             }
             ExprKind::Index(_, key) => self.note_key(key),
-            ExprKind::Call { callee, .. } => {
-                self.computes_members |= matches!(&callee.kind, ExprKind::Index(owner, _)
-                    if matches!(&owner.kind, ExprKind::Name(name) if &**name == "this"));
-            }
+            ExprKind::Call { callee, .. } => match &callee.kind {
+                ExprKind::Index(_, key) => {
+                    self.computes_members |=
+                        !matches!(key.kind, ExprKind::Str(_) | ExprKind::Number(_))
+                }
+                ExprKind::Member(owner, method) if MUTATORS.contains(&&**method) => {
+                    self.note_store(owner, None)
+                }
+                _ => {}
+            },
+            ExprKind::Assign(target, _) => self.note_target(target, false),
             _ => {}
         }
         within_expr(self, expr);
     }
 }
 
+pub(super) fn names_in(block: &[Stmt]) -> Vec<Name> {
+    let mut mentions = Mentions::default();
+    mentions.block(block);
+    mentions.variables.into_iter().map(|(name, _)| name).collect()
+}
+
 #[derive(Default)]
 pub struct MentionCache(FxHashMap<*const Function, Rc<Mentions>>);
 
 impl MentionCache {
-    fn of(&mut self, code: &Arc<Function>) -> Rc<Mentions> {
+    pub(super) fn of(&mut self, code: &Arc<Function>) -> Rc<Mentions> {
         let scan = || {
             let mut mentions = Mentions::default();
             mentions.function(code);
@@ -100,6 +178,14 @@ impl MentionCache {
                 code.params.iter().any(|it| matches!(&it.target, Pattern::Name(own) if own == name))
             };
             mentions.variables.retain(|(name, _)| !is_parameter(name));
+            mentions.changes_operands =
+                mentions.stores.iter().any(|(name, member)| is_parameter(name) && member.is_none());
+            let own = code.params.iter().filter_map(|it| {
+                if let Pattern::Name(name) = &it.target { Some(name.clone()) } else { None }
+            });
+            let locals = &mentions.locals;
+            mentions.stores.retain(|(name, _)| !locals.contains(name));
+            mentions.locals.extend(own.chain(code.receiver.clone()));
             Rc::new(mentions)
         };
         self.0.entry(Arc::as_ptr(code)).or_insert_with(scan).clone()
@@ -120,6 +206,9 @@ struct Search {
     takes_all_members: bool,
     /// Something was met that could be anything.
     is_open: bool,
+    /// The declared types whose subclasses have been taken.
+    declared: FxHashSet<ObjId>,
+    reach: Reach,
 }
 
 fn is_constructor(member: &str) -> bool {
@@ -148,6 +237,45 @@ impl Search {
 }
 
 impl Machine<'_> {
+    /// How many inputs a function holds or closes over, through the request's other closures too.
+    pub fn inputs_within_reach(&mut self, function: &Value) -> usize {
+        let (mut values, mut seen, mut next) = (vec![function.clone()], FxHashSet::default(), 0);
+        while let Some(value) = values.get(next).cloned() {
+            next += 1;
+            for value in value.alternatives() {
+                match value {
+                    Value::Native(native)
+                        if let Native::Partial { target, leading } = &**native =>
+                    {
+                        values.extend(leading.values().chain([target]).cloned())
+                    }
+                    Value::Lib(lib) => {
+                        values.extend(lib.chain().filter_map(|it| it.state).map(Value::Obj))
+                    }
+                    Value::Func(closure) if seen.insert(closure.properties) => {
+                        values.extend(closure.this.clone());
+                        if closure.scope >= self.reads.0 {
+                            let mentions = self.mentions.of(&closure.code);
+                            let found = |(name, _): &(Name, _)| {
+                                self.in_scope(closure.scope, |it| it.find_variable(name))
+                            };
+                            let variables: Vec<_> =
+                                mentions.variables.iter().filter_map(found).collect();
+                            values.extend(
+                                variables
+                                    .into_iter()
+                                    .filter(|(scope, _)| *scope >= self.reads.0)
+                                    .map(|it| it.1),
+                            );
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        values.iter().map(|value| self.heap.sources_in([value]).len()).sum()
+    }
+
     /// Whether calling or reading these values can lead to a wanted model. With `in_any_way`, so
     /// can code that is not yet known. Past `limit` functions the answer is yes.
     pub fn can_reach(
@@ -159,6 +287,17 @@ impl Machine<'_> {
     ) -> bool {
         let search = Search { pending: values, takes_all_members: in_any_way, ..Search::default() };
         self.finish_search(search, limit, Some(is_wanted)).is_none()
+    }
+
+    /// What calling these values may touch. `None` if they can lead to a wanted model.
+    pub(super) fn reach_without(
+        &mut self,
+        values: Vec<Value>,
+        limit: usize,
+        is_wanted: fn(&Model) -> bool,
+    ) -> Option<Reach> {
+        let search = Search { pending: values, ..Search::default() };
+        self.finish_search(search, limit, Some(is_wanted)).map(|search| search.reach)
     }
 
     /// The members that these values' code, and what it can call, mention. `None` past `limit`.
@@ -222,7 +361,10 @@ impl Machine<'_> {
                 Native::Decorator { .. } | Native::Resolve(_) => search.is_open = true,
             },
             Value::Unknown(unknown) => {
-                let classes = unknown.class.map(|class| self.subclasses(class, false));
+                let classes = unknown
+                    .class
+                    .filter(|it| search.declared.insert(*it))
+                    .map(|class| self.subclasses(class, false));
                 let classes = classes.into_iter().flatten().chain(unknown.class);
                 search.pending.extend(classes.map(Value::Obj));
             }
@@ -235,10 +377,32 @@ impl Machine<'_> {
         if !search.functions.insert((Arc::as_ptr(&closure.code), closure.scope)) {
             return;
         }
-        let mentions = self.memo.mentions.of(&closure.code);
+        let mentions = self.mentions.of(&closure.code);
         search.mention(&mentions);
         let span = closure.code.span;
+        // A constructor's stores are into the object that it makes.
+        let is_making = closure.code.name.as_deref().is_some_and(is_constructor);
+        for (name, member) in &mentions.stores {
+            let outer = self.in_scope(closure.scope, |it| it.find_variable(name));
+            let outer = outer.filter(|(_, value)| {
+                !mentions.locals.contains(name) && &**name != "this" && !value.is_callable()
+            });
+            search.reach.written_variables.extend(outer.map(|(scope, value)| {
+                match (value.as_obj(), member) {
+                    (Some(id), Some(member)) if !member.is_empty() => (id, member.clone()),
+                    _ => (scope, name.clone()),
+                }
+            }));
+            search.reach.written_members.extend(member.clone().filter(|_| !is_making));
+        }
         for (name, member) in &mentions.variables {
+            if let Some((scope, value)) = self.in_scope(closure.scope, |it| it.find_variable(name))
+                && !mentions.locals.contains(name)
+                && !value.is_callable()
+                && value.as_lib().is_none()
+            {
+                search.reach.state.insert((scope, name.clone()));
+            }
             let value = self.in_scope(closure.scope, |machine| machine.variable(name, span));
             let is_module = |id: &ObjId| matches!(self.heap[*id].kind, ObjectKind::Module(_));
             search.pending.push(match (value.as_obj().filter(is_module), member) {

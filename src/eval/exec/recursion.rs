@@ -1,24 +1,34 @@
 //! Decides when recursion has shown all that it will, and what the call then returns.
 
 use crate::eval::domain::{Args, Closure, Known, Mark, Value};
+use crate::eval::limits;
 use crate::eval::machine::{Frame, Machine, Phase};
 use crate::source::Span;
 use std::sync::Arc;
 
-/// How often one closure, and one function with any closure, may be active at once.
-const MAX_REENTRY: (usize, usize) = (2, 6);
+pub(super) fn tainted_positions(args: &Args) -> u64 {
+    let tainted = args.values().enumerate().filter(|(_, value)| value.is_tainted());
+    tainted.fold(0, |bits, (at, _)| bits | 1 << (at % 64))
+}
 
 impl Machine<'_> {
+    /// Whether a parameter holds input that held none in any outer call of the function.
+    pub(super) fn brings_other_input(&self, closure: &Closure, tainted: u64) -> bool {
+        let active = self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
+        tainted & !active.fold(0, |bits, frame| bits | frame.tainted) != 0
+    }
+
     pub(super) fn recurs_too_often(&self, closure: &Closure, args: &Args, span: Span) -> bool {
         let active =
             || self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
         let own = || active().filter(|frame| frame.function.scope == closure.scope);
-        let from_here = MAX_REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2;
-        let from_anywhere = MAX_REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4;
+        let from_here = limits::REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2;
+        let from_anywhere =
+            limits::REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4;
         own().filter(|frame| frame.site == span).count() + 1 >= from_here
             || self.phase == Phase::Tracing
                 && own().filter(|frame| frame.function.this.is_none()).count() >= from_anywhere
-            || active().count() >= MAX_REENTRY.1
+            || active().count() >= limits::REENTRY.1
     }
 
     /// Recursion into data of unknown shape would only repeat what the outer call is doing.
@@ -57,9 +67,10 @@ impl Machine<'_> {
     }
 
     /// A recursive call has been seen once already; its result is taken to be like its arguments.
-    pub(super) fn recursive_result(&mut self, args: &Args) -> Value {
+    pub(super) fn recursive_result(&mut self, args: &Args, span: Span) -> Value {
         let tainted = args.values().filter(|value| value.is_tainted()).cloned();
-        let value = Value::any_of(tainted.chain([Value::unknown()]));
+        let rest = args.values().filter(|value| !value.is_tainted());
+        let value = Value::any_of(tainted.chain([self.lost(rest, Mark::RECURSION, span)]));
         let doubt = Known::unresolved(
             Mark::RECURSION,
             self.frames.last().map(|frame| frame.site).unwrap_or_default(),

@@ -7,18 +7,18 @@ use rustc_hash::FxHashMap;
 
 use crate::eval::domain::{Args, Closure, Value};
 use crate::eval::library::Model;
-use crate::eval::machine::{Machine, Phase};
+use crate::eval::limits;
+use crate::eval::machine::{Eval, Machine, Phase, Reuse};
 use crate::ir::Function;
 
 const REPEATABLE_STEPS: u64 = 1_500;
 /// After this many calls and steps that gave nothing, a function is no longer called.
 const IDLE: (u32, u64) = (3, 8_000);
-const LONG_START_UP: u64 = 400_000;
-const MAX_FUNCTIONS_SEARCHED: usize = 4000;
 
 #[derive(Default)]
 pub struct StartUp {
     pub steps: u64,
+
     /// The calls and steps of functions that returned and registered nothing.
     idle: FxHashMap<*const Function, (u32, u64)>,
     /// The operands and results of costly calls that registered nothing.
@@ -30,14 +30,34 @@ pub struct StartUp {
 
 impl StartUp {
     pub fn is_long(&self) -> bool {
-        self.steps >= LONG_START_UP
+        self.steps >= limits::LONG_START_UP
     }
 }
 
 impl Machine<'_> {
+    pub(super) fn setting_up(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl Fn(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        if self.reuse == Reuse::On
+            && let Some(result) = self.set_up_before(closure, args)
+        {
+            return Ok(result);
+        }
+        let (steps, additions) = (self.budget.steps, self.registry.additions);
+        let result = self.within_allowance(closure, args, run)?;
+        let spent = steps.saturating_sub(self.budget.steps);
+        if spent >= 200 {
+            self.note_set_up(closure, args, &result, spent, self.registry.additions != additions);
+        }
+        Ok(result)
+    }
+
     /// The result of a call that need not be evaluated.
     pub(super) fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
-        let (code, known) = (Arc::as_ptr(&closure.code), &self.memo.start_up);
+        let (code, known) = (Arc::as_ptr(&closure.code), &self.set_up);
         if self.phase != Phase::Discovering {
             return known.servers.get(&code).filter(|_| self.web.is_probing()).cloned();
         }
@@ -83,17 +103,17 @@ impl Machine<'_> {
         if self.web.is_probing()
             && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
         {
-            self.memo.start_up.servers.insert(code, result.clone());
+            self.set_up.servers.insert(code, result.clone());
         }
         if self.phase != Phase::Discovering {
             return;
         }
         if spent > REPEATABLE_STEPS && !has_registered && self.budget.steps > 0 {
-            let calls = self.memo.start_up.repeatable.entry(code).or_default();
+            let calls = self.set_up.repeatable.entry(code).or_default();
             calls.push((operands(closure, args).collect(), result.clone()));
         }
         if !self.registry.leads_to_site(closure.code.span.file) {
-            let (calls, steps) = self.memo.start_up.idle.entry(code).or_default();
+            let (calls, steps) = self.set_up.idle.entry(code).or_default();
             let is_idle = result.is_nil() && !has_registered;
             (*calls, *steps) = if is_idle { (*calls + 1, *steps + spent) } else { (0, 0) };
         }
@@ -101,20 +121,20 @@ impl Machine<'_> {
 
     /// Whether start-up has taken long, and this call cannot get at an SDK.
     pub(super) fn delays_start_up(&mut self, closure: &Closure, args: &Args) -> bool {
-        if !self.memo.start_up.is_long() {
+        if !self.set_up.is_long() {
             return false;
         }
         let code = Arc::as_ptr(&closure.code);
-        let known = self.memo.start_up.can_serve.get(&code).copied();
+        let known = self.set_up.can_serve.get(&code).copied();
         let can_serve = known.unwrap_or_else(|| {
             self.can_serve(args.values().cloned().chain([closure.clone().into()]).collect())
         });
-        self.memo.start_up.can_serve.insert(code, can_serve);
+        self.set_up.can_serve.insert(code, can_serve);
         !can_serve
     }
 
     pub fn can_serve(&mut self, values: Vec<Value>) -> bool {
-        self.can_reach(values, false, MAX_FUNCTIONS_SEARCHED, Model::serves)
+        self.can_reach(values, false, limits::SERVING_SEARCH, Model::serves)
     }
 
     /// Whether it holds no code and no instance, and so no tool.

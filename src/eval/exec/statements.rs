@@ -1,12 +1,11 @@
 //! Statements other than loops.
 
 use super::Split;
-use super::branches::{Jump, Try};
-use crate::eval::domain::{Alt, Known, Lib, PathFacts, Value};
+use super::branches::Jump;
+use crate::eval::domain::{PathFacts, Value};
 use crate::eval::library::Family;
-use crate::eval::machine::{Ended, Eval, Machine, Phase};
-use crate::ir::{Block, Case, Catch, Expr, ExprKind, Pattern, Stmt};
-use crate::source::Span;
+use crate::eval::machine::{Eval, Machine, Phase};
+use crate::ir::{Block, Case, Expr, ExprKind, Pattern, Stmt};
 
 impl Machine<'_> {
     pub fn run(&mut self, block: &[Stmt]) -> Eval {
@@ -30,6 +29,9 @@ impl Machine<'_> {
                 let collection = self.header_pairs(&collection, over.span).unwrap_or(collection);
                 self.note_loop_order(&collection, body, over.span);
                 let elements = self.yielded(&collection, *yields);
+                if collection.as_lib().is_some() {
+                    self.note_waiting();
+                }
                 self.junction(Jump::Break, |machine| {
                     machine.for_each(elements, over.span, |machine, value| {
                         let turn = |machine: &mut Self| {
@@ -43,13 +45,7 @@ impl Machine<'_> {
             }
             Stmt::While { condition, body, step } => self.repeat(condition.as_ref(), body, step),
             Stmt::Try { body, catches, otherwise, finally } => {
-                let before = self.facts.clone();
-                let result = self.attempt(body, catches, otherwise);
-                if result.is_err() {
-                    self.facts = before;
-                }
-                self.run(finally)?;
-                result
+                self.with_finally(finally, |machine| machine.attempt(body, catches, otherwise))
             }
             Stmt::Scope(block) => self.in_new_scope(|machine| machine.run(block)),
             Stmt::Return(value, _) => {
@@ -75,6 +71,7 @@ impl Machine<'_> {
     }
 
     fn for_effect(&mut self, expr: &Expr) -> Eval {
+        self.discarded = if let ExprKind::Await(call) = &expr.kind { call.span } else { expr.span };
         let ExprKind::Call { callee, .. } = &expr.kind else { return self.eval(expr) };
         // A check that is not awaited has not finished when the next line runs.
         let is_async =
@@ -200,95 +197,5 @@ impl Machine<'_> {
                 })
             })
         })
-    }
-
-    /// A `catch` starts from the state before the body, with the facts of the earliest failure
-    /// that it can catch. So a check whose failure is swallowed establishes nothing.
-    fn attempt(&mut self, body: &Block, catches: &[Catch], otherwise: &Block) -> Eval {
-        if catches.is_empty() {
-            return self.run(body);
-        }
-        let mut failures = Try::default();
-        let mut completed = None;
-        let options = std::iter::once(None).chain(catches.iter().map(Some));
-        let result = self.fork(
-            options.map(|catch| (PathFacts::default(), catch)).collect::<Vec<_>>(),
-            |machine, catch| {
-                let Some(catch) = catch else {
-                    machine.tries.push(Try::default());
-                    let result = machine.run(body);
-                    failures = machine.tries.pop().unwrap_or_default();
-                    completed = result.is_ok().then(|| machine.facts.clone());
-                    result?;
-                    return machine.run(otherwise);
-                };
-                let types: Vec<Value> = catch.types.iter().map(|expr| machine.hint(expr)).collect();
-                let (caught, passed) = std::mem::take(&mut failures.thrown)
-                    .into_iter()
-                    .partition(|alt| machine.catches(&types, &alt.value));
-                let caught: Vec<Alt> = caught;
-                failures.thrown = passed;
-                let entries = caught.iter().map(|alt| &alt.when).chain(&failures.implicit);
-                // With no failure in sight the handler is still reviewed, but takes no fact away.
-                let entry = entries.cloned().reduce(|a, b| a.or(&b)).or_else(|| completed.clone());
-                machine.assume(&entry.unwrap_or_default().only_inputs());
-                let handle = |machine: &mut Self| {
-                    if let Some(binding) = &catch.binding {
-                        let error = machine.caught_error(&caught);
-                        machine.bind(binding, error, true)?;
-                    }
-                    machine.run(&catch.body)
-                };
-                if machine.is(Family::Python) {
-                    handle(machine)
-                } else {
-                    machine.in_new_scope(handle)
-                }
-            },
-        );
-        if let Some(outer) = self.tries.last_mut() {
-            outer.thrown.append(&mut failures.thrown);
-        }
-        result
-    }
-
-    fn caught_error(&mut self, caught: &[Alt]) -> Value {
-        let origins = self.heap.origins_in(caught.iter().take(8).map(|alt| &alt.value));
-        let api = self.apis.path("global:Error()");
-        Lib {
-            truthy: true,
-            content: Some(Value::from_origins(origins)),
-            ..Lib::named(api, Span::default())
-        }
-        .into()
-    }
-
-    fn catches(&mut self, types: &[Value], error: &Value) -> bool {
-        let is_catch_all = |class: &Value| {
-            class.as_lib().is_some_and(|lib| self.apis.name(lib.api).ends_with("Exception"))
-        };
-        if types.is_empty() || types.iter().any(is_catch_all) {
-            return true;
-        }
-        types.iter().any(|class| {
-            !matches!(self.is_instance(error, class, Span::default()), Value::Bool(false))
-        })
-    }
-
-    /// A library call that is not modelled, but is named like a check, may be a guard.
-    pub fn doubt_check(&mut self, name: &str, values: &[Value], span: Span) -> Result<(), Ended> {
-        const VERBS: [&str; 8] =
-            ["valid", "check", "assert", "verify", "ensure", "guard", "sanit", "enforce"];
-        let lower = name.to_lowercase();
-        if VERBS.iter().any(|verb| lower.contains(verb)) {
-            let doubt = Known::unresolved(
-                &format!("`{name}` may be a check, and its code was not available"),
-                span,
-            );
-            for input in self.heap.inputs_in(values) {
-                self.assume(&PathFacts::about(&input, doubt.clone()));
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,8 @@
 //! Writes members and elements.
 
-use crate::eval::domain::{Alt, Element, ObjId, Object, ObjectKind, Presence, Value};
+use crate::eval::domain::{
+    Alt, Element, ObjId, Object, ObjectKind, Presence, Value, push_within_limit,
+};
 use crate::eval::machine::Machine;
 use crate::source::Span;
 
@@ -28,7 +30,12 @@ impl Machine<'_> {
                     self.heap.edit(id).elements[at].value = value
                 }
                 Some(at) if at == elements.len() => self.heap.push(id, Element::sure(value)),
-                _ => self.heap.push(id, Element::many(value)),
+                _ => {
+                    if !self.heap.sources_in([&value]).is_empty() {
+                        self.forget_positions(id);
+                    }
+                    self.heap.push(id, Element::many(value))
+                }
             }
         } else if let Some(name) = Self::key_name(key) {
             self.heap.edit(id).fields.insert(name, value);
@@ -51,6 +58,13 @@ impl Machine<'_> {
         } else {
             self.heap.push(id, Element::many(Value::tuple([key.clone(), value])));
         }
+    }
+
+    /// Makes each element of a list one that may be missing, so that any may be at a position.
+    pub fn forget_positions(&mut self, list: ObjId) {
+        let elements = std::mem::take(&mut self.heap.edit(list).elements);
+        let loose = |it: &Element| it.optional(self.heap.new_group(), &Default::default());
+        self.heap.edit(list).elements = elements.iter().map(loose).collect();
     }
 
     /// A cache would otherwise gain an entry for each store, though none can be told from another.
@@ -95,7 +109,10 @@ impl Machine<'_> {
                     );
                     copy.fields.insert(key.clone(), merged);
                 }
-                copy.elements.extend(object.elements.iter().take(64).cloned());
+                object
+                    .elements
+                    .iter()
+                    .for_each(|it| push_within_limit(&mut copy.elements, it.clone()));
                 copy.fallback = object.fallback.clone().or(copy.fallback.take());
             }
             Value::Union(_) => {

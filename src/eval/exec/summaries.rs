@@ -9,28 +9,22 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
-use super::Try;
-use super::skipping::IdleCall;
+use super::PureCall;
+use super::exceptions::{Try, Version};
+use crate::eval::limits;
+
 use crate::eval::domain::{
     Args, Census, CensusTaker, Changes, Closure, Known, Moment, ObjId, PathFacts, Premises,
     Renaming, Value,
 };
-use crate::eval::machine::{Eval, Machine, Phase};
+use crate::eval::machine::{Eval, Machine, Phase, Reuse};
 use crate::eval::sinks::{Sighting, without_repeats};
 use crate::facts::Origin;
 use crate::ir::Function;
 use crate::source::Span;
 
-/// A call that takes fewer steps than this is simply evaluated again.
-const COSTLY_STEPS: u64 = 30;
-/// How many summaries a function may have before any is reused, and how many more each reuse earns.
-const CREDIT: (u32, u32) = (6, 3);
-/// How many values a summary may refer to, beyond one for each step that it saves.
-const MAX_PARTS: usize = 4000;
 /// A reused call is charged a part of its steps, since it takes a part of the time.
 const STEPS_PER_REUSED_STEP: u64 = 4;
-const MAX_ALIKE: usize = 6;
-const MAX_OBJECTS_SEEN: usize = 1500;
 
 #[derive(Default)]
 pub struct Summaries {
@@ -38,11 +32,15 @@ pub struct Summaries {
     by_shape: FxHashMap<u64, Vec<Rc<Summary>>>,
     /// For each call that is being recorded, its depth and whether it can still be summarised.
     recordings: Vec<(usize, bool)>,
+    /// A number for each of those, which grows with every recording.
+    serials: Vec<u64>,
+    serial: u64,
 }
 
 impl Summaries {
     pub fn start_run(&mut self) {
         self.recordings.clear();
+        self.serials.clear();
     }
 
     pub fn is_recording(&self) -> bool {
@@ -52,6 +50,18 @@ impl Summaries {
     /// The calls in progress did something that a summary cannot hold.
     pub fn spoil(&mut self) {
         self.recordings.iter_mut().for_each(|(_, is_whole)| *is_whole = false);
+    }
+
+    pub(super) fn now(&self) -> u64 {
+        self.serial
+    }
+
+    /// What happens depends on something that was done at this time, which later recordings lack.
+    pub(super) fn depend_on(&mut self, then: u64) {
+        self.recordings
+            .iter_mut()
+            .zip(&self.serials)
+            .for_each(|((_, is_whole), serial)| *is_whole &= *serial <= then);
     }
 
     /// What happens depends on the call at this depth, which later ones do not include.
@@ -65,13 +75,11 @@ struct History {
     was_cheap: bool,
     recorded: u32,
     reused: u32,
-    /// How many of its summaries were dropped, since they skipped a call that came to matter.
-    outdated: u32,
 }
 
 impl History {
     fn has_credit(self) -> bool {
-        self.recorded < CREDIT.0 + CREDIT.1 * self.reused + self.outdated
+        self.recorded < limits::SUMMARY_CREDIT.0 + limits::SUMMARY_CREDIT.1 * self.reused
     }
 }
 
@@ -85,7 +93,7 @@ struct Summary {
     changes: Changes,
     census: Census,
     sightings: Vec<Sighting>,
-    idle_calls: Vec<IdleCall>,
+    pure_calls: Vec<Rc<PureCall>>,
     counts: Counts,
 }
 
@@ -125,7 +133,7 @@ impl Machine<'_> {
         let steps = self.budget.steps;
         let is_recorded = !history.was_cheap && history.has_credit();
         let result = if is_recorded { self.recorded(closure, args, run) } else { run(self, args) };
-        history.was_cheap = steps.saturating_sub(self.budget.steps) < COSTLY_STEPS;
+        history.was_cheap = steps.saturating_sub(self.budget.steps) < limits::SUMMARY_STEPS;
         let latest = self.summaries.functions.entry(code).or_default();
         latest.was_cheap = history.was_cheap;
         latest.recorded += u32::from(is_recorded && !history.was_cheap);
@@ -134,7 +142,8 @@ impl Machine<'_> {
 
     /// The rest is state that few runs have, and that summaries do not cover.
     fn can_summarise(&self) -> bool {
-        self.phase == Phase::Tracing
+        self.reuse == Reuse::On
+            && self.phase == Phase::Tracing
             && !self.frames.is_empty()
             && self.forced_depth.is_none()
             && self.registry.wire_request.is_none()
@@ -145,8 +154,7 @@ impl Machine<'_> {
     fn shape_of(&self, closure: &Closure, args: &Args) -> u64 {
         let mut hasher = FxHasher::default();
         let shared = |id: ObjId| Some(id).filter(|id| *id < self.reads.0);
-        (Arc::as_ptr(&closure.code), shared(closure.scope), self.budget.loops == 0)
-            .hash(&mut hasher);
+        (Arc::as_ptr(&closure.code), shared(closure.scope)).hash(&mut hasher);
         self.facts.choices().count().hash(&mut hasher);
         for value in args.values().chain(&closure.this) {
             std::mem::discriminant(value).hash(&mut hasher);
@@ -180,7 +188,7 @@ impl Machine<'_> {
             steps: self.budget.steps,
             sinks_reached: self.observed.sinks_reached,
             address_checks: self.observed.address_checks,
-            input_reads: self.memo.input_reads.get(),
+            input_reads: self.budget.input_reads.get(),
         }
     }
 
@@ -201,7 +209,7 @@ impl Machine<'_> {
     ) -> Eval {
         let (moment, facts, counts) = (self.moment(), self.facts.clone(), self.counts());
         let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
-        let (journal, idle_calls) = (self.observed.journal.len(), self.skipping.calls.len());
+        let journal = self.observed.journal.len();
         let setting = Setting {
             guesses: self.observed.guesses.clone(),
             checked_as_resolved: self.observed.checked_as_resolved.clone(),
@@ -210,22 +218,26 @@ impl Machine<'_> {
         let exhausted_at = self.budget.exhausted_at.take();
         let (checkpoint, watch) = (self.heap.open(), self.heap.start_watching());
         self.summaries.recordings.push((self.frames.len(), true));
-        self.tries.push(Try::default());
+        self.summaries.serial += 1;
+        self.summaries.serials.push(self.summaries.serial);
+        self.tries.push(Try::starting(checkpoint, moment.next_object));
 
         let result = run(self, args);
 
         let failures = self.tries.pop().unwrap_or_default();
         let (depth, is_whole) = self.summaries.recordings.pop().unwrap_or_default();
+        self.summaries.serials.pop();
         let counts = self.counts().since(counts);
         let is_kept = is_whole
-            && counts.steps >= COSTLY_STEPS
+            && !self.pure.is_invalid
+            && counts.steps >= limits::SUMMARY_STEPS
             && self.budget.steps > 0
             && self.budget.exhausted_at.is_none()
             && self.lasting_things() == things
             && self.can_summarise();
         let noticed = self.heap.stop_watching(watch);
         if let Some(result) =
-            result.as_ref().ok().filter(|_| is_kept && noticed.len() < MAX_OBJECTS_SEEN)
+            result.as_ref().ok().filter(|_| is_kept && noticed.len() < limits::SUMMARY_OBJECTS)
         {
             let (pristine, seen) = self.heap.as_opened(checkpoint, &noticed, moment.shared_below);
             let sightings = without_repeats(self.observed.journal.split_off(journal));
@@ -248,8 +260,14 @@ impl Machine<'_> {
                     failures: failures.clone(),
                     changes: self.heap.changes(checkpoint),
                     census: Census::default(),
+                    pure_calls: sightings
+                        .iter()
+                        .filter_map(|it| {
+                            if let Sighting::Pure(call) = it { Some(call.clone()) } else { None }
+                        })
+                        .collect(),
                     sightings,
-                    idle_calls: self.skipping.calls[idle_calls..].to_vec(),
+
                     counts,
                 },
             );
@@ -267,13 +285,14 @@ impl Machine<'_> {
         let mut census = CensusTaker::new(
             &self.heap,
             summary.premises.moment,
-            MAX_PARTS + summary.counts.steps as usize,
+            limits::SUMMARY_PARTS + summary.counts.steps as usize,
         );
         census.value(&summary.result);
         for thrown in &summary.failures.thrown {
             census.value(&thrown.value);
         }
-        for (id, after) in &summary.changes {
+        let versions = summary.failures.versions.iter().map(|it| (&it.id, &it.object));
+        for (id, after) in summary.changes.iter().map(|(id, it)| (id, it)).chain(versions) {
             let Some(before) = summary.premises.version_of(*id) else { return };
             census.contents(after, before);
         }
@@ -281,16 +300,16 @@ impl Machine<'_> {
         let Some(census) = census.finish() else { return };
         summary.census = census;
         let alike = self.summaries.by_shape.entry(shape).or_default();
-        alike.truncate(MAX_ALIKE - 1);
+        alike.truncate(limits::SUMMARIES_ALIKE - 1);
         alike.insert(0, Rc::new(summary));
     }
 
     fn reused(&mut self, shape: u64, closure: &Closure, args: &Args, span: Span) -> Option<Value> {
         let alike = self.summaries.by_shape.get_mut(&shape)?;
         let before = alike.len();
-        alike.retain(|summary| !summary.idle_calls.iter().any(|it| self.skipping.regrets(it)));
+        alike.retain(|summary| summary.pure_calls.iter().all(|call| self.pure.allows(call)));
         let history = self.summaries.functions.entry(Arc::as_ptr(&closure.code)).or_default();
-        history.outdated += (before - alike.len()) as u32;
+        history.recorded = history.recorded.saturating_sub((before - alike.len()) as u32);
         let alike = alike.clone();
         let (at, result) = (alike.iter().enumerate())
             .find_map(|(at, summary)| Some((at, self.replayed(summary, closure, args, span)?)))?;
@@ -314,7 +333,6 @@ impl Machine<'_> {
         if steps >= self.budget.steps
             || !premises.facts.has_choices_of(&self.facts)
             || judges && !is_same_setting
-            || !self.skipping.is_on && summary.idle_calls.iter().any(|call| call.was_skipped)
         {
             return None;
         }
@@ -329,6 +347,12 @@ impl Machine<'_> {
         let mut renaming = Renaming::new(premises, &summary.census, pairs, &mut self.inputs)?;
         let beside = renaming.facts_beside(&self.facts)?;
 
+        renaming.make(&mut self.heap);
+        let versions = summary.failures.versions.iter().map(|it| {
+            let (id, object) = renaming.version(&self.heap, it.id, &it.object);
+            Version { id, object, when: beside.and(&renaming.facts(&it.when)) }
+        });
+        let versions = versions.collect();
         renaming.write(&mut self.heap, &summary.changes);
         let result = renaming.value(&summary.result);
         self.facts = beside.and(&renaming.facts(&summary.facts));
@@ -340,12 +364,14 @@ impl Machine<'_> {
             .map(|it| it.renamed(&mut renaming, &self.frames, span, summary.depth))
             .collect();
         sightings.into_iter().for_each(|sighting| self.sight(sighting));
-        self.rethrow(Try { implicit, thrown });
-        self.skipping.calls.extend(summary.idle_calls.iter().cloned());
+        let quoted = summary.failures.quoted.clone();
+        self.rethrow(Try { implicit, thrown, quoted, start: None, versions });
+
         self.budget.steps -= steps;
         self.observed.sinks_reached += counts.sinks_reached;
         self.observed.address_checks += counts.address_checks;
-        self.memo.input_reads.update(|reads| reads.wrapping_add(counts.input_reads));
+        self.budget.input_reads.update(|reads| reads.wrapping_add(counts.input_reads));
+
         self.stored = None;
         Some(result)
     }

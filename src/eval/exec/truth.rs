@@ -4,6 +4,7 @@ use crate::eval::domain::{
     Alt, Choice, Known, Lib, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
 use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::source::Span;
@@ -39,7 +40,7 @@ impl Machine<'_> {
     /// Goes on only where the value is true, as after an assertion.
     pub fn require(&mut self, value: &Value, span: Span) -> Eval<()> {
         self.may_throw();
-        let yes = self.split(value, span).yes.ok_or(Ended)?;
+        let yes = self.split(value, span).yes.ok_or(Ended::Left)?;
         self.assume(&yes);
         Ok(())
     }
@@ -98,7 +99,11 @@ impl Machine<'_> {
             Value::Unknown(value) if value.truthy => Split::sure(true),
             Value::Unknown(value) => {
                 // Only what is listed to the client needs to know what it depends on.
-                let origins = value.origins.iter().filter(|_| self.phase != Phase::Tracing).take(2);
+                let origins = value
+                    .origins
+                    .iter()
+                    .filter(|_| self.phase != Phase::Tracing)
+                    .take(limits::TESTED_ORIGINS);
                 let went = |way| {
                     origins.clone().fold(PathFacts::default(), |all, origin| {
                         all.and(&PathFacts::choosing(Choice::Test(origin.clone(), way)))

@@ -7,6 +7,8 @@ use crate::eval::sinks::Sighting;
 use crate::ir::{Expr, ExprKind, Name, Pattern, UnaryOp};
 use crate::source::Span;
 
+const FURTHER_RESULT: &str = "it may be in a further result of a library's function";
+
 impl Machine<'_> {
     pub fn find_variable(&self, name: &str) -> Option<(ObjId, Value)> {
         let mut scopes = std::iter::successors(Some(self.scope), |&scope| self.heap.parent(scope));
@@ -19,7 +21,7 @@ impl Machine<'_> {
         }
         if let Some((scope, value)) = self.find_variable(name) {
             self.note_read(scope, name);
-            return self.refreshed(value);
+            return self.current(value);
         }
         let mut next = Some(self.scope);
         while let Some(scope) = next {
@@ -32,6 +34,12 @@ impl Machine<'_> {
             "this" | "arguments" if self.is(Family::JavaScript) => Value::unknown(),
             _ => self.global(name, span),
         }
+    }
+
+    /// A value as it is read, with what has been learnt of it or stored in it since it was written.
+    pub fn current(&mut self, value: Value) -> Value {
+        let value = self.with_held(value);
+        self.refreshed(value)
     }
 
     pub fn global(&mut self, name: &str, span: Span) -> Value {
@@ -119,9 +127,14 @@ impl Machine<'_> {
     fn unpacked(&mut self, value: &Value, at: usize) -> Value {
         match value {
             Value::Tuple(values) => values.get(at).cloned().unwrap_or_default(),
-            // A library's result is followed by an error or a flag.
+            // A library's further results are mostly an error or a flag, which must not look like a check.
             value if self.is(Family::Go) && at == 0 => value.clone(),
-            _ if self.is(Family::Go) => Value::unknown(),
+            Value::Lib(lib) if self.is(Family::Go) => self.lost([value], FURTHER_RESULT, lib.span),
+            _ if self.is(Family::Go) => self.lost(
+                [value],
+                FURTHER_RESULT,
+                value.inputs().first().map(|it| it.source_span()).unwrap_or_default(),
+            ),
             value => self.element_at(value, at as i64),
         }
     }
@@ -154,26 +167,82 @@ impl Machine<'_> {
         Ok(Value::either(alts.collect()))
     }
 
+    /// An owner that is no object cannot keep a value, so its variable is marked instead.
+    fn store_in(&mut self, place: &Expr, owner: &Value, key: &Value, value: Value) -> Eval {
+        let is_shapeless = |it: &Value| {
+            matches!(it, Value::Unknown(_))
+                || it.as_lib().is_some_and(|lib| lib.state.is_none() && lib.content.is_some())
+        };
+        if owner.alternatives().any(is_shapeless) {
+            let losses = self.losses_as(
+                [&value],
+                "it is stored in an object whose origin was not followed",
+                place.span,
+                true,
+            );
+            self.mark_root(place, &losses);
+        }
+        self.assign(owner, key, value, matches!(place.kind, ExprKind::Index(..)), place.span)
+    }
+
+    /// Adds losses to the unknown that a place such as `a.b[0].c` lies in.
+    pub fn mark_root(&mut self, place: &Expr, losses: &[crate::facts::Origin]) {
+        match &place.kind {
+            _ if losses.is_empty() => {}
+            ExprKind::Name(name) => {
+                if let Some((scope, value)) = self.find_variable(name) {
+                    self.heap.edit(scope).fields.insert(name.clone(), value.with_losses(losses));
+                }
+            }
+            ExprKind::Member(owner, name)
+                if let ExprKind::Name(variable) = &owner.kind
+                    && let Some((_, Value::Obj(id))) = self.find_variable(variable) =>
+            {
+                let value = self.heap[id].fields.get(name).cloned().unwrap_or_else(Value::unknown);
+                if value.alternatives().any(|it| matches!(it, Value::Unknown(_) | Value::Lib(_))) {
+                    self.heap.edit(id).fields.insert(name.clone(), value.with_losses(losses));
+                }
+            }
+            ExprKind::Member(owner, _) | ExprKind::Index(owner, _) => self.mark_root(owner, losses),
+            _ => {}
+        }
+    }
+
     pub fn store(&mut self, place: &Expr, value: Value) -> Eval<()> {
         match &place.kind {
             ExprKind::Name(name) => self.assign_variable(name, value),
             ExprKind::Member(owner, name) => {
                 let owner = self.eval(owner)?;
-                self.set(&owner, &Value::Str(name.clone()), value, place.span);
+                self.store_in(place, &owner, &Value::Str(name.clone()), value)?;
             }
             ExprKind::Index(owner, key) => {
                 let (owner, key) = (self.eval(owner)?, self.eval(key)?);
                 self.registry.note_call(place.span);
-                self.set(&owner, &key, value, place.span);
+                self.store_in(place, &owner, &key, value)?;
             }
             ExprKind::Unary(UnaryOp::Dereference, pointer) => {
-                if let (Value::Obj(target), Value::Obj(source)) = (self.eval(pointer)?, &value) {
-                    *self.heap.edit(target) = self.heap[*source].clone();
+                let target = self.eval(pointer)?;
+                if let (Value::Obj(target), Value::Obj(source)) = (&target, &value) {
+                    *self.heap.edit(*target) = self.heap[*source].clone();
+                } else if target.alternatives().any(|it| self.pointee(it).is_some()) {
+                    self.each_present(&target, |machine, target| {
+                        if let Some((owner, key)) = machine.pointee(&target) {
+                            machine.heap.edit(owner).fields.insert(key, value.clone());
+                        }
+                        Ok(Value::Nil)
+                    })?;
                 } else {
                     self.store(pointer, value)?;
                 }
             }
             ExprKind::Cast { value: inner, .. } => self.store(inner, value)?,
+            ExprKind::Slice { of, .. } => {
+                let lists = self.eval(of)?;
+                for list in lists.alternatives().filter_map(Value::as_obj) {
+                    self.elements(&value).into_iter().for_each(|it| self.heap.push(list, it));
+                    self.forget_positions(list);
+                }
+            }
             _ => {}
         }
         Ok(())

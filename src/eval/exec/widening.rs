@@ -3,11 +3,8 @@
 use std::rc::Rc;
 
 use crate::eval::domain::{Alt, Input, Known, Link, Node, PathFacts, Sort, Traits, Unknown, Value};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
-
-const MAX_OCCURRENCES: usize = 3;
-const MAX_VAGUE_PARTS: usize = 10;
-const MAX_FACTS: usize = 10;
 
 impl Machine<'_> {
     /// `before` held when the call began.
@@ -23,7 +20,7 @@ impl Machine<'_> {
             _ => None,
         }
         .unwrap_or(value);
-        if self.facts.count() <= MAX_FACTS {
+        if self.facts.count() <= limits::FACTS {
             return value;
         }
         let returned = self.heap.inputs_in([&value]);
@@ -50,7 +47,7 @@ impl Machine<'_> {
     /// systems. Where the plainest form is unguarded, it stands for all.
     fn plainest_forms(&self, value: &Value, given: &[Rc<Input>]) -> Option<Value> {
         let inputs = value.inputs();
-        if inputs.len() <= MAX_OCCURRENCES.max(given.len())
+        if inputs.len() <= limits::PATH_FORMS.max(given.len())
             || !inputs.iter().any(|input| input.node.derives_by(Link::Path))
         {
             return None;
@@ -115,7 +112,7 @@ fn one_unknown(value: &Value) -> Option<Value> {
         _ => is_vague = false,
     });
     let is_text = |value: &Value| !matches!(value, Value::Lib(_) | Value::Tuple(_));
-    if parts <= MAX_VAGUE_PARTS
+    if parts <= limits::VAGUE_PARTS
         || !is_vague
         || value.tells_of_inputs()
         || !value.alternatives().all(is_text)

@@ -313,7 +313,10 @@ fn alphabet(hir: &Hir) -> Chars {
             class.iter().any(|range| (range.start()..=range.end()).contains(&(c as u8)))
         }),
         HirKind::Class(Class::Unicode(class)) => Chars::matching(|c| {
-            class.iter().take(64).any(|range| (range.start()..=range.end()).contains(&c))
+            class
+                .iter()
+                .take_while(|range| range.start().is_ascii())
+                .any(|range| (range.start()..=range.end()).contains(&c))
         }),
         kind => union_of(kind.subs(), alphabet),
     }

@@ -7,14 +7,9 @@ use super::comparisons::is_character;
 use super::patterns::portable;
 use super::samples::{Sample, samples_where};
 use crate::eval::domain::{Input, Link, Samples, Traits, Value};
+use crate::eval::limits;
 use crate::eval::sinks::host_in;
 use crate::facts::{Hazard, Text};
-
-const MAX_SOURCE: usize = 1 << 16;
-const MAX_BACKTRACKING: usize = 2_000;
-const MAX_COMPILED: usize = 1 << 20;
-/// A sample is also tried with some of the pattern's own words around it.
-const MAX_WORDS: usize = 4;
 
 /// What a test sees of an input.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +57,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn new(source: &str, anchoring: Anchoring) -> Option<Self> {
-        let source = portable(source).filter(|_| source.len() < MAX_SOURCE)?;
+        let source = portable(source).filter(|_| source.len() < limits::TRIAL_SOURCE)?;
         let (start, end) = match anchoring {
             Anchoring::AsWritten => ("(?:", ")"),
             Anchoring::Start => (r"\A(?:", ")"),
@@ -73,8 +68,8 @@ impl Trial {
         let newline = if source.starts_with("(?x") { "\n" } else { "" };
         let compile = |flags: &str| {
             RegexBuilder::new(&format!("{flags}{start}{source}{newline}{end}"))
-                .backtrack_limit(MAX_BACKTRACKING)
-                .delegate_size_limit(MAX_COMPILED)
+                .backtrack_limit(limits::TRIAL_BACKTRACKING)
+                .delegate_size_limit(limits::TRIAL_COMPILED)
                 .build()
                 .ok()
         };
@@ -136,7 +131,7 @@ fn words_in(source: &str) -> Vec<String> {
             _ => words.push(String::new()),
         }
     }
-    words.into_iter().filter(|word| word.len() > 1).take(MAX_WORDS).collect()
+    words.into_iter().filter(|word| word.len() > 1).take(limits::TRIAL_WORDS).collect()
 }
 
 #[cfg(test)]

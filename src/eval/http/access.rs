@@ -8,11 +8,11 @@ use super::model::Role;
 use super::request::Outcome;
 use crate::eval::domain::Value;
 use crate::eval::library::{Gives, Model};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::exposure::names_a_user;
 use crate::facts::{EffectKind, Item, Server};
 
-const MAX_FUNCTIONS_SEARCHED: usize = 300;
 const GRANTS: [&str; 8] =
     ["scope", "scopes", "scp", "role", "roles", "permissions", "claims", "groups"];
 /// What middleware reads to learn which tool is called.
@@ -62,7 +62,7 @@ impl Machine<'_> {
                     || self.can_reach(
                         vec![handler.clone()],
                         false,
-                        MAX_FUNCTIONS_SEARCHED,
+                        limits::ACCESS_SEARCH,
                         verifies,
                     ))
             {
@@ -88,7 +88,7 @@ impl Machine<'_> {
         let mut given: Vec<Value> = CONTEXTS.map(|it| self.instance_of(it, None, item.span)).into();
         given.push(handler.clone());
         self.may_mention(vec![handler], |name| names_a_user(name) && !is_stated(name))
-            || self.can_reach(given, false, MAX_FUNCTIONS_SEARCHED, tells_of_caller)
+            || self.can_reach(given, false, limits::ACCESS_SEARCH, tells_of_caller)
     }
 
     /// Whether a route or middleware reads the scopes, and also reads the call or picks the tools.
@@ -100,7 +100,7 @@ impl Machine<'_> {
             self.may_mention(code(), names_a_grant)
                 && (function.code.name.as_ref().is_some_and(|it| it.contains("tool"))
                     || self.may_mention(code(), is_about_call)
-                    || self.can_reach(code(), false, MAX_FUNCTIONS_SEARCHED, |it| {
+                    || self.can_reach(code(), false, limits::ACCESS_SEARCH, |it| {
                         it.register.is_some()
                     }))
         })
@@ -108,7 +108,7 @@ impl Machine<'_> {
 
     /// Whether these functions, or those that they can call, read a member with such a name.
     pub(super) fn may_mention(&mut self, code: Vec<Value>, is_it: impl Fn(&str) -> bool) -> bool {
-        let members = self.members_reached(code, MAX_FUNCTIONS_SEARCHED);
+        let members = self.members_reached(code, limits::ACCESS_SEARCH);
         members.is_none_or(|members| members.iter().any(|name| is_it(name)))
     }
 }

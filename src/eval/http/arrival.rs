@@ -5,10 +5,9 @@ use super::request::Arrival;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, PathFacts, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Frame, Machine};
 use crate::source::Span;
-
-const MAX_ARRIVALS: usize = 64;
 
 impl Machine<'_> {
     pub(super) fn arrive(&mut self, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
@@ -35,7 +34,7 @@ impl Machine<'_> {
             ..self.arrival(call.span)
         };
         self.add_arrival(arrival);
-        Err(Ended)
+        Err(Ended::Left)
     }
 
     /// A function that sees each request and cannot refuse it, but may hand a credential to tools.
@@ -80,8 +79,10 @@ impl Machine<'_> {
     }
 
     fn add_arrival(&mut self, arrival: Arrival) {
-        let arrivals = &mut self.probe().outcome.arrivals;
-        arrivals.extend((arrivals.len() < MAX_ARRIVALS).then_some(arrival));
+        let outcome = &mut self.probe().outcome;
+        outcome.is_cut_short |= outcome.arrivals.len() >= limits::ARRIVALS;
+        let arrivals = &mut outcome.arrivals;
+        arrivals.extend((arrivals.len() < limits::ARRIVALS).then_some(arrival));
     }
 
     pub(super) fn is_protocol_loop(&self, frame: &Frame) -> bool {

@@ -5,18 +5,16 @@ use super::model::Style;
 use super::response::ENDED;
 use crate::eval::domain::{Alt, Args, Lib, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Machine};
 use crate::source::Span;
-
-/// Applications inside applications, and handlers inside handlers.
-const MAX_DEPTH: usize = 24;
 
 impl Machine<'_> {
     /// Runs a handler. `Ok` on the paths where the request goes on to the next one.
     pub(super) fn handle_with(&mut self, handler: &Value, style: Style, span: Span) -> Eval {
-        if self.probe().passes.len() > MAX_DEPTH {
+        if self.probe().passes.len() > limits::HANDLER_DEPTH {
             self.probe().outcome.is_cut_short = true;
-            return Err(Ended);
+            return Err(Ended::Left);
         }
         self.probe().passes.push(None);
         let handler = self.without_displaced(handler);
@@ -57,7 +55,7 @@ impl Machine<'_> {
     pub(super) fn if_passed(&mut self, run: impl FnOnce(&mut Self) -> Eval) -> Eval {
         self.probe().passes.push(None);
         self.perhaps(run);
-        let passed = self.probe().passes.pop().flatten().ok_or(Ended)?;
+        let passed = self.probe().passes.pop().flatten().ok_or(Ended::Left)?;
         self.assume(&passed);
         Ok(Value::Nil)
     }
@@ -112,11 +110,11 @@ impl Machine<'_> {
 
     fn unless_ended(&mut self, handler: &Value, args: Args, span: Span) -> Eval {
         let response = self.probe().response.clone();
-        let state = response.as_lib().and_then(|lib| lib.state).ok_or(Ended)?;
+        let state = response.as_lib().and_then(|lib| lib.state).ok_or(Ended::Left)?;
         self.heap.edit(state).fields.insert(ENDED.into(), Value::Bool(false));
         self.call(handler, args, span)?;
         let ended = self.heap[state].fields.get(ENDED).cloned().unwrap_or_default();
-        let goes_on = self.split(&ended, span).no.ok_or(Ended)?;
+        let goes_on = self.split(&ended, span).no.ok_or(Ended::Left)?;
         self.assume(&goes_on);
         Ok(Value::Nil)
     }

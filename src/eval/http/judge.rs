@@ -10,13 +10,12 @@ use super::tokens::token_weaknesses;
 use super::{Listening, further_settings, oauth};
 use crate::eval::domain::{ObjId, PathFacts};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::exposure::{Defence, Listener, Route, Weakness, WeaknessKind};
 use crate::facts::{EffectKind, Origin, Step, TransportKind};
 use crate::secrets::is_credential_name;
 use crate::source::Span;
-
-const MAX_ROUTES: usize = 8;
 
 type Ask = (Option<String>, Option<String>);
 pub(super) type Outcomes = FxHashMap<(Caller, Ask), Rc<Outcome>>;
@@ -100,7 +99,12 @@ impl Machine<'_> {
         let (mut seen, mut weaknesses) = (Vec::new(), Vec::new());
         for arrival in &arrivals {
             let key = (&arrival.place.route, arrival.kind, arrival.needs_session);
-            if !seen.contains(&key) && seen.len() < MAX_ROUTES {
+            if !seen.contains(&key) && seen.len() >= limits::ROUTES {
+                self.lose_at_limit(
+                    listener.span,
+                    "more routes lead to the server than were judged",
+                );
+            } else if !seen.contains(&key) {
                 seen.push(key);
                 listener.routes.push(self.judge_route(
                     listening,

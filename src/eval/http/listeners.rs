@@ -5,13 +5,11 @@ use rustc_hash::FxHashSet;
 use super::model::Role;
 use crate::eval::domain::Value;
 use crate::eval::exec::library_root;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::exposure::{Bind, Listener};
 use crate::facts::{Server, Transport, TransportKind};
 use crate::source::{FileId, Span};
-
-/// For all requests together.
-const STEPS: u64 = 12_000_000;
 
 impl Machine<'_> {
     /// Runs last, so that what its requests register changes no server's surface.
@@ -19,7 +17,7 @@ impl Machine<'_> {
         if servers.is_empty() {
             return;
         }
-        self.budget.total = STEPS;
+        self.budget.total = limits::LISTENER_STEPS;
         self.find_unstarted(files, servers);
         let (mut apps, mut transports) = (FxHashSet::default(), FxHashSet::default());
         let mut listeners = std::mem::take(&mut self.web.listeners);
@@ -133,7 +131,7 @@ impl Machine<'_> {
         let sites = self.watch(&files, &names);
         self.web.is_sweeping = true;
         self.sweep(&sites);
-        self.budget.total = STEPS;
+        self.budget.total = limits::LISTENER_STEPS;
     }
 }
 

@@ -234,7 +234,7 @@ impl Machine<'_> {
             };
             self.probe().outcome.refusals.push(refusal);
             if state == Switch::On {
-                return Err(Ended);
+                return Err(Ended::Left);
             }
         }
         Ok(Value::Nil)

@@ -179,7 +179,7 @@ impl<'p> Machine<'p> {
                     let sometimes = Alt::new(element.value, element.when);
                     Value::either(vec![Value::Nil.into(), sometimes])
                 };
-                let elements = self.elements(&list).into_iter().take(64).map(present);
+                let elements = self.elements(&list).into_iter().map(present);
                 elements.flat_map(|it| self.members_of(Some(it), depth - 1)).collect()
             }
             other => other.into_iter().collect(),

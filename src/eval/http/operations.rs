@@ -3,13 +3,10 @@
 use super::Layer;
 use super::model::{Role, Style};
 use crate::eval::domain::{Args, Value};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::Text;
 use crate::source::Span;
-
-/// Routers inside routers, and all the routes that they can multiply to.
-const MAX_DEPTH: u32 = 6;
-const MAX_LAYERS: usize = 4000;
 
 pub struct Operation {
     pub id: Value,
@@ -32,11 +29,12 @@ impl Machine<'_> {
     /// Also says whether every router was followed.
     pub fn operations(&mut self, app: &Value) -> (Vec<Operation>, bool) {
         let (mut found, mut is_complete) = (Vec::new(), true);
-        let (mut pending, mut left) = (vec![(app.clone(), Above::default())], MAX_LAYERS);
+        let (mut pending, mut left) = (vec![(app.clone(), Above::default())], limits::OPERATIONS);
         while let Some((router, above)) = pending.pop() {
             let router = router.non_nil();
-            let router =
-                router.as_lib().filter(|it| above.depth < MAX_DEPTH && self.maker(it).is_some());
+            let router = router
+                .as_lib()
+                .filter(|it| above.depth < limits::ROUTER_DEPTH && self.maker(it).is_some());
             let Some(router) = router else {
                 is_complete = false;
                 continue;

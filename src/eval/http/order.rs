@@ -3,6 +3,7 @@
 use super::model::Role;
 use crate::eval::domain::{ObjectKind, Value};
 use crate::eval::library::{Family, Model};
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::exposure::{Weakness, WeaknessKind};
 use crate::ir::walk::{Visitor, within_expr};
@@ -11,7 +12,6 @@ use crate::source::Span;
 
 /// Marks a list that is a set.
 const UNORDERED: &str = "%unordered";
-const MAX_FUNCTIONS_SEARCHED: usize = 100;
 
 /// What the list handler in progress has done.
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Machine<'_> {
         let looped = loops.iter().find(|(_, texts)| holds_tools(texts)).map(|(span, _)| *span);
         if let Some(span) = shuffled.or(looped).filter(|_| names.len() > 1)
             && !self.may_mention(vec![lister.clone()], |name| matches!(name, "sort" | "toSorted"))
-            && !self.can_reach(vec![lister.clone()], false, MAX_FUNCTIONS_SEARCHED, sorts)
+            && !self.can_reach(vec![lister.clone()], false, limits::ORDER_SEARCH, sorts)
         {
             self.add_weakness(Weakness::new(WeaknessKind::UnstableOrder, span, None));
         }

@@ -37,7 +37,7 @@ impl Machine<'_> {
                 _ => self.if_passed(|it| it.call(handler, asgi, span)),
             };
         };
-        let class = self.heap[*id].class.ok_or(Ended)?;
+        let class = self.heap[*id].class.ok_or(Ended::Left)?;
         let has = |name: &&str| self.inherited(class, name).is_some();
         let methods: Vec<&str> = DISPATCHERS.into_iter().filter(has).collect();
         if has(&"__call__") {

@@ -8,13 +8,12 @@ use super::further_settings;
 use super::judge::Served;
 use crate::eval::domain::{Choice, PathFacts, Value};
 use crate::eval::library::{Builtin, Family};
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::exposure::Defence;
 use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
 use crate::secrets::is_credential_name;
 use crate::source::{FileId, Span};
-
-const MAX_DEMANDS: usize = 32;
 
 /// On the paths in `when`, the program stops unless `setting` is given.
 pub(super) struct Demand {
@@ -43,7 +42,7 @@ impl Machine<'_> {
         self.follow_returned_errors(condition, body);
         let mut operands = Vec::new();
         missing_operands(condition, &mut operands);
-        if operands.is_empty() || self.web.demands.len() >= MAX_DEMANDS {
+        if operands.is_empty() || self.web.demands.len() >= limits::DEMANDS {
             return;
         }
         let Some(stop) = self.stop_of(body) else { return };

@@ -96,7 +96,7 @@ impl Machine<'_> {
         let readers: Vec<Span> =
             kept.filter_map(|slot| self.web.slot_readers.get(slot)).flatten().copied().collect();
         // Calls that were summarised read the context as empty.
-        self.summaries = Default::default();
+        (self.summaries, self.pure) = Default::default();
         for item in &mut server.items {
             let mut entries = self.registry.servers.iter().flat_map(|it| &it.entries);
             let is_it = |it: &Item| (&it.name, it.span) == (&item.name, item.span);

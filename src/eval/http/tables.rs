@@ -4,13 +4,12 @@ use super::model::{HttpModel, Role};
 use super::sessions::SessionLookup;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::sinks::Sighting;
 use crate::exposure::{Access, Lookup, Store, names_a_user};
 use crate::facts::Origin;
 use crate::source::Span;
-
-const MAX_USES: usize = 32;
 
 /// What one run was seen to do.
 #[derive(Default)]
@@ -63,7 +62,7 @@ impl Machine<'_> {
         let Origin::Argument(argument) = &input.node.origin else { return };
         self.summaries.spoil();
         let known = &self.observed.state.access.lookups;
-        if known.len() < MAX_USES && known.iter().all(|it| it.table != table) {
+        if known.len() < limits::TABLE_USES && known.iter().all(|it| it.table != table) {
             let entry = self.heap[id].fields.values().find_map(Value::as_obj);
             let has_owners =
                 entry.is_some_and(|it| self.heap[it].fields.keys().any(|key| names_a_user(key)));
@@ -85,7 +84,7 @@ impl Machine<'_> {
         self.summaries.spoil();
         self.note_stored_redirect(value, span);
         let (table, known) = (self.heap[id].span, &self.observed.state.access.stores);
-        if known.len() >= MAX_USES || known.iter().any(|it| it.table == table) {
+        if known.len() >= limits::TABLE_USES || known.iter().any(|it| it.table == table) {
             return;
         }
         let is_fresh =

@@ -8,13 +8,12 @@ use super::{Layer, Listening, further_settings};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Lib, Native, ObjId, PathFacts, Value};
 use crate::eval::library::{Family, Model};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase};
 use crate::exposure::{Bind, Listener, Weakness, WeaknessKind};
 use crate::facts::{Origin, Text, TransportKind};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "HEAD"];
-const MAX_LAYERS: usize = 600;
-const MAX_ROOTS: usize = 200;
 
 impl<'p> Machine<'p> {
     pub(super) fn wire(
@@ -128,7 +127,7 @@ impl<'p> Machine<'p> {
             self.add_layer(host.state, Layer { path, ..route });
         }
         let is_known = self.web.roots.iter().any(|root| root.listener.span == call.span);
-        if self.web.probe.is_none() && !is_known && self.web.roots.len() < MAX_ROOTS {
+        if self.web.probe.is_none() && !is_known && self.web.roots.len() < limits::APPLICATIONS {
             let root = self.listening(Value::Lib(app.clone()), Bind::NotFound, call);
             self.web.roots.push(root);
         }
@@ -170,7 +169,13 @@ impl<'p> Machine<'p> {
     fn add_layer(&mut self, app: Option<ObjId>, layer: Layer) {
         if let Some(app) = app.filter(|_| !layer.handlers.is_empty()) {
             let layers = self.web.layers.entry(app).or_default();
-            layers.extend((layers.len() < MAX_LAYERS).then_some(layer));
+            match layers.len() < limits::LAYERS {
+                true => layers.push(layer),
+                false => self.lose_at_limit(
+                    layer.span,
+                    "an application has more routes and middleware than were followed",
+                ),
+            }
         }
     }
 
@@ -221,7 +226,9 @@ impl<'p> Machine<'p> {
             return;
         };
         let app = Value::Lib(app);
-        if self.web.roots.len() < MAX_ROOTS && !self.web.roots.iter().any(|it| it.app.same(&app)) {
+        if self.web.roots.len() < limits::APPLICATIONS
+            && !self.web.roots.iter().any(|it| it.app.same(&app))
+        {
             let root = self.listening(app, Bind::NotFound, call);
             self.web.roots.push(root);
         }

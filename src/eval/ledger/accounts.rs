@@ -10,12 +10,9 @@ use super::reader::last_name;
 use super::spread::{Guesses, Marks, Spread, Trail};
 use super::survey::{SinkSite, Survey};
 use crate::eval::library::{Family, SinkKind};
+use crate::eval::limits;
 use crate::facts::{Item, ItemKind, Origin};
 use crate::source::Span;
-
-/// Handlers are followed apart until that has cost this many steps, and so many more for each part
-/// of the graph. The rest are followed together, which only blurs which tool a loss belongs to.
-const STEPS_APART: (usize, usize) = (2_000_000, 8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -84,7 +81,8 @@ pub fn unaccounted<'s>(survey: &'s Survey, items: &[&Item]) -> Vec<Unaccounted<'
     let sites: FxHashMap<Node, &SinkSite> =
         survey.sinks.iter().map(|it| (it.operand, it)).collect();
     let late = late_calls(survey, &by_any);
-    let mut steps = STEPS_APART.0 + STEPS_APART.1 * survey.graph.size();
+    let mut steps =
+        limits::LEDGER_STEPS_APART.0 + limits::LEDGER_STEPS_APART.1 * survey.graph.size();
     let mut found = Vec::new();
     while let Some((handler, mut chosen)) = by_handler.pop_first() {
         let mut handlers = vec![handler];

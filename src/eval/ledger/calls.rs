@@ -3,10 +3,8 @@
 use super::graph::{CallId, Edge, Node, ObjectId, RoutineId, Rule, Token};
 use super::survey::{Call, Operand, Slot, Survey};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::ir::{ParamKind, Pattern};
-
-/// In a function with more parameters, any argument may be any of them.
-const MAX_PARAMS: usize = 32;
 
 /// Methods of the languages' own collections, by what they do with their arguments.
 pub const STORES: &[&str] = &[
@@ -89,7 +87,7 @@ impl<'p> Survey<'p> {
                 self.graph.derive(receiver, own);
             }
         }
-        if code.params.len() > MAX_PARAMS {
+        if code.params.len() > limits::LEDGER_PARAMS {
             let inbox = self.inbox(routine, given);
             let operands = self.calls[id].operands.iter();
             return operands.for_each(|it| self.graph.gather(it.node, inbox, Edge::Derived));

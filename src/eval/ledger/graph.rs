@@ -6,9 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::eval::library::ApiId;
-
-/// A node holds this many tokens, which keeps the work linear. Further ones join its crowd.
-const MAX_TOKENS: usize = 32;
+use crate::eval::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(u32);
@@ -161,10 +159,10 @@ impl<'p> Graph<'p> {
         if node == Node::CONSTANT || self.tokens(node).contains(&token) {
             return;
         }
-        if let Some(&Token::Crowd(crowd)) = self.tokens(node).get(MAX_TOKENS) {
+        if let Some(&Token::Crowd(crowd)) = self.tokens(node).get(limits::LEDGER_TOKENS) {
             return self.work.push(Work::Crowded(token, crowd));
         }
-        if self.tokens(node).len() == MAX_TOKENS {
+        if self.tokens(node).len() == limits::LEDGER_TOKENS {
             let crowd = Crowd { data: self.node(), arguments: self.node() };
             self.work.push(Work::Crowded(token, crowd));
             token = Token::Crowd(crowd);

@@ -324,7 +324,7 @@ impl<'s, 'p> Reader<'s, 'p> {
                 self.value(condition);
                 self.in_branch(|reader| reader.any_of([&**then, otherwise]))
             }
-            E::Await(channel) if is_go => {
+            E::Unary(UnaryOp::Receive, channel) => {
                 let channel = self.value(channel);
                 self.survey.graph.load(channel, None)
             }

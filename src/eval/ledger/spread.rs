@@ -7,9 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{CallId, Edge, Node, RoutineId};
 use super::survey::Survey;
-
-/// At a node that is reached in more ways than this, further ones forget which call they are in.
-const MAX_WAYS: usize = 6;
+use crate::eval::limits;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Way {
@@ -98,7 +96,7 @@ impl Spread {
         if has(arrival.way) {
             return;
         }
-        if known.len() >= MAX_WAYS {
+        if known.len() >= limits::LEDGER_WAYS {
             arrival.way.entry = None;
         }
         if !has(arrival.way) {

@@ -5,12 +5,10 @@ use std::rc::Rc;
 
 use super::accounts::{Fault, Unaccounted, runs_its_operand};
 use super::survey::Survey;
+use crate::eval::limits;
 use crate::facts::Loss;
 use crate::gap::READ_OR_DISABLE;
 use crate::source::Span;
-
-/// So many places are named, those that run code first. The last also counts the rest.
-const MAX_NAMED: usize = 8;
 
 /// The losses of each of the items.
 pub fn losses(survey: &Survey, found: Vec<Unaccounted>, items: usize) -> Vec<BTreeSet<Loss>> {
@@ -20,7 +18,7 @@ pub fn losses(survey: &Survey, found: Vec<Unaccounted>, items: usize) -> Vec<BTr
         places.entry(key).or_default().push(found);
     }
     let mut named = Vec::new();
-    for (&(_, span), found) in places.iter().take(MAX_NAMED) {
+    for (&(_, span), found) in places.iter().take(limits::LEDGER_PLACES) {
         let names = found.iter().map(|it| (it.fault, survey.apis.display(it.site.api)));
         let Some((fault, api)) = names.min_by_key(|it| (it.0, it.1.len(), it.1.clone())) else {
             continue;
@@ -33,8 +31,8 @@ pub fn losses(survey: &Survey, found: Vec<Unaccounted>, items: usize) -> Vec<BTr
                 format!("`{api}` is given a value here that may be input, and that was not traced")
             }
         };
-        if named.len() + 1 == MAX_NAMED && places.len() > MAX_NAMED {
-            what += &format!("; so it is at {} more places", places.len() - MAX_NAMED);
+        if named.len() + 1 == limits::LEDGER_PLACES && places.len() > limits::LEDGER_PLACES {
+            what += &format!("; so it is at {} more places", places.len() - limits::LEDGER_PLACES);
         }
         named.push(Loss { span, what, remedy: READ_OR_DISABLE, blocking: false });
     }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::Model;
+use crate::eval::limits;
 use crate::ir::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,7 +70,6 @@ fn steps(path: &str) -> impl Iterator<Item = &str> {
 }
 
 const CALL: &str = "()";
-const MAX_DEPTH: u32 = 24;
 
 #[derive(Default)]
 struct Pattern<'m> {
@@ -158,7 +158,7 @@ impl<'m> Apis<'m> {
         let alias = models.iter().find_map(|(_, model)| model.alias.as_deref());
         let (name, id): (Name, _) = (name.into(), ApiId(self.apis.len() as u32));
         // A long builder chain hangs from its module again, so that paths stay short.
-        let parent = if self.get(of).depth < MAX_DEPTH { of } else { self.module_of(of) };
+        let parent = if self.get(of).depth < limits::API_DEPTH { of } else { self.module_of(of) };
         let models = models.into_iter().map(|(_, model)| model).collect();
         let depth = self.get(parent).depth + 1;
         self.apis.push(Api {

@@ -129,11 +129,15 @@ pub struct Model {
 impl Model {
     /// Whether it makes or fills a server, or loads code that may.
     pub fn serves(&self) -> bool {
+        self.registers()
+            || matches!(self.builtin, Some(Builtin::Require | Builtin::ImportModule | Builtin::Run))
+    }
+
+    pub fn registers(&self) -> bool {
         self.server.is_some()
             || self.register.is_some()
             || self.handles.is_some()
             || self.transport.is_some()
-            || matches!(self.builtin, Some(Builtin::Require | Builtin::ImportModule | Builtin::Run))
     }
 
     /// Whether a call can be taken never to throw.
@@ -329,6 +333,19 @@ pub enum Builtin {
     Docstring,
     FunctionName,
     CallNamed,
+    /// Throws its argument, as a rejection or a panic does.
+    Throw,
+    /// What a Go panic was given.
+    Recover,
+    Proxy,
+    /// Calls its first argument with the second and a list of the rest, as a proxy's trap is called.
+    ApplyTrap,
+    /// Reads the member that `at` names from its argument; `dialect` is `item` or `call` for those.
+    Accessor,
+    /// A copy of its first argument, with the fields that its keywords give.
+    CopyWith,
+    Locals,
+    SetEnvironment,
     // Dependency injection
     /// Binds the token in `at` to `rest`, which is a `dialect`: `value`, `class` or `factory`.
     Provide,

@@ -4,11 +4,9 @@ use super::Sink;
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Lib, ObjId, Value};
 use crate::eval::library::{Model, SinkKind};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{EffectKind, Flow, Verdict};
-
-/// How many wrappers may stand between a writer and its process.
-const MAX_WRAPPERS: u32 = 3;
 
 impl<'p> Machine<'p> {
     fn process_model(&self, callee: &Lib) -> Option<&'p Model> {
@@ -47,8 +45,9 @@ impl<'p> Machine<'p> {
             }
             return Some(words);
         }
-        let wrapped =
-            results().filter(|_| depth < MAX_WRAPPERS).flat_map(|made| made.args.values());
+        let wrapped = results()
+            .filter(|_| depth < limits::WRITER_WRAPPERS)
+            .flat_map(|made| made.args.values());
         wrapped.flat_map(Value::alternatives).find_map(|inner| {
             let inner = inner.as_obj().map_or(Some(inner), |id| self.heap[id].fallback.as_ref());
             let inner = inner?.as_lib()?.clone();

@@ -8,7 +8,9 @@ use rustc_hash::FxHashSet;
 use super::{Sighting, Sink};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Input, Known, Value};
+use crate::eval::exec::Task;
 use crate::eval::http::StateUse;
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{Coverage, Effect, EffectKind, Flow, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
@@ -20,8 +22,7 @@ pub struct Observed {
     /// What the calls that are being summarised have added so far.
     pub journal: Vec<Sighting>,
     pub flows: Vec<Flow>,
-    /// How often a new flow or effect was found.
-    pub sinks_judged: u32,
+
     /// How often any sink but a log was reached.
     pub sinks_reached: u32,
     pub effects: Vec<Effect>,
@@ -30,9 +31,12 @@ pub struct Observed {
     pub checked_as_resolved: FxHashSet<Origin>,
     /// The inputs that were parsed or planned as a query, without being run.
     pub inspected: FxHashSet<Origin>,
+
     pub coverage: Coverage,
     pub handoffs: Vec<Handoff>,
     pub losses: BTreeSet<Loss>,
+    /// What may still run after the handler has returned.
+    pub later: Vec<Rc<Task>>,
     /// The inputs that had any use beyond being logged.
     pub used: Vec<Origin>,
     /// Doubts about every sink reached for now, since a call in progress was a guess.
@@ -51,7 +55,7 @@ pub struct Observed {
 
 impl Observed {
     pub(super) fn keep_program(&mut self, test: Span, name: &Name) {
-        if self.programs.len() < MAX_EFFECTS {
+        if self.programs.len() < limits::EFFECTS {
             self.programs.push((test, name.clone()));
         }
     }
@@ -66,9 +70,16 @@ impl Observed {
             if !effect.carries.iter().all(|origin| seen.carries.contains(origin)) {
                 seen.carries = sorted([&seen.carries[..], &effect.carries].concat());
             }
-        } else if self.effects.len() < if is_output { MAX_EFFECTS / 2 } else { MAX_EFFECTS } {
-            self.sinks_judged += u32::from(!is_output);
+        } else if self.effects.len() < if is_output { limits::EFFECTS / 2 } else { limits::EFFECTS }
+        {
             self.effects.push(effect.clone());
+        } else if !is_output && self.losses.iter().all(|it| it.what != TOO_MANY_EFFECTS) {
+            self.losses.insert(Loss {
+                span: effect.span,
+                what: TOO_MANY_EFFECTS.into(),
+                remedy: crate::eval::exec::READ_IT,
+                blocking: false,
+            });
         }
     }
 
@@ -80,7 +91,7 @@ impl Observed {
     }
 
     pub(super) fn has_room_for_errors(&self) -> bool {
-        self.errors.len() < MAX_ERRORS
+        self.errors.len() < limits::ERRORS
     }
 }
 
@@ -104,10 +115,8 @@ fn is_output(kind: EffectKind) -> bool {
     matches!(kind, EffectKind::Log | EffectKind::Stdout)
 }
 
-const MAX_ERRORS: usize = 64;
+const TOO_MANY_EFFECTS: &str = "this and further effects were judged, but are too many to list";
 const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const MAX_EFFECTS: usize = 400;
-const MAX_OPTIONS: usize = 24;
 
 impl Machine<'_> {
     /// Notes that an input has a use.
@@ -128,18 +137,21 @@ impl Machine<'_> {
         let given = call
             .callee
             .chain()
-            .take(if is_output { 0 } else { 6 })
+            .take(if is_output { 0 } else { limits::CLIENT_LINKS })
             .flat_map(|lib| lib.args.values());
         let prepared = self.prepared_parts(call);
         let (inputs, mut carries) =
             self.heap.gather(call.args.values().chain(given).chain(&prepared).chain([target]));
         if !is_output {
             self.observed.sinks_reached += 1;
-            let is_body_only = sink.effect == EffectKind::Network
-                && !self.heap.origins_in([target]).contains(&Origin::Skipped);
-            if carries.contains(&Origin::Skipped) && !is_body_only {
-                self.sight(Sighting::Regret);
+            // Of a request, only the start of the address decides anything.
+            let decisive =
+                if sink.effect == EffectKind::Network { &target.parts()[0] } else { target };
+            if matches!(sink.effect, EffectKind::Network | EffectKind::Process | EffectKind::Code) {
+                self.need_exact(decisive);
             }
+            self.notice_dropped(&decisive.losses(), sink.span);
+
             inputs.iter().for_each(|input| self.touch(input));
         }
         carries.extend(inputs.iter().map(|input| input.node.origin.clone()));
@@ -176,7 +188,7 @@ impl Machine<'_> {
 
     /// A call's named arguments and the fields of its option objects, nested ones included.
     pub fn options_of(&self, call: &Call) -> Vec<(String, String)> {
-        let made = call.callee.chain().take(6).map(|lib| &lib.args);
+        let made = call.callee.chain().take(limits::CLIENT_LINKS).map(|lib| &lib.args);
         let mut pending: Vec<(String, Value)> = Vec::new();
         for args in std::iter::once(call.args).chain(made) {
             pending
@@ -186,20 +198,23 @@ impl Machine<'_> {
             );
         }
         pending.extend(self.prepared_parts(call).into_iter().map(|part| (String::new(), part)));
-        let configured = call.callee.chain().take(6).filter_map(|lib| lib.state);
+        let configured = call.callee.chain().take(limits::CLIENT_LINKS).filter_map(|lib| lib.state);
         pending.extend(configured.map(|state| (String::new(), Value::Obj(state))));
         let (mut options, mut next) = (Vec::new(), 0);
         while let Some((name, value)) = pending
             .get(next)
             .cloned()
-            .filter(|_| options.len() < MAX_OPTIONS && next < 8 * MAX_OPTIONS)
+            .filter(|_| options.len() < limits::OPTIONS && next < 8 * limits::OPTIONS)
         {
             next += 1;
             let present = value.non_nil();
             match present.by_default() {
                 list if self.is_list(list) && !name.is_empty() => {
-                    let items =
-                        list.as_obj().into_iter().flat_map(|id| &self.heap[id].elements).take(8);
+                    let items = list
+                        .as_obj()
+                        .into_iter()
+                        .flat_map(|id| &self.heap[id].elements)
+                        .take(limits::OPTIONS);
                     options.push((
                         name,
                         items.map(|item| item.value.sketch()).collect::<Vec<_>>().join(", "),
@@ -210,7 +225,7 @@ impl Machine<'_> {
                         self.heap[*id]
                             .fields
                             .iter()
-                            .take(MAX_OPTIONS)
+                            .take(limits::OPTIONS)
                             .map(|(key, value)| (key.to_string(), value.clone())),
                     );
                     options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into())));
@@ -241,7 +256,7 @@ impl Machine<'_> {
 }
 
 pub fn sorted(mut origins: Vec<Origin>) -> Vec<Origin> {
-    origins.retain(|origin| *origin != Origin::Skipped);
+    origins.retain(|origin| !origin.is_lost());
     origins.sort();
     origins.dedup();
     origins

@@ -8,13 +8,12 @@ use super::programs::{program, program_name, variable};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, ObjId, Value};
 use crate::eval::library::Model;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{Hazard, Text};
 
 /// The server's own variables that hold input are fields of the outermost scope.
 const OWN: &str = "%environment ";
-/// How many shells may stand inside each other.
-const MAX_SHELLS: u32 = 3;
 const EVALUATORS: [&str; 6] = ["eval", "exec", "execSync", "Function", "system", "popen"];
 /// Words after which a command starts.
 const OPENERS: [&str; 9] = ["if", "then", "else", "do", "while", "!", "{", "exec", "command"];
@@ -191,7 +190,7 @@ impl Machine<'_> {
                     let inner = Value::concat([Value::str(&start), value.clone()]);
                     self.judge_script(&inner, language, sink)
                 }
-                Some((start, Some("shell"))) if depth < MAX_SHELLS => {
+                Some((start, Some("shell"))) if depth < limits::SHELLS => {
                     let expansion = format!("{start}${{{name}}}");
                     self.judge_expansions(&expansion, name, value, sink, depth + 1)
                 }

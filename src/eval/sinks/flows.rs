@@ -7,6 +7,7 @@ use super::junk::marks_for;
 use super::traces::JudgedFlow;
 use super::{Sighting, Sink};
 use crate::eval::domain::{Input, Known, Mark, MarkKind, Occurrence, Traits, Value};
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::facts::{EffectKind, Flow, Hazard, Origin, Step, Text, Verdict, WINDOWS};
 use crate::source::Span;
@@ -42,7 +43,6 @@ impl Judgement {
 }
 
 const PINNED: &str = "it is limited to a number or to a fixed set of values";
-const MAX_FLOWS: usize = 600;
 
 impl Machine<'_> {
     /// Each place where input stands in a value, with all that is known of it there.
@@ -53,7 +53,7 @@ impl Machine<'_> {
             (place, known)
         };
         let is_possible = |place: &Occurrence| !place.when.contradicts(&self.facts);
-        value.occurrences().into_iter().filter(is_possible).take(256).map(with_knowledge).collect()
+        value.occurrences().into_iter().filter(is_possible).map(with_knowledge).collect()
     }
 
     /// Judges every place of a value.
@@ -82,6 +82,13 @@ impl Machine<'_> {
         if known.has(Traits::CONSTANT) {
             judgement.cleared = Some(PINNED);
         }
+        if place.input.node.derives_by(crate::eval::domain::Link::Answer) {
+            match hazard {
+                Hazard::Shell | Hazard::Program | Hazard::Code | Hazard::Deserialization => {}
+                Hazard::UrlPath | Hazard::PathRace | Hazard::Regex => return,
+                _ => judgement.is_limited = true,
+            }
+        }
         if judgement.cleared.is_some() && known.guard.is_none() {
             return;
         }
@@ -96,8 +103,11 @@ impl Machine<'_> {
         let own_weakness = judgement
             .weakness
             .map(|why| Step { span: known.guard.unwrap_or(sink.span), note: why.into() });
-        let weak_guards: Vec<Step> =
-            own_weakness.into_iter().chain(marks.iter().filter_map(weakness)).take(3).collect();
+        let weak_guards: Vec<Step> = own_weakness
+            .into_iter()
+            .chain(marks.iter().filter_map(weakness))
+            .take(limits::WEAK_GUARDS_SHOWN)
+            .collect();
         // The setting that was tested last is the one that stands nearest to the sink.
         let chosen_by = place.when.last_setting().or_else(|| self.facts.last_setting());
         let flow = Flow {
@@ -133,10 +143,7 @@ impl Machine<'_> {
     /// Of the flows from one source to one sink, the most certain is kept.
     pub(super) fn keep_flow(&mut self, judged: &JudgedFlow) {
         let flow = &judged.flow;
-        // Most API clients put input in a URL's path, and it is enough to know where that came from.
-        if flow.hazard != Hazard::UrlPath {
-            self.skipping.regret_for(&flow.source);
-        }
+
         let is_twin = |other: &Flow| {
             (other.hazard, other.sink, other.effect, &other.source)
                 == (flow.hazard, flow.sink, flow.effect, &flow.source)
@@ -160,10 +167,10 @@ impl Machine<'_> {
         let off_switch = switch.or(flow.off_switch.clone());
         let was_inspected = self.observed.inspected.contains(&flow.source);
         let flow = Flow { trace: judged.trace(), off_switch, was_inspected, ..flow.clone() };
-        self.observed.sinks_judged += 1;
+
         match twin {
             Some(at) => self.observed.flows[at] = flow,
-            None if self.observed.flows.len() < MAX_FLOWS => self.observed.flows.push(flow),
+            None if self.observed.flows.len() < limits::FLOWS => self.observed.flows.push(flow),
             None => drop(self.budget.exhausted_at.get_or_insert(flow.sink)),
         }
     }
@@ -185,8 +192,8 @@ impl Machine<'_> {
 
     fn excerpt(&self, span: Span) -> String {
         let words: Vec<&str> =
-            self.program.sources.text(span).split_whitespace().take(16).collect();
-        words.join(" ").chars().take(80).collect()
+            self.program.sources.text(span).split_whitespace().take(limits::EXCERPT.0).collect();
+        words.join(" ").chars().take(limits::EXCERPT.1).collect()
     }
 
     /// The input that chose a file which this run read, and whose content is in the value.

@@ -3,6 +3,7 @@
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Element, Lib, ObjId, Value};
 use crate::eval::exec::Try;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::source::Span;
 
@@ -42,7 +43,6 @@ const ON_REQUEST: [&str; 9] = [
     "http_open",
     "https_open",
 ];
-const MAX_VALUES: usize = 96;
 
 type Found = (Option<Stage>, Value);
 
@@ -59,14 +59,18 @@ fn given(args: &Args) -> impl Iterator<Item = Found> {
 impl Machine<'_> {
     fn settings_of<'l>(&'l self, lib: &'l Lib) -> impl Iterator<Item = Found> + 'l {
         let stored = |lib: &Lib| Some((None, Value::Obj(self.web.settings_at(lib.state?))));
-        lib.chain().take(6).flat_map(move |lib| given(&lib.args).chain(stored(lib)))
+        lib.chain()
+            .take(limits::CLIENT_LINKS)
+            .flat_map(move |lib| given(&lib.args).chain(stored(lib)))
     }
 
     pub(super) fn hooks_of(&mut self, call: &Call) -> Hooks {
         let mut pending: Vec<Found> =
             given(call.args).chain(self.settings_of(call.callee)).collect();
         let (mut hooks, mut next) = (Hooks::default(), 0);
-        while let Some((stage, value)) = pending.get(next).cloned().filter(|_| next < MAX_VALUES) {
+        while let Some((stage, value)) =
+            pending.get(next).cloned().filter(|_| next < limits::HOOK_VALUES)
+        {
             next += 1;
             match (stage, value.non_nil().by_default()) {
                 (Some(stage), hook @ Value::Func(_)) => {
@@ -86,8 +90,16 @@ impl Machine<'_> {
     fn parts_of(&mut self, id: ObjId, stage: Option<Stage>, span: Span) -> Vec<Found> {
         let object = self.heap.shared(id);
         let Some(class) = object.class else {
-            let fields = object.fields.iter().take(16).map(|(name, value)| staged(name, value));
-            let listed = object.elements.iter().take(4).map(|it| (stage, it.value.clone()));
+            let fields = object
+                .fields
+                .iter()
+                .take(limits::HOOK_VALUES)
+                .map(|(name, value)| staged(name, value));
+            let listed = object
+                .elements
+                .iter()
+                .take(limits::HOOK_VALUES)
+                .map(|it| (stage, it.value.clone()));
             return fields.chain(listed).collect();
         };
         let mut methods = Vec::new();

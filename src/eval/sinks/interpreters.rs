@@ -1,14 +1,13 @@
 //! Scripts that reach an interpreter by a detour: inside a shell's word, on standard input, or in
 //! a file.
 
-use super::programs::{MAX_WORDS, Program, program};
+use super::programs::{Program, program};
 use super::{Sighting, Sink};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Element, Input, Known, Link, Occurrence, Traits, Value};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{Origin, Text};
-
-const MAX_REMEMBERED: usize = 16;
 
 impl Machine<'_> {
     pub(super) fn judge_script(&mut self, script: &Value, language: Option<&str>, sink: &Sink) {
@@ -51,7 +50,13 @@ impl Machine<'_> {
 
     pub(super) fn note_content(&mut self, path: &Value, content: &Value) {
         self.heap.inputs_in([content]).iter().for_each(|input| self.touch(input));
-        if content.is_tainted() && self.observed.written.len() < MAX_REMEMBERED {
+        if content.is_tainted() && self.observed.written.len() >= limits::WRITTEN_FILES {
+            let span = content.inputs()[0].source_span();
+            self.lose_at_limit(
+                span,
+                "input is written to more files than were checked for being run",
+            );
+        } else if content.is_tainted() {
             self.sight(Sighting::Written(path.content(), content.content()));
         }
     }
@@ -126,7 +131,7 @@ fn script_source(line: &str) -> Option<(&'static str, Option<String>)> {
     let language = about.input_language()?;
     let is_stdin = |word: &String| word == "-" || word == "-s" && language == "shell";
     let own = &arguments[..arguments.iter().position(is_stdin).unwrap_or(arguments.len())];
-    if (0..own.len()).take(MAX_WORDS).any(|at| about.expects_script(&own[..at])) {
+    if (0..own.len()).take(limits::COMMAND_WORDS).any(|at| about.expects_script(&own[..at])) {
         return None;
     }
     let named = own.iter().skip_while(|word| !matches!(word.as_str(), "-File" | "-f")).nth(1);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::traces::JudgedFlow;
 use crate::eval::domain::{CensusTaker, Node, ObjId, Renaming, Value};
+use crate::eval::exec::{PureCall, Task};
 use crate::eval::machine::{Frame, Machine};
 use crate::facts::{Effect, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
@@ -22,6 +23,10 @@ pub enum Sighting {
     Sink(Span),
     Handoff(Rc<Handoff>),
     Loss(Rc<Loss>),
+    Later(Rc<Task>),
+    Pure(Rc<PureCall>),
+    /// A function that was stood in for came to matter.
+    Needed(Span),
     Program(Span, Name),
     CheckedAsResolved(Origin),
     Inspected(Origin),
@@ -31,8 +36,6 @@ pub enum Sighting {
     Random {
         is_strong: bool,
     },
-    /// The result of a skipped call came to matter.
-    Regret,
 }
 
 impl Sighting {
@@ -40,6 +43,7 @@ impl Sighting {
         match self {
             Self::Flow(judged) => drop(census.node(&judged.input.node)),
             Self::ResolvedHost(node) => drop(census.node(node)),
+            Self::Later(task) => drop(census.value(&task.callee) | census.value(&task.data)),
             Self::Written(path, content) => drop(census.value(path) | census.value(content)),
             _ => {}
         }
@@ -62,6 +66,12 @@ impl Sighting {
                 Self::Flow(Rc::new(JudgedFlow { input, frames, ..JudgedFlow::clone(judged) }))
             }
             Self::ResolvedHost(node) => Self::ResolvedHost(renaming.node(node)),
+            Self::Later(task) => Self::Later(Rc::new(Task {
+                callee: renaming.value(&task.callee),
+                data: renaming.value(&task.data),
+                facts: renaming.facts(&task.facts),
+                ..**task
+            })),
             Self::Written(path, content) => {
                 Self::Written(renaming.value(path), renaming.value(content))
             }
@@ -81,7 +91,7 @@ pub fn without_repeats(mut sightings: Vec<Sighting>) -> Vec<Sighting> {
         is_new
     }
     sightings.retain(|sighting| match sighting {
-        Sighting::SharedRead(object, key) => reads.insert((*object, key.as_ptr())),
+        Sighting::SharedRead(object, key) => reads.insert((*object, key.clone())),
         Sighting::Entered(span) => places.insert((*span, false)),
         Sighting::Sink(span) => places.insert((*span, true)),
         Sighting::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
@@ -97,8 +107,14 @@ impl Machine<'_> {
     /// All that a handler's run observes must pass through here, or a reused call would lose it.
     pub fn sight(&mut self, sighting: Sighting) {
         let observed = &mut self.observed;
+
         match &sighting {
-            Sighting::Flow(judged) => self.keep_flow(judged),
+            Sighting::Flow(judged) => {
+                self.pure.need_for(&judged.flow, &judged.input);
+                self.keep_flow(judged)
+            }
+            Sighting::Pure(call) => self.pure.note(call),
+            Sighting::Needed(function) => self.pure.need(*function),
             Sighting::Effect(effect) => observed.keep_effect(effect),
             Sighting::Errors(texts) if observed.has_room_for_errors() => {
                 observed.errors.extend(texts.iter().cloned())
@@ -110,6 +126,7 @@ impl Machine<'_> {
             Sighting::SharedRead(object, key) => drop(self.reads.1.insert((*object, key.clone()))),
             Sighting::Entered(function) => drop(observed.coverage.functions.insert(*function)),
             Sighting::Sink(call) => drop(observed.coverage.sinks.insert(*call)),
+            Sighting::Later(task) => observed.later.push(task.clone()),
             Sighting::Handoff(handoff) => observed.keep_handoff(handoff),
             Sighting::Loss(loss) => drop(observed.losses.insert(Loss::clone(loss))),
             Sighting::Program(test, name) => observed.keep_program(*test, name),
@@ -124,7 +141,6 @@ impl Machine<'_> {
                 observed.written.push((path.clone(), content.clone()))
             }
             Sighting::Random { is_strong } => observed.state.note_random(*is_strong),
-            Sighting::Regret => self.skipping.regret(),
         }
         if self.summaries.is_recording() {
             self.observed.journal.push(sighting);

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::eval::limits;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -78,14 +80,13 @@ pub fn ends_options(word: &str) -> bool {
     matches!(word, "--" | "--end-of-options")
 }
 
-/// How far into a command line the start of a script is looked for.
-pub const MAX_WORDS: usize = 64;
-
 impl Program {
     /// Where the script starts, if the word after these arguments belongs to it.
     pub fn script_start(&self, arguments: &[String]) -> Option<usize> {
         let first = if self.joins_script { 0 } else { arguments.len() };
-        (first..=arguments.len()).take(MAX_WORDS).find(|at| self.expects_script(&arguments[..*at]))
+        (first..=arguments.len())
+            .take(limits::COMMAND_WORDS)
+            .find(|at| self.expects_script(&arguments[..*at]))
     }
 
     /// Whether the word after these arguments starts a script.
@@ -148,7 +149,7 @@ impl Program {
             !arguments[*at].starts_with('-')
                 && (*at == 0 || self.arity(None, &arguments[at - 1]) != Some(true))
         };
-        let most = if self.commands.is_empty() { 0 } else { MAX_WORDS };
+        let most = if self.commands.is_empty() { 0 } else { limits::COMMAND_WORDS };
         let at = (0..arguments.len()).take(most).find(is_name)?;
         let command = self.commands.iter().find(|it| it.names.contains(&arguments[at]))?;
         Some((command, &arguments[at + 1..]))

@@ -3,6 +3,7 @@
 use super::Sink;
 use super::flows::Judgement;
 use crate::eval::domain::{Chars, Known, Link, Occurrence, Traits, Value};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{EffectKind, Hazard};
 use crate::source::Span;
@@ -66,7 +67,8 @@ const STATEMENTS: [(&str, &str); 9] = [
 ];
 
 fn starts_like_sql(before: &str) -> bool {
-    let start = before.split_whitespace().take(120).collect::<Vec<_>>().join(" ") + " ";
+    let start =
+        before.split_whitespace().take(limits::QUERY_WORDS).collect::<Vec<_>>().join(" ") + " ";
     let is_upper = start.chars().take(4).all(|c| c.is_ascii_uppercase());
     let start = start.to_lowercase();
     STATEMENTS.iter().any(|(verb, partner)| {

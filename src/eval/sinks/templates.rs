@@ -5,10 +5,9 @@ use super::flows::Judgement;
 use crate::eval::builtins::Call;
 use crate::eval::domain::Value;
 use crate::eval::library::Model;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{Hazard, Origin};
-
-const MAX_VALUES: usize = 96;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
@@ -60,7 +59,9 @@ impl Machine<'_> {
     /// A library's value is taken for a function only among `are_functions`, since data holds many.
     fn reach_of(&self, mut pending: Vec<Value>, are_functions: bool) -> Reach {
         let (mut reach, mut next) = (Reach::Nothing, 0);
-        while let Some(value) = pending.get(next).cloned().filter(|_| next < MAX_VALUES) {
+        while let Some(value) =
+            pending.get(next).cloned().filter(|_| next < limits::TEMPLATE_VALUES)
+        {
             next += 1;
             match &value {
                 Value::Union(_) => pending.extend(value.alternatives().cloned()),

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use crate::eval::domain::Input;
+use crate::eval::limits;
 use crate::eval::machine::Frame;
 use crate::facts::{Flow, Hazard, Step};
 use crate::source::Span;
-
-const MAX_CALLS_SHOWN: usize = 8;
 
 /// A flow that still lacks its trace. Most are twins of an earlier one, and never need it.
 #[derive(Clone)]
@@ -34,7 +33,7 @@ impl JudgedFlow {
             .first()
             .and_then(depth_of)
             .unwrap_or(0)
-            .max(self.frames.len().saturating_sub(MAX_CALLS_SHOWN));
+            .max(self.frames.len().saturating_sub(limits::CALLS_SHOWN));
         let mut steps: Vec<(usize, Step)> = Vec::new();
         for group in [route, checks] {
             let mut depth = first;

@@ -1,26 +1,20 @@
 //! Runs the callbacks that start-up handed to libraries, as far as they may lead to a server.
 
-use super::discovery::{CALLBACK_STEPS, GLANCE_STEPS};
 use crate::eval::domain::{Args, Element, Value};
 use crate::eval::library::{Builtin, Family};
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine};
 use crate::ir::{ExprKind, Param, Pattern};
 use crate::source::Span;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Once the entry point has shown a surface, the sweep can be left to find the rest.
-const SECOND_LOOK_STEPS: u64 = 250_000;
-
-/// How often the same code is run as a callback, at some cost, without registering anything.
-const IDLE_CALLBACK_RUNS: u32 = 2;
-
 impl Machine<'_> {
     /// Calls a command's function with the options that were declared for it.
     pub(super) fn call_with_options(&mut self, function: &Value, data: &Value, span: Span) {
         if let Some(command) = self.unwrapped(function).filter(|_| self.is(Family::Python)) {
             self.in_scope(command.scope, |machine| {
-                command.code.params.iter().for_each(|param| drop(machine.declare_parameter(param)))
+                command.code.params.iter().for_each(|param| _ = machine.declare_parameter(param))
             });
         }
         let named = if self.is(Family::Python) { self.options.clone() } else { Vec::new() };
@@ -47,7 +41,7 @@ impl Machine<'_> {
         let mut next = 0;
         let mut idle_runs: FxHashMap<_, u32> = FxHashMap::default();
         while let Some((callback, data, span)) =
-            self.registry.deferred.get(next).cloned().filter(|_| next < 4000)
+            self.registry.deferred.get(next).cloned().filter(|_| next < limits::CALLBACKS)
         {
             next += 1;
             let function = self.unwrapped(&callback);
@@ -59,7 +53,7 @@ impl Machine<'_> {
             {
                 continue;
             }
-            if code.is_some_and(|code| idle_runs.get(&code) >= Some(&IDLE_CALLBACK_RUNS)) {
+            if code.is_some_and(|code| idle_runs.get(&code) >= Some(&limits::IDLE_CALLBACK_RUNS)) {
                 continue;
             }
             let Some(steps) = self.steps_for(&callback) else { continue };
@@ -71,13 +65,16 @@ impl Machine<'_> {
                     Ok(Value::Nil)
                 });
             });
-            let was_costly = before.1 - self.budget.total > GLANCE_STEPS / 4;
+            let was_costly = before.1 - self.budget.total > limits::GLANCE_STEPS / 4;
             if let Some(code) = code.filter(|_| was_costly && self.registry.additions == before.0) {
                 *idle_runs.entry(code).or_default() += 1;
             }
-            if steps < CALLBACK_STEPS {
+            if steps < limits::CALLBACK_STEPS {
                 self.registry.exhausted.truncate(cut_short);
             }
+        }
+        if let Some(&(.., span)) = self.registry.deferred.get(next) {
+            self.lose_at_limit(span, "start-up hands more functions to libraries than were run");
         }
         self.registry.deferred.clear();
     }
@@ -107,8 +104,12 @@ impl Machine<'_> {
         let leads_to_unreached = imports.reaching(unreached).contains(&file);
         let is_near = self.modules.main == Some(file) || imports.near_sdk.contains(&file);
         if leads_to_unreached && self.can_serve(vec![callback.clone()]) {
-            return Some(if has_surface { SECOND_LOOK_STEPS } else { CALLBACK_STEPS });
+            return Some(if has_surface {
+                limits::SECOND_LOOK_STEPS
+            } else {
+                limits::CALLBACK_STEPS
+            });
         }
-        (leads_to_unreached || is_near).then_some(GLANCE_STEPS)
+        (leads_to_unreached || is_near).then_some(limits::GLANCE_STEPS)
     }
 }

@@ -4,11 +4,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::discovery::{CALLBACK_STEPS, ENTRY_STEPS};
 use crate::eval::builtins::Call;
 use crate::eval::domain::{Args, Element, ObjId, PathFacts, Value};
 use crate::eval::http::Operation;
 use crate::eval::library::{Model, Register};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::Text;
 use crate::source::FileId;
@@ -24,7 +24,7 @@ impl<'p> Machine<'p> {
             // The framework loads whole folders, so no import need lead to a subclass.
             let near_sdk = self.registry.imports.near_sdk.clone();
             for &file in files.iter().filter(|file| near_sdk.contains(file)) {
-                self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(file)));
+                self.start_up(limits::ENTRY_STEPS, false, |machine| drop(machine.load(file)));
             }
             self.classes.all.clone().into_iter().for_each(|class| self.register_subclass(class));
         }
@@ -38,7 +38,7 @@ impl<'p> Machine<'p> {
                 let Some(register) = model.register.as_ref().filter(|it| it.subclasses) else {
                     continue;
                 };
-                self.start_up(CALLBACK_STEPS, false, |machine| {
+                self.start_up(limits::CALLBACK_STEPS, false, |machine| {
                     let instance = machine.example_of(class, span);
                     // A class with no name of its own is a base for others.
                     if !machine.field(&instance, "name").is_nil() {

@@ -6,6 +6,7 @@ use super::registry::Entry;
 use super::schema::Schema;
 use crate::eval::domain::{Closure, Element, Native, PathFacts, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
 use crate::facts::{Annotations, Item, ItemKind, Text};
@@ -71,9 +72,9 @@ impl<'p> Machine<'p> {
     }
 
     /// The function that a wrapper stands for, whose signature and docstring count.
-    pub(super) fn unwrapped(&self, handler: &Value) -> Option<Rc<Closure>> {
+    pub fn unwrapped(&self, handler: &Value) -> Option<Rc<Closure>> {
         let mut current = handler.non_nil().by_default().content();
-        for _ in 0..16 {
+        for _ in 0..limits::WRAPPERS {
             current = match &current {
                 Value::Func(closure) => {
                     match self.heap[closure.properties].fields.get("__wrapped__") {

@@ -5,20 +5,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::import_graph::Imports;
-use super::sites::{Site, find_sites};
+use super::sites::{Site, can_change, find_sites, holds_call};
 use crate::eval::domain::{Args, Closure, Element, PathFacts, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
-use crate::ir::{Function, Name};
+use crate::ir::{Function, Name, Stmt};
 use crate::source::{FileId, Span};
 
-pub(super) const ENTRY_STEPS: u64 = 6_000_000;
-pub(super) const CALLBACK_STEPS: u64 = 2_000_000;
-/// What each further piece may take once start-up has been long and has made a server.
-const LATE_STEPS: u64 = 25_000;
-pub(super) const GLANCE_STEPS: u64 = 6_000;
-/// How far up from a registration the sweep looks for the caller that supplies its name.
-const CALLER_ROUNDS: usize = 3;
 const WIRE_METHODS: [&str; 6] =
     ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
 
@@ -78,7 +72,7 @@ impl Machine<'_> {
         self.registry.is_sweeping = true;
         self.call_exported_factories(&sites, &imports);
         sites.sort_by_key(|site| !self.is_constructor_name(&site.name));
-        for _ in 0..CALLER_ROUNDS {
+        for _ in 0..limits::CALLER_ROUNDS {
             let wrappers = self.sweep(&sites);
             if wrappers.is_empty() {
                 break;
@@ -128,7 +122,7 @@ impl Machine<'_> {
     pub(super) fn run_entry(&mut self, file: FileId, function: Option<&str>) {
         self.modules.main = Some(file);
         let span = Span { file, start: 0, end: 0 };
-        self.start_up(ENTRY_STEPS, true, |machine| {
+        self.start_up(limits::ENTRY_STEPS, true, |machine| {
             let module = machine.load(file);
             if let Some(name) = function.or(machine.is(Family::Go).then_some("main")) {
                 let main = name
@@ -156,10 +150,10 @@ impl Machine<'_> {
             roots.into_iter().filter(|_| self.family == Family::JavaScript).collect::<Vec<_>>()
         {
             let module = self.load(file);
-            for name in self.export_names(file).into_iter().take(8) {
+            for name in self.export_names(file).into_iter().take(limits::EXPORTED_FACTORIES) {
                 let span = Span { file, start: 0, end: 0 };
                 let mut exported = None;
-                self.start_up(GLANCE_STEPS, false, |machine| {
+                self.start_up(limits::GLANCE_STEPS, false, |machine| {
                     exported = machine.member(&module, &name, span).ok()
                 });
                 let is_factory = |function: &Closure| {
@@ -184,8 +178,16 @@ impl Machine<'_> {
         let mut entered = FxHashSet::default();
         for site in sites {
             if !self.modules.loaded.contains_key(&site.span.file) {
-                self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(site.span.file)));
+                self.start_up(limits::ENTRY_STEPS, false, |machine| {
+                    drop(machine.load(site.span.file))
+                });
                 self.run_deferred();
+            }
+            if site.functions.is_empty()
+                && !self.is_reached(site)
+                && !self.is_constructor_name(&site.name)
+            {
+                self.force_statement(site.span);
             }
             for function in &site.functions {
                 let key = Arc::as_ptr(function);
@@ -210,6 +212,26 @@ impl Machine<'_> {
         wrappers
     }
 
+    /// Runs the `if` around a registration of a module's own code whatever its condition gives,
+    /// since a callback that was not followed may change that.
+    fn force_statement(&mut self, site: Span) {
+        let (Some(module), Some(&scope)) =
+            (self.program.module(site.file), self.modules.loaded.get(&site.file))
+        else {
+            return;
+        };
+        let is_around = |statement: &&Stmt| {
+            matches!(statement, Stmt::If { arms, .. } if arms.iter().all(|(test, _)| can_change(test)))
+                && holds_call(statement, site)
+        };
+        let Some(statement) = module.body.iter().find(is_around) else { return };
+        self.start_up(limits::CALLBACK_STEPS, false, |machine| {
+            machine.forced_depth = Some(0);
+            let _ = machine.in_scope(scope, |machine| machine.statement(statement));
+            machine.forced_depth = None;
+        });
+    }
+
     /// A function's latest closure, as a method of an instance if it is one.
     pub(super) fn closure_of(&mut self, code: *const Function) -> Option<Closure> {
         let closure = self.registry.closures.get(&code)?.clone();
@@ -223,7 +245,7 @@ impl Machine<'_> {
         let Some(owner) = owner else { return Some(closure) };
         let method = self.heap[owner].fields.values().find(|value| is_it(value))?.clone();
         let mut bound = None;
-        self.start_up(CALLBACK_STEPS, false, |machine| {
+        self.start_up(limits::CALLBACK_STEPS, false, |machine| {
             let this = machine.example_of(owner, closure.code.span);
             bound = machine.bound(&method, &this, closure.code.span).ok();
         });
@@ -236,7 +258,7 @@ impl Machine<'_> {
             more_named: Some(Value::unknown()),
             ..Args::default()
         };
-        self.start_up(ENTRY_STEPS, false, |machine| {
+        self.start_up(limits::ENTRY_STEPS, false, |machine| {
             machine.forced_depth = Some(1);
             let _ = machine.call(&closure.into(), unknowns, span);
             machine.forced_depth = None;
@@ -249,11 +271,11 @@ impl Machine<'_> {
     pub(super) fn start_up(&mut self, steps: u64, is_entry: bool, run: impl FnOnce(&mut Self)) {
         let known = self.registry.servers.len();
         self.facts = PathFacts::default();
-        let is_late = self.memo.start_up.is_long()
+        let is_late = self.set_up.is_long()
             && !self.registry.is_sweeping
             && self.registry.servers.iter().any(|it| it.is_constructed);
         let exhausted = self.registry.exhausted.len();
-        let late_steps = if is_entry { LATE_STEPS * 2 } else { LATE_STEPS };
+        let late_steps = if is_entry { limits::LATE_STEPS * 2 } else { limits::LATE_STEPS };
         let granted = if is_late { steps.min(late_steps) } else { steps };
         self.budget.held_back = (steps - granted).min(self.budget.total / 4);
         let held_back = self.budget.held_back;

@@ -111,16 +111,18 @@ impl Machine<'_> {
                 Weight::Open,
                 "this code is costly and no input was seen to reach it, so it was followed only in part",
             ),
-            (
-                &self.registry.order_unchecked,
-                Weight::Open,
-                "this and other handlers are too costly to trace again with what other calls store",
-            ),
         ];
         let mut gaps = Vec::new();
         for (spans, weight, reason) in kinds {
             gaps.extend(spans.iter().map(|span| self.gap(*span, weight, reason, READ_BY_HAND)));
         }
+        let mut left_out: Vec<_> = self.registry.left_out.iter().collect();
+        left_out.dedup_by_key(|(what, _)| *what);
+        gaps.extend(
+            left_out
+                .into_iter()
+                .map(|(what, span)| self.gap(*span, Weight::Open, *what, READ_BY_HAND)),
+        );
         gaps.extend(self.disguises.unseen.iter().cloned());
         gaps
     }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::eval::domain::{ObjId, Value};
+use crate::eval::limits;
 
 #[derive(Clone)]
 pub struct GivenTool {
@@ -18,9 +19,6 @@ pub struct GivenTools {
     positions: FxHashMap<(usize, Option<ObjId>), Vec<usize>>,
 }
 
-/// A definition with no identity is compared with only this many of the latest like it.
-const MAX_COMPARED: usize = 1024;
-
 impl GivenTools {
     pub fn of(&self, server: usize) -> Vec<GivenTool> {
         self.tools.iter().filter(|tool| tool.server == server).cloned().collect()
@@ -28,7 +26,7 @@ impl GivenTools {
 
     pub fn find(&mut self, server: usize, definition: &Value) -> Option<&mut GivenTool> {
         let alike = self.positions.get(&(server, definition.identity()))?;
-        let mut latest = alike.iter().rev().take(MAX_COMPARED);
+        let mut latest = alike.iter().rev().take(limits::DEFINITIONS_COMPARED);
         let at = *latest.find(|at| self.tools[**at].definition.same(definition))?;
         self.tools.get_mut(at)
     }

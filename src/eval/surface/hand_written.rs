@@ -4,15 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::discovery::ENTRY_STEPS;
 use super::import_graph::Imports;
 use super::registry::{Handler, Record};
 use super::sites::Site;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::source::FileId;
-
-/// How many of the files that lead to a protocol loop are run to fill its tables.
-const MAX_HOSTS: usize = 8;
 
 impl Machine<'_> {
     /// A function that compares with `tools/call` is a server's own protocol loop, unless it is
@@ -74,8 +71,8 @@ impl Machine<'_> {
             let mut hosts: Vec<FileId> =
                 imports.reaching([file]).into_iter().filter(is_top).collect();
             hosts.sort_unstable();
-            hosts.into_iter().take(MAX_HOSTS).for_each(|host| self.run_entry(host, None));
+            hosts.into_iter().take(limits::LOOP_HOSTS).for_each(|host| self.run_entry(host, None));
         }
-        self.start_up(ENTRY_STEPS, false, |machine| drop(machine.load(file)));
+        self.start_up(limits::ENTRY_STEPS, false, |machine| drop(machine.load(file)));
     }
 }

@@ -8,6 +8,7 @@ use super::given::GivenTools;
 use super::schema::Schema;
 use crate::eval::domain::{Closure, Heap, ObjId, Object, Value};
 use crate::eval::library::Model;
+use crate::eval::limits;
 use crate::facts::{Effect, Item, Origin, Server, Text, Transport};
 use crate::ir::{Function, Name};
 use crate::source::{FileId, Span};
@@ -28,11 +29,13 @@ pub struct Registry<'p> {
     pub startup: Vec<(Option<FileId>, Vec<Effect>)>,
     /// Where a limit cut a run short.
     pub exhausted: Vec<Span>,
-    /// The first handler of a server that was not traced again with what others had stored.
-    pub order_unchecked: Vec<Span>,
+
     /// Hand-written tables of protocol methods, whose tools are not looked for.
     pub unfollowed: Vec<Span>,
+    /// What other limits left out, and where.
+    pub left_out: std::collections::BTreeSet<(&'static str, Span)>,
     pub given: GivenTools,
+    pub workers: Vec<Rc<super::later::Worker>>,
     /// The program has asked a server for its tools.
     pub reads_back: bool,
     pub imports: super::import_graph::Imports,
@@ -91,8 +94,6 @@ pub struct Handler<'p> {
     pub span: Span,
 }
 
-const MAX_LITERALS: usize = 400_000;
-
 impl Registry<'_> {
     pub fn server_of(&self, value: &Value, heap: &Heap) -> Option<usize> {
         value.alternatives().find_map(|value| match value {
@@ -116,7 +117,7 @@ impl Registry<'_> {
     }
 
     pub fn note_literal(&mut self, text: &Name, span: Span) {
-        if text.len() >= 12 && self.literals.len() < MAX_LITERALS {
+        if text.len() >= 12 && self.literals.len() < limits::LITERALS {
             self.literals.insert(text.as_ptr(), (text.clone(), span));
         }
     }

@@ -1,100 +1,115 @@
-//! Traces a server's handlers in two rounds. The second starts from what the first left in shared
-//! state, which shows flows from one call to another, and a list that changes after a call.
+//! Traces a server's handlers in rounds. Each starts from what the earlier ones left in shared state,
+//! so that what any handler writes is a constant in none.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracing::Footprint;
-use crate::eval::domain::{Changes, Choice, ObjId, PathFacts, Value};
+use crate::eval::builtins::STORED_GLOBALLY;
+use crate::eval::domain::{Changes, Choice, Element, ObjId, Object, PathFacts, Value};
+use crate::eval::exec::{Growth, READ_IT};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
-use crate::facts::{EffectKind, Item, ItemKind, Origin, Text};
+use crate::facts::{Effect, EffectKind, Item, ItemKind, Loss, Origin, Text};
 use crate::ir::Name;
 
-const MAX_ENTRIES: usize = 20_000;
-const MAX_WRITERS: usize = 256;
-const SECOND_ROUND_STEPS: u64 = 250_000;
-const COSTLY_HANDLER_STEPS: u64 = 2_000;
-
 /// A field of a shared object. An empty name stands for whatever is added to it.
-type Key = (ObjId, Name);
+pub(super) type Key = (ObjId, Name);
 
 impl Machine<'_> {
     pub fn trace_server(&mut self, server: usize) -> Vec<Item> {
+        self.survey_workers(server);
         let (mut items, mut footprints) = (Vec::new(), Vec::new());
         // A handler can register more.
-        while items.len() < MAX_ENTRIES
+        while items.len() < limits::ENTRIES
             && let Some(entry) = self.registry.servers[server].entries.get(items.len()).cloned()
         {
             let (item, footprint) = self.trace_entry(&entry);
             items.push(item);
             footprints.push(footprint);
         }
-        let written: Vec<_> = footprints.iter().map(|it| self.written_keys(&it.changes)).collect();
-        if written.iter().all(FxHashSet::is_empty) {
+        if let Some(span) =
+            self.registry.servers[server].entries.get(items.len()).map(|it| it.item.span)
+        {
+            self.registry.exhausted.push(span);
+        }
+        if footprints.iter().all(|it| it.changes.is_empty()) {
             return items;
         }
         let checkpoint = self.heap.open();
-        self.assume_earlier_calls(&footprints);
-        let total_before = self.budget.total;
-        for at in self.affected_handlers(&items, &footprints, &written) {
-            if total_before - self.budget.total >= SECOND_ROUND_STEPS {
-                self.registry.order_unchecked.extend(items[at].handler);
-                break;
-            }
-            let entry = self.registry.servers[server].entries[at].clone();
-            add_round(&mut items[at], self.trace_entry(&entry).0);
-        }
+        self.trace_again(server, &mut items, footprints);
         self.note_later_listing(server, &mut items);
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
         items
     }
 
-    /// Makes shared state what it is after any one call, or after none.
-    fn assume_earlier_calls(&mut self, footprints: &[Footprint]) {
-        let after_call =
-            PathFacts::choosing(Choice::Setting(Origin::EarlierCall, "%earlier call".into()));
-        let untouched = Changes::new();
-        let changed = footprints.iter().map(|it| &it.changes).filter(|it| !it.is_empty());
-        let changed: Vec<_> =
-            changed.take(MAX_WRITERS).map(|it| self.with_counters_unknown(it)).collect();
-        let paths: Vec<_> = std::iter::once((&untouched, PathFacts::default()))
-            .chain(changed.iter().map(|changes| (changes, after_call.clone())))
-            .collect();
-        self.heap.apply(&paths);
+    fn trace_again(&mut self, server: usize, items: &mut [Item], mut footprints: Vec<Footprint>) {
+        let allowed = limits::FURTHER_ROUND_STEPS.0
+            + limits::FURTHER_ROUND_STEPS.1 * footprints.iter().map(|it| it.steps).sum::<u64>()
+                / 10;
+        let mut told = FxHashSet::default();
+        let (total_before, mut lasting) = (self.budget.total, ObjId::FIRST);
+        for round in 0..=limits::FURTHER_ROUNDS {
+            let changes: Vec<Changes> =
+                footprints.iter_mut().map(|it| std::mem::take(&mut it.changes)).collect();
+            if round < 2 {
+                lasting = self.heap.next_id();
+            }
+            // Each round makes objects and constants of its own, which are like the last round's.
+            let is_new =
+                |(id, _): &Key, growth| *id < lasting && (round < 2 || growth == Growth::Input);
+            let mut written: Vec<_> =
+                changes.iter().map(|it| self.written_keys(it, is_new)).collect();
+            for (at, keys) in written.iter_mut().enumerate().filter(|_| round >= 2) {
+                keys.retain(|key, _| told.insert((at, key.clone())));
+            }
+            let is_news = |(_, written): &(&Changes, &FxHashMap<Key, Write>)| {
+                round == 0 || !written.is_empty()
+            };
+            self.assume_earlier_calls(changes.iter().zip(&written).filter(is_news).map(|it| it.0));
+            // How often a key's readers were traced again for nothing.
+            let mut idle: FxHashMap<&Key, usize> = FxHashMap::default();
+            for (at, keys) in affected_handlers(items, &footprints, &written) {
+                let is_tried = |(key, write): &(&Key, Write)| {
+                    *write != Write::Input
+                        && idle.get(key).is_some_and(|it| *it >= limits::READERS_TRIED)
+                };
+                if keys.iter().all(is_tried) {
+                    continue;
+                }
+                if round == limits::FURTHER_ROUNDS || total_before - self.budget.total >= allowed {
+                    let what =
+                        "this handler was not traced again with all that other calls store".into();
+                    let span = items[at].handler.unwrap_or(items[at].span);
+                    items[at].losses.push(Loss { span, what, remedy: READ_IT, blocking: false });
+                    continue;
+                }
+                let entry = self.registry.servers[server].entries[at].clone();
+
+                let (item, mut footprint) = self.trace_entry(&entry);
+                let known = items[at].flows.len();
+                add_round(&mut items[at], item);
+                for (key, _) in keys {
+                    let count = idle.entry(key).or_default();
+                    *count = if items[at].flows.len() > known { 0 } else { *count + 1 };
+                }
+                footprint.reads.extend(footprints[at].reads.drain());
+                footprints[at] = footprint;
+            }
+        }
     }
 
-    /// The handlers that read what others wrote. State that most of them read is the server's
-    /// bookkeeping, so those that read rarer state come first, in case the budget runs out.
-    fn affected_handlers(
-        &self,
-        items: &[Item],
-        footprints: &[Footprint],
-        written: &[FxHashSet<Key>],
-    ) -> Vec<usize> {
-        let mut readers: FxHashMap<&Key, usize> =
-            written.iter().flatten().map(|key| (key, 0)).collect();
-        for key in footprints.iter().flat_map(|footprint| &footprint.reads) {
-            readers.entry(key).and_modify(|count| *count += 1);
+    /// Makes shared state what it is after any one of these calls, or after none.
+    fn assume_earlier_calls<'c>(&mut self, calls: impl Iterator<Item = &'c Changes>) {
+        let after_call =
+            PathFacts::choosing(Choice::Setting(Origin::EarlierCall, "%earlier call".into()));
+        let mut versions: Vec<_> = calls.flat_map(|it| self.with_counters_unknown(it)).collect();
+        versions.sort_by_key(|(id, _)| *id);
+        for of_one in versions.chunk_by(|a, b| a.0 == b.0) {
+            let others: Vec<_> = of_one.iter().map(|(_, object)| (object, &after_call)).collect();
+            self.heap.widen(of_one[0].0, &others);
         }
-        let holds_input = |(id, key): &&Key| {
-            let value = self.heap[*id].fields.get(key).cloned().unwrap_or(Value::Obj(*id));
-            self.heap.inputs_in([&value]).iter().any(|input| input.node.origin.is_argument())
-        };
-        let holding_input: FxHashSet<&Key> = readers.keys().copied().filter(holds_input).collect();
-        let fewest_readers = |at: usize| {
-            // A costly handler that already acts was not waiting for another to prepare it.
-            let acts = items[at].effects.iter().any(|effect| effect.kind != EffectKind::Log);
-            let is_costly = footprints[at].steps > COSTLY_HANDLER_STEPS * if acts { 1 } else { 3 };
-            // What a handler sets up for itself, such as a client, it has seen already.
-            let read = footprints[at].reads.iter().filter(|key| !written[at].contains(key));
-            let read = read.filter(|key| !is_costly || holding_input.contains(key));
-            read.filter_map(|key| readers.get(key)).min()
-        };
-        let mut affected: Vec<_> =
-            (0..items.len()).filter_map(|at| Some((fewest_readers(at)?, at))).collect();
-        affected.sort_unstable();
-        affected.into_iter().map(|(_, at)| at).collect()
     }
 
     /// A number that one call changes can be anything after several.
@@ -112,22 +127,81 @@ impl Machine<'_> {
         changes
     }
 
-    fn written_keys(&self, changes: &Changes) -> FxHashSet<Key> {
-        let mut keys = FxHashSet::default();
+    fn written_keys(
+        &self,
+        changes: &Changes,
+        is_new: impl Fn(&Key, Growth) -> bool,
+    ) -> FxHashMap<Key, Write> {
+        let mut keys = FxHashMap::default();
         for (id, after) in changes {
-            let before = &self.heap[*id];
-            for (key, _) in after
+            let mut added = after
                 .fields
-                .iter()
-                .filter(|(key, value)| !before.fields.get(key).is_some_and(|old| old.same(value)))
-            {
-                keys.insert((
-                    *id,
-                    if before.fields.contains_key(key) { key.clone() } else { "".into() },
-                ));
+                .keys()
+                .filter(|key| !self.heap[*id].fields.contains_key(key))
+                .peekable();
+            let is_library_state = *id != ObjId::FIRST
+                && added.peek().is_some()
+                && added.all(|key| key.starts_with('%'));
+            for (key, growth) in self.grown_keys(&self.heap[*id], after) {
+                let is_plain = |it: &Value| {
+                    it.is_constant() || matches!(it, Value::Text(_) | Value::Unknown(_))
+                };
+                let write = match growth {
+                    _ if is_library_state
+                        || key.starts_with("%held")
+                        || key.starts_with("%stored") =>
+                    {
+                        Write::Held
+                    }
+                    Growth::Input if self.holds_argument(after, &key) => Write::Input,
+                    _ if !after
+                        .fields
+                        .get(&key)
+                        .is_some_and(|it| it.alternatives().all(is_plain)) =>
+                    {
+                        Write::SetUp
+                    }
+                    _ => Write::Data,
+                };
+                let key = (*id, key);
+                if is_new(&key, growth) {
+                    keys.insert(key, write);
+                }
             }
-            keys.extend((after.elements.len() != before.elements.len()).then(|| (*id, "".into())));
         }
+        keys
+    }
+
+    fn holds_argument(&self, object: &Object, key: &str) -> bool {
+        let sources = match object.fields.get(key) {
+            Some(value) => self.heap.sources_in([value]),
+            None => self.heap.sources_in(object.values()),
+        };
+        sources.iter().any(Origin::is_argument)
+    }
+
+    /// The fields of an object that now hold input or are no constant any more.
+    pub(super) fn grown_keys(&self, before: &Object, after: &Object) -> Vec<(Name, Growth)> {
+        let sources =
+            |it: &Object| self.heap.sources_in(it.elements.iter().map(|it| &it.value)).len();
+        let mut added = match after.elements.len() > before.elements.len() {
+            true if sources(after) > sources(before) => Growth::Input,
+            true if before.elements.iter().all(Element::is_sure) => Growth::Constant,
+            _ => Growth::None,
+        };
+        let mut keys = Vec::new();
+        for (at, (key, value)) in after.fields.iter().enumerate() {
+            match before.fields.get_near(key, at) {
+                Some(old) => keys.push((
+                    key.clone(),
+                    self.growth_of_value(old, value).max(replaced(old, value)),
+                )),
+                None if key.starts_with(STORED_GLOBALLY) => keys.push((key.clone(), Growth::Input)),
+                None => added = added.max(self.growth_of_value(&Value::Nil, value)),
+            }
+        }
+        keys.push((Name::default(), added));
+        keys.retain(|(_, growth)| *growth != Growth::None);
         keys
     }
 
@@ -169,6 +243,57 @@ impl Machine<'_> {
     }
 }
 
+/// One function or object in the place of another is as much of a change as a new constant.
+fn replaced(old: &Value, new: &Value) -> Growth {
+    let is_single = matches!(old, Value::Func(_) | Value::Obj(_));
+    if is_single && !old.same(new) { Growth::Constant } else { Growth::None }
+}
+
+/// What kind of thing a handler left in shared state.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Write {
+    /// An object with no argument in it, such as a client. A handler that sets it up has seen it already.
+    SetUp,
+    /// Input inside a library's instance, which can come out only as an unknown.
+    Held,
+    /// A flag, a count or a text.
+    Data,
+    Input,
+}
+
+/// The handlers that read what was written. State that most of them read is the server's
+/// bookkeeping, so those that read rarer state come first, in case the budget runs out.
+fn affected_handlers<'k>(
+    items: &[Item],
+    footprints: &[Footprint],
+    written: &'k [FxHashMap<Key, Write>],
+) -> Vec<(usize, Vec<(&'k Key, Write)>)> {
+    let mut readers: FxHashMap<&Key, (Write, usize)> = FxHashMap::default();
+    for (key, write) in written.iter().flatten() {
+        let known = readers.entry(key).or_insert((*write, 0));
+        known.0 = known.0.max(*write);
+    }
+    for key in footprints.iter().flat_map(|footprint| &footprint.reads) {
+        readers.get_mut(key).into_iter().for_each(|(_, count)| *count += 1);
+    }
+    let keys_of = |at: usize| {
+        let is_open = |it: &Effect| {
+            !matches!(it.kind, EffectKind::Log | EffectKind::Stdout)
+                && it.target.contains(Text::HOLE)
+        };
+        let matters = |key: &Key| match readers.get_key_value(key)? {
+            (_, (Write::SetUp, _)) if written[at].contains_key(key) => None,
+            (_, (Write::Held, _)) if !items[at].effects.iter().any(is_open) => None,
+            (key, (write, _)) => Some((*key, *write)),
+        };
+        (at, footprints[at].reads.iter().filter_map(matters).collect::<Vec<_>>())
+    };
+    let mut affected: Vec<_> =
+        (0..items.len()).map(keys_of).filter(|(_, keys)| !keys.is_empty()).collect();
+    affected.sort_by_key(|(_, keys)| keys.iter().map(|(key, _)| readers[key].1).min());
+    affected
+}
+
 /// A long list that changes is joined, so that each name seems to have the others' descriptions.
 /// `listed` holds those, and they are no change.
 fn note_change(item: &mut Item, later: Option<Text>, listed: &FxHashSet<String>) {
@@ -181,7 +306,9 @@ fn note_change(item: &mut Item, later: Option<Text>, listed: &FxHashSet<String>)
         .filter(|form| !known.contains(&form.value.trim().to_owned()))
         .map(|form| Text { variants: Vec::new(), ..form.clone() })
         .collect();
-    let is_listed = |form: &Text| listed.contains(form.value.trim());
+    let is_listed = |form: &Text| {
+        listed.contains(form.value.trim()) || form.value.lines().all(|line| listed.contains(line))
+    };
     let is_joined = new.iter().filter(|form| is_listed(form)).count() > 1;
     if is_joined && !item.listed_when.contains(&Origin::EarlierCall) {
         item.listed_when.push(Origin::EarlierCall);

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::eval::domain::{Element, ObjId, Presence, Value};
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::Param;
 use crate::ir::Name;
@@ -116,7 +117,6 @@ impl Schema {
     }
 }
 
-pub(super) const MAX_DEPTH: u32 = 5;
 /// String formats whose characters are harmless everywhere.
 pub(super) const PLAIN_FORMATS: [&str; 14] = [
     "uuid",
@@ -141,7 +141,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn schema_within(&mut self, value: &Value, depth: u32) -> Schema {
-        if depth > MAX_DEPTH || self.spend(2, Span::default()).is_err() {
+        if depth > limits::SCHEMA_DEPTH || self.spend(2, Span::default()).is_err() {
             return Schema::default();
         }
         match value {
@@ -149,7 +149,6 @@ impl Machine<'_> {
                 let options = value
                     .alternatives()
                     .filter(|option| !option.is_nil())
-                    .take(16)
                     .map(|option| self.schema_within(option, depth))
                     .collect();
                 let is_nullable = value.alternatives().any(Value::is_nil);
@@ -290,11 +289,8 @@ impl Machine<'_> {
                 } else {
                     self.elements(given)
                 };
-                schema.param.choices = choices
-                    .iter()
-                    .take(64)
-                    .filter_map(|choice| self.text(&choice.value, span))
-                    .collect();
+                schema.param.choices =
+                    choices.iter().filter_map(|choice| self.text(&choice.value, span)).collect();
                 schema.is_pinned = true;
                 schema.span = span;
             }

@@ -1,9 +1,10 @@
 //! Reads schemas that are built by calls, as with zod and its kin.
 
-use super::schema::{Check, MAX_DEPTH, PLAIN_FORMATS, Schema};
+use super::schema::{Check, PLAIN_FORMATS, Schema};
 use crate::eval::domain::{Lib, Value};
 use crate::eval::exec::builtin_type;
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use std::rc::Rc;
 
@@ -111,7 +112,8 @@ impl Machine<'_> {
                     match check {
                         Value::Func(_) => schema.checks.push(Check::Refinement(check.clone())),
                         Value::Lib(own)
-                            if self.apis.module_name(own.api) == "zod" && depth < MAX_DEPTH =>
+                            if self.apis.module_name(own.api) == "zod"
+                                && depth < limits::SCHEMA_DEPTH =>
                         {
                             self.apply_builder(schema, own, depth + 1)
                         }

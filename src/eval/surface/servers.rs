@@ -2,6 +2,7 @@
 
 use super::duplicates::{absorb, is_built_again, without_repeats};
 use crate::eval::domain::ObjId;
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::facts::{Analysis, ItemKind, Server, Text};
 use crate::source::{FileId, Span};
@@ -135,9 +136,15 @@ impl Machine<'_> {
     }
 
     fn gather_mounted(&mut self, root: usize, parent: usize, prefix: &str, depth: u32) {
-        for (child, own) in
-            self.registry.servers[parent].mounts.clone().into_iter().filter(|_| depth < 4)
-        {
+        for (child, own) in self.registry.servers[parent].mounts.clone() {
+            if depth >= limits::MOUNT_DEPTH {
+                let span = self.registry.servers[child].server.span;
+                self.lose_at_limit(
+                    span,
+                    "this server is mounted too deeply for its tools to be listed",
+                );
+                continue;
+            }
             let prefix = format!("{prefix}{own}");
             for mut entry in self.registry.servers[child].entries.clone() {
                 if entry.item.kind != ItemKind::Resource {

@@ -22,6 +22,22 @@ pub fn find_sites(module: &Module, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Site
     finder.sites
 }
 
+pub fn holds_call(statement: &Stmt, call: Span) -> bool {
+    let mut finder = Finder { is_wanted: &|_| true, functions: Vec::new(), sites: Vec::new() };
+    finder.statement(statement);
+    finder.sites.iter().any(|site| site.span == call)
+}
+
+/// Whether a condition is more than a literal or a test of how the module was started.
+pub fn can_change(condition: &Expr) -> bool {
+    let is_own_name = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if &**name == "__name__");
+    match &condition.kind {
+        ExprKind::Bool(_) => false,
+        ExprKind::Binary(BinaryOp::Equal, sides) => !sides.iter().any(is_own_name),
+        _ => true,
+    }
+}
+
 struct Finder<'f> {
     is_wanted: &'f dyn Fn(&str) -> bool,
     functions: Vec<Arc<Function>>,

@@ -1,12 +1,11 @@
 //! Turns values into the text that the model would read.
 
 use crate::eval::domain::{Alt, Value};
+use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
 use crate::facts::{Origin, Text};
 use crate::source::{FileId, Span};
-
-const MAX_VARIANTS: usize = 8;
 
 impl Machine<'_> {
     /// `None` when there is no value. `span` is used when the place of the text itself is lost.
@@ -39,8 +38,20 @@ impl Machine<'_> {
                 .and_then(|value| self.span_of(value));
             Text { value: spelling, span: own.unwrap_or(span), ..Text::default() }
         };
+        if spellings.len() > limits::VARIANTS {
+            // One last variant has all the wording that the others lack.
+            spellings.truncate(limits::VARIANTS);
+            let mut rest = Vec::new();
+            value.visit_leaves(&mut |leaf| {
+                let is_new = |text: &&str| {
+                    !chosen.contains(text) && !spellings.iter().any(|it| it.0.contains(text))
+                };
+                rest.extend(leaf.as_str().filter(is_new).map(str::to_owned));
+            });
+            spellings.extend((!rest.is_empty()).then(|| (rest.join("\n"), Default::default())));
+        }
         Some(Text {
-            variants: spellings.into_iter().take(MAX_VARIANTS).map(variant).collect(),
+            variants: spellings.into_iter().map(variant).collect(),
             value: chosen,
             span,
             origins: sorted(origins),
@@ -61,7 +72,7 @@ impl Machine<'_> {
         if whole.is_some() && choices.alternatives().count() == 1 {
             return whole;
         }
-        let shipped = choices.alts().into_iter().take(MAX_VARIANTS);
+        let shipped = choices.alts().into_iter();
         let mut texts: Vec<Alt> =
             shipped.filter_map(|it| Some(Alt::new(as_shipped(&it.value)?, it.when))).collect();
         if texts.is_empty() {
@@ -83,10 +94,7 @@ impl Machine<'_> {
         let mut texts: Vec<Text> = Vec::new();
         self.visit_texts(value, &mut |text| {
             let sketch = text.sketch();
-            if sketch.len() >= 16
-                && texts.len() < 48
-                && !texts.iter().any(|seen| seen.value == sketch)
-            {
+            if sketch.len() >= 16 && !texts.iter().any(|seen| seen.value == sketch) {
                 texts.extend(self.text(text, span));
             }
         });

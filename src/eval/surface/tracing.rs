@@ -6,14 +6,12 @@ use super::dispatchers::serving_method;
 use super::handlers::Request;
 use super::registry::Entry;
 use crate::eval::domain::{CensusTaker, Changes, Moment, ObjId, PathFacts, Value, work};
+use crate::eval::exec::READ_IT;
+use crate::eval::limits;
 use crate::eval::machine::{Machine, Phase};
 use crate::eval::sinks::{Observed, sorted};
-use crate::facts::{Item, Origin, Text};
+use crate::facts::{Item, Loss, Origin, Text};
 use crate::ir::Name;
-
-const HANDLER_STEPS: u64 = 1_000_000;
-/// After this many runs that skipped a call wrongly, a handler is traced in full.
-const SKIPPING_ATTEMPTS: u32 = 3;
 
 /// The shared state that a handler read and wrote.
 #[derive(Default)]
@@ -27,8 +25,10 @@ impl<'p> Machine<'p> {
     /// Runs under a budget of its own, out of what is left for the whole target. A panic ends only this run.
     pub(super) fn budgeted(&mut self, steps: u64, run: impl FnOnce(&mut Self)) {
         let granted = steps.min(self.budget.total / 4).max(self.budget.total.min(20_000));
-        (self.budget.steps, self.budget.nesting, self.budget.loops) = (granted, 0, 0);
-        self.memo.start_run();
+        (self.budget.steps, self.budget.nesting) = (granted, 0);
+        self.tasks.start_run();
+        self.repeats.start_run();
+        self.budget.is_on_allowance = false;
         self.summaries.start_run();
         work::reset();
         let scope = self.scope;
@@ -54,7 +54,7 @@ impl<'p> Machine<'p> {
         self.observed = Observed { environment, ..Observed::default() };
         let checkpoint = self.heap.open();
         let total = self.budget.total;
-        self.budgeted(HANDLER_STEPS, run);
+        self.budgeted(limits::HANDLER_STEPS, run);
         let steps = total - self.budget.total;
         let changes = self.heap.changes(checkpoint);
         self.heap.rewind(checkpoint);
@@ -70,15 +70,13 @@ impl<'p> Machine<'p> {
     pub fn trace_entry(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
         let mut attempts = 0;
         loop {
-            let exhausted = self.registry.exhausted.len();
-            self.skipping.start_run(attempts < SKIPPING_ATTEMPTS);
+            self.pure.start_run(attempts < limits::ATTEMPTS_WITH_STAND_INS);
             let traced = self.trace_once(entry);
-            let was_wrong = self.skipping.was_wrong;
-            self.skipping.start_run(false);
-            if !was_wrong {
+            let is_valid = !self.pure.is_invalid || attempts >= limits::ATTEMPTS_WITH_STAND_INS;
+            self.pure.start_run(false);
+            if is_valid {
                 return traced;
             }
-            self.registry.exhausted.truncate(exhausted);
             attempts += 1;
         }
     }
@@ -94,11 +92,12 @@ impl<'p> Machine<'p> {
             fixed_uri,
             schema: entry.schema.as_deref(),
         };
-        let lasting = self.kept_outside_the_heap();
+        let (lasting, exhausted) = (self.kept_outside_the_heap(), self.registry.exhausted.len());
         let (observed, footprint) = self.isolated(Phase::Tracing, |machine| {
             let start = machine.heap.open();
+            machine.pure.hurries_below = machine.budget.steps.saturating_sub(limits::HURRY_STEPS);
             let result = machine.invoke(handler, &request);
-            machine.run_queued(start);
+            machine.run_later(start);
             machine.heap.close(start);
             let Ok(result) = result else { return };
             item.result_texts = machine.texts_in(&result, item.handler.unwrap_or(item.span));
@@ -107,6 +106,7 @@ impl<'p> Machine<'p> {
             let (inputs, mut origins) = machine.heap.gather(&parts);
             inputs.iter().for_each(|input| machine.touch(input));
             origins.extend(inputs.iter().map(|input| input.node.origin.clone()));
+            origins.extend(machine.heap.sources_in(&parts));
             item.result_origins = sorted(origins);
         });
         if !handler.function.is_callable() {
@@ -116,7 +116,24 @@ impl<'p> Machine<'p> {
         item.result_texts.extend(observed.errors);
         (item.flows, item.effects) = (observed.flows, observed.effects);
         (item.handoffs, item.coverage) = (observed.handoffs, observed.coverage);
-        item.losses = observed.losses.into_iter().collect();
+        let what =
+            || "evaluation reached a limit here, so the code after it was not followed".into();
+        let cuts = self.registry.exhausted.drain(exhausted..).map(|span| Loss {
+            span,
+            what: what(),
+            remedy: READ_IT,
+            blocking: true,
+        });
+        let what = || "this function may check a flow's input, and was too costly to follow".into();
+        let unchecked = self.pure.unchecked.iter().map(|&span| Loss {
+            span,
+            what: what(),
+            remedy: READ_IT,
+            blocking: true,
+        });
+        item.losses = observed.losses.into_iter().chain(cuts).chain(unchecked).collect();
+        item.losses.sort();
+        item.losses.dedup();
         let stored = self.heap.inputs_in(footprint.changes.iter().flat_map(|(_, object)| {
             object.fields.values().chain(object.elements.iter().map(|element| &element.value))
         }));
@@ -146,6 +163,7 @@ impl<'p> Machine<'p> {
             + self.modules.asides
             + registry.additions as usize
             + registry.deferred.len()
+            + self.tasks.background.len()
             + self.options.len()
     }
 
@@ -161,7 +179,11 @@ impl<'p> Machine<'p> {
 
     /// The arguments of the library calls that a result is wrapped in.
     fn visit_terms(&self, value: &Value, found: &mut Vec<Value>) {
-        for value in value.alternatives().take(if found.len() < 64 { 16 } else { 0 }) {
+        for value in value.alternatives().take(if found.len() < limits::RESULT_TERMS {
+            limits::RESULT_TERMS
+        } else {
+            0
+        }) {
             let inner: Vec<Value> = match value {
                 Value::Tuple(values) => values.to_vec(),
                 Value::Lib(lib) if self.apis.module_name(lib.api).contains("mcp") => {
@@ -186,7 +208,7 @@ mod tests {
         let mut target = Target::of_files([("a.py", &b"pass"[..])]);
         let program = crate::link::link(&mut target);
         let mut machine = Machine::new(&program, Family::Python, &[]);
-        machine.budget.total = HANDLER_STEPS;
+        machine.budget.total = limits::HANDLER_STEPS;
         let name = Name::from("written");
 
         machine.isolated(Phase::Tracing, |machine| {

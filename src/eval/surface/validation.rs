@@ -4,6 +4,7 @@ use super::schema::{Check, Schema};
 use crate::eval::domain::{Args, Element, Known, ObjId, Object, PathFacts, Traits, Value};
 use crate::eval::guards::Anchoring;
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine};
 use crate::facts::Origin;
 use crate::source::Span;
@@ -49,7 +50,7 @@ impl Machine<'_> {
         Ok(match value {
             Value::Input(_) if schema.is_pinned => {
                 let guard = if schema.span == Span::default() { span } else { schema.span };
-                for choice in schema.param.choices.iter().take(32) {
+                for choice in schema.param.choices.iter().take(limits::PROGRAMS_NOTED) {
                     self.note_program(&Value::str(&choice.value), guard);
                 }
                 self.assume(&self.facts_for(value, &Known::with(Traits::CONSTANT, guard)));

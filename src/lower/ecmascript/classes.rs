@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::Script;
-use crate::ir::{Block, ClassKind, Expr, ExprKind, Member, MemberKind, Name, Stmt};
+use crate::ir::{
+    Block, ClassKind, Expr, ExprKind, Member, MemberKind, Name, Stmt, UnaryOp, setter_name,
+};
 use crate::lower::build::{self, at, class_member};
 use crate::lower::context::Lowering;
 use crate::lower::syntax::Node;
@@ -61,6 +63,16 @@ impl<'t> Script<'t> {
         let key = self.key(node.field("name").present().unwrap_or(node.field("property")));
         let name = if let ExprKind::Str(name) = key.kind {
             name
+        } else if node.kind() == "method_definition"
+            && !node.has_token("get")
+            && !node.has_token("set")
+        {
+            // The class holds its methods, under whatever name the key turns out to be.
+            let (this, method) =
+                (self.cx.intern("this"), build::function_value(self.function(node, None)));
+            let place =
+                build::place(build::index(build::variable(&this, key.span), key, node.span()));
+            return out.push(self.effect(build::assign(place, method, node.span())));
         } else {
             out.push(self.effect(key));
             self.cx.made_up_name()
@@ -81,15 +93,16 @@ impl<'t> Script<'t> {
         let value = method_value()
             .or_else(|| self.optional(node.field("value")).map(|it| build::named(it, &name)));
         // A setter must not replace the getter of the same name.
-        let name = if node.has_token("set") { self.cx.made_up_name() } else { name };
+        let name = if node.has_token("set") { setter_name(&name) } else { name };
         // These fields only give a type to what another class sets.
         if !node.has_token("declare") && !node.has_token("abstract") {
             let hint = self.hint(node.field("type"));
             out.push(Member { hint, ..class_member(name, kind, value, span) });
         }
-        for decorator in decorators {
+        // The decorator nearest to the method is applied first.
+        for decorator in decorators.into_iter().rev() {
             let applied = build::call(self.expr(decorator), method_value(), decorator.span());
-            out.push(self.effect(applied));
+            out.push(self.effect(build::unary(UnaryOp::Decorate, applied, decorator.span())));
         }
     }
 }

@@ -181,7 +181,15 @@ impl<'t> Script<'t> {
 
     pub(super) fn key(&mut self, node: Node<'t>) -> Expr {
         let name = match node.kind() {
-            "computed_property_name" | "string" => return self.expr(node),
+            "computed_property_name" | "string" => {
+                let key = self.expr(node);
+                match &key.kind {
+                    ExprKind::Member(owner, symbol) if matches!(&owner.kind, ExprKind::Name(it) if &**it == "Symbol") => {
+                        format!("%{symbol}").into()
+                    }
+                    _ => return key,
+                }
+            }
             "number" => number(node.text()).to_string().into(),
             _ => self.cx.name(node),
         };
@@ -204,7 +212,9 @@ impl<'t> Script<'t> {
                     Entry::Getter(key, Arc::new(function))
                 } else if node.has_token("set") {
                     // A setter must not replace the getter of the same name.
-                    let hidden = at(key.span, ExprKind::Str(self.cx.made_up_name()));
+                    let hidden = name
+                        .map_or_else(|| self.cx.made_up_name(), |it| crate::ir::setter_name(it));
+                    let hidden = at(key.span, ExprKind::Str(hidden));
                     let key = at(key.span, ExprKind::Sequence(vec![key, hidden]));
                     Entry::Pair(key, build::function_value(function))
                 } else {

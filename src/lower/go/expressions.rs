@@ -67,7 +67,8 @@ impl<'t> Go<'t> {
             "type_elem" => {
                 return build::joined(BinaryOp::BitOr, self.exprs(node.children()), span);
             }
-            "function_type" | "channel_type" | "interface_type" => return build::unknown(span),
+            "channel_type" => ExprKind::Name(self.cx.intern("chan")),
+            "function_type" | "interface_type" => return build::unknown(span),
             _ => return self.opaque(node),
         };
         at(span, kind)
@@ -82,7 +83,7 @@ impl<'t> Go<'t> {
     fn unary(&mut self, node: Node<'t>) -> ExprKind {
         let operand = self.boxed(node.field("operand"));
         let op = match node.field("operator").kind() {
-            "<-" => return ExprKind::Await(operand),
+            "<-" => UnaryOp::Receive,
             "!" => UnaryOp::Not,
             "-" => UnaryOp::Negate,
             "&" => UnaryOp::AddressOf,

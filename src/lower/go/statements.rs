@@ -1,7 +1,7 @@
 //! Simple statements and loops.
 
 use super::Go;
-use crate::ir::{Block, Expr, Pattern, Stmt, Yields};
+use crate::ir::{Block, Expr, Pattern, Stmt, UnaryOp, Yields};
 use crate::lower::build::{self, assign, named_after, one_or_tuple, scoped, variable};
 use crate::lower::context::Lowering;
 use crate::lower::jumps::{self, Construct, Jump};
@@ -16,8 +16,11 @@ impl<'t> Go<'t> {
                 node.children_and_errors().for_each(|child| self.statement(child, out));
             }
             "block" => out.extend(scoped(self.statements(node))),
-            "expression_statement" | "go_statement" | "defer_statement" => {
-                out.push(Stmt::Expr(self.expr(node.first())));
+            "expression_statement" => out.push(Stmt::Expr(self.expr(node.first()))),
+            "go_statement" | "defer_statement" => {
+                let op =
+                    if node.kind() == "go_statement" { UnaryOp::Spawn } else { UnaryOp::Defer };
+                out.push(Stmt::Expr(build::unary(op, self.expr(node.first()), span)));
             }
             "short_var_declaration" | "assignment_statement" | "receive_statement" => {
                 out.push(self.assignment(node));

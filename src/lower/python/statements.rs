@@ -18,6 +18,10 @@ impl<'t> Python<'t> {
             "assignment" => self.assignment(node, out),
             "augmented_assignment" => {
                 let value = self.augmented(node, node.field("left"), node.field("right"));
+                let extends = node.has_token("+=")
+                    && matches!(node.field("right").kind(), "list" | "list_comprehension");
+                let value =
+                    if extends { build::unary(UnaryOp::InPlace, value, span) } else { value };
                 self.store(node.field("left"), None, value, span, out);
             }
             "return_statement" => out.push(Stmt::Return(self.optional(node.first()), span)),
@@ -57,7 +61,19 @@ impl<'t> Python<'t> {
                 for item in node.child_of("with_clause").children() {
                     self.with_item(item.field("value"), out);
                 }
-                self.statement(node.field("body"), out);
+                if node.child_of("with_clause").children().any(suppresses) {
+                    let catches =
+                        vec![Catch { binding: None, types: Vec::new(), body: Vec::new() }];
+                    let body = self.statements(node.field("body"));
+                    out.push(Stmt::Try {
+                        body,
+                        catches,
+                        otherwise: Vec::new(),
+                        finally: Vec::new(),
+                    });
+                } else {
+                    self.statement(node.field("body"), out);
+                }
             }
             "match_statement" => self.match_statement(node, out),
             "function_definition" | "class_definition" | "decorated_definition" => {
@@ -151,6 +167,12 @@ impl<'t> Python<'t> {
             self.store(name, None, value, span, out);
         }
     }
+}
+
+/// Whether an item of `with` is `contextlib.suppress(…)`, after which an error is forgotten.
+fn suppresses(item: Node<'_>) -> bool {
+    let callee = item.field("value").field("function");
+    callee.field("attribute").present().unwrap_or(callee).text() == "suppress"
 }
 
 /// The target after `as`, which the grammar may attach to the expression's last operand.
