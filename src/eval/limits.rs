@@ -48,7 +48,7 @@ pub const FURTHER_TURNS: (u32, u32) = (2, 12);
 /// In which handlers are traced again with what calls have stored.
 pub const FURTHER_ROUNDS: usize = 8;
 /// For those rounds together: this many, and this many for each ten of the first round's.
-pub const FURTHER_ROUND_STEPS: (u64, u64) = (400_000, 3);
+pub const FURTHER_ROUND_STEPS: (u64, u64) = (1_500_000, 3);
 /// That one value can be. The rest are a lost value, which is a gap where it is used.
 pub const UNION_FUNCTIONS: usize = 1024;
 /// The same for objects.

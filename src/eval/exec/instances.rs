@@ -31,8 +31,9 @@ impl Machine<'_> {
             self.assume(&member);
             return Ok(self.refreshed(args.at(0)));
         }
-        if let Some(hook) =
-            self.inherited(class, "__new__").filter(|_| self.phase == Phase::Tracing)
+        if let Some(hook) = self
+            .inherited(class, "__new__")
+            .filter(|_| self.phase == Phase::Tracing && self.heap.has_input(args.values()))
         {
             self.perhaps(|machine| machine.call(&hook, args.prepended(Value::Obj(class)), span));
         }

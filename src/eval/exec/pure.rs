@@ -11,7 +11,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reach::Reach;
-use crate::eval::domain::{Args, Closure, Input, Known, ObjId, ObjectKind, PathFacts, Value};
+use crate::eval::domain::{
+    Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
+};
 use crate::eval::library::{ApiId, Builtin, Gives, Model, SinkKind};
 use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Reuse};
@@ -204,12 +206,15 @@ impl Machine<'_> {
         }
         let (steps, handoffs, facts) =
             (self.budget.steps, self.observed.handoffs.len(), self.facts.clone());
-        let first = self.heap.next_id();
+        let (first, operands) = (self.heap.next_id(), self.unannounced_operands(closure, args));
         let result = run(self, args)?;
         if steps.saturating_sub(self.budget.steps) < limits::PURE_STEPS {
             return Ok(result);
         }
+        let is_filled =
+            |(id, before): &(ObjId, Rc<Object>)| !Rc::ptr_eq(before, self.heap.unnoticed(*id));
         if result.is_callable()
+            || operands.iter().any(is_filled)
             || self.has_kept_instance(closure, args, first)
             || self.can_reach(vec![result.clone()], true, limits::PURE_SEARCH, acts)
         {
@@ -237,6 +242,17 @@ impl Machine<'_> {
         self.pure.costly.insert(function, sample);
         self.note_pure_call(closure, args, Stood::No, checks);
         Ok(result)
+    }
+
+    /// The objects among the arguments of a function whose own code shows no store into them. It
+    /// may still have a library or a helper fill them, which a stand-in would leave out.
+    fn unannounced_operands(&mut self, closure: &Closure, args: &Args) -> Vec<(ObjId, Rc<Object>)> {
+        if self.mentions.of(&closure.code).changes_operands {
+            return Vec::new();
+        }
+        let object = |it: &Value| it.as_obj().or_else(|| it.as_lib()?.state);
+        let objects = args.values().flat_map(Value::alternatives).filter_map(object);
+        objects.map(|id| (id, self.heap.unnoticed(id).clone())).collect()
     }
 
     /// Whether a call left a new instance in older state, where later code expects to find it.
