@@ -293,9 +293,8 @@ impl Machine<'_> {
         }
         let mut callee = call.callee.clone();
         if self.heap.origins_in(args.values().chain(&callee.content)).iter().any(Origin::is_lost) {
-            args = self.recovered_args(&args, span);
-            let content =
-                callee.content.as_ref().map(|it| self.recovered(it, &mut Vec::new(), span));
+            args = self.recovered_args(&args);
+            let content = callee.content.as_ref().map(|it| self.recovered(it, &mut Vec::new()));
             callee = Rc::new(Lib { content, ..Lib::clone(&callee) });
         }
         self.reach_sink(kind, model, &Call { callee: &callee, args: &args, span })

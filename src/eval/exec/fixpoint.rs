@@ -141,10 +141,10 @@ impl Machine<'_> {
         let sources = self.heap.sources_in([new]);
         let had = if sources.is_empty() { Vec::new() } else { self.heap.sources_in([old]) };
         let is_new = |value: &Value| !old.alternatives().any(|it| it.same(value));
-        if sources.iter().any(|source| {
-            !had.contains(source)
-                && !(source.is_argument() && had.contains(&Origin::Argument(String::new())))
-        }) {
+        let had_all_arguments = had.contains(&Origin::Argument(String::new()));
+        let is_old =
+            |source: &Origin| had.contains(source) || source.is_argument() && had_all_arguments;
+        if !sources.iter().all(is_old) {
             Growth::Input
         } else if old.alternatives().all(Value::is_constant) && new.alternatives().any(is_new) {
             Growth::Constant

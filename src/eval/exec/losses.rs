@@ -127,8 +127,8 @@ impl Machine<'_> {
     }
 
     /// A sink's arguments, with input in the place of what was lost.
-    pub fn recovered_args(&mut self, args: &Args, span: Span) -> Args {
-        let mut recover = |value: &Value| self.recovered(value, &mut Vec::new(), span);
+    pub fn recovered_args(&mut self, args: &Args) -> Args {
+        let mut recover = |value: &Value| self.recovered(value, &mut Vec::new());
         Args {
             positional: args.positional.iter().map(|it| it.holding(recover(&it.value))).collect(),
             named: args.named.iter().map(|(name, it)| (name.clone(), recover(it))).collect(),
@@ -136,7 +136,7 @@ impl Machine<'_> {
         }
     }
 
-    pub fn recovered(&mut self, value: &Value, within: &mut Vec<ObjId>, span: Span) -> Value {
+    pub fn recovered(&mut self, value: &Value, within: &mut Vec<ObjId>) -> Value {
         let value = value.map_lost(&mut |unknown| {
             let inputs = unknown.origins.lost().iter().filter_map(|it| self.found_again(it));
             let is_input = |it: &&Origin| matches!(it, Origin::Lost(lost) if lost.input.is_some());
@@ -157,7 +157,7 @@ impl Machine<'_> {
             Value::Obj(id) if self.may_hold_losses(*id) && !within.contains(id) => {
                 within.push(*id);
                 let object = self.heap.shared(*id);
-                let mut recover = |value: &Value| self.recovered(value, within, span);
+                let mut recover = |value: &Value| self.recovered(value, within);
                 let element = |it: &Element| it.holding(recover(&it.value));
                 let elements = object.elements.iter().map(element).collect();
                 let fields = object.fields.map(|_, _, value| recover(value));

@@ -121,7 +121,7 @@ impl Machine<'_> {
         gaps.extend(
             left_out
                 .into_iter()
-                .map(|(what, span)| self.gap(*span, Weight::Open, *what, READ_BY_HAND)),
+                .map(|(what, span)| self.gap(*span, Weight::Open, what, READ_BY_HAND)),
         );
         gaps.extend(self.disguises.unseen.iter().cloned());
         gaps
