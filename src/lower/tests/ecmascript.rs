@@ -120,7 +120,7 @@ fn classes() {
             ),
             (
                 "@d class A { @e(1) async m(this: A, ...r: T[]): Promise<U> {} }",
-                "(let A (Class A (Method m (async-fn m@this<Rest/r:(ListOf T)>:U)) (Static %1 e(1)((async-fn m@this<Rest/r:(ListOf T)>:U))))) d(A)",
+                "(let A (Class A (Method m (async-fn m@this<Rest/r:(ListOf T)>:U)) (Static %1 (Decorate e(1)((async-fn m@this<Rest/r:(ListOf T)>:U)))))) d(A)",
             ),
         ],
     );

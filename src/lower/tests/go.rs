@@ -53,7 +53,7 @@ fn expressions() {
             ),
             (
                 "v, ok := x.(T); a, b = b, a; *p += 1; _ = <-c; c <- v; go f(xs...)",
-                "(let [v ok] (as x T)) (= [a b] (tuple b a)) (= (Dereference p) (Add (Dereference p) 1)) (= _ (await c)) c.%send(v) f(...xs)",
+                "(let [v ok] (as x T)) (= [a b] (tuple b a)) (= (Dereference p) (Add (Dereference p) 1)) (= _ (Receive c)) c.%send(v) (Spawn f(...xs))",
             ),
             (
                 r#"s := "\xc3\xa9\u00e9\n" + `\n` + 'a'; t := &s[1:]"#,
@@ -90,7 +90,7 @@ fn control_flow() {
             ),
             (
                 "select { case v := <-c: f(); default: g() }",
-                "(if ((opaque) (scope (let v (await c)) f())) (else g()))",
+                "(if ((opaque) (scope (let v (Receive c)) f())) (else g()))",
             ),
         ],
     );
