@@ -49,6 +49,8 @@ pub const FURTHER_TURNS: (u32, u32) = (2, 12);
 pub const FURTHER_ROUNDS: usize = 8;
 /// For those rounds together: this many, and this many for each ten of the first round's.
 pub const FURTHER_ROUND_STEPS: (u64, u64) = (1_500_000, 3);
+/// For one handler in such a round, unless twice what it took before is more.
+pub const RETRACE_STEPS: u64 = 200_000;
 /// That one value can be. The rest are a lost value, which is a gap where it is used.
 pub const UNION_FUNCTIONS: usize = 1024;
 /// The same for objects.
@@ -119,8 +121,8 @@ pub const EXPORTED_FACTORIES: usize = 8;
 
 // Past one of these the rest is joined, or becomes unknown. Input stays, with a doubt.
 
-/// The versions of an object beyond which those that agree on a field share their facts.
-pub const VERSIONS_APART: usize = 3;
+/// The elements in which a handler's versions of a list differ, before their order is given up.
+pub const ORDERED_TAILS: usize = 96;
 /// Of a list. The last stands for all further ones.
 pub const ELEMENTS: usize = 4096;
 /// The constants and texts without input that one value can be.
@@ -135,6 +137,8 @@ pub const TEXT_BYTES: usize = 1 << 20;
 pub const PREFIXES: usize = 3;
 /// Objects from one place that stay apart.
 pub const COPIES: usize = 3;
+/// The same for lists. They are often command lines, whose order a merge would blur.
+pub const LIST_COPIES: usize = 12;
 /// How deep such copies are merged.
 pub const MERGE_DEPTH: u32 = 3;
 /// The parts of an object in which a tool's definition is looked for before a merge.
@@ -195,6 +199,8 @@ pub const MARKS: usize = 8;
 pub const CHOICES: usize = 24;
 /// Beyond these, facts of values that a call did not return are dropped.
 pub const FACTS: usize = 10;
+/// The versions of an object in a `try`, beyond which a `catch` forgets what each knew of inputs.
+pub const VERSIONS_APART: usize = 4;
 /// That are known to be empty when a loop has no turn.
 pub const ABSENT_INPUTS: usize = 8;
 /// That a test at start-up is said to depend on.
@@ -278,10 +284,18 @@ pub const SUMMARIES_ALIKE: usize = 6;
 pub const COMPARISONS: u32 = 3000;
 /// How deep in its operands a call is seen to leave an instance behind.
 pub const KEPT_DEPTH: u32 = 2;
+/// A call of start-up or of a made-up request that takes fewer is not remembered.
+pub const SET_UP_STEPS: u64 = 200;
+/// One that takes more may stand for later calls like it.
+pub const REPEATABLE_STEPS: u64 = 1_500;
+/// The calls and steps that gave nothing, after which start-up no longer calls a function.
+pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
 /// A pure call that takes fewer is evaluated again.
 pub const PURE_STEPS: u64 = 150;
 /// The calls and steps of one function in one run, before its calls are widened.
 pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
+/// Of one listener in one run, before it hears only of input that it has not had.
+pub const LISTENER_CALLS: u32 = 8;
 /// After so many runs in which one came to matter, a handler is traced in full.
 pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
 /// In dropping the repeats of a list.

@@ -11,7 +11,8 @@ use super::domain::{
 };
 use super::domain::{Element, Presence};
 use super::exec::{
-    Classes, Flags, Junction, MentionCache, Modules, Pure, Repeats, StartUp, Summaries, Tasks, Try,
+    Classes, Flags, Heard, Junction, MentionCache, Modules, Pure, Repeats, StartUp, Summaries,
+    Tasks, Try,
 };
 use super::library::{Apis, Family, Model};
 use super::sinks::Observed;
@@ -86,6 +87,7 @@ pub struct Machine<'p> {
     pub tasks: Tasks,
     pub pure: Pure,
     pub repeats: Repeats,
+    pub heard: Heard,
 
     pub set_up: StartUp,
     pub flags: Flags,
@@ -160,6 +162,7 @@ impl<'p> Machine<'p> {
             tasks: Tasks::default(),
             pure: Pure::default(),
             repeats: Repeats::default(),
+            heard: Heard::default(),
 
             set_up: StartUp::default(),
             flags: Flags::default(),

@@ -212,8 +212,7 @@ impl Machine<'_> {
         }
         let data = self.passed_back(args, shown, span);
         let given = Args { positional: vec![Element::many(data)], ..Args::default() };
-        let call =
-            |listener: &Value| self.perhaps(|machine| machine.call(listener, given.clone(), span));
+        let call = |listener: &Value| self.tell(listener, &given, span);
         Some(Value::any_of(listeners.iter().filter_map(call).collect::<Vec<_>>()))
             .filter(|it| !it.is_nil())
     }

@@ -17,6 +17,10 @@ pub struct ObjId(u32);
 impl ObjId {
     /// The outermost scope.
     pub const FIRST: Self = Self(0);
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Debug, Default)]

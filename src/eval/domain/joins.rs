@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::heap::push_within_limit;
 use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
@@ -76,25 +76,14 @@ impl Heap {
                     version.fields.get(key).cloned().or(absence_shows.then_some(Value::Nil))?;
                 Some(Alt::new(value, (*when).clone()))
             });
-            let mut alts: Vec<Alt> = alts.collect();
-            if alts.len() > limits::VERSIONS_APART {
-                alts.dedup_by(|later, kept| {
-                    let is_same =
-                        matches!(kept.value, Value::Union(_)) && later.value.same(&kept.value);
-                    if is_same {
-                        kept.when = later.when.or(&kept.when);
-                    }
-                    is_same
-                });
-            }
-            let value = self.thinned_at(Value::either(alts), depth);
+            let value = self.thinned_at(Value::either(alts.collect()), depth);
             joined.fields.insert(key.clone(), value);
         }
         let fallbacks: Vec<Value> =
             versions.iter().filter_map(|(version, _)| version.fallback.clone()).collect();
         joined.fallback = (!fallbacks.is_empty()).then(|| Value::any_of(fallbacks));
         if versions.iter().any(|(version, _)| !version.elements.is_empty()) {
-            joined.elements = self.joined_elements(versions);
+            joined.elements = self.joined_elements(versions, depth);
             let empty = versions
                 .iter()
                 .filter(|(version, _)| !version.elements.iter().any(Element::is_sure));
@@ -121,9 +110,8 @@ impl Heap {
         places.sort_unstable();
         let is_copied = |object: &Object| {
             let first = places.partition_point(|place| *place < object.span);
-            let copies =
-                limits::COPIES * if matches!(object.kind, ObjectKind::List) { 4 } else { 1 };
-            places.get(first + copies) == Some(&object.span)
+            places.get(first + copies_kept(matches!(object.kind, ObjectKind::List)))
+                == Some(&object.span)
         };
         if !value.alternatives().filter_map(Value::as_obj).any(|id| is_copied(&self[id])) {
             return value;
@@ -137,8 +125,7 @@ impl Heap {
             groups.entry(place.ok_or(at)).or_default().push(alt);
         }
         let is_crowded = |place: &Result<(_, _, bool), _>, alts: &[Alt]| {
-            // Lists are often command lines, whose order a merge would blur.
-            alts.len() > limits::COPIES * if matches!(place, Ok((_, _, true))) { 4 } else { 1 }
+            alts.len() > copies_kept(matches!(place, Ok((_, _, true))))
         };
         if !groups.iter().any(|(place, alts)| is_crowded(place, alts)) {
             return value;
@@ -195,7 +182,40 @@ impl Heap {
                 .any(holds_one)
     }
 
-    fn joined_elements(&mut self, versions: &[(&Rc<Object>, &PathFacts)]) -> Vec<Element> {
+    /// Each constant once, since the list may be an allowlist, and one element for all the rest.
+    fn unordered<'v>(
+        &mut self,
+        values: impl Iterator<Item = &'v Value>,
+        depth: u32,
+    ) -> Vec<Element> {
+        let (mut seen, mut elements, mut rest) = (FxHashSet::default(), Vec::new(), Vec::new());
+        let group = self.new_group();
+        for value in values {
+            super::work::add(1);
+            match value {
+                Value::Str(text) if !seen.insert(text) => {}
+                Value::Str(_) => elements
+                    .push(Element::sure(value.clone()).optional(group, &PathFacts::default())),
+                _ => rest.push(value.clone()),
+            }
+        }
+        if !rest.is_empty() {
+            let rest = match Value::any_of(rest) {
+                Value::Tuple(pair) => {
+                    Value::tuple(pair.iter().map(|it| self.thinned_at(it.clone(), depth + 1)))
+                }
+                other => self.thinned_at(other, depth + 1),
+            };
+            elements.push(Element::many(rest));
+        }
+        elements
+    }
+
+    fn joined_elements(
+        &mut self,
+        versions: &[(&Rc<Object>, &PathFacts)],
+        depth: u32,
+    ) -> Vec<Element> {
         let first = &versions[0].0.elements;
         let alike = |a: &Element, b: &Element| a.presence == b.presence && a.value.same(&b.value);
         let agrees = |at: &usize| {
@@ -209,23 +229,44 @@ impl Heap {
             && versions.iter().all(|(version, _)| version.elements.len() > shared);
         let shared = shared - usize::from(awaits_value);
         let mut elements = first[..shared].to_vec();
+        let tails = || versions.iter().flat_map(|(version, _)| &version.elements[shared..]);
+        if self.is_serving
+            && tails().count() > limits::ORDERED_TAILS
+            && !tails().any(|it| it.value.is_tainted())
+        {
+            elements.extend(self.unordered(tails().map(|it| &it.value), depth));
+            return elements;
+        }
         for (version, when) in versions {
             let group = self.new_group();
             let earlier = elements.len();
             super::work::add((earlier - shared) * (version.elements.len() - shared) / 8);
             for (at, element) in version.elements.iter().enumerate().skip(shared) {
-                let is_repeat = !element.value.is_constant()
-                    && !is_in_option(&version.elements, at)
-                    && (shared..earlier).any(|seen| {
-                        elements[seen].value.same(&element.value) && !is_in_option(&elements, seen)
-                    });
-                if !is_repeat {
-                    push_within_limit(&mut elements, element.optional(group, when));
+                let stands_alone =
+                    !element.value.is_constant() && !is_in_option(&version.elements, at);
+                // Versions that parted early still share what each got from a join before that.
+                let is_twin = |seen: &usize| {
+                    let twin = &elements[*seen];
+                    twin.value.same(&element.value)
+                        && (twin.presence == element.presence
+                            || stands_alone && !is_in_option(&elements, *seen))
+                };
+                let element = element.optional(group, when);
+                match (shared..earlier)
+                    .filter(|_| stands_alone || !version.elements[at].is_sure())
+                    .find(is_twin)
+                {
+                    Some(seen) => elements[seen].when = elements[seen].when.or(&element.when),
+                    None => push_within_limit(&mut elements, element),
                 }
             }
         }
         elements
     }
+}
+
+fn copies_kept(is_list: bool) -> usize {
+    if is_list { limits::LIST_COPIES } else { limits::COPIES }
 }
 
 /// Whether an element is a command line's option or follows one, where its neighbour gives it its meaning.

@@ -3,6 +3,7 @@
 mod census;
 mod contents;
 mod fields;
+mod flattening;
 mod heap;
 mod inputs;
 mod joins;

@@ -153,8 +153,13 @@ impl PathFacts {
         !self.inputs().is_empty()
     }
 
+    /// The same for copies.
+    pub(super) fn address(&self) -> usize {
+        self.0.as_ref().map_or(0, |held| Rc::as_ptr(held).addr())
+    }
+
     fn is(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+        self.address() == other.address()
     }
 
     fn own(&self, id: u32) -> Option<&Rc<Known>> {
@@ -287,9 +292,8 @@ impl PathFacts {
         if self.is(other) {
             return self.clone();
         }
-        if self.is_empty() && !other.concerns_inputs()
-            || other.is_empty() && !self.concerns_inputs()
-        {
+        let adds_nothing = |it: &Self| !it.concerns_inputs() || it.is_default();
+        if self.is_empty() && adds_nothing(other) || other.is_empty() && adds_nothing(self) {
             return Self::default();
         }
         match (self.needs_more_than(other), other.needs_more_than(self)) {
@@ -305,13 +309,9 @@ impl PathFacts {
         {
             return self.clone();
         }
-        let mut nodes: Vec<&Rc<Node>> =
-            self.inputs().iter().chain(other.inputs()).map(|(node, _)| node).collect();
-        super::work::add(nodes.len());
-        nodes.sort_by_key(|node| node.id);
-        nodes.dedup_by_key(|node| node.id);
-        let inputs = nodes.into_iter().filter_map(|node| {
-            let known = match (self.own(node.id), other.own(node.id)) {
+        super::work::add(self.count() + other.count());
+        let inputs = paired(self.inputs(), other.inputs()).filter_map(|(node, mine, theirs)| {
+            let known = match (mine, theirs) {
                 (Some(a), Some(b)) if Rc::ptr_eq(a, b) => a.clone(),
                 (Some(a), Some(b)) if a == b => a.clone(),
                 (Some(only), None) | (None, Some(only)) if only.is_weak() => return None,
@@ -420,6 +420,22 @@ impl PathFacts {
     pub fn only_inputs(&self) -> Self {
         Self::from(Held { inputs: self.inputs().to_vec(), choices: Vec::new() })
     }
+}
+
+/// Each node of two sorted lists, with what each knows of it.
+fn paired<'f>(
+    mut mine: &'f [Fact],
+    mut theirs: &'f [Fact],
+) -> impl Iterator<Item = (&'f Rc<Node>, Option<&'f Rc<Known>>, Option<&'f Rc<Known>>)> {
+    std::iter::from_fn(move || {
+        let heads = [mine.first(), theirs.first()].into_iter().flatten();
+        let (node, _) = heads.min_by_key(|(node, _)| node.id)?;
+        let take = |facts: &mut &'f [Fact]| {
+            facts.first().filter(|it| it.0.id == node.id)?;
+            facts.split_off_first().map(|it| &it.1)
+        };
+        Some((node, take(&mut mine), take(&mut theirs)))
+    })
 }
 
 fn with_room<T: Clone>(items: &[T], room: usize) -> Vec<T> {

@@ -69,22 +69,7 @@ impl Value {
             return value;
         }
         let mut merged = Distinct::with_capacity(alts.len());
-        // Later paths are the more deeply nested, and their tests must cancel first.
-        let mut pending = alts.into_iter().rev().peekable();
-        while let Some(mut alt) = pending.next() {
-            let Self::Union(union) = &alt.value else {
-                merged.add(alt);
-                continue;
-            };
-            // Most paths leave a value as it was, and one pass over its parts does for them all.
-            while let Some(next) = pending.next_if(|it| !union.tainted && it.value.same(&alt.value))
-            {
-                alt.when = next.when.or(&alt.when);
-            }
-            for inner in union.alts.iter().rev() {
-                merged.add(Alt::new(inner.value.clone(), alt.when.and(&inner.when)));
-            }
-        }
+        super::flattening::flatten(alts, |alt| merged.add(alt));
         merged.alts.reverse();
         Self::from_distinct(narrowed(merged.alts))
     }

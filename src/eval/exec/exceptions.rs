@@ -10,6 +10,7 @@ use crate::eval::domain::{
     Alt, Changes, Checkpoint, Flavor, Lib, ObjId, Object, ObjectKind, Origins, PathFacts, Value,
 };
 use crate::eval::library::Family;
+use crate::eval::limits;
 use crate::eval::machine::{Ended, Eval, Machine, Phase};
 use crate::ir::{Block, Catch, Name, Stmt};
 use crate::source::Span;
@@ -156,12 +157,16 @@ impl Machine<'_> {
 
     /// Makes the heap what it is, or what it was in any of these versions.
     fn assume_versions(&mut self, versions: &[Version], base: &PathFacts) {
-        let mut versions: Vec<_> =
-            versions.iter().map(|it| (it.id, &it.object, it.when.since(base))).collect();
-        versions.sort_by_key(|(id, ..)| *id);
-        for of_one in versions.chunk_by(|a, b| a.0 == b.0) {
-            let others: Vec<_> = of_one.iter().map(|(_, object, when)| (*object, when)).collect();
-            self.heap.widen(of_one[0].0, &others);
+        let mut versions: Vec<&Version> = versions.iter().collect();
+        versions.sort_by_key(|it| it.id);
+        for of_one in versions.chunk_by(|a, b| a.id == b.id) {
+            let learnt = |it: &&Version| match of_one.len() > limits::VERSIONS_APART {
+                true => it.when.only_choices().since(base),
+                false => it.when.since(base),
+            };
+            let learnt: Vec<PathFacts> = of_one.iter().map(learnt).collect();
+            let others: Vec<_> = of_one.iter().map(|it| &it.object).zip(&learnt).collect();
+            self.heap.widen(of_one[0].id, &others);
         }
     }
 

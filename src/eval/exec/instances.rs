@@ -230,6 +230,9 @@ impl Machine<'_> {
     /// A member that the instance itself does not hold.
     pub fn instance_member(&mut self, id: ObjId, class: ObjId, name: &str, span: Span) -> Eval {
         let this = Value::Obj(id);
+        if matches!((self.family, name), (Family::JavaScript, "constructor") | (_, "__class__")) {
+            return Ok(Value::Obj(class));
+        }
         if let Some(value) = self.inherited(class, name) {
             let described = self.call_special(
                 &value,
@@ -242,9 +245,7 @@ impl Machine<'_> {
         if name == "__dict__" {
             return Ok(this);
         }
-        if matches!(name, "constructor" | "__class__") {
-            return Ok(Value::Obj(class));
-        }
+
         let (declared, fallback) = (self.field_type(class, name), self.heap[id].fallback.clone());
         if self.is(Family::Go) {
             let Some(declared) = declared else {

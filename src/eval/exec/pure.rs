@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reach::Reach;
+use super::reach::{Reach, Stored};
 use crate::eval::domain::{
     Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
 };
@@ -19,7 +19,7 @@ use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Reuse};
 use crate::eval::sinks::{Sighting, is_built_query};
 use crate::facts::{Flow, Handoff, Hazard, Lost, Origin};
-use crate::ir::Name;
+
 use crate::source::Span;
 
 #[derive(Default)]
@@ -156,6 +156,11 @@ pub(super) fn mark(function: Span) -> Origin {
         span: function,
         reason: Arc::default(),
     }))
+}
+
+/// Whether some of these origins come from a stand-in, which takes any store for one of its input.
+pub fn is_guessed(origins: &[Origin]) -> bool {
+    origins.iter().any(|it| marked(it).is_some())
 }
 
 /// The function whose result an origin stands for.
@@ -364,14 +369,17 @@ impl Machine<'_> {
         if has_input {
             self.forget_operands(closure, args, losses);
         }
-        let mut places: Vec<(ObjId, Name)> = reach.written_variables.clone();
+        let mut places = reach.written_variables.clone();
         let operands = args.values().chain(&closure.this).flat_map(Value::alternatives);
-        for id in operands.filter_map(Value::as_obj).collect::<Vec<_>>() {
-            let names =
-                self.heap[id].fields.keys().filter(|name| reach.written_members.contains(*name));
-            places.extend(names.map(|name| (id, name.clone())));
+        for id in operands.filter_map(Value::as_obj) {
+            let written = reach.written_members.iter();
+            let own = written.filter(|(name, _)| self.heap[id].fields.contains_key(name));
+            places.extend(own.map(|(name, stored)| (id, name.clone(), *stored)));
         }
-        for (id, name) in places {
+        let only_mark = [mark(closure.code.span)];
+        for (id, name, stored) in places {
+            let losses = if stored == Stored::Scalar { &only_mark[..] } else { losses };
+            let has_input = has_input && stored == Stored::Anything;
             let Some(old) = self.heap[id].fields.get(&name).cloned() else { continue };
             // A collection that stayed empty would make a later look-up surely fail.
             for collection in old.alternatives().filter_map(Value::as_obj) {

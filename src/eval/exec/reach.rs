@@ -28,16 +28,41 @@ pub(super) struct Mentions {
     /// The names that it declares, its parameters aside.
     locals: FxHashSet<Name>,
     /// What it stores into: a variable, and the member of it if that is what changes.
-    stores: FxHashSet<(Name, Option<Name>)>,
+    stores: FxHashSet<(Name, Option<Name>, Stored)>,
+
     /// It stores into a parameter as a whole, as a push or a store under a computed key does.
     pub changes_operands: bool,
+}
+
+/// What a store puts in its place, as far as its syntax shows.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Stored {
+    /// A flag, a count or nothing, which carries no input.
+    Scalar,
+    Anything,
+}
+
+impl Stored {
+    fn of(target: &Pattern, value: &Expr) -> Self {
+        let is_scalar = match &value.kind {
+            ExprKind::Nil | ExprKind::Bool(_) | ExprKind::Number(_) => true,
+            ExprKind::Binary(_, operands) => match (target, &operands[..]) {
+                (Pattern::Name(own), [Expr { kind: ExprKind::Name(read), .. }, step]) => {
+                    own == read && matches!(step.kind, ExprKind::Number(_))
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        if is_scalar { Self::Scalar } else { Self::Anything }
+    }
 }
 
 /// What the code that a search met may touch.
 #[derive(Default)]
 pub struct Reach {
-    pub written_variables: Vec<(ObjId, Name)>,
-    pub written_members: FxHashSet<Name>,
+    pub written_variables: Vec<(ObjId, Name, Stored)>,
+    pub written_members: FxHashSet<(Name, Stored)>,
     /// The variables outside it that it reads and that hold data.
     pub state: FxHashSet<(ObjId, Name)>,
 }
@@ -65,30 +90,37 @@ impl Mentions {
         self.variables.iter().any(|(name, _)| **name == *variable)
     }
 
-    fn note_store(&mut self, place: &Expr, member: Option<&Name>) {
+    fn note_store(&mut self, place: &Expr, member: Option<&Name>, stored: Stored) {
         match &place.kind {
-            ExprKind::Name(name) => drop(self.stores.insert((name.clone(), member.cloned()))),
-            ExprKind::Member(owner, name) => self.note_store(owner, Some(name)),
-            ExprKind::Index(owner, _) | ExprKind::Unary(_, owner) => self.note_store(owner, None),
+            ExprKind::Name(name) => _ = self.stores.insert((name.clone(), member.cloned(), stored)),
+            ExprKind::Member(owner, name) => self.note_store(owner, Some(name), stored),
+            ExprKind::Index(owner, _) => self.note_store(owner, None, Stored::Anything),
+            ExprKind::Unary(_, owner) => self.note_store(owner, None, stored),
             _ => {}
         }
     }
 
-    fn note_target(&mut self, target: &Pattern, declares: bool) {
-        match target {
-            Pattern::Name(name) if declares => drop(self.locals.insert(name.clone())),
-            Pattern::Name(name) => drop(self.stores.insert((name.clone(), Some(Name::default())))),
-            Pattern::Place(place) => self.note_store(place, None),
-            Pattern::Sequence { items, rest } => {
-                items.iter().chain(rest.as_deref()).for_each(|it| self.note_target(it, declares))
+    /// With no `stored`, the target is being declared.
+    fn note_target(&mut self, target: &Pattern, stored: Option<Stored>) {
+        let of_part = stored.and(Some(Stored::Anything));
+        match (target, stored) {
+            (Pattern::Name(name), None) => drop(self.locals.insert(name.clone())),
+            (Pattern::Name(name), Some(stored)) => {
+                _ = self.stores.insert((name.clone(), Some(Name::default()), stored))
             }
-            Pattern::Record { fields, rest } => fields
+            (Pattern::Place(place), _) => {
+                self.note_store(place, None, stored.unwrap_or(Stored::Anything))
+            }
+            (Pattern::Sequence { items, rest }, _) => {
+                items.iter().chain(rest.as_deref()).for_each(|it| self.note_target(it, of_part))
+            }
+            (Pattern::Record { fields, rest }, _) => fields
                 .iter()
                 .map(|it| &it.1)
                 .chain(rest.as_deref())
-                .for_each(|it| self.note_target(it, declares)),
-            Pattern::Default(inner, _) => self.note_target(inner, declares),
-            Pattern::Ignore => {}
+                .for_each(|it| self.note_target(it, of_part)),
+            (Pattern::Default(inner, _), _) => self.note_target(inner, of_part),
+            (Pattern::Ignore, _) => {}
         }
     }
 
@@ -124,7 +156,7 @@ impl Visitor<'_> for Mentions {
         }
         if let Stmt::Declare { target, .. } | Stmt::ForEach { target, .. } = statement {
             self.note_keys(target);
-            self.note_target(target, true);
+            self.note_target(target, None);
         }
         within_statement(self, statement);
     }
@@ -149,11 +181,13 @@ impl Visitor<'_> for Mentions {
                         !matches!(key.kind, ExprKind::Str(_) | ExprKind::Number(_))
                 }
                 ExprKind::Member(owner, method) if MUTATORS.contains(&&**method) => {
-                    self.note_store(owner, None)
+                    self.note_store(owner, None, Stored::Anything)
                 }
                 _ => {}
             },
-            ExprKind::Assign(target, _) => self.note_target(target, false),
+            ExprKind::Assign(target, value) => {
+                self.note_target(target, Some(Stored::of(target, value)))
+            }
             _ => {}
         }
         within_expr(self, expr);
@@ -178,13 +212,15 @@ impl MentionCache {
                 code.params.iter().any(|it| matches!(&it.target, Pattern::Name(own) if own == name))
             };
             mentions.variables.retain(|(name, _)| !is_parameter(name));
-            mentions.changes_operands =
-                mentions.stores.iter().any(|(name, member)| is_parameter(name) && member.is_none());
+            mentions.changes_operands = mentions
+                .stores
+                .iter()
+                .any(|(name, member, _)| is_parameter(name) && member.is_none());
             let own = code.params.iter().filter_map(|it| {
                 if let Pattern::Name(name) = &it.target { Some(name.clone()) } else { None }
             });
             let locals = &mentions.locals;
-            mentions.stores.retain(|(name, _)| !locals.contains(name));
+            mentions.stores.retain(|(name, ..)| !locals.contains(name));
             mentions.locals.extend(own.chain(code.receiver.clone()));
             Rc::new(mentions)
         };
@@ -382,18 +418,21 @@ impl Machine<'_> {
         let span = closure.code.span;
         // A constructor's stores are into the object that it makes.
         let is_making = closure.code.name.as_deref().is_some_and(is_constructor);
-        for (name, member) in &mentions.stores {
+        for (name, member, stored) in &mentions.stores {
             let outer = self.in_scope(closure.scope, |it| it.find_variable(name));
             let outer = outer.filter(|(_, value)| {
                 !mentions.locals.contains(name) && &**name != "this" && !value.is_callable()
             });
             search.reach.written_variables.extend(outer.map(|(scope, value)| {
                 match (value.as_obj(), member) {
-                    (Some(id), Some(member)) if !member.is_empty() => (id, member.clone()),
-                    _ => (scope, name.clone()),
+                    (Some(id), Some(member)) if !member.is_empty() => (id, member.clone(), *stored),
+                    _ => (scope, name.clone(), *stored),
                 }
             }));
-            search.reach.written_members.extend(member.clone().filter(|_| !is_making));
+            search
+                .reach
+                .written_members
+                .extend(member.clone().filter(|_| !is_making).map(|it| (it, *stored)));
         }
         for (name, member) in &mentions.variables {
             if let Some((scope, value)) = self.in_scope(closure.scope, |it| it.find_variable(name))

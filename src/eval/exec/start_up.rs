@@ -11,10 +11,6 @@ use crate::eval::limits;
 use crate::eval::machine::{Eval, Machine, Phase, Reuse};
 use crate::ir::Function;
 
-const REPEATABLE_STEPS: u64 = 1_500;
-/// After this many calls and steps that gave nothing, a function is no longer called.
-const IDLE: (u32, u64) = (3, 8_000);
-
 #[derive(Default)]
 pub struct StartUp {
     pub steps: u64,
@@ -23,7 +19,7 @@ pub struct StartUp {
     idle: FxHashMap<*const Function, (u32, u64)>,
     /// The operands and results of costly calls that registered nothing.
     repeatable: FxHashMap<*const Function, Vec<(Vec<Value>, Value)>>,
-    /// What functions that build a server returned to an earlier made-up HTTP request.
+    /// What functions that build a server, or only register its tools, returned to an earlier made-up request.
     servers: FxHashMap<*const Function, Value>,
     can_serve: FxHashMap<*const Function, bool>,
 }
@@ -47,22 +43,38 @@ impl Machine<'_> {
             return Ok(result);
         }
         let (steps, additions) = (self.budget.steps, self.registry.additions);
+        let progress = self.web.progress();
         let result = self.within_allowance(closure, args, run)?;
         let spent = steps.saturating_sub(self.budget.steps);
-        if spent >= 200 {
-            self.note_set_up(closure, args, &result, spent, self.registry.additions != additions);
+        let has_registered = self.registry.additions != additions;
+        if spent >= limits::SET_UP_STEPS && self.web.is_probing() {
+            let is_silent = result.is_nil() && self.web.progress() == progress;
+            let only_registers = has_registered && is_silent && spent > limits::REPEATABLE_STEPS;
+            if only_registers || self.gives_server(&result) {
+                self.set_up.servers.insert(Arc::as_ptr(&closure.code), result.clone());
+            }
+        } else if spent >= limits::SET_UP_STEPS && self.phase == Phase::Discovering {
+            self.note_set_up(closure, args, &result, spent, has_registered);
         }
         Ok(result)
     }
 
+    fn gives_server(&self, result: &Value) -> bool {
+        let made = if let Value::Tuple(results) = result { results.first() } else { Some(result) };
+        made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
+    }
+
     /// The result of a call that need not be evaluated.
-    pub(super) fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
+    fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
         let (code, known) = (Arc::as_ptr(&closure.code), &self.set_up);
         if self.phase != Phase::Discovering {
-            return known.servers.get(&code).filter(|_| self.web.is_probing()).cloned();
+            // The handlers that are made for a steering request may close over its headers.
+            let may_skip = self.web.is_probing() && !self.web.is_steering();
+            return known.servers.get(&code).filter(|_| may_skip).cloned();
         }
-        if known.idle.get(&code).is_some_and(|(calls, steps)| *calls >= IDLE.0 && *steps >= IDLE.1)
-            && args.values().all(|value| self.is_plain(value, 0))
+        if known.idle.get(&code).is_some_and(|(calls, steps)| {
+            *calls >= limits::IDLE_SET_UP.0 && *steps >= limits::IDLE_SET_UP.1
+        }) && args.values().all(|value| self.is_plain(value, 0))
         {
             return Some(Value::Nil);
         }
@@ -90,7 +102,7 @@ impl Machine<'_> {
             .map(|(_, result)| result.clone())
     }
 
-    pub(super) fn note_set_up(
+    fn note_set_up(
         &mut self,
         closure: &Closure,
         args: &Args,
@@ -99,16 +111,8 @@ impl Machine<'_> {
         has_registered: bool,
     ) {
         let code = Arc::as_ptr(&closure.code);
-        let made = if let Value::Tuple(results) = result { results.first() } else { Some(result) };
-        if self.web.is_probing()
-            && made.is_some_and(|it| self.registry.server_of(it, &self.heap).is_some())
-        {
-            self.set_up.servers.insert(code, result.clone());
-        }
-        if self.phase != Phase::Discovering {
-            return;
-        }
-        if spent > REPEATABLE_STEPS && !has_registered && self.budget.steps > 0 {
+
+        if spent > limits::REPEATABLE_STEPS && !has_registered && self.budget.steps > 0 {
             let calls = self.set_up.repeatable.entry(code).or_default();
             calls.push((operands(closure, args).collect(), result.clone()));
         }

@@ -89,6 +89,17 @@ impl Web {
         self.probe.is_some()
     }
 
+    pub fn is_steering(&self) -> bool {
+        self.steering.is_some()
+    }
+
+    /// Grows with whatever bears on the present request's outcome.
+    pub fn progress(&self) -> usize {
+        self.probe
+            .as_ref()
+            .map_or(0, |it| it.calls + it.outcome.arrivals.len() + it.outcome.refusals.len())
+    }
+
     /// Where a library value's settings are written: for a Go literal, in the struct itself.
     pub fn settings_at(&self, state: ObjId) -> ObjId {
         self.structs.get(&state).copied().unwrap_or(state)

@@ -55,6 +55,8 @@ pub(super) struct Probe {
     /// For each handler in progress, the paths on which it passed the request on.
     pub passes: Vec<Option<PathFacts>>,
     pub outcome: Outcome,
+    /// How many calls of a web framework or a transport it has met.
+    pub calls: usize,
 }
 
 /// Where in the application a request is.
@@ -194,6 +196,7 @@ impl<'p> Machine<'p> {
         let model = models.iter().find_map(|model| model.http.as_deref());
         let makes_server = models.iter().any(|model| model.server.is_some());
         self.note_running(makes_server);
+        self.probe().calls += usize::from(model.is_some());
         self.watch_state_parameter(models, call);
         if let Some(model) = model
             && let Some(result) = self.request_role(model, call)?

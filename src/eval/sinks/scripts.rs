@@ -110,6 +110,7 @@ impl Machine<'_> {
                 .iter()
                 .find(|effect| {
                     effect.kind == EffectKind::Database
+                        && ["ONLY", "only", "Only"].iter().any(|it| effect.target.contains(it))
                         && effect.target.to_uppercase().replace('_', " ").contains(words)
                 })
                 .map(|effect| effect.span)

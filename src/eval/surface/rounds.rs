@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tracing::Footprint;
 use crate::eval::builtins::STORED_GLOBALLY;
 use crate::eval::domain::{Changes, Choice, Element, ObjId, Object, PathFacts, Value};
-use crate::eval::exec::{Growth, READ_IT};
+use crate::eval::exec::{Growth, READ_IT, is_guessed};
 use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
@@ -70,26 +70,35 @@ impl Machine<'_> {
             self.assume_earlier_calls(changes.iter().zip(&written).filter(is_news).map(|it| it.0));
             // How often a key's readers were traced again for nothing.
             let mut idle: FxHashMap<&Key, usize> = FxHashMap::default();
+            let mut tried_sinks = FxHashSet::default();
             for (at, keys) in affected_handlers(items, &footprints, &written) {
+                let has_own_sink =
+                    !items[at].coverage.sinks.iter().all(|it| tried_sinks.contains(it));
                 let is_tried = |(key, write): &(&Key, Write)| {
-                    *write != Write::Input
+                    (*write < Write::Guessed || *write == Write::Guessed && !has_own_sink)
                         && idle.get(key).is_some_and(|it| *it >= limits::READERS_TRIED)
                 };
                 if keys.iter().all(is_tried) {
                     continue;
                 }
-                if round == limits::FURTHER_ROUNDS || total_before - self.budget.total >= allowed {
-                    let what =
-                        "this handler was not traced again with all that other calls store".into();
-                    let span = items[at].handler.unwrap_or(items[at].span);
-                    items[at].losses.push(Loss { span, what, remedy: READ_IT, blocking: false });
-                    continue;
-                }
+                let left = allowed.saturating_sub(total_before - self.budget.total);
+                let steps = left.min(limits::RETRACE_STEPS.max(2 * footprints[at].steps));
                 let entry = self.registry.servers[server].entries[at].clone();
-
-                let (item, mut footprint) = self.trace_entry(&entry);
+                let traced = (round < limits::FURTHER_ROUNDS && steps > 0)
+                    .then(|| self.trace_entry_within(&entry, steps));
+                let Some((mut item, mut footprint)) = traced.flatten() else {
+                    let loss = not_traced_again(&items[at]);
+                    items[at].losses.push(loss);
+                    continue;
+                };
+                if footprint.ran_out {
+                    item.losses.retain(|it| !it.blocking);
+                    item.losses.push(not_traced_again(&item));
+                }
+                tried_sinks.extend(item.coverage.sinks.iter().copied());
                 let known = items[at].flows.len();
                 add_round(&mut items[at], item);
+
                 for (key, _) in keys {
                     let count = idle.entry(key).or_default();
                     *count = if items[at].flows.len() > known { 0 } else { *count + 1 };
@@ -153,7 +162,7 @@ impl Machine<'_> {
                     {
                         Write::Held
                     }
-                    Growth::Input if self.holds_argument(after, &key) => Write::Input,
+                    Growth::Input if let Some(write) = self.argument_in(after, &key) => write,
                     _ if !after
                         .fields
                         .get(&key)
@@ -172,12 +181,13 @@ impl Machine<'_> {
         keys
     }
 
-    fn holds_argument(&self, object: &Object, key: &str) -> bool {
-        let sources = match object.fields.get(key) {
-            Some(value) => self.heap.sources_in([value]),
-            None => self.heap.sources_in(object.values()),
-        };
-        sources.iter().any(Origin::is_argument)
+    fn argument_in(&self, object: &Object, key: &str) -> Option<Write> {
+        let values: Vec<&Value> =
+            object.fields.get(key).map_or_else(|| object.values().collect(), |it| vec![it]);
+        let values = || values.iter().copied();
+        self.heap.sources_in(values()).iter().find(|it| it.is_argument())?;
+        let (inputs, losses) = self.heap.inputs_and_losses(values());
+        Some(if inputs.is_empty() && is_guessed(&losses) { Write::Guessed } else { Write::Input })
     }
 
     /// The fields of an object that now hold input or are no constant any more.
@@ -243,6 +253,11 @@ impl Machine<'_> {
     }
 }
 
+fn not_traced_again(item: &Item) -> Loss {
+    let what = "this handler was not traced again with all that other calls store".into();
+    Loss { span: item.handler.unwrap_or(item.span), what, remedy: READ_IT, blocking: false }
+}
+
 /// One function or object in the place of another is as much of a change as a new constant.
 fn replaced(old: &Value, new: &Value) -> Growth {
     let is_single = matches!(old, Value::Func(_) | Value::Obj(_));
@@ -258,6 +273,8 @@ enum Write {
     Held,
     /// A flag, a count or a text.
     Data,
+    /// What a stand-in may have stored, though no call that was evaluated did.
+    Guessed,
     Input,
 }
 

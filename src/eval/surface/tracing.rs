@@ -19,6 +19,7 @@ pub struct Footprint {
     pub(super) reads: FxHashSet<(ObjId, Name)>,
     pub(super) changes: Changes,
     pub(super) steps: u64,
+    pub(super) ran_out: bool,
 }
 
 impl<'p> Machine<'p> {
@@ -28,6 +29,7 @@ impl<'p> Machine<'p> {
         (self.budget.steps, self.budget.nesting) = (granted, 0);
         self.tasks.start_run();
         self.repeats.start_run();
+        self.heard.start_run();
         self.budget.is_on_allowance = false;
         self.summaries.start_run();
         work::reset();
@@ -45,6 +47,15 @@ impl<'p> Machine<'p> {
 
     /// Runs a request, and then undoes what it wrote.
     pub fn isolated(&mut self, phase: Phase, run: impl FnOnce(&mut Self)) -> (Observed, Footprint) {
+        self.isolated_within(limits::HANDLER_STEPS, phase, run)
+    }
+
+    fn isolated_within(
+        &mut self,
+        steps: u64,
+        phase: Phase,
+        run: impl FnOnce(&mut Self),
+    ) -> (Observed, Footprint) {
         self.inputs.start_run();
         self.heap.start_request();
         self.facts = PathFacts::default();
@@ -54,8 +65,8 @@ impl<'p> Machine<'p> {
         self.observed = Observed { environment, ..Observed::default() };
         let checkpoint = self.heap.open();
         let total = self.budget.total;
-        self.budgeted(limits::HANDLER_STEPS, run);
-        let steps = total - self.budget.total;
+        self.budgeted(steps, run);
+        let (steps, ran_out) = (total - self.budget.total, self.budget.steps == 0);
         let changes = self.heap.changes(checkpoint);
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
@@ -64,24 +75,46 @@ impl<'p> Machine<'p> {
         let environment = std::mem::take(&mut self.observed.environment);
         let observed =
             std::mem::replace(&mut self.observed, Observed { environment, ..Observed::default() });
-        (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps })
+        (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps, ran_out })
     }
 
     pub fn trace_entry(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
-        let mut attempts = 0;
-        loop {
-            self.pure.start_run(attempts < limits::ATTEMPTS_WITH_STAND_INS);
-            let traced = self.trace_once(entry);
-            let is_valid = !self.pure.is_invalid || attempts >= limits::ATTEMPTS_WITH_STAND_INS;
-            self.pure.start_run(false);
-            if is_valid {
-                return traced;
-            }
-            attempts += 1;
-        }
+        let attempt = |attempts| self.attempt_trace(entry, attempts, limits::HANDLER_STEPS).ok();
+        (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()))
     }
 
-    fn trace_once(&mut self, entry: &Entry<'p>) -> (Item, Footprint) {
+    /// The same with these steps for all attempts together. `None` if none of them stands.
+    pub(super) fn trace_entry_within(
+        &mut self,
+        entry: &Entry<'p>,
+        mut steps: u64,
+    ) -> Option<(Item, Footprint)> {
+        for attempts in 0.. {
+            match self.attempt_trace(entry, attempts, steps) {
+                Ok(traced) => return Some(traced),
+                Err(spent) if spent < steps => steps -= spent,
+                Err(_) => break,
+            }
+        }
+        None
+    }
+
+    /// Gives the steps that were wasted if a call that was stood in for came to matter.
+    fn attempt_trace(
+        &mut self,
+        entry: &Entry<'p>,
+        attempts: u32,
+        steps: u64,
+    ) -> Result<(Item, Footprint), u64> {
+        let has_stand_ins = attempts < limits::ATTEMPTS_WITH_STAND_INS;
+        self.pure.start_run(has_stand_ins);
+        let traced = self.trace_once(entry, steps);
+        let is_invalid = has_stand_ins && self.pure.is_invalid;
+        self.pure.start_run(false);
+        if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
+    }
+
+    fn trace_once(&mut self, entry: &Entry<'p>, steps: u64) -> (Item, Footprint) {
         let mut item = entry.item.clone();
         let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
         let fixed_uri = entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', Text::HOLE]));
@@ -93,7 +126,7 @@ impl<'p> Machine<'p> {
             schema: entry.schema.as_deref(),
         };
         let (lasting, exhausted) = (self.kept_outside_the_heap(), self.registry.exhausted.len());
-        let (observed, footprint) = self.isolated(Phase::Tracing, |machine| {
+        let (observed, footprint) = self.isolated_within(steps, Phase::Tracing, |machine| {
             let start = machine.heap.open();
             machine.pure.hurries_below = machine.budget.steps.saturating_sub(limits::HURRY_STEPS);
             let result = machine.invoke(handler, &request);
