@@ -40,6 +40,7 @@ NOT_SOURCE = re.compile(r"(^|[/_.])(tests?|spec|e2e|examples?|node_modules|dist|
 PRESENCE = r"\(?(!|not )?{0}( (is|is not|===?|!==?) (None|undefined|null|\"\"|''))?\)?"
 ZOD, ZOD_STEPS = {"z", "zod"}, {"describe", "optional", "nullable", "default"}
 TRANSFORMS = {"transform", "refine", "superRefine", "pipe"}
+FORMATS = {"regex", "datetime", "date", "uuid", "email"}
 MAX_FILE_BYTES = 500_000
 MAX_HELPER_DEPTH = 3
 
@@ -105,7 +106,19 @@ def may_constrain(schema: Node | None) -> bool:
         methods.append(text(field(callee, "property")))
         schema = field(callee, "object")
     is_own = "describe" in methods and methods[-1] not in ZOD_STEPS and text(schema) not in ZOD
-    return is_own or not TRANSFORMS.isdisjoint(methods)
+    return is_own or not (TRANSFORMS | FORMATS).isdisjoint(methods)
+
+
+def head_of(schema: Node | None) -> str:
+    """The name that a chain of calls starts from."""
+    while schema and schema.type in CALLS | MEMBERS:
+        schema = field(schema, "function", "object")
+    return text(schema) if schema and schema.type == "identifier" else ""
+
+
+def string_parameters(function: Node) -> list[str]:
+    listed = parameters(function) if function.type in FUNCTIONS else []
+    return [text(it) for it in listed if it.parent and text(field(it.parent, "type")) == "str"]
 
 
 def is_method(function: Node) -> bool:
@@ -147,6 +160,10 @@ class Server:
         self.tools = list(named.values())
         self.trees: dict[Path, Node] = {}
         self.functions: dict[str, list[Code]] = {}
+        self.classes: dict[str, Code] = {}
+        # The constants that hold a constraining schema, and what each key's schema starts from.
+        self.strict_schemas: set[str] = set()
+        self.schema_heads: set[tuple[str, str]] = set()
         # Go's string fields, by struct and JSON name.
         self.fields: dict[tuple[str, str], str] = {}
         # By name alone, since tools share parts of their schemas.
@@ -158,6 +175,7 @@ class Server:
             paths |= {it for it in found if not NOT_SOURCE.search(it.relative_to(root).as_posix())}
         for path in sorted(paths):
             self.index(path)
+        self.constrained |= {key for key, head in self.schema_heads if head in self.strict_schemas}
 
     def tree(self, path: Path) -> Node | None:
         is_readable = path.suffix in GRAMMARS and path.is_file() and not path.is_symlink()
@@ -173,6 +191,12 @@ class Server:
                 self.functions.setdefault(name, []).append(Code(path, value))
             elif node.type == "pair" and may_constrain(field(node, "value")):
                 self.constrained.add(text(field(node, "key")))
+            elif node.type == "pair":
+                self.schema_heads.add((text(field(node, "key")), head_of(field(node, "value"))))
+            elif node.type == "variable_declarator" and may_constrain(value):
+                self.strict_schemas.add(text(field(node, "name")))
+            elif node.type == "class_definition":
+                self.classes[text(field(node, "name")).lower()] = Code(path, node)
             elif node.type == "field_declaration" and text(field(node, "type")) == "string":
                 owner = next((it for it in around(node) if "type" in it.type[:4]), node)
                 tags = text(field(node, "tag"))
@@ -199,6 +223,7 @@ class Server:
             starts = [handler] if handler else []
         else:
             starts = [*self.branches(handler, tool["name"]), *self.definition(tool)]
+            starts += self.methods_of_class(tool["name"])
         for start in starts:
             yield start
             nodes = list(within(start.node))
@@ -206,6 +231,14 @@ class Server:
             names = (text(it) for it in nodes if it.type.endswith("identifier"))
             named = filter(None, map(self.function_named, names))
             yield from (it for it in named if self.takes_arguments(it, start))
+
+    def methods_of_class(self, tool: str) -> list[Code]:
+        """The first public method of a Python class that is named after the tool."""
+        own = self.classes.get(tool.replace("_", "") + "tool")
+        body = field(own.node, "body") if own else None
+        methods = (it for it in body.named_children if it.type in FUNCTIONS) if body else ()
+        public = [it for it in methods if not text(field(it, "name")).startswith("_")]
+        return [Code(own.path, it) for it in public[:1] if own]
 
     def takes_arguments(self, function: Code, start: Code) -> bool:
         """It is handed over as a handler, or a branch or an adapter returns its result."""
@@ -247,7 +280,8 @@ class Server:
             if param["type"] == "string" and param["name"] not in self.constrained
         ]
         for region in self.regions(tool):
-            names = free if tool["params"] else list(self.struct_fields(region.node))
+            declared = [*self.struct_fields(region.node), *string_parameters(region.node)]
+            names = free if tool["params"] else declared
             reads = filter(None, (self.first_read(region, name) for name in names))
             found = [[read, *self.helpers(region, read, MAX_HELPER_DEPTH)] for read in reads]
             if found:
