@@ -134,6 +134,23 @@ impl Machine<'_> {
         self.refreshed(Value::any_of(values.into_iter().chain([rest])).non_nil())
     }
 
+    /// An element of a library's container, or whatever the program put there under a key that may be this one.
+    pub(super) fn or_stored_under(
+        &mut self,
+        element: Value,
+        container: &Lib,
+        key: &Value,
+    ) -> Value {
+        let Some(state) = container.state else { return element };
+        self.note_read(state, "");
+        let object = &self.heap[state];
+        let mut stored = self.values_under_computed_keys(object);
+        let named =
+            object.fields.iter().filter(|(name, _)| !key.is_constant() && !name.starts_with('%'));
+        stored.extend(named.map(|(_, value)| value.clone()));
+        self.refreshed(Value::any_of(std::iter::once(element).chain(stored)))
+    }
+
     pub(super) fn is_store(&self, name: &str, span: Span) -> bool {
         self.discarded == span || STORING.iter().any(|verb| name.eq_ignore_ascii_case(verb))
     }

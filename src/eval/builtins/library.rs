@@ -112,10 +112,11 @@ impl Machine<'_> {
                 } else {
                     Args::of([key.clone()])
                 };
-                match self.library_member(lib, "[]", span) {
+                let element = match self.library_member(lib, "[]", span) {
                     Value::Lib(element) => Lib { args, ..Lib::clone(&element) }.into(),
                     other => other,
-                }
+                };
+                self.or_stored_under(element, lib, key)
             }
         }
     }

@@ -175,7 +175,7 @@ impl Machine<'_> {
         Ok(Value::any_of(values))
     }
 
-    pub(super) fn values_under_computed_keys(&self, object: &Object) -> Vec<Value> {
+    pub fn values_under_computed_keys(&self, object: &Object) -> Vec<Value> {
         let value = |pair: &Element| {
             if let Value::Tuple(pair) = &pair.value { pair.get(1).cloned() } else { None }
         };

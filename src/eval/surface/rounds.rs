@@ -6,12 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tracing::Footprint;
 use crate::eval::builtins::STORED_GLOBALLY;
 use crate::eval::domain::{Changes, Choice, Element, ObjId, Object, PathFacts, Value};
-use crate::eval::exec::{Growth, READ_IT, is_guessed};
+use crate::eval::exec::{Growth, is_guessed};
 use crate::eval::limits;
 use crate::eval::machine::Machine;
 use crate::eval::sinks::sorted;
 use crate::facts::{Effect, EffectKind, Item, ItemKind, Loss, Origin, Text};
 use crate::ir::Name;
+use crate::source::Span;
 
 /// A field of a shared object. An empty name stands for whatever is added to it.
 pub(super) type Key = (ObjId, Name);
@@ -48,7 +49,7 @@ impl Machine<'_> {
         let allowed = limits::FURTHER_ROUND_STEPS.0
             + limits::FURTHER_ROUND_STEPS.1 * footprints.iter().map(|it| it.steps).sum::<u64>()
                 / 10;
-        let mut told = FxHashSet::default();
+        let (mut told, place) = (FxHashSet::default(), self.registry.servers[server].server.span);
         let (total_before, mut lasting) = (self.budget.total, ObjId::FIRST);
         for round in 0..=limits::FURTHER_ROUNDS {
             let changes: Vec<Changes> =
@@ -87,13 +88,12 @@ impl Machine<'_> {
                 let traced = (round < limits::FURTHER_ROUNDS && steps > 0)
                     .then(|| self.trace_entry_within(&entry, steps));
                 let Some((mut item, mut footprint)) = traced.flatten() else {
-                    let loss = not_traced_again(&items[at]);
-                    items[at].losses.push(loss);
+                    items[at].losses.push(not_traced_again(place));
                     continue;
                 };
                 if footprint.ran_out {
                     item.losses.retain(|it| !it.blocking);
-                    item.losses.push(not_traced_again(&item));
+                    item.losses.push(not_traced_again(place));
                 }
                 tried_sinks.extend(item.coverage.sinks.iter().copied());
                 let known = items[at].flows.len();
@@ -253,9 +253,15 @@ impl Machine<'_> {
     }
 }
 
-fn not_traced_again(item: &Item) -> Loss {
-    let what = "this handler was not traced again with all that other calls store".into();
-    Loss { span: item.handler.unwrap_or(item.span), what, remedy: READ_IT, blocking: false }
+/// It is placed at the server, so that all such handlers share one gap.
+fn not_traced_again(server: Span) -> Loss {
+    let what = "some handlers were not traced again with all that other calls store".into();
+    Loss {
+        span: server,
+        what,
+        remedy: "Check what these tools do with state that calls share",
+        blocking: false,
+    }
 }
 
 /// One function or object in the place of another is as much of a change as a new constant.

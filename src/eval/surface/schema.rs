@@ -273,7 +273,7 @@ impl Machine<'_> {
             }
             "pattern" | "regex" | "Pattern" => {
                 let source = given.as_lib().map_or(given.clone(), |regex| regex.args.at(0));
-                schema.param.pattern = source.as_str().map(str::to_owned);
+                schema.param.pattern = source.by_default().as_str().map(str::to_owned);
                 schema.checks.push(Check::Pattern(source));
                 schema.span = span;
             }
