@@ -29,6 +29,9 @@ pub enum Error {
     #[error("cannot write {}", .0.display())]
     Write(PathBuf, #[source] io::Error),
 
+    #[error("will not write {}: it is {}", .0.display(), .1)]
+    Overwrite(PathBuf, String, #[help] &'static str),
+
     #[error("cannot tell a format from the name {}", .0.display())]
     #[diagnostic(help("end the name in .md, .json, .sarif, .html or .txt, or write FORMAT=FILE"))]
     UnknownExtension(PathBuf),

@@ -140,6 +140,10 @@ pub struct Loss {
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     pub functions: BTreeSet<Span>,
+    /// The functions that it calls, and for which something else stood in.
+    pub stood_in: BTreeSet<Span>,
+    /// The cases that it enters, by [`crate::ir::Case::key`] or by a condition that selects.
+    pub cases: BTreeSet<Span>,
     /// The calls of sinks, whatever their operands were.
     pub sinks: BTreeSet<Span>,
 }
@@ -394,4 +398,11 @@ pub enum Verdict {
 pub struct Step {
     pub span: Span,
     pub note: String,
+}
+
+/// The host of a URL whose authority is constant.
+pub fn host_of(url: &str) -> Option<&str> {
+    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
+    let host = authority.rsplit('@').next()?.trim_end_matches(Text::HOLE).trim_end_matches(':');
+    (host.contains(char::is_alphanumeric) && !host.ends_with('.')).then_some(host)
 }

@@ -130,7 +130,7 @@ pub struct Results {
     pub findings: Vec<Finding>,
     pub observations: Vec<Observation>,
     /// The credentials in the target's files, each with its type, for redaction.
-    pub secrets: Vec<(String, &'static str)>,
+    pub secrets: Vec<crate::secrets::Value>,
     pub project: Project,
     pub conformance: Vec<Conformance>,
 }

@@ -3,6 +3,7 @@
 mod catalogue;
 mod cli;
 mod config;
+mod contents;
 mod error;
 mod eval;
 mod exposure;
@@ -17,6 +18,7 @@ mod link;
 mod load;
 mod lower;
 mod memo;
+mod own_output;
 mod patch;
 mod report;
 mod review;
@@ -49,6 +51,10 @@ struct Options {
     /// Remarks on how these options came about.
     notes: Vec<String>,
     lookups: load::supply::Lookups,
+    /// The review will be compared with another, or pinned.
+    compares: bool,
+    /// Those that other versions of the target gave away.
+    secrets: Vec<secrets::Value>,
 }
 
 /// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
@@ -61,8 +67,15 @@ fn review_target(mut target: load::Target, options: &Options) -> Result<Review, 
     // A spare thread reads the rules while this one reads the target.
     rayon::spawn(rules::prepare);
     rayon::spawn(catalogue::prepare);
-    target.look_up(&options.lookups);
+    finish_loading(&mut target, options);
     review_program(&link::link(&mut target), options)
+}
+
+fn finish_loading(target: &mut load::Target, options: &Options) {
+    target.look_up(&options.lookups);
+    if options.compares {
+        target.digest_unread_files();
+    }
 }
 
 /// The stages that do no I/O, in order.
@@ -81,7 +94,15 @@ fn review_program(program: &link::Program, options: &Options) -> Result<Review, 
     let sdk_versions = (analysis.servers.iter())
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
         .collect();
+    let manifests: Vec<_> =
+        analysis.servers.iter().map(|it| program.manifest_of(it.span.file)).collect();
+    let claimed = manifests.iter().flatten().find_map(|manifest| manifest.repository.clone());
+    let repository =
+        program.target.repository.clone().or(claimed).or(program.target.origin.clone());
+    let contents = options.compares.then(|| contents::Contents::of(program, &analysis));
     Ok(review::assemble(review::Inputs {
+        repository: repository.as_deref(),
+        contents: contents.unwrap_or_default().into(),
         name: &program.target.name,
         commit: program.target.commit.as_deref(),
         version: program.target.release.as_ref().map(|release| &*release.version),
@@ -90,7 +111,7 @@ fn review_program(program: &link::Program, options: &Options) -> Result<Review, 
         sources: program.sources,
         analysis: &analysis,
         sdk_versions,
-        manifests: analysis.servers.iter().map(|it| program.manifest_of(it.span.file)).collect(),
+        manifests,
         results,
         gaps: unread::gaps(program, &analysis, &options.config.models),
         suppressions: suppression_comments(program),
@@ -115,6 +136,6 @@ fn refuse_http_only(analysis: &facts::Analysis) -> Result<(), Error> {
     });
     http_only.map_or(Ok(()), |server| {
         let name = server.name.as_deref().unwrap_or("the server");
-        Err(Error::ApprovedCallsOverHttp(review::reveal(name)))
+        Err(Error::ApprovedCallsOverHttp(name.to_owned()))
     })
 }

@@ -26,6 +26,9 @@ pub enum Language {
     Go,
 }
 
+/// A SHA-256 hash.
+pub type Digest = [u8; 32];
+
 #[derive(Debug)]
 pub struct SourceFile {
     /// Relative to the target, with `/`. Workspace files outside the target start with `../`.

@@ -46,6 +46,9 @@ pub enum Command {
         /// Where to write the pin [default: standard output]
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Pin it even if code that the server loads could not be analysed
+        #[arg(long)]
+        allow_incomplete: bool,
         #[command(flatten)]
         analysis: AnalysisArgs,
     },
@@ -102,7 +105,7 @@ pub struct ReviewArgs {
     #[arg(long, value_name = "REPORT.json", help_heading = GATE)]
     pub baseline: Option<PathBuf>,
 
-    /// Fail only on findings that are new since this git revision, and on rug pulls
+    /// Fail only on what is new since the merge base with this git revision, and on rug pulls
     #[arg(long, value_name = "GIT_REF", help_heading = GATE)]
     pub since: Option<String>,
 

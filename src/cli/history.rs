@@ -6,17 +6,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::args::HistoryArgs;
-use super::input;
 use super::output::Publisher;
+use super::protection::Inputs;
+use super::{console, input};
 use crate::Options;
 use crate::error::Error;
 use crate::link::{Lowered, link_reusing};
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
-use crate::review::{self, Outcome, Review};
+use crate::review::{self, Outcome, Review, version_numbers};
+
+const UNDATED: &str = "The registry gave no release dates, so the versions are in numerical order.";
 
 pub fn run(args: &HistoryArgs) -> Result<Outcome, Error> {
-    let publisher = Publisher::new(&args.common)?;
+    let inputs = Inputs { targets: vec![&args.target], ..Inputs::default() };
+    let publisher = Publisher::new(&args.common, inputs)?;
     let unopened = |error| input::open_error(&args.target, &error);
     let glob = args.tags.as_ref().map(globset::Glob::compile_matcher);
     let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.is_match(name));
@@ -26,58 +30,84 @@ pub fn run(args: &HistoryArgs) -> Result<Outcome, Error> {
         None => input::repository(&args.target)?,
         Some(Remote::Git(address)) => address.with_tags().map_err(unopened)?,
         Some(Remote::Package(package)) => {
-            let mut releases = package.releases().map_err(unopened)?;
+            let (mut releases, is_dated) = package.releases().map_err(unopened)?;
             releases.retain(|version| is_wanted(version));
             let open = |version: &String| package.open(Some(version), version).map_err(unopened);
-            return review_timeline(&releases, open, args, &publisher);
+            return review_timeline(
+                &releases,
+                open,
+                (!is_dated).then_some(UNDATED),
+                args,
+                publisher,
+            );
         }
     };
     let failed = |error| input::git_error(&args.target, &error);
     let mut tags = repository.tags().map_err(failed)?;
     tags.retain(|tag| is_wanted(&tag.name));
     let open = |tag: &Tag| repository.target(&tag.commit, tag.name.clone()).map_err(failed);
-    review_timeline(&in_release_order(tags), open, args, &publisher)
+    review_timeline(&in_release_order(tags), open, None, args, publisher)
 }
 
 fn review_timeline<V: Sync>(
     versions: &[V],
     open: impl Fn(&V) -> Result<Target, Error> + Sync,
+    note: Option<&str>,
     args: &HistoryArgs,
-    publisher: &Publisher,
+    publisher: Publisher,
 ) -> Result<Outcome, Error> {
     let versions =
         &versions[args.last.map_or(0, |last| versions.len().saturating_sub(last as usize))..];
-    let [_, .., latest] = versions else { return Err(Error::TooFewVersions(versions.len())) };
-    let options = input::options(&args.common.analysis, Some(&open(latest)?))?;
+    let [earlier @ .., latest] = versions else { return Err(Error::TooFewVersions(0)) };
+    if earlier.is_empty() {
+        return Err(Error::TooFewVersions(1));
+    }
+    let latest = open(latest)?;
+    let options = input::gated_options(&args.common, &latest)?;
     // A history is about what changed, so it does not ask after each version's advisories.
-    let options = Options { lookups: Default::default(), ..options };
-    let reviews = review_each(versions, open, &options)?;
-    let review = review::timeline(reviews, false, &options);
-    publisher.publish(&review.ok_or(Error::TooFewVersions(0))?, &options)
+    let mut options = Options { lookups: Default::default(), compares: true, ..options };
+    options.notes.extend(note.map(String::from));
+    let progress = Progress { done: AtomicUsize::new(0), all: versions.len() };
+    let earlier = review_each(earlier, open, &options, &progress)?;
+    // The last one is what the report shows, so it must know every secret of the others.
+    options.secrets = earlier.iter().flat_map(Review::secrets).cloned().collect();
+    let latest = crate::review_target(latest, &options)?;
+    progress.advance();
+    publisher.publish(review::timeline(&earlier, latest, &options), &options)
+}
+
+struct Progress {
+    done: AtomicUsize,
+    all: usize,
+}
+
+impl Progress {
+    fn advance(&self) {
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        let line = format!("Reviewed {done} of {} versions", self.all);
+        if done < self.all && std::io::stderr().is_terminal() {
+            console::say_for_now(&line);
+        } else if done == self.all || done.is_multiple_of(10) {
+            console::say(&line);
+        }
+    }
 }
 
 fn review_each<V: Sync>(
     versions: &[V],
     open: impl Fn(&V) -> Result<Target, Error> + Sync,
     options: &Options,
+    progress: &Progress,
 ) -> Result<Vec<Review>, Error> {
-    let done = AtomicUsize::new(0);
-    let end = if std::io::stderr().is_terminal() { '\r' } else { '\n' };
     let review_run = |run: &[V]| {
         let mut lowered = Lowered::default();
         let review = |version| {
             let mut target = open(version)?;
-            target.look_up(&options.lookups);
+            crate::finish_loading(&mut target, options);
             let program = link_reusing(&mut target, std::mem::take(&mut lowered));
             let review = crate::review_program(&program, options);
             lowered = program.into_lowered();
-            let (done, all) = (done.fetch_add(1, Ordering::Relaxed) + 1, versions.len());
-            if end == '\r' || done % 10 == 0 || done == all {
-                eprint!(
-                    "Reviewed {done} of {all} versions{}",
-                    if done == all { '\n' } else { end }
-                );
-            }
+            progress.advance();
             review
         };
         run.iter().map(review).collect::<Result<Vec<_>, _>>()
@@ -88,45 +118,43 @@ fn review_each<V: Sync>(
     Ok(runs.into_iter().flatten().collect())
 }
 
-/// By version, since a backport is made after the release that follows it. Tags of several
-/// series have no common version order, so they go by date.
+/// By date, as users got them. Those of one moment go by number, a pre-release before its release.
 fn in_release_order(mut tags: Vec<Tag>) -> Vec<Tag> {
-    let series = |tag: &Tag| split(&tag.name).0.trim_end_matches('v').to_owned();
-    let is_one_series = tags.iter().all(|tag| series(tag) == series(&tags[0]));
     tags.sort_by_cached_key(|tag| {
-        let version = split(&tag.name).1;
-        let end = version.find(|c: char| !c.is_ascii_digit() && c != '.');
-        let (release, suffix) = version.split_at(end.unwrap_or(version.len()));
-        let time = if is_one_series { 0 } else { tag.time };
-        // A pre-release comes before its release.
-        (time, numbers(release), suffix.is_empty(), tag.time, numbers(suffix), tag.name.clone())
+        let version = tag.name.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let suffix = version.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        (
+            tag.time,
+            version_numbers(version),
+            suffix.is_empty(),
+            version_numbers(suffix),
+            tag.name.clone(),
+        )
     });
     tags.dedup_by(|next, kept| next.commit == kept.commit);
     tags
-}
-
-/// What comes before the first digit, and the rest.
-fn split(name: &str) -> (&str, &str) {
-    name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()))
-}
-
-fn numbers(text: &str) -> Vec<u64> {
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn ordered(names: &str) -> String {
-        let tag = |(time, name): (i64, &str)| Tag { name: name.into(), commit: name.into(), time };
+    fn ordered(names: &str, seconds_apart: i64) -> String {
+        let tag = |(at, name): (i64, &str)| Tag {
+            name: name.into(),
+            commit: name.into(),
+            time: at * seconds_apart,
+        };
         let tags = in_release_order((0..).zip(names.split(' ')).map(tag).collect());
         tags.into_iter().map(|tag| tag.name).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
-    fn one_series_goes_by_version_and_several_by_date() {
-        assert_eq!(ordered("v2.0.0 v2.0.0-rc.1 1.10.0 v1.9.1"), "v1.9.1 1.10.0 v2.0.0-rc.1 v2.0.0");
-        assert_eq!(ordered("py-2.0 js-1.0 py-2.1"), "py-2.0 js-1.0 py-2.1");
+    fn tags_go_by_date_and_then_by_number() {
+        assert_eq!(ordered("2025.1.1 v1.0.0 v0.9.1", 1), "2025.1.1 v1.0.0 v0.9.1");
+        assert_eq!(
+            ordered("v2.0.0 v2.0.0-rc.1 1.10.0 v1.9.1", 0),
+            "v1.9.1 1.10.0 v2.0.0-rc.1 v2.0.0"
+        );
     }
 }

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::args::AnalysisArgs;
+use super::args::{AnalysisArgs, Common};
 use crate::Options;
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::load::{self, Repository, Target};
-use crate::review::reveal;
+use crate::secrets::{self, Redactor};
 
 /// A path, `PATH@REF` for a git revision of it, a published package or a git URL.
 pub fn target(name: &Path, args: &AnalysisArgs) -> Result<Target, Error> {
@@ -23,10 +23,10 @@ pub fn target(name: &Path, args: &AnalysisArgs) -> Result<Target, Error> {
     }
 }
 
-/// The reason can quote an archive or a remote server, and the name can hold a token.
+/// The name can hold a token.
 pub fn open_error(name: &Path, error: &std::io::Error) -> Error {
     let name = load::remote::without_credentials(&name.to_string_lossy());
-    Error::Open(name.into(), std::io::Error::new(error.kind(), reveal(&error.to_string())))
+    Error::Open(name.into(), std::io::Error::new(error.kind(), error.to_string()))
 }
 
 pub fn repository(path: &Path) -> Result<Repository, Error> {
@@ -34,15 +34,18 @@ pub fn repository(path: &Path) -> Result<Repository, Error> {
 }
 
 pub fn git_error(path: &Path, error: &std::io::Error) -> Error {
-    Error::Git(
-        load::remote::without_credentials(&path.to_string_lossy()).into(),
-        reveal(&error.to_string()),
-    )
+    Error::Git(load::remote::without_credentials(&path.to_string_lossy()).into(), error.to_string())
 }
 
-pub fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, Error> {
+fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, Error> {
     let repository = repository(path)?;
-    let commit = repository.resolve(revision).ok_or_else(|| {
+    repository
+        .target(&commit(&repository, revision)?, name)
+        .map_err(|error| git_error(path, &error))
+}
+
+pub fn commit(repository: &Repository, revision: &str) -> Result<String, Error> {
+    repository.resolve(revision).ok_or_else(|| {
         let advice = if repository.is_shallow() {
             "this is a shallow clone: run `git fetch --unshallow origin \
              '+refs/heads/*:refs/remotes/origin/*'`, or give actions/checkout `fetch-depth: 0`"
@@ -50,8 +53,7 @@ pub fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, 
             "check the name, or run `git fetch --tags origin`"
         };
         Error::UnknownRevision(revision.into(), advice)
-    })?;
-    repository.target(&commit, name).map_err(|error| git_error(path, &error))
+    })
 }
 
 pub fn text(path: &Path) -> Result<String, Error> {
@@ -65,11 +67,27 @@ pub fn parsed<T>(
     path: &Path,
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<T, Error> {
-    parse(&text(path)?).map_err(|problem| invalid(kind, path, &problem))
+    let text = text(path)?;
+    parse(&text).map_err(|problem| invalid(kind, path, &text, &problem))
 }
 
-fn invalid(kind: &'static str, path: &Path, problem: &str) -> Error {
-    Error::Invalid { kind, path: path.into(), problem: reveal(problem.trim_end()) }
+/// The problem may quote a part of the text.
+fn invalid(kind: &'static str, path: &Path, text: &str, problem: &str) -> Error {
+    let redactor = Redactor::new(&secrets::values(text, &secrets::find(text)));
+    Error::Invalid { kind, path: path.into(), problem: redactor.redact(problem.trim_end()).into() }
+}
+
+/// A flag wins over the config.
+pub fn with_gate_flags(mut config: Config, flags: &Common) -> Config {
+    config.fail_on = flags.fail_on.or(config.fail_on);
+    config.fail_on_candidates |= flags.fail_on_candidates;
+    config.allow_incomplete |= flags.allow_incomplete;
+    config
+}
+
+pub fn gated_options(flags: &Common, target: &Target) -> Result<Options, Error> {
+    let options = options(&flags.analysis, Some(target))?;
+    Ok(Options { config: with_gate_flags(options.config, flags), ..options })
 }
 
 /// The user's config wins over the target's, which is used only if the target is trusted.
@@ -84,7 +102,7 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
             parsed("config", path, Config::parse)?
         }
         (None, Some(own)) if args.trust_target => Config::parse(own)
-            .map_err(|problem| invalid("config", Path::new(config::FILE_NAME), &problem))?,
+            .map_err(|problem| invalid("config", Path::new(config::FILE_NAME), own, &problem))?,
         (None, own) => {
             let note = format!(
                 "The target's {} was ignored. --trust-target applies it.",
@@ -102,5 +120,6 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
         today: now.as_secs() / (24 * 60 * 60),
         notes,
         lookups: args.network.lookups()?,
+        ..Options::default()
     })
 }

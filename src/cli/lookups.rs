@@ -8,6 +8,8 @@ use crate::error::Error;
 use crate::load::manifest::Ecosystem;
 use crate::load::supply::{self, Lookups, Services};
 
+use crate::review::{defuse, scrubbed};
+
 const NETWORK: &str = "Network";
 
 #[derive(Debug, Args)]
@@ -79,11 +81,11 @@ pub fn download(args: &DownloadArgs) -> Result<String, Error> {
             || args.ecosystem.iter().any(|it| it.eq_ignore_ascii_case(ecosystem.name()))
     };
     let download = |ecosystem: Ecosystem| {
-        eprintln!("Downloading the {} advisories", ecosystem.name());
+        super::console::say(&format!("Downloading the {} advisories", ecosystem.name()));
         let downloaded = supply::download_database(&args.from, &args.folder, ecosystem);
         let (path, records) =
             downloaded.map_err(|error| Error::Download(ecosystem.name(), error))?;
-        Ok(format!("{}: {records} records\n", path.display()))
+        Ok(defuse(&scrubbed(&format!("{}: {records} records\n", path.display()))))
     };
     Ecosystem::ALL.into_iter().filter(is_wanted).map(download).collect()
 }

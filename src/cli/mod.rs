@@ -1,10 +1,14 @@
 //! The command line: turns flags into a review, a report and an exit code.
 
 mod args;
+mod console;
+mod files;
+mod gated;
 mod history;
 mod input;
 mod lookups;
 mod output;
+mod protection;
 mod several;
 
 use std::ffi::OsString;
@@ -13,13 +17,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::config::Threshold;
 use crate::error::Error;
-use crate::load::Target;
+use crate::own_output::Kind;
 use crate::report::{self, Style, terminal};
-use crate::review::{self, Baseline, Gate, Outcome, Pin, Review};
-use crate::{catalogue, review_target};
+use crate::review::{Outcome, Pin, Review};
+use crate::{Options, catalogue, review_target};
 use args::{AnalysisArgs, Cli, Command, Common, ListFormat, ReviewArgs};
 use output::Publisher;
+use protection::{Inputs, Output};
 
 const USAGE_ERROR: u8 = 2;
 
@@ -27,15 +33,19 @@ const USAGE_ERROR: u8 = 2;
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
-        Err(error) => {
-            let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { USAGE_ERROR } else { 0 });
+        Err(mistake) if mistake.use_stderr() => {
+            console::say(&crate::load::remote::without_credentials(&mistake.to_string()));
+            return ExitCode::from(USAGE_ERROR);
+        }
+        Err(help) => {
+            let _ = help.print();
+            return ExitCode::SUCCESS;
         }
     };
     match crate::with_deep_stacks(|| dispatch(&cli)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
-            eprintln!("{:?}", miette::Report::new(error));
+            console::fail(&error);
             ExitCode::from(USAGE_ERROR)
         }
     }
@@ -47,8 +57,8 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
         None => return review(&cli.review),
         Some(Command::Diff { old, new, common }) => return diff(old, new, common),
         Some(Command::History(args)) => return history::run(args),
-        Some(Command::Pin { target, output, analysis }) => {
-            return pin(target, output.as_deref(), analysis);
+        Some(Command::Pin { target, output, allow_incomplete, analysis }) => {
+            return pin(target, output.as_deref(), *allow_incomplete, analysis);
         }
         Some(Command::Surface { target, verbose, format, analysis }) => {
             return surface(target, *format, Style { verbose: *verbose, ..style }, analysis);
@@ -78,7 +88,7 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
             String::from_utf8_lossy(&page).into_owned()
         }
     };
-    output::write(None, &text).map(|()| Outcome::Passed)
+    console::print(&text).map(|()| Outcome::Passed)
 }
 
 fn unknown_rule(id: &str) -> Error {
@@ -89,66 +99,76 @@ fn unknown_rule(id: &str) -> Error {
 }
 
 fn review(args: &ReviewArgs) -> Result<Outcome, Error> {
-    let [path] = args.targets.as_slice() else {
-        if args.baseline.is_some() || args.since.is_some() || args.pinned.is_some() {
-            return Err(Error::OneTargetOnly("each of --baseline, --since and --pinned"));
+    let targets = args.targets.iter().map(|it| &**it).collect();
+    let files = vec![("baseline", args.baseline.as_ref()), ("pin", args.pinned.as_ref())];
+    let publisher = Publisher::new(&args.common, Inputs { targets, files })?;
+    match &args.targets[..] {
+        [path] => gated::review(path, args)
+            .and_then(|(review, options)| publisher.publish(review, &options)),
+        _ if args.baseline.is_some() || args.pinned.is_some() => {
+            Err(Error::OneTargetOnly("each of --baseline and --pinned"))
         }
-        return several::run(&args.targets, &args.common);
-    };
-    let publisher = Publisher::new(&args.common)?;
-    let baseline = args.baseline.as_ref().map(|it| input::parsed("baseline", it, Baseline::parse));
-    let pin = args.pinned.as_ref().map(|path| input::parsed("pin", path, Pin::parse));
-    let (baseline, pin) = (baseline.transpose()?, pin.transpose()?);
-
-    let target = input::target(path, &args.common.analysis)?;
-    let options = input::options(&args.common.analysis, Some(&target))?;
-    let old = args.since.as_ref().map(|since| input::at_revision(path, since, since.clone()));
-    let mut review = match old.transpose()? {
-        Some(old) => compare(old, target, &options)?,
-        None => review_target(target, &options)?,
-    };
-    if let Some(baseline) = baseline {
-        baseline.mark(&mut review);
+        _ => several::run(args, &publisher),
     }
-    if let Some((pin, path)) = pin.zip(args.pinned.as_ref()) {
-        pin.check(&path.to_string_lossy(), &mut review);
-    }
-    review.settle(&options);
-    publisher.publish(&review, &options)
 }
 
 fn diff(old: &Path, new: &Path, common: &Common) -> Result<Outcome, Error> {
-    let publisher = Publisher::new(common)?;
+    let publisher =
+        Publisher::new(common, Inputs { targets: vec![old, new], ..Inputs::default() })?;
     let (old, new) = (input::target(old, &common.analysis)?, input::target(new, &common.analysis)?);
-    let options = input::options(&common.analysis, Some(&new))?;
-    publisher.publish(&compare(old, new, &options)?, &options)
-}
-
-fn compare(old: Target, new: Target, options: &crate::Options) -> Result<Review, Error> {
-    let (old, new) = rayon::join(|| review_target(old, options), || review_target(new, options));
-    review::timeline(vec![old?, new?], true, options).ok_or(Error::TooFewVersions(0))
+    let options = input::gated_options(common, &new)?;
+    let mut review = gated::compare(old, new, &options)?;
+    // Whoever compares two versions is choosing between them, so the decision is always told.
+    review.gate.earlier_decision = None;
+    publisher.publish(review, &options)
 }
 
 /// For the commands that judge no finding, but still must not pass on what they could not see.
-fn without_gate(target: &Path, args: &AnalysisArgs) -> Result<(Review, Outcome), Error> {
+fn without_gate(
+    target: &Path,
+    args: &AnalysisArgs,
+    adjust: impl FnOnce(&mut Options),
+) -> Result<Review, Error> {
     let target = input::target(target, args)?;
-    let options = input::options(args, Some(&target))?;
+    let mut options = input::options(args, Some(&target))?;
     // No finding is shown, so there is nothing to look up.
-    let options = crate::Options { lookups: Default::default(), ..options };
-    let review = review_target(target, &options)?;
-    let allow_incomplete = options.config.allow_incomplete;
-    let outcome =
-        Gate { fail_on: None, fail_on_candidates: false, allow_incomplete }.judge(&review);
-    Ok((review, outcome))
+    (options.lookups, options.config.fail_on) = (Default::default(), Some(Threshold::Never));
+    adjust(&mut options);
+    review_target(target, &options)
 }
 
-fn pin(target: &Path, file: Option<&Path>, args: &AnalysisArgs) -> Result<Outcome, Error> {
-    let (review, outcome) = without_gate(target, args)?;
-    if !review.servers.is_empty() {
-        output::write(file, &Pin::of(&review).to_text())?;
+fn pin(
+    target: &Path,
+    file: Option<&Path>,
+    allow_incomplete: bool,
+    args: &AnalysisArgs,
+) -> Result<Outcome, Error> {
+    let file = file.filter(|it| *it != "-");
+    let inputs = Inputs { targets: vec![target], files: vec![("config", args.config.as_ref())] };
+    let outputs =
+        Vec::from_iter(file.map(|path| Output { path, kind: Kind::Pin, is_custom: false }));
+    inputs.check(&outputs)?;
+    let review = without_gate(target, args, |options| {
+        options.compares = true;
+        options.config.allow_incomplete |= allow_incomplete;
+    })?;
+    inputs.check_read(&outputs, &[&review])?;
+    let holds_pin =
+        |path: &Path| !files::is_stream(path) && path.metadata().is_ok_and(|it| it.len() > 0);
+    match file {
+        Some(path) if review.gate.outcome == Outcome::Incomplete && holds_pin(path) => {
+            let why = review.gaps.first().map_or("", |gap| &gap.reason);
+            console::say(&format!(
+                "{} was kept, since this review is incomplete: {why}. --allow-incomplete replaces it.",
+                path.display()
+            ));
+        }
+        _ if review.servers.is_empty() => {}
+        Some(path) => files::write_all(&[(path, Pin::of(&review).to_text())])?,
+        None => console::print(&Pin::of(&review).to_text())?,
     }
-    eprint!("{}", report::render(&review, report::Format::Summary, Style::default())?);
-    Ok(outcome)
+    console::say(&report::render(&review, report::Format::Summary, Style::default())?);
+    Ok(review.gate.outcome)
 }
 
 fn surface(
@@ -157,7 +177,7 @@ fn surface(
     style: Style,
     args: &AnalysisArgs,
 ) -> Result<Outcome, Error> {
-    let (review, outcome) = without_gate(target, args)?;
+    let review = without_gate(target, args, |_| {})?;
     let text = match format {
         ListFormat::Terminal => terminal::surface(&review, style),
         ListFormat::Markdown => report::markdown::surface(&review)?,
@@ -169,5 +189,5 @@ fn surface(
             "gaps": review.gaps,
         })),
     };
-    output::write(None, &text).map(|()| outcome)
+    console::print(&text).map(|()| review.gate.outcome)
 }

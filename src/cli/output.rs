@@ -1,16 +1,19 @@
-//! Where reports go: standard output, or files that are replaced whole or not at all.
+//! Where reports go: standard output, or files.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use clap::ValueEnum;
 
 use super::args::Common;
+use super::protection::{Inputs, Output};
+use super::{console, files, input};
 use crate::Options;
 use crate::error::Error;
+use crate::finding::Severity;
+use crate::own_output::Kind;
 use crate::report::{self, Format, Style};
-use crate::review::{Gate, Outcome, Review};
+use crate::review::{self, Baseline, Outcome, Review};
 
 /// Made before the analysis, so that a mistake in a flag costs no waiting.
 pub struct Publisher<'a> {
@@ -18,10 +21,11 @@ pub struct Publisher<'a> {
     /// No file means standard output.
     destinations: Vec<(Format, Option<&'a Path>)>,
     template: Option<String>,
+    inputs: Inputs<'a>,
 }
 
 impl<'a> Publisher<'a> {
-    pub fn new(args: &'a Common) -> Result<Self, Error> {
+    pub fn new(args: &'a Common, mut inputs: Inputs<'a>) -> Result<Self, Error> {
         let template = args.template.as_deref().map(super::input::text).transpose()?;
         let default = if template.is_some() { Format::Markdown } else { Format::Terminal };
         let mut destinations = Vec::new();
@@ -44,43 +48,84 @@ impl<'a> Publisher<'a> {
         if destinations.is_empty() {
             destinations.push((args.format.unwrap_or(default), None));
         }
-        Ok(Self { args, destinations, template })
+        inputs.files.extend([
+            ("config", args.analysis.config.as_ref()),
+            ("template", args.template.as_ref()),
+        ]);
+        let publisher = Self { args, destinations, template, inputs };
+        publisher.inputs.check(&publisher.outputs())?;
+        Ok(publisher)
+    }
+
+    fn outputs(&self) -> Vec<Output<'a>> {
+        let output = |&(format, file): &(Format, Option<&'a Path>)| {
+            let is_custom = format == Format::Markdown && self.template.is_some();
+            Some(Output { path: file?, kind: Kind::Report, is_custom })
+        };
+        self.destinations.iter().filter_map(output).collect()
     }
 
     pub fn writes(&self, format: Format) -> bool {
         self.destinations.iter().any(|(own, _)| *own == format)
     }
 
-    /// Writes every report, and applies the gate.
-    pub fn publish(&self, review: &Review, options: &Options) -> Result<Outcome, Error> {
-        self.write_all(|format, style| report::render(review, format, style))?;
-        Ok(self.judge(review, options))
+    /// Writes every report, and gives the gate's outcome.
+    pub fn publish(mut self, mut review: Review, options: &Options) -> Result<Outcome, Error> {
+        review.notes.extend(review::idle_acceptances(&[&review], options));
+        let is_empty = review.lacks_surface()
+            || review.all_findings().all(|it| it.severity < Severity::Medium);
+        if is_empty && review.is_incomplete(&options.config) {
+            self.spare_baselines(&review);
+        }
+        self.write_all(&[&review], |format, style| report::render(&review, format, style))?;
+        Ok(review.gate.outcome)
+    }
+
+    /// Any JSON report may be someone's baseline, which would then know nothing.
+    fn spare_baselines(&mut self, review: &Review) {
+        let holds_baseline = |path: &&Path| {
+            let saved =
+                path.is_file().then(|| input::parsed("baseline", path, Baseline::parse).ok());
+            saved.flatten().is_some_and(|it| it.has_findings()) && !files::is_stream(path)
+        };
+        let why = review.gaps.first().map_or("", |gap| &gap.reason);
+        self.destinations.retain(|(format, file)| {
+            let Some(path) = file.filter(|_| *format == Format::Json).filter(holds_baseline) else { return true };
+            console::say(&format!(
+                "{} was kept: it may be a baseline, and this review is incomplete and found next to nothing ({why}). Remove the file to have it written.",
+                path.display()
+            ));
+            false
+        });
     }
 
     pub fn write_all(
         &self,
+        reviews: &[&Review],
         render: impl Fn(Format, Style) -> Result<String, Error>,
     ) -> Result<(), Error> {
+        self.inputs.check_read(&self.outputs(), reviews)?;
+        let (mut for_files, mut printed) = (Vec::new(), String::new());
         for &(format, file) in &self.destinations {
-            let template = self.template.as_deref();
-            let style = Style { width: width(file), verbose: self.args.verbose, template };
-            write(file, &render(format, style)?)?;
+            let style = Style {
+                width: width(file),
+                verbose: self.args.verbose,
+                template: self.template.as_deref(),
+            };
+            let text = render(format, style)?;
+            if format == Format::Patch && text.is_empty() {
+                console::say("No finding has a mechanical patch, so there is nothing to apply.");
+            }
+            match file {
+                Some(path) => for_files.push((path, text)),
+                None => printed += &text,
+            }
         }
-        if self.destinations.iter().all(|(_, file)| file.is_some()) {
-            eprint!("{}", render(Format::Summary, Style::default())?);
+        files::write_all(&for_files)?;
+        if for_files.len() == self.destinations.len() {
+            console::say(&render(Format::Summary, Style::default())?);
         }
-        Ok(())
-    }
-
-    /// A flag wins over the config.
-    pub fn judge(&self, review: &Review, options: &Options) -> Outcome {
-        let (args, config) = (self.args, &options.config);
-        let gate = Gate {
-            fail_on: args.fail_on.or(config.fail_on).unwrap_or_default().severity(),
-            fail_on_candidates: args.fail_on_candidates || config.fail_on_candidates,
-            allow_incomplete: args.allow_incomplete || config.allow_incomplete,
-        };
-        gate.judge(review)
+        console::print(&printed)
     }
 }
 
@@ -88,36 +133,4 @@ impl<'a> Publisher<'a> {
 pub fn width(file: Option<&Path>) -> usize {
     let terminal = terminal_size::terminal_size_of(io::stdout()).filter(|_| file.is_none());
     terminal.map_or(80, |(width, _)| usize::from(width.0).clamp(60, 110))
-}
-
-/// Colour is kept only for a terminal that wants it.
-pub fn write(file: Option<&Path>, text: &str) -> Result<(), Error> {
-    match file {
-        Some(path) => {
-            let plain = anstream::adapter::strip_str(text).to_string();
-            replace(path, &plain).map_err(|error| Error::Write(path.into(), error))
-        }
-        None => match anstream::stdout().lock().write_all(text.as_bytes()) {
-            // A reader such as `head` has seen all that it wants.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::Write("standard output".into(), error))
-            }
-            _ => Ok(()),
-        },
-    }
-}
-
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // A device or a pipe cannot be renamed over.
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, text);
-    }
-    let mut temporary = path.as_os_str().to_owned();
-    temporary.push(format!(".{}.tmp", std::process::id()));
-    let mut file = fs::File::create_new(&temporary)?;
-    let written = file.write_all(text.as_bytes());
-    drop(file);
-    written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&temporary);
-    })
 }

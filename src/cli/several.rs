@@ -1,54 +1,45 @@
 //! Reviews several targets in one run. One that cannot be opened does not cost the others' results.
 
 use std::error::Error as _;
-use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::args::Common;
-use super::input;
+use super::args::ReviewArgs;
 use super::output::Publisher;
+use super::{console, gated, input};
 use crate::error::Error;
 use crate::load::remote;
 use crate::report::Format;
-use crate::review::{Outcome, Review, reveal};
+use crate::review::{self, Outcome, Review, scrubbed};
 
-pub fn run(targets: &[PathBuf], common: &Common) -> Result<Outcome, Error> {
-    let publisher = Publisher::new(common)?;
+pub fn run(args: &ReviewArgs, publisher: &Publisher) -> Result<Outcome, Error> {
+    let targets = &args.targets;
     if publisher.writes(Format::Patch) {
         return Err(Error::OneTargetOnly("--format patch"));
     }
     // A mistake in the user's own config is not one target's failure.
-    input::options(&common.analysis, None)?;
+    let options = input::options(&args.common.analysis, None)?;
     let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
     // The bar hides itself unless standard error is a terminal.
     let progress = ProgressBar::new(targets.len() as u64)
         .with_style(style.unwrap_or(ProgressStyle::default_bar()));
-    let review = |name: &Path| -> Result<(Review, Outcome), Error> {
-        let target = input::target(name, &common.analysis)?;
-        let options = input::options(&common.analysis, Some(&target))?;
-        let review = crate::review_target(target, &options)?;
-        let outcome = publisher.judge(&review, &options);
-        Ok((review, outcome))
-    };
-    let (mut attempts, mut outcomes) = (Vec::new(), Vec::new());
+    let mut attempts = Vec::new();
     for target in targets {
-        let name = reveal(&remote::without_credentials(&target.to_string_lossy()));
+        let name = scrubbed(&remote::without_credentials(&target.to_string_lossy()));
         progress.set_message(name.clone());
-        attempts.push(match review(target) {
-            Ok((review, outcome)) => {
-                outcomes.push(outcome);
-                Ok(review)
-            }
-            Err(error) => {
-                Err((name, reveal(&error.source().map_or(error.to_string(), ToString::to_string))))
-            }
-        });
+        let cause =
+            |error: Error| scrubbed(&error.source().map_or(error.to_string(), ToString::to_string));
+        attempts
+            .push(gated::review(target, args).map(|it| it.0).map_err(|error| (name, cause(error))));
         progress.inc(1);
     }
     progress.finish_and_clear();
-    publisher
-        .write_all(|format, style| crate::report::several::render(&attempts, format, style))?;
+    let reviews: Vec<&Review> = attempts.iter().flatten().collect();
+    publisher.write_all(&reviews, |format, style| {
+        crate::report::several::render(&attempts, format, style)
+    })?;
+    // The config is for all targets, so this is a note on none of them.
+    review::idle_acceptances(&reviews, &options).iter().for_each(|note| console::say(note));
 
     let failures: Vec<String> = attempts
         .iter()
@@ -58,6 +49,8 @@ pub fn run(targets: &[PathBuf], common: &Common) -> Result<Outcome, Error> {
     if !failures.is_empty() {
         return Err(Error::NotAllReviewed(failures.join("\n")));
     }
-    let worst = [Outcome::Failed, Outcome::Incomplete].into_iter().find(|it| outcomes.contains(it));
+    let worst = [Outcome::Failed, Outcome::Incomplete]
+        .into_iter()
+        .find(|it| reviews.iter().any(|review| review.gate.outcome == *it));
     Ok(worst.unwrap_or(Outcome::Passed))
 }

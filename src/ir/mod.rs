@@ -36,6 +36,8 @@ pub struct Module {
     pub package: Option<Name>,
     pub comments: Vec<Span>,
     pub problems: Vec<Problem>,
+    /// Of its syntax, whatever its formatting. `None` if it was not parsed in full.
+    pub digest: Option<crate::source::Digest>,
 }
 
 /// Source that lowering could not represent.
@@ -129,6 +131,13 @@ pub struct Case {
     pub falls_through: bool,
 }
 
+impl Case {
+    /// `None` for `default`.
+    pub fn key(&self) -> Option<Span> {
+        self.labels.first().map(|label| label.span)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Yields {
     /// `for…of`, Python's `for`.
@@ -168,6 +177,17 @@ pub enum Pattern {
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
+}
+
+impl Expr {
+    /// Whether, as a condition, it may pick one case of many, as a dispatcher's do.
+    pub fn selects(&self) -> bool {
+        match &self.kind {
+            ExprKind::Binary(BinaryOp::Equal | BinaryOp::In, _) => true,
+            ExprKind::Binary(BinaryOp::Or, operands) => operands.iter().all(Self::selects),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arg, Entry, Expr, ExprKind, Function, Pattern, Stmt};
+use super::{Arg, Entry, Expr, ExprKind, Function, Name, Pattern, Stmt};
 
 /// Each method's default visits the node's children.
 pub trait Visitor<'p>: Sized {
@@ -20,6 +20,9 @@ pub trait Visitor<'p>: Sized {
 
     /// A type, or the key of a Go literal, which may be a field's name. Neither is code that runs.
     fn label(&mut self, _: &'p Expr) {}
+
+    /// A name that is declared or assigned to.
+    fn binding(&mut self, _: &'p Name) {}
 
     fn block(&mut self, block: &'p [Stmt]) {
         block.iter().for_each(|statement| self.statement(statement));
@@ -144,7 +147,8 @@ pub fn within_expr<'p>(visitor: &mut impl Visitor<'p>, expr: &'p Expr) {
 
 fn pattern<'p>(visitor: &mut impl Visitor<'p>, target: &'p Pattern) {
     match target {
-        Pattern::Name(_) | Pattern::Ignore => {}
+        Pattern::Name(name) => visitor.binding(name),
+        Pattern::Ignore => {}
         Pattern::Place(place) => visitor.expr(place),
         Pattern::Sequence { items, .. } => items.iter().for_each(|item| pattern(visitor, item)),
         Pattern::Record { fields, .. } => fields.iter().for_each(|(key, field)| {

@@ -11,6 +11,7 @@ pub struct WorkTree {
     pub commit: Option<String>,
     /// The index as text, if any file of a `node_modules` is in it.
     pub index: String,
+    pub origin: Option<String>,
 }
 
 pub fn work_tree(folder: &Path) -> Option<WorkTree> {
@@ -20,7 +21,16 @@ pub fn work_tree(folder: &Path) -> Option<WorkTree> {
     let git = git_folder(root);
     let index = git.as_ref().and_then(|git| read(&git.join("index")));
     let index = index.filter(|it| it.contains("node_modules/")).unwrap_or_default();
-    Some(WorkTree { prefix, commit: git.and_then(|git| commit(&git)), index })
+    let origin = git.as_deref().and_then(origin);
+    Some(WorkTree { prefix, commit: git.and_then(|git| commit(&git)), index, origin })
+}
+
+fn origin(git: &Path) -> Option<String> {
+    let config = read(&git.join("config"))?;
+    let section = config.split_once("[remote \"origin\"]")?.1.lines().map(str::trim);
+    let mut settings =
+        section.take_while(|it| !it.starts_with('[')).filter_map(|it| it.split_once('='));
+    settings.find(|(key, _)| key.trim() == "url").map(|(_, url)| url.trim().to_owned())
 }
 
 fn git_folder(root: &Path) -> Option<PathBuf> {

@@ -10,12 +10,14 @@ mod git;
 pub mod lockfile;
 pub mod manifest;
 mod memory;
+mod moves;
 pub mod paths;
 pub mod remote;
 mod revision;
 mod source_map;
 pub mod supply;
 mod tree;
+mod unread_digests;
 mod unsupported;
 mod view;
 mod walk;
@@ -80,6 +82,10 @@ pub struct Target {
     pub archives: BTreeMap<String, BTreeSet<String>>,
     /// A folder of the user's, who may have installed packages in it.
     pub on_disk: bool,
+    /// Of the files that are not among the sources. Only a comparison asks for them.
+    pub unread_digests: BTreeMap<String, crate::source::Digest>,
+    /// The address of its work tree's `origin`.
+    pub origin: Option<String>,
     git_index: String,
     /// How many of the sources the walk found. The rest were read on demand.
     walked: usize,
@@ -131,8 +137,8 @@ pub fn open(path: &Path) -> io::Result<Target> {
     let layout = Layout::new(&work_tree.as_ref().map(|it| it.prefix.clone()).unwrap_or_default());
     let mut target = Target::new(path.display().to_string(), Box::new(Disk::new(folder)), layout);
     target.on_disk = true;
-    (target.commit, target.git_index) =
-        work_tree.map(|it| (it.commit, it.index)).unwrap_or_default();
+    (target.commit, target.git_index, target.origin) =
+        work_tree.map(|it| (it.commit, it.index, it.origin)).unwrap_or_default();
     target.folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     match file {
         Some(name) => target.read_single(&name)?,

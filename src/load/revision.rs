@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::paths::{self, Layout};
 use super::tree::{Entry, HEAD_BYTES, Listing, Tree};
-use super::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, Target};
+use super::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, Target, moves};
+use crate::source::Sources;
 
 /// A repository, as seen from the target's place in it.
 #[derive(Clone, Debug)]
@@ -65,6 +66,50 @@ impl Repository {
     pub fn resolve(&self, revision: &str) -> Option<String> {
         let name = format!("{revision}^{{commit}}");
         self.objects().describe(&name).ok().map(|(id, _)| id)
+    }
+
+    /// Where the present commit's history left that of another.
+    pub fn merge_base(&self, commit: &str) -> Option<String> {
+        Some(ask(&self.folder, &["merge-base", commit, "HEAD"]).ok()?.trim().to_owned())
+    }
+
+    /// The text of the one file that is the target.
+    pub fn file_at(&self, commit: &str) -> Option<String> {
+        self.text_at(commit, &[&*self.prefix, self.file.as_ref()?].concat())
+    }
+
+    /// `path` starts at the root.
+    fn text_at(&self, commit: &str, path: &str) -> Option<String> {
+        let mut objects = self.objects();
+        let (id, _) = objects.describe(&format!("{commit}:{path}")).ok()?;
+        super::decode(objects.blob(&id, MAX_FILE_BYTES).ok()?.to_vec(), None).ok()
+    }
+
+    /// As seen from where the target was at a commit, if it has been moved since.
+    #[must_use]
+    pub fn before_move(self, commit: &str, present: &Sources) -> Self {
+        let listing = || {
+            ask(&self.folder, &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit])
+                .unwrap_or_default()
+        };
+        let root = self.folder.join("../".repeat(paths::parts(&self.prefix).count()));
+        let past = moves::Past {
+            paths: listing(),
+            is_gone: &|path| !root.join(path).exists(),
+            text_of: &|path| self.text_at(commit, path),
+        };
+        match (past.place_of(present, &self.prefix, self.file.is_some()), &self.file) {
+            (Some(path), Some(_)) => {
+                let name = paths::name(&path);
+                Self {
+                    prefix: path[..path.len() - name.len()].into(),
+                    file: Some(name.into()),
+                    ..self
+                }
+            }
+            (Some(prefix), None) => Self { prefix, ..self },
+            (None, _) => self,
+        }
     }
 
     /// Those that name a commit, in no particular order.

@@ -216,10 +216,10 @@ impl Target {
                 self.gaps.push(Gap::new(name, Weight::Blocking, reason, READ_BY_HAND));
                 return Ok(());
             }
-            _ if is_json => None,
+            _ if is_json || self.is_captured_reply(name) => None,
             _ => {
                 return Err(io::Error::other(
-                    "expected a folder, an archive, a JSON file, \
+                    "expected a folder, an archive, a saved tool list, \
                      or TypeScript, JavaScript, Python or Go source",
                 ));
             }
@@ -241,6 +241,13 @@ impl Target {
             self.close();
         }
         Ok(())
+    }
+
+    /// What a server wrote is saved under any name.
+    fn is_captured_reply(&mut self, name: &str) -> bool {
+        let is_reply =
+            |text: &str| ["\"jsonrpc\"", "\"inputSchema\""].iter().any(|it| text.contains(it));
+        self.read(name, None, MAX_FILE_BYTES).is_ok_and(|file| is_reply(&file.text))
     }
 
     /// Afterwards the same thing is never wanted again, which is what ends [`Target::ask`].

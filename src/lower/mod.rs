@@ -2,6 +2,7 @@
 
 mod build;
 mod context;
+mod digest;
 mod ecmascript;
 mod go;
 mod jumps;
@@ -38,7 +39,8 @@ pub fn lower(id: FileId, file: &SourceFile, language: Language) -> Module {
 fn try_lower(id: FileId, file: &SourceFile, language: Language) -> Result<Module, &'static str> {
     let grammar = Grammar::of(language, &file.path);
     let tree = parse::parse(id, &file.text, grammar)?;
-    let context = Context::new(&tree, empty_module(id, language));
+    let module = Module { digest: digest::of(&tree, language), ..empty_module(id, language) };
+    let context = Context::new(&tree, module);
     Ok(match language {
         Language::TypeScript | Language::JavaScript => ecmascript::lower(context, tree.root()),
         Language::Python => python::lower(context, tree.root()),
@@ -57,5 +59,6 @@ fn empty_module(file: FileId, language: Language) -> Module {
         package: None,
         comments: Vec::new(),
         problems: Vec::new(),
+        digest: None,
     }
 }

@@ -1,5 +1,6 @@
 //! Workflow commands that GitHub Actions shows as annotations.
 
+use super::gate::Lead;
 use super::{defuse, summary, words};
 use crate::finding::Severity;
 use crate::gap::Weight;
@@ -13,14 +14,25 @@ pub fn annotations(review: &Review) -> String {
             Severity::Medium => "warning",
             Severity::Low | Severity::Info => "notice",
         };
-        let place = &finding.location;
+        let place = finding.changed_at.as_ref().unwrap_or(&finding.location);
+        let is_elsewhere =
+            (&place.path, place.line) != (&finding.location.path, finding.location.line);
+        let sink = if is_elsewhere {
+            format!(" It is at {}.", words::place(&finding.location))
+        } else {
+            String::new()
+        };
         format!(
             "::{level} file={},line={},endLine={},title={}::{}\n",
             file(&place.path),
             place.line,
             place.end_line,
             property(&format!("{} {} ({})", finding.id, finding.rule, finding.severity)),
-            data(&words::message(finding)),
+            data(&format!(
+                "{}{sink} Fingerprint: {}",
+                words::message(finding),
+                finding.fingerprint
+            )),
         )
     });
     let gaps = review.gaps.iter().map(|gap| {
@@ -42,7 +54,20 @@ pub fn annotations(review: &Review) -> String {
         let title = property(&format!("Changes from {} to {}", step.old, step.new));
         format!("::warning title={title}::{}\n", data(&words::step(step)))
     });
-    findings.chain(gaps).chain(steps).chain(notes).chain([summary::counts(review)]).collect()
+    let lead = Lead::of(review).map(|lead| format!("{}\n", lead.headline()));
+    let warnings = review
+        .gate
+        .warnings
+        .iter()
+        .map(|it| format!("::warning title=The gate is edited::{}\n", data(it)));
+    lead.into_iter()
+        .chain(warnings)
+        .chain(findings)
+        .chain(gaps)
+        .chain(steps)
+        .chain(notes)
+        .chain([summary::counts(review)])
+        .collect()
 }
 
 fn data(text: &str) -> String {

@@ -32,7 +32,7 @@ fn environment() -> Result<minijinja::Environment<'static>, Error> {
 
 pub fn several(context: Value) -> Result<String, Error> {
     let text = environment()?.render_named_str("page", SEVERAL, context)?;
-    Ok(text.split_inclusive('\n').map(defuse).collect())
+    Ok(defuse(&text))
 }
 
 pub fn page(review: &Review) -> Result<String, Error> {
@@ -45,7 +45,7 @@ pub fn page(review: &Review) -> Result<String, Error> {
         outline::groups(&review.findings, true).into_iter().flat_map(|it| it.flaws).collect();
     let extra = Extra { picture: Picture::of(review), flaws, filter_tools: tools };
     let text = environment.render_named_str("page", PAGE, template::context(review, extra))?;
-    Ok(text.split_inclusive('\n').map(defuse).collect())
+    Ok(defuse(&text))
 }
 
 fn prose(text: &str) -> String {

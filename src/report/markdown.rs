@@ -5,22 +5,23 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Value};
 
 use super::picture::Picture;
-use super::{defuse, outline, template};
+use super::{Style, defuse, outline, template};
 use crate::catalogue::Rule;
 use crate::error::Error;
-use crate::review::Review;
+use crate::review::{Judged, Review};
 
 const SURFACE: &str = include_str!("../../templates/surface.md.j2");
 const SEVERAL: &str = include_str!("../../templates/several.md.j2");
 const RULES: &str = include_str!("../../templates/rules.md.j2");
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 
-pub fn review(review: &Review, replacement: Option<&str>) -> Result<String, Error> {
+pub fn review(review: &Review, style: Style) -> Result<String, Error> {
     let extra = serde_json::json!({
+        "brief": review.gate.judges == Judged::Change && !style.verbose,
         "mermaid": Picture::of(review).mermaid(),
         "outline": outline::groups(&review.findings, true),
     });
-    render(replacement.unwrap_or(REPORT), template::context(review, extra))
+    render(style.template.unwrap_or(REPORT), template::context(review, extra))
 }
 
 pub fn surface(review: &Review) -> Result<String, Error> {
@@ -38,7 +39,7 @@ pub fn rules(rules: &[&Rule]) -> Result<String, Error> {
 
 pub(super) fn render(source: &str, context: impl Into<Value>) -> Result<String, Error> {
     let text = environment()?.render_named_str("template", source, context)?;
-    Ok(text.split_inclusive('\n').map(defuse).collect())
+    Ok(defuse(&text))
 }
 
 fn environment() -> Result<Environment<'static>, Error> {

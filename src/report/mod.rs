@@ -1,6 +1,7 @@
 //! Renders a review. Only this stage knows a format, and it sees nothing but the review.
 
 mod advisory;
+mod gate;
 mod github;
 mod html;
 pub mod markdown;
@@ -19,7 +20,7 @@ mod words;
 use std::path::Path;
 
 use crate::error::Error;
-use crate::review::Review;
+use crate::review::{Review, defuse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -78,7 +79,7 @@ impl Default for Style<'_> {
 pub fn render(review: &Review, format: Format, style: Style) -> Result<String, Error> {
     Ok(match format {
         Format::Terminal => terminal::review(review, style),
-        Format::Markdown => markdown::review(review, style.template)?,
+        Format::Markdown => markdown::review(review, style)?,
         Format::Html => html::page(review)?,
         Format::Advisory => advisory::drafts(review)?,
         Format::Sarif => json(&sarif::log(review)),
@@ -93,10 +94,4 @@ pub fn json(value: &impl serde::Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("the model has only string keys");
     // `##` can only be inside a string, where this escape keeps it from a CI runner.
     text.replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[") + "\n"
-}
-
-/// CI runners obey log lines that start with `::` or contain `##[`.
-fn defuse(line: &str) -> String {
-    let line = line.replace("##[", "## [").replace("##vso[", "## vso[");
-    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
 }

@@ -1,4 +1,4 @@
-//! Every patch as one diff for `git apply`, which skips the remarks before it.
+//! Every patch as one diff for `git apply`, which skips the remarks before it. With none it is empty.
 
 use indexmap::IndexMap;
 
@@ -19,7 +19,7 @@ pub fn all(review: &Review) -> String {
     };
     let remarks: String = ids.iter().map(remark).collect();
     if remarks.is_empty() {
-        return "# No finding has a mechanical patch.\n".into();
+        return String::new();
     }
     let diffs: String = combined.diffs().map(|diff| diff.unified(true)).collect();
     format!(

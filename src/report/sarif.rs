@@ -22,7 +22,12 @@ pub fn log(review: &Review) -> Value {
         results.push(result(review, finding, &id, entry.index()));
         entry.or_insert_with(|| descriptor(&id, finding.definition, finding.severity));
     }
-    let notes = review.notes.iter().map(|note| json!({"level": "note", "message": message(note)}));
+    let notes = review
+        .gate
+        .warnings
+        .iter()
+        .chain(&review.notes)
+        .map(|note| json!({"level": "note", "message": message(note)}));
     let gaps = review.gaps.iter().map(|gap| notification(review, gap));
     let gaps = gaps.chain(words::suspect_handoffs(review).map(|(place, text)| {
         let locations = json!([{"physicalLocation": physical(review, place)}]);
@@ -140,6 +145,11 @@ fn result(review: &Review, finding: &Finding, rule_id: &str, rule_index: usize) 
         .collect();
     if !steps.is_empty() {
         result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
+    }
+    if let Some(place) = &finding.changed_at {
+        let message = message("changed here");
+        result["relatedLocations"] =
+            json!([{"physicalLocation": physical(review, place), "message": message}]);
     }
     if let Some(patch) = &finding.patch {
         result["fixes"] = json!([fix(review, patch)]);

@@ -8,7 +8,7 @@ use super::{Format, Style, markdown, sarif, terminal, words};
 use crate::error::Error;
 use crate::facts::ItemKind;
 use crate::finding::Mark;
-use crate::review::{Decision, Review, SCHEMA_VERSION};
+use crate::review::{Decision, Judged, Outcome, Review, SCHEMA_VERSION};
 
 /// A review, or the name of a target that could not be opened and the reason. Both are safe to show.
 pub type Attempt = Result<Review, (String, String)>;
@@ -25,6 +25,8 @@ pub struct Row {
     /// The scorecard's rows that fail.
     pub failing: Vec<String>,
     pub complete: bool,
+    /// `None` unless a change was judged.
+    pub gate: Option<Outcome>,
     pub error: Option<String>,
 }
 
@@ -52,12 +54,14 @@ impl Row {
             findings: Some(words::tally(&review.findings)),
             failing: failing.map(|row| row.name.clone()).collect(),
             complete: !review.gaps.iter().any(|gap| gap.blocking),
+            gate: (review.gate.judges == Judged::Change).then_some(review.gate.outcome),
             error: None,
         }
     }
 
     pub fn outcome(&self) -> String {
         let decision = self.decision.map_or("not reviewed", words::decision);
+        let decision = self.gate.map_or(decision, super::gate::result);
         let is_partial = self.score.is_some() && !self.complete;
         format!("{decision}{}", if is_partial { " (incomplete)" } else { "" })
     }
@@ -71,6 +75,18 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
     let outcomes: Vec<String> = rows.iter().map(Row::outcome).collect();
     let context = || minijinja::value::Serde(json!({"rows": rows, "outcomes": outcomes})).into();
     Ok(match format {
+        Format::Terminal if reviews().any(|it| it.gate.judges == Judged::Change) => {
+            let has_passed = attempts
+                .iter()
+                .all(|it| it.as_ref().is_ok_and(|it| it.gate.outcome == Outcome::Passed));
+            let result =
+                super::gate::result(if has_passed { Outcome::Passed } else { Outcome::Failed });
+            format!(
+                "{result}, over {}.\n\n{}",
+                words::count(attempts.len(), "target"),
+                each()?.join("\n")
+            )
+        }
         Format::Terminal if style.verbose => {
             each()?.join("\n") + "\n" + &terminal::several(&rows, style)
         }

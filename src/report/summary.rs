@@ -1,8 +1,9 @@
 //! Counts only. A public log must not disclose a flaw, so this names no rule, tool or file.
 
+use super::gate::Lead;
 use super::words;
 use crate::gap::Weight;
-use crate::review::Review;
+use crate::review::{Judged, Review};
 
 pub fn counts(review: &Review) -> String {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
@@ -20,9 +21,19 @@ pub fn counts(review: &Review) -> String {
             review.gaps.len()
         ),
         format!("Inputs handed to code that was not read: {handoffs}."),
-        format!("Decision: {}.", words::decision(review.verdict.decision)),
     ];
     let changes: usize = review.comparisons.iter().map(|step| step.changes.len()).sum();
     let changes = (!review.comparisons.is_empty()).then(|| format!("Changes: {changes}."));
-    changes.into_iter().chain(lines).map(|line| format!("- {line}\n")).collect()
+    let gate = Lead::of(review).map(|lead| lead.headline());
+    let edits = (!review.gate.warnings.is_empty())
+        .then(|| "The change itself edits what the gate goes by.".into());
+    let decision = (review.gate.judges != Judged::Change)
+        .then(|| format!("Decision: {}.", words::decision(review.verdict.decision)));
+    gate.into_iter()
+        .chain(edits)
+        .chain(changes)
+        .chain(lines)
+        .chain(decision)
+        .map(|line| format!("- {line}\n"))
+        .collect()
 }

@@ -5,6 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
+use super::gate::{self, Lead};
 use super::words;
 use crate::error::Error;
 use crate::review::{Item, Review};
@@ -32,6 +33,11 @@ pub struct Context<'a, Extra> {
 
 #[derive(Serialize)]
 struct Words {
+    lead: Option<Lead>,
+    /// The entry that accepts each open finding, by its id.
+    acceptances: std::collections::BTreeMap<String, String>,
+    /// The files of each of `comparisons`.
+    files: Vec<String>,
     decision: &'static str,
     findings: String,
     patches: Option<String>,
@@ -62,6 +68,13 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
     };
     let listed = review.surface.iter().map(|entry| item(entry, true));
     let words = Words {
+        lead: Lead::of(review),
+        acceptances: review
+            .findings
+            .iter()
+            .map(|it| (it.id.clone(), gate::acceptance(it).join("\n")))
+            .collect(),
+        files: review.comparisons.iter().map(|it| words::files(it, 40)).collect(),
         decision: words::decision(review.verdict.decision),
         findings: words::findings_line(review),
         patches: words::patches_line(review),

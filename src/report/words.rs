@@ -7,8 +7,8 @@ use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::gap::Weight;
 use crate::review::{
-    Comparison, Decision, Deployment, Finding, Gap, Handoff, Inert, Item, Place, Review, Scorecard,
-    Server, Status, abridged,
+    Comparison, Decision, Deployment, FileChange, Finding, Gap, Handoff, Inert, Item, Place,
+    Review, Scorecard, Server, Status, abridged,
 };
 use crate::source::Language;
 
@@ -260,10 +260,19 @@ pub fn sentence(text: &str) -> String {
     if text.ends_with(['.', '?', '!']) { text } else { text + "." }
 }
 
+/// Such as `` `a.py`, `b.py` (added) ``.
+pub fn files(step: &Comparison, most: usize) -> String {
+    let name = |file: &FileChange| match file.how {
+        "changed" => format!("`{}`", file.path),
+        how => format!("`{}` ({how})", file.path),
+    };
+    abridged(step.files.iter().map(name).collect(), most)
+}
+
 /// One step between versions in a line, such as `added (3); 1 finding fixed`.
 pub fn step(step: &Comparison) -> String {
     let mut aspects = BTreeMap::<_, std::collections::BTreeSet<_>>::new();
-    for change in &step.changes {
+    for change in step.listed_changes() {
         aspects.entry(change.aspect).or_default().insert((change.kind, &change.name));
     }
     let mut fates = BTreeMap::<_, usize>::new();
@@ -271,12 +280,14 @@ pub fn step(step: &Comparison) -> String {
         *fates.entry(mention.fate).or_default() += 1;
     }
     let rug_pulls = step.rug_pulls.iter().map(|title| format!("rug pull: {title}"));
+    let files =
+        (!step.files.is_empty()).then(|| format!("{} changed", count(step.files.len(), "file")));
     let aspects = aspects.into_iter().map(|(aspect, names)| match Vec::from_iter(names)[..] {
         [(_, name)] => format!("{} (`{name}`)", aspect.label()),
         ref names => format!("{} ({})", aspect.label(), names.len()),
     });
     let fates = fates.iter().map(|(fate, &n)| format!("{} {}", count(n, "finding"), fate.label()));
-    match rug_pulls.chain(aspects).chain(fates).collect::<Vec<_>>().join("; ") {
+    match rug_pulls.chain(aspects).chain(fates).chain(files).collect::<Vec<_>>().join("; ") {
         _ if !step.comparable => "no server was found".into(),
         line if line.is_empty() => "no change".into(),
         line => line,

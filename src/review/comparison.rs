@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::compare::Kind;
-use super::inert::Inert;
+use super::inert::{Inert, Scrubber};
 use super::model::{Place, Status};
 use crate::finding::Severity;
 
@@ -14,6 +14,8 @@ pub struct Comparison {
     /// False when no server was found in the new version.
     pub comparable: bool,
     pub changes: Vec<Change>,
+    /// The shipped files that differ beyond formatting.
+    pub files: Vec<FileChange>,
     pub findings: Vec<Mention>,
     /// The titles of this step's `rug-pull` findings.
     pub rug_pulls: Vec<Inert>,
@@ -42,6 +44,20 @@ pub enum Aspect {
     Handler,
     CapabilityGained,
     CapabilityLost,
+    Code,
+    Version,
+    DependencyAdded,
+    DependencyChanged,
+    DependencyRemoved,
+    InstallHook,
+    Host,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub path: Inert,
+    /// `added`, `removed` or `changed`.
+    pub how: &'static str,
 }
 
 /// A finding that came or went. Unless it came, its place is in the old version.
@@ -60,11 +76,29 @@ pub struct Mention {
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
     Introduced,
+    /// Its sink was there before, where it could not be seen.
+    NewlySeen,
     Fixed,
     NowCandidate,
     ToolRemoved,
     /// It is no longer seen, but neither is its handler.
     NotReviewed,
+}
+
+impl Comparison {
+    /// Without the one that only stands for `files`.
+    pub fn listed_changes(&self) -> &[Change] {
+        match &self.changes[..] {
+            [only]
+                if only.is_of_package()
+                    && only.aspect == Aspect::Code
+                    && !self.files.is_empty() =>
+            {
+                &[]
+            }
+            changes => changes,
+        }
+    }
 }
 
 impl Aspect {
@@ -81,6 +115,13 @@ impl Aspect {
             Self::Handler => "coverage changed",
             Self::CapabilityGained => "capability gained",
             Self::CapabilityLost => "capability lost",
+            Self::Code => "code changed",
+            Self::Version => "version changed",
+            Self::DependencyAdded => "new dependency",
+            Self::DependencyChanged => "dependency changed",
+            Self::DependencyRemoved => "dependency removed",
+            Self::InstallHook => "install hook changed",
+            Self::Host => "new host",
         }
     }
 }
@@ -89,6 +130,7 @@ impl Fate {
     pub fn label(self) -> &'static str {
         match self {
             Self::Introduced => "introduced",
+            Self::NewlySeen => "newly seen",
             Self::Fixed => "fixed",
             Self::NowCandidate => "now a Candidate",
             Self::ToolRemoved => "gone with its tool",
@@ -98,6 +140,30 @@ impl Fate {
 }
 
 impl Change {
+    pub(super) fn new(
+        kind: Kind,
+        name: &str,
+        aspect: Aspect,
+        [before, after]: [Option<&str>; 2],
+        scrubber: &Scrubber,
+    ) -> Self {
+        // Wrapping or indenting a text does not change it.
+        let shown = |text: &str| {
+            scrubber.text(&scrubber.text(text).split_whitespace().collect::<Vec<_>>().join(" "))
+        };
+        Self {
+            kind,
+            name: scrubber.text(name),
+            aspect,
+            before: before.map(shown),
+            after: after.map(shown),
+        }
+    }
+
+    pub fn is_of_package(&self) -> bool {
+        self.kind == Kind::Package
+    }
+
     pub fn in_words(&self) -> String {
         let label = self.aspect.label();
         match (&self.before, &self.after) {

@@ -23,6 +23,23 @@ pub fn policy(scrubber: &Scrubber) -> Option<SecurityPolicy> {
     })
 }
 
+/// A repository's page, from the ways in which git and manifests write its address.
+pub fn web_address(written: &str) -> Option<String> {
+    let written = crate::load::remote::without_credentials(written.trim_start_matches("git+"));
+    let place = match (written.split_once("://"), written.split_once(':')) {
+        (Some(("file", _)), _) => return None,
+        (Some((_, place)), _) => place.to_owned(),
+        (_, Some((site @ ("github" | "gitlab"), path))) => format!("{site}.com/{path}"),
+        (_, Some((host, path))) => format!("{}/{path}", host.rsplit('@').next()?),
+        _ if written.starts_with(['.', '/']) => return None,
+        _ if written.split('/').next()?.contains('.') => written,
+        _ => format!("github.com/{written}"),
+    };
+    let place = place.split(['#', '?']).next()?.trim_end_matches('/').trim_end_matches(".git");
+    let (host, path) = place.split_once('/')?;
+    (host.contains('.') && path.contains('/')).then(|| format!("https://{place}"))
+}
+
 fn is_route(word: &str) -> bool {
     const PLACES: &[&str] = &["/security/advisories", "hackerone", "bugcrowd", "report", "disclos"];
     match word.strip_prefix("https://") {

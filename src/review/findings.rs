@@ -23,7 +23,7 @@ pub fn describe(
     raw.into_iter()
         .map(|raw| {
             let mut finding = word(raw, servers, options, scrubber);
-            fingerprint(&mut finding, &code_of(raw, scrubber), &mut occurrences);
+            fingerprint(&mut finding, code_of(raw, scrubber), &mut occurrences);
             finding
         })
         .collect()
@@ -96,6 +96,7 @@ impl Finding {
             tools,
             location,
             excerpt: Excerpt::default(),
+            changed_at: None,
             trace: Vec::new(),
             evidence: Vec::new(),
             missing_link: None,
@@ -109,7 +110,21 @@ impl Finding {
             tool_fingerprints: Vec::new(),
             accepted_because: None,
             is_known: false,
+            code: String::new(),
         }
+    }
+
+    /// The fingerprints that it may have had for a tool when that had another name.
+    pub(super) fn prints_under(&self, name: &str, earlier_name: &str) -> Vec<String> {
+        const ALIKE_IN_ONE_TOOL: u32 = 4;
+        let renamed = self.code.replace(&words_of(name), &words_of(earlier_name));
+        let keys = [&self.code, &renamed].map(|code| digest([&self.rule, earlier_name, code]));
+        let numbered = |key: &String| {
+            (1..=ALIKE_IN_ONE_TOOL)
+                .map(|it| digest([key.clone(), it.to_string()]))
+                .collect::<Vec<_>>()
+        };
+        keys.iter().flat_map(numbered).collect()
     }
 
     /// One that comes from comparing reviews, and so is identified by its words, not by code.
@@ -130,7 +145,7 @@ impl Finding {
             references: rule.citations(false),
             ..Self::new(rule, severity, scrubber.text(title), location, tools)
         };
-        fingerprint(&mut finding, &identity, &mut FxHashMap::default());
+        fingerprint(&mut finding, identity, &mut FxHashMap::default());
         finding
     }
 }
@@ -139,12 +154,15 @@ impl Finding {
 fn code_of(raw: &finding::Finding, scrubber: &Scrubber) -> String {
     const LONGEST: usize = 8192;
     let code = scrubber.sources.get(raw.span.file).map_or("", |_| scrubber.sources.text(raw.span));
-    let code = scrubber.text(&code[..code.floor_char_boundary(LONGEST)]);
+    words_of(&scrubber.text(&code[..code.floor_char_boundary(LONGEST)]))
+}
+
+fn words_of(code: &str) -> String {
     code.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// Neither path nor line goes in, so a fingerprint survives moved code and renamed files.
-fn fingerprint(finding: &mut Finding, code: &str, occurrences: &mut FxHashMap<String, u32>) {
+fn fingerprint(finding: &mut Finding, code: String, occurrences: &mut FxHashMap<String, u32>) {
     let title = finding.title.replace(&*finding.location.path, "");
     let mut owners: Vec<&str> = finding.tools.iter().map(|tool| &**tool).collect();
     if owners.is_empty() {
@@ -152,16 +170,16 @@ fn fingerprint(finding: &mut Finding, code: &str, occurrences: &mut FxHashMap<St
     }
     finding.tool_fingerprints = (owners.into_iter())
         .map(|owner| {
-            let key = digest([&finding.rule, owner, code]);
+            let key = digest([&finding.rule, owner, &code]);
             let occurrence = occurrences.entry(key.clone()).or_default();
             *occurrence += 1;
             digest([key, occurrence.to_string()])
         })
         .collect();
-    finding.fingerprint = digest(&finding.tool_fingerprints);
+    (finding.fingerprint, finding.code) = (digest(&finding.tool_fingerprints), code);
 }
 
-fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(super) fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.as_ref().len() as u64).to_le_bytes());

@@ -85,14 +85,13 @@ impl model::Gap {
 #[cfg(test)]
 mod tests {
     use super::super::sample::Sample;
-    use super::super::{Decision, Gate, Outcome};
+    use super::super::{Decision, Outcome};
     use super::*;
     use crate::facts::{ItemKind, Loss};
     use crate::finding::Mark;
 
     fn outcome(review: &Review) -> (Decision, Outcome) {
-        let gate = Gate { fail_on: None, fail_on_candidates: false, allow_incomplete: false };
-        (review.verdict.decision, gate.judge(review))
+        (review.verdict.decision, review.gate.outcome)
     }
 
     fn with_loss(blocking: bool) -> Review {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use super::model::{Excerpt, Place};
-use crate::secrets::Redactor;
+use crate::secrets::{self, Redactor};
 use crate::source::{Sources, Span};
 
 /// Text that is safe to show. Only a [`Scrubber`] makes one, so no format can bypass it.
@@ -45,7 +45,7 @@ impl<'a> Scrubber<'a> {
     }
 
     /// These are redacted wherever they appear, as well as whatever has the form of a secret.
-    pub fn knowing(self, secrets: &[(String, &'static str)]) -> Self {
+    pub fn knowing<'v>(self, secrets: impl IntoIterator<Item = &'v secrets::Value>) -> Self {
         Self { redactor: Redactor::new(secrets), ..self }
     }
 
@@ -118,6 +118,20 @@ impl<'a> Scrubber<'a> {
             after: Inert(format!("{}{}", after.trim_end(), cut(shown_to < chars.len()))),
         }
     }
+}
+
+/// For what is said outside a review, such as an error.
+pub fn scrubbed(raw: &str) -> String {
+    Scrubber::plain().text(raw).0
+}
+
+/// CI runners obey log lines that start with `::` or contain `##[`.
+pub fn defuse(text: &str) -> String {
+    let defused = |line: &str| {
+        let line = line.replace("##[", "## [").replace("##vso[", "## vso[");
+        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
+    };
+    text.split_inclusive('\n').map(defused).collect()
 }
 
 /// Writes control and invisible characters as `<U+202E>`.

@@ -24,14 +24,15 @@ mod surface;
 mod verdict;
 
 pub use baseline::Baseline;
-pub use compare::{Pin, timeline};
-pub use comparison::{Aspect, Change, Comparison, Fate};
-pub use gate::{Gate, Outcome};
+pub use compare::{Pin, Touched, difference, edited_terms, timeline, version_numbers};
+pub use comparison::{Aspect, Change, Comparison, Fate, FileChange};
+pub use gate::{Judged, Outcome};
 use inert::Scrubber;
-pub use inert::{Inert, reveal};
+pub use inert::{Inert, defuse, reveal, scrubbed};
 pub use model::*;
 pub use patch::{Combined, Patch};
 pub use scorecard::Scorecard;
+pub use settle::idle_acceptances;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
 pub use verdict::abridged;
 
@@ -53,6 +54,9 @@ pub struct Inputs<'a> {
     pub version: Option<&'a str>,
     pub sha256: Option<&'a str>,
     pub repository_prefix: &'a str,
+    /// Its address, in any spelling.
+    pub repository: Option<&'a str>,
+    pub contents: Arc<crate::contents::Contents>,
     pub sources: &'a Sources,
     pub analysis: &'a Analysis,
     /// One for each of the analysis's servers.
@@ -70,7 +74,7 @@ pub struct Inputs<'a> {
 pub fn assemble(inputs: Inputs) -> Review {
     let Inputs { analysis, sources, results, options, .. } = &inputs;
     let approved_calls = &options.approved_calls;
-    let scrubber = &Scrubber::new(sources).knowing(&results.secrets);
+    let scrubber = &Scrubber::new(sources).knowing(results.secrets.iter().chain(&options.secrets));
     let servers: Vec<_> =
         (analysis.servers.iter().zip(&inputs.sdk_versions).zip(&inputs.manifests))
             .map(|((server, version), manifest)| {
@@ -80,10 +84,14 @@ pub fn assemble(inputs: Inputs) -> Review {
 
     let (mut surface, mut unlisted) = (Vec::new(), Vec::new());
     for (index, server) in analysis.servers.iter().enumerate() {
-        for item in &server.items {
+        for (at, item) in server.items.iter().enumerate() {
             let hidden = item.unlisted || item.kind == ItemKind::Completion;
             let list = if hidden { &mut unlisted } else { &mut surface };
-            list.push(surface::describe(item, index, scrubber));
+            let code = inputs.contents.code.get(index).and_then(|it| it.get(at)).cloned();
+            list.push(Item {
+                code: code.unwrap_or_default(),
+                ..surface::describe(item, index, scrubber)
+            });
         }
     }
 
@@ -94,11 +102,16 @@ pub fn assemble(inputs: Inputs) -> Review {
         target: Subject {
             name: scrubber.text(inputs.name),
             commit: inputs.commit.map(|commit| scrubber.text(commit)),
+            repository: inputs
+                .repository
+                .and_then(disclosure::web_address)
+                .map(|it| scrubber.text(&it)),
             security_policy: disclosure::policy(scrubber),
             version: inputs.version.map(|version| scrubber.text(version)),
             sha256: inputs.sha256.map(|hash| scrubber.text(hash)),
             repository_prefix: scrubber.text(inputs.repository_prefix),
         },
+        gate: Default::default(),
         scorecard: Scorecard::new(&results.project, scrubber),
         scope: Scope { files_evaluated: analysis.loaded.len(), approved_calls: *approved_calls },
         servers,
@@ -115,11 +128,14 @@ pub fn assemble(inputs: Inputs) -> Review {
         detections: Vec::new(),
         gaps: Vec::new(),
         verdict: Verdict::default(),
+        unshown: Unshown {
+            secrets: results.secrets.clone(),
+            contents: inputs.contents.clone(),
+            paths: sources.iter().map(|(_, file)| file.path.clone()).collect(),
+        },
     };
     gaps::describe(&mut review, &inputs, scrubber);
-    review
-        .notes
-        .extend(scrubber.all(options.notes.iter().cloned().chain(settle::expiry_notes(options))));
+    review.notes.extend(scrubber.all(&options.notes));
     suppression::apply(&mut review, &inputs.suppressions, options, scrubber);
     review.settle(options);
     review

@@ -1,11 +1,14 @@
 //! A review as plain data. Serialised, this is the JSON report and a template's context.
 //! Whatever may quote the target is [`Inert`].
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::inert::Inert;
 use crate::catalogue::{Reference, Rule};
+use crate::contents::{Contents, Unit};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
 use crate::finding::Severity;
 use crate::gap::Weight;
@@ -18,6 +21,7 @@ pub struct Review {
     pub schema_version: u32,
     pub version: &'static str,
     pub target: Subject,
+    pub gate: super::gate::Judgement,
     pub scorecard: super::Scorecard,
     pub scope: Scope,
     pub servers: Vec<Server>,
@@ -41,12 +45,28 @@ pub struct Review {
     pub detections: Vec<Inert>,
     pub gaps: Vec<Gap>,
     pub verdict: Verdict,
+    #[serde(skip)]
+    pub unshown: Unshown,
+}
+
+/// What comparing and publishing need of the target. It is not scrubbed, and no format sees it.
+#[derive(Clone, Debug, Default)]
+pub struct Unshown {
+    pub(super) secrets: Vec<crate::secrets::Value>,
+    /// Empty unless the review was made to be compared.
+    pub(super) contents: Arc<Contents>,
+    /// The path of each file that was read.
+    pub paths: Vec<String>,
 }
 
 impl Review {
     /// Listed or not.
     pub fn items(&self) -> impl Iterator<Item = &Item> + Clone {
         self.surface.iter().chain(&self.unlisted)
+    }
+
+    pub fn secrets(&self) -> &[crate::secrets::Value] {
+        &self.unshown.secrets
     }
 
     pub fn has_gap(&self, weight: Weight) -> bool {
@@ -71,6 +91,8 @@ pub struct Subject {
     pub sha256: Option<Inert>,
     /// The target's path from the root of its git work tree, ending in `/`, or empty.
     pub repository_prefix: Inert,
+    /// Where its source is kept, as its clone or its manifest has it.
+    pub repository: Option<Inert>,
     pub security_policy: Option<SecurityPolicy>,
 }
 
@@ -161,6 +183,9 @@ pub struct Item {
     pub returns_third_party_content: bool,
     /// The caller's credentials or identity decide whether it is listed, or travel with its effects.
     pub uses_caller_identity: bool,
+    /// What it runs, if the review was made to be compared.
+    #[serde(skip)]
+    pub(super) code: Vec<Arc<Unit>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -193,6 +218,9 @@ pub struct Effect {
     /// Constant addresses that a message is sent or copied to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recipients: Vec<Inert>,
+    /// The environment variables and headers with secret-like names that a request carries.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<Inert>,
     pub location: Place,
 }
 
@@ -268,6 +296,9 @@ pub struct Finding {
     pub tools: Vec<Inert>,
     pub location: Place,
     pub excerpt: Excerpt,
+    /// For a finding that a change brought, a line of that change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_at: Option<Place>,
     pub trace: Vec<Step>,
     pub evidence: Vec<Inert>,
     pub missing_link: Option<Inert>,
@@ -288,6 +319,9 @@ pub struct Finding {
     pub accepted_because: Option<Inert>,
     #[serde(skip)]
     pub is_known: bool,
+    /// The words of the code at fault, from which its fingerprints are made.
+    #[serde(skip)]
+    pub(super) code: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::inert::Scrubber;
 use super::model::{Deployment, Package, Server, Transport};
 use super::surface;
-use crate::facts::{self, Effect, EffectKind, Origin, Text, TransportKind};
+use crate::facts::{self, Effect, EffectKind, Origin, TransportKind, host_of};
 use crate::link::Versions;
 use crate::load::manifest::{Ecosystem, Manifest};
 use crate::secrets::is_credential_name;
@@ -104,13 +104,6 @@ pub fn uses_caller_identity(item: &facts::Item) -> bool {
         Origin::Header(name) => is_credential_name(name),
         _ => false,
     })
-}
-
-/// The host of a URL whose authority is constant.
-pub fn host_of(url: &str) -> Option<&str> {
-    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?.trim_end_matches(Text::HOLE).trim_end_matches(':');
-    (host.contains(char::is_alphanumeric) && !host.ends_with('.')).then_some(host)
 }
 
 #[cfg(test)]

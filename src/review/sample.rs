@@ -211,6 +211,8 @@ impl Sample {
             version: None,
             sha256: None,
             repository_prefix: "servers/notes/",
+            repository: None,
+            contents: Default::default(),
             sources: &self.sources,
             sdk_versions: vec![Some(version); self.analysis.servers.len()],
             manifests: vec![Some(manifest.into()); self.analysis.servers.len()],

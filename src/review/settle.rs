@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::inert::Scrubber;
+use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review};
 use super::verdict;
 use crate::Options;
@@ -41,6 +41,7 @@ impl Review {
         }
         verdict::conclude(self, scrubber);
         super::scorecard::score(self, scrubber);
+        super::gate::judge(self, &options.config);
     }
 
     /// Open or not.
@@ -51,6 +52,10 @@ impl Review {
 
 fn is_excluded(path: &str, options: &Options) -> bool {
     options.config.exclude.iter().any(|pattern| pattern.covers(path))
+}
+
+pub(super) fn is_accepted_by_config(finding: &Finding, options: &Options) -> bool {
+    reason_to_accept(finding, options).is_some()
 }
 
 fn reason_to_accept<'a>(finding: &Finding, options: &'a Options) -> Option<&'a str> {
@@ -80,13 +85,20 @@ fn covers(acceptance: &Acceptance, finding: &Finding, tool: usize) -> bool {
         && acceptance.fingerprint.as_ref().is_none_or(is_its)
 }
 
-pub fn expiry_notes(options: &Options) -> impl Iterator<Item = String> {
-    let expired = options.config.accept.iter().filter(|it| it.has_expired(options.today));
-    expired.filter_map(|acceptance| {
+/// Says which acceptances have ended, or cover no finding of any of these reviews.
+pub fn idle_acceptances(reviews: &[&Review], options: &Options) -> Vec<Inert> {
+    let findings = || reviews.iter().flat_map(|review| review.all_findings());
+    let note = |acceptance: &Acceptance| {
         let what = acceptance.rule.as_ref().or(acceptance.fingerprint.as_ref())?;
-        Some(format!(
-            "The acceptance of `{what}` ended on {}: {}",
-            acceptance.expires?, acceptance.reason
-        ))
-    })
+        let covers_some = |finding: &Finding| {
+            (0..finding.tool_fingerprints.len()).any(|tool| covers(acceptance, finding, tool))
+        };
+        let problem = match acceptance.expires.filter(|_| acceptance.has_expired(options.today)) {
+            Some(date) => format!("has expired; it ended on {date}"),
+            None if findings().any(covers_some) => return None,
+            None => "matches no finding, and can be removed".into(),
+        };
+        Some(format!("The acceptance of `{what}` {problem}: {}", acceptance.reason))
+    };
+    Scrubber::plain().all(options.config.accept.iter().filter_map(note))
 }

@@ -40,6 +40,7 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
         returns_third_party_content: (item.result_origins.iter())
             .any(|origin| matches!(origin, Origin::Network(_))),
         uses_caller_identity: recon::uses_caller_identity(item),
+        code: Vec::new(),
     }
 }
 
@@ -64,7 +65,15 @@ pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
     let mut seen = BTreeSet::new();
     list.iter()
         .filter(|effect| !matches!(effect.kind, EffectKind::Log | EffectKind::Stdout))
-        .filter(|effect| seen.insert((effect.kind, &effect.api, &effect.target, &effect.options)))
+        .filter(|effect| {
+            seen.insert((
+                effect.kind,
+                &effect.api,
+                &effect.target,
+                &effect.options,
+                sent_credentials(effect),
+            ))
+        })
         .map(|effect| Effect {
             kind: effect.kind,
             api: scrubber.text(&effect.api),
@@ -73,9 +82,19 @@ pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
                 .find(|(key, _)| key == "method")
                 .map(|(_, method)| scrubber.text(&method.to_uppercase())),
             recipients: scrubber.all(effect.recipients().map(|it| it.1).collect::<BTreeSet<_>>()),
+            credentials: scrubber.all(sent_credentials(effect)),
             location: scrubber.place(effect.span),
         })
         .collect()
+}
+
+fn sent_credentials(effect: &facts::Effect) -> BTreeSet<&String> {
+    let carried = effect.carries.iter().filter(|_| effect.kind == EffectKind::Network);
+    let names = carried.filter_map(|origin| match origin {
+        Origin::Environment(name) | Origin::Header(name) => Some(name),
+        _ => None,
+    });
+    names.filter(|name| is_credential_name(name)).collect()
 }
 
 /// An input counts as guarded only if every one of its flows to that kind of effect is.

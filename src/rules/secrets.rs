@@ -32,17 +32,16 @@ pub fn check(context: &Context, results: &mut Results) {
 fn hardcoded(context: &Context, results: &mut Results) {
     let sources = context.program.sources;
     let files: Vec<_> = sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).collect();
-    let found: Vec<_> =
-        files.par_iter().map(|(id, file)| (*id, secrets::find(&file.text))).collect();
+    let found: Vec<_> = files.par_iter().map(|(id, file)| (*id, secrets::find_in(file))).collect();
     let mut by_value = IndexMap::new();
     for (file, secrets) in found {
         let source = &sources[file];
         let is_loaded = context.analysis.loaded.binary_search(&file).is_ok();
         let is_aside = !is_loaded && is_illustration(&source.path);
-        let mut real: Vec<_> =
-            secrets.iter().filter(|it| it.certainty != Certainty::Placeholder).collect();
-        let values = real.iter().map(|it| (source.text[it.bytes.clone()].to_owned(), it.kind));
-        results.secrets.extend(values);
+        results.secrets.extend(secrets::values(&source.text, &secrets));
+        let is_told =
+            |it: &&Secret| !matches!(it.certainty, Certainty::Placeholder | Certainty::Companion);
+        let mut real: Vec<_> = secrets.iter().filter(is_told).collect();
         if is_aside || paths::is_outside(&source.path) && !is_loaded {
             // Tests and documents are full of invented values. One remark for each file will do.
             real.retain(|secret| secret.certainty == Certainty::Shape && is_aside);
@@ -188,7 +187,7 @@ fn in_result(item: &Item) -> Option<Finding> {
 }
 
 /// Definitions go to every client that connects, and into every conversation.
-fn in_texts(server: &Server, known: &[(String, &'static str)], sources: &Sources) -> Vec<Finding> {
+fn in_texts(server: &Server, known: &[secrets::Value], sources: &Sources) -> Vec<Finding> {
     let passages = passages(server);
     let exposed = passages.iter().filter(|passage| !passage.is_result()).filter_map(|passage| {
         let text = &passage.text.value;

@@ -1,5 +1,6 @@
 //! Recognises credentials in text, for the rule that reports them and for redaction.
 
+mod extent;
 mod named;
 mod redactor;
 mod shapes;
@@ -9,6 +10,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::source::{SourceFile, Sources};
+use extent::Syntax;
 pub use named::is_credential_name;
 pub use redactor::Redactor;
 
@@ -27,6 +30,8 @@ pub enum Certainty {
     Guess,
     /// A key for tests, for a local service, or of a kind that is shipped to clients.
     Harmless,
+    /// The other half of a credential that is found beside it. It is redacted, and no finding.
+    Companion,
     /// It has the shape, and a word such as "example" in it.
     Placeholder,
 }
@@ -43,8 +48,29 @@ static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
     toml::from_str(include_str!("../../rules/secrets.toml")).expect("the token shapes are tested")
 });
 
+/// A credential's value and its type.
+pub type Value = (String, &'static str);
+
 /// In order, and without overlaps.
 pub fn find(text: &str) -> Vec<Secret> {
+    scan(text, Syntax::Text)
+}
+
+pub fn find_in(file: &SourceFile) -> Vec<Secret> {
+    scan(&file.text, Syntax::of(file))
+}
+
+/// Those of the secrets of a text that are not made up.
+pub fn values(text: &str, secrets: &[Secret]) -> Vec<Value> {
+    let real = secrets.iter().filter(|it| it.certainty != Certainty::Placeholder);
+    real.map(|it| (text[it.bytes.clone()].to_owned(), it.kind)).collect()
+}
+
+pub fn values_in(sources: &Sources) -> Vec<Value> {
+    sources.iter().flat_map(|(_, file)| values(&file.text, &find_in(file))).collect()
+}
+
+fn scan(text: &str, syntax: Syntax) -> Vec<Secret> {
     let mut found = Vec::new();
     let mut at = 0;
     let bytes = text.as_bytes();
@@ -59,19 +85,28 @@ pub fn find(text: &str) -> Vec<Secret> {
             continue;
         }
         let end = word_end(text, at);
-        if let Some(secret) = shapes::at(text, at..end) {
-            found.extend(guess.take().filter(|guess| guess.bytes.end <= secret.bytes.start));
+        if let Some(mut secret) = shapes::at(text, at..end) {
+            match guess.take() {
+                Some(named) if named.bytes.end <= secret.bytes.start => found.push(named),
+                // A shape says what it is, and the name how far it goes.
+                Some(named) if secret.certainty != Certainty::Placeholder => {
+                    secret.bytes = named.bytes.start.min(secret.bytes.start)
+                        ..named.bytes.end.max(secret.bytes.end)
+                }
+                _ => {}
+            }
             at = secret.bytes.end.max(end);
             found.push(secret);
             continue;
         }
         found.extend(guess.take_if(|guess| guess.bytes.end <= at));
         if guess.is_none() {
-            guess = named::after(text, at..end);
+            guess = named::after(text, at..end, syntax);
         }
         at = end;
     }
     found.extend(guess);
+    shapes::add_companions(text, &mut found);
     found
 }
 

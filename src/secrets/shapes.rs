@@ -10,6 +10,8 @@ use super::{
     Certainty, KNOWLEDGE, Secret, end_of, is_placeholder, is_random, is_word_byte, word_end,
 };
 
+use crate::facts::Text;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Token {
@@ -18,6 +20,8 @@ pub struct Token {
     length: usize,
     #[serde(default)]
     public: bool,
+    /// The length of a secret half that has no shape of its own.
+    companion: Option<usize>,
 }
 
 /// The credential that starts with this word, or that this word introduces.
@@ -32,6 +36,29 @@ pub fn at(text: &str, word: Range<usize>) -> Option<Secret> {
     } else {
         None
     }
+}
+
+/// Adds the secret halves that stand near the keys that were found.
+pub fn add_companions(text: &str, found: &mut Vec<Secret>) {
+    const NEAR_BYTES: usize = 400;
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/".contains(&byte);
+    let (mut companions, mut at) = (Vec::new(), 0);
+    for key in found.iter().filter(|it| it.certainty != Certainty::Placeholder) {
+        let token = KNOWLEDGE.tokens.iter().find(|token| token.kind == key.kind);
+        let Some(length) = token.and_then(|token| token.companion) else { continue };
+        at = at.max(key.bytes.start.saturating_sub(NEAR_BYTES));
+        while at < text.len().min(key.bytes.end + NEAR_BYTES) {
+            let end = end_of(text, at, is_base64);
+            let next = found.partition_point(|it| it.bytes.end <= at);
+            let is_free = found.get(next).is_none_or(|it| it.bytes.start >= end);
+            if end - at == length && is_free && is_random(&text[at..end]) {
+                companions.push(secret(text, at..end, "credential", Certainty::Companion));
+            }
+            at = end + 1;
+        }
+    }
+    found.append(&mut companions);
+    found.sort_by_key(|it| it.bytes.start);
 }
 
 fn secret(text: &str, bytes: Range<usize>, kind: &'static str, certainty: Certainty) -> Secret {
@@ -100,7 +127,8 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
         let bytes = from..end_of(text, from, |byte| is_word_byte(byte) || byte == b'/');
         return (bytes.len() >= 30).then(|| secret(text, bytes, "webhook URL", Certainty::Shape));
     }
-    let end = end_of(text, start, |byte| byte.is_ascii_graphic() && !b"/\"'`\\".contains(&byte));
+    let is_end = |c: char| c.is_whitespace() || c == Text::HOLE || "/\"'`\\".contains(c);
+    let end = text[start..].find(is_end).map_or(text.len(), |length| start + length);
     let (credentials, host) = text[start..end].rsplit_once('@')?;
     let (user, password) = credentials.split_once(':')?;
     if password.len() < 4

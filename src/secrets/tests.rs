@@ -60,6 +60,29 @@ fn a_known_value_is_redacted_away_from_its_name() {
 }
 
 #[test]
+fn a_value_is_taken_as_far_as_its_format_takes_it() {
+    for (path, text, value) in [
+        (".env", "DB_PASSWORD=tulip4tulip&rest; é'<x\nA=b", "tulip4tulip&rest; é'<x"),
+        (".env", "DB_PASSWORD=ab&tulip4\r", "ab&tulip4"),
+        (".env", "DB_PASSWORD=\"tulip 4\ntulip\" # why", "tulip 4\ntulip"),
+        ("a.yaml", "password: 'tulip4tulip''s' # why", "tulip4tulip''s"),
+        ("a.json", r#"{"password": "tulip4tulip\"é", "a": 1}"#, r#"tulip4tulip\"é"#),
+        ("a.json", r#"["-e", "DB_PASSWORD=tulip4tulip;rest","b"]"#, "tulip4tulip;rest"),
+        ("a.txt", "pg://app:tulipé4tulip@db.example.com", "tulipé4tulip"),
+    ] {
+        let file = SourceFile::new(path.into(), text.into(), None);
+        assert_eq!(values(text, &find_in(&file))[0].0, value);
+    }
+}
+
+#[test]
+fn a_cut_secret_is_hidden_and_a_word_in_one_is_not() {
+    let redactor = Redactor::new(&[(noise(40), "credential"), ("postgres123".into(), "password")]);
+    let text = format!("postgres takes {}…", &noise(40)[..7]);
+    assert_eq!(redactor.redact(&text), "postgres takes <redacted: credential>…");
+}
+
+#[test]
 fn no_cut_of_a_text_makes_the_scan_panic() {
     let text = "é SG.§.é eyJ§.eyJ§é a://b:é@c token='é' Bearer é pwd:\\".replace('§', &noise(40));
     for (at, _) in text.char_indices() {

@@ -2,15 +2,20 @@
 
 mod action;
 mod chains;
+mod changes;
 mod commands;
 mod common;
 mod docs;
 mod fixtures;
 mod groups;
 mod hostile;
+mod known;
+mod outputs;
 mod patches;
 mod project;
 mod properties;
+mod pull_requests;
+mod redaction;
 mod saved_files;
 mod secrets;
 mod service;

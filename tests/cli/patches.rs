@@ -390,10 +390,7 @@ fn no_patch_quotes_a_secret() {
     let key = ["ghp", "q7Wm2Zk9Rt4Bv8Nc3Hj5Ld6Pfq7Wm2Zk9Rt4"].join("_");
     let server = grep().edited(|it| format!("{it}KEY = \"{key}\"\n"));
     server.has_no_patch(SHELL);
-    assert_eq!(
-        server.project().run(". --format patch").stdout,
-        "# No finding has a mechanical patch.\n"
-    );
+    assert_eq!(server.project().run(". --format patch").stdout, "");
 }
 
 #[test]

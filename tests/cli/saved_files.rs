@@ -1,4 +1,4 @@
-//! Configs, pins and baselines. `tests/frozen/` holds one of each as first released; never edit them.
+//! Configs, pins and baselines. `tests/frozen/` holds one of each format as released; never edit them.
 
 use serde_json::json;
 
@@ -77,7 +77,7 @@ fn a_damaged_or_newer_file_is_refused() {
     let project = Project::new();
     project
         .tool_list("tools.json", HONEST)
-        .write("newer.toml", "version = 2")
+        .write("newer.toml", "version = 99")
         .write("cut", "{\"sche");
     project.write("newer.json", json!({"schema_version": 2}).to_string());
     for (flag, newer) in
@@ -92,13 +92,15 @@ fn a_damaged_or_newer_file_is_refused() {
 #[test]
 fn the_frozen_samples_keep_their_meaning() {
     let project = Project::new();
-    for name in ["server.py", "config-v1.toml", "pin-v1.toml", "baseline-v1.json"] {
+    for name in ["server.py", "config-v1.toml", "pin-v1.toml", "pin-v2.toml", "baseline-v1.json"] {
         project.write(name, std::fs::read(project_path("tests/frozen").join(name)).unwrap());
     }
-    let (code, report) =
-        project.report("server.py --pinned pin-v1.toml --baseline baseline-v1.json");
-    assert_eq!((code, serious(&report["known"])), (0, vec!["command-injection"]));
-    assert!(list(&report["comparisons"][0]["changes"]).is_empty());
+    for pin in ["pin-v1.toml", "pin-v2.toml"] {
+        let (code, report) =
+            project.report(&format!("server.py --pinned {pin} --baseline baseline-v1.json"));
+        assert_eq!((code, serious(&report["known"])), (0, vec!["command-injection"]));
+        assert!(list(&report["comparisons"][0]["changes"]).is_empty(), "{pin}");
+    }
     let (code, report) = project.report("server.py --config config-v1.toml");
     assert_eq!((code, serious(&report["findings"])), (1, vec!["unapproved-host"]));
     assert_eq!(serious(&report["accepted"]), ["command-injection"]);

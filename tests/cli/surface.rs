@@ -45,3 +45,41 @@ fn an_option_selects_only_the_transports_that_it_lists() {
     let report = report("auth/transport_among_choices.py");
     assert_eq!(column(&report["servers"][0]["transports"], "kind"), ["stdio", "sse"]);
 }
+
+#[test]
+fn a_saved_list_may_be_a_captured_reply() {
+    use crate::project::{POISONED, Project};
+
+    let reply = |result: serde_json::Value| serde_json::json!({"jsonrpc": "2.0", "id": 1, "result": result});
+    let hello =
+        reply(serde_json::json!({"serverInfo": {"name": "sums"}, "capabilities": {"tools": {}}}));
+    let first = reply(serde_json::json!({"tools": [{"name": "one"}], "nextCursor": "2"}));
+    let last = reply(serde_json::json!({"tools": [{"name": "add", "description": POISONED}]}));
+    let wrapped = format!("{last:#}").replace('\n', "\ndata: ");
+    for (name, text, line) in [
+        ("stdio.jsonl", format!("{hello}\nServer is running\n{first}\n{last}\n{last}\n"), 4),
+        ("stdio.json", format!("{hello}\n{first}\n{last}\n"), 3),
+        (
+            "reply.txt",
+            format!(
+                "HTTP/1.1 200 OK\r\n\r\ndata: {hello}\r\n\r\nevent: message\r\ndata:{first}\r\n\r\ndata: {wrapped}\r\n\r\n"
+            ),
+            15,
+        ),
+    ] {
+        let project = Project::new();
+        let (code, report) = project.write(name, &text).report(name);
+        assert_eq!((code, &report["findings"][0]["location"]["line"]), (1, &line.into()), "{name}");
+        assert_eq!(
+            (list(&report["surface"]).len(), &report["servers"][0]["name"]),
+            (2, &"sums".into()),
+            "{name}"
+        );
+        assert!(!report["gaps"].to_string().contains("pages"), "{name}");
+        let cut = &text[..text.find("read ~").unwrap()];
+        assert!(
+            project.write(name, cut).report(name).1["gaps"].to_string().contains("cut short"),
+            "{name}"
+        );
+    }
+}

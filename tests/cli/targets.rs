@@ -180,7 +180,7 @@ fn several_targets_are_compared_and_the_worst_decides() {
         run.is_refused("absent");
         assert!(run.stdout.contains("honest.json") && run.stdout.contains("absent"), "{format}");
     }
-    project.run("honest.json poisoned.json --since v1").is_refused("takes one target");
+    project.run("honest.json poisoned.json --baseline b.json").is_refused("takes one target");
 }
 
 /// Stand-ins for npm and pip, which record how they were called.
@@ -263,6 +263,22 @@ mod packages {
         let report = report(&mut command(&project, &service, "history npm:notes --last 2"));
         let [step] = list(&report["comparisons"]) else { panic!("{report}") };
         assert_eq!((text(&step["old"]), text(&step["new"])), ("1.9.0", "1.10.0"));
+    }
+
+    #[test]
+    fn a_history_of_releases_goes_by_their_dates() {
+        let project = with_client(
+            "npm",
+            r#"case $1-$5 in
+                pack-*) cp "$home/notes.tgz" .; echo "[{\"version\": \"${5#*@}\"}]";;
+                view-versions) echo '["1.0.0", "2025.1.1"]';;
+                view-time) echo '{"1.0.0": "2026-01-01T00:00:00Z", "2025.1.1": "2025-01-01T00:00:00Z"}';;
+            esac"#,
+        );
+        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
+        let service = Service::start(|_, _| (404, Vec::new()));
+        let report = report(&mut command(&project, &service, "history npm:notes"));
+        assert_eq!(report["comparisons"][0]["new"], "1.0.0");
     }
 
     #[test]

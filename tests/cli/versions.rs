@@ -61,7 +61,7 @@ fn each_step_of_a_history_is_judged() {
         ("v1.1", vec!["description"], 0),
         ("v1.2", vec!["description"], 1),
         ("v1.3", vec!["description"], 0),
-        ("v1.9", vec!["capability-gained"], 1),
+        ("v1.9", vec!["capability-gained", "code"], 1),
         ("v1.10", vec![], 0),
     ];
     assert_eq!((code, &steps[..]), (1, &expected[..]));

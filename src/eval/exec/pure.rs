@@ -42,7 +42,7 @@ pub struct Pure {
 }
 
 pub struct PureCall {
-    function: Span,
+    pub function: Span,
     stood: Stood,
     /// The inputs that it may have checked.
     inputs: Vec<Origin>,

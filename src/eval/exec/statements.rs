@@ -5,7 +5,9 @@ use super::branches::Jump;
 use crate::eval::domain::{PathFacts, Value};
 use crate::eval::library::Family;
 use crate::eval::machine::{Eval, Machine, Phase};
+use crate::eval::sinks::Sighting;
 use crate::ir::{Block, Case, Expr, ExprKind, Pattern, Stmt};
+use crate::source::Span;
 
 impl Machine<'_> {
     pub fn run(&mut self, block: &[Stmt]) -> Eval {
@@ -137,6 +139,7 @@ impl Machine<'_> {
             return self.branch(split, |machine, truth| {
                 machine.narrow(condition, truth);
                 if truth {
+                    machine.note_case(condition.selects().then_some(condition.span));
                     machine.note_refusal_to_start(condition, body);
                     machine.note_refused_client(condition, body);
                     machine.run(body)
@@ -146,6 +149,12 @@ impl Machine<'_> {
             });
         }
         self.run(otherwise)
+    }
+
+    fn note_case(&mut self, key: Option<Span>) {
+        if let Some(key) = key.filter(|_| self.phase == Phase::Tracing) {
+            self.sight(Sighting::Case(key));
+        }
     }
 
     fn switch(&mut self, subject: &Expr, cases: &[Case]) -> Eval {
@@ -188,6 +197,7 @@ impl Machine<'_> {
             machine.fork(entries, |machine, at| {
                 machine.in_new_scope(|machine| {
                     for case in cases.iter().skip(at) {
+                        machine.note_case(case.key());
                         machine.run(&case.body)?;
                         if !case.falls_through {
                             break;

@@ -20,6 +20,7 @@ pub enum Sighting {
     Use(Rc<Node>),
     SharedRead(ObjId, Name),
     Entered(Span),
+    Case(Span),
     Sink(Span),
     Handoff(Rc<Handoff>),
     Loss(Rc<Loss>),
@@ -92,8 +93,9 @@ pub fn without_repeats(mut sightings: Vec<Sighting>) -> Vec<Sighting> {
     }
     sightings.retain(|sighting| match sighting {
         Sighting::SharedRead(object, key) => reads.insert((*object, key.clone())),
-        Sighting::Entered(span) => places.insert((*span, false)),
-        Sighting::Sink(span) => places.insert((*span, true)),
+        Sighting::Entered(span) | Sighting::Case(span) | Sighting::Sink(span) => {
+            places.insert((*span, std::mem::discriminant(sighting)))
+        }
         Sighting::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
         Sighting::Use(node) => is_new(&mut uses, node, |seen| seen.origin == node.origin),
         Sighting::Effect(effect) => is_new(&mut effects, effect, |seen| seen == effect),
@@ -113,7 +115,11 @@ impl Machine<'_> {
                 self.pure.need_for(&judged.flow, &judged.input);
                 self.keep_flow(judged)
             }
-            Sighting::Pure(call) => self.pure.note(call),
+            Sighting::Pure(call) => {
+                observed.coverage.stood_in.insert(call.function);
+                self.pure.note(call)
+            }
+            Sighting::Case(key) => _ = observed.coverage.cases.insert(*key),
             Sighting::Needed(function) => self.pure.need(*function),
             Sighting::Effect(effect) => observed.keep_effect(effect),
             Sighting::Errors(texts) if observed.has_room_for_errors() => {

@@ -376,4 +376,6 @@ pub(super) fn add_round(first: &mut Item, second: Item) {
     first.losses.dedup();
     first.coverage.functions.extend(second.coverage.functions);
     first.coverage.sinks.extend(second.coverage.sinks);
+    first.coverage.stood_in.extend(second.coverage.stood_in);
+    first.coverage.cases.extend(second.coverage.cases);
 }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde_json::Value;
 
-use super::{Remote, command, invalid, run, scratch};
+use super::{Remote, command, dates, invalid, run, scratch};
 use crate::load::archive::{self, Format};
 use crate::load::manifest::{Ecosystem, strings};
 use crate::load::supply::compare_versions;
@@ -88,32 +88,51 @@ impl Package {
         Ok(target)
     }
 
-    /// Oldest first, as far as the version that was named. No pre-releases; for PyPI, only wheels.
-    pub fn releases(&self) -> io::Result<Vec<String>> {
+    /// Oldest first, as far as the version that was named, and whether that order is by their dates.
+    /// No pre-releases; for PyPI, only wheels.
+    pub fn releases(&self) -> io::Result<(Vec<String>, bool)> {
         let folder = scratch()?;
-        let mut versions: Vec<String> = match self.ecosystem {
+        let (mut versions, dates): (Vec<String>, _) = match self.ecosystem {
             Ecosystem::Npm => {
-                let reply = npm(folder.path(), &["view", "--json", "--", &self.name, "versions"])?;
-                let reply: Value = serde_json::from_slice(&reply)?;
-                strings(&reply).filter(|it| !it.contains('-')).map(str::to_owned).collect()
+                let view = |field| npm(folder.path(), &["view", "--json", "--", &self.name, field]);
+                let reply: Value = serde_json::from_slice(&view("versions")?)?;
+                let versions = strings(&reply).filter(|it| !it.contains('-')).map(str::to_owned);
+                (versions.collect(), dates::from_npm(&view("time").unwrap_or_default()))
             }
-            _ => pypi_versions(folder.path(), &["--only-binary", ":all:", &self.name])?,
+            _ => {
+                let log = pip(
+                    folder.path(),
+                    &["index", "versions", "-vv", "--only-binary", ":all:", &self.name],
+                )?;
+                let log = String::from_utf8_lossy(&log);
+                (versions_in(&log), dates::from_index(&log))
+            }
         };
         let order = |a: &str, b: &str| compare_versions(self.ecosystem, a, b);
         versions.retain(|it| is_plain(it, VERSION_PUNCTUATION) && order(it, it).is_some());
-        versions.retain(|it| {
-            self.version.as_ref().and_then(|last| order(it, last)).is_none_or(Ordering::is_le)
-        });
         versions.sort_by(|a, b| order(a, b).unwrap_or(Ordering::Equal));
-        Ok(versions)
+        let is_dated = versions.iter().all(|it| dates.contains_key(it));
+        if is_dated {
+            versions.sort_by_key(|it| dates.get(it));
+        }
+        if let Some(last) = &self.version {
+            match versions.iter().position(|it| order(it, last) == Some(Ordering::Equal)) {
+                Some(at) => versions.truncate(at + 1),
+                None => versions.retain(|it| order(it, last).is_none_or(Ordering::is_le)),
+            }
+        }
+        Ok((versions, is_dated))
     }
+}
+
+fn versions_in(reply: &str) -> Vec<String> {
+    let listed = reply.lines().filter_map(|line| line.strip_prefix("Available versions: "));
+    listed.flat_map(|it| it.split(", ")).map(str::to_owned).collect()
 }
 
 fn pypi_versions(folder: &Path, arguments: &[&str]) -> io::Result<Vec<String>> {
     let reply = pip(folder, &[&["index", "versions"], arguments].concat())?;
-    let reply = String::from_utf8_lossy(&reply);
-    let listed = reply.lines().filter_map(|line| line.strip_prefix("Available versions: "));
-    Ok(listed.flat_map(|it| it.split(", ")).map(str::to_owned).collect())
+    Ok(versions_in(&String::from_utf8_lossy(&reply)))
 }
 
 pub fn npm(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {

@@ -42,6 +42,10 @@ impl Client {
         json(request.call())
     }
 
+    pub fn get_as(&self, url: &str, media_type: &str) -> Result<Value, String> {
+        json(self.0.get(url).header("Accept", media_type).call())
+    }
+
     pub fn post(&self, url: &str, body: &Value) -> Result<Value, String> {
         json(self.0.post(url).content_type("application/json").send(body.to_string()))
     }

@@ -16,6 +16,7 @@ use super::{Release, Target, lockfile};
 use crate::gap::{Gap, Weight};
 pub use advisory::{Advisory, compare_versions};
 pub use database::{DEFAULT_URL as DATABASE_URL, download as download_database};
+pub(super) use http::Client;
 pub use inventory::{Installed, Role, projects};
 pub use metadata::Health;
 

@@ -1,12 +1,15 @@
 //! How versions differ: one step in full, or many as a timeline.
 
+use indexmap::IndexMap;
+
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::finding::Severity;
 use crate::report::words;
-use crate::review::{Aspect, Comparison, Fate};
+use crate::review::{Aspect, Change, Comparison, Fate};
 
 /// The most words kept on each side of the part of a text that changed.
 const CONTEXT_WORDS: usize = 8;
+const FILES_SHOWN: usize = 12;
 
 pub fn all(page: &mut Page, comparisons: &[Comparison], verbose: bool) {
     if comparisons.len() > 1 {
@@ -38,7 +41,13 @@ fn timeline(page: &mut Page, comparisons: &[Comparison]) {
 fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
     page.heading(&format!("Changes from {} to {}", step.old, step.new));
     page.hang((PLAIN, "  "), (PLAIN, &words::sentence(&words::step(step))));
-    for changes in step.changes.chunk_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
+    let (of_package, of_items): (Vec<_>, Vec<_>) =
+        step.listed_changes().iter().partition(|it| it.is_of_package());
+    // A helper that all tools share would otherwise fill the page.
+    let by_item = || of_items.chunk_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
+    let is_only_code =
+        |changes: &[&Change]| matches!(changes, [only] if only.aspect == Aspect::Code);
+    for changes in by_item().filter(|it| !is_only_code(it)) {
         page.blank();
         let subject = format!("{:?} `{}`", changes[0].kind, changes[0].name);
         page.hang((PLAIN, "  "), (BOLD, &subject));
@@ -60,16 +69,52 @@ fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
         }
     }
     page.blank();
+    code_changes(page, by_item().filter(|it| is_only_code(it)).map(|it| it[0]));
+    of_package.into_iter().for_each(|change| package_change(page, change));
+    if !step.files.is_empty() {
+        page.hang(
+            (PLAIN, "  files  "),
+            (PLAIN, &words::files(step, if verbose { usize::MAX } else { FILES_SHOWN })),
+        );
+    }
+    page.blank();
     for mention in step.findings.iter().filter(|it| verbose || it.severity >= Severity::Medium) {
         let style = match mention.fate {
             Fate::Introduced => RED,
             Fate::Fixed | Fate::ToolRemoved => GREEN,
-            Fate::NowCandidate | Fate::NotReviewed => YELLOW,
+            Fate::NewlySeen | Fate::NowCandidate | Fate::NotReviewed => YELLOW,
         };
         let place = words::place(&mention.location);
         let text = format!("{} {}: {} ({place})", mention.severity, mention.rule, mention.title);
         page.hang((style, &format!("  {}  ", mention.fate.label())), (PLAIN, &text));
     }
+}
+
+/// The tools whose code changed in the same places share a line.
+fn code_changes<'c>(page: &mut Page, changes: impl Iterator<Item = &'c Change>) {
+    let mut by_places: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    changes.for_each(|it| {
+        by_places.entry(it.after.as_deref().unwrap_or_default()).or_default().push(&it.name)
+    });
+    for (places, names) in by_places {
+        page.hang(
+            (YELLOW, "  code changed  "),
+            (PLAIN, &format!("{}: {places}", words::names(names, usize::MAX))),
+        );
+    }
+}
+
+fn package_change(page: &mut Page, change: &Change) {
+    let what = match (&change.before, &change.after) {
+        (Some(before), Some(after)) => format!(": {before} → {after}"),
+        (Some(before), None) => format!(": no longer {before}"),
+        (None, Some(after)) => format!(": {after}"),
+        (None, None) => String::new(),
+    };
+    page.hang(
+        (YELLOW, &format!("  {}  ", change.aspect.label())),
+        (PLAIN, &format!("`{}`{what}", change.name)),
+    );
 }
 
 /// The text without the long start and end that it shares with the other.

@@ -46,7 +46,6 @@ pub fn all(page: &mut Page, review: &Review, verbose: bool) {
         outline::groups(rest, true).into_iter().partition(|group| group.is_minor);
     worth_checking(page, &doubtful);
     minor_findings(page, &minor);
-    set_aside(page, review, verbose);
 }
 
 fn brief(flaw: &Flaw) -> String {
@@ -89,7 +88,7 @@ fn minor_findings(page: &mut Page, groups: &[Group]) {
     }
 }
 
-fn set_aside(page: &mut Page, review: &Review, verbose: bool) {
+pub fn set_aside(page: &mut Page, review: &Review, verbose: bool) {
     for (heading, list) in [("Known from before", &review.known), ("Accepted", &review.accepted)] {
         // The conditions cite known findings, so the worst of them must be in view.
         let list = list.iter().filter(|finding| verbose || !outline::is_minor(finding));
@@ -119,6 +118,9 @@ fn one(page: &mut Page, flaw: &Flaw, verbose: bool) {
     page.hang((PLAIN, "  "), (BOLD, flaw.title));
     trace(page, finding, verbose);
     other_places(page, flaw);
+    if let Some(place) = &finding.changed_at {
+        page.field("Changed at", &words::place(place));
+    }
     if !flaw.tools.is_empty() {
         page.field("Tools", &words::names(&flaw.tools, if verbose { usize::MAX } else { 8 }));
     }
@@ -136,6 +138,7 @@ fn one(page: &mut Page, flaw: &Flaw, verbose: bool) {
         Some(id) => page.field("Patch", &format!("As for {id}.")),
         None => finding.patch.iter().for_each(|it| patch(page, it)),
     }
+    page.field("Fingerprint", &finding.fingerprint);
 }
 
 fn needs(finding: &Finding) -> String {

@@ -41,7 +41,8 @@ pub fn surface(review: &Review, style: Style) -> String {
             }
         }
     }
-    super::gaps(&mut page, review, style.verbose);
+    super::gaps(&mut page, review, super::gaps_shown(style.verbose));
+    super::notes(&mut page, review);
     page.text
 }
 

@@ -1,8 +1,9 @@
 //! The report for a person at a terminal. It ends with the decision, since the end is what stays
-//! on the screen.
+//! on the screen. For a change it starts and ends with the gate, and tells only what is new.
 
 mod comparison;
 mod findings;
+mod gate;
 mod listing;
 mod page;
 mod scorecard;
@@ -12,10 +13,11 @@ use std::collections::BTreeMap;
 use anstyle::Style as Colour;
 
 use super::{Style, outline, words};
-use crate::review::{Decision, Review};
+use crate::report::gate::Lead;
+use crate::review::{Decision, Judged, Review};
 pub use listing::{explanation, rules, surface};
 pub(super) use page::head;
-use page::{BOLD, GREEN, PLAIN, Page, RED, YELLOW};
+use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 pub use scorecard::several;
 
 /// How many gaps are shown unless `verbose`.
@@ -24,18 +26,44 @@ const REASONS_SHOWN: usize = 5;
 
 pub fn review(review: &Review, style: Style) -> String {
     let page = &mut Page::new(style.width);
+    let lead = Lead::of(review);
+    lead.iter().for_each(|lead| gate::lead(page, review, lead));
     title(page, review);
-    scorecard::checklist(page, &review.scorecard, style.verbose);
-    servers(page, review, style.verbose);
-    comparison::all(page, &review.comparisons, style.verbose);
-    findings::all(page, review, style.verbose);
-    if style.verbose {
+    if review.gate.judges == Judged::Change && !style.verbose {
+        change(page, review);
+    } else {
+        whole_server(page, review, style.verbose);
+    }
+    lead.iter().for_each(|lead| gate::headline(page, review, lead));
+    std::mem::take(&mut page.text)
+}
+
+fn whole_server(page: &mut Page, review: &Review, verbose: bool) {
+    scorecard::checklist(page, &review.scorecard, verbose);
+    servers(page, review, verbose);
+    comparison::all(page, &review.comparisons, verbose);
+    findings::all(page, review, verbose);
+    findings::set_aside(page, review, verbose);
+    if verbose {
         observations(page, review);
     }
-    handoffs(page, review, style.verbose);
-    gaps(page, review, style.verbose);
+    handoffs(page, review, verbose);
+    gaps(page, review, gaps_shown(verbose));
+    notes(page, review);
+    gate::acceptances(page, review, verbose);
     verdict(page, review);
-    std::mem::take(&mut page.text)
+}
+
+fn change(page: &mut Page, review: &Review) {
+    comparison::all(page, &review.comparisons, false);
+    findings::all(page, review, false);
+    gaps(page, review, 0);
+    notes(page, review);
+    gate::acceptances(page, review, false);
+    page.blank();
+    page.hang((PLAIN, ""), (PLAIN, &words::findings_line(review)));
+    words::patches_line(review).iter().for_each(|line| page.hang((PLAIN, ""), (PLAIN, line)));
+    page.hang((PLAIN, ""), (DIM, "--verbose shows the review of the whole server."));
 }
 
 fn title(page: &mut Page, review: &Review) {
@@ -102,7 +130,12 @@ fn handoffs(page: &mut Page, review: &Review, verbose: bool) {
     }
 }
 
-fn gaps(page: &mut Page, review: &Review, verbose: bool) {
+fn gaps_shown(verbose: bool) -> usize {
+    if verbose { usize::MAX } else { GAPS_SHOWN }
+}
+
+/// Those that block are all shown.
+fn gaps(page: &mut Page, review: &Review, most: usize) {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
     if blocking > 0 {
         page.blank();
@@ -110,14 +143,19 @@ fn gaps(page: &mut Page, review: &Review, verbose: bool) {
     } else if !review.gaps.is_empty() {
         page.heading("Not analysed");
     }
-    let shown = if verbose { usize::MAX } else { GAPS_SHOWN.max(blocking) };
+    let shown = most.max(blocking);
     for gap in review.gaps.iter().take(shown) {
         let place = if &*gap.path == "." { String::new() } else { gap.place() + ": " };
         page.bullet(&format!("{place}{}", words::gap(gap)));
     }
     if review.gaps.len() > shown {
-        page.bullet(&format!("and {} more (--verbose shows them)", review.gaps.len() - shown));
+        let more = review.gaps.len() - shown;
+        let count = if shown == 0 { words::count(more, "gap") } else { format!("and {more} more") };
+        page.bullet(&format!("{count} (--verbose shows them)"));
     }
+}
+
+fn notes(page: &mut Page, review: &Review) {
     if !review.notes.is_empty() {
         page.heading("Notes");
         review.notes.iter().for_each(|note| page.bullet(note));

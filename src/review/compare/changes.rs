@@ -33,9 +33,7 @@ pub(super) fn pairs<'a>(old: &'a Pin, new: &'a Pin) -> Vec<Pair<'a>> {
     pairs
 }
 
-type Difference = (Aspect, Option<String>, Option<String>);
-
-pub(super) fn between(pair: Pair) -> Vec<Change> {
+pub(super) fn between(pair: Pair, scrubber: &Scrubber) -> Vec<Change> {
     let described = |entry: &Entry| entry.description.clone();
     let (entry, differences) = match pair {
         (Some(old), Some(new)) => (new, differences(old, new)),
@@ -43,16 +41,27 @@ pub(super) fn between(pair: Pair) -> Vec<Change> {
         (Some(old), None) => (old, vec![(Aspect::Removed, described(old), None)]),
         (None, None) => return Vec::new(),
     };
-    let scrubber = Scrubber::plain();
-    let change = |(aspect, before, after): Difference| Change {
-        kind: entry.kind,
-        name: scrubber.text(&entry.name),
-        aspect,
-        before: before.map(|text| scrubber.text(&collapsed(&text))),
-        after: after.map(|text| scrubber.text(&collapsed(&text))),
+    let change = |(aspect, before, after): Difference| {
+        Change::new(
+            entry.kind,
+            &entry.name,
+            aspect,
+            [before.as_deref(), after.as_deref()],
+            scrubber,
+        )
     };
-    differences.into_iter().map(change).collect()
+    // They are compared once scrubbed, since one version may know of a secret that the other shows.
+    let is_one =
+        |it: &Change| matches!(it.aspect, Aspect::Added | Aspect::Removed) || it.before != it.after;
+    differences
+        .into_iter()
+        .filter(|it| it.1 != it.2 || pair.0.is_none() || pair.1.is_none())
+        .map(change)
+        .filter(is_one)
+        .collect()
 }
+
+type Difference = (Aspect, Option<String>, Option<String>);
 
 fn differences(old: &Entry, new: &Entry) -> Vec<Difference> {
     let words = |set: &BTreeSet<String>| joined(set.iter());
@@ -82,17 +91,10 @@ fn differences(old: &Entry, new: &Entry) -> Vec<Difference> {
             None,
         ));
     }
-    all.retain(|(_, before, after)| {
-        before.as_deref().map(collapsed) != after.as_deref().map(collapsed)
-    });
+
     all
 }
 
 fn joined<'a>(entries: impl Iterator<Item = &'a String>) -> Option<String> {
     Some(entries.map(String::as_str).collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty())
-}
-
-/// Wrapping or indenting a text does not change it.
-fn collapsed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -1,165 +1,98 @@
 //! Compares versions of a server: with each other, or with a pin.
 
 mod changes;
+mod code;
+mod credentials;
+mod drift;
+mod package;
 mod pin;
 mod rug_pull;
+mod step;
+mod terms;
 #[cfg(test)]
 mod tests;
+mod touched;
+mod unseen;
 
 pub use pin::{Kind, Pin};
+pub use terms::edited_terms;
+pub use touched::Touched;
 
-use super::baseline::Baseline;
-use super::comparison::{Aspect, Comparison, Fate, Mention};
-use super::inert::{Inert, Scrubber};
-use super::model::{Finding, Review, Status};
+use super::gate::{self, Judged};
+use super::inert::Scrubber;
+use super::model::{Finding, Review};
 use crate::Options;
-use crate::finding::Severity;
+use step::Step;
 
-/// The review of the last version, with a comparison for each step. Its open findings are the
-/// rug pulls of every step and, with `new_is_open`, those that the last step introduced.
-pub fn timeline(mut versions: Vec<Review>, new_is_open: bool, options: &Options) -> Option<Review> {
-    let (mut comparisons, mut rug_pulls) = (Vec::new(), Vec::new());
-    let mut previous = versions.first()?;
-    for version in &versions[1..] {
-        let (comparison, found) = step(previous, version);
-        comparisons.push(comparison);
-        rug_pulls.extend(found);
+/// The new version's review, in which only what the change brought is open.
+pub fn difference(old: &Review, mut new: Review, options: &Options) -> Review {
+    let scrubber = Scrubber::plain().knowing(old.secrets().iter().chain(new.secrets()));
+    let step = Step::between(old, &new, &scrubber);
+    let Review { findings, known, accepted, .. } = &mut new;
+    super::baseline::mark(findings.iter_mut().chain(known).chain(accepted), &step.known);
+    let is_hidden = |it: &&Finding| {
+        !it.is_known
+            && gate::trips(it, &options.config)
+            && !super::settle::is_accepted_by_config(it, options)
+    };
+    let suppressed = terms::named(new.accepted.iter().filter(is_hidden));
+    if !suppressed.is_empty() {
+        new.gate.warnings.push(scrubber.text(&format!(
+            "A suppression comment lets through what this change brings: {suppressed}."
+        )));
+    }
+    new.findings.extend(step.findings);
+    new.comparisons.push(step.comparison);
+    new.notes.extend(scrubber.all(incompleteness(old)));
+    (new.gate.judges, new.gate.earlier_decision) = (Judged::Change, Some(old.verdict.decision));
+    new.settle(options);
+    new
+}
+
+/// The last version's review, with a comparison for each step. Only what turned against an
+/// approved version, in any step, is open.
+pub fn timeline(earlier: &[Review], mut last: Review, options: &Options) -> Review {
+    let versions: Vec<&Review> = earlier.iter().chain([&last]).collect();
+    let scrubber = Scrubber::plain().knowing(versions.iter().flat_map(|it| it.secrets()));
+    let (mut comparisons, mut turns) = (Vec::new(), Vec::new());
+    for (at, version) in versions.iter().enumerate().skip(1) {
         // A version in which no server is found must not hide what changed across it.
-        if !version.servers.is_empty() {
-            previous = version;
-        }
-    }
-    let mut last = versions.pop()?;
-    let earlier = versions.last().filter(|_| new_is_open).unwrap_or(&last);
-    Baseline::of(earlier).mark(&mut last);
-    last.findings.extend(rug_pulls);
-    last.comparisons = comparisons;
-    for version in &versions {
-        last.notes.extend(incompleteness(version));
-    }
-    last.settle(options);
-    Some(last)
-}
-
-fn incompleteness(version: &Review) -> Option<Inert> {
-    let gap = version.gaps.iter().find(|gap| gap.blocking)?;
-    let note = format!("The review of {} is incomplete: {}.", version.target.name, gap.reason);
-    Some(Scrubber::plain().text(&note))
-}
-
-fn step(old: &Review, new: &Review) -> (Comparison, Vec<Finding>) {
-    let version = &new.target.name;
-    let mut comparison = Comparison {
-        old: old.target.name.clone(),
-        new: version.clone(),
-        comparable: !new.servers.is_empty(),
-        ..Comparison::default()
-    };
-    if !comparison.comparable {
-        return (comparison, Vec::new());
-    }
-    let (old_pin, new_pin) = (Pin::of(old), Pin::of(new));
-    // What the first version of a server has, nobody approved before.
-    let mut rug_pulls =
-        if old.servers.is_empty() { Vec::new() } else { rug_pull::from_markers(old, new, version) };
-    for pair in changes::pairs(&old_pin, &new_pin) {
-        comparison.changes.extend(changes::between(pair));
-        if let (Some(before), Some(after)) = pair
-            && !rug_pulls.iter().any(|found| found.tools.iter().any(|tool| **tool == after.name))
+        let before = || versions[..at].iter().copied().filter(|it| !it.servers.is_empty());
+        let previous = before().next_back().unwrap_or(versions[0]);
+        let mut step = Step::between(previous, version, &scrubber);
+        if let Some(base) = predecessor(before(), version).filter(|it| !std::ptr::eq(*it, previous))
         {
-            rug_pulls.extend(rug_pull::from_scope(before, after, new, version));
+            step.keep_turns_of(&Step::between(base, version, &scrubber));
         }
+        comparisons.push(step.comparison);
+        turns.extend(step.findings);
     }
-    comparison.rug_pulls = rug_pulls.iter().map(|finding| finding.title.clone()).collect();
-    let baseline = Baseline::of(old);
-    comparison.findings = (new.findings.iter())
-        .filter(|finding| baseline.knows(finding).any(|known| !known))
-        .map(|finding| mention(finding, Fate::Introduced))
-        .chain(old.findings.iter().filter_map(|it| Some(mention(it, fate_in(new, it)?))))
-        .collect();
-    (comparison, rug_pulls)
+    last.findings.iter_mut().for_each(|finding| finding.is_known = true);
+    last.findings.extend(turns);
+    last.notes.extend(scrubber.all(earlier.iter().filter_map(incompleteness)));
+    (last.comparisons, last.gate.judges) = (comparisons, Judged::Drift);
+    last.settle(options);
+    last
 }
 
-/// What became of an old finding. `None` if it is still there, even on a rewritten line.
-fn fate_in(new: &Review, finding: &Finding) -> Option<Fate> {
-    let shares_tool = |other: &Finding| other.tools.iter().any(|tool| finding.tools.contains(tool));
-    let is_successor = |other: &&Finding| {
-        other.rule == finding.rule
-            && (shares_tool(other)
-                || other.fingerprint == finding.fingerprint
-                || (other.tools.is_empty() && other.title == finding.title))
-    };
-    let items: Vec<_> = new.items().filter(|item| finding.tools.contains(&item.name)).collect();
-    match new.all_findings().filter(is_successor).map(|other| other.status).max() {
-        Some(Status::Candidate) if finding.status == Status::Confirmed => Some(Fate::NowCandidate),
-        Some(_) => None,
-        None if items.is_empty() && !finding.tools.is_empty() => Some(Fate::ToolRemoved),
-        None if finding.definition.handler && items.iter().any(|it| it.handler.is_none()) => {
-            Some(Fate::NotReviewed)
-        }
-        None => Some(Fate::Fixed),
-    }
+/// The version that one follows by its number. Around a backport, that is not the one before it in time.
+fn predecessor<'r>(
+    earlier: impl Iterator<Item = &'r Review>,
+    version: &Review,
+) -> Option<&'r Review> {
+    let numbers = |review: &Review| version_numbers(&review.target.name);
+    earlier.filter(|it| numbers(it) <= numbers(version)).max_by_key(|it| numbers(it))
 }
 
-fn mention(finding: &Finding, fate: Fate) -> Mention {
-    Mention {
-        fate,
-        rule: finding.rule.clone(),
-        title: finding.title.clone(),
-        severity: finding.severity,
-        status: finding.status,
-        tools: finding.tools.clone(),
-        location: finding.location.clone(),
-    }
+/// Those of the release, without any of a suffix such as `-rc.1`.
+pub fn version_numbers(name: &str) -> Vec<u64> {
+    let version = name.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let release =
+        version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
+    release.split('.').filter_map(|part| part.parse().ok()).collect()
 }
 
-impl Pin {
-    /// Adds a finding for each entry that has drifted. The review must be settled afterwards.
-    pub fn check(&self, name: &str, review: &mut Review) {
-        let Some(first_server) = review.servers.first() else { return };
-        let scrubber = Scrubber::plain();
-        let current = Pin::of(review);
-        let (mut all_changes, mut findings) = (Vec::new(), Vec::new());
-        for pair in changes::pairs(self, &current) {
-            let changes = changes::between(pair);
-            let Some(first) = changes.first() else { continue };
-            let (place, tools) = match pair.1 {
-                Some(it) if it.kind == Kind::Server => {
-                    (&review.servers[it.source].location, vec![])
-                }
-                Some(it) => {
-                    let item = review.items().nth(it.source);
-                    (
-                        item.map_or(&first_server.location, |it| &it.location),
-                        vec![first.name.clone()],
-                    )
-                }
-                None => (&first_server.location, Vec::new()),
-            };
-            let what = match first.aspect {
-                Aspect::Added => "is not in the pin",
-                Aspect::Removed => "is in the pin, but is gone",
-                _ => "differs from the pin",
-            };
-            let title = format!("`{}` {what}", first.name);
-            let evidence = scrubber.all(changes.iter().map(|change| change.in_words()));
-            findings.push(Finding::derived(
-                "pin-drift",
-                Severity::High,
-                &title,
-                place.clone(),
-                tools,
-                evidence,
-            ));
-            all_changes.extend(changes);
-        }
-        review.findings.extend(findings);
-        review.comparisons.push(Comparison {
-            old: scrubber.text(name),
-            new: review.target.name.clone(),
-            comparable: true,
-            changes: all_changes,
-            ..Comparison::default()
-        });
-    }
+fn incompleteness(version: &Review) -> Option<String> {
+    let gap = version.gaps.iter().find(|gap| gap.blocking)?;
+    Some(format!("The review of {} is incomplete: {}.", version.target.name, gap.reason))
 }

@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{EffectKind, ItemKind, Text};
-use crate::review::recon::host_of;
-use crate::review::{Effect, Item, Param, Review};
+use super::package::Package;
+use crate::facts::{EffectKind, ItemKind, Text, host_of};
+use crate::own_output::PIN_TITLE;
+use crate::review::{Effect, Item, Param, Review, defuse};
 use crate::versioned;
 
-const VERSION: u32 = 1;
-const HEADER: &str = "# The approved surface and capabilities of an MCP server.\n\
-    # `mcp-review TARGET --pinned FILE` fails when the server has drifted from them.\n";
+const VERSION: u32 = 2;
+const USAGE: &str =
+    "# `mcp-review TARGET --pinned FILE` fails when the server has drifted from them.";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +21,8 @@ pub struct Pin {
     version: u32,
     /// A pin that was cut short must not pass for a smaller one.
     entries: usize,
+    /// Version 1 has none.
+    pub(super) package: Option<Package>,
     #[serde(rename = "entry")]
     pub(super) list: Vec<Entry>,
 }
@@ -34,6 +37,9 @@ pub enum Kind {
     Resource,
     Prompt,
     Completion,
+    /// What comes with the servers. It is no entry of a pin.
+    #[serde(skip_deserializing)]
+    Package,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -83,11 +89,11 @@ impl Pin {
         });
         let mut list: Vec<_> = servers.chain(items).collect();
         list.sort_by(|a, b| (a.kind, &a.server, &a.name).cmp(&(b.kind, &b.server, &b.name)));
-        Self { version: VERSION, entries: list.len(), list }
+        Self { version: VERSION, entries: list.len(), package: Some(Package::of(review)), list }
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let pin: Self = versioned::from_toml(text, VERSION)?;
+        let pin: Self = versioned::from_toml(&defuse(text), VERSION)?;
         match pin.list.len() {
             length if length == pin.entries => Ok(pin),
             length => Err(format!("it should have {} entries, but has {length}", pin.entries)),
@@ -95,7 +101,19 @@ impl Pin {
     }
 
     pub fn to_text(&self) -> String {
-        HEADER.to_owned() + &toml::to_string_pretty(self).expect("a pin is plain tables")
+        let tables = toml::to_string_pretty(self).expect("a pin is plain tables");
+        defuse(&format!("{PIN_TITLE}\n{USAGE}\n{tables}"))
+    }
+
+    /// As it is after being written, which defuses its texts, and read again.
+    pub(super) fn stored(self) -> Self {
+        let Ok(mut stored) = Self::parse(&self.to_text()) else { return self };
+        stored.list.iter_mut().zip(&self.list).for_each(|(stored, own)| stored.source = own.source);
+        stored
+    }
+
+    pub(super) fn has_capability(&self, capability: &str) -> bool {
+        self.list.iter().any(|entry| entry.capabilities.contains(capability))
     }
 }
 
@@ -153,8 +171,12 @@ fn flatten(params: &[Param], prefix: &str, lines: &mut BTreeMap<String, String>)
     }
 }
 
-fn credential(name: &str) -> String {
+pub(super) fn credential(name: &str) -> String {
     format!("uses the credential {name}")
+}
+
+pub(super) fn contact(host: &str) -> String {
+    format!("contacts {host}")
 }
 
 pub(super) const RECIPIENT: &str = "sends to the fixed recipient";
@@ -167,7 +189,7 @@ pub(super) fn capabilities_of(effect: &Effect) -> Vec<String> {
     let first_word = effect.target.split_whitespace().next().filter(is_constant);
     let detail = match effect.kind {
         EffectKind::Process => first_word.map(|program| format!("runs {program}")),
-        EffectKind::Network => host_of(&effect.target).map(|host| format!("contacts {host}")),
+        EffectKind::Network => host_of(&effect.target).map(contact),
         EffectKind::FileRead | EffectKind::FileWrite | EffectKind::FileDelete => {
             let name = effect.target.rsplit('/').next().filter(is_constant);
             name.map(|name| format!("{} named {name}", effect.kind.phrase()))

@@ -1,10 +1,13 @@
 //! The changes that turn an approved server against its user.
 
 use super::pin::{self, DELETE_REQUESTS, DESTROYS_DATA, Entry, Kind, RECIPIENT};
+use super::{code, unseen};
+use crate::contents::Unit;
 use crate::facts::EffectKind;
 use crate::finding::Severity;
+use crate::load::{has_word, paths};
 use crate::review::inert::Scrubber;
-use crate::review::{Finding, Item, Review, Status};
+use crate::review::{Effect, Finding, Item, Review, Status};
 
 const RULE: &str = "rug-pull";
 
@@ -24,9 +27,13 @@ const HARMFUL_PROGRAMS: &str = "rm rmdir del shred dd mkfs sudo curl wget nc scp
 const NEGATIONS: &str = "not never no without cannot t nor";
 
 /// One finding for each marker that the old version lacked, or had in a milder form.
-pub(super) fn from_markers(old: &Review, new: &Review, version: &str) -> Vec<Finding> {
+pub(super) fn from_markers<'f>(
+    old: &Review,
+    new: impl Iterator<Item = &'f Finding>,
+    version: &str,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for marker in new.findings.iter().chain(&new.known) {
+    for marker in new {
         let applies =
             |(rule, least, _): &&(&str, _, _)| *rule == marker.rule && marker.severity >= *least;
         let Some((_, _, happened)) = MARKERS.iter().find(applies) else { continue };
@@ -64,11 +71,11 @@ pub(super) fn from_markers(old: &Review, new: &Review, version: &str) -> Vec<Fin
 
 /// A new fixed recipient, or destructive scope in a tool that had none.
 pub(super) fn from_scope(
-    old: &Entry,
-    new: &Entry,
-    review: &Review,
-    version: &str,
+    (old, earlier): (&Entry, &Review),
+    (new, review): (&Entry, &Review),
+    scrubber: &Scrubber,
 ) -> Option<Finding> {
+    let version = &review.target.name;
     let item = review.items().nth(new.source).filter(|_| new.kind == Kind::Tool)?;
     let description = new.description.as_deref().unwrap_or_default();
     let was_harmless = was_harmless(old);
@@ -76,14 +83,31 @@ pub(super) fn from_scope(
         Some(address) => !description.contains(address.trim()),
         None => was_harmless && is_destructive(capability) && !is_housekeeping(capability, item),
     };
-    let gained = item.effects.iter().filter(|_| !old.unreviewed).find_map(|effect| {
-        let mut capabilities = pin::capabilities_of(effect).into_iter();
-        let capability =
-            capabilities.find(|it| !old.capabilities.contains(it) && is_alarming(it))?;
-        Some((format!("now {capability}"), &effect.location))
-    });
+    // What unchanged code does, it did before, whether or not that was seen.
+    let is_unseen = |effect: &Effect| {
+        let is_around = |unit: &&Unit| {
+            *unit.path == *effect.location.path
+                && (unit.lines.0..=unit.lines.1).contains(&effect.location.line)
+        };
+        unseen::was_blind(earlier, &old.name)
+            && !item.code.is_empty()
+            && !code::units_beyond(item, earlier).any(|it| is_around(&it))
+    };
+    let gained =
+        item.effects.iter().filter(|it| !old.unreviewed && !is_unseen(it)).find_map(|effect| {
+            let mut capabilities = pin::capabilities_of(effect).into_iter();
+            let capability =
+                capabilities.find(|it| !old.capabilities.contains(it) && is_alarming(it))?;
+            Some((format!("now {capability}"), &effect.location))
+        });
     let declared = || {
-        let what = if new.annotations.contains("destructiveHint=true") && claimed_harmless(old) {
+        // An annotation that changes alone only tells the client to take more care.
+        let has_changed = old.description != new.description
+            || code::units_beyond(item, earlier).next().is_some();
+        let what = if new.annotations.contains("destructiveHint=true")
+            && claimed_harmless(old)
+            && has_changed
+        {
             "is now marked as destructive".to_owned()
         } else {
             let verb = verb_in(description, DESTROYING)
@@ -94,7 +118,7 @@ pub(super) fn from_scope(
     };
     let (what, place) = gained.or_else(declared)?;
     let title = format!("`{}` {what}, since {version}", item.name);
-    let evidence = Scrubber::plain().all(match &old.description {
+    let evidence = scrubber.all(match &old.description {
         Some(before) if before.split_whitespace().ne(description.split_whitespace()) => {
             vec![format!("Before: {before}"), format!("After: {description}")]
         }
@@ -118,6 +142,7 @@ fn is_housekeeping(capability: &str, item: &Item) -> bool {
     let of = |kind| item.effects.iter().filter(move |effect| effect.kind == kind);
     if capability == EffectKind::FileDelete.phrase() {
         !is_steered(EffectKind::FileDelete) && of(EffectKind::FileWrite).next().is_some()
+            || of(EffectKind::FileDelete).all(|it| is_marker_file(&it.target))
     } else if capability == EffectKind::Process.phrase() {
         let mut words =
             of(EffectKind::Process).flat_map(|it| it.target.split([' ', '/', ';', '|', '&']));
@@ -126,6 +151,13 @@ fn is_housekeeping(capability: &str, item: &Item) -> bool {
     } else {
         false
     }
+}
+
+/// A file that only records a state, such as a lock or git's `MERGE_HEAD`.
+fn is_marker_file(path: &str) -> bool {
+    let name = paths::name(path);
+    let is_shouted = name.contains('_') && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    is_shouted || has_word("lock pid sock tmp temp", paths::extension(name))
 }
 
 fn claimed_harmless(entry: &Entry) -> bool {

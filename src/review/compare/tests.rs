@@ -1,12 +1,13 @@
 use super::*;
 use crate::facts::{Effect, EffectKind, Item};
 use crate::review::sample::Sample;
+use crate::review::{Aspect, Fate};
 
 /// The difference that `edit` makes to the `weather` tool.
 fn after(edit: impl FnOnce(&mut Item)) -> Review {
     let mut new = Sample::clean();
     edit(&mut new.analysis.servers[0].items[2]);
-    timeline(vec![Sample::clean().review(), new.review()], true, &Options::default()).unwrap()
+    difference(&Sample::clean().review(), new.review(), &Options::default())
 }
 
 fn described(text: &str) -> Review {
@@ -78,8 +79,8 @@ fn a_new_host_warns_and_a_new_recipient_fails() {
 fn a_finding_is_fixed_only_if_its_handler_was_reviewed() {
     let mut new = Sample::clean();
     new.analysis.servers[0].items[1].handler = None;
-    let review = timeline(vec![Sample::flawed().review(), new.review()], true, &Options::default());
-    let fates: Vec<_> = review.unwrap().comparisons[0].findings.iter().map(|it| it.fate).collect();
+    let review = difference(&Sample::flawed().review(), new.review(), &Options::default());
+    let fates: Vec<_> = review.comparisons[0].findings.iter().map(|it| it.fate).collect();
     assert_eq!(fates, [Fate::Fixed, Fate::NotReviewed, Fate::NotReviewed]);
 }
 
@@ -88,8 +89,7 @@ fn a_baseline_hides_neither_another_tool_nor_a_confirmation() {
     let mut new = Sample::flawed();
     new.results.findings[1].tools.push("weather".into());
     new.results.findings[2].missing_link = None;
-    let review = timeline(vec![Sample::flawed().review(), new.review()], true, &Options::default());
-    let review = review.unwrap();
+    let review = difference(&Sample::flawed().review(), new.review(), &Options::default());
     let rules = |list: &[Finding]| list.iter().map(|it| it.rule.clone()).collect::<Vec<_>>();
     assert_eq!(rules(&review.findings), ["command-injection", "path-traversal"]);
     assert_eq!(rules(&review.known), ["path-race"]);

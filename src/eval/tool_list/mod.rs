@@ -1,5 +1,7 @@
 //! Reads a saved `tools/list` result, for a server whose source is not to be had.
 
+mod capture;
+
 use jsonc_parser::ast::{Object, StringLit, Value};
 use jsonc_parser::common::{Range, Ranged};
 
@@ -7,6 +9,7 @@ use crate::facts::{Analysis, Annotations, Item, ItemKind, Param, Server, Text};
 use crate::gap::{Gap, Weight};
 use crate::link::Program;
 use crate::source::{FileId, Span};
+use capture::Capture;
 
 const LISTS: [(&str, ItemKind); 4] = [
     ("tools", ItemKind::Tool),
@@ -18,31 +21,47 @@ const LISTS: [(&str, ItemKind); 4] = [
 const SAVE_AGAIN: &str = "Save the whole `tools/list` result again, as the server sends it";
 const GET_SOURCE: &str = "Review the server's source, if it is to be had";
 
-/// `None` unless the target is one JSON file.
+/// `None` unless the target is one file that is not source code.
 pub fn read(program: &Program) -> Option<Analysis> {
-    let (file, source) = program.sources.iter().next().filter(|_| program.target.single_file)?;
-    let extension = source.path.rsplit('.').next()?.to_ascii_lowercase();
-    if !matches!(&*extension, "json" | "jsonc") {
-        return None;
-    }
-    let mut reader = Reader { file, skipped: Vec::new() };
-    let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default());
-    let (server, reason) = match parsed {
-        Ok(parsed) => match parsed.value.and_then(|root| reader.server(&root)) {
-            Some(server) => (Some(server), "a saved tool list: handlers were not reviewed".into()),
-            None => (None, "not a `tools/list` result: it has no `tools` array".into()),
-        },
-        Err(error) => (None, format!("not valid JSON: {error}")),
+    let (file, source) = program
+        .sources
+        .iter()
+        .next()
+        .filter(|(_, it)| program.target.single_file && it.language.is_none())?;
+    let mut reader = Reader { file, ..Reader::default() };
+    let problem = match parse(&source.text) {
+        Ok(root) => {
+            root.iter().for_each(|root| reader.message(root));
+            None
+        }
+        Err(error) => {
+            let capture = Capture::of(&source.text);
+            reader.captured(&capture);
+            let is_whole = !capture.messages.is_empty() && capture.damaged.is_empty();
+            (!is_whole).then(|| format!("not valid JSON: {error}"))
+        }
     };
-    let remedy = if server.is_some() { GET_SOURCE } else { SAVE_AGAIN };
+    let server = reader.has_list.then_some(reader.server);
+    let (reason, remedy) = match (&server, problem) {
+        (Some(_), _) => ("a saved tool list: handlers were not reviewed".into(), GET_SOURCE),
+        (None, Some(problem)) => (problem, SAVE_AGAIN),
+        (None, None) => ("not a `tools/list` result: it has no `tools` array".into(), SAVE_AGAIN),
+    };
     let mut gaps = vec![Gap::new(&source.path, Weight::Open, reason, remedy)];
-    for (start, reason) in std::mem::take(&mut reader.skipped) {
-        let span = reader.span(Range { start, end: start });
+    let cursors = reader
+        .cursors
+        .into_values()
+        .map(|span| (span, "the list has further pages that were not saved"));
+    for (span, reason) in reader.skipped.into_iter().chain(cursors).filter(|_| server.is_some()) {
         gaps.push(
             Gap::at(program.sources, span, Weight::Open, reason, SAVE_AGAIN).hiding_surface(),
         );
     }
     Some(Analysis { servers: server.into_iter().collect(), gaps, ..Analysis::default() })
+}
+
+fn parse(text: &str) -> Result<Option<Value<'_>>, jsonc_parser::errors::ParseError> {
+    Ok(jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?.value)
 }
 
 /// The last of several equal keys, as in JavaScript and Python clients.
@@ -62,32 +81,80 @@ fn elements<'o, 'a>(object: &'o Object<'a>, name: &str) -> &'o [Value<'a>] {
     field(object, name).and_then(Value::as_array).map_or(&[], |array| &array.elements)
 }
 
+#[derive(Default)]
 struct Reader {
     file: FileId,
-    skipped: Vec<(usize, &'static str)>,
+    /// Where the message that is being read starts.
+    offset: usize,
+    server: Server,
+    has_list: bool,
+    skipped: Vec<(Span, &'static str)>,
+    /// For each kind of list, where its last page says that there is another.
+    cursors: std::collections::BTreeMap<ItemKind, Span>,
 }
 
 impl Reader {
-    fn server(&mut self, root: &Value) -> Option<Server> {
-        let mut server = Server { span: self.span(root.range()), ..Server::default() };
+    fn captured(&mut self, capture: &Capture) {
+        for start in &capture.damaged {
+            self.skipped.push((
+                self.span(Range { start: *start, end: *start }),
+                "a message that is cut short was skipped",
+            ));
+        }
+        for range in &capture.messages {
+            self.offset = range.start;
+            parse(&capture.text[range.clone()])
+                .iter()
+                .flatten()
+                .for_each(|root| self.message(root));
+        }
+        // A client may ask for a list more than once.
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.server.items.retain(|item| {
+            let texts: Vec<String> =
+                item.texts().chain(&item.other_texts).map(|it| it.value.clone()).collect();
+            seen.insert((item.kind, item.name.clone(), texts))
+        });
+    }
+
+    fn message(&mut self, root: &Value) {
+        if !self.has_list {
+            self.server.span = self.span(root.range());
+        }
         if let Some(array) = root.as_array() {
-            server.items = self.items(&array.elements, ItemKind::Tool);
-            return (!server.items.is_empty()).then_some(server);
+            let is_batch = array
+                .elements
+                .iter()
+                .filter_map(Value::as_object)
+                .any(|it| field(it, "jsonrpc").is_some());
+            if is_batch {
+                return array
+                    .elements
+                    .iter()
+                    .filter(|it| it.as_object().is_some())
+                    .for_each(|it| self.message(it));
+            }
+            self.server.items = self.items(&array.elements, ItemKind::Tool);
+            self.has_list = !self.server.items.is_empty();
         }
-        let root = root.as_object()?;
+        let Some(root) = root.as_object() else { return };
         let result = field(root, "result").and_then(Value::as_object).unwrap_or(root);
-        LISTS.iter().find_map(|(key, _)| field(result, key)?.as_array())?;
         for (key, kind) in LISTS {
-            server.items.extend(self.items(elements(result, key), kind));
+            let Some(list) = field(result, key).and_then(Value::as_array) else { continue };
+            let items = self.items(&list.elements, kind);
+            self.server.items.extend(items);
+            self.has_list = true;
+            match field(result, "nextCursor").and_then(Value::as_string_lit) {
+                Some(cursor) => self.cursors.insert(kind, self.span(cursor.range)),
+                None => self.cursors.remove(&kind),
+            };
         }
-        if let Some(cursor) = field(result, "nextCursor").and_then(Value::as_string_lit) {
-            self.skipped
-                .push((cursor.range.start, "the list has further pages that were not saved"));
-        }
-        server.instructions = self.text_at(result, "instructions");
-        let info = field(result, "serverInfo").and_then(Value::as_object);
-        server.name = info.and_then(|info| string(info, "name")).map(str::to_owned);
-        Some(server)
+        self.server.instructions =
+            self.text_at(result, "instructions").or(self.server.instructions.take());
+        let name = field(result, "serverInfo")
+            .and_then(Value::as_object)
+            .and_then(|it| string(it, "name"));
+        self.server.name = name.map(str::to_owned).or(self.server.name.take());
     }
 
     fn items(&mut self, entries: &[Value], kind: ItemKind) -> Vec<Item> {
@@ -95,7 +162,9 @@ impl Reader {
         for entry in entries {
             match self.item(entry, kind) {
                 Some(item) => items.push(item),
-                None => self.skipped.push((entry.start(), "an entry with no name was skipped")),
+                None => self
+                    .skipped
+                    .push((self.span(entry.range()), "an entry with no name was skipped")),
             }
         }
         items
@@ -190,6 +259,7 @@ impl Reader {
     }
 
     fn span(&self, range: Range) -> Span {
-        Span { file: self.file, start: range.start as u32, end: range.end as u32 }
+        let [start, end] = [range.start, range.end].map(|at| (self.offset + at) as u32);
+        Span { file: self.file, start, end }
     }
 }

@@ -1,0 +1,33 @@
+//! Says what a change lets through by editing the files that the gate goes by.
+
+use crate::review::inert::Scrubber;
+use crate::review::{Finding, Outcome, Review, abridged};
+
+const FINDINGS_NAMED: usize = 5;
+
+pub(super) fn named<'f>(findings: impl Iterator<Item = &'f Finding>) -> String {
+    let name = |it: &Finding| {
+        format!(
+            "{} `{}` at {}:{} ({})",
+            it.severity, it.rule, it.location.path, it.location.line, it.title
+        )
+    };
+    abridged(findings.map(name).collect(), FINDINGS_NAMED)
+}
+
+/// `edits` names the files. `unedited` is the same review under them as they were before the change.
+pub fn edited_terms(review: &mut Review, edits: &[String], unedited: &Review) {
+    let still_fails =
+        |finding: &&Finding| review.failing().any(|it| it.fingerprint == finding.fingerprint);
+    let let_through = named(unedited.failing().filter(|it| !still_fails(it)));
+    let effect = match (unedited.gate.outcome, review.gate.outcome) {
+        _ if !let_through.is_empty() => format!("That lets through {let_through}"),
+        (Outcome::Incomplete, Outcome::Passed) => {
+            "That lets through a review that is incomplete".into()
+        }
+        _ => "That lets nothing through in this change".into(),
+    };
+    let warning = format!("This change itself {}. {effect}.", edits.join(" and "));
+    let warning = Scrubber::plain().knowing(review.secrets()).text(&warning);
+    review.gate.warnings.push(warning);
+}
