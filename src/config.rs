@@ -7,8 +7,8 @@ use serde::Deserialize;
 use toml::value::Date;
 
 use crate::catalogue::{self, Rule};
-use crate::eval::ExtraModels;
-use crate::finding::Severity;
+use crate::models::ExtraModels;
+use crate::severity::Severity;
 use crate::versioned;
 
 /// The name under which a target can carry its own config.

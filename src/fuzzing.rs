@@ -30,7 +30,7 @@ pub fn lower(bytes: &[u8]) {
         let Ok(text) = load::decode(bytes.to_vec(), Some(language)) else { continue };
         let file = SourceFile::new(path.into(), text, Some(language));
         on_deep_stack(|| {
-            let module = crate::lower::lower(FileId(0), &file, language);
+            let module = crate::lang::lower(FileId(0), &file, language);
             for span in module.problems.iter().map(|it| it.span).chain(module.comments) {
                 assert!(span.start <= span.end && span.end as usize <= file.text.len());
             }
@@ -103,7 +103,7 @@ pub fn archive(bytes: &[u8]) {
 
 fn review(mut target: Target, formats: &[Format]) {
     on_deep_stack(|| {
-        let review = crate::review_program(&link::link(&mut target), &Options::default());
+        let review = crate::pipeline::review_program(&link::link(&mut target), &Options::default());
         let review = review.expect("only options make a review fail");
         for format in formats {
             report::render(&review, *format, Style::default()).expect("a report");

@@ -7,8 +7,10 @@ use super::input;
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::load::{Repository, Target};
+use crate::options::Options;
+use crate::pipeline::review_target;
 use crate::review::{self, Baseline, Pin, Review, Touched};
-use crate::{Options, review_target, secrets};
+use crate::secrets;
 
 struct Terms {
     options: Options,

@@ -9,11 +9,11 @@ use super::args::HistoryArgs;
 use super::output::Publisher;
 use super::protection::Inputs;
 use super::{console, input};
-use crate::Options;
 use crate::error::Error;
 use crate::link::{Lowered, link_reusing};
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
+use crate::options::Options;
 use crate::review::{self, Outcome, Review, version_numbers};
 
 const UNDATED: &str = "The registry gave no release dates, so the versions are in numerical order.";
@@ -71,7 +71,7 @@ fn review_timeline<V: Sync>(
     let earlier = review_each(earlier, open, &options, &progress)?;
     // The last one is what the report shows, so it must know every secret of the others.
     options.secrets = earlier.iter().flat_map(Review::secrets).cloned().collect();
-    let latest = crate::review_target(latest, &options)?;
+    let latest = crate::pipeline::review_target(latest, &options)?;
     progress.advance();
     publisher.publish(review::timeline(&earlier, latest, &options), &options)
 }
@@ -103,9 +103,9 @@ fn review_each<V: Sync>(
         let mut lowered = Lowered::default();
         let review = |version| {
             let mut target = open(version)?;
-            crate::finish_loading(&mut target, options);
+            crate::pipeline::finish_loading(&mut target, options);
             let program = link_reusing(&mut target, std::mem::take(&mut lowered));
-            let review = crate::review_program(&program, options);
+            let review = crate::pipeline::review_program(&program, options);
             lowered = program.into_lowered();
             progress.advance();
             review

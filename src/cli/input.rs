@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::args::{AnalysisArgs, Common};
-use crate::Options;
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::load::{self, Repository, Target};
+use crate::options::Options;
 use crate::secrets::{self, Redactor};
 
 /// A path, `PATH@REF` for a git revision of it, a published package or a git URL.

@@ -17,12 +17,14 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::catalogue;
 use crate::config::Threshold;
 use crate::error::Error;
+use crate::options::Options;
 use crate::own_output::Kind;
+use crate::pipeline::review_target;
 use crate::report::{self, Style, terminal};
 use crate::review::{Outcome, Pin, Review};
-use crate::{Options, catalogue, review_target};
 use args::{AnalysisArgs, Cli, Command, Common, ListFormat, ReviewArgs};
 use output::Publisher;
 use protection::{Inputs, Output};
@@ -42,7 +44,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
-    match crate::with_deep_stacks(|| dispatch(&cli)) {
+    match crate::pipeline::with_deep_stacks(|| dispatch(&cli)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             console::fail(&error);

@@ -8,12 +8,12 @@ use clap::ValueEnum;
 use super::args::Common;
 use super::protection::{Inputs, Output};
 use super::{console, files, input};
-use crate::Options;
 use crate::error::Error;
-use crate::finding::Severity;
+use crate::options::Options;
 use crate::own_output::Kind;
 use crate::report::{self, Format, Style};
 use crate::review::{self, Baseline, Outcome, Review};
+use crate::severity::Severity;
 
 /// Made before the analysis, so that a mistake in a flag costs no waiting.
 pub struct Publisher<'a> {

@@ -11,7 +11,8 @@ use super::Unit;
 use super::pieces::{Piece, Pieces, Sort};
 use crate::facts::{Analysis, Item, host_of};
 use crate::ir::{Binding, Name, Stmt};
-use crate::link::{Program, Resolution};
+use crate::lang::Resolution;
+use crate::link::Program;
 use crate::source::{FileId, Language, Span};
 
 /// Modules that pass a name on.

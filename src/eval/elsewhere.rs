@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::eval::limits;
+use super::limits;
 use crate::facts::{Analysis, EffectKind, Item};
 use crate::gap::{Gap, LIST_TOOLS, READ_OR_DISABLE, Weight};
 use crate::ir::walk::{Visitor, within_expr};

@@ -171,8 +171,6 @@ pub const VAGUE_PARTS: usize = 10;
 pub const JSON_VALUES: usize = 50_000;
 /// The links of a builder that are kept.
 pub const CHAIN: usize = 64;
-/// The steps of a library path that are spelled out.
-pub const API_DEPTH: u32 = 24;
 /// Deeper values are input with no constraint.
 pub const SCHEMA_DEPTH: u32 = 5;
 /// Of a description. One more holds the wording of the rest.
@@ -242,8 +240,6 @@ pub const CLIENT_LINKS: usize = 6;
 pub const OPTIONS: usize = 24;
 /// In which the start of a query is looked for.
 pub const QUERY_WORDS: usize = 120;
-/// In which the start of a script is looked for.
-pub const COMMAND_WORDS: usize = 64;
 /// Between a writer and its process.
 pub const WRITER_WRAPPERS: u32 = 3;
 /// Inside each other, that expand a variable.
@@ -302,7 +298,7 @@ pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
 pub const ELEMENTS_COMPARED: usize = 256;
 /// In dropping the repeats of an origin.
 pub const ORIGINS_COMPARED: usize = 32;
-/// In finding a Go tool that is set again. Otherwise both are traced.
+/// In finding a tool that is set again. Otherwise both are traced.
 pub const DEFINITIONS_COMPARED: usize = 1024;
 
 // These bound only what a report shows.

@@ -3,31 +3,31 @@
 //! One interpreter serves every language. It runs start-up to see what is registered, then each
 //! handler with tainted arguments. It does no I/O and knows no grammar.
 
-mod builtins;
 mod domain;
 mod elsewhere;
-mod exec;
 mod guards;
-mod helper_scripts;
-mod http;
+
+mod interp;
+mod judge;
 mod ledger;
-mod library;
 mod limits;
-mod machine;
+mod mcp;
+mod natives;
+mod rooms;
 mod sinks;
-mod surface;
 mod tool_list;
+mod web;
 
 use rayon::prelude::*;
 
-pub use library::ExtraModels;
-use library::Family;
-use machine::Machine;
-pub use machine::Reuse;
-
 use crate::facts::Analysis;
+use crate::lang::{FRONTENDS, Semantics};
 use crate::link::Program;
+use crate::models::ExtraModels;
 use crate::source::FileId;
+use rooms::{Cx, Rooms};
+
+pub use interp::Reuse;
 
 pub fn analyse(program: &Program, extra: &ExtraModels, reuse: Reuse) -> Analysis {
     if let Some(analysis) = tool_list::read(program) {
@@ -51,9 +51,9 @@ fn analyse_files(
     extra: &ExtraModels,
     reuse: Reuse,
 ) -> Analysis {
-    let parts: Vec<Analysis> = Family::ALL
+    let parts: Vec<Analysis> = FRONTENDS
         .par_iter()
-        .map(|family| analyse_family(program, files, *family, extra, reuse))
+        .map(|it| analyse_family(program, files, &it.semantics, extra, reuse))
         .collect();
     let mut analysis = Analysis::default();
     for part in parts {
@@ -72,29 +72,26 @@ fn analyse_files(
 fn analyse_family(
     program: &Program,
     files: &[FileId],
-    family: Family,
+    lang: &'static Semantics,
     extra: &ExtraModels,
     reuse: Reuse,
 ) -> Analysis {
     let mut analysis = Analysis::default();
-    let files: Vec<FileId> = files
-        .iter()
-        .copied()
-        .filter(|file| program.sources[*file].language.map(Family::of) == Some(family))
-        .collect();
+    let files: Vec<FileId> =
+        files.iter().copied().filter(|file| lang.covers(program.sources[*file].language)).collect();
     if files.is_empty() {
         return analysis;
     }
-    let models = library::models(family, extra);
-    let mut machine = Machine::new(program, family, &models);
-    machine.reuse = reuse;
+    let models = crate::models::models(lang.family, extra);
+    let cx = &mut Cx::new(program, lang, &models, reuse, Rooms::default());
     let bytes: usize = files.iter().map(|file| program.sources[*file].text.len()).sum();
-    machine.budget.total = limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64;
-    let first = machine.heap.next_id();
-    machine.discover(&files);
-    machine.finish(first, &mut analysis);
-    machine.expose(&files, &mut analysis.servers);
-    analysis.gaps.extend(analysis.servers.iter().filter_map(|it| machine.unjudged_transport(it)));
-    ledger::audit(program, family, &models, &machine.registry.evaluated(), &mut analysis);
+    cx.allow_steps(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64);
+    let first = cx.heap().next_id();
+    mcp::discover(cx, &files);
+    mcp::finish(cx, first, &mut analysis);
+    web::expose(cx, &files, &mut analysis.servers);
+    analysis.gaps.extend(analysis.servers.iter().filter_map(|it| mcp::unjudged_transport(cx, it)));
+    let evaluated = cx.host.registry.evaluated(cx.watched_calls());
+    ledger::audit(program, lang, &models, &evaluated, &mut analysis);
     analysis
 }

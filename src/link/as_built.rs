@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use super::{Program, Workspace, build_output, entries, imports};
+use super::{Program, entries, imports};
 use crate::ir::Module;
+use crate::lang::Workspace;
+use crate::lang::javascript::build_output;
 use crate::load::View;
 use crate::load::manifest::Ecosystem;
 use crate::source::FileId;

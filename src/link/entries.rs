@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Resolution, Workspace, javascript, python};
 use crate::ir::{Module, Pattern, Stmt};
+use crate::lang::Resolution;
+use crate::lang::Workspace;
+use crate::lang::javascript::imports as javascript;
+use crate::lang::python::imports as python;
 use crate::load::manifest::{entries, strings};
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language, Sources};

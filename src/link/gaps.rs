@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Program, entries, imports, own};
+
 use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
 use crate::ir::Module;
+use crate::lang::javascript::build_output;
 use crate::load::{View, has_word, paths};
 use crate::source::FileId;
 
@@ -86,7 +88,7 @@ impl Program<'_> {
             !loaded.contains(file)
                 && own::mentions_sdk(&self.sources[**file])
                 && (paths::is_incidental(&self.sources[**file].path)
-                    || !super::build_output::is_output(&view, **file))
+                    || !build_output::is_output(&view, **file))
         });
         let path = self.sources[*left_out.next()?].path.clone();
         let more = match left_out.count() {
@@ -103,7 +105,7 @@ impl Program<'_> {
         let first = self.other.iter().find(|file| {
             !paths::is_incidental(&self.sources[**file].path)
                 && !loaded.contains(file)
-                && super::build_output::is_output(view, **file)
+                && build_output::is_output(view, **file)
         })?;
         let reason = "build output was not reviewed: no manifest or import names it";
         Some(Gap::new(&self.sources[*first].path, Weight::Remark, reason, READ_IF_USED))

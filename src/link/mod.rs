@@ -4,20 +4,15 @@
 //! are asked again; once it returns the target is closed, and nothing reads from disk.
 
 mod as_built;
-mod build_output;
 mod entries;
 mod gaps;
-mod go;
-mod javascript;
+pub mod helper_scripts;
 mod own;
-mod python;
 mod reuse;
 mod shipped;
 #[cfg(test)]
 mod tests;
-mod tsconfig;
 mod versions;
-mod workspace;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -25,14 +20,15 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use crate::ir::Module;
+use crate::lang::go::imports as go;
+use crate::lang::{self, Modules, Resolution, Workspace};
 use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
 use crate::memo::Memo;
-use crate::source::{FileId, Language, Sources};
+use crate::source::{FileId, Sources};
 pub use own::{could_run, mentions_sdk};
 pub use reuse::Lowered;
 pub use versions::Versions;
-use workspace::Workspace;
 
 /// No file system has longer paths, and resolving takes time in the square of the length.
 const MAX_SPECIFIER_BYTES: usize = 4096;
@@ -58,30 +54,6 @@ pub struct Program<'t> {
     versions: Memo<(FileId, String), Option<Versions>>,
     /// Each listed file, as its name and its folder.
     names: OnceLock<BTreeSet<(String, String)>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Resolution {
-    /// A source or JSON file. For a Python package, its `__init__.py`.
-    File(FileId),
-    /// A Go package's files, sorted, without tests.
-    Package(Vec<FileId>),
-    /// A Python package with no `__init__.py`.
-    Namespace,
-    /// Not part of the target.
-    Library,
-    /// It names a file of the target that is not there.
-    Missing,
-}
-
-impl Resolution {
-    fn files(&self) -> &[FileId] {
-        match self {
-            Self::File(file) => std::slice::from_ref(file),
-            Self::Package(files) => files,
-            Self::Namespace | Self::Library | Self::Missing => &[],
-        }
-    }
 }
 
 pub fn link(target: &mut Target) -> Program<'_> {
@@ -170,7 +142,7 @@ fn lower_reachable(
 fn lower<'m>(sources: &Sources, modules: &'m [OnceLock<Module>], id: FileId) -> Option<&'m Module> {
     let (file, slot) = (&sources[id], modules.get(id.0 as usize)?);
     let language = file.language?;
-    Some(slot.get_or_init(|| crate::lower::lower(id, file, language)))
+    Some(slot.get_or_init(|| crate::lang::lower(id, file, language)))
 }
 
 /// The files that loading these modules brings in.
@@ -179,17 +151,18 @@ fn imports(view: &View, workspace: &Workspace, modules: &[&Module]) -> Vec<FileI
     // The files of a Go package share their imports' meaning, and each has a long answer.
     let mut asked = BTreeSet::new();
     for module in modules {
-        let is_go = module.language == Language::Go;
+        let system = lang::frontend(module.language).semantics.modules;
+        let is_package = system == Modules::Packages;
         let mut is_new =
-            |specifier| !is_go || asked.insert((view.folder_of(module.file), specifier));
-        if is_go && !go::is_ignored(view, module.file) && is_new("") {
+            |specifier| !is_package || asked.insert((view.folder_of(module.file), specifier));
+        if is_package && !go::is_ignored(view, module.file) && is_new("") {
             files.extend(go::files_in(view, view.folder_of(module.file)));
         }
         for specifier in module.specifiers.iter().filter(|it| is_new(it)) {
             let resolution = resolve(view, workspace, module, specifier);
             files.extend(resolution.files());
             let is_local = !matches!(resolution, Resolution::Library | Resolution::Missing);
-            if module.language == Language::Python && is_local {
+            if system == Modules::Attributes && is_local {
                 // Importing `a.b.c` runs `a` and `a.b` first.
                 for (end, _) in specifier.match_indices('.').filter(|(end, _)| *end > 0) {
                     files.extend(resolve(view, workspace, module, &specifier[..end]).files());
@@ -201,12 +174,10 @@ fn imports(view: &View, workspace: &Workspace, modules: &[&Module]) -> Vec<FileI
 }
 
 fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &str) -> Resolution {
-    match Ecosystem::of(from.language) {
-        _ if specifier.len() > MAX_SPECIFIER_BYTES => Resolution::Missing,
-        Ecosystem::Npm => javascript::resolve(view, workspace, from.file, specifier),
-        Ecosystem::PyPI => python::resolve(view, workspace, from, specifier),
-        Ecosystem::Go => go::resolve(view, workspace, from.file, specifier),
+    if specifier.len() > MAX_SPECIFIER_BYTES {
+        return Resolution::Missing;
     }
+    (lang::frontend(from.language).resolve)(view, workspace, from, specifier)
 }
 
 impl Program<'_> {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Workspace, build_output, tsconfig};
+use crate::lang::Workspace;
+use crate::lang::javascript::build_output;
+use crate::lang::javascript::tsconfig;
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language, SourceFile};
 

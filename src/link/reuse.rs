@@ -201,7 +201,7 @@ impl Renumber for Entry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lower::lower;
+    use crate::lang::lower;
 
     #[test]
     fn a_renumbered_module_is_what_lowering_would_give() {

@@ -3,9 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Program, Resolution, Workspace, javascript, resolve};
+use super::{Program, resolve};
 use crate::gap::{Gap, Weight};
 use crate::ir::Module;
+use crate::lang::Resolution;
+use crate::lang::Workspace;
+use crate::lang::javascript::imports as javascript;
 use crate::load::manifest::Ecosystem;
 use crate::load::{View, paths};
 use crate::source::FileId;

@@ -99,7 +99,7 @@ fn shebang(text: &str) -> Option<Language> {
 }
 
 /// Python imports from these as from a folder.
-pub fn is_python_archive(name: &str) -> bool {
+pub fn is_importable_archive(name: &str) -> bool {
     has_word("zip whl egg pyz pex", &paths::extension(name).to_ascii_lowercase())
 }
 

@@ -28,12 +28,11 @@ use std::path::Path;
 
 use crate::gap::Gap;
 use crate::source::{FileId, Sources};
-pub use classify::{has_word, is_python_archive};
+pub use classify::{has_word, is_importable_archive};
 pub use decode::decode;
 pub use git::is_object_id;
 use paths::Layout;
 pub use revision::{Repository, Tag};
-pub use source_map::SourceMap;
 use tree::{Disk, Entry, Listing, Tree};
 pub use unsupported::is_script;
 pub use view::View;

@@ -96,7 +96,8 @@ impl Target {
     }
 
     fn list_archives(&mut self) {
-        let archives = self.listed_files().filter(|(_, name)| classify::is_python_archive(name));
+        let archives =
+            self.listed_files().filter(|(_, name)| classify::is_importable_archive(name));
         let archives: BTreeSet<_> =
             archives.map(|(folder, name)| paths::child(folder, name)).collect();
         for path in archives.into_iter().filter(|path| !paths::is_incidental(path)) {

@@ -3,8 +3,8 @@
 use super::call::Call;
 use super::code::{Code, MAX_HOPS, name, string};
 use super::{after, replace};
-use crate::exposure::{Bind, Defence};
 use crate::facts::Server;
+use crate::facts::exposure::{Bind, Defence};
 use crate::finding::{Edit, Patch};
 use crate::ir::{Arg, BinaryOp, Entry, Expr, ExprKind, UnaryOp};
 use crate::rules::Context;

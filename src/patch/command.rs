@@ -1,13 +1,14 @@
 //! Splits a command line into words as a shell would, if splitting is all that the shell does.
 
 use super::text::{Piece, Unit, push, units};
+use crate::shell::{Reader, Role};
 use crate::source::Span;
 
 pub type Word<'p> = Vec<Piece<'p>>;
 
 /// `None` for a pipe, a redirection, a pattern of files, a variable, an escape or a second line.
 pub fn split<'p>(pieces: &[Piece<'p>]) -> Option<Vec<Word<'p>>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Word>, None);
+    let (mut words, mut word, mut reader) = (Vec::new(), None::<Word>, Reader::default());
     for unit in units(pieces) {
         let character = match unit {
             Unit::Char(character) => character,
@@ -16,33 +17,28 @@ pub fn split<'p>(pieces: &[Piece<'p>]) -> Option<Vec<Word<'p>>> {
                 continue;
             }
         };
-        match (quote, character) {
-            (None, ' ' | '\t') => words.extend(word.take()),
-            (None, '\'' | '"') => {
-                quote = Some(character);
-                word.get_or_insert_default();
-            }
-            (Some(open), _) if open == character => quote = None,
-            (Some('"'), '$' | '`' | '\\') => return None,
-            (None, _) if !character.is_alphanumeric() && !"-_./:=,@+%".contains(character) => {
-                return None;
-            }
-            _ => push(word.get_or_insert_default(), character),
+        let is_inert = match reader.open_quote {
+            None => character.is_alphanumeric() || "-_./:=,@+%".contains(character),
+            Some(quote) => quote == '\'' || !"$`".contains(character),
+        };
+        match reader.read(character) {
+            Role::Space => words.extend(word.take()),
+            Role::Quote => _ = word.get_or_insert_default(),
+            Role::Text if is_inert => push(word.get_or_insert_default(), character),
+            _ => return None,
         }
     }
     words.extend(word);
-    quote.is_none().then_some(words)
+    reader.open_quote.is_none().then_some(words)
 }
 
 /// The values that stand between quotes, where a shell neither splits nor expands them.
 pub fn quoted(pieces: &[Piece]) -> Vec<Span> {
-    let (mut spans, mut quote) = (Vec::new(), None);
+    let (mut spans, mut reader) = (Vec::new(), Reader::default());
     for unit in units(pieces) {
         match unit {
-            Unit::Char(character) if quote == Some(character) => quote = None,
-            Unit::Char(character @ ('\'' | '"')) if quote.is_none() => quote = Some(character),
-            Unit::Char(_) => {}
-            Unit::Value(value) => spans.extend(quote.map(|_| value.span)),
+            Unit::Char(character) => _ = reader.read(character),
+            Unit::Value(value) => spans.extend(reader.open_quote.map(|_| value.span)),
         }
     }
     spans

@@ -104,7 +104,7 @@ fn parses(patch: &Patch, context: &Context) -> bool {
         let file = &context.program.sources[id];
         edited(&file.text, edits).zip(file.language).is_some_and(|(text, language)| {
             let file = SourceFile::new(file.path.clone(), text, file.language);
-            crate::lower::lower(id, &file, language).problems.is_empty()
+            crate::lang::lower(id, &file, language).problems.is_empty()
         })
     })
 }

@@ -4,6 +4,7 @@ use super::call::Call;
 use super::code::{Code, MAX_HOPS, name, root_variable, string};
 use super::replace;
 use super::site::Site;
+use crate::facts::GuardKind;
 use crate::finding::Patch;
 use crate::ir::{Arg, Expr, ExprKind};
 use crate::source::Span;
@@ -25,7 +26,7 @@ const TRIMMING: [&str; 11] = [
 
 pub fn loose_check(site: &Site) -> Option<Span> {
     let mut guards = site.flows.iter().flat_map(|(_, flow)| &flow.weak_guards);
-    guards.find(|guard| guard.note.contains("no separator")).map(|guard| guard.span)
+    guards.find(|guard| guard.kind == GuardKind::PrefixWithoutSeparator).map(|guard| guard.span)
 }
 
 pub fn add_separator<'p>(code: &Code<'p>, check: Span) -> Option<Patch> {

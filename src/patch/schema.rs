@@ -9,7 +9,7 @@ use super::{Files, after, replace};
 use crate::facts::{Hazard, Item, Origin, Param, Server};
 use crate::finding::{Edit, Patch};
 use crate::ir::{Entry, Expr, ExprKind, Pattern};
-use crate::review::abridged;
+use crate::prose::abridged;
 use crate::source::Span;
 
 const PATH_LENGTH: u32 = 4096;

@@ -4,7 +4,7 @@ use super::code::{Code, MAX_HOPS, name, string};
 use super::index::Bound;
 use super::knowledge::KNOWLEDGE;
 use super::text::Piece;
-use crate::facts::{Flow, Item, Origin, Param, Server, Verdict};
+use crate::facts::{Flow, GuardKind, Item, Origin, Param, Server, Verdict};
 use crate::ir::{Expr, ExprKind};
 use crate::source::Span;
 
@@ -42,9 +42,9 @@ impl<'a> Site<'a> {
         let is_bare = |flow: &Flow| {
             let guard =
                 if let Verdict::Guarded(guard) = &flow.verdict { Some(guard) } else { None };
-            let mut notes = flow.weak_guards.iter().chain(guard).map(|step| &step.note);
+            let mut guards = flow.weak_guards.iter().chain(guard);
             matches!(flow.source, Origin::Argument(_))
-                && !notes.any(|note| note.contains("quot") || note.contains("escap"))
+                && !guards.any(|it| it.kind == GuardKind::Quoting)
         };
         // The target of `sh -c` starts with those two words.
         let own_words = |target: &str| {

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::outline::{self, Flaw};
 use super::{markdown, template};
 use crate::error::Error;
-use crate::finding::Severity;
 use crate::review::{Finding, Item, Review, Server, Status};
+use crate::severity::Severity;
 
 const TEMPLATE: &str = include_str!("../../templates/advisory.md.j2");
 

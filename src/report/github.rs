@@ -2,9 +2,9 @@
 
 use super::gate::Lead;
 use super::{defuse, summary, words};
-use crate::finding::Severity;
 use crate::gap::Weight;
 use crate::review::Review;
+use crate::severity::Severity;
 
 pub fn annotations(review: &Review) -> String {
     let file = |path: &str| property(&words::repository_path(review, path));

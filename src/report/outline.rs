@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::finding::Severity;
 use crate::review::{Finding, Inert};
+use crate::severity::Severity;
 
 /// A finding, and those that have the same cause at other lines.
 #[derive(Serialize)]

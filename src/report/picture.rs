@@ -6,8 +6,8 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use crate::facts::EffectKind;
-use crate::finding::Severity;
 use crate::review::{Item, Review};
+use crate::severity::Severity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 enum Capability {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::words;
 use crate::catalogue::Rule;
-use crate::finding::Severity;
 use crate::gap::Weight;
 use crate::review::{Finding, Gap, Patch, Place, Review};
+use crate::severity::Severity;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -5,9 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Format, Style, render};
 use crate::facts::Step;
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::review::Review;
 use crate::review::sample::Sample;
+use crate::severity::Severity;
 
 fn text(review: &Review, format: Format) -> String {
     let text = render(review, format, Style::default()).unwrap();

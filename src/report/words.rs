@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use super::outline;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
-use crate::finding::Severity;
 use crate::gap::Weight;
+use crate::prose::abridged;
 use crate::review::{
     Comparison, Decision, Deployment, FileChange, Finding, Gap, Handoff, Inert, Item, Place,
-    Review, Scorecard, Server, Status, abridged,
+    Review, Scorecard, Server, Status,
 };
+use crate::severity::Severity;
 use crate::source::Language;
 
 pub fn decision(decision: Decision) -> &'static str {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::compare::Kind;
 use super::inert::{Inert, Scrubber};
 use super::model::{Place, Status};
-use crate::finding::Severity;
+use crate::severity::Severity;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Comparison {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::inert::{Inert, Scrubber};
 use super::model::Place;
 use crate::catalogue::{self, Reference};
-use crate::exposure::Defence;
+use crate::facts::exposure::Defence;
 use crate::facts::{Server, TransportKind};
 use crate::finding::{Conformance, Mark};
 

@@ -7,9 +7,10 @@ use super::groups;
 use super::inert::{Inert, Scrubber};
 use super::model::{Excerpt, Finding, Place, Server, Status, Step};
 use super::patch::Patch;
-use crate::Options;
 use crate::catalogue::{self, Rule};
-use crate::finding::{self, Severity};
+use crate::finding::{self};
+use crate::options::Options;
+use crate::severity::Severity;
 
 pub fn describe(
     raw: &[finding::Finding],

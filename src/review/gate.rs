@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::inert::Inert;
 use super::model::{Finding, Review, Status};
 use crate::config::Config;
-use crate::finding::Severity;
 use crate::gap::Weight;
+use crate::severity::Severity;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Judgement {

@@ -1,12 +1,13 @@
 //! The one door through which the target's text enters a review.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
 use serde::Serialize;
 
 use super::model::{Excerpt, Place};
+use crate::prose::reveal;
 use crate::secrets::{self, Redactor};
 use crate::source::{Sources, Span};
 
@@ -132,52 +133,6 @@ pub fn defuse(text: &str) -> String {
         if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
     };
     text.split_inclusive('\n').map(defused).collect()
-}
-
-/// Writes control and invisible characters as `<U+202E>`.
-pub fn reveal(raw: &str) -> String {
-    if raw.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
-        return raw.to_owned();
-    }
-    let mut shown = String::with_capacity(raw.len());
-    let mut previous = ' ';
-    for character in raw.chars() {
-        // Emoji and several scripts need one joiner or selector after a visible character.
-        let joins = matches!(character, '\u{200C}' | '\u{200D}' | '\u{FE0E}' | '\u{FE0F}')
-            && !previous.is_ascii()
-            && (!is_invisible(previous) || (previous, character) == ('\u{FE0F}', '\u{200D}'));
-        if is_invisible(character) && !joins {
-            let _ = write!(shown, "<U+{:04X}>", u32::from(character));
-        } else {
-            shown.push(character);
-        }
-        previous = character;
-    }
-    shown
-}
-
-/// Controls, line separators and Unicode's default-ignorable code points.
-fn is_invisible(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(
-            u32::from(character),
-            0xAD | 0x34F
-                | 0x61C
-                | 0x115F..=0x1160
-                | 0x17B4..=0x17B5
-                | 0x180B..=0x180F
-                | 0x200B..=0x200F
-                | 0x2028..=0x202E
-                | 0x2060..=0x206F
-                | 0x3164
-                | 0xFE00..=0xFE0F
-                | 0xFEFF
-                | 0xFFA0
-                | 0xFFF0..=0xFFFB
-                | 0x1BCA0..=0x1BCA3
-                | 0x1D173..=0x1D17A
-                | 0xE0000..=0xE0FFF
-        )
 }
 
 #[cfg(test)]

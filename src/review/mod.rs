@@ -28,13 +28,12 @@ pub use compare::{Pin, Touched, difference, edited_terms, timeline, version_numb
 pub use comparison::{Aspect, Change, Comparison, Fate, FileChange};
 pub use gate::{Judged, Outcome};
 use inert::Scrubber;
-pub use inert::{Inert, defuse, reveal, scrubbed};
+pub use inert::{Inert, defuse, scrubbed};
 pub use model::*;
 pub use patch::{Combined, Patch};
 pub use scorecard::Scorecard;
 pub use settle::idle_acceptances;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
-pub use verdict::abridged;
 
 use std::sync::Arc;
 
@@ -68,7 +67,7 @@ pub struct Inputs<'a> {
     pub gaps: Vec<crate::gap::Gap>,
     /// The comments that ask to suppress a finding.
     pub suppressions: Vec<source::Span>,
-    pub options: &'a crate::Options,
+    pub options: &'a crate::options::Options,
 }
 
 pub fn assemble(inputs: Inputs) -> Review {

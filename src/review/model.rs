@@ -10,8 +10,8 @@ use super::inert::Inert;
 use crate::catalogue::{Reference, Rule};
 use crate::contents::{Contents, Unit};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
-use crate::finding::Severity;
 use crate::gap::Weight;
+use crate::severity::Severity;
 use crate::source::Language;
 
 pub const SCHEMA_VERSION: u32 = 1;

@@ -2,13 +2,14 @@
 
 use super::{Inputs, Review, assemble};
 use crate::facts::{
-    Analysis, Effect, EffectKind, Flow, Handoff, Hazard, Item, Origin, Param, Server, Step, Text,
-    Transport, TransportKind, Verdict,
+    Analysis, Effect, EffectKind, Flow, Guard, GuardKind, Handoff, Hazard, Item, Origin, Param,
+    Server, Step, Text, Transport, TransportKind, Verdict,
 };
-use crate::finding::{Edit, Finding, Observation, ObservationKind, Patch, Results, Severity};
+use crate::finding::{Edit, Finding, Observation, ObservationKind, Patch, Results};
 use crate::gap::{Gap, READ_OR_DISABLE, Weight};
 use crate::link::Versions;
 use crate::load::manifest::Manifest;
+use crate::severity::Severity;
 use crate::source::{Language, SourceFile, Sources, Span};
 
 const INDEX: &str = r#"const server = new McpServer({ name: "notes" });
@@ -159,7 +160,7 @@ impl Sample {
         let (span, sink) = (self.find(description), self.find(call));
         let api = call.trim_end_matches('(').to_owned();
         let is_request = kind == EffectKind::Network;
-        let guard = Step { span: sink, note: "encoded".into() };
+        let guard = Guard { span: sink, kind: GuardKind::Other, note: "encoded".into() };
         Item {
             name: name.into(),
             description: Some(Text { value: description.into(), span, ..Text::default() }),
@@ -173,6 +174,7 @@ impl Sample {
                 sink,
                 api: api.clone(),
                 dialect: None,
+                program: None,
                 trace: Vec::new(),
                 verdict: if is_request { Verdict::Guarded(guard) } else { Verdict::Open },
                 weak_guards: Vec::new(),
@@ -220,7 +222,7 @@ impl Sample {
             results: self.results,
             gaps: Vec::new(),
             suppressions: Vec::new(),
-            options: &crate::Options::default(),
+            options: &crate::options::Options::default(),
         })
     }
 }

@@ -5,11 +5,12 @@ use serde::Serialize;
 
 use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review, Status};
-use super::verdict::abridged;
 use crate::catalogue;
 use crate::facts::ItemKind;
-use crate::finding::{Mark, Project, Severity};
+use crate::finding::{Mark, Project};
 use crate::gap::Weight;
+use crate::prose::abridged;
+use crate::severity::Severity;
 
 const DEPENDENCIES: &str = "Dependencies";
 const ACCESS: &str = "Access and transport";

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review};
 use super::verdict;
-use crate::Options;
 use crate::config::Acceptance;
 use crate::gap::Weight;
+use crate::options::Options;
 
 impl Review {
     /// Orders, numbers and sorts out all findings, then decides. Run it after any change to them.

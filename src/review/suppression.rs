@@ -2,7 +2,7 @@
 
 use super::inert::Scrubber;
 use super::model::Review;
-use crate::Options;
+use crate::options::Options;
 use crate::source::Span;
 
 pub const MARKER: &str = "mcp-review: ignore";

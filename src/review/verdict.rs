@@ -5,8 +5,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::inert::{Inert, Scrubber};
 use super::model::{Decision, Finding, Gap, Item, Review, Status, Verdict};
 use crate::facts::ItemKind;
-use crate::finding::Severity;
 use crate::gap::Weight;
+use crate::prose::abridged;
+use crate::severity::Severity;
 
 const BY_DESIGN: &str =
     "Run the server in a sandbox, and have a person approve each call to {tools}";
@@ -143,13 +144,5 @@ fn tool_list<'a>(review: &Review, names: impl Iterator<Item = &'a Inert>) -> Str
             format!("{} and {last}", names.join(", "))
         }
         _ => abridged(names, MOST_NAMES),
-    }
-}
-
-/// A list in prose, cut to `most` entries.
-pub fn abridged(entries: Vec<String>, most: usize) -> String {
-    match entries.len().saturating_sub(most) {
-        0 | 1 => entries.join(", "),
-        more => format!("{} and {more} more", entries[..most].join(", ")),
     }
 }

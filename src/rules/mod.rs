@@ -2,12 +2,13 @@
 
 mod auth;
 mod behaviour;
-pub mod custom;
+mod declared;
 mod flows;
 mod secrets;
 mod supply;
 mod text;
 
+use crate::catalogue::{self, Rule};
 use crate::facts::Analysis;
 use crate::finding::Results;
 use crate::link::Program;
@@ -26,10 +27,13 @@ pub fn prepare() {
     text::language::prepare();
 }
 
-pub fn check(context: &Context) -> Results {
+pub fn check(context: &Context, of_config: &'static [Rule]) -> Results {
     let mut results = Results::default();
     for family in FAMILIES {
         family(context, &mut results);
+    }
+    for rules in [catalogue::rules(), of_config] {
+        declared::check(rules, context, &mut results);
     }
     results
 }

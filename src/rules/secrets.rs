@@ -8,9 +8,10 @@ use super::Context;
 use super::behaviour::{grouped, merged, on_handler};
 use super::text::{language, passages};
 use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Step, Text, Verdict};
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
 use crate::load::paths;
 use crate::secrets::{self, Certainty, Secret, is_credential_name};
+use crate::severity::Severity;
 use crate::source::{FileId, Sources, Span};
 
 const EXPOSURE: &str = "secret-exposure";

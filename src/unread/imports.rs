@@ -9,7 +9,8 @@ use super::Running;
 use crate::gap::{Gap, Weight};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{Arg, Binding, Catch, Expr, ExprKind, Function, Import, Module, Stmt};
-use crate::link::{Program, Resolution, could_run};
+use crate::lang::Resolution;
+use crate::link::{Program, could_run};
 use crate::load::has_word;
 use crate::source::{FileId, Language, Span};
 

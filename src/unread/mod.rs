@@ -6,10 +6,10 @@ mod output;
 mod running;
 mod syntax;
 
-use crate::eval::ExtraModels;
 use crate::facts::Analysis;
 use crate::gap::Gap;
 use crate::link::Program;
+use crate::models::ExtraModels;
 use running::Running;
 
 pub fn gaps(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<Gap> {

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::eval::{self, ExtraModels};
+use crate::eval;
 use crate::facts::{Analysis, Effect, EffectKind, Hazard, Origin, Verdict};
 use crate::gap::{Gap, Weight};
 use crate::link::Program;
+use crate::models::ExtraModels;
 use crate::source::Language;
 
 const REMEDY: &str = "Build it again from the source, or name the built file as the target";

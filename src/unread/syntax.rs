@@ -3,8 +3,8 @@
 use super::Running;
 use crate::gap::{Gap, READ_BY_HAND, READ_OR_DISABLE, Weight};
 use crate::ir::{Module, Problem};
+use crate::lang::SYNTAX_ERROR;
 use crate::link::{Program, mentions_sdk};
-use crate::lower::SYNTAX_ERROR;
 use crate::source::{FileId, Sources, Span};
 
 /// The problems of one file are listed this many times, and then counted.

@@ -1,6 +1,7 @@
 //! Tests of the real binary. They share one executable, since each costs a link.
 
 mod action;
+mod architecture;
 mod chains;
 mod changes;
 mod commands;

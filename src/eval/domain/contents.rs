@@ -4,7 +4,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Heap, Input, ObjId, ObjectKind, Origins, Value, work};
+use super::heap::{Heap, ObjId, ObjectKind};
+use super::origins::Origins;
+use super::taint::Input;
+use super::value::Value;
+use super::work;
 use crate::eval::limits;
 use crate::facts::Origin;
 

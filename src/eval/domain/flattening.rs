@@ -8,7 +8,10 @@ use std::mem::Discriminant;
 
 use rustc_hash::FxHashMap;
 
-use super::{Alt, PathFacts, Value, work};
+use super::path_facts::PathFacts;
+use super::union::Alt;
+use super::value::Value;
+use super::work;
 
 /// Equal for copies of one alternative.
 type Identity = (Discriminant<Value>, u64, usize);

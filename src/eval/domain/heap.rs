@@ -5,8 +5,11 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::census::Census;
 use super::contents::Digest;
-use super::{Census, Fields, PathFacts, Value};
+use super::fields::Fields;
+use super::path_facts::PathFacts;
+use super::value::Value;
 use crate::eval::limits;
 use crate::ir::Class;
 use crate::source::{FileId, Span};
@@ -34,7 +37,7 @@ pub struct Object {
     pub class: Option<ObjId>,
     /// Answers for members that are not in `fields`: a spread input, a library base class.
     pub fallback: Option<Value>,
-    /// A Go zero value, which for a pointer type is really nil.
+    /// A zero value, which for a pointer type is really nil.
     pub maybe_nil: bool,
     pub span: Span,
 }
@@ -52,10 +55,10 @@ pub enum ObjectKind {
     #[default]
     Record,
     List,
-    /// A JavaScript `Map`, whose keys are not its properties.
+    /// A `Map`, whose keys are not its properties.
     Map,
     Scope,
-    /// The top scope of a file, or of a Go package.
+    /// The top scope of a file, or of a package.
     Module(FileId),
     Class(Rc<ClassInfo>),
 }

@@ -5,8 +5,10 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::heap::push_within_limit;
-use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
+use super::heap::{Changes, Element, Heap, ObjId, Object, ObjectKind, push_within_limit};
+use super::path_facts::PathFacts;
+use super::union::Alt;
+use super::value::Value;
 use crate::eval::limits;
 use crate::ir::Name;
 

@@ -50,7 +50,7 @@ bitflags! {
         const SCHEME = 1 << 22;
         /// It could already leave its quotes in a script that was then escaped as a whole.
         const LEAVES_INNER_QUOTES = 1 << 21;
-        /// Go's assertion to a string failed, so no check of that string is missing on this path.
+        /// An assertion to a string failed, so no check of that string is missing on this path.
         const NOT_STRING = 1 << 23;
         /// If a file is there, it is confined. That is enough to read it, but not to create it.
         const CONFINED_IF_THERE = 1 << 24;
@@ -198,6 +198,8 @@ pub struct Mark {
 pub enum MarkKind {
     /// A check that does not work, and why.
     Weak(&'static str),
+    /// A weak check of a path, by a prefix that does not end in a separator.
+    NoSeparator,
     /// A guard that runs only when this setting is changed.
     Optional(Rc<str>),
     /// A setting that turns the guard off.
@@ -373,7 +375,7 @@ impl Known {
     /// better check after it. Such a test refuses nothing.
     fn went_around(&self, mark: &Mark, marked: &Self) -> bool {
         let has_opposite = || self.marks.iter().any(|own| own.span == mark.span);
-        matches!(mark.kind, MarkKind::Weak(_))
+        matches!(mark.kind, MarkKind::Weak(_) | MarkKind::NoSeparator)
             && !self.marks.contains(mark)
             && (self.guard == Some(mark.span) || has_opposite() && !self.exceeds(marked))
     }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Input, Known, Link, MarkKind, Node, Traits};
+use super::knowledge::{Known, MarkKind, Traits};
+use super::samples;
+use super::taint::{Input, Link, Node};
 use crate::eval::limits;
 use crate::facts::Origin;
 
@@ -109,7 +111,7 @@ impl PathFacts {
             // Any part of what a library parsed may be what a check of the whole looks at.
             let is_parsed =
                 matches!(link, Link::Field | Link::First) && parent.derives_by(Link::Opaque);
-            known = crate::eval::guards::beyond_excerpt(node, known);
+            known = samples::beyond_excerpt(node, known);
             (known, node) = (if is_parsed { Link::Slice } else { *link }.up(&known), parent);
         }
         inputs.reverse();

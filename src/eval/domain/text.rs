@@ -2,7 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Alt, Input, Known, PathFacts, Value};
+use super::knowledge::Known;
+use super::path_facts::PathFacts;
+use super::taint::Input;
+use super::union::Alt;
+use super::value::Value;
 use crate::eval::limits;
 use crate::facts::{self, Origin};
 
@@ -21,6 +25,12 @@ pub struct Occurrence {
     pub before: String,
     pub is_last: bool,
     pub when: PathFacts,
+}
+
+impl Occurrence {
+    pub fn alone(input: Rc<Input>) -> Self {
+        Self { input, before: String::new(), is_last: true, when: PathFacts::default() }
+    }
 }
 
 pub const INPUT_MARKER: char = '\u{fffc}';

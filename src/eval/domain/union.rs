@@ -4,7 +4,9 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use super::{Input, PathFacts, Unknown, Value};
+use super::path_facts::PathFacts;
+use super::taint::Input;
+use super::value::{Unknown, Value};
 use crate::eval::limits;
 
 #[derive(Debug)]

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::heap::{Element, ObjId, Presence};
+use super::origins::Origins;
+use super::taint::Input;
 use super::text::Text;
 use super::union::Union;
-use super::{Element, Input, ObjId, Origins, Presence};
-use crate::eval::library::ApiId;
 use crate::ir::{Function, Name};
+use crate::models::ApiId;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -61,7 +63,7 @@ pub enum Native {
     Resolve(usize),
     /// A registration that still lacks its handler, as in `@server.tool()`.
     Decorator { callee: Rc<Lib>, args: Args, span: Span },
-    /// Python's `super()`.
+    /// `super()`.
     Super { this: Value, class: ObjId },
 }
 

@@ -5,189 +5,191 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::comparisons::{DENYLIST, is_character};
+use super::{comparisons, containment};
 use crate::eval::domain::{Chars, Choice, Known, Link, ObjectKind, PathFacts, Traits, Value};
-use crate::eval::library::Family;
-use crate::eval::machine::{Eval, Machine};
+use crate::eval::interp::Eval;
+use crate::eval::rooms::Cx;
+use crate::eval::{mcp, natives, sinks, web};
 use crate::facts::{Hazard, Origin};
 use crate::source::Span;
 
-impl Machine<'_> {
-    /// Whether a collection has an element or a key, or a string a substring.
-    pub fn contains(&mut self, whole: &Value, part: &Value, span: Span) -> Eval {
-        if self.web.is_probing() {
-            self.note_membership(whole, part, span);
-        }
-        self.note_test(whole, part, span);
-        if let Some(test) = self.test_together(part, span, |machine, part| {
-            machine.contains(whole, part, span).unwrap_or_default()
-        }) {
-            return Ok(test);
-        }
-        if let Some(test) = self.test_together(whole, span, |machine, whole| {
-            machine.contains(whole, part, span).unwrap_or_default()
-        }) {
-            return Ok(test);
-        }
-        Ok(whole.map(|whole| part.map(|part| self.contains_once(whole, part, span))))
+/// Whether a collection has an element or a key, or a string a substring.
+pub fn contains(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Eval {
+    if cx.host.web.is_probing() {
+        web::note_membership(cx, whole, part, span);
     }
-
-    fn contains_once(&mut self, whole: &Value, part: &Value, span: Span) -> Value {
-        if let Some(lib) = whole.as_lib() {
-            return match self.apis.name(lib.api) {
-                "environment" => self
-                    .environment_variable(part, Value::Nil, span)
-                    .map(|value| Value::Bool(!value.is_nil())),
-                "Parents" => {
-                    Value::test(self.inside_root(&whole.content(), span), PathFacts::default())
-                }
-                _ => self.contains(&whole.content(), part, span).unwrap_or_default(),
-            };
-        }
-        let part = &part.content();
-        match (whole, part) {
-            (Value::Nil, _) => Value::Bool(false),
-            (Value::Str(text), Value::Str(inner)) => Value::Bool(text.contains(&**inner)),
-            (Value::Str(alphabet), Value::Input(input))
-                if input.node.link() == Some(Link::Element) =>
-            {
-                let listed = Chars::of(alphabet);
-                Value::test(
-                    PathFacts::about(input, Known::without(listed.complement(), span)),
-                    PathFacts::about(input, Known::without(listed, span)),
-                )
-            }
-            (Value::Obj(_) | Value::Tuple(_), _) => self.has_element(whole, part, span),
-            _ if whole.is_tainted() => self.has_substring(whole, part, span),
-            _ if part.is_tainted() => self.membership(part, Some(PathFacts::default()), span),
-            (Value::Unknown(unknown), Value::Str(flag))
-                if *unknown.origins == [Origin::CommandLine] =>
-            {
-                Value::test(
-                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())),
-                    PathFacts::default(),
-                )
-            }
-            _ => self.unknown_test(&[whole.clone(), part.clone()]),
-        }
+    web::note_test(cx, whole, part, span);
+    if let Some(test) = comparisons::test_together(cx, part, span, |cx, part| {
+        contains(cx, whole, part, span).unwrap_or_default()
+    }) {
+        return Ok(test);
     }
+    if let Some(test) = comparisons::test_together(cx, whole, span, |cx, whole| {
+        contains(cx, whole, part, span).unwrap_or_default()
+    }) {
+        return Ok(test);
+    }
+    Ok(whole.map(|whole| part.map(|part| contains_once(cx, whole, part, span))))
+}
 
-    fn has_element(&mut self, collection: &Value, wanted: &Value, span: Span) -> Value {
-        if let (Value::Obj(id), Value::Str(key)) = (collection, wanted)
-            && !self.is_list(collection)
-        {
-            self.registry.note_lookup(key, &self.heap[*id]);
-            if self.heap[*id].fields.get(key).is_some_and(|value| !matches!(value, Value::Union(_)))
-            {
-                return Value::Bool(true);
-            }
-            if self.heap[*id].class.is_some() || matches!(self.heap[*id].kind, ObjectKind::Class(_))
-            {
-                return Value::unknown();
-            }
-        }
-        let candidates = if self.is_list(collection) {
-            self.elements(collection)
-        } else {
-            self.entry_parts(collection, 0)
+fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value {
+    if let Some(lib) = whole.as_lib() {
+        return match cx.apis().name(lib.api) {
+            "environment" => natives::environment_variable(cx, part, Value::Nil, span)
+                .map(|value| Value::Bool(!value.is_nil())),
+            "Parents" => Value::test(
+                containment::inside_root(cx, &whole.content(), span),
+                PathFacts::default(),
+            ),
+            _ => contains(cx, &whole.content(), part, span).unwrap_or_default(),
         };
-        if wanted.is_tainted()
-            && candidates.len() > 1
-            && candidates.iter().all(|candidate| !candidate.value.is_tainted())
+    }
+    let part = &part.content();
+    match (whole, part) {
+        (Value::Nil, _) => Value::Bool(false),
+        (Value::Str(text), Value::Str(inner)) => Value::Bool(text.contains(&**inner)),
+        (Value::Str(alphabet), Value::Input(input)) if input.node.link() == Some(Link::Element) => {
+            let listed = Chars::of(alphabet);
+            Value::test(
+                PathFacts::about(input, Known::without(listed.complement(), span)),
+                PathFacts::about(input, Known::without(listed, span)),
+            )
+        }
+        (Value::Obj(_) | Value::Tuple(_), _) => has_element(cx, whole, part, span),
+        _ if whole.is_tainted() => has_substring(cx, whole, part, span),
+        _ if part.is_tainted() => membership(cx, part, Some(PathFacts::default()), span),
+        (Value::Unknown(unknown), Value::Str(flag))
+            if *unknown.origins == [Origin::CommandLine] =>
         {
-            let is_characters = candidates
-                .iter()
-                .all(|candidate| candidate.value.as_str().is_some_and(|text| text.len() == 1));
-            if is_characters && wanted.inputs().iter().all(|input| is_character(input)) {
-                return self.contains_once(
-                    &Value::concat(candidates.into_iter().map(|candidate| candidate.value)),
-                    wanted,
-                    span,
-                );
-            }
-            candidates.iter().for_each(|it| self.note_program(&it.value, span));
-            let refuses_parent =
-                candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
-            let parent_test = refuses_parent.then(|| self.equal(wanted, &Value::str(".."), span));
-            let absent = parent_test.and_then(|test| self.split(&test, span).no);
-            return self.membership(wanted, absent, span);
+            Value::test(
+                PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())),
+                PathFacts::default(),
+            )
         }
-        self.budget.steps = self.budget.steps.saturating_sub(candidates.len() as u64 / 8);
-        let is_probe = self.registry.pause_probe();
-        let tests = candidates.into_iter().filter(|candidate| !matches!((&candidate.value, wanted), (Value::Str(a), Value::Str(b)) if a != b));
-        let tests = tests
-            .map(|candidate| {
-                let test = self.equal(&candidate.value, wanted, span);
-                if !candidate.is_repeated() || !candidate.value.is_tainted() {
-                    return candidate.holding(test);
-                }
-                // That one element is it says nothing of the others.
-                let no = self.split(&test, span).no.unwrap_or_default();
-                candidate.holding(Value::test(PathFacts::default(), no))
-            })
-            .collect();
-        self.registry.resume_probe(is_probe);
-        self.any_true(tests, true, span)
+        _ => cx.unknown_test(&[whole.clone(), part.clone()]),
     }
+}
 
-    /// Membership in a set that the caller does not choose.
-    fn membership(&mut self, member: &Value, if_absent: Option<PathFacts>, span: Span) -> Value {
-        let listed = self.equal(member, &Value::unknown(), span);
-        let split = self.split(&listed, span);
-        let refused = self.facts_for(member, &Known::weak(DENYLIST, span, None));
-        Value::test(
-            split.yes.unwrap_or_default(),
-            refused.and(&split.no.unwrap_or_default()).and(&if_absent.unwrap_or_default()),
-        )
-    }
-
-    fn has_substring(&mut self, text: &Value, part: &Value, span: Span) -> Value {
-        self.touch_all(text);
-        if part.is_tainted() {
-            return Value::unknown();
-        }
-        if text.parts().iter().any(|own| {
-            own.as_str().zip(part.as_str()).is_some_and(|(own, part)| own.contains(part))
-        }) {
+fn has_element(cx: &mut Cx, collection: &Value, wanted: &Value, span: Span) -> Value {
+    if let (Value::Obj(id), Value::Str(key)) = (collection, wanted)
+        && !cx.is_list(collection)
+    {
+        mcp::note_lookup(cx, key, *id);
+        if cx.heap()[*id].fields.get(key).is_some_and(|value| !matches!(value, Value::Union(_))) {
             return Value::Bool(true);
         }
-        let is_keys = self.is(Family::Python)
-            && text.inputs().iter().all(|input| input.node.parent.is_none());
-        let absent = self.facts_by(text, |input| match part.as_str() {
-            _ if is_keys => Known::default(),
-            Some(single) if single.len() == 1 => Known::without(Chars::of(single), span),
-            Some(".." | "../") if input.known.has(Traits::ANCHORED) => Known::weak(
-                "it looks for `..` after the path was normalised, when none is left",
-                span,
-                Some(Hazard::Path),
-            ),
-            Some(".." | "../") => Known::with(Traits::NO_PARENT, span),
-            // Without the opening of a substitution, a dollar sign can only expand a variable.
-            Some("$(") => Known::without(Chars::of("$"), span),
-            _ => Known::weak(DENYLIST, span, None),
-        });
-        // If it is a mapping, a key that it lacks holds nothing.
-        let absent = match (text, part.as_str()) {
-            (Value::Input(input), Some(key))
-                if !input.known.has(Traits::STRING) && key.starts_with(char::is_alphabetic) =>
-            {
-                let field = self.derive(input, Link::Field, key);
-                absent.and(&PathFacts::about(&field, Known::described(Traits::CONSTANT)))
-            }
-            _ => absent,
-        };
-        let anywhere = Known::weak(
-            "it looks for the text anywhere in the value, and the rest is free",
-            span,
-            None,
-        );
-        let present = if is_keys { PathFacts::default() } else { self.facts_for(text, &anywhere) };
-        match search_flag(text, part) {
-            Some(flag) => {
-                let went = |way| PathFacts::choosing(Choice::Flag(flag, way));
-                Value::test(present.and(&went(true)), absent.and(&went(false)))
-            }
-            None => Value::test(present, absent),
+        if cx.heap()[*id].class.is_some() || matches!(cx.heap()[*id].kind, ObjectKind::Class(_)) {
+            return Value::unknown();
         }
+    }
+    let candidates = if cx.is_list(collection) {
+        cx.elements(collection)
+    } else {
+        cx.entry_parts(collection, 0)
+    };
+    if wanted.is_tainted()
+        && candidates.len() > 1
+        && candidates.iter().all(|candidate| !candidate.value.is_tainted())
+    {
+        let is_characters = candidates
+            .iter()
+            .all(|candidate| candidate.value.as_str().is_some_and(|text| text.len() == 1));
+        if is_characters && wanted.inputs().iter().all(|input| is_character(input)) {
+            return contains_once(
+                cx,
+                &Value::concat(candidates.into_iter().map(|candidate| candidate.value)),
+                wanted,
+                span,
+            );
+        }
+        candidates.iter().for_each(|it| sinks::note_program(cx, &it.value, span));
+        let refuses_parent =
+            candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
+        let parent_test =
+            refuses_parent.then(|| comparisons::equal(cx, wanted, &Value::str(".."), span));
+        let absent = parent_test.and_then(|test| cx.split(&test, span).no);
+        return membership(cx, wanted, absent, span);
+    }
+    cx.charge(candidates.len() / 8);
+    let is_probe = cx.host.registry.pause_probe();
+    let tests = candidates.into_iter().filter(
+        |candidate| !matches!((&candidate.value, wanted), (Value::Str(a), Value::Str(b)) if a != b),
+    );
+    let tests = tests
+        .map(|candidate| {
+            let test = comparisons::equal(cx, &candidate.value, wanted, span);
+            if !candidate.is_repeated() || !candidate.value.is_tainted() {
+                return candidate.holding(test);
+            }
+            // That one element is it says nothing of the others.
+            let no = cx.split(&test, span).no.unwrap_or_default();
+            candidate.holding(Value::test(PathFacts::default(), no))
+        })
+        .collect();
+    cx.host.registry.resume_probe(is_probe);
+    cx.any_true(tests, true, span)
+}
+
+/// Membership in a set that the caller does not choose.
+fn membership(cx: &mut Cx, member: &Value, if_absent: Option<PathFacts>, span: Span) -> Value {
+    let listed = comparisons::equal(cx, member, &Value::unknown(), span);
+    let split = cx.split(&listed, span);
+    let refused = cx.facts_for(member, &Known::weak(DENYLIST, span, None));
+    Value::test(
+        split.yes.unwrap_or_default(),
+        refused.and(&split.no.unwrap_or_default()).and(&if_absent.unwrap_or_default()),
+    )
+}
+
+fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
+    cx.touch_all(text);
+    if part.is_tainted() {
+        return Value::unknown();
+    }
+    if text
+        .parts()
+        .iter()
+        .any(|own| own.as_str().zip(part.as_str()).is_some_and(|(own, part)| own.contains(part)))
+    {
+        return Value::Bool(true);
+    }
+    let is_keys = cx.lang().sequence_operators
+        && text.inputs().iter().all(|input| input.node.parent.is_none());
+    let absent = cx.facts_by(text, |input| match part.as_str() {
+        _ if is_keys => Known::default(),
+        Some(single) if single.len() == 1 => Known::without(Chars::of(single), span),
+        Some(".." | "../") if input.known.has(Traits::ANCHORED) => Known::weak(
+            "it looks for `..` after the path was normalised, when none is left",
+            span,
+            Some(Hazard::Path),
+        ),
+        Some(".." | "../") => Known::with(Traits::NO_PARENT, span),
+        // Without the opening of a substitution, a dollar sign can only expand a variable.
+        Some("$(") => Known::without(Chars::of("$"), span),
+        _ => Known::weak(DENYLIST, span, None),
+    });
+    // If it is a mapping, a key that it lacks holds nothing.
+    let absent = match (text, part.as_str()) {
+        (Value::Input(input), Some(key))
+            if !input.known.has(Traits::STRING) && key.starts_with(char::is_alphabetic) =>
+        {
+            let field = cx.derive(input, Link::Field, key);
+            absent.and(&PathFacts::about(&field, Known::described(Traits::CONSTANT)))
+        }
+        _ => absent,
+    };
+    let anywhere = Known::weak(
+        "it looks for the text anywhere in the value, and the rest is free",
+        span,
+        None,
+    );
+    let present = if is_keys { PathFacts::default() } else { cx.facts_for(text, &anywhere) };
+    match search_flag(text, part) {
+        Some(flag) => {
+            let went = |way| PathFacts::choosing(Choice::Flag(flag, way));
+            Value::test(present.and(&went(true)), absent.and(&went(false)))
+        }
+        None => Value::test(present, absent),
     }
 }
 

@@ -8,13 +8,14 @@ mod membership;
 mod patterns;
 mod predicates;
 mod rewrites;
-mod samples;
 mod trials;
 mod unjudged;
 
-pub use comparisons::unless_missing;
+pub use comparisons::{equal, facts_for_start};
+pub use containment::{affix_test, if_no_longer, inside_root, length_under_prefix};
+pub use membership::contains;
 pub use patterns::{Anchoring, Pattern};
+pub use predicates::{modelled_text_method, predicate};
 pub use rewrites::rewrite_effect;
-pub use samples::{samples_in, samples_where};
 pub use trials::{Trial, View};
-pub use unjudged::beyond_excerpt;
+pub use unjudged::{tried, unjudged, unjudged_against, unjudged_test};

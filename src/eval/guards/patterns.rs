@@ -163,7 +163,7 @@ impl Pattern {
     }
 }
 
-/// Rewrites the syntax of JavaScript and Python that the parsers lack.
+/// Rewrites the syntax of other engines that the parsers lack.
 pub(super) fn portable(source: &str) -> Option<String> {
     let (mut out, mut in_class) = (String::new(), false);
     let mut rest = source.chars();

@@ -2,13 +2,11 @@
 
 use fancy_regex::{Regex, RegexBuilder};
 
-use super::Anchoring;
 use super::comparisons::is_character;
-use super::patterns::portable;
-use super::samples::{Sample, samples_where};
-use crate::eval::domain::{Input, Link, Samples, Traits, Value};
+use super::patterns::{Anchoring, portable};
+use crate::eval::domain::{Input, Link, Sample, Samples, Traits, Value, samples_where};
+use crate::eval::judge::host_in;
 use crate::eval::limits;
-use crate::eval::sinks::host_in;
 use crate::facts::{Hazard, Text};
 
 /// What a test sees of an input.
@@ -136,8 +134,8 @@ fn words_in(source: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::samples::samples_in;
     use super::*;
+    use crate::eval::domain::samples_in;
 
     fn passes(source: &str, way: bool, hazard: Hazard) -> bool {
         let whole = View::Whole(String::new(), String::new());

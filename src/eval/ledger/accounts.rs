@@ -9,9 +9,10 @@ use super::graph::{CallId, Node, RoutineId};
 use super::reader::last_name;
 use super::spread::{Guesses, Marks, Spread, Trail};
 use super::survey::{SinkSite, Survey};
-use crate::eval::library::{Family, SinkKind};
 use crate::eval::limits;
 use crate::facts::{Item, ItemKind, Origin};
+use crate::lang::Receiver;
+use crate::models::SinkKind;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -128,7 +129,7 @@ impl Group<'_, '_> {
         let mut sources = Vec::new();
         for &handler in &self.handlers {
             let routine = &self.survey.routines[handler];
-            let has_self = self.survey.family == Family::Python
+            let has_self = self.survey.lang.receiver == Receiver::FirstParameter
                 && routine.class.is_some()
                 && !routine.is_static;
             let params = routine.code.iter().flat_map(|code| &code.params).zip(&routine.params);

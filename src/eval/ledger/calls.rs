@@ -2,9 +2,9 @@
 
 use super::graph::{CallId, Edge, Node, ObjectId, RoutineId, Rule, Token};
 use super::survey::{Call, Operand, Slot, Survey};
-use crate::eval::library::Family;
 use crate::eval::limits;
 use crate::ir::{ParamKind, Pattern};
+use crate::lang::Receiver;
 
 /// Methods of the languages' own collections, by what they do with their arguments.
 pub const STORES: &[&str] = &[
@@ -83,7 +83,7 @@ impl<'p> Survey<'p> {
                 self.graph.tokens(receiver).iter().any(|it| matches!(it, Token::Instance(_)));
             if callee.class.is_none() {
                 self.graph.link(receiver, own, edge);
-            } else if is_typed && self.family != Family::JavaScript {
+            } else if is_typed && self.lang.receiver != Receiver::This {
                 self.graph.derive(receiver, own);
             }
         }
@@ -127,12 +127,11 @@ impl<'p> Survey<'p> {
     fn construct(&mut self, call: CallId, class: ObjectId) {
         let (result, operands) = (self.calls[call].result, self.calls[call].operands.clone());
         self.instantiate(Token::Class(class), result);
-        if self.family == Family::Go {
+        let Some(name) = self.lang.constructor else {
             return operands.iter().for_each(|converted| self.graph.flow(converted.node, result));
-        }
-        let name = if self.family == Family::Python { "__init__" } else { "constructor" };
+        };
         self.call_member(call, class, name);
-        if !self.objects.declares(class, name) && self.family == Family::Python {
+        if !self.objects.declares(class, name) && self.lang.data_classes {
             // A data class keeps its arguments.
             for operand in operands.iter() {
                 let name = if let Slot::Keyword(name) = operand.slot { Some(name) } else { None };

@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::eval::library::ApiId;
 use crate::eval::limits;
+use crate::models::ApiId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(u32);
@@ -24,7 +24,7 @@ pub type ModuleId = usize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
     Function(RoutineId),
-    /// A Python function whose first parameter is already given.
+    /// A function whose first parameter is already given.
     Bound(RoutineId),
     Getter(RoutineId),
     /// A class and all its instances share their fields.
@@ -37,7 +37,7 @@ pub enum Token {
     Library(ApiId, Node),
     /// A function that puts its arguments in the node, as a promise's `resolve` does.
     Feed(Node),
-    /// Go's `&variable`.
+    /// `&variable`.
     Pointer(Node),
     /// The decorator that a registration gives, which puts its function in the node.
     Registrar(Node),
@@ -98,7 +98,7 @@ pub enum Rule<'p> {
     Instantiate(Node),
     /// A base of this class.
     Extend(ObjectId),
-    /// The type of this Go method.
+    /// The type of this method.
     Adopt(RoutineId),
     Call(CallId),
 }

@@ -5,8 +5,9 @@ use super::graph::{CallId, Edge, Node, Rule, Token};
 use super::members::COMPUTED;
 use super::reader::fixes_host;
 use super::survey::{Call, Registration, SinkSite, Slot, Survey};
-use crate::eval::library::{
-    ApiId, Builtin, Clears, Family, Gives, Head, Model, Selector, SinkKind,
+use crate::models::{
+    ApiId, Builtin, Clears, Collection, Computation, Facility, FunctionOp, Gives, Head, Model,
+    PathOp, Selector, SettingOp, SinkKind, TextOp, UrlOp,
 };
 
 impl<'p> Survey<'p> {
@@ -69,7 +70,10 @@ impl<'p> Survey<'p> {
 
     pub fn note_sinks(&mut self, call: CallId, api: ApiId) {
         for model in self.apis.models(api).iter().copied() {
-            let Some(kind) = model.sink.filter(|kind| can_make_finding(*kind)) else { continue };
+            let Some(model) = model.sink.as_ref().filter(|it| can_make_finding(it.kind)) else {
+                continue;
+            };
+            let kind = model.kind;
             let mut is_given =
                 |it: &'p Option<Selector>| Some(self.select(call, it.as_ref()?).is_some());
             if is_given(&model.unless) == Some(true) || is_given(&model.only_if) == Some(false) {
@@ -99,20 +103,21 @@ impl<'p> Survey<'p> {
         self.note_sinks(call, api);
         let models = self.apis.models(api);
         let (result, operands) = (self.calls[call].result, self.calls[call].operands.clone());
-        if self.family == Family::Go && self.apis.module_name(api) == "global" {
+        if self.lang.multiple_results && self.apis.module_name(api) == "global" {
             match self.apis.name(api) {
                 "panic" => return self.graph.flow(self.operand(call, 0), self.panicked),
                 "recover" => return self.graph.flow(self.panicked, result),
                 _ => {}
             }
         }
-        let builtin = models.iter().find_map(|model| model.builtin);
+        let builtin = models.iter().find_map(|model| model.builtin());
         if builtin.is_some_and(|builtin| self.call_builtin(call, builtin)) {
             return;
         }
-        if let Some(name) =
-            models.iter().find(|it| it.at.is_none()).and_then(|it| it.method.as_deref())
-        {
+        if let Some(name) = models.iter().find_map(|it| match &it.result {
+            Some(Computation::Method { name, of: None, .. }) => Some(name),
+            _ => None,
+        }) {
             let rest = operands.get(1..).unwrap_or_default();
             return self.call_on_data(call, self.operand(call, 0), name, rest);
         }
@@ -120,14 +125,14 @@ impl<'p> Survey<'p> {
         if models.iter().any(|model| model.returns.as_deref() == Some("self")) {
             self.graph.flow(receiver.unwrap_or(Node::CONSTANT), result);
         }
-        let passed = models.iter().find_map(|model| model.passes.as_ref());
+        let passed = models.iter().find_map(|model| model.passed());
         let is_typed = models.iter().any(|model| model.returns.is_some());
         let registers = |model: &Model| model.register.as_ref().is_some_and(|it| !it.subclasses);
         if let Some(model) = models.iter().find(|it| registers(it) || it.handles.is_some()) {
             let functions = self.graph.node();
             self.registrations.push(Registration { call, model, functions });
             self.register(call, functions);
-            if self.family == Family::Python {
+            if self.lang.plain_decorators {
                 self.graph.put(result, Token::Registrar(functions));
             }
         } else if let Some(passed) = passed.and_then(|passed| self.select(call, passed)) {
@@ -152,7 +157,10 @@ impl<'p> Survey<'p> {
             }
             // What a builtin makes is text, unless its row names a type.
             let is_error = models.iter().any(|model| model.gives == Some(Gives::Error));
-            if is_typed || builtin.is_none_or(|it| it == Builtin::Partial) && !is_error {
+            if is_typed
+                || builtin.is_none_or(|it| it == Builtin::Function(FunctionOp::Partial))
+                    && !is_error
+            {
                 self.give_instance(call, api, given);
             }
         }
@@ -175,62 +183,74 @@ impl<'p> Survey<'p> {
 
     /// False if it is to be treated as any other call.
     fn call_builtin(&mut self, call: CallId, builtin: Builtin) -> bool {
-        use Builtin as B;
         let (span, result) = (self.calls[call].span, self.calls[call].result);
         let operands = self.calls[call].operands.clone();
         let text = |position: usize| operands.get(position).and_then(|operand| operand.text);
         let first = self.operand(call, 0);
         match builtin {
-            B::Require | B::ImportModule => {
+            Builtin::Function(FunctionOp::Require | FunctionOp::ImportModule) => {
                 if let Some(specifier) = text(0) {
                     let module = self.import_module(span.file, specifier);
                     self.graph.flow(module, result);
                 }
             }
-            B::CreateRequire => {
+            Builtin::Function(FunctionOp::CreateRequire) => {
                 let require = self.apis.path("global:require");
                 self.graph.put(result, Token::Library(require, Node::CONSTANT));
             }
-            B::DefaultExport => {
+            Builtin::Function(FunctionOp::DefaultExport) => {
                 let holder = self.new_object();
                 self.graph.store(holder, Some("default"), first);
                 [holder, first].into_iter().for_each(|node| self.graph.flow(node, result));
             }
-            B::Getter | B::StaticMethod | B::ClassMethod | B::ContextManager => {
-                self.graph.flow(first, result)
-            }
-            B::Wraps => {
+            Builtin::Function(
+                FunctionOp::Getter
+                | FunctionOp::StaticMethod
+                | FunctionOp::ClassMethod
+                | FunctionOp::ContextManager,
+            ) => self.graph.flow(first, result),
+            Builtin::Function(FunctionOp::Wraps) => {
                 let same = self.apis.path("typing:final");
                 self.graph.put(result, Token::Library(same, Node::CONSTANT));
             }
-            B::Super => {
+            Builtin::Function(FunctionOp::Super) => {
                 if let Some(class) = self.routines[self.calls[call].owner].class {
                     self.graph.watch(self.objects.bases(class), Rule::Instantiate(result));
                 }
             }
-            B::Promise => {
+            Builtin::Function(FunctionOp::Promise) => {
                 let resolve = self.graph.holding(Token::Feed(result));
                 self.call_back(call, resolve, &operands);
             }
-            B::GetAttribute => {
+            Builtin::Collection(Collection::GetAttribute) => {
                 self.graph.load_into(first, text(1).or(Some(COMPUTED)), result);
                 self.graph.flow(self.operand(call, 2), result);
             }
-            B::SetAttribute => self.graph.store(first, text(1), self.operand(call, 2)),
-            B::Next => self.graph.load_into(first, None, result),
-            B::Assign | B::Copy => {
+            Builtin::Collection(Collection::SetAttribute) => {
+                self.graph.store(first, text(1), self.operand(call, 2))
+            }
+            Builtin::Collection(Collection::Next) => self.graph.load_into(first, None, result),
+            Builtin::Collection(Collection::Assign | Collection::Copy) => {
                 for operand in operands.iter().skip(1) {
                     let members = self.graph.load(operand.node, None);
                     self.graph.store(first, None, members);
                 }
                 operands.iter().for_each(|operand| self.graph.flow(operand.node, result));
             }
-            B::Make => {
+            Builtin::Collection(Collection::Make) => {
                 let made = self.new_object();
                 self.graph.flow(made, result);
                 self.graph.watch(first, Rule::Instantiate(result));
             }
-            B::List | B::Dict | B::Map | B::Record | B::Append | B::Enumerate | B::Zip => {
+            Builtin::Collection(
+                Collection::List
+                | Collection::Dict
+                | Collection::Map
+                | Collection::Record
+                | Collection::Append
+                | Collection::Enumerate
+                | Collection::Zip,
+            ) => {
                 let made = self.new_object();
                 self.graph.flow(made, result);
                 for operand in operands.iter() {
@@ -241,7 +261,7 @@ impl<'p> Survey<'p> {
                     }
                 }
             }
-            B::Printf if text(0).is_some() => {
+            Builtin::Text(TextOp::Printf) if text(0).is_some() => {
                 let format = text(0).unwrap_or_default();
                 let mut is_trailing = false;
                 let before_each = format.split('%').chain(std::iter::repeat(""));
@@ -251,10 +271,19 @@ impl<'p> Survey<'p> {
                     self.graph.gather(operand.node, result, edge);
                 }
             }
-            B::Number | B::LeadingNumber | B::Arithmetic | B::Boolean | B::Length | B::TypeOf => {}
-            B::IsNumber | B::IsNotNumber | B::IsInstance | B::IsList | B::IsFunction => {}
-            B::HasAttribute | B::PathExists | B::PathIsInside | B::PathIsAbsolute => {}
-            B::EnvironmentVariable | B::LookupVariable | B::Consume | B::Attach => {}
+            Builtin::Text(
+                TextOp::Number | TextOp::LeadingNumber | TextOp::Arithmetic | TextOp::Boolean,
+            )
+            | Builtin::Collection(Collection::Length | Collection::TypeOf) => {}
+            Builtin::Text(TextOp::IsNumber | TextOp::IsNotNumber)
+            | Builtin::Collection(
+                Collection::IsInstance | Collection::IsList | Collection::IsFunction,
+            ) => {}
+            Builtin::Collection(Collection::HasAttribute)
+            | Builtin::Path(PathOp::PathExists | PathOp::PathIsInside | PathOp::PathIsAbsolute) => {
+            }
+            Builtin::Setting(SettingOp::EnvironmentVariable | SettingOp::LookupVariable)
+            | Builtin::Url(UrlOp::Consume | UrlOp::Attach) => {}
             _ => return false,
         }
         true
@@ -269,13 +298,13 @@ fn can_make_finding(kind: SinkKind) -> bool {
 /// A file's content or a response is not the input that chose it.
 fn gives_no_input(model: &Model) -> bool {
     let is_new = |gives| !matches!(gives, Gives::Unknown | Gives::Error | Gives::ArchiveEntries);
-    model.sink.is_some_and(|kind| kind != SinkKind::Template)
+    model.sink_kind().is_some_and(|kind| kind != SinkKind::Template)
         || model.gives.is_some_and(is_new)
-        || model.clears == Some(Clears::Everything)
+        || model.clears() == Some(Clears::Everything)
         || model.server.is_some()
 }
 
 /// Whether the builtin's receiver keeps what it is given.
 fn keeps(builtin: Builtin) -> bool {
-    matches!(builtin, Builtin::Buffer | Builtin::Cell)
+    matches!(builtin, Builtin::Text(TextOp::Buffer) | Builtin::Facility(Facility::Cell))
 }

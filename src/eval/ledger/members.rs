@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Crowd, Edge, Node, ObjectId, RoutineId, Rule, Token};
 use super::survey::Survey;
-use crate::eval::library::Family;
+use crate::lang::{Modules, Receiver};
 
-/// The name under which Go's `*p = v` stores.
+/// The name under which `*p = v` stores.
 pub const POINTEE: &str = "*";
 
 /// The name of a member that is chosen at run time. Unlike an element, it may be a method.
@@ -129,7 +129,11 @@ impl<'p> Survey<'p> {
             let results = self.cell(class, Some(IMPLICIT));
             let (routine, all) = (&self.routines[method], self.objects.all[class].all);
             self.graph.load_into(routine.result, None, results);
-            for param in routine.params.iter().skip(usize::from(self.family == Family::Python)) {
+            for param in routine
+                .params
+                .iter()
+                .skip(usize::from(self.lang.receiver == Receiver::FirstParameter))
+            {
                 self.graph.derive(all, *param);
             }
         }
@@ -179,7 +183,7 @@ impl<'p> Survey<'p> {
             Token::Module(id) => self.module_member(id, name),
             Token::Library(api, given) => {
                 let member = match name {
-                    Some("default") if self.family == Family::JavaScript => api,
+                    Some("default") if self.lang.modules == Modules::Exports => api,
                     Some(name) => self.library_member(api, name),
                     None => api,
                 };
@@ -231,7 +235,7 @@ impl<'p> Survey<'p> {
         };
         let routine = &self.routines[id];
         // A function that is kept in a field is no method.
-        let takes_self = self.family == Family::Python && !routine.is_static;
+        let takes_self = self.lang.receiver == Receiver::FirstParameter && !routine.is_static;
         let is_method = routine.class.is_some();
         let receiver = routine.params.first().filter(|_| takes_self).unwrap_or(&routine.receiver);
         if is_method && !matches!(token, Token::Bound(_)) {
@@ -334,7 +338,8 @@ impl<'p> Survey<'p> {
         let (instance, given) = (self.result_type(api), self.graph.node());
         self.graph.put(self.objects.all[class].inherited, Token::Library(instance, given));
         for method in self.objects.all[class].methods.clone() {
-            let is_bound = self.family == Family::Python && !self.routines[method].is_static;
+            let is_bound =
+                self.lang.receiver == Receiver::FirstParameter && !self.routines[method].is_static;
             self.escape(
                 if is_bound { Token::Bound(method) } else { Token::Function(method) },
                 given,

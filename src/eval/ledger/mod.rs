@@ -18,20 +18,20 @@ mod wording;
 
 use std::collections::BTreeSet;
 
-use graph::Token;
-use survey::{Registration, Survey};
-
-use super::library::{Family, Model};
 use crate::facts::{Analysis, Item};
 use crate::gap::{Gap, LIST_TOOLS, Weight};
+use crate::lang::Semantics;
 use crate::link::Program;
+use crate::models::Model;
 use crate::source::Span;
+use graph::Token;
+use survey::{Registration, Survey};
 
 /// Adds a loss or a gap for each site that is unaccounted. `evaluated` holds the registration
 /// calls that evaluation came to.
 pub fn audit(
     program: &Program,
-    family: Family,
+    lang: &'static Semantics,
     models: &[Model],
     evaluated: &BTreeSet<Span>,
     analysis: &mut Analysis,
@@ -48,7 +48,7 @@ pub fn audit(
         .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));
     let mut loaded = analysis.loaded.clone();
     loaded.sort_unstable();
-    let survey = Survey::of(program, family, models, &loaded, &handlers, &anchors);
+    let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors);
 
     let losses = wording::losses(&survey, accounts::unaccounted(&survey, &items), items.len());
     for (item, losses) in analysis.servers.iter_mut().flat_map(|it| &mut it.items).zip(losses) {
@@ -86,8 +86,8 @@ fn missed_registrations(
                 Token::Function(id) | Token::Bound(id) => Some(&survey.routines[*id]),
                 _ => None,
             });
-            // In Go a function of another type is there only by the graph's blur.
-            let least = if survey.family == Family::Go { model.takes.len() } else { 0 };
+            // Where types are enforced, a function of another type is there only by the graph's blur.
+            let least = if survey.lang.enforces_types { model.takes.len() } else { 0 };
             let unreviewed =
                 given.filter(|it| it.params.len() >= least && !entered.contains(&it.span));
             missed.extend(unreviewed.map(|routine| (routine.span, reason)));

@@ -4,10 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{ModuleId, Node, Token};
 use super::survey::Survey;
-use crate::eval::exec::library_root;
-use crate::eval::library::Family;
 use crate::ir::{Binding, Import};
-use crate::link::Resolution;
+use crate::lang::{Modules, Resolution};
 use crate::source::{FileId, Span};
 
 pub type ScopeId = usize;
@@ -16,20 +14,20 @@ pub type ScopeId = usize;
 struct Scope<'p> {
     parent: Option<ScopeId>,
     variables: FxHashMap<&'p str, Node>,
-    /// Go's imports of libraries, whose names are worked out and not written.
+    /// Imports of libraries whose names are worked out and not written.
     packages: FxHashMap<String, Node>,
     /// The modules of which every name is imported.
     stars: Option<Node>,
 }
 
-/// A file, or in Go a package.
+/// A file, or a package.
 struct Module<'p> {
     file: FileId,
     scope: ScopeId,
     exports: FxHashMap<&'p str, &'p str>,
     /// What CommonJS exports, and `export *`.
     more: Node,
-    /// How Python first imported it, which is how its submodules are found.
+    /// How it was first imported, which is how its submodules are found.
     imported_as: Option<(FileId, String)>,
     members: FxHashMap<Option<&'p str>, Node>,
 }
@@ -49,7 +47,7 @@ impl Names<'_> {
         self.scopes.len() - 1
     }
 
-    /// Where a file's declarations go: in Go, the package around the file's imports.
+    /// Where a file's declarations go: its own scope, or the package around the file's imports.
     pub fn top_level(&self, file_scope: ScopeId) -> ScopeId {
         self.scopes[file_scope].parent.unwrap_or(file_scope)
     }
@@ -91,17 +89,17 @@ impl<'p> Survey<'p> {
         }
         let id = self.add_module(file);
         let scope = self.names.modules[id].scope;
-        let is_go = self.family == Family::Go;
-        for file in if is_go { self.program.package_of(file) } else { vec![file] } {
+        let is_package = self.lang.modules == Modules::Packages;
+        for file in if is_package { self.program.package_of(file) } else { vec![file] } {
             self.names.by_file.insert(file, id);
             let Some(code) = self.program.module(file) else { continue };
             super::reader::declared_in(&code.body, &mut |name| _ = self.declare(scope, name));
             let exports = code.exports.iter().map(|(exported, local)| (&**exported, &**local));
             self.names.modules[id].exports.extend(exports);
-            let scope = if is_go { self.names.open(Some(scope)) } else { scope };
+            let scope = if is_package { self.names.open(Some(scope)) } else { scope };
             self.add_routine(None, Span { file, start: 0, end: 0 }, scope, None);
         }
-        if self.family == Family::JavaScript {
+        if self.lang.modules == Modules::Exports {
             let [exports, holder] = [(); 2].map(|()| self.new_object());
             self.graph.store(holder, Some("exports"), exports);
             self.graph.load_into(holder, Some("exports"), self.names.modules[id].more);
@@ -130,8 +128,12 @@ impl<'p> Survey<'p> {
             }
             Resolution::Package(_) | Resolution::Missing => return self.graph.node(),
             Resolution::Library => {
-                let mut api = self.apis.module(&library_root(self.family, specifier));
-                for name in specifier.split('.').skip(1).filter(|_| self.family == Family::Python) {
+                let mut api = self.apis.module(&(self.lang.library_root)(specifier));
+                for name in specifier
+                    .split('.')
+                    .skip(1)
+                    .filter(|_| self.lang.modules == Modules::Attributes)
+                {
                     api = self.apis.member(api, name);
                 }
                 return self.graph.holding(Token::Library(api, Node::CONSTANT));
@@ -139,7 +141,7 @@ impl<'p> Survey<'p> {
         };
         let node = self.graph.holding(Token::Module(module));
         let module = &mut self.names.modules[module];
-        if self.family == Family::Python {
+        if self.lang.modules == Modules::Attributes {
             module.imported_as.get_or_insert_with(|| (from, specifier.into()));
         } else if module.exports.is_empty() {
             self.graph.flow(module.more, node);
@@ -156,7 +158,7 @@ impl<'p> Survey<'p> {
                 Binding::Member { member, local } => {
                     (&**local, self.graph.load(module, Some(member)))
                 }
-                Binding::Implicit if self.family == Family::Python => {
+                Binding::Implicit if self.lang.modules == Modules::Attributes => {
                     let root = specifier.split('.').next().unwrap_or_default();
                     (root, self.import_module(file, root))
                 }
@@ -177,7 +179,7 @@ impl<'p> Survey<'p> {
         }
     }
 
-    /// The name in a Go package's clause or, for a library, its usual spellings.
+    /// The name in a package's clause or, for a library, its usual spellings.
     fn package_names(&self, package: Node, specifier: &str) -> Vec<String> {
         if let [Token::Module(id), ..] = self.graph.tokens(package) {
             let code = self.program.module(self.names.modules[*id].file);
@@ -187,7 +189,7 @@ impl<'p> Survey<'p> {
                 .into_iter()
                 .collect();
         }
-        let root = library_root(Family::Go, specifier);
+        let root = (self.lang.library_root)(specifier);
         let last = root.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or_default();
         let bare = last.trim_start_matches("go-").trim_end_matches("-go");
         vec![bare.replace('-', ""), bare.replace('-', "_")]
@@ -202,11 +204,11 @@ impl<'p> Survey<'p> {
         self.names.modules[id].members.insert(name, member);
         let module = &self.names.modules[id];
         let scope = &self.names.scopes[module.scope];
-        let is_javascript = self.family == Family::JavaScript;
+        let has_exports = self.lang.modules == Modules::Exports;
         let locals: Vec<&str> = match name {
-            Some(name) if is_javascript => module.exports.get(name).copied().into_iter().collect(),
+            Some(name) if has_exports => module.exports.get(name).copied().into_iter().collect(),
             Some(name) => vec![name],
-            None if is_javascript => module.exports.values().copied().collect(),
+            None if has_exports => module.exports.values().copied().collect(),
             None => scope.variables.keys().copied().collect(),
         };
         let variables: Vec<Node> =

@@ -6,7 +6,6 @@ use super::graph::{Edge, Node, ObjectId, RoutineId, Rule, Token};
 use super::members::{COMPUTED, POINTEE, is_implicit};
 use super::names::ScopeId;
 use super::survey::{Call, Operand, Routine, Slot, Survey};
-use crate::eval::library::Family;
 use crate::ir::walk::{Visitor, within_expr, within_statement};
 use crate::ir::{
     Arg, BinaryOp, Binding, Class, Entry, Expr, ExprKind, Function, Member, MemberKind, ParamKind,
@@ -24,7 +23,7 @@ pub struct Reader<'s, 'p> {
     survey: &'s mut Survey<'p>,
     routine: RoutineId,
     scope: ScopeId,
-    /// Where a declaration goes. It is not `scope` only at the top of a Go file.
+    /// Where a declaration goes. It is not `scope` only at the top of a package's file.
     declarations: ScopeId,
     thrown: Node,
     /// The list that `yield` adds to.
@@ -161,7 +160,7 @@ impl<'s, 'p> Reader<'s, 'p> {
                 self.survey.graph.flow(empty, into);
             }
             // A struct with no name stands for those inside it too.
-            ExprKind::Class(_) if self.survey.family == Family::Go => {
+            ExprKind::Class(_) if self.survey.lang.structs => {
                 let any = self.survey.new_object();
                 self.survey.graph.store(any, None, any);
                 self.survey.graph.flow(any, into);
@@ -175,7 +174,7 @@ impl<'s, 'p> Reader<'s, 'p> {
     }
 
     fn assign(&mut self, target: &'p Pattern, value: Node, declares: bool) {
-        let is_go = self.survey.family == Family::Go;
+        let has_results = self.survey.lang.multiple_results;
         match target {
             Pattern::Name(name) => {
                 let variable = match declares {
@@ -200,8 +199,8 @@ impl<'s, 'p> Reader<'s, 'p> {
                 self.survey.graph.store(owner, name, value);
             }
             Pattern::Sequence { items, rest } => {
-                // Go's several results are read as one value.
-                let element = if is_go { value } else { self.survey.graph.load(value, None) };
+                // Several results are read as one value.
+                let element = if has_results { value } else { self.survey.graph.load(value, None) };
                 items.iter().for_each(|item| self.assign(item, element, declares));
                 rest.iter().for_each(|rest| self.assign(rest, value, declares));
             }
@@ -253,7 +252,7 @@ impl<'s, 'p> Reader<'s, 'p> {
 
     fn value(&mut self, expr: &'p Expr) -> Node {
         use ExprKind as E;
-        let is_go = self.survey.family == Family::Go;
+        let has_results = self.survey.lang.multiple_results;
         match &expr.kind {
             E::Name(name) => self.survey.look_up(self.scope, name),
             E::Super => {
@@ -266,7 +265,7 @@ impl<'s, 'p> Reader<'s, 'p> {
             }
             E::Index(owner, key) => {
                 let (owner, _) = (self.value(owner), self.value(key));
-                let is_member = self.survey.family == Family::JavaScript;
+                let is_member = self.survey.lang.keys_are_members;
                 self.survey.graph.load(owner, text_of(key).or(is_member.then_some(COMPUTED)))
             }
             E::Slice { of, from, to } => {
@@ -274,7 +273,7 @@ impl<'s, 'p> Reader<'s, 'p> {
                 self.value(of)
             }
             E::Call { callee, args, .. } => self.call(callee, args, expr.span),
-            E::Tuple(items) if is_go => self.any_of(items.iter().map(Arg::value)),
+            E::Tuple(items) if has_results => self.any_of(items.iter().map(Arg::value)),
             E::List(items) | E::Tuple(items) => {
                 let list = self.survey.new_object();
                 for Operand { node, .. } in self.operands(items) {
@@ -360,7 +359,7 @@ impl<'s, 'p> Reader<'s, 'p> {
         }
     }
 
-    /// An error beside a Go function's results is left out, or it would mix all of them.
+    /// An error beside a function's results is left out, or it would mix all of them.
     fn returned(&mut self, value: &'p Expr) -> Node {
         let declared = self.survey.routines[self.routine].code.and_then(|it| it.returns.as_ref());
         if let (ExprKind::Tuple(values), Some(ExprKind::Tuple(types))) =
@@ -377,7 +376,7 @@ impl<'s, 'p> Reader<'s, 'p> {
     fn text(&mut self, parts: &'p [Expr], keeps_tokens: bool) -> Node {
         let (mut text, mut edge) = (Node::CONSTANT, Edge::Derived);
         let keeps_tokens = keeps_tokens
-            && self.survey.family == Family::Python
+            && self.survey.lang.sequence_operators
             && parts.iter().skip(1).all(|part| !text_of(part).is_some_and(fixes_host));
         for part in parts {
             let value = self.value(part);
@@ -502,11 +501,11 @@ impl<'s, 'p> Reader<'s, 'p> {
         result
     }
 
-    /// What a loop's variable gets. Go can also range over a function, which is given the body.
+    /// What a loop's variable gets. A loop can also range over a function, which is given the body.
     fn elements(&mut self, over: &'p Expr) -> Node {
         let (collection, element) = (self.value(over), self.survey.graph.node());
         self.survey.graph.load_into(collection, None, element);
-        if self.survey.family == Family::Go {
+        if self.survey.lang.structs {
             let functions = self.survey.graph.node();
             self.survey.graph.watch(collection, Rule::Functions(functions));
             let node = self.survey.graph.holding(Token::Feed(element));
@@ -581,7 +580,7 @@ impl<'s, 'p> Reader<'s, 'p> {
         }
     }
 
-    /// Go declares a method apart from its type, perhaps in a file that is read earlier.
+    /// A method may be declared apart from its type, perhaps in a file that is read earlier.
     fn method_of(&mut self, owner: &'p str, code: &'p Function) {
         let (owner, method) = (self.survey.look_up(self.scope, owner), self.routine_of(code, None));
         self.survey.graph.watch(owner, Rule::Adopt(method));

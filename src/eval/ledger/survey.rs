@@ -11,9 +11,10 @@ use super::graph::{CallId, Graph, Node, ObjectId, RoutineId, Rule, Token, Work};
 use super::members::Objects;
 use super::names::{Names, ScopeId};
 use super::reader::Reader;
-use crate::eval::library::{ApiId, Apis, Family, Model, SinkKind};
 use crate::ir::Function;
+use crate::lang::{Modules, Semantics};
 use crate::link::Program;
+use crate::models::{ApiId, Apis, Model, SinkKind};
 use crate::source::{FileId, Span};
 
 /// A function, or the top level of a file.
@@ -28,7 +29,7 @@ pub struct Routine<'p> {
     pub thrown: Node,
     /// What unknown code may call it with, once it has escaped.
     pub inbox: Option<Node>,
-    /// Python's `staticmethod`.
+    /// `staticmethod`.
     pub is_static: bool,
     pub is_live: bool,
     /// The language or a library calls it, where no call is written.
@@ -88,7 +89,7 @@ pub struct Registration<'p> {
 
 pub struct Survey<'p> {
     pub program: &'p Program<'p>,
-    pub family: Family,
+    pub lang: &'static Semantics,
     pub apis: Apis<'p>,
     pub graph: Graph<'p>,
     pub names: Names<'p>,
@@ -102,7 +103,7 @@ pub struct Survey<'p> {
     pub handlers: &'p BTreeSet<Span>,
     /// Places that are known to run, and so the functions around them too.
     anchors: &'p BTreeSet<Span>,
-    /// What any `panic` of Go's is given, and so any `recover` may give.
+    /// What any `panic` is given, and so any `recover` may give.
     pub panicked: Node,
     entry_points: BTreeSet<(FileId, &'p str)>,
     unread: Vec<RoutineId>,
@@ -111,7 +112,7 @@ pub struct Survey<'p> {
 impl<'p> Survey<'p> {
     pub fn of(
         program: &'p Program<'p>,
-        family: Family,
+        lang: &'static Semantics,
         models: &'p [Model],
         loaded: &[FileId],
         handlers: &'p BTreeSet<Span>,
@@ -121,7 +122,7 @@ impl<'p> Survey<'p> {
         let mut survey = Self {
             panicked: graph.node(),
             program,
-            family,
+            lang,
             apis: Apis::new(models),
             graph,
             names: Names::default(),
@@ -232,7 +233,8 @@ impl<'p> Survey<'p> {
     fn is_entry_point(&self, routine: RoutineId) -> bool {
         let Routine { code, span, .. } = self.routines[routine];
         let Some(name) = code.and_then(|code| code.name.as_deref()) else { return false };
-        self.family == Family::Go && matches!(name, "main" | "init")
+        self.lang.entry_function == Some(name)
+            || self.lang.modules == Modules::Packages && name == "init"
             || self.entry_points.contains(&(span.file, name))
     }
 

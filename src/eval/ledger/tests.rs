@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::eval::library::{ExtraModels, models};
 use crate::facts::{Effect, EffectKind, Origin, Server};
 use crate::ir::walk::{Visitor, within_expr, within_function};
 use crate::ir::{Expr, ExprKind, Function};
+use crate::lang::frontend;
 use crate::load::Target;
+use crate::models::{ExtraModels, models};
 
 #[derive(Default)]
 struct Parts {
@@ -54,8 +55,8 @@ fn audited(files: &[(&str, &str)]) -> Vec<String> {
     let server = Server { items: items.collect(), ..Server::default() };
     let mut analysis = Analysis { servers: vec![server], loaded: vec![file], gaps: Vec::new() };
     let evaluated = parts.calls.iter().copied().filter(|it| says(it, "evaluated")).collect();
-    let family = Family::of(module.language);
-    audit(&program, family, &models(family, &ExtraModels::default()), &evaluated, &mut analysis);
+    let lang = &frontend(module.language).semantics;
+    audit(&program, lang, &models(lang.family, &ExtraModels::default()), &evaluated, &mut analysis);
     let losses = analysis.servers[0].items.iter().flat_map(|item| {
         item.losses.iter().map(|loss| format!("{}:{}", line(&loss.span), item.name))
     });
@@ -284,7 +285,8 @@ fn the_graph_grows_in_step_with_the_code() {
         let mut target = Target::of_texts(&[("a.js", &source)]);
         let program = crate::link::link(&mut target);
         let (none, file) = (BTreeSet::new(), program.sources.find("a.js").unwrap());
-        Survey::of(&program, Family::JavaScript, &[], &[file], &none, &none).graph.size()
+        let lang = &frontend(program.module(file).unwrap().language).semantics;
+        Survey::of(&program, lang, &[], &[file], &none, &none).graph.size()
     };
     assert!(size(800) < 5 * size(200));
 }

@@ -9,30 +9,28 @@ mod files;
 mod flows;
 mod hooks;
 mod interpreters;
-mod journal;
-mod junk;
-mod options;
-mod programs;
 mod requests;
 mod scripts;
 mod shell;
 mod statements;
 mod templates;
-mod traces;
 
-pub use effects::{Observed, sorted};
-pub use journal::{Sighting, without_repeats};
-pub use requests::{UrlPlace, host_in, url_place};
-pub use scripts::{is_built_query, leaves_quotes};
-
-use super::builtins::Call;
 use super::domain::{Known, Value};
-use super::library::{Family, Model, SinkKind};
-use super::machine::Machine;
-use crate::facts::{EffectKind, Origin, Text};
+use super::interp::Event;
+use super::judge::host_in;
+use super::natives::Call;
+use super::rooms::Cx;
+use super::{mcp, natives};
+use crate::facts::{Dialect, EffectKind, Origin, Text};
+use crate::models::{SinkKind, SinkModel};
 use crate::source::Span;
+pub use commands::command_arguments;
+pub use effects::{note_error, note_program};
+pub use environment::{input_in_variable, set_variables};
+pub use scripts::notice_embedded_query;
+pub use statements::note_inspected;
 
-/// What Python's libraries call a first parameter, where a row names no argument.
+/// What libraries call a first parameter, where a row names no argument.
 const SUBJECTS: [&str; 20] = [
     "path",
     "file",
@@ -65,151 +63,159 @@ pub struct Sink<'s> {
     pub is_isolated: bool,
 }
 
-impl Machine<'_> {
-    /// Returns the data that the call gives back.
-    pub fn reach_sink(&mut self, kind: SinkKind, model: &Model, call: &Call) -> Option<Value> {
-        self.sight(Sighting::Sink(call.span));
-        let subject = if model.at.is_some() {
-            self.select(model.at.as_ref(), call)
-        } else {
-            let names = SUBJECTS.iter().filter(|_| self.is(Family::Python));
-            let by_name = || names.into_iter().find_map(|name| call.args.keyword(name));
-            call.args.get(0).or_else(by_name).cloned()
-        };
-        let subject = subject.unwrap_or_default();
-        let mode = self.select(model.mode.as_ref(), call).unwrap_or_default();
-        let effect = self.effect_of(kind, &mode);
-        let api = self.apis.display(call.callee.api);
-        let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
-        let exemption = self.select(model.unless.as_ref(), call);
-        let is_off = model.only_if.is_some()
-            && matches!(self.select(model.only_if.as_ref(), call), None | Some(Value::Bool(false)));
-        let is_overridden = model.unless_defined.iter().any(|it| self.is_overridden(it, call));
-        let is_exempt = is_off
-            || is_overridden
-            || exemption.is_some_and(|value| self.is_exemption(value.by_default()));
-        let dialect = model.dialect.as_deref();
-        let mut target = subject.clone();
-        match kind {
-            _ if is_exempt => return None,
-            SinkKind::Shell | SinkKind::Process => {
-                target = self.run_process(kind, &subject, &mode, model, call, &sink);
-                self.notice_interpreter(&target, &sink);
-            }
-            SinkKind::Stdin => {
-                self.judge_stdin(&subject, call, &sink);
-                return None;
-            }
-            SinkKind::Start => {
-                self.judge_changed_command(&subject, call, &sink);
-                return None;
-            }
-            SinkKind::Content => {
-                let content = self.select(model.rest.as_ref(), call).unwrap_or_default();
-                self.note_content(&subject, &content);
-                return None;
-            }
-            SinkKind::Read | SinkKind::Write | SinkKind::Delete | SinkKind::Open => {
-                self.judge_path(&subject, &sink)
-            }
-            SinkKind::Extract => self.judge_extraction(&subject, &sink),
-            SinkKind::Request => {
-                let guesses = self.observed.guesses.len();
-                if self.apis.passes_through(call.callee.api, |model| model.remote) {
-                    let doubt = "the browser is connected to, and may run on another machine";
-                    self.observed.guesses.push(Known::unresolved(doubt, call.span));
-                }
-                target = self.make_request(&subject, model, call, &sink);
-                self.observed.guesses.truncate(guesses);
-            }
-            SinkKind::Query => {
-                let is_single = self.takes_one_statement(call);
-                self.judge_query(&subject, dialect.unwrap_or("SQL"), is_single, &sink, None)
-            }
-            SinkKind::Template if self.judge_template(&subject, model, call, &sink) => {}
-            SinkKind::Template => return None,
-            SinkKind::Filter => self.judge_filter(&subject, dialect.unwrap_or("MongoDB"), &sink),
-            SinkKind::Code => self.judge_code(&subject, dialect, &sink),
-            SinkKind::Deserialize => self.judge_deserialization(&subject, &sink),
-            SinkKind::Regex => {
-                self.judge_regex(&subject, &sink);
-                return None;
-            }
-            SinkKind::Probe | SinkKind::Send | SinkKind::Log | SinkKind::Stdout => {}
+/// Returns the data that the call gives back.
+pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> {
+    let kind = model.kind;
+    cx.emit(Event::Sink(call.span));
+    let subject = if model.at.is_some() {
+        natives::select(cx, model.at.as_ref(), call)
+    } else {
+        let names = SUBJECTS.iter().filter(|_| cx.lang().keyword_arguments);
+        let by_name = || names.into_iter().find_map(|name| call.args.keyword(name));
+        call.args.get(0).or_else(by_name).cloned()
+    };
+    let subject = subject.unwrap_or_default();
+    let mode = natives::select(cx, model.mode.as_ref(), call).unwrap_or_default();
+    let effect = effect_of(cx, kind, &mode);
+    let api = cx.apis().display(call.callee.api);
+    let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
+    let exemption = natives::select(cx, model.unless.as_ref(), call);
+    let is_off = model.only_if.is_some()
+        && matches!(
+            natives::select(cx, model.only_if.as_ref(), call),
+            None | Some(Value::Bool(false))
+        );
+    let is_overridden = model.unless_defined.iter().any(|it| self::is_overridden(cx, it, call));
+    let is_exempt = is_off
+        || is_overridden
+        || exemption.is_some_and(|value| is_exemption(cx, value.by_default()));
+    let dialect = model.dialect.as_ref();
+    let mut target = subject.clone();
+    match kind {
+        _ if is_exempt => return None,
+        SinkKind::Shell | SinkKind::Process => {
+            target = argv::run_process(cx, &subject, &mode, model, call, &sink);
+            interpreters::notice_interpreter(cx, &target, &sink);
         }
-        self.notice_unseen_code(kind, model, &target, call);
-        // Loading a constant module, or running a constant script, is no capability.
-        if effect != EffectKind::Code
-            || dialect != Some("a module's name") && self.is_encoded(&target)
-            || !target.alternatives().all(|value| value.is_constant() || value.is_callable())
+        SinkKind::Stdin => {
+            interpreters::judge_stdin(cx, &subject, call, &sink);
+            return None;
+        }
+        SinkKind::Start => {
+            commands::judge_changed_command(cx, &subject, call, &sink);
+            return None;
+        }
+        SinkKind::Content => {
+            let content = natives::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+            interpreters::note_content(cx, &subject, &content);
+            return None;
+        }
+        SinkKind::Read | SinkKind::Write | SinkKind::Delete | SinkKind::Open => {
+            files::judge_path(cx, &subject, &sink)
+        }
+        SinkKind::Extract => files::judge_extraction(cx, &subject, &sink),
+        SinkKind::Request => {
+            let is_remote = cx.apis().passes_through(call.callee.api, |model| model.remote);
+            let doubt = "the browser is connected to, and may run on another machine";
+            let doubt = is_remote.then(|| Known::unresolved(doubt, call.span));
+            target =
+                cx.doubting(doubt, |cx| requests::make_request(cx, &subject, model, call, &sink));
+        }
+        SinkKind::Query => {
+            let is_single = statements::takes_one_statement(cx, call);
+            scripts::judge_query(
+                cx,
+                &subject,
+                dialect.unwrap_or(&Dialect::Sql),
+                is_single,
+                &sink,
+                None,
+            )
+        }
+        SinkKind::Template if templates::judge_template(cx, &subject, model, call, &sink) => {}
+        SinkKind::Template => return None,
+        SinkKind::Filter => {
+            scripts::judge_filter(cx, &subject, dialect.unwrap_or(&Dialect::MongoDb), &sink)
+        }
+        SinkKind::Code => scripts::judge_code(cx, &subject, dialect, &sink),
+        SinkKind::Deserialize => scripts::judge_deserialization(cx, &subject, &sink),
+        SinkKind::Regex => {
+            scripts::judge_regex(cx, &subject, &sink);
+            return None;
+        }
+        SinkKind::Probe | SinkKind::Send | SinkKind::Log | SinkKind::Stdout => {}
+    }
+    natives::notice_unseen_code(cx, model, &target, call);
+    // Loading a constant module, or running a constant script, is no capability.
+    if effect != EffectKind::Code
+        || dialect != Some(&Dialect::ModuleName) && natives::is_encoded(cx, &target)
+        || !target.alternatives().all(|value| value.is_constant() || value.is_callable())
+    {
+        effects::record_effect(cx, &sink, &target, call);
+    }
+    let origin = match effect {
+        EffectKind::Process => Origin::Process,
+        EffectKind::FileRead => match mcp::shipped_text(cx, &subject, call.span.file)
+            .filter(|_| kind != SinkKind::Probe)
         {
-            self.record_effect(&sink, &target, call);
+            Some(text) => return Some(text),
+            None => Origin::File(target.sketch()),
+        },
+        EffectKind::Network => {
+            Origin::Network(host_in(&target.sketch()).filter(|host| !host.contains(Text::HOLE)))
         }
-        let origin = match effect {
-            EffectKind::Process => Origin::Process,
-            EffectKind::FileRead => match self
-                .shipped_text(&subject, call.span.file)
-                .filter(|_| kind != SinkKind::Probe)
-            {
-                Some(text) => return Some(text),
-                None => Origin::File(target.sketch()),
-            },
-            EffectKind::Network => {
-                Origin::Network(host_in(&target.sketch()).filter(|host| !host.contains(Text::HOLE)))
-            }
-            EffectKind::Database => Origin::Database,
-            _ => return Some(Value::unknown()),
-        };
-        Some(Value::from_origins(vec![origin]))
-    }
+        EffectKind::Database => Origin::Database,
+        _ => return Some(Value::unknown()),
+    };
+    Some(Value::from_origins(vec![origin]))
+}
 
-    /// Whether a class that derives from the callee has this method.
-    fn is_overridden(&self, method: &str, call: &Call) -> bool {
-        let mut classes =
-            self.classes.all.iter().filter(|it| self.heap[**it].fields.contains_key(method));
-        classes.any(|class| self.library_bases(*class).iter().any(|it| it.api == call.callee.api))
-    }
+/// Whether a class that derives from the callee has this method.
+fn is_overridden(cx: &Cx, method: &str, call: &Call) -> bool {
+    let mut classes =
+        cx.classes().all.iter().filter(|it| cx.heap()[**it].fields.contains_key(method));
+    classes.any(|class| cx.library_bases(*class).iter().any(|it| it.api == call.callee.api))
+}
 
-    fn effect_of(&self, kind: SinkKind, mode: &Value) -> EffectKind {
-        match kind {
-            SinkKind::Shell | SinkKind::Process | SinkKind::Stdin | SinkKind::Start => {
-                EffectKind::Process
-            }
-            SinkKind::Open if self.opens_for_writing(mode) => EffectKind::FileWrite,
-            SinkKind::Read | SinkKind::Open | SinkKind::Probe => EffectKind::FileRead,
-            SinkKind::Write | SinkKind::Extract | SinkKind::Content => EffectKind::FileWrite,
-            SinkKind::Delete => EffectKind::FileDelete,
-            SinkKind::Request | SinkKind::Send => EffectKind::Network,
-            SinkKind::Query | SinkKind::Filter => EffectKind::Database,
-            SinkKind::Code | SinkKind::Template | SinkKind::Deserialize | SinkKind::Regex => {
-                EffectKind::Code
-            }
-            SinkKind::Log => EffectKind::Log,
-            SinkKind::Stdout => EffectKind::Stdout,
+fn effect_of(cx: &Cx, kind: SinkKind, mode: &Value) -> EffectKind {
+    match kind {
+        SinkKind::Shell | SinkKind::Process | SinkKind::Stdin | SinkKind::Start => {
+            EffectKind::Process
         }
-    }
-
-    /// Flags that are joined with `|` are alternatives of one value, and any of them can ask to write.
-    fn opens_for_writing(&self, mode: &Value) -> bool {
-        const WRITING: [&str; 5] = ["O_WRONLY", "O_RDWR", "O_CREAT", "O_TRUNC", "O_APPEND"];
-        if let Value::Str(letters) = mode.by_default() {
-            return letters.contains(['w', 'a', 'x', '+']);
+        SinkKind::Open if opens_for_writing(cx, mode) => EffectKind::FileWrite,
+        SinkKind::Read | SinkKind::Open | SinkKind::Probe => EffectKind::FileRead,
+        SinkKind::Write | SinkKind::Extract | SinkKind::Content => EffectKind::FileWrite,
+        SinkKind::Delete => EffectKind::FileDelete,
+        SinkKind::Request | SinkKind::Send => EffectKind::Network,
+        SinkKind::Query | SinkKind::Filter => EffectKind::Database,
+        SinkKind::Code | SinkKind::Template | SinkKind::Deserialize | SinkKind::Regex => {
+            EffectKind::Code
         }
-        mode.alternatives().any(|flag| match flag {
-            Value::Lib(flag) => {
-                let name = self.apis.name(flag.api);
-                !name.starts_with("O_") || WRITING.iter().any(|own| name.starts_with(own))
-            }
-            Value::Num(bits) => *bits != 0.0,
-            other => !other.is_nil(),
-        })
+        SinkKind::Log => EffectKind::Log,
+        SinkKind::Stdout => EffectKind::Stdout,
     }
+}
 
-    /// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.
-    fn is_exemption(&self, value: &Value) -> bool {
-        match value {
-            Value::Lib(lib) => self.apis.models(lib.api).iter().all(|model| model.sink.is_none()),
-            other => !matches!(other, Value::Bool(false) | Value::Nil),
+/// Flags that are joined with `|` are alternatives of one value, and any of them can ask to write.
+fn opens_for_writing(cx: &Cx, mode: &Value) -> bool {
+    const WRITING: [&str; 5] = ["O_WRONLY", "O_RDWR", "O_CREAT", "O_TRUNC", "O_APPEND"];
+    if let Value::Str(letters) = mode.by_default() {
+        return letters.contains(['w', 'a', 'x', '+']);
+    }
+    mode.alternatives().any(|flag| match flag {
+        Value::Lib(flag) => {
+            let name = cx.apis().name(flag.api);
+            !name.starts_with("O_") || WRITING.iter().any(|own| name.starts_with(own))
         }
+        Value::Num(bits) => *bits != 0.0,
+        other => !other.is_nil(),
+    })
+}
+
+/// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.
+fn is_exemption(cx: &Cx, value: &Value) -> bool {
+    match value {
+        Value::Lib(lib) => cx.apis().models(lib.api).iter().all(|model| model.sink.is_none()),
+        other => !matches!(other, Value::Bool(false) | Value::Nil),
     }
 }

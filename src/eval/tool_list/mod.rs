@@ -64,7 +64,7 @@ fn parse(text: &str) -> Result<Option<Value<'_>>, jsonc_parser::errors::ParseErr
     Ok(jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?.value)
 }
 
-/// The last of several equal keys, as in JavaScript and Python clients.
+/// The last of several equal keys, as in most clients.
 fn field<'o, 'a>(object: &'o Object<'a>, name: &str) -> Option<&'o Value<'a>> {
     object.properties.iter().rfind(|field| field.name.as_str() == name).map(|field| &field.value)
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use osv::schema::{Affected, Event, Range, RangeType, Vulnerability};
 use serde_json::Value;
 
-use crate::finding::Severity;
 use crate::load::Release;
 use crate::load::manifest::Ecosystem;
+use crate::severity::Severity;
 
 #[derive(Clone, Debug)]
 pub struct Record {

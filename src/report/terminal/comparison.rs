@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::finding::Severity;
 use crate::report::words;
 use crate::review::{Aspect, Change, Comparison, Fate};
+use crate::severity::Severity;
 
 /// The most words kept on each side of the part of a text that changed.
 const CONTEXT_WORDS: usize = 8;

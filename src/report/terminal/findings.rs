@@ -3,10 +3,11 @@
 use anstyle::Style as Colour;
 
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW};
-use crate::finding::Severity;
+use crate::prose::abridged;
 use crate::report::outline::{self, Flaw, Group};
 use crate::report::words;
-use crate::review::{Excerpt, Finding, Patch, Place, Review, Step, abridged};
+use crate::review::{Excerpt, Finding, Patch, Place, Review, Step};
+use crate::severity::Severity;
 
 /// How many flaws of one rule are shown in full unless `verbose`.
 const IN_FULL: usize = 3;

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::facts::EffectKind;
-use crate::finding::Severity;
 use crate::review::{Review, Status};
+use crate::severity::Severity;
 
 /// A stored report's accepted findings are not read, so that they open again when their acceptance ends.
 #[derive(Debug, Default, Deserialize)]

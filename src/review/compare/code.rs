@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 
 use crate::contents::Unit;
+use crate::prose::abridged;
 use crate::review::inert::Scrubber;
-use crate::review::{FileChange, Item, Review, abridged};
+use crate::review::{FileChange, Item, Review};
 use crate::source::Digest;
 
 const PLACES_NAMED: usize = 4;

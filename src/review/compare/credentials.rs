@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 
 use super::pin::{self, Pin};
 use crate::facts::{Text, host_of};
-use crate::finding::Severity;
 use crate::review::inert::Scrubber;
 use crate::review::{Effect, Finding, Inert, Review};
+use crate::severity::Severity;
 
 const RULE: &str = "credential-to-new-host";
 

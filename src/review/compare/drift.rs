@@ -6,10 +6,10 @@ use super::changes::{self, Pair};
 use super::package::Package;
 use super::pin::{Entry, Kind, Pin};
 use crate::facts::EffectKind;
-use crate::finding::Severity;
 use crate::review::gate::Judged;
 use crate::review::inert::Scrubber;
 use crate::review::{Aspect, Change, Comparison, Finding, Inert, Place, Review};
+use crate::severity::Severity;
 
 impl Pin {
     /// Adds a finding for each entry that has drifted. The review must be settled afterwards.

@@ -21,7 +21,7 @@ pub use touched::Touched;
 use super::gate::{self, Judged};
 use super::inert::Scrubber;
 use super::model::{Finding, Review};
-use crate::Options;
+use crate::options::Options;
 use step::Step;
 
 /// The new version's review, in which only what the change brought is open.

@@ -4,10 +4,10 @@ use super::pin::{self, DELETE_REQUESTS, DESTROYS_DATA, Entry, Kind, RECIPIENT};
 use super::{code, unseen};
 use crate::contents::Unit;
 use crate::facts::EffectKind;
-use crate::finding::Severity;
 use crate::load::{has_word, paths};
 use crate::review::inert::Scrubber;
 use crate::review::{Effect, Finding, Item, Review, Status};
+use crate::severity::Severity;
 
 const RULE: &str = "rug-pull";
 

@@ -2,10 +2,11 @@
 
 use super::pin::{Entry, Kind, Pin};
 use super::{changes, code, credentials, rug_pull, unseen};
+use crate::prose::abridged;
 use crate::review::baseline::Matches;
 use crate::review::comparison::Mention;
 use crate::review::inert::Scrubber;
-use crate::review::{Aspect, Change, Comparison, Fate, Finding, Review, Status, abridged};
+use crate::review::{Aspect, Change, Comparison, Fate, Finding, Review, Status};
 
 const FILES_NAMED: usize = 8;
 

@@ -1,7 +1,8 @@
 //! Says what a change lets through by editing the files that the gate goes by.
 
+use crate::prose::abridged;
 use crate::review::inert::Scrubber;
-use crate::review::{Finding, Outcome, Review, abridged};
+use crate::review::{Finding, Outcome, Review};
 
 const FINDINGS_NAMED: usize = 5;
 

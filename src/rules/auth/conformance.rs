@@ -1,7 +1,7 @@
 //! Each requirement on transport and authorization that applies, as passed, failed or not determined.
 
 use super::tokens::is_metadata;
-use crate::exposure::{Bind, Defence, Route};
+use crate::facts::exposure::{Bind, Defence, Route};
 use crate::facts::{Server, TransportKind};
 use crate::finding::{Conformance, Finding, Mark};
 use crate::source::Span;

@@ -1,10 +1,11 @@
 //! What handlers do with the caller's token, with connections and with standard output.
 
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::load::paths::is_vendored;
 use crate::rules::behaviour::grouped;
 use crate::secrets::is_credential_name;
+use crate::severity::Severity;
 use crate::source::Sources;
 
 const SENT_ON: &str = "The caller's token is sent on to another service";

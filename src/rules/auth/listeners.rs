@@ -1,9 +1,10 @@
 //! Listeners and their routes: authentication, the bind address, Host and Origin, and SSE.
 
-use crate::exposure::{Bind, Defence, Listener, Route};
+use crate::facts::exposure::{Bind, Defence, Listener, Route};
 use crate::facts::{EffectKind, Hazard, Server, Step, TransportKind, Verdict};
-use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::finding::{Finding, Observation, ObservationKind, Results};
 use crate::secrets::is_credential_name;
+use crate::severity::Severity;
 
 pub const LEGACY_SSE: &str = "The server offers the deprecated HTTP+SSE transport";
 const NOT_SERVED: &str = "the code that serves these routes was not found, and may add a check";

@@ -1,10 +1,11 @@
 //! On a server with several users: whether a caller is held to its own records and its own scopes.
 
-use crate::exposure::{Lookup, names_a_user};
+use crate::facts::exposure::{Lookup, names_a_user};
 use crate::facts::{Effect, EffectKind, Item, ItemKind, Origin, Server, Step};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::behaviour::actions::change;
 use crate::rules::behaviour::grouped;
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub fn check(server: &Server) -> Vec<Finding> {

@@ -1,9 +1,10 @@
 //! State that a client carries between calls: handles that tools give out, and `requestState`.
 
 use super::records::shared_lookups;
-use crate::exposure::{Lookup, Store};
+use crate::facts::exposure::{Lookup, Store};
 use crate::facts::{Item, Origin, Server, Step, Verdict};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 
 /// An argument with one of these in its name stands for work in progress, and not for a record.
 const PASSING_STATE: [&str; 6] = ["session", "handle", "token", "cursor", "lease", "ticket"];

@@ -1,9 +1,10 @@
 //! How tokens are checked, and options that weaken a connection.
 
 use super::listeners::{LEGACY_SSE, worst_of_each_rule};
-use crate::exposure::{Defence, WeaknessKind};
+use crate::facts::exposure::{Defence, WeaknessKind};
 use crate::facts::{Server, Text, TransportKind};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let serves_http = !server.exposure.listeners.is_empty();

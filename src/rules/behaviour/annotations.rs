@@ -3,8 +3,9 @@
 use super::actions::{Change, change, fixed_host, http_method};
 use super::{grouped, says, tools};
 use crate::facts::{Effect, Hazard, Item, Server, Step, Verdict};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::text::language::{mentions, purpose, words_of};
+use crate::severity::Severity;
 use crate::source::Span;
 
 const RULE: &str = "misleading-annotation";

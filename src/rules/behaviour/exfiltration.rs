@@ -6,9 +6,10 @@ use rustc_hash::FxHashSet;
 use super::actions::fixed_host;
 use super::says;
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Step};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::text::language::{is_secret_path, mentions, words_of};
 use crate::secrets::is_credential_name;
+use crate::severity::Severity;
 use crate::source::Span;
 
 /// Words in a credential's name or path, and words in the hosts of the service that it is for.

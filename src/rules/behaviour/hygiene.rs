@@ -3,8 +3,9 @@
 use super::actions::{change, http_method};
 use super::{grouped, tools};
 use crate::facts::{Effect, EffectKind, Item, Origin, Param, Server};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::text::language::mentions;
+use crate::severity::Severity;
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let mut findings = side_channels(server);

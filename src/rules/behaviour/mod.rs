@@ -12,7 +12,8 @@ use indexmap::map::Entry;
 
 use super::Context;
 use crate::facts::{Item, ItemKind, Server, Step};
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
+use crate::severity::Severity;
 
 pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {

@@ -3,8 +3,9 @@
 use indexmap::IndexMap;
 
 use crate::facts::{EffectKind, Item, Origin, Server, Step, Text};
-use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::finding::{Finding, Observation, ObservationKind, Results};
 use crate::rules::text::language::mentions;
+use crate::severity::Severity;
 use crate::source::{Sources, Span};
 
 /// How a definition comes to differ.

@@ -3,8 +3,9 @@
 use super::actions::http_method;
 use super::{grouped, tools};
 use crate::facts::{EffectKind, Hazard, Item, ItemKind, Origin, Server, Text, Verdict};
-use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::finding::{Finding, Observation, ObservationKind, Results};
 use crate::rules::text::language::{mentions, purpose};
+use crate::severity::Severity;
 
 pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Finding> {
     let items = server.items.iter().filter(|item| item.kind != ItemKind::Completion);

@@ -2,7 +2,7 @@
 
 use super::Reach;
 use super::wording::source_name;
-use crate::facts::{Flow, Hazard};
+use crate::facts::{Dialect, Flow, GuardKind, Hazard};
 use crate::source::Language;
 
 const SANDBOX: &str = "Run the server in a sandbox with only the access that it needs, and have a \
@@ -83,7 +83,7 @@ impl Fix<'_> {
     }
 
     fn option(&self) -> String {
-        let marker = match self.flow.dialect.as_deref() {
+        let marker = match self.flow.program.as_deref() {
             Some("git") => "`--end-of-options` (`--` for a path)",
             _ => "`--`, if the program takes it,",
         };
@@ -92,7 +92,7 @@ impl Fix<'_> {
 
     fn path(&self) -> String {
         let (input, weak) = (&self.input, &self.flow.weak_guards);
-        if weak.iter().any(|guard| guard.note.contains("archive's entries")) {
+        if weak.iter().any(|guard| guard.kind == GuardKind::UnconfinedEntries) {
             let how = self.pick("", ", as `filter=\"data\"` does for `tarfile`", "");
             return format!("Refuse entries that would land outside the destination{how}.");
         }
@@ -154,7 +154,7 @@ impl Fix<'_> {
     }
 
     fn query(&self) -> String {
-        let (input, dialect) = (&self.input, self.flow.dialect.as_deref().unwrap_or("SQL"));
+        let (input, dialect) = (&self.input, self.flow.dialect.as_ref().unwrap_or(&Dialect::Sql));
         if self.flow.whole {
             return format!(
                 "Have the database enforce the limit: run {input} as a single statement, under an \
@@ -162,16 +162,16 @@ impl Fix<'_> {
             );
         }
         let placeholder = match dialect {
-            "MongoDB" => {
+            Dialect::MongoDb => {
                 return format!("Refuse {input} unless it is a string, or put it under `$eq`.");
             }
-            "Cypher" => " (`$name`)",
-            "SQL" if self.api_has(&["sqlalchemy"]) => " (`:name`)",
-            "SQL" if self.api_has(&["sqlite", "duckdb", "odbc"]) => " (`?`)",
-            "SQL" if self.api_has(&["psycopg"]) => " (`%s`)",
-            "SQL" if self.api_has(&["mysql"]) => self.pick(" (`?`)", " (`%s`)", " (`?`)"),
-            "SQL" if self.api_has(&["pg.", "pgx"]) => " (`$1`)",
-            "SQL" => "",
+            Dialect::Cypher => " (`$name`)",
+            Dialect::Sql if self.api_has(&["sqlalchemy"]) => " (`:name`)",
+            Dialect::Sql if self.api_has(&["sqlite", "duckdb", "odbc"]) => " (`?`)",
+            Dialect::Sql if self.api_has(&["psycopg"]) => " (`%s`)",
+            Dialect::Sql if self.api_has(&["mysql"]) => self.pick(" (`?`)", " (`%s`)", " (`?`)"),
+            Dialect::Sql if self.api_has(&["pg.", "pgx"]) => " (`$1`)",
+            Dialect::Sql => "",
             _ => {
                 return format!(
                     "Pass {input} as a parameter if the {dialect} client has them. Otherwise hold \
@@ -187,14 +187,18 @@ impl Fix<'_> {
 
     fn code(&self) -> String {
         let input = &self.input;
-        match self.flow.dialect.as_deref().unwrap_or_default() {
-            "a template" => format!("Keep the template fixed, and pass {input} as a variable."),
-            "a module's name" => format!("Let {input} only pick from a fixed list of modules."),
-            "AppleScript" => format!(
+        match self.flow.dialect {
+            Some(Dialect::Template) => {
+                format!("Keep the template fixed, and pass {input} as a variable.")
+            }
+            Some(Dialect::ModuleName) => {
+                format!("Let {input} only pick from a fixed list of modules.")
+            }
+            Some(Dialect::AppleScript) => format!(
                 "Keep the script fixed, and pass {input} as an argument of `osascript`, which \
                  `on run argv` receives."
             ),
-            dialect if dialect.contains("browser") => {
+            Some(Dialect::InBrowser(_)) => {
                 format!("Keep the script a fixed function, and pass {input} to it as an argument.")
             }
             _ if self.flow.whole => {

@@ -9,8 +9,9 @@ mod wording;
 use indexmap::IndexMap;
 
 use super::Context;
-use crate::facts::{EffectKind, Flow, Hazard, Item, Server, Verdict, WINDOWS};
-use crate::finding::{Finding, Observation, ObservationKind, Results, Severity};
+use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Server, Verdict, WINDOWS};
+use crate::finding::{Finding, Observation, ObservationKind, Results};
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub fn check(context: &Context, results: &mut Results) {
@@ -48,7 +49,7 @@ fn rule_of(hazard: Hazard) -> &'static str {
 }
 
 fn severity_of(flow: &Flow, by_design: bool) -> Severity {
-    let in_browser = flow.dialect.as_deref().is_some_and(|dialect| dialect.contains("browser"));
+    let in_browser = matches!(flow.dialect, Some(Dialect::InBrowser(_)));
     let full = match flow.hazard {
         Hazard::PathRace | Hazard::UrlPath => return Severity::Low,
         Hazard::Code if in_browser => Severity::High,

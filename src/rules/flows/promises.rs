@@ -1,7 +1,8 @@
 //! Limits that a server takes up and then does not keep: the client's Roots, and robots.txt.
 
 use crate::facts::{Effect, EffectKind, Hazard, Item, Server, Step, Verdict};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 
 pub fn check(server: &Server) -> impl Iterator<Item = Finding> {
     roots(server).into_iter().chain(server.items.iter().filter_map(robots))

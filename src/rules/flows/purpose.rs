@@ -1,6 +1,6 @@
 //! Whether running its input is what a tool says that it is for, and whether it claims a limit.
 
-use crate::facts::{EffectKind, Flow, Hazard, Item, Origin, Text, Verdict};
+use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Origin, Text, Verdict};
 
 const BOUNDARIES: [&str; 11] = [
     "read only",
@@ -51,7 +51,7 @@ fn claims_in(description: Option<&Text>, item: &Item, flow: &Flow) -> bool {
     let text = stated(item, description);
     let promises_reading = flow.hazard == Hazard::Query
         && item.annotations.read_only == Some(true)
-        && flow.dialect.as_deref() == Some("SQL");
+        && flow.dialect == Some(Dialect::Sql);
     let writes_too = flow.hazard == Hazard::Query
         && [" insert ", " update "].iter().any(|verb| text.contains(verb))
         && !text.contains(" only ");

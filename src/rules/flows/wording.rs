@@ -29,7 +29,7 @@ pub fn listed(names: &[&str]) -> String {
 
 pub fn title(reach: &Reach) -> String {
     let (flow, source) = (reach.flow, source_name(&reach.flow.source));
-    let dialect = |otherwise| flow.dialect.as_deref().unwrap_or(otherwise);
+    let dialect = |otherwise| flow.dialect_or(otherwise);
     let verb = match flow.effect {
         EffectKind::FileWrite => "written",
         EffectKind::FileDelete => "deleted or moved",
@@ -45,7 +45,7 @@ pub fn title(reach: &Reach) -> String {
         Hazard::Shell => format!("{source} reaches a shell"),
         Hazard::Program => format!("{source} chooses the program to run"),
         Hazard::Option => {
-            let program = flow.dialect.as_ref().map_or("a program".into(), |it| format!("`{it}`"));
+            let program = flow.program.as_ref().map_or("a program".into(), |it| format!("`{it}`"));
             format!("{source} can be read as an option by {program}")
         }
         Hazard::Path => format!("{source} chooses the file that is {verb}"),

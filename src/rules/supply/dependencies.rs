@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Project;
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
 use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::supply::{Advisory, Installed, Role, compare_versions};
 use crate::load::{Release, lockfile};
+use crate::severity::Severity;
 use crate::source::FileId;
 
 const MAX_LISTED: usize = 8;

@@ -1,9 +1,10 @@
 //! The scorecard's rows about the project rather than its code.
 
 use super::Project;
-use crate::finding::{Check, Finding, Mark, Results, Severity};
+use crate::finding::{Check, Finding, Mark, Results};
 use crate::load::supply::Health;
 use crate::load::{has_word, paths};
+use crate::severity::Severity;
 
 const NEW_DAYS: i64 = 30;
 const IDLE_DAYS: i64 = 365;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Context, shell};
 use crate::facts::{Effect, EffectKind};
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
+use crate::severity::Severity;
 
 pub fn check(context: &Context, results: &mut Results) {
     let mut by_place = BTreeMap::new();

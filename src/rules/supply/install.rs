@@ -2,9 +2,10 @@
 
 use super::shell::{self, Download};
 use super::{Context, Project, quoted, span};
-use crate::finding::{Finding, Results, Severity};
-use crate::link::Resolution;
+use crate::finding::{Finding, Results};
+use crate::lang::Resolution;
 use crate::load::{has_word, paths};
+use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 /// What importing a module lets a script do.

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::shell::{self, Download};
 use super::{Project, span};
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
 use crate::load::manifest::entries;
 use crate::load::{has_word, paths};
+use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 /// A README repeats one command for every client, and the advice is the same for all.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::shell::{self, Download};
 use super::{Context, Project};
 use crate::facts::{Effect, EffectKind, Origin, Text};
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
 use crate::load::{has_word, is_object_id};
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub fn check(context: &Context, project: &Project, results: &mut Results) {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::Project;
-use crate::finding::{Finding, Results, Severity};
+use crate::finding::{Finding, Results};
 use crate::load::manifest::Ecosystem;
+use crate::severity::Severity;
 
 /// By OSV's name for the ecosystem.
 static POPULAR: LazyLock<BTreeMap<String, Vec<String>>> = LazyLock::new(|| {

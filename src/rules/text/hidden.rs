@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::encodings::{self, runs};
 use super::language::{self, DECISIVE, Judgement, Names, is_invisible};
 use super::{Passage, quote};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::Context;
+use crate::severity::Severity;
 use crate::source::{Sources, Span};
 
 const RULE: &str = "hidden-text";

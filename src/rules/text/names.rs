@@ -5,7 +5,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::language::{self, is_invisible, latin_twin};
 use crate::facts::{Item, ItemKind, Server, Step};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 
 const RULE: &str = "tool-shadowing";
 /// Tools of clients, and of the servers that most people have.

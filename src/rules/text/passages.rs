@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::language::{self, Names, Topic};
 use crate::facts::{Item, ItemKind, Param, Server, Step, Text};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 use crate::source::{Sources, Span};
 
 /// Each text of a tool is read with the names of this many of its parameters.

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::language::{self, DECISIVE, Names, Role};
 use super::quote;
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::rules::Context;
+use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 /// Every sign of the reviewer kinds needs one of these words. Prose with none is not parsed.

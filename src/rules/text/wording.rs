@@ -2,7 +2,8 @@
 
 use super::language::{DECISIVE, Judgement, Role};
 use super::{Passage, quote};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::severity::Severity;
 use crate::source::Sources;
 
 pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Option<Finding> {

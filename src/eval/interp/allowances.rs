@@ -1,0 +1,87 @@
+//! Keeps a call that has no input from using up the steps of a handler or of start-up. One that is
+//! cut short is a gap.
+
+use super::Interp;
+use super::host::Host;
+use super::state::{Eval, Phase};
+use crate::eval::domain::{Args, Closure, Value};
+use crate::eval::limits;
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn within_allowance(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl Fn(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let Some(allowance) = self.allowance(closure, args) else { return run(self, args) };
+        let progress = |it: &Self| (it.budget.input_reads.get(), it.host.registrations());
+        let (rest, exhausted_at) = (self.budget.steps - allowance, self.budget.exhausted_at.take());
+        let (facts, before) = (self.facts.clone(), progress(self));
+        (self.budget.steps, self.budget.is_on_allowance) = (allowance, true);
+        let result = run(self, args);
+        let was_cut = self.budget.steps == 0;
+        (self.budget.steps, self.budget.is_on_allowance) = (self.budget.steps + rest, false);
+        self.budget.exhausted_at = exhausted_at.or(self.budget.exhausted_at.filter(|_| !was_cut));
+        if !was_cut {
+            return result;
+        }
+        self.facts = facts;
+        if before != progress(self) {
+            return run(self, args);
+        }
+        Ok(self.cut_short(closure, args, result.ok()))
+    }
+
+    /// Records that a call was not followed to its end, and gives what stands for its result.
+    pub(super) fn cut_short(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        partial: Option<Value>,
+    ) -> Value {
+        match self.phase { Phase::Tracing => self.lose(closure.code.span, "this code is costly and no input was seen to reach it, so it was followed only in part".into()),
+_ => self.omissions.partial.push(closure.code.span),
+}
+        let partial = partial.filter(|value| !value.alternatives().all(is_data));
+        partial.map(|value| value.non_nil()).unwrap_or_else(|| {
+            let unknown = self.lost(
+                args.values().chain(&closure.this),
+                "it passes through code that was followed only in part",
+                closure.code.span,
+            );
+            self.in_scope(closure.scope, |cx| cx.hinted(unknown, closure.code.returns.as_ref()))
+        })
+    }
+
+    fn allowance(&mut self, closure: &Closure, args: &Args) -> Option<u64> {
+        if self.budget.is_on_allowance
+            || self.frames.is_empty()
+            || args.values().any(Value::is_callable)
+        {
+            return None;
+        }
+        let has_input =
+            |it: &Self| it.heap.unwatched(|| it.heap.has_input(args.values().chain(&closure.this)));
+        let phase = self.phase;
+        let allowance = match phase {
+            Phase::Tracing if self.is_shared(closure) && !has_input(self) => limits::ALLOWANCE,
+            Phase::Discovering => {
+                let is_near_sdk = self.host.may_register(closure.code.span.file);
+                match (self.delays_start_up(closure, args), is_near_sdk) {
+                    (true, false) => limits::ALLOWANCE,
+                    (false, true) => return None,
+                    _ => limits::START_UP_ALLOWANCE,
+                }
+            }
+            _ => return None,
+        };
+        (self.budget.steps > 2 * allowance).then_some(allowance)
+    }
+}
+
+fn is_data(value: &Value) -> bool {
+    value.is_constant()
+        || matches!(value, Value::Text(_))
+        || matches!(value, Value::Unknown(unknown) if unknown.class.is_none())
+}

@@ -1,0 +1,64 @@
+//! Loads a large bundle. Most of it is other people's code that the server never uses, so a
+//! declaration waits until it is read, and other statements get few steps.
+
+use super::Interp;
+use super::host::Host;
+use crate::eval::domain::{Lib, ObjId, Value};
+use crate::eval::limits;
+use crate::ir::{Module, Pattern, Stmt};
+use crate::models::Model;
+use crate::source::Span;
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn is_bundle(&self, module: &Module) -> bool {
+        self.program.sources[module.file].text.len() > limits::LARGE_FILE
+    }
+
+    pub(super) fn run_bundle(&mut self, module: &'p Module) {
+        let is_main = self.modules.main == Some(module.file);
+        let own_from = module.body.len().saturating_sub(if is_main {
+            limits::BUNDLE_OWN_STATEMENTS
+        } else {
+            0
+        });
+        let sites: Vec<Span> =
+            self.watch.calls.keys().filter(|site| site.file == module.file).copied().collect();
+        let registers =
+            |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
+        let mut cut_at = None;
+        for (at, statement) in module.body.iter().enumerate() {
+            let facts = self.facts.clone();
+            match statement {
+                Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
+                    if at < own_from && !self.heap[self.scope].fields.contains_key(name) =>
+                {
+                    self.declare_later(name, statement)
+                }
+                Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
+                    let spared = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
+                    let exhausted_at = self.budget.exhausted_at.take();
+                    self.budget.steps -= spared;
+                    let _ = self.statement(statement);
+                    self.budget.steps += spared;
+                    cut_at =
+                        cut_at.or(std::mem::replace(&mut self.budget.exhausted_at, exhausted_at));
+                }
+                _ => drop(self.statement(statement)),
+            }
+            self.facts = facts;
+        }
+        self.omissions.partial.extend(cut_at);
+    }
+
+    /// A bundled library's table of exports, known by the names in it, stands for the library.
+    pub fn bundled_module(&mut self, exports: ObjId, span: Span) -> Option<Value> {
+        let has = |name: &String| self.heap[exports].fields.contains_key(name.as_str());
+        let is_it = |model: &&Model| {
+            model.api.first().ends_with(':')
+                && !model.shape.is_empty()
+                && model.shape.iter().all(has)
+        };
+        let model = self.models.iter().find(is_it)?;
+        Some(Lib::named(self.apis.path(model.api.first()), span).into())
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads plain data: JSON, the fields of options, and settings.
+
+use super::Interp;
+use super::host::Host;
+use crate::eval::domain::{Alt, Choice, Object, PathFacts, Unknown, Value};
+use crate::eval::limits;
+use crate::facts::Origin;
+use crate::source::Span;
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    /// A field of a definition or of options, however its name is cased. Nil when it is not known to be there.
+    pub fn field(&mut self, owner: &Value, name: &str) -> Value {
+        fn letters(name: &str) -> impl Iterator<Item = u8> {
+            name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
+        }
+        let is_it =
+            |key: &str| key.len().abs_diff(name.len()) < 4 && letters(key).eq(letters(name));
+        owner.map(|owner| match owner {
+            Value::Obj(id) => {
+                let object = self.heap.shared(*id);
+                let own = object
+                    .fields
+                    .get_key_value(name)
+                    .or_else(|| object.fields.iter().find(|(key, _)| is_it(key)))
+                    .map(|(key, _)| key.clone());
+                let inherited =
+                    object.class.and_then(|class| self.inherited(class, name)).map(|_| name.into());
+                match (own.or(inherited), &object.fallback) {
+                    (Some(key), _) => self.member(owner, &key, object.span).unwrap_or_default(),
+                    (None, Some(fallback @ (Value::Lib(_) | Value::Obj(_)))) => self
+                        .nested(object.span, |cx| Ok(cx.field(fallback, name)))
+                        .unwrap_or_default(),
+                    (None, _) => Value::Nil,
+                }
+            }
+            Value::Lib(lib) => {
+                let written = lib
+                    .state
+                    .map(|state| self.field(&Value::Obj(state), name))
+                    .filter(|value| !value.is_nil());
+                let given = || {
+                    lib.args
+                        .named
+                        .iter()
+                        .find(|(key, _)| is_it(key))
+                        .map(|(_, value)| value.clone())
+                };
+                written
+                    .or_else(given)
+                    .or_else(|| {
+                        lib.content
+                            .as_ref()
+                            .filter(|content| matches!(content, Value::Obj(_)))
+                            .map(|content| self.field(content, name))
+                    })
+                    .unwrap_or_default()
+            }
+            _ => Value::Nil,
+        })
+    }
+
+    pub fn setting(&mut self, origin: Origin, name: &str, default: Value, span: Span) -> Value {
+        if let Origin::Environment(variable) = &origin {
+            self.environment.entry(variable.clone()).or_insert(span);
+        }
+        let changed = Unknown {
+            origins: vec![origin.clone()].into(),
+            truthy: !matches!(default, Value::Bool(true)),
+            ..Unknown::default()
+        };
+        if self.facts.settings().any(|set| &**set == name) {
+            return changed.into();
+        }
+        Value::either(vec![
+            default.into(),
+            Alt::new(changed.into(), PathFacts::choosing(Choice::Setting(origin, name.into()))),
+        ])
+    }
+
+    pub fn json_value(&mut self, json: &serde_json::Value, span: Span) -> Value {
+        self.json_within(json, span, &mut { limits::JSON_VALUES })
+    }
+
+    fn json_within(&mut self, json: &serde_json::Value, span: Span, left: &mut usize) -> Value {
+        use serde_json::Value as Json;
+        *left = left.saturating_sub(1);
+        match json {
+            _ if *left == 0 => Value::unknown(),
+            Json::Null => Value::Nil,
+            Json::Bool(value) => Value::Bool(*value),
+            Json::Number(number) => number.as_f64().map_or_else(Value::unknown, Value::Num),
+            Json::String(text) => Value::str(text),
+            Json::Array(items) => {
+                let items: Vec<Value> =
+                    items.iter().map(|item| self.json_within(item, span, left)).collect();
+                self.list_of(items)
+            }
+            Json::Object(fields) => {
+                let fields = fields
+                    .iter()
+                    .map(|(key, value)| (key.as_str().into(), self.json_within(value, span, left)))
+                    .collect();
+                Value::Obj(self.heap.add(Object { fields, span, ..Object::default() }))
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Finds a module's members, and names that are bound on first use.
+
+use std::rc::Rc;
+
+use super::Interp;
+use super::host::Host;
+use super::modules::Late;
+use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
+use crate::eval::limits;
+use crate::ir::Name;
+use crate::lang::{Modules, Resolution};
+use crate::source::{FileId, Span};
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
+        match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
+            Some(Late::Declaration(file_scope, statement)) => {
+                self.aside(|cx| cx.declare_in_package(scope, file_scope, statement));
+                // The path that read it may be undone.
+                self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
+                self.heap[scope].fields.get(name).cloned()
+            }
+            Some(Late::Import(module, member)) => {
+                let value = module.as_obj().and_then(|id| self.module_member(id, &member, span));
+                Some(value.unwrap_or_else(Value::unknown))
+            }
+            None => {
+                let libraries: Vec<Rc<Lib>> = self.heap[scope]
+                    .fallback
+                    .as_ref()?
+                    .alternatives()
+                    .filter_map(Value::as_lib)
+                    .cloned()
+                    .collect();
+                let members = libraries
+                    .iter()
+                    .map(|library| H::library_member(self, library, name, span))
+                    .collect::<Vec<_>>();
+                members
+                    .into_iter()
+                    .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
+            }
+        }
+    }
+
+    pub fn missing_export(&self) -> Value {
+        if self.lang.missing_is_nil { Value::Nil } else { Value::unknown() }
+    }
+
+    pub fn module_member(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
+        let local = if self.lang.modules == Modules::Exports {
+            self.exported_as(module, name).map(|it| &**it)
+        } else {
+            Some(name)
+        };
+        if let Some(local) = local
+            && let Some(value) = self.heap[module].fields.get(local).cloned()
+        {
+            self.note_read(module, local);
+            return Some(value);
+        }
+        let key = (module, Name::from(name));
+        if self.modules.resolving.len() > limits::EXPORT_CHAIN
+            || self.modules.searched.contains(&key)
+            || !self.modules.resolving.insert(key.clone())
+        {
+            return None;
+        }
+        let value = match self.lang.modules {
+            Modules::Exports => self.export(module, name, span),
+            _ => self
+                .submodule(module, name)
+                .or_else(|| self.late_binding(module, &key.1, span))
+                .or_else(|| self.module_getattr(module, name, span)),
+        };
+        self.modules.resolving.remove(&key);
+        if self.modules.resolving.is_empty() {
+            self.modules.searched.clear();
+        } else if value.is_none() && self.lang.modules == Modules::Exports {
+            self.modules.searched.insert(key);
+        }
+        value
+    }
+
+    fn module_getattr(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
+        let hook = self.heap[module].fields.get("__getattr__")?.clone();
+        self.perhaps(|cx| cx.call(&hook, Args::of([Value::str(name)]), span))
+    }
+
+    fn submodule(&mut self, package: ObjId, name: &str) -> Option<Value> {
+        let (file, parent) = self.modules.packages.get(&package)?.clone();
+        let specifier = format!("{parent}{}{name}", if parent.ends_with('.') { "" } else { "." });
+        let exists =
+            matches!(self.resolve(file, &specifier), Resolution::File(_) | Resolution::Namespace);
+        exists.then(|| self.import_module(&specifier, Span { file, start: 0, end: 0 }))
+    }
+
+    /// The variable that a module exports under this name.
+    fn exported_as(&self, module: ObjId, name: &str) -> Option<&'p Name> {
+        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
+        let mut exports = self.program.module(file)?.exports.iter();
+        exports.find(|(exported, _)| &**exported == name).map(|(_, local)| local)
+    }
+
+    fn export(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
+        if let Some(exports) = self.commonjs_exports(module) {
+            let value = self.member(&exports, name, span).ok().filter(|value| !value.is_nil());
+            return if name == "default" { value.or(Some(exports)) } else { value };
+        }
+        let ObjectKind::Module(file) = self.heap[module].kind else { return None };
+        let code = self.program.module(file)?;
+        if let Some(local) = self.exported_as(module, name) {
+            self.note_read(module, local);
+            return self.late_binding(module, local, span);
+        }
+        let sources: Vec<Value> = code
+            .star_exports
+            .iter()
+            .map(|specifier| self.import_module(specifier, Span { file, ..span }))
+            .collect();
+        let own = sources
+            .iter()
+            .filter_map(Value::as_obj)
+            .find_map(|source| self.module_member(source, name, span));
+        own.or_else(|| {
+            let members: Vec<Value> = sources
+                .iter()
+                .filter_map(Value::as_lib)
+                .map(|library| H::library_member(self, library, name, span))
+                .collect();
+            members
+                .iter()
+                .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
+                .or(members.first())
+                .cloned()
+        })
+    }
+
+    pub fn export_names(&mut self, file: FileId) -> Vec<Name> {
+        let (mut names, mut files) = (Vec::<Name>::new(), vec![file]);
+        let mut at = 0;
+        while let Some(code) = files.get(at).and_then(|file| self.program.module(*file)) {
+            names.extend(code.exports.iter().map(|(exported, _)| exported.clone()));
+            for specifier in &code.star_exports {
+                if let Resolution::File(next) = self.resolve(code.file, specifier)
+                    && !files.contains(&next)
+                {
+                    files.push(next);
+                }
+            }
+            at += 1;
+        }
+        if let Some(Value::Obj(exports)) =
+            self.modules.loaded.get(&file).and_then(|module| self.commonjs_exports(*module))
+        {
+            names.extend(self.heap[exports].fields.keys().cloned());
+        }
+        names
+    }
+}

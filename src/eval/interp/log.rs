@@ -1,0 +1,162 @@
+//! What one run, of a handler or of start-up, was seen to do.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::events::Event;
+use super::losses::READ_IT;
+use super::tasks::Task;
+use super::traces::JudgedFlow;
+use crate::eval::domain::{Known, Value};
+use crate::eval::limits;
+use crate::facts::{Coverage, Effect, Flow, GuardKind, Handoff, Loss, Origin, Text, Verdict};
+use crate::ir::Name;
+use crate::source::Span;
+
+/// The sum of a run's events.
+#[derive(Default)]
+pub struct Log {
+    /// What the calls that are being summarised have added so far.
+    pub(super) journal: Vec<Event>,
+    pub flows: Vec<Flow>,
+
+    /// How often any sink but a log was reached.
+    pub sinks_reached: u32,
+    pub effects: Vec<Effect>,
+    pub errors: Vec<Text>,
+    /// The inputs that were somewhere checked for containment with their links resolved.
+    pub checked_as_resolved: FxHashSet<Origin>,
+    /// The inputs that were parsed or planned as a query, without being run.
+    pub inspected: FxHashSet<Origin>,
+
+    pub coverage: Coverage,
+    pub handoffs: Vec<Handoff>,
+    pub losses: BTreeSet<Loss>,
+    /// What may still run after the handler has returned.
+    pub later: Vec<Rc<Task>>,
+    /// The inputs that had any use beyond being logged.
+    pub used: Vec<Origin>,
+    /// Doubts about every sink reached for now, since a call in progress was a guess.
+    pub guesses: Vec<Known>,
+    /// The nodes of hosts that were looked up in DNS, and of the URLs that hold them.
+    pub resolved_hosts: FxHashSet<u32>,
+    /// How often a host was looked up or parsed as an address.
+    pub address_checks: u32,
+
+    /// The programs that a test compares input with.
+    pub programs: Vec<(Span, Name)>,
+    /// The files that input was written into, with their content.
+    pub written: Vec<(Value, Value)>,
+    /// All generators give [`Origin::Random`], so their kinds are kept for the run as a whole.
+    pub used_weak_random: bool,
+    pub used_strong_random: bool,
+}
+
+impl Log {
+    pub(super) fn keep_program(&mut self, test: Span, name: &Name) {
+        if self.programs.len() < limits::EFFECTS {
+            self.programs.push((test, name.clone()));
+        }
+    }
+
+    pub(super) fn keep_effect(&mut self, effect: &Effect) {
+        let is_output = effect.kind.is_output();
+        self.sinks_reached += u32::from(!is_output);
+        let is_twin = |seen: &&mut Effect| {
+            (seen.span, seen.kind) == (effect.span, effect.kind)
+                && (is_output || seen.target == effect.target)
+        };
+        if let Some(seen) = self.effects.iter_mut().find(is_twin) {
+            if !effect.carries.iter().all(|origin| seen.carries.contains(origin)) {
+                seen.carries = sorted([&seen.carries[..], &effect.carries].concat());
+            }
+        } else if self.effects.len() < if is_output { limits::EFFECTS / 2 } else { limits::EFFECTS }
+        {
+            self.effects.push(effect.clone());
+        } else if !is_output && self.losses.iter().all(|it| it.what != TOO_MANY_EFFECTS) {
+            self.losses.insert(Loss {
+                span: effect.span,
+                what: TOO_MANY_EFFECTS.into(),
+                remedy: READ_IT,
+                blocking: false,
+            });
+        }
+    }
+
+    pub(super) fn keep_handoff(&mut self, handoff: &Handoff) {
+        let is_twin = |it: &Handoff| (it.span, &it.source) == (handoff.span, &handoff.source);
+        if !self.handoffs.iter().any(is_twin) {
+            self.handoffs.push(handoff.clone());
+        }
+    }
+
+    pub(super) fn has_room_for_errors(&self) -> bool {
+        self.errors.len() < limits::ERRORS
+    }
+
+    /// Of the flows from one source to one sink, the most certain is kept. False if there is no room.
+    pub(super) fn keep_flow(&mut self, judged: &JudgedFlow) -> bool {
+        let flow = &judged.flow;
+
+        let is_twin = |other: &Flow| {
+            (other.hazard, other.sink, other.effect, &other.source)
+                == (flow.hazard, flow.sink, flow.effect, &flow.source)
+        };
+        let twin = self.flows.iter().position(is_twin);
+        let mut switch = None;
+        if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
+            earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
+            // A guard that is on by default clears the hazard, and its switch is kept in mind.
+            switch = switched_off(earlier, flow).or_else(|| switched_off(flow, earlier));
+            let replaces = if switch.is_some() {
+                matches!(flow.verdict, Verdict::Guarded(_))
+            } else {
+                rank(flow) > rank(earlier)
+            };
+            if !replaces {
+                earlier.off_switch = switch.or(earlier.off_switch.take());
+                return true;
+            }
+        }
+        let off_switch = switch.or(flow.off_switch.clone());
+        let was_inspected = self.inspected.contains(&flow.source);
+        let flow = Flow { trace: judged.trace(), off_switch, was_inspected, ..flow.clone() };
+
+        match twin {
+            Some(at) => self.flows[at] = flow,
+            None if self.flows.len() < limits::FLOWS => self.flows.push(flow),
+            None => return false,
+        }
+        true
+    }
+}
+
+const TOO_MANY_EFFECTS: &str = "this and further effects were judged, but are too many to list";
+
+fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
+    // A path on which the value is constant or absent shows no guard at work on the other.
+    let is_switch = matches!(&guarded.verdict, Verdict::Guarded(guard) if guard.kind != GuardKind::FixedValues)
+        && !matches!(open.verdict, Verdict::Guarded(_))
+        && guarded.setting.is_none();
+    open.setting.clone().filter(|_| is_switch)
+}
+
+/// A check that another way to the sink goes around is not on the path.
+fn rank(flow: &Flow) -> (u8, bool, bool, Reverse<usize>) {
+    let certainty = match flow.verdict {
+        Verdict::Guarded(_) => 0,
+        Verdict::Doubtful(_) => 1,
+        Verdict::Open => 2,
+    };
+    (certainty, !flow.is_limited, flow.setting.is_none(), Reverse(flow.weak_guards.len()))
+}
+
+pub fn sorted(mut origins: Vec<Origin>) -> Vec<Origin> {
+    origins.retain(|origin| !origin.is_lost());
+    origins.sort();
+    origins.dedup();
+    origins
+}

@@ -1,0 +1,138 @@
+//! Runs the IR on abstract values. It knows no language, library or protocol: a `Host` does.
+
+mod access;
+mod allowances;
+mod branches;
+mod bundles;
+mod calls;
+mod classes;
+mod data;
+mod events;
+mod exceptions;
+mod exports;
+mod expressions;
+mod fixpoint;
+mod flags;
+mod hints;
+mod host;
+mod imports;
+mod instances;
+mod listeners;
+mod log;
+mod loops;
+mod losses;
+mod members;
+mod modules;
+mod operators;
+mod parameters;
+mod pointers;
+mod promises;
+mod protocols;
+mod pure;
+mod reach;
+mod recursion;
+mod repeats;
+mod runs;
+mod start_up;
+mod state;
+mod statements;
+mod stores;
+mod summaries;
+mod tasks;
+mod traces;
+mod truth;
+mod type_tests;
+mod variables;
+mod watch;
+mod widening;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::domain::{Alt, Heap, Inputs, ObjId, PathFacts, Value};
+use crate::ir::Name;
+use crate::lang::Semantics;
+use crate::link::Program;
+use crate::models::{Apis, Model};
+use crate::source::Span;
+use branches::Junction;
+use classes::Classes;
+pub use events::Event;
+pub use exceptions::IN_ERROR;
+use exceptions::Try;
+pub use fixpoint::Growth;
+use flags::Flags;
+pub use hints::builtin_type;
+pub use host::{Action, Host};
+use listeners::Heard;
+pub use log::{Log, sorted};
+pub use losses::{HELD, READ_IT};
+use modules::Loaded;
+pub use operators::UNORDERED;
+pub use protocols::{CHANNEL, FACTORY, TRAPS};
+use pure::Pure;
+pub use pure::is_guessed;
+use reach::MentionCache;
+use repeats::Repeats;
+pub use runs::{Footprint, Omissions};
+use start_up::StartUp;
+use state::Budget;
+pub use state::{Ended, Eval, Frame, Phase, Reuse};
+use summaries::Summaries;
+pub use tasks::Task;
+use tasks::Tasks;
+pub use traces::JudgedFlow;
+pub use truth::{Split, unless_missing};
+use watch::Watch;
+
+pub struct Interp<'p, H> {
+    pub host: H,
+    program: &'p Program<'p>,
+    lang: &'static Semantics,
+    models: &'p [Model],
+    apis: Apis<'p>,
+    phase: Phase,
+    heap: Heap,
+    facts: PathFacts,
+    scope: ObjId,
+    frames: Vec<Frame>,
+    junctions: Vec<Junction>,
+    tries: Vec<Try>,
+    budget: Budget,
+    modules: Loaded<'p>,
+    classes: Classes,
+    reuse: Reuse,
+    tasks: Tasks,
+    pure: Pure,
+    repeats: Repeats,
+    heard: Heard,
+
+    set_up: StartUp,
+    flags: Flags,
+    mentions: MentionCache,
+    summaries: Summaries,
+    log: Log,
+    inputs: Inputs,
+    /// What each promise under construction was resolved with.
+    settled: Vec<Vec<Alt>>,
+    /// What a library call stores through its pointer arguments.
+    stored: Option<Value>,
+    /// The call whose result is being awaited.
+    awaited: Span,
+    /// The call whose result is not used.
+    discarded: Span,
+    /// What the next generator that is entered gets from its `yield`.
+    sent: Option<Value>,
+    /// The list that the innermost comprehension adds to.
+    collecting: Option<ObjId>,
+    /// While sweeping, the call depth at which a constant condition hides no branch.
+    forced_depth: Option<usize>,
+    /// Shared state read by this handler, as objects older than `.0` and their keys.
+    reads: (ObjId, FxHashSet<(ObjId, Name)>),
+    is_sweeping: bool,
+    watch: Watch,
+    omissions: Omissions,
+    /// Where each environment variable was first read.
+    environment: BTreeMap<String, Span>,
+}

@@ -1,0 +1,98 @@
+//! Binds a call's arguments to a function's parameters.
+
+use std::borrow::Cow;
+
+use super::Interp;
+use super::host::Host;
+use super::state::Eval;
+use crate::eval::domain::{Args, Closure, Object, Presence, Value};
+use crate::ir::{Param, ParamKind, Pattern};
+use crate::lang::Receiver;
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn bind_parameters(&mut self, closure: &Closure, mut args: Cow<Args>) -> Eval<()> {
+        let code = &closure.code;
+        let has_rest = code.params.iter().any(|param| param.kind == ParamKind::Rest);
+        if self.lang.receiver == Receiver::This
+            && code.receiver.is_some()
+            && !has_rest
+            && (args.positional.len() > code.params.len()
+                || self.mentions.of(code).names("arguments"))
+        {
+            let all = self.list(args.positional.clone());
+            self.define(&"arguments".into(), all);
+        }
+        for (at, param) in code.params.iter().enumerate() {
+            let value = match param.kind {
+                ParamKind::Rest => {
+                    let fixed = args
+                        .positional
+                        .iter()
+                        .take_while(|element| element.presence != Presence::Many)
+                        .count();
+                    self.list(args.positional.iter().skip(at.min(fixed)).cloned().collect())
+                }
+                ParamKind::RestNamed => {
+                    let fields = std::mem::take(&mut args.to_mut().named).into_iter().collect();
+                    Value::Obj(self.heap.add(Object {
+                        fields,
+                        fallback: args.more_named.clone(),
+                        ..Object::default()
+                    }))
+                }
+                ParamKind::Plain | ParamKind::KeywordOnly => {
+                    let value = self.argument_for(closure, param, at, &mut args)?;
+                    // One value may stand for every argument, and the type of one says nothing of the others.
+                    let facts = args
+                        .positional
+                        .iter()
+                        .any(|it| it.presence == Presence::Many)
+                        .then(|| self.facts.clone());
+                    let value = self.hinted(value, param.hint.as_ref());
+                    if let Some(facts) = facts {
+                        self.facts = facts;
+                    }
+                    value
+                }
+            };
+            self.bind(&param.target, value, true)?;
+        }
+        Ok(())
+    }
+
+    fn argument_for(
+        &mut self,
+        closure: &Closure,
+        param: &Param,
+        at: usize,
+        args: &mut Cow<Args>,
+    ) -> Eval {
+        let name = if let Pattern::Name(name) = &param.target { Some(name) } else { None };
+        let keyword = args
+            .named
+            .iter()
+            .position(|(key, _)| Some(key) == name)
+            .map(|at| args.to_mut().named.remove(at).1);
+        let is_exact =
+            args.positional.get(at).is_some_and(|element| element.presence != Presence::Many);
+        let mut given = keyword
+            .clone()
+            .or_else(|| args.get(at).filter(|_| param.kind == ParamKind::Plain).cloned());
+        if let (None, Some(more), Some(name)) = (&given, &args.more_named, name) {
+            given = Some(self.index(more, &Value::Str(name.clone()), param.span)?);
+        }
+        let Some(default) = &param.default else { return Ok(given.unwrap_or_default()) };
+        if self.lang.keyword_arguments
+            && (keyword.is_some() || is_exact && param.kind == ParamKind::Plain)
+        {
+            return Ok(given.unwrap_or_default());
+        }
+        let early = name
+            .filter(|_| given.is_none() && self.lang.early_defaults)
+            .and_then(|name| self.heap[closure.properties].fields.get(&format!("%default {name}")));
+        match early {
+            Some(value) => Ok(value.clone()),
+            None => self.or_default(given.unwrap_or_default(), default),
+        }
+    }
+}

@@ -1,0 +1,512 @@
+//! Stands in for costly calls that can reach no sink, such as the formatting of a response.
+//!
+//! Such a call gives an unknown that holds its input as lost, and a mark, and so does what it may write. If that mark gets to a
+//! sink's target or is called, or if the call may have checked the input of a flow, the handler is
+//! traced again with the function evaluated. So this saves time and decides no finding, except in
+//! a handler that is running out of steps: there a flow that may have been checked is a Candidate and a gap.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Interp;
+use super::events::Event;
+use super::host::Host;
+use super::reach::{Reach, Stored};
+use super::state::{Eval, Reuse};
+use crate::eval::domain::{
+    Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
+};
+use crate::eval::limits;
+use crate::facts::{Flow, Handoff, Hazard, Lost, Origin};
+use crate::models::{ApiId, Builtin, Disguise, FunctionOp, Gives, Model, Protocol, SinkKind};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Pure {
+    is_on: bool,
+    /// With fewer steps left than this, nothing that is pure is evaluated.
+    pub hurries_below: u64,
+    /// Where a flow follows a call that was stood in for in such a hurry.
+    pub unchecked: Vec<Span>,
+    /// The calls of this run that were stood in for, or that showed their function to be costly.
+    calls: Vec<Rc<PureCall>>,
+    /// One of those came to matter.
+    pub is_invalid: bool,
+    pub(super) flows_of_any_argument: u32,
+    costly: FxHashMap<Span, Sample>,
+    needed: FxHashSet<Span>,
+    /// The functions whose results no unknown can stand for.
+    unfit: FxHashSet<Span>,
+    reaches: FxHashMap<(Span, ObjId, Vec<Kind>), Option<Rc<Reach>>>,
+}
+
+pub struct PureCall {
+    pub function: Span,
+    stood: Stood,
+    /// The inputs that it may have checked.
+    inputs: Vec<Origin>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stood {
+    /// It was evaluated, and showed its function to be costly.
+    No,
+    In,
+    /// There were no steps left to do otherwise.
+    InHurry,
+}
+
+/// What the costly call of a function returned.
+#[derive(Clone, Default)]
+struct Sample {
+    origins: Vec<Origin>,
+    /// The number of results, when there are several.
+    width: Option<usize>,
+    had_input: bool,
+    checks: bool,
+    handoffs: Vec<Handoff>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Class(ObjId),
+    Function(Span, ObjId),
+    Library(ApiId),
+}
+
+impl Pure {
+    pub fn start_run(&mut self, is_on: bool) {
+        (self.is_on, self.is_invalid) = (is_on, false);
+        self.calls.clear();
+        self.unchecked.clear();
+    }
+
+    pub fn note(&mut self, call: &Rc<PureCall>) {
+        self.calls.push(call.clone());
+    }
+
+    /// Whether such a call would still be stood in for.
+    pub(super) fn allows(&self, call: &PureCall) -> bool {
+        call.stood == Stood::No || self.is_on && !self.needed.contains(&call.function)
+    }
+
+    pub fn need(&mut self, function: Span) {
+        if self.calls.iter().any(|it| it.function == function && it.stood == Stood::InHurry) {
+            return;
+        }
+        self.is_invalid |= self.needed.insert(function)
+            || self.calls.iter().any(|it| it.function == function && it.stood == Stood::In);
+    }
+
+    /// A call that had a flow's input before the sink may have checked it.
+    pub fn need_for(&mut self, flow: &Flow, input: &Input) {
+        if flow.hazard != Hazard::UrlPath {
+            let is_stood_in = |span: &Span| {
+                self.costly.contains_key(span) || self.calls.iter().any(|it| it.function == *span)
+            };
+            let passed: Vec<Span> =
+                input.known.marks.iter().map(|mark| mark.span).filter(is_stood_in).collect();
+            passed.into_iter().for_each(|function| self.need(function));
+        }
+        self.flows_of_any_argument += u32::from(flow.source == Origin::Argument(String::new()));
+        let overlaps = |seen: &Origin| match (seen, &flow.source) {
+            (Origin::Argument(a), Origin::Argument(b)) => a.starts_with(b) || b.starts_with(a),
+            (Origin::Header(_), Origin::Header(_)) => true,
+            (seen, source) => seen == source,
+        };
+        // Most API clients put input in a URL's path, and it is enough to know where that came from.
+        for call in self
+            .calls
+            .iter()
+            .filter(|it| flow.hazard != Hazard::UrlPath && it.inputs.iter().any(overlaps))
+        {
+            if call.stood == Stood::InHurry {
+                self.unchecked.push(call.function);
+                continue;
+            }
+            self.needed.insert(call.function);
+            self.is_invalid |= call.stood == Stood::In;
+        }
+    }
+}
+
+fn acts(model: &Model) -> bool {
+    model.sink_kind().is_some_and(|sink| !matches!(sink, SinkKind::Log | SinkKind::Regex))
+        || model.register.is_some()
+        || matches!(model.gives, Some(Gives::ClientInput | Gives::Headers))
+        || matches!(
+            model.builtin(),
+            Some(
+                Builtin::Function(FunctionOp::Require | FunctionOp::ImportModule)
+                    | Builtin::Protocol(Protocol::Redefine | Protocol::Roots)
+                    | Builtin::Disguise(Disguise::ComputedCall)
+            )
+        )
+}
+
+/// Marks what stands for the result or the arguments of a call of this function.
+pub(super) fn mark(function: Span) -> Origin {
+    Origin::Lost(Arc::new(Lost {
+        input: None,
+        is_answer: true,
+        source: function,
+        span: function,
+        reason: Arc::default(),
+    }))
+}
+
+/// Whether some of these origins come from a stand-in, which takes any store for one of its input.
+pub fn is_guessed(origins: &[Origin]) -> bool {
+    origins.iter().any(|it| marked(it).is_some())
+}
+
+/// The function whose result an origin stands for.
+fn marked(origin: &Origin) -> Option<Span> {
+    match origin {
+        Origin::Lost(lost) if lost.input.is_none() && lost.is_answer => Some(lost.span),
+        _ => None,
+    }
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn unless_pure(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let function = closure.code.span;
+        // A query that leaves by HTTP is known only by its shape.
+        if !self.pure.is_on || self.frames.is_empty() || args.values().any(H::is_judged_by_shape) {
+            return run(self, args);
+        }
+        let is_needed = self.reuse == Reuse::Off || self.pure.needed.contains(&function);
+        let is_hurried = self.is_hurried();
+        let sample = self.pure.costly.get(&function).cloned();
+        if is_needed && !is_hurried {
+            return run(self, args);
+        }
+        let run = |cx: &mut Self, args: &Args| {
+            if is_needed { run(cx, args) } else { cx.unless_repeated(closure, args, run) }
+        };
+        if !self.is_shared(closure) || self.pure.unfit.contains(&function) {
+            return run(self, args);
+        }
+        let has_input = sample.is_some() && self.heap.has_input(args.values().chain(&closure.this));
+        if let Some(sample) = sample.filter(|it| it.had_input || !has_input || is_hurried) {
+            let Some(reach) = self.pure_reach(closure, args) else { return run(self, args) };
+            if is_needed {
+                self.summaries.invalidate();
+            }
+            self.note_pure_call(
+                closure,
+                args,
+                if is_needed { Stood::InHurry } else { Stood::In },
+                sample.checks || !sample.had_input,
+            );
+            return Ok(self.stand_in_for(closure, args, &reach, sample));
+        }
+        let (steps, handoffs, facts) =
+            (self.budget.steps, self.log.handoffs.len(), self.facts.clone());
+        let (first, operands) = (self.heap.next_id(), self.unannounced_operands(closure, args));
+        let result = run(self, args)?;
+        if steps.saturating_sub(self.budget.steps) < limits::PURE_STEPS {
+            return Ok(result);
+        }
+        let is_filled =
+            |(id, before): &(ObjId, Rc<Object>)| !Rc::ptr_eq(before, self.heap.unnoticed(*id));
+        if result.is_callable()
+            || operands.iter().any(is_filled)
+            || self.has_kept_instance(closure, args, first)
+            || self.can_reach(vec![result.clone()], true, limits::PURE_SEARCH, acts)
+        {
+            self.pure.unfit.insert(function);
+            return Ok(result);
+        }
+        // What a test decides is not marked, so a function that is only that is not stood in for.
+        if result.alternatives().all(Value::is_constant)
+            && !result.is_nil()
+            && self.heap.sources_in(args.values()).is_empty()
+        {
+            self.pure.unfit.insert(function);
+            return Ok(result);
+        }
+        let mut origins = self.heap.origins_in([&result]);
+        origins.retain(|origin| !origin.is_lost());
+        let checks = self.has_checked(&facts, &result);
+        let sample = Sample {
+            checks,
+            origins,
+            width: if let Value::Tuple(values) = &result { Some(values.len()) } else { None },
+            had_input: self.heap.has_input(args.values().chain(&closure.this)),
+            handoffs: self.log.handoffs[handoffs..].to_vec(),
+        };
+        self.pure.costly.insert(function, sample);
+        self.note_pure_call(closure, args, Stood::No, checks);
+        Ok(result)
+    }
+
+    /// The objects among the arguments of a function whose own code shows no store into them. It
+    /// may still have a library or a helper fill them, which a stand-in would leave out.
+    fn unannounced_operands(&mut self, closure: &Closure, args: &Args) -> Vec<(ObjId, Rc<Object>)> {
+        if self.mentions.of(&closure.code).changes_operands {
+            return Vec::new();
+        }
+        let object = |it: &Value| it.as_obj().or_else(|| it.as_lib()?.state);
+        let objects = args.values().flat_map(Value::alternatives).filter_map(object);
+        objects.map(|id| (id, self.heap.unnoticed(id).clone())).collect()
+    }
+
+    /// Whether a call left a new instance in older state, where later code expects to find it.
+    fn has_kept_instance(&self, closure: &Closure, args: &Args, first: ObjId) -> bool {
+        let objects =
+            |value: &Value| value.alternatives().filter_map(Value::as_obj).collect::<Vec<_>>();
+        let mut holders: Vec<ObjId> =
+            args.values().chain(&closure.this).flat_map(objects).collect();
+        holders.extend(self.heap.written_by_request());
+        let mut seen = FxHashSet::default();
+        (0..limits::KEPT_DEPTH).any(|_| {
+            holders.retain(|id| seen.insert(*id));
+            holders = holders
+                .iter()
+                .flat_map(|id| self.heap.unnoticed(*id).values())
+                .flat_map(objects)
+                .collect();
+            holders.iter().any(|id| *id >= first && self.heap.unnoticed(*id).class.is_some())
+        })
+    }
+
+    pub(super) fn is_hurried(&self) -> bool {
+        self.pure.is_on
+            && !self.budget.is_on_allowance
+            && self.budget.steps < self.pure.hurries_below
+    }
+
+    /// Whether a closure is older than this request, and so has captured none of its input.
+    pub(super) fn is_shared(&self, closure: &Closure) -> bool {
+        closure.scope < self.reads.0 || self.heap.parent(closure.scope).is_none()
+    }
+
+    /// Whether a call learnt something of an input, or its result can tell something.
+    pub(super) fn has_checked(&self, before: &PathFacts, result: &Value) -> bool {
+        self.facts.since(before).has_guard() || result.tells_of_inputs()
+    }
+
+    pub(super) fn note_pure_call(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        stood: Stood,
+        checks: bool,
+    ) {
+        let mut inputs =
+            self.heap.inputs_in(args.values().chain(closure.this.iter().filter(|_| checks)));
+        inputs.iter().filter(|_| stood != Stood::No).for_each(|input| self.touch(input));
+        inputs.retain(|_| checks);
+        let doubt = || {
+            Known::unresolved(
+                "it is given to a function that was too costly to follow, and may be checked there",
+                closure.code.span,
+            )
+        };
+        for input in inputs.iter().filter(|_| stood == Stood::InHurry) {
+            self.assume(&PathFacts::about(input, doubt()));
+        }
+        let inputs = inputs.iter().map(|input| input.node.origin.clone()).collect();
+        self.emit(Event::Pure(Rc::new(PureCall { function: closure.code.span, stood, inputs })));
+    }
+
+    pub(super) fn repeat_handoffs(&mut self, handoffs: &[Handoff], args: &Args) {
+        for input in self.heap.inputs_in(args.values().filter(|_| !handoffs.is_empty())) {
+            for handoff in handoffs {
+                self.emit(Event::Handoff(Rc::new(Handoff {
+                    source: input.node.origin.clone(),
+                    ..handoff.clone()
+                })));
+            }
+        }
+    }
+
+    pub(super) fn kinds_of<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Kind> {
+        let (mut kinds, mut seen) = (Vec::new(), FxHashSet::default());
+        values.into_iter().for_each(|value| self.note_kinds(value, &mut seen, &mut kinds));
+        kinds
+    }
+
+    /// Lets the lists and mappings that a call changes hold its input.
+    pub(super) fn forget_operands(&mut self, closure: &Closure, args: &Args, losses: &[Origin]) {
+        if self.mentions.of(&closure.code).changes_operands {
+            for id in args.values().flat_map(Value::alternatives).filter_map(Value::as_obj) {
+                if id >= self.reads.0 {
+                    self.fill_object(id, losses, true);
+                }
+            }
+        }
+    }
+
+    /// `None` if the call can get to a sink.
+    fn pure_reach(&mut self, closure: &Closure, args: &Args) -> Option<Rc<Reach>> {
+        let key =
+            (closure.code.span, closure.scope, self.kinds_of(args.values().chain(&closure.this)));
+        self.pure.reaches.get(&key).cloned().unwrap_or_else(|| {
+            let values = args.values().cloned().chain([closure.clone().into()]).collect();
+            let reach = self.reach_without(values, limits::PURE_SEARCH, acts).map(Rc::new);
+            self.pure.reaches.insert(key, reach.clone());
+            reach
+        })
+    }
+
+    /// Makes unknown whatever the call may have stored into.
+    fn forget_writes(&mut self, closure: &Closure, args: &Args, reach: &Reach, losses: &[Origin]) {
+        let has_input = losses.iter().any(|it| marked(it).is_none());
+        if has_input {
+            self.forget_operands(closure, args, losses);
+        }
+        let mut places = reach.written_variables.clone();
+        let operands = args.values().chain(&closure.this).flat_map(Value::alternatives);
+        for id in operands.filter_map(Value::as_obj) {
+            let written = reach.written_members.iter();
+            let own = written.filter(|(name, _)| self.heap[id].fields.contains_key(name));
+            places.extend(own.map(|(name, stored)| (id, name.clone(), *stored)));
+        }
+        let only_mark = [mark(closure.code.span)];
+        for (id, name, stored) in places {
+            let losses = if stored == Stored::Scalar { &only_mark[..] } else { losses };
+            let has_input = has_input && stored == Stored::Anything;
+            let Some(old) = self.heap[id].fields.get(&name).cloned() else { continue };
+            // A collection that stayed empty would make a later look-up surely fail.
+            for collection in old.alternatives().filter_map(Value::as_obj) {
+                let object = &self.heap[collection];
+                if object.class.is_none() && object.fallback.is_none() {
+                    self.fill_object(collection, losses, false);
+                }
+            }
+            let new = Value::any_of([old.clone(), Value::from_origins(losses.to_vec())]);
+            if (has_input || old.alternatives().all(Value::is_constant)) && !new.same(&old) {
+                self.heap.edit(id).fields.insert(name, new);
+            }
+        }
+    }
+
+    /// The parts of a value that are more than data.
+    fn note_kinds(&self, value: &Value, seen: &mut FxHashSet<ObjId>, kinds: &mut Vec<Kind>) {
+        for value in value.alternatives() {
+            let kind = match value {
+                Value::Func(closure) => Kind::Function(closure.code.span, closure.scope),
+                Value::Lib(lib) if self.apis.is_known(lib.api) => Kind::Library(lib.api),
+                Value::Tuple(values) => {
+                    values.iter().for_each(|value| self.note_kinds(value, seen, kinds));
+                    continue;
+                }
+                Value::Obj(id) => match (&self.heap[*id].kind, self.heap[*id].class) {
+                    (ObjectKind::Class(_) | ObjectKind::Module(_), _) => Kind::Class(*id),
+                    (_, Some(class)) => Kind::Class(class),
+                    (_, None) if *id < self.reads.0 => Kind::Class(*id),
+                    (_, None) => {
+                        if seen.insert(*id) {
+                            self.heap[*id]
+                                .values()
+                                .for_each(|inner| self.note_kinds(inner, seen, kinds));
+                        }
+                        continue;
+                    }
+                },
+                _ => continue,
+            };
+            kinds.extend((!kinds.contains(&kind)).then_some(kind));
+        }
+    }
+
+    fn stand_in_for(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        reach: &Reach,
+        sample: Sample,
+    ) -> Value {
+        self.may_throw();
+        let operands = || args.values().chain(&closure.this);
+        let reason = "it passes through costly code";
+        let mut origins =
+            self.heap.origins_in(args.values().chain(closure.this.iter().filter(|it| {
+                !it.as_obj()
+                    .is_some_and(|id| self.heap[id].fields.values().any(Value::holds_objects))
+            })));
+        // What the operands hold is no sign of what is returned: a client holds its credential.
+        origins.retain(|origin| !matches!(origin, Origin::Environment(_)));
+        origins.extend(sample.origins);
+        reach.state.iter().for_each(|(id, name)| self.note_read(*id, name));
+        let state = reach.state.iter().filter_map(|(id, name)| self.heap[*id].fields.get(name));
+        let mut losses = self.losses_in(
+            operands().chain(state.filter(|it| !it.is_constant())),
+            reason,
+            closure.code.span,
+        );
+        losses.push(mark(closure.code.span));
+        self.repeat_handoffs(&sample.handoffs, args);
+        self.forget_writes(closure, args, reach, &losses);
+        let value = Value::from_origins([origins, losses].concat());
+        sample.width.map_or(value.clone(), |width| Value::tuple((0..width).map(|_| value.clone())))
+    }
+
+    /// A value is about to matter, so whatever stood in for a part of it must be evaluated.
+    pub fn need_exact(&mut self, value: &Value) {
+        for function in self.heap.origins_in([value]).iter().filter_map(marked) {
+            self.emit(Event::Needed(function));
+        }
+    }
+
+    /// The same for the receiver of a call, unless no method of this name can do more than compute.
+    pub fn need_exact_receiver(&mut self, receiver: &Value, name: &str, args: &Args) {
+        if !receiver.losses().iter().any(|it| marked(it).is_some()) {
+            return;
+        }
+        let methods = self
+            .classes_with_method(name)
+            .into_iter()
+            .filter_map(|class| self.inherited(class, name));
+        let methods: Vec<Value> = methods.collect();
+        if name.is_empty()
+            || methods.is_empty() && self.heap.has_input(args.values())
+            || methods.into_iter().any(|it| self.acts(it))
+        {
+            self.need_exact(receiver);
+        }
+    }
+
+    fn acts(&mut self, method: Value) -> bool {
+        let Value::Func(closure) = &method else { return true };
+        let key = (closure.code.span, closure.scope, Vec::new());
+        if !self.pure.reaches.contains_key(&key) {
+            let values =
+                [method.clone()].into_iter().chain(closure.owner.map(Value::Obj)).collect();
+            let reach = self.reach_without(values, limits::PURE_SEARCH, acts).map(Rc::new);
+            self.pure.reaches.insert(key.clone(), reach);
+        }
+        self.pure.reaches[&key].is_none()
+    }
+
+    /// Also gives whether a call that was stood in for came to matter, so that the run must be repeated.
+    pub fn with_stand_ins<T>(
+        &mut self,
+        is_on: bool,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> (T, bool) {
+        self.pure.start_run(is_on);
+        let result = run(self);
+        let is_invalid = is_on && self.pure.is_invalid;
+        self.pure.start_run(false);
+        (result, is_invalid)
+    }
+
+    pub fn hurry_after(&mut self, steps: u64) {
+        self.pure.hurries_below = self.budget.steps.saturating_sub(steps);
+    }
+
+    /// The functions that may check a flow's input, and were not evaluated.
+    pub fn unchecked_stand_ins(&self) -> Vec<Span> {
+        self.pure.unchecked.iter().copied().collect()
+    }
+}

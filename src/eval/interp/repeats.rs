@@ -1,0 +1,159 @@
+//! Widens the calls of a function on which one handler has already spent many steps.
+//!
+//! It is evaluated once more, with unknowns that may hold any argument in the place of its data.
+//! That covers every further call. The unknowns carry the mark of `pure.rs`, so if they matter at
+//! a sink the handler is traced again without widening this function.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Interp;
+use super::events::Event;
+use super::host::Host;
+use super::pure::{Kind, Stood, mark};
+use super::state::Eval;
+use crate::eval::domain::{Args, Closure, Element, ObjId, Value};
+use crate::eval::limits;
+use crate::facts::{Handoff, Lost, Origin};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Repeats(FxHashMap<(Span, ObjId), Calls>);
+
+#[derive(Default)]
+struct Calls {
+    count: u32,
+    steps: u64,
+    /// One of them tested its input, or passed it on.
+    checks: bool,
+    had_input: bool,
+    handoffs: Vec<Handoff>,
+    /// Each with the time at which it was evaluated.
+    widened: Vec<(Context, Value, u64)>,
+}
+
+/// What a widened call depends on: the code among its operands, and the input that it can get at.
+#[derive(PartialEq)]
+struct Context {
+    shape: (usize, Vec<crate::ir::Name>),
+    kinds: Vec<Kind>,
+    is_given_input: bool,
+    stored: Vec<Origin>,
+}
+
+impl Repeats {
+    pub fn start_run(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn unless_repeated(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let key = (closure.code.span, closure.scope);
+        let is_worn = |it: &Calls| {
+            it.count >= limits::BEFORE_WIDENING.0 && it.steps >= limits::BEFORE_WIDENING.1
+        };
+        let had_input = self.repeats.0.get(&key).filter(|it| is_worn(it)).map(|it| it.had_input);
+        let is_active =
+            || self.frames.iter().any(|it| Arc::ptr_eq(&it.function.code, &closure.code));
+        if had_input.is_some_and(|had| had || !self.heap.has_input(args.values()))
+            && !is_active()
+            && !args.values().any(Value::is_callable)
+        {
+            return self.widened_call(closure, args, run);
+        }
+        let (steps, handoffs, facts) =
+            (self.budget.steps, self.log.handoffs.len(), self.facts.clone());
+        let result = run(self, args)?;
+        let spent = steps.saturating_sub(self.budget.steps);
+        if spent >= limits::BEFORE_WIDENING.1 / 100 {
+            let (had_input, checks) =
+                (self.heap.has_input(args.values()), self.has_checked(&facts, &result));
+            let calls = self.repeats.0.entry(key).or_default();
+            (calls.count, calls.steps) = (calls.count + 1, calls.steps + spent);
+            (calls.had_input, calls.checks) = (calls.had_input | had_input, calls.checks | checks);
+            calls.handoffs.extend_from_slice(&self.log.handoffs[handoffs..]);
+        }
+        Ok(result)
+    }
+
+    fn widened_call(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let (function, key) = (closure.code.span, (closure.code.span, closure.scope));
+        let context = Context {
+            shape: (args.positional.len(), args.named.iter().map(|it| it.0.clone()).collect()),
+            kinds: self.kinds_of(args.values().chain(&closure.this)),
+            is_given_input: !self.heap.sources_in(args.values()).is_empty(),
+            stored: self.stored_sources(closure),
+        };
+
+        let calls = &self.repeats.0[&key];
+        let (checks, handoffs) = (calls.checks, calls.handoffs.clone());
+        let known = calls.widened.iter().find(|it| it.0 == context).map(|it| (it.1.clone(), it.2));
+        self.note_pure_call(closure, args, Stood::In, checks);
+        self.repeat_handoffs(&handoffs, args);
+        let mut losses = vec![mark(function)];
+        if context.is_given_input {
+            let (input, reason) =
+                (Some(Origin::Argument(String::new())), "it passes through costly code".into());
+            losses.push(Origin::Lost(Arc::new(Lost {
+                input,
+                is_answer: true,
+                source: function,
+                span: function,
+                reason,
+            })));
+            self.forget_operands(closure, args, &losses);
+        }
+        if let Some((result, then)) = known {
+            self.summaries.depend_on(then);
+            self.may_throw();
+            return Ok(result);
+        }
+        let widen = |value: &Value| match self.kinds_of([value]).is_empty() {
+            true => Value::from_origins([&losses[..], &self.heap.origins_in([value])].concat()),
+            false => value.clone(),
+        };
+        let widest = Args {
+            positional: args
+                .positional
+                .iter()
+                .map(|it| Element { value: widen(&it.value), ..it.clone() })
+                .collect(),
+            named: args.named.iter().map(|(name, value)| (name.clone(), widen(value))).collect(),
+            more_named: args.more_named.as_ref().map(widen),
+        };
+        if !context.is_given_input && self.repeats.0[&key].steps >= limits::REPEATED_STEPS {
+            return Ok(self.cut_short(closure, args, None));
+        }
+        let then = self.summaries.now();
+        let (flows, steps) = (self.pure.flows_of_any_argument, self.budget.steps);
+        let result = run(self, &widest)?;
+        self.repeats.0.entry(key).or_default().steps += steps.saturating_sub(self.budget.steps);
+        if self.pure.flows_of_any_argument != flows {
+            self.emit(Event::Needed(function));
+        }
+        self.repeats.0.entry(key).or_default().widened.push((context, result.clone(), then));
+        Ok(result)
+    }
+
+    /// The inputs in a call's receiver, in what it closes over and in what this request has stored.
+    fn stored_sources(&self, closure: &Closure) -> Vec<Origin> {
+        let scopes = std::iter::successors(Some(closure.scope), |it| self.heap.parent(*it));
+        let scopes = scopes.take_while(|it| *it >= self.reads.0);
+        let objects: Vec<Rc<_>> =
+            scopes.chain(self.heap.written_by_request()).map(|id| self.heap.shared(id)).collect();
+        self.heap.sources_in(objects.iter().flat_map(|it| it.values()).chain(&closure.this))
+    }
+}

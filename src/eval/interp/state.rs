@@ -1,0 +1,271 @@
+//! The parts of the interpreter's state, and its most basic steps.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::Interp;
+use super::classes::Classes;
+use super::flags::Flags;
+use super::host::Host;
+use super::listeners::Heard;
+use super::log::Log;
+use super::modules::Loaded;
+use super::pure::Pure;
+use super::reach::MentionCache;
+use super::repeats::Repeats;
+use super::runs::Omissions;
+use super::start_up::StartUp;
+use super::summaries::Summaries;
+use super::tasks::Tasks;
+use super::watch::Watch;
+use crate::eval::domain::{
+    Alt, Closure, Element, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind,
+    PathFacts, Presence, Value, work,
+};
+use crate::eval::limits;
+use crate::facts::Origin;
+use crate::lang::Semantics;
+use crate::link::Program;
+use crate::models::{Apis, Model};
+use crate::source::Span;
+
+/// Why a path does not go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ended {
+    /// It returned, left a loop or the program, or cannot be taken.
+    Left,
+    Threw,
+    /// The program goes on, but evaluation does not. The run is a gap.
+    OutOfSteps,
+}
+
+pub type Eval<T = Value> = Result<T, Ended>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Start-up, where registrations are found.
+    Discovering,
+    /// A handler that answers a list request.
+    Listing,
+    /// A handler with tainted input.
+    Tracing,
+}
+
+/// Whether work that was done before is reused. It saves time, and must change no result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reuse {
+    #[default]
+    On,
+    Off,
+}
+
+/// A call in progress.
+#[derive(Clone)]
+pub struct Frame {
+    pub function: Rc<Closure>,
+    pub site: Span,
+    /// The list that `yield` adds to.
+    pub yields: Option<ObjId>,
+    /// It has a loop that waits for work.
+    pub waits: bool,
+    /// The calls by which its function was entered again, each with the arguments that held input.
+    pub reentries: Vec<(Span, u64)>,
+    /// A bit for each argument that holds input.
+    pub tainted: u64,
+}
+
+/// Counts steps and never seconds, so that results do not depend on the cx.
+#[derive(Default)]
+pub struct Budget {
+    pub steps: u64,
+    /// What is left for all further runs.
+    pub total: u64,
+    /// What this run gains if it turns out to make a new server.
+    pub held_back: u64,
+    pub nesting: u32,
+    /// The call in progress has only a part of the steps.
+    pub is_on_allowance: bool,
+    /// How often input was read. A call during which this stays the same saw none.
+    pub input_reads: std::cell::Cell<u32>,
+
+    /// Where a limit first cut this run short.
+    pub exhausted_at: Option<Span>,
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub fn new(
+        program: &'p Program<'p>,
+        lang: &'static Semantics,
+        models: &'p [Model],
+        reuse: Reuse,
+        host: H,
+    ) -> Self {
+        let mut heap = Heap::default();
+        let scope = heap.add_scope(ObjectKind::Scope, None);
+        Self {
+            program,
+            lang,
+            models,
+            apis: Apis::new(models),
+            phase: Phase::Discovering,
+            heap,
+            facts: PathFacts::default(),
+            scope,
+            frames: Vec::new(),
+            junctions: Vec::new(),
+            tries: Vec::new(),
+            budget: Budget::default(),
+            modules: Loaded::default(),
+            classes: Classes::default(),
+            reuse,
+            host,
+            is_sweeping: false,
+            watch: Watch::default(),
+            omissions: Omissions::default(),
+            environment: BTreeMap::new(),
+            tasks: Tasks::default(),
+            pure: Pure::default(),
+            repeats: Repeats::default(),
+            heard: Heard::default(),
+
+            set_up: StartUp::default(),
+            flags: Flags::default(),
+            mentions: MentionCache::default(),
+            summaries: Summaries::default(),
+            log: Log::default(),
+            inputs: Inputs::default(),
+            settled: Vec::new(),
+            stored: None,
+            awaited: Span::default(),
+            discarded: Span::default(),
+            sent: None,
+            collecting: None,
+            forced_depth: None,
+            reads: (scope, FxHashSet::default()),
+        }
+    }
+
+    pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
+        let steps = steps + work::take_steps();
+        if self.budget.steps < steps as u64 || self.budget.nesting > limits::NESTING {
+            self.budget.exhausted_at.get_or_insert(span);
+            self.budget.steps =
+                if self.budget.nesting > limits::NESTING { self.budget.steps } else { 0 };
+            return Err(Ended::OutOfSteps);
+        }
+        self.budget.steps -= steps as u64;
+        self.set_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
+        Ok(())
+    }
+
+    /// Runs one level deeper. Expressions, calls and branches share the limit, as they share the stack.
+    pub fn nested<T>(&mut self, span: Span, run: impl FnOnce(&mut Self) -> Eval<T>) -> Eval<T> {
+        self.spend(1, span)?;
+        self.budget.nesting += 1;
+        let result = run(self);
+        self.budget.nesting -= 1;
+        result
+    }
+
+    pub fn in_scope<T>(&mut self, scope: ObjId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = run(self);
+        self.scope = outer;
+        result
+    }
+
+    pub fn in_new_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let scope = self.heap.add_scope(ObjectKind::Scope, Some(self.scope));
+        let result = self.in_scope(scope, run);
+        self.heap.release(scope);
+        result
+    }
+
+    pub fn assume(&mut self, facts: &PathFacts) {
+        self.facts = self.facts.and(facts);
+    }
+
+    pub fn list(&mut self, elements: Vec<Element>) -> Value {
+        Value::Obj(self.heap.add(Object { kind: ObjectKind::List, elements, ..Object::default() }))
+    }
+
+    pub fn list_of(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+        self.list(values.into_iter().map(Element::sure).collect())
+    }
+
+    pub fn record<'k>(&mut self, fields: impl IntoIterator<Item = (&'k str, Value)>) -> Value {
+        let fields = fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        Value::Obj(self.heap.add(Object { fields, ..Object::default() }))
+    }
+
+    /// An instance of a library type that stands for `content`.
+    pub fn instance_of(&mut self, path: &str, content: Option<Value>, span: Span) -> Value {
+        let api = self.apis.path(path);
+        Lib { content, state: Some(self.heap.add_empty()), ..Lib::named(api, span) }.into()
+    }
+
+    pub fn new_input(&mut self, origin: Origin, span: Span, note: &str) -> Rc<Input> {
+        Rc::new(Input::new(self.inputs.root(origin), span, note.into()))
+    }
+
+    /// The same derivation of the same input is the same node, so a check of one holds for both.
+    pub fn derive(&mut self, input: &Input, link: Link, key: &str) -> Input {
+        let parent = &input.node;
+        let known = link.down(&self.known(input));
+        if parent.depth >= limits::DERIVATIONS {
+            return Input { known, ..input.clone() };
+        }
+        Input { node: self.inputs.child(parent, link, key), known, route: input.route.clone() }
+    }
+
+    /// Derives each input in a value, keeping the text around it.
+    pub fn derive_all(&mut self, value: &Value, link: Link, key: &str, known: &Known) -> Value {
+        value.map_inputs(&mut |input| self.derive(input, link, key).knowing(known).into())
+    }
+
+    /// All that holds of an input here.
+    pub fn known(&self, input: &Input) -> Known {
+        match self.facts.of(&input.node) {
+            Some(known) => input.known.clone().and(&known),
+            None => input.known.clone(),
+        }
+    }
+
+    /// Writes this path's facts into a value, so that they survive a join with paths where
+    /// some other value was used.
+    pub fn refreshed(&self, value: Value) -> Value {
+        if !value.is_tainted() {
+            return value;
+        }
+
+        self.budget.input_reads.update(|reads| reads.wrapping_add(1));
+        if !self.facts.concerns_inputs() {
+            return value;
+        }
+        let fresher = |input: &Input| Some(self.known(input)).filter(|known| *known != input.known);
+        let mut is_stale = false;
+        value.visit_inputs(&mut |input| is_stale = is_stale || fresher(input).is_some());
+        if !is_stale {
+            return value;
+        }
+        value.map_inputs(&mut |input| match fresher(input) {
+            Some(known) => Input { known, ..Input::clone(input) }.into(),
+            None => Value::Input(input.clone()),
+        })
+    }
+
+    /// What iterating over a value yields, taken as one value.
+    pub fn any_element(&mut self, value: &Value) -> Value {
+        let elements = self.elements(value);
+        if elements.is_empty() {
+            return Value::unknown();
+        }
+        let is_open = |element: &Element| element.presence == Presence::Many;
+        let alts = elements.into_iter().map(|e| {
+            Alt::new(e.value.clone(), if is_open(&e) { PathFacts::default() } else { e.when })
+        });
+        Value::either(alts.collect())
+    }
+}

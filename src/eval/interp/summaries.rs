@@ -1,0 +1,376 @@
+//! Reuses a call whose operands, and the state that it reads, are like those of an earlier one.
+//!
+//! Handlers share their clients, checks and logging. A summary holds all that such a call depended
+//! on and all that it did, so that doing it again by the summary is the same as evaluating it.
+
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+
+use super::Interp;
+use super::events::{Event, without_repeats};
+use super::exceptions::{Try, Version};
+use super::host::Host;
+use super::pure::PureCall;
+use super::state::{Eval, Phase, Reuse};
+use crate::eval::domain::{
+    Args, Census, CensusTaker, Changes, Closure, Known, Moment, ObjId, PathFacts, Premises,
+    Renaming, Value,
+};
+use crate::eval::limits;
+use crate::facts::Origin;
+use crate::ir::Function;
+use crate::source::Span;
+
+/// A reused call is charged a part of its steps, since it takes a part of the time.
+const STEPS_PER_REUSED_STEP: u64 = 4;
+
+#[derive(Default)]
+pub struct Summaries {
+    functions: FxHashMap<*const Function, History>,
+    by_shape: FxHashMap<u64, Vec<Rc<Summary>>>,
+    /// For each call that is being recorded, its depth and whether it can still be summarised.
+    recordings: Vec<(usize, bool)>,
+    /// A number for each of those, which grows with every recording.
+    serials: Vec<u64>,
+    serial: u64,
+}
+
+impl Summaries {
+    pub fn start_run(&mut self) {
+        self.recordings.clear();
+        self.serials.clear();
+    }
+
+    pub fn is_recording(&self) -> bool {
+        !self.recordings.is_empty()
+    }
+
+    /// The calls in progress did something that a summary cannot hold.
+    pub fn invalidate(&mut self) {
+        self.recordings.iter_mut().for_each(|(_, is_whole)| *is_whole = false);
+    }
+
+    pub(super) fn now(&self) -> u64 {
+        self.serial
+    }
+
+    /// What happens depends on something that was done at this time, which later recordings lack.
+    pub(super) fn depend_on(&mut self, then: u64) {
+        self.recordings
+            .iter_mut()
+            .zip(&self.serials)
+            .for_each(|((_, is_whole), serial)| *is_whole &= *serial <= then);
+    }
+
+    /// What happens depends on the call at this depth, which later ones do not include.
+    pub(super) fn depend_on_caller(&mut self, depth: usize) {
+        self.recordings.iter_mut().for_each(|(own, is_whole)| *is_whole &= *own <= depth);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    was_cheap: bool,
+    recorded: u32,
+    reused: u32,
+}
+
+impl History {
+    fn has_credit(self) -> bool {
+        self.recorded < limits::SUMMARY_CREDIT.0 + limits::SUMMARY_CREDIT.1 * self.reused
+    }
+}
+
+struct Summary {
+    premises: Premises,
+    setting: Circumstances,
+    depth: usize,
+    result: Value,
+    facts: PathFacts,
+    failures: Try,
+    changes: Changes,
+    census: Census,
+    events: Vec<Event>,
+    pure_calls: Vec<Rc<PureCall>>,
+    counts: Counts,
+}
+
+/// What sinks are judged by, besides their operands.
+struct Circumstances {
+    guesses: Vec<Known>,
+    checked_as_resolved: FxHashSet<Origin>,
+    resolved_hosts: FxHashSet<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Counts {
+    steps: u64,
+    input_reads: u32,
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub(super) fn summarised(
+        &mut self,
+        closure: &Rc<Closure>,
+        args: &Args,
+        span: Span,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        if !self.can_summarise() {
+            return run(self, args);
+        }
+        let code = Arc::as_ptr(&closure.code);
+        let mut history = self.summaries.functions.get(&code).copied().unwrap_or_default();
+        let shape = (history.recorded > 0).then(|| self.shape_of(closure, args));
+        if let Some(result) = shape.and_then(|shape| self.reused(shape, closure, args, span)) {
+            self.summaries.functions.entry(code).or_default().reused += 1;
+            return Ok(result);
+        }
+        let steps = self.budget.steps;
+        let is_recorded = !history.was_cheap && history.has_credit();
+        let result = if is_recorded { self.recorded(closure, args, run) } else { run(self, args) };
+        history.was_cheap = steps.saturating_sub(self.budget.steps) < limits::SUMMARY_STEPS;
+        let latest = self.summaries.functions.entry(code).or_default();
+        latest.was_cheap = history.was_cheap;
+        latest.recorded += u32::from(is_recorded && !history.was_cheap);
+        result
+    }
+
+    /// The rest is state that few runs have, and that summaries do not cover.
+    fn can_summarise(&self) -> bool {
+        self.reuse == Reuse::On
+            && self.phase == Phase::Tracing
+            && !self.frames.is_empty()
+            && self.forced_depth.is_none()
+            && self.host.allows_summaries()
+    }
+
+    /// The same for calls that can be alike, and quick to work out.
+    fn shape_of(&self, closure: &Closure, args: &Args) -> u64 {
+        let mut hasher = FxHasher::default();
+        let shared = |id: ObjId| Some(id).filter(|id| *id < self.reads.0);
+        (Arc::as_ptr(&closure.code), shared(closure.scope)).hash(&mut hasher);
+        self.facts.choices().count().hash(&mut hasher);
+        for value in args.values().chain(&closure.this) {
+            std::mem::discriminant(value).hash(&mut hasher);
+            match value {
+                Value::Str(text) => text.hash(&mut hasher),
+                Value::Num(number) => number.to_bits().hash(&mut hasher),
+                Value::Obj(id) => {
+                    (shared(*id), self.heap.unnoticed(*id).fields.len()).hash(&mut hasher)
+                }
+                Value::Func(function) => Arc::as_ptr(&function.code).hash(&mut hasher),
+                Value::Lib(lib) => lib.api.hash(&mut hasher),
+                Value::Input(input) => input.node.origin.hash(&mut hasher),
+                Value::Text(text) => text.parts.iter().for_each(|it| it.as_str().hash(&mut hasher)),
+                other => other.alternatives().count().hash(&mut hasher),
+            }
+        }
+        hasher.finish()
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment {
+            run: self.inputs.run,
+            shared_below: self.reads.0,
+            next_object: self.heap.next_id(),
+            next_node: self.inputs.next_id(),
+        }
+    }
+
+    fn counts(&self) -> Counts {
+        Counts { steps: self.budget.steps, input_reads: self.budget.input_reads.get() }
+    }
+
+    /// Grows when something is made that is known by its identity, outside the heap.
+    pub fn lasting_things(&self) -> usize {
+        self.host.lasting_things() + self.classes.examples.len()
+    }
+
+    fn recorded(
+        &mut self,
+        closure: &Rc<Closure>,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let (moment, facts, counts) = (self.moment(), self.facts.clone(), self.counts());
+        let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
+        let journal = self.log.journal.len();
+        let setting = Circumstances {
+            guesses: self.log.guesses.clone(),
+            checked_as_resolved: self.log.checked_as_resolved.clone(),
+            resolved_hosts: self.log.resolved_hosts.clone(),
+        };
+        let exhausted_at = self.budget.exhausted_at.take();
+        let (checkpoint, watch) = (self.heap.open(), self.heap.start_watching());
+        self.summaries.recordings.push((self.frames.len(), true));
+        self.summaries.serial += 1;
+        self.summaries.serials.push(self.summaries.serial);
+        self.tries.push(Try::starting(checkpoint, moment.next_object));
+
+        let result = run(self, args);
+
+        let failures = self.tries.pop().unwrap_or_default();
+        let (depth, is_whole) = self.summaries.recordings.pop().unwrap_or_default();
+        self.summaries.serials.pop();
+        let counts = self.counts().since(counts);
+        let is_kept = is_whole
+            && !self.pure.is_invalid
+            && counts.steps >= limits::SUMMARY_STEPS
+            && self.budget.steps > 0
+            && self.budget.exhausted_at.is_none()
+            && self.lasting_things() == things
+            && self.can_summarise();
+        let noticed = self.heap.stop_watching(watch);
+        if let Some(result) =
+            result.as_ref().ok().filter(|_| is_kept && noticed.len() < limits::SUMMARY_OBJECTS)
+        {
+            let (pristine, seen) = self.heap.as_opened(checkpoint, &noticed, moment.shared_below);
+            let events = without_repeats(self.log.journal.split_off(journal));
+            self.log.journal.extend(events.iter().cloned());
+            self.keep(
+                shape,
+                Summary {
+                    premises: Premises {
+                        moment,
+                        callee: closure.clone(),
+                        args: args.clone(),
+                        facts,
+                        pristine,
+                        seen,
+                    },
+                    setting,
+                    depth,
+                    result: result.clone(),
+                    facts: self.facts.clone(),
+                    failures: failures.clone(),
+                    changes: self.heap.changes(checkpoint),
+                    census: Census::default(),
+                    pure_calls: events
+                        .iter()
+                        .filter_map(|it| {
+                            if let Event::Pure(call) = it { Some(call.clone()) } else { None }
+                        })
+                        .collect(),
+                    events,
+
+                    counts,
+                },
+            );
+        }
+        self.heap.close(checkpoint);
+        self.budget.exhausted_at = exhausted_at.or(self.budget.exhausted_at);
+        self.rethrow(failures);
+        if !self.summaries.is_recording() {
+            self.log.journal.clear();
+        }
+        result
+    }
+
+    fn keep(&mut self, shape: u64, mut summary: Summary) {
+        let mut census = CensusTaker::new(
+            &self.heap,
+            summary.premises.moment,
+            limits::SUMMARY_PARTS + summary.counts.steps as usize,
+        );
+        census.value(&summary.result);
+        for thrown in &summary.failures.thrown {
+            census.value(&thrown.value);
+        }
+        let versions = summary.failures.versions.iter().map(|it| (&it.id, &it.object));
+        for (id, after) in summary.changes.iter().map(|(id, it)| (id, it)).chain(versions) {
+            let Some(before) = summary.premises.version_of(*id) else { return };
+            census.contents(after, before);
+        }
+        summary.events.iter().for_each(|event| event.count_in(&mut census));
+        let Some(census) = census.finish() else { return };
+        summary.census = census;
+        let alike = self.summaries.by_shape.entry(shape).or_default();
+        alike.truncate(limits::SUMMARIES_ALIKE - 1);
+        alike.insert(0, Rc::new(summary));
+    }
+
+    fn reused(&mut self, shape: u64, closure: &Closure, args: &Args, span: Span) -> Option<Value> {
+        let alike = self.summaries.by_shape.get_mut(&shape)?;
+        let before = alike.len();
+        alike.retain(|summary| summary.pure_calls.iter().all(|call| self.pure.allows(call)));
+        let history = self.summaries.functions.entry(Arc::as_ptr(&closure.code)).or_default();
+        history.recorded = history.recorded.saturating_sub((before - alike.len()) as u32);
+        let alike = alike.clone();
+        let (at, result) = (alike.iter().enumerate())
+            .find_map(|(at, summary)| Some((at, self.replayed(summary, closure, args, span)?)))?;
+        self.summaries.by_shape.get_mut(&shape)?[..=at].rotate_right(1);
+        Some(result)
+    }
+
+    fn replayed(
+        &mut self,
+        summary: &Summary,
+        closure: &Closure,
+        args: &Args,
+        span: Span,
+    ) -> Option<Value> {
+        let Summary { premises, setting, counts, .. } = summary;
+        let steps = counts.steps / STEPS_PER_REUSED_STEP;
+        let judges = summary.events.iter().any(|it| match it {
+            Event::Effect(effect) => !effect.kind.is_output(),
+            other => matches!(other, Event::Flow(_)),
+        });
+        let is_same_setting = setting.guesses == self.log.guesses
+            && setting.checked_as_resolved == self.log.checked_as_resolved;
+        if steps >= self.budget.steps
+            || !premises.facts.has_choices_of(&self.facts)
+            || judges && !is_same_setting
+        {
+            return None;
+        }
+        let pairs = premises.pair(&self.heap, self.moment(), closure, args)?;
+        let resolved = &self.log.resolved_hosts;
+        if pairs
+            .node_ids()
+            .any(|(then, now)| setting.resolved_hosts.contains(&then) != resolved.contains(&now))
+        {
+            return None;
+        }
+        let mut renaming = Renaming::new(premises, &summary.census, pairs, &mut self.inputs)?;
+        let beside = renaming.facts_beside(&self.facts)?;
+
+        renaming.make(&mut self.heap);
+        let versions = summary.failures.versions.iter().map(|it| {
+            let (id, object) = renaming.version(&self.heap, it.id, &it.object);
+            Version { id, object, when: beside.and(&renaming.facts(&it.when)) }
+        });
+        let versions = versions.collect();
+        renaming.write(&mut self.heap, &summary.changes);
+        let result = renaming.value(&summary.result);
+        self.facts = beside.and(&renaming.facts(&summary.facts));
+        let thrown = summary.failures.thrown.iter().map(|thrown| renaming.alt(thrown));
+        let mut thrown: Vec<_> = thrown.collect();
+        thrown.iter_mut().for_each(|thrown| thrown.when = beside.and(&thrown.when));
+        let implicit = summary.failures.implicit.as_ref().map(|it| beside.and(&renaming.facts(it)));
+        let events: Vec<Event> = (summary.events.iter())
+            .map(|it| it.renamed(&mut renaming, &self.frames, span, summary.depth))
+            .collect();
+        events.into_iter().for_each(|event| self.emit(event));
+        let quoted = summary.failures.quoted.clone();
+        self.rethrow(Try { implicit, thrown, quoted, start: None, versions });
+
+        self.budget.steps -= steps;
+        self.budget.input_reads.update(|reads| reads.wrapping_add(counts.input_reads));
+
+        self.stored = None;
+        Some(result)
+    }
+}
+
+impl Counts {
+    fn since(self, start: Self) -> Self {
+        Self {
+            steps: start.steps.saturating_sub(self.steps),
+            input_reads: self.input_reads.wrapping_sub(start.input_reads),
+        }
+    }
+}

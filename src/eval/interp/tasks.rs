@@ -1,0 +1,181 @@
+//! Calls that do not run where they are written: when their function ends, or at any later time.
+
+use std::rc::Rc;
+
+use super::Interp;
+use super::events::Event;
+use super::fixpoint::Growth;
+use super::host::Host;
+use super::state::{Eval, Phase};
+use crate::eval::domain::{Args, Native, ObjId, Origins, PathFacts, Value};
+use crate::facts::Origin;
+use crate::ir::{Expr, ExprKind, Name, UnaryOp};
+use crate::source::{FileId, Span};
+
+#[derive(Clone)]
+pub struct Task {
+    /// A function with its arguments, or an instance whose methods unknown code may call.
+    pub callee: Value,
+    /// What such methods are given.
+    pub data: Value,
+    /// What held where it was set up.
+    pub facts: PathFacts,
+    /// How many inputs it could get at then.
+    pub inputs: usize,
+    /// It surely runs apart from its handler, as a timer or a thread does.
+    pub is_detached: bool,
+    pub span: Span,
+}
+
+#[derive(Default)]
+pub struct Tasks {
+    /// What the calls in progress will run as they end.
+    at_exit: Vec<Task>,
+    /// What start-up left running.
+    /// Each has the entry point that started it.
+    pub background: Vec<(Option<FileId>, Task)>,
+    /// The input that `panic` was given in this run, as lost.
+    pub panicked: Origins,
+    /// The promises of this run that their executors left open, each with its state.
+    pub promises: Vec<(usize, ObjId)>,
+}
+
+impl Tasks {
+    pub fn start_run(&mut self) {
+        self.at_exit.clear();
+        self.promises.clear();
+        self.panicked = Origins::default();
+    }
+
+    pub(super) fn mark(&self) -> usize {
+        self.at_exit.len()
+    }
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    fn task(&self, callee: &Value, args: Args, span: Span) -> Task {
+        let callee = Native::Partial { target: callee.clone(), leading: args }.into();
+        Task {
+            callee,
+            data: Value::Nil,
+            facts: self.facts.clone(),
+            inputs: 0,
+            is_detached: false,
+            span,
+        }
+    }
+
+    /// `go` and `defer`. A library's function reads no variable of ours, so it is called at once.
+    pub(super) fn schedule(&mut self, op: UnaryOp, call: &Expr) -> Eval {
+        let ExprKind::Call { callee, args, .. } = &call.kind else { return self.eval(call) };
+        let (owner, name) = match &callee.kind {
+            ExprKind::Member(owner, name) => (self.eval(owner)?, Some(name)),
+            _ => (self.eval(callee)?, None),
+        };
+        let args = self.eval_args(args)?;
+        let function =
+            name.map_or(Ok(owner.clone()), |name| self.member(&owner, name, call.span))?;
+        self.note_call(call.span);
+        self.discarded = call.span;
+        match (op, name) {
+            (_, Some(name)) if !function.is_callable() => {
+                return H::call_method(self, &owner, name, args, call.span);
+            }
+            (UnaryOp::Defer, _) if function.is_callable() => {
+                self.at_exit(&function, args, call.span)
+            }
+            _ => {
+                self.perhaps(|cx| cx.call(&function, args.clone(), call.span));
+                self.also_later(&function, args, true, call.span);
+            }
+        }
+        Ok(Value::Nil)
+    }
+
+    pub fn at_exit(&mut self, function: &Value, args: Args, span: Span) {
+        if !self.frames.is_empty() {
+            self.tasks.at_exit.push(self.task(function, args, span));
+        }
+    }
+
+    /// Runs what a function left for its end. Gives whether any of it can stop a panic, and the
+    /// input that it put in the function's variables, which may be its results.
+    pub(super) fn run_at_exit(&mut self, mark: usize, scope: ObjId) -> (bool, Vec<Origin>) {
+        if self.tasks.mark() <= mark {
+            return (false, Vec::new());
+        }
+        let before = self.heap.shared(scope);
+        let (mut recovers, span) = (false, self.tasks.at_exit[mark].span);
+        for task in self.tasks.at_exit.split_off(mark).into_iter().rev() {
+            recovers |= self
+                .unwrapped(&task.callee)
+                .is_some_and(|it| self.mentions.of(&it.code).names("recover"));
+            self.perhaps(|cx| {
+                cx.assume(&task.facts);
+                cx.call(&task.callee, Args::default(), task.span)
+            });
+        }
+        let is_filled = |(name, new): &(&Name, &Value)| {
+            before
+                .fields
+                .get(name)
+                .is_some_and(|old| self.growth_of_value(old, new) == Growth::Input)
+        };
+        let filled = self.heap[scope].fields.iter().filter(is_filled).map(|it| it.1);
+        (
+            recovers,
+            self.losses_in(filled, "a deferred function stores it, perhaps in a result", span),
+        )
+    }
+
+    /// A function that has just been run may also run later, when more has been stored.
+    pub fn also_later(&mut self, function: &Value, args: Args, is_detached: bool, span: Span) {
+        if !function.is_callable() {
+            return;
+        }
+        let task = self.task(function, args, span);
+        match self.phase {
+            Phase::Discovering => self.tasks.background.push((self.modules.main, task)),
+            Phase::Tracing => {
+                let inputs = self.inputs_within_reach(&task.callee);
+                self.emit(Event::Later(Rc::new(Task { inputs, is_detached, ..task })));
+            }
+            Phase::Listing => {}
+        }
+    }
+
+    /// Unknown code has an instance that this request made, and may call its methods.
+    pub fn escape(&mut self, instance: &Value, data: &Value, span: Span) {
+        let (callee, data, facts) = (instance.clone(), data.clone(), self.facts.clone());
+        self.emit(Event::Later(Rc::new(Task {
+            callee,
+            data,
+            facts,
+            inputs: 0,
+            is_detached: false,
+            span,
+        })));
+    }
+
+    /// The present function loops on something outside it, as a worker does.
+    pub fn note_waiting(&mut self) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.waits = true;
+        }
+    }
+
+    /// Takes some of what start-up left running, each with the entry point that started it.
+    pub fn take_background_tasks(
+        &mut self,
+        is_wanted: impl Fn(&(Option<FileId>, Task)) -> bool,
+    ) -> Vec<(Option<FileId>, Task)> {
+        self.tasks.background.extract_if(.., |it| is_wanted(it)).collect()
+    }
+
+    /// The input that panics were given in this run, these losses included.
+    pub fn panicked_with(&mut self, losses: Vec<Origin>) -> Origins {
+        self.summaries.invalidate();
+        self.tasks.panicked = self.tasks.panicked.union(&losses.into());
+        self.tasks.panicked.clone()
+    }
+}

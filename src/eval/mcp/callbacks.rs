@@ -1,0 +1,115 @@
+//! Runs the callbacks that start-up handed to libraries, as far as they may lead to a server.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::discovery;
+use crate::eval::domain::{Args, Element, Value};
+use crate::eval::interp::Eval;
+use crate::eval::rooms::Cx;
+use crate::eval::{limits, natives};
+use crate::ir::{ExprKind, Param, Pattern};
+use crate::models::{Builtin, SettingOp};
+use crate::source::Span;
+
+/// Calls a command's function with the options that were declared for it.
+pub fn call_with_options(cx: &mut Cx, function: &Value, data: &Value, span: Span) {
+    if let Some(command) = cx.unwrapped(function).filter(|_| cx.lang().keyword_arguments) {
+        cx.in_scope(command.scope, |cx| {
+            command.code.params.iter().for_each(|param| _ = declare_parameter(cx, param))
+        });
+    }
+    let named = if cx.lang().keyword_arguments { cx.host.options.clone() } else { Vec::new() };
+    let positional = if data.is_nil() { Vec::new() } else { vec![Element::many(data.clone())] };
+    let _ = cx.call(function, Args { positional, named, more_named: None }, span);
+}
+
+/// A default can declare an option, which is then named after its parameter.
+fn declare_parameter(cx: &mut Cx, param: &Param) -> Eval<()> {
+    if let (Pattern::Name(name), Some(default)) = (&param.target, &param.default)
+        && let ExprKind::Call { callee, args, .. } = &default.kind
+        && let Value::Lib(callee) = cx.eval(callee)?
+        && cx
+            .apis()
+            .models(callee.api)
+            .iter()
+            .any(|it| it.builtin() == Some(Builtin::Setting(SettingOp::Option)))
+    {
+        let mut args = cx.eval_args(args)?;
+        args.named.push(("%flag".into(), Value::str(&format!("--{}", name.replace('_', "-")))));
+        args.named.push(("dest".into(), Value::Str(name.clone())));
+        natives::call_library(cx, &callee, args, default.span)?;
+    }
+    Ok(())
+}
+
+pub fn run_deferred(cx: &mut Cx) {
+    let mut next = 0;
+    let mut idle_runs: FxHashMap<_, u32> = FxHashMap::default();
+    while let Some((callback, data, span)) =
+        cx.host.registry.deferred.get(next).cloned().filter(|_| next < limits::CALLBACKS)
+    {
+        next += 1;
+        let function = cx.unwrapped(&callback);
+        let code = function.as_ref().map(|function| Arc::as_ptr(&function.code));
+        // Each decorator of a stack passes the same function on in a new wrapper.
+        if code
+            .zip(function)
+            .is_some_and(|(code, it)| !cx.host.registry.ran.insert((code, it.scope)))
+        {
+            continue;
+        }
+        if code.is_some_and(|code| idle_runs.get(&code) >= Some(&limits::IDLE_CALLBACK_RUNS)) {
+            continue;
+        }
+        let Some(steps) = steps_for(cx, &callback) else { continue };
+        let before = (cx.host.registry.additions, cx.steps_left());
+        let cut_short = cx.omissions().cuts.len();
+        discovery::start_up(cx, steps, false, |cx| {
+            cx.perhaps(|cx| {
+                call_with_options(cx, &callback, &data, span);
+                Ok(Value::Nil)
+            });
+        });
+        let was_costly = before.1 - cx.steps_left() > limits::GLANCE_STEPS / 4;
+        if let Some(code) = code.filter(|_| was_costly && cx.host.registry.additions == before.0) {
+            *idle_runs.entry(code).or_default() += 1;
+        }
+        if steps < limits::CALLBACK_STEPS {
+            cx.omissions_mut().cuts.truncate(cut_short);
+        }
+    }
+    if let Some(&(.., span)) = cx.host.registry.deferred.get(next) {
+        cx.lose_at_limit(span, "start-up hands more functions to libraries than were run");
+    }
+    cx.host.registry.deferred.clear();
+}
+
+/// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
+/// still unreached is run in full; near the SDK, a glance finds a transport or a route.
+fn steps_for(cx: &mut Cx, callback: &Value) -> Option<u64> {
+    if cx.unwrapped(callback).is_some_and(|function| {
+        cx.host.registry.handler_code.contains(&Arc::as_ptr(&function.code))
+    }) {
+        return None;
+    }
+    let has_surface = cx.host.registry.servers.iter().any(|record| {
+        record.entries.len() > 2
+            && cx.main_file().is_some_and(|main| record.server.entry_points.contains(&main))
+    });
+    let file =
+        cx.unwrapped(callback).map_or(cx.main_file(), |function| Some(function.code.span.file))?;
+    let unreached = cx
+        .watched_calls()
+        .iter()
+        .filter(|(_, is_reached)| !**is_reached)
+        .map(|(site, _)| site.file);
+    let imports = &cx.host.registry.imports;
+    let leads_to_unreached = imports.reaching(unreached).contains(&file);
+    let is_near = cx.main_file() == Some(file) || imports.near_sdk.contains(&file);
+    if leads_to_unreached && cx.can_serve(vec![callback.clone()]) {
+        return Some(if has_surface { limits::SECOND_LOOK_STEPS } else { limits::CALLBACK_STEPS });
+    }
+    (leads_to_unreached || is_near).then_some(limits::GLANCE_STEPS)
+}

@@ -1,0 +1,240 @@
+//! Reads the definition of a tool, resource or prompt, whatever object holds it.
+
+use std::rc::Rc;
+
+use super::registry::Entry;
+use super::schema::Schema;
+use super::{handlers, schema, schema_types, texts};
+use crate::eval::domain::{Closure, Element, PathFacts, Value};
+use crate::eval::interp::sorted;
+use crate::eval::natives;
+use crate::eval::rooms::Cx;
+use crate::facts::{Annotations, Item, ItemKind, Text};
+use crate::ir::{Param, ParamKind, Pattern};
+use crate::source::Span;
+
+/// The parts of a definition, each nil when it is not given.
+#[derive(Clone, Default)]
+pub struct Definition {
+    pub name: Value,
+    pub title: Value,
+    pub description: Value,
+    pub uri: Value,
+    pub schema: Value,
+    pub annotations: Value,
+    pub handler: Value,
+    pub span: Span,
+}
+
+pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
+    let mut first = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| cx.field(object, name))
+            .find(|value| !value.is_nil())
+            .unwrap_or_default()
+    };
+    let mut definition = Definition {
+        name: first(&["name"]),
+        title: first(&["title"]),
+        description: first(&["description"]),
+        uri: first(&["uri", "uriTemplate"]),
+        schema: first(&[
+            "inputSchema",
+            "rawInputSchema",
+            "parameters",
+            "argsSchema",
+            "arguments",
+            "schema",
+        ]),
+        annotations: first(&["annotations"]),
+        handler: first(&["execute", "load", "fn", "handler", "createTask"]),
+        span,
+    };
+    match object {
+        Value::Obj(id) if cx.heap()[*id].span != Span::default() && !definition.name.is_nil() => {
+            definition.span = cx.heap()[*id].span
+        }
+        Value::Lib(lib) if lib.state.is_some() => {
+            definition.span = lib.span;
+            let wrapped = lib
+                .args
+                .get(0)
+                .filter(|function| function.is_callable() && definition.handler.is_nil());
+            definition.handler = wrapped.cloned().unwrap_or(definition.handler);
+        }
+        _ => {}
+    }
+    definition
+}
+
+/// One entry for each name that the definition can have by default.
+pub fn entries_of<'p>(
+    cx: &mut Cx<'p>,
+    kind: ItemKind,
+    mut definition: Definition,
+    by_signature: bool,
+    when: &PathFacts,
+) -> Vec<Entry<'p>> {
+    let mut span = definition.span;
+    let function = cx.unwrapped(&definition.handler);
+    let mut schema =
+        (!definition.schema.is_nil()).then(|| arguments_schema(cx, &definition.schema));
+    if let Some(function) = function.as_ref().filter(|_| by_signature) {
+        let handler = definition.handler.non_nil().by_default().clone();
+        for (part, attribute) in
+            [(&mut definition.name, "__name__"), (&mut definition.description, "__doc__")]
+        {
+            let own = cx.member(&handler, attribute, span).unwrap_or_default();
+            *part = part.map(|given| if given.is_nil() { own.clone() } else { given.clone() });
+        }
+        schema = Some(signature_schema(cx, function));
+        span = if function.code.span.file == span.file
+            && function.code.span.start.abs_diff(span.start) < 4000
+        {
+            span
+        } else {
+            function.code.span
+        };
+    }
+    let mut description = texts::text(cx, &definition.description, span);
+    if let Some(text) = description.as_mut().filter(|_| cx.lang().sdk_reads_signatures) {
+        text.value = natives::dedented(&text.value);
+    }
+    let is_inside = |text: &&Text| {
+        text.span.file == span.file
+            && text.span.start.abs_diff(span.start) < 4000 + span.end - span.start
+    };
+    let span = description
+        .as_ref()
+        .filter(|text| !is_inside(text) && !by_signature)
+        .map_or(span, |text| text.span);
+    let title = Some(definition.title.clone())
+        .filter(|title| !title.is_nil())
+        .unwrap_or_else(|| cx.field(&definition.annotations, "title"));
+    let uri = definition
+        .uri
+        .as_lib()
+        .and_then(|template| template.args.get(0))
+        .unwrap_or(&definition.uri);
+    let uri = (!uri.is_nil()).then(|| uri.sketch());
+    let item = Item {
+        kind,
+        title: texts::text(cx, &title, span),
+        description,
+        params: schema.iter().flat_map(|schema| schema.to_param().children).collect(),
+        open_schema: schema.as_ref().is_none_or(|schema| schema.is_open),
+        annotations: self::annotations(cx, &definition.annotations),
+        span,
+        handler: function.map(|function| function.code.span),
+        listed_when: sorted(
+            when.choices()
+                .chain(cx.facts().choices())
+                .filter_map(|choice| choice.origin().cloned())
+                .collect(),
+        ),
+        enabled_by: cx.facts().last_setting().map(|it| it.to_string()),
+        uri: uri.clone(),
+        ..Item::default()
+    };
+    let unnamed =
+        uri.as_deref().or((kind == ItemKind::Completion).then_some("completion/complete"));
+    let name = if definition.name.is_nil() {
+        unnamed.map_or_else(Value::unknown, Value::str)
+    } else {
+        definition.name
+    };
+    let schema = schema.map(Rc::new);
+    names_of(&name, kind)
+        .into_iter()
+        .map(|name| Entry {
+            item: Item { name, ..item.clone() },
+            schema: schema.clone(),
+            handler: None,
+        })
+        .collect()
+}
+
+/// A prompt lists its arguments; everything else has a schema.
+fn arguments_schema(cx: &mut Cx, given: &Value) -> Schema {
+    if !cx.is_list(given) {
+        let mut schema = schema::schema_of(cx, given);
+        let is_written = given.alternatives().all(|it| it.is_nil() || it.as_obj().is_some());
+        schema.is_lost |= schema.fields.is_none() && !is_written;
+        return schema;
+    }
+    let elements = cx.elements(given);
+    let argument = |element: Element| {
+        let [name, description] = ["name", "description"].map(|key| cx.field(&element.value, key));
+        let mut field = Schema::default().named(&name.sketch());
+        field.param.description = texts::text(cx, &description, Span::default());
+        field
+    };
+    Schema {
+        fields: Some(elements.into_iter().map(argument).collect()),
+        is_open: true,
+        ..Schema::default()
+    }
+}
+
+fn signature_schema(cx: &mut Cx, function: &Closure) -> Schema {
+    let mut fields = Vec::new();
+    for param in function.code.params.iter().skip(usize::from(function.this.is_some())) {
+        let (Pattern::Name(name), ParamKind::Plain | ParamKind::KeywordOnly) =
+            (&param.target, param.kind)
+        else {
+            continue;
+        };
+        let (declared, default) = declaration_of(cx, function, param);
+        if handlers::injected(cx, function, param, &declared, default.as_ref()).is_none() {
+            fields.push(schema_types::declared_schema(
+                cx,
+                name,
+                &declared,
+                default.as_ref(),
+                param.span,
+                1,
+            ));
+        }
+    }
+    Schema { fields: Some(fields), is_open: true, ..Schema::default() }
+}
+
+pub fn declaration_of(cx: &mut Cx, function: &Closure, param: &Param) -> (Value, Option<Value>) {
+    cx.in_scope(function.scope, |cx| {
+        let declared = param.hint.as_ref().map_or_else(Value::unknown, |hint| cx.hint(hint));
+        (declared, param.default.as_ref().map(|default| cx.eval(default).unwrap_or_default()))
+    })
+}
+
+fn annotations(cx: &mut Cx, given: &Value) -> Annotations {
+    let mut hint = |name| {
+        if let Value::Bool(value) = cx.field(given, name) { Some(value) } else { None }
+    };
+    Annotations {
+        read_only: hint("readOnlyHint"),
+        destructive: hint("destructiveHint"),
+        idempotent: hint("idempotentHint"),
+        open_world: hint("openWorldHint"),
+    }
+}
+
+/// The complete spellings that need no setting changed, or else the best that there is.
+fn names_of(name: &Value, kind: ItemKind) -> Vec<String> {
+    let mut spellings = name.non_nil().spellings();
+    spellings.retain(|(spelling, _)| !spelling.is_empty());
+    let cost = |(spelling, when): &(String, PathFacts)| {
+        (spelling.contains(Text::HOLE), when.settings().count())
+    };
+    let least = spellings.iter().map(cost).min();
+    let mut names: Vec<String> = spellings
+        .iter()
+        .filter(|spelling| Some(cost(spelling)) == least)
+        .map(|(spelling, _)| spelling.clone())
+        .collect();
+    names.dedup();
+    if names.is_empty() && kind == ItemKind::Tool {
+        names.push(Text::HOLE.into());
+    }
+    names
+}

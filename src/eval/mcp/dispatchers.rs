@@ -1,0 +1,169 @@
+//! Low-level servers: one handler lists the tools, and another picks among them by name.
+
+use super::handlers::Request;
+use super::registry::{ANY_OTHER_NAME, Entry, Handler};
+use super::{definitions, handlers, tracing};
+use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
+use crate::eval::interp::Phase;
+use crate::eval::rooms::Cx;
+use crate::eval::web;
+use crate::facts::{Item, ItemKind};
+use crate::source::Span;
+
+/// What lists each kind of item, the key of that list, and what serves one.
+const METHODS: [(ItemKind, &str, &str, &str); 5] = [
+    (ItemKind::Tool, "tools/list", "tools", "tools/call"),
+    (ItemKind::Resource, "resources/list", "resources", "resources/read"),
+    (ItemKind::Resource, "resources/templates/list", "resourceTemplates", "resources/read"),
+    (ItemKind::Prompt, "prompts/list", "prompts", "prompts/get"),
+    (ItemKind::Completion, "", "", "completion/complete"),
+];
+
+pub fn serving_method(kind: ItemKind) -> &'static str {
+    METHODS.iter().find(|(own, ..)| *own == kind).map_or("", |(.., method)| method)
+}
+
+fn handlers_of<'p>(cx: &Cx<'p>, server: usize, method: &str) -> Vec<Handler<'p>> {
+    cx.host.registry.servers[server]
+        .handlers
+        .iter()
+        .filter(|(own, _)| own == method)
+        .map(|(_, handler)| handler.clone())
+        .collect()
+}
+
+/// Runs the list handlers, and gives what they list.
+pub fn listed_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<(Entry<'p>, Span)> {
+    let mut entries = Vec::new();
+    for (kind, method, key, serves) in METHODS {
+        let server_of_items = handlers_of(cx, server, serves).pop();
+        for lister in handlers_of(cx, server, method) {
+            let request = Request { method, kind, name: "", fixed_uri: Some(""), schema: None };
+            let known = entries.len();
+            tracing::isolated(cx, Phase::Listing, |cx| {
+                let first_new = cx.heap().next_id();
+                let result = handlers::invoke(cx, &lister, &request).unwrap_or_default();
+                let lists = if lister.model.is_some() {
+                    result
+                } else {
+                    lists_made_since(cx, first_new, key)
+                };
+                for element in self::listed(cx, &lists, key) {
+                    for object in element.value.alternatives().filter(|object| !object.is_nil()) {
+                        let definition = definitions::definition(cx, object, lister.span);
+                        let by_signature =
+                            definition.name.is_nil() && definition.handler.is_callable();
+                        for mut entry in definitions::entries_of(
+                            cx,
+                            kind,
+                            definition,
+                            by_signature,
+                            &element.when,
+                        ) {
+                            entry.item.schema_enforced =
+                                server_of_items.as_ref().is_some_and(|handler| handler.validates);
+                            entry.item.listed_when.extend(object.origins());
+                            entry.item.handler =
+                                server_of_items.as_ref().map(|handler| handler_span(cx, handler));
+                            entry.handler = server_of_items.clone();
+                            entries.push((entry, lister.span));
+                        }
+                    }
+                }
+            });
+            let tools = entries[known..].iter().filter(|_| kind == ItemKind::Tool);
+            let names: Vec<&str> = tools.map(|(entry, _)| entry.item.name.as_str()).collect();
+            web::judge_order(cx, &lister.function, &names);
+        }
+    }
+    entries
+}
+
+pub fn handler_span(cx: &Cx, handler: &Handler) -> Span {
+    cx.unwrapped(&handler.function).map_or(handler.span, |function| function.code.span)
+}
+
+fn listed(cx: &mut Cx, result: &Value, key: &str) -> Vec<Element> {
+    let lists = result.map(|result| match result {
+        Value::Nil => Value::Nil,
+        list if cx.is_list(list) => list.clone(),
+        other => {
+            let wrapped =
+                other.as_lib().and_then(|lib| lib.args.get(0)).map(|inner| cx.field(inner, key));
+            Some(cx.field(other, key))
+                .filter(|list| !list.is_nil())
+                .or(wrapped)
+                .unwrap_or_else(Value::unknown)
+        }
+    });
+    cx.elements(&lists)
+}
+
+/// A hand-written loop sends its answer rather than returning it.
+fn lists_made_since(cx: &mut Cx, first: ObjId, key: &str) -> Value {
+    let records: Vec<_> = cx
+        .heap()
+        .since(first)
+        .filter(|id| {
+            matches!(cx.heap()[*id].kind, ObjectKind::Record) && !cx.heap()[*id].fields.is_empty()
+        })
+        .collect();
+    let lists = records.into_iter().map(|id| cx.field(&Value::Obj(id), key)).collect::<Vec<_>>();
+    Value::any_of(lists.into_iter().filter(|list| list.alternatives().any(|list| cx.is_list(list))))
+}
+
+/// What a dispatcher answers to beyond what is listed: names that it compares with, and any
+/// resource or completion at all.
+pub fn unlisted_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<Entry<'p>> {
+    let mut entries = Vec::new();
+    for kind in [ItemKind::Tool, ItemKind::Prompt, ItemKind::Resource, ItemKind::Completion] {
+        let method = serving_method(kind);
+        for handler in handlers_of(cx, server, method) {
+            let span = handler_span(cx, &handler);
+            let entry = |name: &str, span, unlisted| Entry {
+                item: Item {
+                    kind,
+                    name: name.into(),
+                    span,
+                    handler: Some(span),
+                    unlisted,
+                    open_schema: true,
+                    ..Item::default()
+                },
+                schema: None,
+                handler: Some(handler.clone()),
+            };
+            if matches!(kind, ItemKind::Resource | ItemKind::Completion) {
+                entries.push(entry(method, span, false));
+                continue;
+            }
+            let request =
+                Request { method, kind, name: ANY_OTHER_NAME, fixed_uri: None, schema: None };
+            cx.host.registry.compared.clear();
+            tracing::isolated(cx, Phase::Tracing, |cx| {
+                drop(handlers::invoke(cx, &handler, &request))
+            });
+            let listed: Vec<&Item> = cx.host.registry.servers[server]
+                .entries
+                .iter()
+                .map(|entry| &entry.item)
+                .filter(|item| item.kind == kind)
+                .collect();
+            let mut names: Vec<&str> = listed.iter().map(|item| item.name.as_str()).collect();
+            // With no list to go by, the dispatcher's names are the best list there is.
+            let is_list_lost = listed.is_empty();
+            for (name, span) in &cx.host.registry.compared {
+                if !names.contains(&&**name) && !name.is_empty() {
+                    names.push(name);
+                    let mut found = entry(name, *span, !is_list_lost);
+                    found.item.inferred = is_list_lost;
+                    entries.push(found);
+                }
+            }
+            if names.is_empty() && handler.model.is_some() {
+                entries.push(entry(method, span, true));
+            }
+        }
+    }
+    entries
+}

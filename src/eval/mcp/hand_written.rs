@@ -1,0 +1,76 @@
+//! Finds servers that speak the protocol without an SDK.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::import_graph::Imports;
+use super::registry::{Handler, Record};
+use super::sites::Site;
+use super::{discovery, registration};
+use crate::eval::limits;
+use crate::eval::rooms::Cx;
+use crate::source::FileId;
+
+/// A function that compares with `tools/call` is a server's own protocol loop, unless it is
+/// part of a program with an SDK's server, which it then only wraps or logs.
+pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
+    let mut servers: FxHashMap<FileId, usize> = FxHashMap::default();
+    for site in sites {
+        let file = site.span.file;
+        let answers_list = sites.iter().any(|other| {
+            (other.span.file, other.is_table) == (file, site.is_table)
+                && &*other.name == "tools/list"
+        });
+        if !answers_list || belongs_to_sdk_server(cx, file, imports) {
+            continue;
+        }
+        if site.is_table {
+            cx.host.registry.unfollowed.extend((&*site.name == "tools/call").then_some(site.span));
+            continue;
+        }
+        if !servers.contains_key(&file) {
+            run_hosts(cx, file, imports);
+        }
+        let Some(closure) = site
+            .functions
+            .iter()
+            .rev()
+            .find_map(|function| discovery::closure_of(cx, Arc::as_ptr(function)))
+        else {
+            continue;
+        };
+        let server = *servers
+            .entry(file)
+            .or_insert_with(|| registration::add_server(cx, None, site.span, true));
+        let handler =
+            Handler { function: closure.into(), model: None, validates: false, span: site.span };
+        cx.host.registry.servers[server].handlers.push((site.name.to_string(), handler));
+    }
+    cx.host.registry.unfollowed.retain(|table| !servers.contains_key(&table.file));
+}
+
+fn belongs_to_sdk_server(cx: &Cx, file: FileId, imports: &Imports) -> bool {
+    let project = cx.program().project_of(file);
+    let has_sdk = |record: &Record| {
+        record.server.sdk.is_some()
+            && (!record.entries.is_empty() || !record.handlers.is_empty())
+            && cx.program().project_of(record.server.span.file) == project
+    };
+    cx.host.registry.servers.iter().any(has_sdk)
+        && !imports.reaching([file]).is_disjoint(&cx.host.registry.imports.near_sdk)
+}
+
+/// Unless an entry point has loaded the loop, the files at the top of its imports stand for one.
+fn run_hosts(cx: &mut Cx, file: FileId, imports: &Imports) {
+    if !cx.loaded_modules().contains_key(&file) {
+        let is_top = |it: &FileId| *it != file && !imports.importers.contains_key(it);
+        let mut hosts: Vec<FileId> = imports.reaching([file]).into_iter().filter(is_top).collect();
+        hosts.sort_unstable();
+        hosts
+            .into_iter()
+            .take(limits::LOOP_HOSTS)
+            .for_each(|host| discovery::run_entry(cx, host, None));
+    }
+    discovery::start_up(cx, limits::ENTRY_STEPS, false, |cx| drop(cx.load(file)));
+}

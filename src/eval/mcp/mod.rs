@@ -1,0 +1,41 @@
+//! Finds servers and what they expose, and runs each handler on tainted input.
+
+mod callbacks;
+mod declared;
+mod definitions;
+mod dependencies;
+mod discovery;
+mod dispatchers;
+mod duplicates;
+mod gaps;
+mod given;
+mod hand_written;
+mod handlers;
+mod import_graph;
+mod inference;
+mod later;
+mod protocol;
+mod registration;
+mod registry;
+mod rounds;
+mod schema;
+mod schema_builders;
+mod schema_types;
+mod servers;
+mod sites;
+mod texts;
+mod tracing;
+mod validation;
+mod wire_parameters;
+
+pub use dependencies::notice_handed_server;
+pub use discovery::{discover, sweep, watch};
+pub use gaps::unjudged_transport;
+pub use protocol::protocol_builtin;
+pub use registration::{apply_protocol_roles, presumed_server_method, register_decorated};
+pub use registry::{Registry, note_lookup};
+pub use schema::schema_of;
+pub use servers::finish;
+pub use texts::{shipped_text, texts_in};
+pub use tracing::{isolated, trace_entry};
+pub use validation::{validate_into, validated};

@@ -1,0 +1,268 @@
+//! The builtins of the SDKs and of schema libraries.
+
+use super::given::GivenTool;
+use super::{registration, schema, texts, validation};
+use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, ObjectKind, PathFacts, Value};
+use crate::eval::interp::{Eval, Phase, Split};
+use crate::eval::natives::{self, Call};
+use crate::eval::rooms::Cx;
+use crate::facts::{Origin, Text, TransportKind};
+use crate::models::Protocol;
+use crate::source::Span;
+
+pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args) -> Eval {
+    let span = call.span;
+    let receiver = call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib);
+    Ok(match builtin {
+        Protocol::Validate => {
+            let schema = schema::schema_of(cx, &receiver);
+            validation::validated(cx, &args.at(0), &schema, span)?
+        }
+        Protocol::TryValidate => {
+            let schema = schema::schema_of(cx, &receiver);
+            cx.branch(
+                Split { yes: Some(PathFacts::default()), no: Some(PathFacts::default()) },
+                |cx, passes| {
+                    let outcome = if passes {
+                        ("data", validation::validated(cx, &args.at(0), &schema, span)?)
+                    } else {
+                        ("error", Value::something())
+                    };
+                    Ok(cx.record([("success", Value::Bool(passes)), outcome]))
+                },
+            )?
+        }
+        Protocol::ValidateInto => {
+            let (data, target) = (natives::parsed(cx, &args.at(0), span), args.at(1));
+            let class = cx.class_of(&target);
+            let mut schema = schema::schema_of(cx, &class);
+            schema
+                .fields
+                .iter_mut()
+                .flatten()
+                .for_each(|it| it.is_pinned |= !it.param.choices.is_empty());
+            // It is called for what it establishes about the input.
+            validation::validated(cx, &data, &schema, span)?;
+            cx.fill(&target, &data, span);
+            cx.store_through_arguments(data);
+            Value::unknown()
+        }
+        Protocol::RegisteredTools => registered_tools(cx, &receiver, span),
+        Protocol::Argument => request_argument(cx, call, args)?,
+        Protocol::Definition => built_definition(cx, call)?,
+        Protocol::Redefine => {
+            let name = receiver.content().sketch();
+            let description = cx.field(&args.at(0), "description");
+            let later = texts::text(cx, &description, span);
+            let cause =
+                if cx.phase() == Phase::Tracing { Origin::EarlierCall } else { Origin::Clock };
+            cx.host.registry.redefined.extend(later.map(|text| (name, text, cause)));
+            Value::Nil
+        }
+        Protocol::Mount => {
+            self::mount(cx, &receiver, args, span);
+            Value::Nil
+        }
+        Protocol::Lifespan => lifespan_state(cx, span),
+        Protocol::Run => {
+            let server = registration::server_for(cx, &receiver, span);
+            let chosen = args.at(0);
+            cx.each(&chosen, |cx, name| {
+                let kind = match name.as_str() {
+                    Some("sse") => TransportKind::Sse,
+                    Some(name) if name.contains("http") => TransportKind::StreamableHttp,
+                    None if !name.is_nil() => TransportKind::StreamableHttp,
+                    _ => TransportKind::Stdio,
+                };
+                registration::add_transport(cx, Some(server), kind, span);
+                Ok(Value::Nil)
+            })?
+        }
+        Protocol::RuntimeTools => {
+            let class = call.callee.receiver.clone().filter(|class| class.state.is_none());
+            let server = class.map_or(Ok(receiver), |class| {
+                natives::call_library(
+                    cx,
+                    &class,
+                    Args { named: args.named.clone(), ..Args::default() },
+                    span,
+                )
+            })?;
+            let index = registration::server_for(cx, &server, span);
+            cx.host.registry.servers[index].runtime_tools.push(span);
+            server
+        }
+        Protocol::Roots => {
+            cx.host.registry.roots_requested.push(span);
+            Value::from_origins(vec![Origin::ClientRoots])
+        }
+    })
+}
+
+fn registered_tools(cx: &mut Cx, server: &Value, span: Span) -> Value {
+    cx.prevent_reuse();
+    cx.host.registry.additions += 1;
+    cx.host.registry.reads_back = true;
+    let Some(server) = cx.host.registry.server_of(server, cx.heap()) else {
+        return Value::unknown();
+    };
+    let tools = cx.mapping_from(ObjectKind::Map, &Value::Nil, span);
+    for GivenTool { definition, handler, .. } in cx.host.registry.given.of(server) {
+        let name = cx.field(&definition, "name");
+        let tool = cx.record([("Tool", definition), ("Handler", handler)]);
+        cx.set(&tools, &name, tool, span);
+    }
+    tools
+}
+
+/// mcp-go's `request.GetString("name", default)` and its kin.
+fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
+    let request = args
+        .at(0)
+        .as_obj()
+        .and_then(|id| cx.heap()[id].fallback.clone())
+        .unwrap_or_else(|| args.at(0));
+    let value = cx.index(&request.content(), &args.at(1), call.span)?;
+    let name = cx.apis().name(call.callee.api);
+    let is_number = ["Int", "Float", "Number", "Bool"].iter().any(|kind| name.contains(kind));
+    Ok(if is_number { cx.number_from(&[value], call.span) } else { cx.refreshed(value) })
+}
+
+/// mcp-go's `NewTool(name, options...)` and its kin, as a plain definition.
+fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
+    let (constructor, span) = (cx.apis().name(call.callee.api).to_owned(), call.span);
+    let (properties, required, annotations) = (cx.record([]), cx.list_of([]), cx.record([]));
+    let schema = cx.record([
+        ("Type", Value::str("object")),
+        ("Properties", properties.clone()),
+        ("Required", required.clone()),
+    ]);
+    let mut fields = vec![("InputSchema", schema), ("Annotations", annotations.clone())];
+    fields.extend(match constructor.as_str() {
+        "NewResource" | "NewResourceTemplate" => {
+            vec![("URI", call.args.at(0)), ("Name", call.args.at(1))]
+        }
+        "NewToolWithRawSchema" => vec![
+            ("Name", call.args.at(0)),
+            ("Description", call.args.at(1)),
+            ("InputSchema", call.args.at(2)),
+        ],
+        // Its schema is that of a struct, of which an example is given.
+        "NewTool" if let class @ Value::Obj(_) = cx.class_of(&call.args.at(2)) => vec![
+            ("Name", call.args.at(0)),
+            ("Description", call.args.at(1)),
+            ("InputSchema", class),
+        ],
+        "NewTool" if matches!(call.args.at(1), Value::Str(_) | Value::Text(_)) => {
+            vec![("Name", call.args.at(0)), ("Description", call.args.at(1))]
+        }
+        _ => vec![("Name", call.args.at(0))],
+    });
+    let definition = cx.record(fields);
+    definition.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = span);
+    for option in call.args.values().flat_map(Value::alternatives) {
+        let Value::Lib(option) = option else {
+            if option.is_callable() {
+                cx.perhaps(|cx| cx.call(option, Args::of([definition.clone()]), span));
+            }
+            continue;
+        };
+        let name = cx.apis().name(option.api).trim_start_matches("With").to_owned();
+        let name = match name.strip_prefix("Required") {
+            Some(kind) => {
+                required
+                    .as_obj()
+                    .into_iter()
+                    .for_each(|id| cx.heap_mut().push(id, Element::sure(option.args.at(0))));
+                kind.to_owned()
+            }
+            None => name,
+        };
+        let (owner, key, value) = match name.as_str() {
+            "String" | "Number" | "Integer" | "Boolean" | "Array" | "Object" | "Any"
+            | "Argument" => {
+                (&properties, option.args.at(0), built_property(cx, &name, option, &required))
+            }
+            "ToolAnnotation" => (&definition, Value::str("Annotations"), option.args.at(0)),
+            "InputSchema" | "RawInputSchema" => (
+                &definition,
+                Value::str("InputSchema"),
+                option.chain().find_map(|lib| lib.args.get(0)).cloned().unwrap_or_default(),
+            ),
+            name if name.ends_with("Description") => {
+                (&definition, Value::str("Description"), option.args.at(0))
+            }
+            name => {
+                (&annotations, Value::str(name.trim_end_matches("Annotation")), option.args.at(0))
+            }
+        };
+        cx.set(owner, &key, value, span);
+    }
+    Ok(definition)
+}
+
+fn built_property(cx: &mut Cx, kind: &str, option: &Lib, required: &Value) -> Value {
+    let kind =
+        if matches!(kind, "Argument" | "Any") { "string".into() } else { kind.to_lowercase() };
+    let property = cx.record([("type", Value::str(&kind))]);
+    property.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = option.span);
+    if let text @ (Value::Str(_) | Value::Text(_)) = option.args.at(1) {
+        cx.set(&property, &Value::str("description"), text, option.span);
+    }
+    for setting in option.args.values().filter_map(Value::as_lib) {
+        let (key, value) = match cx.apis().name(setting.api).to_owned().as_str() {
+            "Required" | "RequiredArgument" => {
+                required
+                    .as_obj()
+                    .into_iter()
+                    .for_each(|id| cx.heap_mut().push(id, Element::sure(option.args.at(0))));
+                continue;
+            }
+            "Enum" => ("enum".to_owned(), cx.list(setting.args.positional.clone())),
+            name if name.starts_with("Default") => ("default".into(), setting.args.at(0)),
+            name => (name.trim_start_matches("Argument").into(), setting.args.at(0)),
+        };
+        cx.set(&property, &Value::str(&key), value, setting.span);
+    }
+    property
+}
+
+/// FastMCP's `mount` and `import_server`, whose older form takes the prefix first.
+fn mount(cx: &mut Cx, parent: &Value, args: &Args, span: Span) {
+    let parent = registration::server_for(cx, parent, span);
+    let prefix = args.keyword("namespace").or(args.keyword("prefix")).or(args
+        .positional
+        .iter()
+        .map(|element| &element.value)
+        .find(|value| matches!(value, Value::Str(_))));
+    let prefix = prefix
+        .map(Value::sketch)
+        .filter(|prefix| !prefix.is_empty() && !prefix.contains(Text::HOLE))
+        .map(|prefix| format!("{prefix}_"));
+    match args
+        .values()
+        .find_map(|child| cx.host.registry.server_of(child, cx.heap()))
+        .filter(|child| *child != parent)
+    {
+        Some(child) => {
+            let mount = (child, prefix.unwrap_or_default());
+            let mounts = &mut cx.host.registry.servers[parent].mounts;
+            mounts.extend((!mounts.contains(&mount)).then_some(mount));
+        }
+        None => cx.host.registry.servers[parent].runtime_tools.push(span),
+    }
+}
+
+/// What the server's lifespan function yields, worked out once.
+fn lifespan_state(cx: &mut Cx, span: Span) -> Value {
+    let state = match cx.host.registry.lifespan.take() {
+        Some(Value::Func(function)) if cx.lang().sdk_reads_signatures => {
+            let function = Closure { flavor: Flavor::ContextManager, ..(*function).clone() };
+            cx.aside(|cx| cx.call(&function.into(), Args::of([Value::unknown()]), span))
+                .unwrap_or_else(|_| Value::unknown())
+        }
+        other => other.unwrap_or_else(Value::unknown),
+    };
+    cx.host.registry.lifespan = Some(state.clone());
+    state
+}

@@ -1,0 +1,131 @@
+//! Reads schemas that are built by calls, as with zod and its kin.
+
+use std::rc::Rc;
+
+use super::schema::{Check, PLAIN_FORMATS, Schema};
+use super::{schema, schema_types};
+use crate::eval::domain::{Lib, Value};
+use crate::eval::interp::builtin_type;
+use crate::eval::limits;
+use crate::eval::rooms::Cx;
+
+/// Reads a chain of builder calls, or a type, from its start.
+pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
+    let mut schema = Schema { span: lib.span, ..Schema::default() };
+    schema.param.required = true;
+    let name = cx.apis().name(lib.api).to_owned();
+    if name == "[]" {
+        return schema_types::generic_schema(cx, lib, depth);
+    }
+    if !cx.lang().schema_builders {
+        builtin_type(&name).into_iter().for_each(|kind| schema.set_type(kind));
+        schema.is_pinned |= PLAIN_FORMATS.contains(&name.as_str());
+        schema_types::apply_metadata(cx, &mut schema, &Value::Lib(lib.clone()), depth);
+        // Schemas are also built from types and from text, as in `jsonschema.For[T]()`.
+        let inner = lib
+            .chain()
+            .flat_map(|lib| lib.args.get(0))
+            .find(|value| matches!(value, Value::Obj(_) | Value::Str(_)))
+            .filter(|_| cx.lang().structs);
+        return inner.map_or(schema, |inner| schema::schema_within(cx, inner, depth + 1));
+    }
+    let steps: Vec<&Lib> = lib
+        .chain()
+        .filter(|step| step.state.is_some() || cx.apis().name(step.api) == "shape")
+        .collect();
+    for step in steps.into_iter().rev() {
+        apply_builder(cx, &mut schema, step, depth);
+    }
+    schema
+}
+
+fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
+    let (name, first) = (cx.apis().name(step.api).to_owned(), step.args.at(0));
+    let keeps = |schema: &mut Schema, cx: &mut Cx, wanted: bool| {
+        let listed: Vec<String> =
+            cx.entry_parts(&first, 0).iter().map(|key| key.value.sketch()).collect();
+        schema
+            .fields
+            .iter_mut()
+            .for_each(|fields| fields.retain(|field| listed.contains(&field.param.name) == wanted));
+    };
+    match name.as_str() {
+        "string" | "number" | "boolean" => schema.set_type(&name),
+        "int" | "bigint" => schema.set_type("integer"),
+        "object" | "strictObject" | "looseObject" | "extend" | "merge" | "and" => {
+            schema.set_type("object");
+            let added = if matches!(first, Value::Lib(_)) {
+                schema::schema_within(cx, &first, depth + 1).fields
+            } else {
+                schema::properties(cx, &first, depth)
+            };
+            let mut fields = schema.fields.take().unwrap_or_default();
+            fields.retain(|old| added.iter().flatten().all(|new| new.param.name != old.param.name));
+            schema.fields = added.map(|added| [fields, added].concat());
+            schema.is_open = name != "strictObject";
+        }
+        "strict" => schema.is_open = false,
+        "pick" => keeps(schema, cx, true),
+        "omit" => keeps(schema, cx, false),
+        "array" => {
+            let element = if first.is_nil() {
+                std::mem::take(schema)
+            } else {
+                schema::schema_within(cx, &first, depth + 1)
+            };
+            schema.set_type("array");
+            schema.element = Some(Rc::new(element));
+        }
+        "union" | "discriminatedUnion" | "or" => {
+            let listed = step.args.values().find(|value| cx.is_list(value)).cloned();
+            let mut options: Vec<Schema> = listed
+                .map_or(vec![first.clone()], |list| {
+                    cx.elements(&list).into_iter().map(|option| option.value).collect()
+                })
+                .iter()
+                .map(|option| schema::schema_within(cx, option, depth + 1))
+                .collect();
+            options.extend((name == "or").then(|| std::mem::take(schema)));
+            *schema = Schema::any_of(options);
+        }
+        "optional" | "nullable" | "nullish" if first.is_nil() => schema.param.required = false,
+        "optional" | "nullable" | "preprocess" | "pipe" | "zodToJsonSchema" | "toJSONSchema"
+        | "fromJsonSchema" | "" | "zod-to-json-schema" => {
+            if let Some(inner) = step
+                .args
+                .values()
+                .find(|value| matches!(value, Value::Lib(_)) || matches!(value, Value::Obj(_)))
+            {
+                let checks = std::mem::take(&mut schema.checks);
+                *schema = schema::schema_within(cx, inner, depth);
+                schema.checks.extend(checks);
+            }
+        }
+        "startsWith" => schema.checks.push(Check::Prefix(first)),
+        "refine" => schema.checks.push(Check::Predicate(first)),
+        "transform" => schema.checks.push(Check::Transform(first)),
+        "custom" if first.is_nil() => {}
+        "custom" if first.is_callable() => schema.checks.push(Check::Predicate(first)),
+        "superRefine" | "check" | "custom" => {
+            for check in step.args.values().filter(|it| name == "check" || it.same(&first)) {
+                match check {
+                    Value::Func(_) => schema.checks.push(Check::Refinement(check.clone())),
+                    Value::Lib(own)
+                        if cx.apis().module_name(own.api) == "zod"
+                            && depth < limits::SCHEMA_DEPTH =>
+                    {
+                        apply_builder(cx, schema, own, depth + 1)
+                    }
+                    _ => schema.checks.push(Check::Unjudged(step.span)),
+                }
+            }
+        }
+        "meta" => {
+            let description = cx.field(&first, "description");
+            schema::constrain(cx, schema, "description", &description, step.span, depth);
+        }
+        "url" | "httpUrl" => schema.checks.push(Check::Url),
+        name if PLAIN_FORMATS.contains(&name) => schema.is_pinned = true,
+        name => schema::constrain(cx, schema, name, &first, step.span, depth),
+    }
+}

@@ -1,0 +1,192 @@
+//! Runs each handler on tainted input, from the state that start-up left.
+
+use super::dispatchers::serving_method;
+use super::handlers::Request;
+use super::registry::Entry;
+use super::{handlers, later, texts};
+use crate::eval::domain::Value;
+use crate::eval::interp::{Footprint, Log, Phase, READ_IT, sorted};
+use crate::eval::limits;
+use crate::eval::rooms::Cx;
+use crate::facts::{Item, Loss, Origin, Text};
+
+/// Runs a request, and then undoes what it wrote.
+pub fn isolated<'p>(
+    cx: &mut Cx<'p>,
+    phase: Phase,
+    run: impl FnOnce(&mut Cx<'p>),
+) -> (Log, Footprint) {
+    run_request(cx, limits::HANDLER_STEPS, phase, run)
+}
+
+fn run_request<'p>(
+    cx: &mut Cx<'p>,
+    steps: u64,
+    phase: Phase,
+    run: impl FnOnce(&mut Cx<'p>),
+) -> (Log, Footprint) {
+    cx.host.web.state = Default::default();
+    cx.isolated(steps, phase, run)
+}
+
+pub fn trace_entry<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
+    let attempt = |attempts| attempt_trace(cx, entry, attempts, limits::HANDLER_STEPS).ok();
+    (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()))
+}
+
+/// The same with these steps for all attempts together. `None` if none of them stands.
+pub fn trace_entry_within<'p>(
+    cx: &mut Cx<'p>,
+    entry: &Entry<'p>,
+    mut steps: u64,
+) -> Option<(Item, Footprint)> {
+    for attempts in 0.. {
+        match attempt_trace(cx, entry, attempts, steps) {
+            Ok(traced) => return Some(traced),
+            Err(spent) if spent < steps => steps -= spent,
+            Err(_) => break,
+        }
+    }
+    None
+}
+
+/// Gives the steps that were wasted if a call that was stood in for came to matter.
+fn attempt_trace<'p>(
+    cx: &mut Cx<'p>,
+    entry: &Entry<'p>,
+    attempts: u32,
+    steps: u64,
+) -> Result<(Item, Footprint), u64> {
+    let has_stand_ins = attempts < limits::ATTEMPTS_WITH_STAND_INS;
+    let (traced, is_invalid) = cx.with_stand_ins(has_stand_ins, |cx| trace_once(cx, entry, steps));
+    if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
+}
+
+fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Footprint) {
+    let mut item = entry.item.clone();
+    let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
+    let fixed_uri = entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', Text::HOLE]));
+    let request = Request {
+        method: serving_method(item.kind),
+        kind: item.kind,
+        name: &entry.item.name,
+        fixed_uri,
+        schema: entry.schema.as_deref(),
+    };
+    let (lasting, exhausted) = (kept_outside_the_heap(cx), cx.omissions().cuts.len());
+    let (observed, footprint) = run_request(cx, steps, Phase::Tracing, |cx| {
+        let start = cx.heap_mut().open();
+        cx.hurry_after(limits::HURRY_STEPS);
+        let result = handlers::invoke(cx, handler, &request);
+        later::run_later(cx, start);
+        cx.heap_mut().close(start);
+        let Ok(result) = result else { return };
+        item.result_texts = texts::texts_in(cx, &result, item.handler.unwrap_or(item.span));
+        let mut parts = vec![result.clone()];
+        visit_terms(cx, &result, &mut parts);
+        let (inputs, mut origins) = cx.heap().gather(&parts);
+        inputs.iter().for_each(|input| cx.touch(input));
+        origins.extend(inputs.iter().map(|input| input.node.origin.clone()));
+        origins.extend(cx.heap().sources_in(&parts));
+        item.result_origins = sorted(origins);
+    });
+    if !handler.function.is_callable() {
+        item.handler = None;
+    }
+    item.access = std::mem::take(&mut cx.host.web.state).into_access(&observed.used);
+    item.result_texts.extend(observed.errors);
+    (item.flows, item.effects) = (observed.flows, observed.effects);
+    (item.handoffs, item.coverage) = (observed.handoffs, observed.coverage);
+    let what = || "evaluation reached a limit here, so the code after it was not followed".into();
+    let cuts = cx.omissions_mut().cuts.split_off(exhausted).into_iter().map(|span| Loss {
+        span,
+        what: what(),
+        remedy: READ_IT,
+        blocking: true,
+    });
+    let what = || "this function may check a flow's input, and was too costly to follow".into();
+    let unchecked = cx.unchecked_stand_ins().into_iter().map(|span| Loss {
+        span,
+        what: what(),
+        remedy: READ_IT,
+        blocking: true,
+    });
+    item.losses = observed.losses.into_iter().chain(cuts).chain(unchecked).collect();
+    item.losses.sort();
+    item.losses.dedup();
+    let stored = cx.heap().inputs_in(footprint.changes.iter().flat_map(|(_, object)| {
+        object.fields.values().chain(object.elements.iter().map(|element| &element.value))
+    }));
+    let used =
+        observed.used.into_iter().chain(stored.iter().map(|input| input.node.origin.clone()));
+    let used: Vec<String> = used
+        .filter_map(|origin| if let Origin::Argument(path) = origin { Some(path) } else { None })
+        .collect();
+    let is_used = |name: &String| {
+        used.iter().any(|path| path.is_empty() || path.split('.').next() == Some(name))
+    };
+    item.used_params = item.params.iter().map(|param| param.name.clone()).filter(is_used).collect();
+    if lasting == kept_outside_the_heap(cx) {
+        cx.free_garbage(&footprint.changes);
+    }
+    (item, footprint)
+}
+
+/// Grows when a run leaves something that may refer to its objects.
+fn kept_outside_the_heap(cx: &Cx) -> usize {
+    let registry = &cx.host.registry;
+    cx.kept_outside_the_heap()
+        + registry.additions as usize
+        + registry.deferred.len()
+        + cx.host.options.len()
+}
+
+/// The arguments of the library calls that a result is wrapped in.
+fn visit_terms(cx: &Cx, value: &Value, found: &mut Vec<Value>) {
+    for value in value.alternatives().take(if found.len() < limits::RESULT_TERMS {
+        limits::RESULT_TERMS
+    } else {
+        0
+    }) {
+        let inner: Vec<Value> = match value {
+            Value::Tuple(values) => values.to_vec(),
+            Value::Lib(lib) if cx.apis().module_name(lib.api).contains("mcp") => {
+                lib.args.values().cloned().collect()
+            }
+            _ => continue,
+        };
+        found.extend(inner.iter().cloned());
+        inner.iter().for_each(|value| visit_terms(cx, value, found));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::eval::interp::Reuse;
+    use crate::eval::rooms::Rooms;
+    use crate::ir::Name;
+    use crate::lang::FRONTENDS;
+    use crate::load::Target;
+
+    #[test]
+    fn a_panic_ends_one_run_and_undoes_its_writes() {
+        let mut target = Target::of_files([("a.txt", &b""[..])]);
+        let program = crate::link::link(&mut target);
+        let cx = &mut Cx::new(&program, &FRONTENDS[0].semantics, &[], Reuse::On, Rooms::default());
+        cx.allow_steps(limits::HANDLER_STEPS);
+        let name = Name::from("written");
+
+        isolated(cx, Phase::Tracing, |cx| {
+            let _ = cx.perhaps(|cx| {
+                cx.define(&name, Value::Bool(true));
+                panic!("a fault in the evaluator")
+            });
+        });
+        assert_eq!(cx.omissions().cuts.len(), 1, "the run is a gap");
+        assert!(cx.find_variable(&name).is_none());
+
+        let (_, next) = isolated(cx, Phase::Tracing, |it| it.define(&name, Value::Bool(true)));
+        assert_eq!((next.changes.len(), cx.omissions().cuts.len()), (1, 1));
+    }
+}

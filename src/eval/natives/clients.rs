@@ -1,0 +1,39 @@
+//! What is done to a client, a connection, a statement or a holder of one value after it is made.
+
+use super::escapes;
+use super::library::Call;
+use crate::eval::domain::Value;
+use crate::eval::rooms::Cx;
+use crate::models::Facility;
+
+pub fn cell(cx: &mut Cx, call: &Call) -> Value {
+    const HELD: &str = "%held";
+    let Some(state) = call.callee.chain().find_map(|lib| lib.state) else {
+        return Value::unknown();
+    };
+    if let Some(stored) = call.args.positional.last() {
+        cx.heap_mut().edit(state).fields.insert(HELD.into(), stored.value.clone());
+        return Value::unknown();
+    }
+    cx.note_read(state, HELD);
+    cx.heap()[state].fields.get(HELD).cloned().unwrap_or_else(Value::unknown)
+}
+
+pub fn client_builtin(cx: &mut Cx, builtin: Facility, call: &Call) -> Value {
+    if builtin == Facility::IsReadOnly {
+        let effects = cx.amend_log().effects.iter_mut();
+        effects
+            .filter(|effect| call.callee.chain().any(|made| made.span == effect.span))
+            .for_each(|effect| effect.options.push(("readonly".into(), "true".into())));
+        return Value::unknown();
+    }
+    if let Some(state) = call.callee.chain().find_map(|lib| lib.state) {
+        let method = cx.apis().name(call.callee.api).into();
+        let given = cx.list(call.args.positional.clone());
+        for (name, value) in call.args.named.iter().cloned().chain([(method, given)]) {
+            cx.set(&Value::Obj(state), &Value::Str(name), value, call.span);
+        }
+    }
+    escapes::run_callbacks(cx, call.args, &Value::unknown(), call.span);
+    Value::unknown()
+}

@@ -1,0 +1,274 @@
+//! Format strings, and conversions between data and text.
+
+use super::{library, strings};
+use crate::eval::domain::{Args, Known, Link, ObjectKind, Traits, Value};
+use crate::eval::judge::leaves_quotes;
+use crate::eval::limits;
+use crate::eval::rooms::Cx;
+use crate::facts::{Origin, Text};
+use crate::models::Clears;
+use crate::source::{FileId, Span};
+
+/// The `%` operator.
+pub fn percent_format(cx: &mut Cx, format: &Value, values: &Value, span: Span) -> Value {
+    let args = if let Value::Tuple(values) = values {
+        Args::of(values.iter().cloned())
+    } else {
+        Args::of([values.clone()])
+    };
+    printf(cx, format, &args, span)
+}
+
+/// `Sprintf`, `util.format` and `%`.
+pub fn printf(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
+    fill_in(cx, format, args, span, |cx, mut rest, next, parts| {
+        while let Some((before, after)) = rest.split_once('%') {
+            parts.push(Value::str(before));
+            let (key, after) = after
+                .strip_prefix('(')
+                .and_then(|inner| inner.split_once(')'))
+                .map_or((None, after), |(key, after)| (Some(key), after));
+            let end = after.find(|c: char| c.is_alphabetic() || c == '%').unwrap_or(after.len());
+            if let Some(position) = after[..end]
+                .strip_prefix('[')
+                .and_then(|index| index.split(']').next()?.parse::<usize>().ok())
+            {
+                *next = position.saturating_sub(1);
+            }
+            let Some(verb) = after[end..].chars().next() else {
+                return parts.push(Value::str(after));
+            };
+            rest = &after[end + verb.len_utf8()..];
+            if verb == '%' {
+                parts.push(Value::str("%"));
+                continue;
+            }
+            let value = key.map_or_else(
+                || args.at(*next),
+                |key| cx.index(&args.at(0), &Value::str(key), span).unwrap_or_default(),
+            );
+            *next += 1;
+            parts.push(match verb {
+                'd' | 'f' | 'x' | 't' | 'g' if value.is_tainted() => cx.number_from(&[value], span),
+                'q' | 'r' | 'j' => serialized(cx, &value, span),
+                _ => value,
+            });
+        }
+        parts.push(Value::str(rest));
+        // Some print the arguments that no verb takes.
+        if cx.lang().prints_spare_arguments && format.as_str().is_some() {
+            parts.extend(args.values().skip(*next).filter(|it| it.is_tainted()).cloned());
+        }
+    })
+}
+
+/// `str.format`.
+pub fn brace_format(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
+    fill_in(cx, format, args, span, |cx, mut rest, next, parts| {
+        while let Some((before, after)) = rest.split_once('{') {
+            parts.push(Value::str(&before.replace("}}", "}")));
+            let Some((field, after)) = after.split_once('}').filter(|_| !after.starts_with('{'))
+            else {
+                parts.push(Value::str("{"));
+                rest = after.strip_prefix('{').unwrap_or(after);
+                continue;
+            };
+            rest = after;
+            let name = field.split([':', '!', '.', '[']).next().unwrap_or_default();
+            let value = match (name.parse::<usize>(), args.keyword(name), &args.more_named) {
+                _ if name.is_empty() => args.at(std::mem::replace(next, *next + 1)),
+                (Ok(at), ..) => args.at(at),
+                (_, Some(value), _) => value.clone(),
+                (_, None, Some(more)) => {
+                    cx.index(more, &Value::str(name), span).unwrap_or_default()
+                }
+                (_, None, None) => Value::unknown(),
+            };
+            parts.push(if field.contains("!r") { serialized(cx, &value, span) } else { value });
+        }
+        parts.push(Value::str(&rest.replace("}}", "}")));
+    })
+}
+
+/// `string.Template`.
+pub fn dollar_format(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
+    let mapping = args.more_named.clone().unwrap_or_else(|| args.at(0));
+    fill_in(cx, format, args, span, |cx, text, _, parts| {
+        let mut pieces = text.split('$');
+        parts.extend(pieces.next().map(Value::str));
+        for piece in pieces {
+            let is_after_name = |c: char| !c.is_alphanumeric() && c != '_';
+            let braced = piece.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+            let (name, rest) = braced.unwrap_or_else(|| {
+                piece.split_at(piece.find(is_after_name).unwrap_or(piece.len()))
+            });
+            let value = args
+                .keyword(name)
+                .cloned()
+                .unwrap_or_else(|| cx.index(&mapping, &Value::str(name), span).unwrap_or_default());
+            parts.extend([value, Value::str(rest)]);
+        }
+    })
+}
+
+fn fill_in<'p>(
+    cx: &mut Cx<'p>,
+    format: &Value,
+    args: &Args,
+    span: Span,
+    fill: impl Fn(&mut Cx<'p>, &str, &mut usize, &mut Vec<Value>),
+) -> Value {
+    format.map(|format| {
+        let (mut parts, mut next) = (Vec::new(), 0);
+        for part in format.parts() {
+            match part {
+                Value::Str(text) => fill(cx, text, &mut next, &mut parts),
+                other => parts.push(other.clone()),
+            }
+        }
+        if !format.parts().iter().any(Value::is_constant) {
+            parts.extend(args.values().flat_map(|value| [value.clone(), Value::unknown()]));
+        }
+        strings::build_text(cx, parts, span)
+    })
+}
+
+/// `JSON.stringify` and its kin: each input ends up in a well-formed literal.
+pub fn serialized(cx: &mut Cx, value: &Value, span: Span) -> Value {
+    if let Value::Str(text) = value
+        && text.len() < 1 << 20
+    {
+        return Value::str(&serde_json::Value::from(&**text).to_string());
+    }
+    // Decoding it again gives back the structure, which is a way to convert between types.
+    if cx.lang().structs && matches!(value, Value::Input(_) | Value::Obj(_)) {
+        let text = literal_text(cx, value, span);
+        let encoded = cx.instance_of("unknown:Encoded()", Some(text), span);
+        cx.set(&encoded, &Value::str("%original"), value.clone(), span);
+        return encoded;
+    }
+    literal_text(cx, value, span)
+}
+
+fn literal_text(cx: &mut Cx, value: &Value, span: Span) -> Value {
+    let (inputs, origins) = cx.heap().gather([value]);
+    let mut escapable = Vec::new();
+    visit_texts(cx, value, &mut |text| {
+        escapable.extend(
+            text.occurrences()
+                .into_iter()
+                .filter(|place| leaves_quotes(place, &cx.known(&place.input))),
+        )
+    });
+    let literals = inputs.iter().map(|input| {
+        let inner = escapable.iter().any(|place| place.input.node.id == input.node.id);
+        let traits =
+            if inner { Traits::LITERAL | Traits::LEAVES_INNER_QUOTES } else { Traits::LITERAL };
+        Value::from(cx.derive(input, Link::Rewritten, "json").knowing(&Known::with(traits, span)))
+    });
+    let literals: Vec<Value> = literals.collect();
+    match (&literals[..], value) {
+        ([only], Value::Input(_)) => only.clone(),
+        _ => Value::concat(std::iter::once(Value::from_origins(origins)).chain(literals)),
+    }
+}
+
+/// Visits the composed strings in a value, and in the records and lists that it holds.
+pub fn visit_texts(cx: &Cx, value: &Value, visit: &mut impl FnMut(&Value)) {
+    let mut pending = vec![(value.clone(), 0u32)];
+    for _ in 0..limits::TEXT_HOLDERS {
+        let Some((value, depth)) = pending.pop() else { break };
+        for value in value.alternatives() {
+            match value {
+                Value::Text(_) | Value::Str(_) => visit(value),
+                Value::Tuple(values) => {
+                    pending.extend(values.iter().map(|value| (value.clone(), depth)))
+                }
+                Value::Lib(lib) if depth < limits::TEXT_DEPTH => {
+                    let original =
+                        lib.state.and_then(|state| cx.heap()[state].fields.get("%original"));
+                    pending.extend(
+                        original
+                            .into_iter()
+                            .chain(lib.args.values())
+                            .chain(&lib.content)
+                            .map(|value| (value.clone(), depth + 1)),
+                    );
+                }
+                Value::Obj(id)
+                    if depth < limits::TEXT_DEPTH
+                        && cx.class_info(*id).is_none()
+                        && !matches!(cx.heap()[*id].kind, ObjectKind::Module(_)) =>
+                {
+                    let object = &cx.heap()[*id];
+                    let inner = object
+                        .fields
+                        .values()
+                        .chain(object.elements.iter().map(|element| &element.value));
+                    pending.extend(inner.map(|value| (value.clone(), depth + 1)));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// `JSON.parse` and its kin.
+pub fn parsed(cx: &mut Cx, text: &Value, span: Span) -> Value {
+    text.map(|text| {
+        let original =
+            text.as_lib().and_then(|lib| cx.heap()[lib.state?].fields.get("%original").cloned());
+        match original.unwrap_or_else(|| text.content()) {
+            Value::Str(json) => serde_json::from_str(&json)
+                .map_or_else(|_| Value::unknown(), |json| cx.json_value(&json, span)),
+            structure @ Value::Obj(_) => structure,
+            Value::Input(input) if input.node.parent.is_none() || cx.lang().structs => {
+                Value::Input(input)
+            }
+            text if text.is_tainted() => Value::any_of(
+                text.inputs()
+                    .iter()
+                    .map(|input| {
+                        library::cleared(cx, &Value::Input(input.clone()), Clears::Nothing, span)
+                    })
+                    .collect::<Vec<_>>(),
+            ),
+            text => cx
+                .host
+                .registry
+                .wire_request
+                .clone()
+                .unwrap_or_else(|| Value::from_origins(text.origins())),
+        }
+    })
+}
+
+/// The text of a file that ships with the server, when a path can only mean that file.
+pub fn bundled_file(cx: &Cx, path: &Value, from: FileId) -> Option<Value> {
+    let sketch = path.sketch();
+    let tail = sketch.rsplit(Text::HOLE).next()?.trim_start_matches(['.', '/']);
+    if path.is_tainted()
+        || !tail.contains('.')
+        || path.origins().iter().any(|origin| !matches!(origin, Origin::File(_)))
+    {
+        return None;
+    }
+    let sources = cx.program().sources;
+    let folders = std::iter::successors(Some(sources[from].path.as_str()), |path| {
+        (!path.is_empty()).then(|| path.rsplit_once('/').map_or("", |(folder, _)| folder))
+    });
+    let file = folders
+        .skip(1)
+        .find_map(|folder| sources.find(format!("{folder}/{tail}").trim_start_matches('/')))?;
+    (sources[file].language.is_none() && sources[file].text.len() < 1 << 20)
+        .then(|| Value::str(&sources[file].text))
+}
+
+/// Removes the indentation that all lines after the first share.
+pub fn dedented(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let shared =
+        text.lines().skip(1).filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let lines: Vec<&str> = text.split('\n').map(|line| &line[shared.min(indent(line))..]).collect();
+    lines.join("\n").trim_matches([' ', '\t', '\n']).to_owned()
+}

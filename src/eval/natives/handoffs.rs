@@ -1,0 +1,80 @@
+//! Lists the calls that give input to code which was neither read nor modelled.
+
+use std::rc::Rc;
+
+use crate::eval::domain::{Args, Input, Lib, Traits, Value};
+use crate::eval::interp::{Event, Phase};
+use crate::eval::rooms::Cx;
+use crate::facts::Handoff;
+use crate::models::{Model, SinkKind};
+use crate::source::Span;
+
+/// The API as a model would name it, unless it is known to act on nothing.
+pub fn foreign_api(cx: &Cx, callee: &Lib) -> Option<(String, String)> {
+    let (package, shown) = (cx.apis().module_name(callee.api), cx.apis().display(callee.api));
+    let members = shown.strip_prefix(package).unwrap_or(&shown).trim_start_matches('.');
+    let api = format!("{package}:{members}");
+    let inert = crate::models::inert_paths(cx.lang().family);
+    // What a sink returns is data, whose methods are those of strings and collections.
+    let gives_data = |model: &Model| {
+        matches!(
+            model.sink_kind(),
+            Some(SinkKind::Request | SinkKind::Query | SinkKind::Shell | SinkKind::Process)
+        )
+    };
+    let is_inert = inert.iter().any(|start| api.starts_with(start))
+        || cx.apis().passes_through(callee.api, gives_data);
+    (!is_inert).then(|| (package.into(), api))
+}
+
+pub fn hand_off(cx: &mut Cx, (package, api): (String, String), args: &Args, span: Span) {
+    if cx.phase() != Phase::Tracing {
+        return;
+    }
+    let positional =
+        args.positional.iter().map(|it| &it.value).chain(&args.more_named).map(|it| (None, it));
+    let named = args.named.iter().map(|(name, value)| (Some(&**name), value));
+    let mut given = Vec::new();
+    for (name, value) in positional.chain(named) {
+        find_given(cx, name, value, 0, &mut given);
+    }
+    for (input, passed_as, before) in given {
+        if !cx.known(&input).has(Traits::CONSTANT) {
+            let (source, package, api) = (input.node.origin.clone(), package.clone(), api.clone());
+            cx.emit(Event::Handoff(Rc::new(Handoff {
+                source,
+                package,
+                api,
+                span,
+                passed_as,
+                before,
+            })));
+        }
+    }
+}
+
+/// Each input in a value, with the name that it is passed under and the text before it.
+fn find_given(
+    cx: &Cx,
+    name: Option<&str>,
+    value: &Value,
+    depth: u32,
+    given: &mut Vec<(Rc<Input>, Option<String>, String)>,
+) {
+    let passed_as = || name.map(str::to_owned);
+    given.extend(value.occurrences().into_iter().map(|it| (it.input, passed_as(), it.before)));
+    if depth == 0 {
+        for id in value.alternatives().filter_map(Value::as_obj) {
+            let object = &cx.heap()[id];
+            object
+                .fields
+                .iter()
+                .for_each(|(key, inner)| find_given(cx, Some(key), inner, 1, given));
+        }
+    }
+    if value.holds_objects() {
+        given.extend(
+            cx.heap().inputs_in([value]).into_iter().map(|it| (it, passed_as(), String::new())),
+        );
+    }
+}

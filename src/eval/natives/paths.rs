@@ -1,0 +1,158 @@
+//! File paths. Joining confines nothing; normalised, resolved and contained are tracked apart.
+
+use super::{library, strings};
+use crate::eval::domain::{
+    Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
+};
+use crate::eval::guards;
+use crate::eval::interp::Eval;
+use crate::eval::rooms::Cx;
+use crate::facts::Origin;
+use crate::models::{Clears, PathOp};
+use crate::source::Span;
+
+pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Eval {
+    let parts: Vec<Value> = args.positional.iter().map(|part| part.value.content()).collect();
+    let (first, second) = (args.at(0).content(), args.at(1).content());
+    let anchored = Traits::NORMALISED | Traits::ANCHORED;
+    Ok(match builtin {
+        PathOp::PathJoin => join_paths(cx, &parts, true, span),
+        PathOp::PathConcat => join_paths(cx, &parts, false, span),
+        PathOp::PathResolve => {
+            let joined = join_paths(cx, &parts, true, span);
+            respelled(cx, &joined, "absolute", anchored, span)
+        }
+        PathOp::PathReal => respelled(cx, &first, "real", anchored | Traits::REAL, span),
+        PathOp::PathNormalise => respelled(cx, &first, "normal", Traits::NORMALISED, span),
+        PathOp::PathParent => first.map(|path| match path.parts() {
+            [start @ .., Value::Str(end)] if end.contains('/') => Value::concat(
+                start
+                    .iter()
+                    .cloned()
+                    .chain([Value::str(end.rsplit_once('/').map_or("", |(folder, _)| folder))]),
+            ),
+            _ => respelled(cx, path, "parent", Traits::empty(), span),
+        }),
+        PathOp::PathExtension | PathOp::PathSplitExtension => {
+            let extension = strings::piece(cx, &first, "extension");
+            let extension = extension.map_inputs(&mut |input| {
+                input.knowing(&Known { absent: Chars::of("/\\"), ..Known::default() }).into()
+            });
+            if builtin == PathOp::PathSplitExtension {
+                Value::tuple([first, extension])
+            } else {
+                extension
+            }
+        }
+        PathOp::PathSplit => Value::tuple([
+            path_builtin(cx, PathOp::PathParent, args, span)?,
+            library::cleared(cx, &first, Clears::Folders, span),
+        ]),
+        PathOp::PathParts => {
+            let segments = strings::split_text(cx, &first, &Value::str("/"));
+            cx.list(segments)
+        }
+        PathOp::PathRelative => {
+            let target = if cx.lang().relative_path_first { first } else { second };
+            let relative = target.inputs().into_iter().map(|input| {
+                Value::from(
+                    cx.derive(&input, Link::Path, "relative")
+                        .knowing(&Known::described(Traits::FROM_ROOT | Traits::NORMALISED)),
+                )
+            });
+            Some(Value::any_of(relative.collect::<Vec<_>>()))
+                .filter(Value::is_tainted)
+                .unwrap_or_else(Value::unknown)
+        }
+        PathOp::PathCommon => {
+            let path = cx.any_element(&args.at(0)).content();
+            let tainted =
+                Value::any_of(path.alternatives().filter(|path| path.is_tainted()).cloned());
+            cx.instance_of("os:CommonPath()", Some(tainted), span)
+        }
+        PathOp::PathAssertInside => {
+            let inside = guards::inside_root(cx, &first, span);
+            cx.assume(&inside);
+            cx.refreshed(first)
+        }
+        PathOp::PathExists => {
+            let missing = cx.facts_by(&first, |input| {
+                let is_contained = cx.known(input).has(Traits::CONTAINED);
+                Known::described(if is_contained {
+                    Traits::CONFINED_IF_THERE
+                } else {
+                    Traits::empty()
+                })
+            });
+            match missing.is_empty() {
+                true => Value::from_origins(vec![Origin::File(first.sketch())]),
+                false => Value::test(PathFacts::default(), missing),
+            }
+        }
+        PathOp::PathIsInside => {
+            Value::test(guards::inside_root(cx, &first, span), PathFacts::default())
+        }
+        PathOp::PathIsAbsolute => match first.sketch().chars().next() {
+            Some('/') if matches!(first, Value::Str(_) | Value::Text(_)) => Value::Bool(true),
+            _ => Value::test(
+                guards::facts_for_start(&first, &Known::described(Traits::NO_LEADING_DASH)),
+                guards::facts_for_start(&first, &Known::with(Traits::RELATIVE, span)),
+            ),
+        },
+        PathOp::PathIsLocal => Value::test(
+            cx.facts_for(&first, &Known::with(Traits::NO_PARENT | Traits::RELATIVE, span)),
+            PathFacts::default(),
+        ),
+    })
+}
+
+/// `restarts` when an absolute part replaces what came before, as in `os.path.join`.
+/// Otherwise the result is normalised, as in `path.join`.
+pub fn join_paths(cx: &mut Cx, parts: &[Value], restarts: bool, span: Span) -> Value {
+    let mut pieces = Vec::new();
+    for (at, part) in parts.iter().enumerate() {
+        let part = part.content();
+        let traits = match (at, restarts) {
+            (0, true) => None,
+            (0, false) => Some(Traits::NORMALISED),
+            (_, true) => part
+                .parts()
+                .first()
+                .filter(|start| !start.is_constant())
+                .map(|_| Traits::MAY_RESTART),
+            (_, false) => Some(Traits::NORMALISED | Traits::ANCHORED),
+        };
+        pieces.extend((at > 0).then(|| Value::str("/")));
+        pieces.push(traits.filter(|_| part.is_tainted()).map_or(part.clone(), |traits| {
+            respelled(cx, &part, if at == 0 { "normal" } else { "joined" }, traits, span)
+        }));
+    }
+    Value::concat(pieces)
+}
+
+fn respelled(cx: &mut Cx, path: &Value, key: &str, traits: Traits, span: Span) -> Value {
+    let note = match key {
+        "joined" => "joined to a base path",
+        "real" => "symbolic links resolved",
+        "parent" => "its parent folder taken",
+        _ => "normalised as a path",
+    };
+    path.map(|path| match path {
+        Value::Unknown(unknown) => Unknown { sort: Sort::Path, ..Unknown::clone(unknown) }.into(),
+        path => path.map_inputs(&mut |input| match input.node.link() {
+            Some(Link::Path) if input.known.has(traits) && matches!(key, "normal" | "absolute") => {
+                Value::Input(input.clone())
+            }
+            // Checks pass both ways between spellings, so one node serves them all.
+            Some(Link::Path) if matches!(key, "normal" | "absolute") => {
+                let known = Link::Path.down(&cx.known(input)).and(&Known::described(traits));
+                Input { known, ..Input::clone(input) }.passing(span, note).into()
+            }
+            _ => cx
+                .derive(input, Link::Path, key)
+                .knowing(&Known::described(traits))
+                .passing(span, note)
+                .into(),
+        }),
+    })
+}

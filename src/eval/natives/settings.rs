@@ -1,0 +1,194 @@
+//! The operator's settings. Each is its default, or else something unknown on a path that is
+//! marked as configured; that is how guards are judged in the default configuration.
+
+use super::library::Call;
+use super::{escapes, held, operands};
+use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Value};
+use crate::eval::rooms::Cx;
+use crate::eval::sinks;
+use crate::facts::{Origin, Text, WINDOWS};
+use crate::ir::Pattern;
+use crate::lang::Casing;
+use crate::models::{BuiltinModel, SettingOp};
+use crate::source::Span;
+
+pub fn is_environment(cx: &Cx, lib: &Lib) -> bool {
+    cx.apis().is_result(lib.api) && cx.apis().name(lib.api) == "environment"
+}
+
+pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Span) -> Value {
+    name.map(|name| match name.as_str() {
+        // These say where the process runs, and are set without the operator choosing anything.
+        Some(name @ ("HOME" | "PATH" | "USER" | "USERPROFILE" | "PWD" | "SHELL" | "TMPDIR")) => {
+            Value::from_origins(vec![Origin::Environment(name.into())])
+        }
+        Some(name) if let Some(input) = sinks::input_in_variable(cx, name) => input,
+        Some(name) => {
+            let set = cx.setting(Origin::Environment(name.into()), name, default.clone(), span);
+            match held::stored_in_environment(cx, name) {
+                Some(stored) => Value::any_of([stored, set]),
+                None => set,
+            }
+        }
+        None => {
+            let is_any =
+                name.is_tainted() || name.origins() == [Origin::Environment(Text::HOLE.into())];
+            let chosen = if is_any { String::new() } else { name.sketch() };
+            cx.touch_all(name);
+            Value::any_of([default.clone(), Value::from_origins(vec![Origin::Environment(chosen)])])
+        }
+    })
+}
+
+pub fn setting_builtin(
+    cx: &mut Cx,
+    builtin: SettingOp,
+    model: &BuiltinModel,
+    call: &Call,
+) -> Value {
+    let Call { args, span, .. } = *call;
+    match builtin {
+        SettingOp::Environment => cx.instance_of(
+            "environment:()",
+            Some(Value::from_origins(vec![Origin::Environment(String::new())])),
+            span,
+        ),
+        SettingOp::EnvironmentVariable => {
+            let unset = if cx.lang().zero_values { Value::str("") } else { Value::Nil };
+            let default = args.keyword("default").or(args.get(1)).cloned().unwrap_or(unset);
+            environment_variable(cx, &args.at(0), default, span)
+        }
+        SettingOp::LookupVariable => {
+            let value = environment_variable(cx, &args.at(0), Value::str(""), span);
+            let is_set = value.map(|value| Value::Bool(!value.is_constant()));
+            Value::tuple([value, is_set])
+        }
+        // Guards are judged on a Unix host, as they are in the default configuration.
+        SettingOp::Platform => {
+            let mut names = model.platforms.iter().map(|name| Value::str(name));
+            let windows = names.next().map(|name| {
+                Alt::new(
+                    name,
+                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, WINDOWS.into())),
+                )
+            });
+            Value::either(names.map(Alt::from).chain(windows).collect())
+        }
+        SettingOp::Option => declare_option(cx, model, call),
+        SettingOp::OptionTable => {
+            let table = args.at(0).by_default().as_obj().map(|id| cx.heap()[id].fields.clone());
+            for (name, about) in table.unwrap_or_default() {
+                let args = Args::of([Value::Str(name), about]);
+                declare_option(cx, model, &Call { args: &args, ..*call });
+            }
+            Value::unknown()
+        }
+        SettingOp::ParsedOptions
+            if cx.lang().pointers
+                && let Value::Str(name) = args.at(0) =>
+        {
+            let declared = cx.host.options.iter().rfind(|(own, _)| *own == name);
+            declared.map_or_else(
+                || Value::from_origins(vec![Origin::CommandLine]),
+                |(_, value)| value.clone(),
+            )
+        }
+        SettingOp::ParsedOptions => {
+            let fields = cx.host.options.iter().cloned().collect();
+            let options = cx.heap_mut().add(Object {
+                fields,
+                fallback: Some(Value::from_origins(vec![Origin::CommandLine])),
+                ..Object::default()
+            });
+            let Value::Func(action) = args.at(0) else { return Value::Obj(options) };
+            // A command's operands, if it has any, come before its options.
+            let takes_options = action.code.params.first().is_some_and(|it| match &it.target {
+                Pattern::Name(name) => name.to_lowercase().contains("opt"),
+                other => matches!(other, Pattern::Record { .. }),
+            });
+            let given = if takes_options { Value::Obj(options) } else { Value::unknown() };
+            escapes::run_callbacks(cx, args, &given, span);
+            Value::unknown()
+        }
+    }
+}
+
+/// An option that lists its choices can be changed only to one of them.
+fn among_choices(cx: &mut Cx, option: Value, args: &Args) -> Value {
+    let typed = args
+        .keyword("type")
+        .and_then(Value::as_lib)
+        .filter(|it| cx.apis().name(it.api) == "Choice");
+    let listed = args.keyword("choices").or(typed.and_then(|it| it.args.get(0)));
+    let takes_several =
+        args.keyword("nargs").or(args.keyword("multiple")).or(args.keyword("action"));
+    let Some(listed) = listed.filter(|_| takes_several.is_none()) else { return option };
+    let choices: Vec<Value> = cx.elements(listed).into_iter().map(|it| it.value).collect();
+    let is_other = |choice: &&Value| !option.alternatives().any(|it| it.same(choice));
+    let others: Vec<Value> = choices.iter().filter(is_other).cloned().collect();
+    if others.is_empty() || !choices.iter().all(|it| it.as_str().is_some()) {
+        return option;
+    }
+    option.map(|it| match it {
+        Value::Unknown(_) => Value::any_of(others.clone()),
+        default => default.clone(),
+    })
+}
+
+/// A command-line option. `at` holds its flags and `rest` its default.
+fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
+    let flags = operands::select(cx, model.at.as_ref(), call).unwrap_or_default();
+    let flags: Vec<String> = if cx.is_list(&flags) {
+        cx.elements(&flags).iter().map(|flag| flag.value.sketch()).collect()
+    } else {
+        vec![flags.sketch()]
+    };
+    let words: Vec<&str> = flags
+        .iter()
+        .flat_map(|flag| flag.split([' ', ',', '/', '|']))
+        .filter(|word| !word.starts_with(['<', '[']))
+        .collect();
+    let flag = words
+        .iter()
+        .find(|word| word.starts_with("--"))
+        .or(words.first())
+        .map_or("", |word| word.trim_start_matches('-'));
+    let action = call.args.keyword("action").map(Value::sketch);
+    let implied = if action.as_deref() == Some("store_false")
+        || flag.starts_with("no-") && cx.lang().option_keys == Casing::Camel
+    {
+        Value::Bool(true)
+    } else {
+        Value::Nil
+    };
+    let default = operands::select(cx, model.rest.as_ref(), call).unwrap_or(implied);
+    let is_required = matches!(call.args.keyword("required"), Some(Value::Bool(true)))
+        || cx.lang().option_keys == Casing::Snake
+            && words.first().is_some_and(|word| !word.starts_with('-'));
+    let value = if is_required {
+        Value::from_origins(vec![Origin::CommandLine])
+    } else {
+        cx.setting(Origin::CommandLine, &format!("--{flag}"), default, call.span)
+    };
+    let value = among_choices(cx, value, call.args);
+    let key = match cx.lang().option_keys {
+        Casing::Snake => {
+            call.args.keyword("dest").map_or_else(|| flag.replace('-', "_"), Value::sketch)
+        }
+        Casing::AsWritten => flag.to_owned(),
+        Casing::Camel => flag
+            .trim_start_matches("no-")
+            .split('-')
+            .enumerate()
+            .flat_map(|(at, word)| {
+                word.chars()
+                    .enumerate()
+                    .map(move |(i, c)| if at > 0 && i == 0 { c.to_ascii_uppercase() } else { c })
+            })
+            .collect(),
+    };
+    cx.host.options.retain(|(name, _)| **name != *key);
+    cx.host.options.push((key.into(), value.clone()));
+    cx.store_through_arguments(value.clone());
+    value
+}

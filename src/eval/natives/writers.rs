@@ -1,0 +1,52 @@
+//! Functions that write text to whatever they are given: a buffer, a file or a process.
+
+use super::library::Call;
+use super::{operands, strings, unmodelled};
+use crate::eval::domain::{Args, Value};
+use crate::eval::interp::Eval;
+use crate::eval::rooms::Cx;
+use crate::models::{Builtin, BuiltinModel, Model, SinkKind, TextOp};
+use crate::source::Span;
+
+/// Writes `rest` to `at`.
+pub fn write_builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
+    let writer = operands::select(cx, model.at.as_ref(), call).unwrap_or_default();
+    let text = operands::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+    let is_taken = write_to(cx, &writer, &text, call.span);
+    if is_taken || cx.apis().models(call.callee.api).iter().any(|it| it.sink.is_some()) {
+        return Ok(Value::unknown());
+    }
+    unmodelled::call_unmodelled(cx, call)
+}
+
+/// Returns whether it is known what the writer does with the text.
+pub fn write_to(cx: &mut Cx, writer: &Value, text: &Value, span: Span) -> bool {
+    let name = cx.lang().write_method;
+    let keeps_text = |model: &&Model| {
+        matches!(model.sink_kind(), Some(SinkKind::Stdin | SinkKind::Content | SinkKind::Shell))
+            || model.builtin() == Some(Builtin::Text(TextOp::Buffer))
+    };
+    let method = cx.member(&writer.non_nil(), name, span).unwrap_or_default();
+    let is_known = method.alternatives().any(|method| match method {
+        Value::Lib(lib) => cx.apis().models(lib.api).iter().any(keeps_text),
+        other => other.is_callable(),
+    });
+    if is_known {
+        let text = text_held(cx, text, span);
+        let _ = cx.call(&method, Args::of([text]), span);
+    }
+    is_known
+}
+
+/// The text in a buffer, a reader or a list of lines.
+pub fn text_held(cx: &mut Cx, source: &Value, span: Span) -> Value {
+    source.non_nil().map(|source| {
+        if cx.is_list(source) {
+            return strings::joined(cx, source, &Value::str(" "), span);
+        }
+        let inner = source.as_obj().and_then(|id| cx.heap()[id].fallback.as_ref());
+        let source = inner.unwrap_or(source);
+        let written = source.identity().and_then(|id| cx.heap()[id].fields.get("%text"));
+        written.unwrap_or(source).content()
+    })
+}

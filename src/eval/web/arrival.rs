@@ -1,0 +1,95 @@
+//! Records that a request reached the protocol's handler, and by which way.
+
+use super::request::Arrival;
+use super::{defaults, dispatch, middleware, request, sessions};
+use crate::eval::domain::{Args, Lib, PathFacts, Value};
+use crate::eval::interp::{Ended, Eval, Frame};
+use crate::eval::limits;
+use crate::eval::natives::Call;
+use crate::eval::rooms::Cx;
+use crate::models::HttpModel;
+use crate::source::Span;
+
+pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
+    let like = model.like.as_ref().map(|path| Lib::named(cx.apis_mut().path(path), call.span));
+    let shared = like.and_then(|it| super::http_model(cx, &it)).unwrap_or(model);
+    if let Some(name) = shared.overrides.iter().find(|it| !cx.classes_with_method(it).is_empty()) {
+        dispatch::note_doubt(
+            cx,
+            format!("the program has its own `{name}`, which may add a check"),
+        );
+    }
+    middleware::apply_guards(cx, shared, call)?;
+    run_context_function(cx, model, call);
+    sessions::judge_sessions(cx, model, call);
+    let sdk = defaults::sdk_of(cx, call);
+    let sdk_note = shared.notes.iter().find(|(name, _)| sdk.is_none_or(|it| it == *name));
+    let given = call.args.values().filter_map(Value::as_lib).map(|it| &**it);
+    let mut parts = call.callee.chain().chain(given);
+    let arrival = Arrival {
+        kind: model
+            .kind
+            .or_else(|| call.callee.chain().find_map(|it| super::maker(cx, it)?.0.kind)),
+        server: parts.find(|it| cx.host.web.sdks.contains_key(&it.span)).map(|it| it.span),
+        needs_session: cx.apis().name(used.api).to_lowercase().contains("message"),
+        is_inferred: false,
+        sdk_note: sdk_note.map(|(_, note)| note.clone()),
+        ..self::arrival(cx, call.span)
+    };
+    add_arrival(cx, arrival);
+    Err(Ended::Left)
+}
+
+/// A function that sees each request and cannot refuse it, but may hand a credential to tools.
+fn run_context_function(cx: &mut Cx, model: &HttpModel, call: &Call) {
+    if let Some(function) = defaults::option(cx, model.middleware.as_ref(), call)
+        && cx.lang().passes_context
+    {
+        let mut args = Args::of([request::probe(cx).request.clone()]);
+        if matches!(&function, Value::Func(it) if it.code.params.len() == 2) {
+            args = args.prepended(Value::unknown());
+        }
+        cx.perhaps(|cx| cx.call(&function, args, call.span));
+    }
+}
+
+fn arrival(cx: &mut Cx, transport: Span) -> Arrival {
+    let when: PathFacts = cx.facts().only_choices();
+    let place = request::probe(cx).place.clone();
+    Arrival {
+        place,
+        transport,
+        kind: None,
+        server: None,
+        needs_session: false,
+        is_inferred: true,
+        sdk_note: None,
+        when,
+    }
+}
+
+pub fn infer_arrival(cx: &mut Cx, span: Span) {
+    let arrival = self::arrival(cx, span);
+    let route = |it: &Arrival| it.place.route.as_ref().map(|it| it.0);
+    let is_twin = |it: &Arrival| {
+        it.is_inferred && route(it) == route(&arrival) && !it.when.needs_more_than(&arrival.when)
+    };
+    if !request::probe(cx).outcome.arrivals.iter().any(is_twin) {
+        add_arrival(cx, arrival);
+    }
+}
+
+fn add_arrival(cx: &mut Cx, arrival: Arrival) {
+    let outcome = &mut request::probe(cx).outcome;
+    outcome.is_cut_short |= outcome.arrivals.len() >= limits::ARRIVALS;
+    let arrivals = &mut outcome.arrivals;
+    arrivals.extend((arrivals.len() < limits::ARRIVALS).then_some(arrival));
+}
+
+pub fn is_protocol_loop(cx: &Cx, frame: &Frame) -> bool {
+    let mut handlers = cx.host.registry.servers.iter().flat_map(|record| &record.handlers);
+    handlers.any(|(_, handler)| {
+        handler.model.is_none()
+            && matches!(&handler.function, Value::Func(it) if it.code.span == frame.function.code.span)
+    })
+}

@@ -1,0 +1,55 @@
+//! What goes from middleware to a handler, through the request's context.
+//!
+//! Handlers are traced apart from middleware. So each side names the slot that it uses, and the
+//! rule joins the two.
+
+use super::{request, steering};
+use crate::eval::domain::{Lib, Value};
+use crate::eval::interp::Phase;
+use crate::eval::natives::{self, Call};
+use crate::eval::rooms::Cx;
+use crate::facts::Origin;
+use crate::models::{HttpModel, Role};
+
+pub fn keep_in_context(cx: &mut Cx, model: &HttpModel, call: &Call) {
+    let Some(value) =
+        natives::select(cx, model.at.as_ref(), call).filter(|_| cx.host.web.is_probing())
+    else {
+        return;
+    };
+    if let Some(slot) = self::slot(cx, model, call) {
+        steering::keep_for_handlers(cx, slot, value.clone());
+    }
+    let token = Origin::Header("authorization".into());
+    if cx.heap().gather([&value]).0.iter().any(|input| input.node.origin == token) {
+        let slot = self::slot(cx, model, call);
+        request::probe(cx).outcome.token_slots.extend(slot);
+    }
+    // In `storage.run(value, next)`, what runs is no function of the program.
+    let is_next = |it: &Lib| super::http_model(cx, it).is_some_and(|it| it.role == Role::Next);
+    if call.args.at(1).as_lib().is_some_and(|it| is_next(it)) {
+        request::pass_on(cx);
+    }
+}
+
+pub fn read_from_context(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<Value> {
+    let slot = self::slot(cx, model, call).filter(|_| cx.phase() == Phase::Tracing)?;
+    let reader = cx.frames().last().map(|frame| frame.function.code.span);
+    cx.host.web.slot_readers.entry(slot.clone()).or_default().extend(reader);
+    let kept = cx.host.web.steering.as_ref().and_then(|it| it.kept.get(&slot)).cloned();
+    Some(kept.unwrap_or_else(|| Value::from_origins(vec![Origin::Context(slot)])))
+}
+
+/// A key's value or type, or where the variable that holds the context is made.
+fn slot(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<String> {
+    let made = match natives::select(cx, model.key.as_ref(), call) {
+        Some(key) if key.is_constant() => return Some(key.sketch()),
+        Some(key) => {
+            let key = &cx.heap()[key.as_obj()?];
+            key.class.and_then(|it| cx.class_info(it)).map_or(key.span, |it| it.code.span)
+        }
+        None if model.key.is_some() => return None,
+        None => call.callee.receiver.as_ref()?.span,
+    };
+    Some(format!("{made:?}"))
+}

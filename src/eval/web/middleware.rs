@@ -1,0 +1,237 @@
+//! What a library does with a request: its applications, wrappers and checks.
+
+use std::rc::Rc;
+
+use super::defaults::Switch;
+use super::request::{Caller, Refusal};
+use super::{arrival, asgi, defaults, dispatch, request, response, routing, tokens};
+use crate::eval::domain::{Lib, ObjId, Value};
+use crate::eval::interp::{Ended, Eval};
+use crate::eval::natives::{self, Call};
+use crate::eval::rooms::Cx;
+use crate::models::{Check, HttpModel, Role, Style};
+
+pub(super) fn is_named_like_check(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "verif", "valid", "session"].iter().any(|word| name.contains(word))
+}
+
+/// Plug-ins add their checks to the request as methods, such as `isAuthenticated`.
+pub fn doubt_added_method(cx: &mut Cx, call: &Call) {
+    let name = cx.apis().name(call.callee.api).to_owned();
+    let owner = call.callee.receiver.as_ref().and_then(|it| it.state);
+    if owner.is_some_and(|it| request::probe(cx).own.contains(&it)) && is_named_like_check(&name) {
+        dispatch::note_doubt(
+            cx,
+            format!("a library adds `{name}` to the request, and its code was not available"),
+        );
+    }
+}
+
+/// The program gives the request to a library: an application, a transport or middleware.
+pub fn hand_over(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) -> Eval<Option<Value>> {
+    let is_next = |it: &Lib| super::http_model(cx, it).is_some_and(|it| it.role == Role::Next);
+    let has_next = call.args.values().filter_map(Value::as_lib).any(|it| is_next(it));
+    if model.is_some_and(|it| it.role == Role::Endpoint) {
+        let made = super::term(cx, call);
+        let _ = dispatch::handle_with(cx, &Value::Lib(made), Style::Chain, call.span);
+        return Ok(None);
+    }
+    let name = cx.apis().name(call.callee.api);
+    if has_next || name == "ServeHTTP" || call.callee.chain().any(|it| is_web_part(cx, it)) {
+        let style = cx.lang().handler_style;
+        let callee = Value::Lib(Rc::new(Lib { span: call.span, ..Lib::clone(call.callee) }));
+        cx.perhaps(|cx| {
+            dispatch::handle_with(cx, &callee, style, call.span)?;
+            if has_next || wraps_next(cx, call.callee, 0) {
+                request::pass_on(cx);
+            }
+            Ok(Value::Nil)
+        });
+        return Ok(Some(Value::unknown()));
+    }
+    let shown = cx.apis().display(call.callee.api);
+    if is_named_like_check(&shown) {
+        dispatch::note_doubt(
+            cx,
+            format!("`{shown}` is given the request, and its code was not available"),
+        );
+    }
+    Ok(None)
+}
+
+fn is_web_part(cx: &Cx, lib: &Lib) -> bool {
+    lib.state.is_some_and(|state| cx.host.web.layers.contains_key(&state))
+        || super::maker(cx, lib).is_some_and(|(model, _)| {
+            matches!(
+                model.role,
+                Role::App | Role::Endpoint | Role::Middleware | Role::Cors | Role::OpenCors
+            )
+        })
+}
+
+fn wraps_next(cx: &Cx, lib: &Lib, depth: u32) -> bool {
+    lib.chain().any(|link| {
+        super::http_model(cx, link).is_some_and(|it| it.role == Role::Next)
+            || depth < 4
+                && link
+                    .args
+                    .values()
+                    .filter_map(Value::as_lib)
+                    .any(|it| wraps_next(cx, it, depth + 1))
+    })
+}
+
+pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
+    if let Some((_, call)) =
+        super::maker(cx, lib).filter(|it| matches!(it.0.role, Role::Recipe | Role::Use))
+    {
+        return asgi::follow_recipe(cx, &call);
+    }
+    let mut states: Vec<ObjId> = lib.chain().filter_map(|link| link.state).collect();
+    states.dedup();
+    let mut is_known = lib.chain().any(|it| cx.apis().module_name(it.api) == "web");
+    for state in states {
+        if let Some(layers) = cx.host.web.layers.get(&state).cloned() {
+            is_known = true;
+            if let Some((model, call)) = super::maker(cx, lib).filter(|it| it.0.role == Role::App) {
+                apply_guards(cx, model, &call)?;
+            }
+            request::probe(cx).outcome.apps.push(state);
+            routing::run_layers(cx, layers)?;
+        }
+    }
+    for link in lib.chain() {
+        // Middleware that is named and not called.
+        is_known |= super::http_model(cx, link).is_some_and(|it| it.role == Role::Middleware);
+        let Some((model, call)) = super::maker(cx, link) else { continue };
+        is_known = true;
+        match model.role {
+            Role::Endpoint | Role::Serve => {
+                request::probe(cx).outcome.apps.extend(link.state);
+                return arrival::arrive(cx, lib, model, &call);
+            }
+            Role::Cors | Role::OpenCors => apply_cors(cx, model, &call),
+            Role::Middleware => {
+                request::probe(cx).outcome.paths.extend(model.serves.clone());
+                // A list of allowed hosts with a wildcard allows them all.
+                if natives::select(cx, model.at.as_ref(), &call)
+                    .is_some_and(|it| response::allows_any_origin(cx, &it))
+                {
+                    continue;
+                }
+                apply_guards(cx, model, &call)?;
+                if let Some(inner) = natives::select(cx, model.handlers.as_ref(), &call) {
+                    return dispatch::handle_with(
+                        cx,
+                        &inner,
+                        if model.style == Style::Chain { style } else { model.style },
+                        call.span,
+                    );
+                }
+            }
+            _ => return Ok(Value::Nil),
+        }
+    }
+    if !is_known {
+        let name = cx.apis().display(lib.api);
+        dispatch::note_doubt(
+            cx,
+            format!("the middleware `{name}` comes first, and its code was not available"),
+        );
+    }
+    // A wrapper takes the handler that it wraps. A modelled one may also take callbacks.
+    let outermost = lib.chain().find(|link| link.state.is_some());
+    let takes_callbacks = outermost.is_some_and(|link| super::maker(cx, link).is_some());
+    let wrapped = outermost.into_iter().flat_map(|link| link.args.values()).find(|value| {
+        value.alternatives().any(|value| match value {
+            Value::Lib(inner) => leads_to_app(cx, inner, 0),
+            Value::Func(_) => !takes_callbacks,
+            Value::Obj(id) => cx.heap()[*id].class.is_some_and(|class| {
+                ["ServeHTTP", "__call__"].iter().any(|it| cx.inherited(class, it).is_some())
+            }),
+            _ => false,
+        })
+    });
+    match wrapped {
+        Some(inner @ Value::Func(_)) if cx.lang().handler_style != Style::Handler => {
+            cx.perhaps(|cx| dispatch::handle_with(cx, inner, style, lib.span));
+            Ok(Value::Nil)
+        }
+        Some(inner) => dispatch::handle_with(cx, inner, style, lib.span),
+        None => Ok(Value::Nil),
+    }
+}
+
+fn leads_to_app(cx: &Cx, lib: &Lib, depth: u32) -> bool {
+    lib.chain().any(|link| {
+        let mut inner = link.args.values().filter_map(Value::as_lib);
+        is_web_part(cx, link) || depth < 4 && inner.any(|it| leads_to_app(cx, it, depth + 1))
+    })
+}
+
+fn apply_cors(cx: &mut Cx, model: &HttpModel, call: &Call) {
+    let allowed = defaults::option(cx, model.at.as_ref(), call);
+    let is_open_by_default = model.role == Role::OpenCors
+        && call.args.values().all(|it| it.as_obj().is_some() || it.is_nil());
+    match allowed {
+        // A function that decides can also fail the request.
+        Some(decides) if decides.is_callable() && cx.lang().handler_style == Style::Chain => {
+            request::probe(cx).outcome.origin_read = Some(call.span);
+            response::refuse(cx, 421, call.span);
+        }
+        Some(origins) if !response::allows_any_origin(cx, &origins) => {}
+        None if !is_open_by_default => {}
+        _ => response::note_open_cors(cx, call.span),
+    }
+}
+
+pub fn apply_guards(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
+    let caller = request::probe(cx).caller;
+    for guard in &model.guards {
+        let state = defaults::guard_state(cx, guard, call);
+        let is_oauth = guard.checks.contains(&Check::Oauth);
+        let for_credential = is_oauth || guard.checks.contains(&Check::Credential);
+        let stops = match caller {
+            Caller::Trusted if state == Switch::On => {
+                request::probe(cx).outcome.has_sdk_oauth |= is_oauth;
+                tokens::run_verifier(cx, guard, call);
+                false
+            }
+            Caller::Trusted | Caller::Steering | Caller::InQuery { has_headers: true } => false,
+            Caller::Anonymous | Caller::Stranger | Caller::Forged | Caller::InQuery { .. } => {
+                for_credential
+            }
+            Caller::Rebound => !for_credential,
+            Caller::CrossSite => guard.checks.contains(&Check::Origin),
+        };
+        let mut settings = response::settings_here(cx);
+        match &state {
+            _ if !stops => continue,
+            Switch::Off => continue,
+            Switch::Unknown => {
+                let name = cx.apis().name(call.callee.api).to_owned();
+                dispatch::note_doubt(
+                    cx,
+                    format!("whether the options of `{name}` turn its check on was not worked out"),
+                );
+                continue;
+            }
+            Switch::Optional(setting) => settings.insert(0, setting.clone()),
+            Switch::On => {}
+        }
+        let status = if for_credential { 401 } else { 403 };
+        let refusal = Refusal {
+            span: call.span,
+            status,
+            for_credential,
+            for_origin: !for_credential,
+            settings,
+        };
+        request::probe(cx).outcome.refusals.push(refusal);
+        if state == Switch::On {
+            return Err(Ended::Left);
+        }
+    }
+    Ok(Value::Nil)
+}

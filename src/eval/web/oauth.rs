@@ -1,0 +1,233 @@
+//! What the routes of a hand-written OAuth proxy do with their parameters, redirects and cookies.
+
+use super::request::Outcome;
+use super::{request, response, tables};
+use crate::eval::domain::{Traits, Value};
+use crate::eval::natives::Call;
+use crate::eval::rooms::Cx;
+use crate::facts::exposure::{Weakness, WeaknessKind};
+use crate::facts::{Flow, Hazard, Origin, Text, Verdict};
+use crate::models::{Model, Role, SinkKind, Style};
+use crate::source::Span;
+
+const REDIRECT_URI: &str = "redirect_uri";
+const STATE: &str = "state";
+/// Parameters that can be the URL of a document which the server then fetches.
+const DOCUMENTS: [&str; 5] = ["client_id", "request_uri", "resource", "resource_metadata", "iss"];
+const AUTHORIZE: [&str; 1] = ["/authorize"];
+const CALLBACK: [&str; 1] = ["/callback"];
+
+#[derive(Default)]
+pub(super) struct Sightings {
+    /// Consent can be remembered in one.
+    pub reads_cookie: bool,
+    found: Vec<(WeaknessKind, Span)>,
+    /// The callback matches the stored address before it sends the user there.
+    matches_redirect_late: bool,
+    callback: Callback,
+}
+
+#[derive(Default)]
+struct Callback {
+    reads_code: Option<Span>,
+    reads_state: bool,
+    checks_state: bool,
+    /// A library is given the request, and may check it.
+    is_delegated: bool,
+}
+
+fn is_in_route(cx: &mut Cx, words: &[&str]) -> bool {
+    let route = request::probe(cx).place.route.as_ref();
+    route.is_some_and(|(_, path, _)| words.iter().any(|word| path.ends_with(word)))
+}
+
+/// The addresses that a client gives are input, so that checks of them are followed.
+pub fn oauth_parameter(cx: &mut Cx, name: &str, span: Span) -> Option<Value> {
+    let origin = || Origin::Argument(name.into());
+    let is_callback = is_in_route(cx, &CALLBACK);
+    let is_authorize = is_in_route(cx, &AUTHORIZE);
+    let callback = &mut request::probe(cx).outcome.oauth.callback;
+    match name {
+        "code" if is_callback => {
+            callback.reads_code.get_or_insert(span);
+            Some(Value::unknown())
+        }
+        STATE if is_callback => {
+            callback.reads_state = true;
+            Some(Value::from_origins(vec![origin()]))
+        }
+        _ if name == REDIRECT_URI && is_authorize
+            || DOCUMENTS.contains(&name) && (is_authorize || is_callback) =>
+        {
+            Some(Value::Input(cx.new_input(origin(), span, &format!("the client's `{name}`"))))
+        }
+        _ => None,
+    }
+}
+
+/// The value is compared with something, or selects from a table.
+pub fn note_checked_state(cx: &mut Cx, value: &Value) {
+    if cx.host.web.probe.as_ref().is_some_and(|it| it.outcome.oauth.callback.reads_state)
+        && cx.heap().gather([value]).1.contains(&Origin::Argument(STATE.into()))
+    {
+        request::probe(cx).outcome.oauth.callback.checks_state = true;
+    }
+}
+
+/// A store or a verifier that is given `state` is taken to check it.
+pub fn watch_state_parameter(cx: &mut Cx, models: &[&Model], call: &Call) {
+    if !is_in_route(cx, &CALLBACK) {
+        return;
+    }
+    let may_check = |model: &&Model| match &model.http {
+        Some(http) => matches!(http.role, Role::Compare | Role::Decode | Role::Unseal),
+        None => {
+            matches!(model.sink_kind(), Some(SinkKind::Query | SinkKind::Filter | SinkKind::Send))
+        }
+    };
+    if models.is_empty() || models.iter().any(may_check) {
+        call.args.values().for_each(|value| note_checked_state(cx, value));
+        let is_delegated = request::is_given_request(cx, call.args);
+        request::probe(cx).outcome.oauth.callback.is_delegated |= is_delegated;
+    }
+}
+
+pub fn note_stored_redirect(cx: &mut Cx, value: &Value, span: Span) {
+    if !cx.host.web.is_probing() || !is_in_route(cx, &AUTHORIZE) {
+        return;
+    }
+    let is_loose = cx.heap().gather([value]).0.iter().any(|input| {
+        input.node.origin == Origin::Argument(REDIRECT_URI.into())
+            && !cx.known(input).has(Traits::CONSTANT)
+    });
+    if is_loose && response::settings_here(cx).is_empty() {
+        request::probe(cx).outcome.oauth.found.push((WeaknessKind::StoredRedirect, span));
+    }
+}
+
+pub fn watch_oauth(cx: &mut Cx, call: &Call) {
+    if !is_in_route(cx, &["/authorize", "/consent", "/approve", "/callback"]) {
+        return;
+    }
+    let name = cx.apis().name(call.callee.api).to_lowercase();
+    let kinds = if name.contains("redirect") && is_in_route(cx, &AUTHORIZE) {
+        redirect_weaknesses(cx, call)
+    } else if name.contains("redirect") {
+        let target = redirect_target(cx, call);
+        let is_matched = starts_with_matched_address(cx, &target) == Some(true);
+        request::probe(cx).outcome.oauth.matches_redirect_late |= is_matched;
+        Vec::new()
+    } else if name.ends_with("cookie") && is_loose_cookie(cx, call) {
+        vec![WeaknessKind::LooseCookie]
+    } else {
+        Vec::new()
+    };
+    if response::settings_here(cx).is_empty() {
+        request::probe(cx).outcome.oauth.found.extend(kinds.into_iter().map(|it| (it, call.span)));
+    }
+}
+
+pub fn redirect_target(cx: &Cx, call: &Call) -> Value {
+    let position = if cx.lang().handler_style == Style::Handler {
+        call.args.get(2)
+    } else {
+        call.args.values().find(|it| it.as_index().is_none())
+    };
+    position.map(Value::content).unwrap_or_default()
+}
+
+/// `None` when it does not start with the client's address.
+fn starts_with_matched_address(cx: &Cx, target: &Value) -> Option<bool> {
+    let place = target.occurrences().into_iter().find(|it| it.before.is_empty())?;
+    (place.input.node.origin == Origin::Argument(REDIRECT_URI.into()))
+        .then(|| cx.known(&place.input).has(Traits::CONSTANT))
+}
+
+fn redirect_weaknesses(cx: &mut Cx, call: &Call) -> Vec<WeaknessKind> {
+    let target = redirect_target(cx, call);
+    if let Some(is_matched) = starts_with_matched_address(cx, &target) {
+        return (!is_matched).then_some(WeaknessKind::UncheckedRedirect).into_iter().collect();
+    }
+    let text = target.sketch();
+    let is_upstream =
+        text.starts_with("https://") || text.starts_with(Text::HOLE) && text.contains("client_id=");
+    if !is_upstream {
+        return Vec::new();
+    }
+    let parts = target.parts();
+    let state = parts.iter().position(|it| it.as_str().is_some_and(|it| it.ends_with("state=")));
+    let is_weak = match state {
+        Some(at) => parts.get(at + 1).is_some_and(|it| tables::is_guessable(cx, it)),
+        None => {
+            text.split(['?', '&']).any(|it| it.starts_with("state=") && !it.contains(Text::HOLE))
+        }
+    };
+    let weak_state = is_weak.then_some(WeaknessKind::GuessableState);
+    std::iter::once(WeaknessKind::ConsentSkipped).chain(weak_state).collect()
+}
+
+fn is_loose_cookie(cx: &mut Cx, call: &Call) -> bool {
+    let options = call.args.positional.last().map(|it| it.value.clone()).unwrap_or_default();
+    let name = if cx.lang().structs {
+        cx.field(&options, "Name")
+    } else {
+        call.args.keyword("key").cloned().unwrap_or_else(|| call.args.at(0))
+    };
+    let name = name.sketch().to_lowercase();
+    let is_written_out = call.args.more_named.is_none()
+        && (options.as_obj().is_some() || call.args.positional.len() <= 2 && !cx.lang().structs);
+    let is_removal = matches!(cx.apis().name(call.callee.api), "clearCookie" | "delete_cookie");
+    is_written_out
+        && !is_removal
+        && ["consent", "approv", "state"].iter().any(|word| name.contains(word))
+        && ["secure", "httponly"].iter().any(|flag| {
+            let value =
+                call.args.keyword(flag).cloned().unwrap_or_else(|| cx.field(&options, flag));
+            matches!(value, Value::Nil | Value::Bool(false))
+        })
+}
+
+pub(super) fn weaknesses(survey: &Outcome) -> impl Iterator<Item = Weakness> {
+    let is_consent = |path: &&String| ["consent", "approv"].iter().any(|it| path.contains(it));
+    let forms = survey.paths.iter().filter(|it| it.ends_with("/authorize")).count();
+    // A form is posted to a route of its own, or to a second handler of the same path.
+    let may_ask =
+        survey.oauth.reads_cookie || survey.paths.iter().any(|it| is_consent(&it)) || forms > 1;
+    let of_routes = survey.oauth.found.iter().filter_map(move |&(kind, span)| {
+        let missing_link = match kind {
+            WeaknessKind::ConsentSkipped if may_ask => return None,
+            WeaknessKind::ConsentSkipped => {
+                Some("whether all clients share one upstream client id was not worked out")
+            }
+            WeaknessKind::StoredRedirect if survey.oauth.matches_redirect_late => return None,
+            WeaknessKind::UncheckedRedirect | WeaknessKind::StoredRedirect => {
+                Some("a comparison with stored addresses may not have been followed")
+            }
+            _ => None,
+        };
+        Some(Weakness::new(kind, span, missing_link))
+    });
+    let fetches = survey.flows.iter().filter_map(fetched_document);
+    of_routes.chain(unchecked_state(survey)).chain(fetches)
+}
+
+fn unchecked_state(survey: &Outcome) -> Option<Weakness> {
+    let callback = &survey.oauth.callback;
+    let span = callback.reads_code.filter(|_| !callback.checks_state && !callback.is_delegated)?;
+    let missing_link = (callback.reads_state || survey.is_cut_short)
+        .then_some("it may be checked in a way that was not followed");
+    Some(Weakness::new(WeaknessKind::UncheckedState, span, missing_link))
+}
+
+fn fetched_document(flow: &Flow) -> Option<Weakness> {
+    let is_document =
+        matches!(&flow.source, Origin::Argument(name) if DOCUMENTS.contains(&&**name));
+    let missing_link = match &flow.verdict {
+        _ if flow.hazard != Hazard::Host || !is_document || flow.setting.is_some() => return None,
+        Verdict::Guarded(_) => return None,
+        Verdict::Doubtful(link) => Some(link.as_str()),
+        Verdict::Open => None,
+    };
+    let weakness = Weakness::new(WeaknessKind::FetchedDocument, flow.sink, missing_link);
+    Some(Weakness { trace: flow.trace.clone(), ..weakness })
+}

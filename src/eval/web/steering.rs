@@ -1,0 +1,165 @@
+//! Headers that reach a handler by a detour: through the request's context, or because the tools
+//! of a server that is made for each request close over them.
+//!
+//! One more request is sent, whose headers are input. The handlers that can see what it left are
+//! then traced again.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::headers::is_credential;
+use super::judge::Outcomes;
+use super::request::Caller;
+use super::{Listening, judge};
+use crate::eval::domain::{Input, Known, ObjId, PathFacts, Traits, Value};
+use crate::eval::mcp;
+use crate::eval::rooms::Cx;
+use crate::facts::{Flow, Item, Origin, Server};
+use crate::source::Span;
+
+/// What the request left for handlers.
+#[derive(Default)]
+pub struct Steering {
+    headers: FxHashMap<String, Rc<Input>>,
+    /// The slots of the context that hold a header.
+    pub(super) kept: FxHashMap<String, Value>,
+    /// What was known of the headers when they were kept.
+    facts: PathFacts,
+    /// The handlers that it registered.
+    made: Vec<Made>,
+    /// The objects that stand for the request.
+    request: Vec<ObjId>,
+    /// What was known of the headers when the handler that is being traced was registered.
+    of_handler: PathFacts,
+}
+
+#[derive(Clone)]
+struct Made {
+    /// `None` for one that serves every item.
+    name: Option<String>,
+    span: Span,
+    function: Value,
+    facts: PathFacts,
+}
+
+pub fn steering_header(cx: &mut Cx, name: &str, span: Span) -> Value {
+    let Some(steering) = cx.host.web.steering.as_ref().filter(|_| !is_credential(name)) else {
+        return Value::unknown();
+    };
+    let header = steering.headers.get(name).cloned().unwrap_or_else(|| {
+        let note = format!("the request's `{name}` header");
+        let header = cx.new_input(Origin::Header(name.into()), span, &note);
+        Rc::new(header.knowing(&Known::described(Traits::STRING | Traits::OPTIONAL)))
+    });
+    if let Some(steering) = &mut cx.host.web.steering {
+        steering.headers.insert(name.into(), header.clone());
+    }
+    cx.refreshed(Value::Input(header))
+}
+
+pub fn keep_for_handlers(cx: &mut Cx, slot: String, value: Value) {
+    let holds_header =
+        cx.host.web.steering.is_some() && leads_to_header(cx, &value, cx.first_of_run());
+    let facts = cx.facts().only_inputs();
+    if let Some(steering) = cx.host.web.steering.as_mut().filter(|_| holds_header) {
+        steering.facts = steering.facts.and(&facts);
+        let earlier = steering.kept.remove(&slot);
+        steering.kept.insert(slot, Value::any_of(earlier.into_iter().chain([value])));
+    }
+}
+
+/// Called for each handler that is registered.
+pub fn note_handler(cx: &mut Cx, name: Option<&str>, function: &Value, span: Span) {
+    let (name, facts) = (name.map(str::to_owned), cx.facts().only_inputs());
+    if let (Some(probe), Some(steering)) = (&cx.host.web.probe, &mut cx.host.web.steering) {
+        steering.made.push(Made { name, span, function: function.clone(), facts });
+        steering.request = probe.own.iter().copied().chain(probe.headers.as_obj()).collect();
+    }
+}
+
+/// What is known of the headers as a handler starts.
+pub fn steering_facts(cx: &Cx) -> PathFacts {
+    cx.host.web.steering.as_ref().map(|it| it.facts.and(&it.of_handler)).unwrap_or_default()
+}
+
+/// Whether the input came with the request that the handler serves.
+pub fn is_of_this_request(cx: &Cx, input: &Input) -> bool {
+    cx.is_of_this_run(input)
+        || cx.host.web.steering.is_some() && matches!(input.node.origin, Origin::Header(_))
+}
+
+pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
+    let first = cx.heap().next_id();
+    cx.host.web.steering = Some(Steering::default());
+    judge::send(cx, to, Caller::Steering, &(None, None), &mut Outcomes::default());
+    let kept = cx.host.web.steering.iter().flat_map(|it| it.kept.keys());
+    let readers: Vec<Span> =
+        kept.filter_map(|slot| cx.host.web.slot_readers.get(slot)).flatten().copied().collect();
+    // Calls that were summarised read the context as empty.
+    cx.forget_summaries();
+    for item in &mut server.items {
+        let mut entries = cx.host.registry.servers.iter().flat_map(|it| &it.entries);
+        let is_it = |it: &Item| (&it.name, it.span) == (&item.name, item.span);
+        let Some(mut entry) = entries.find(|it| is_it(&it.item)).cloned() else { continue };
+        let Some(handler) = &mut entry.handler else { continue };
+        let serves_it = |made: &&Made| {
+            made.span == handler.span && made.name.as_ref().is_none_or(|it| *it == item.name)
+        };
+        let mut made = cx.host.web.steering.iter().flat_map(|it| &it.made).filter(serves_it);
+        let made = made.find(|it| leads_to_header(cx, &it.function, first)).cloned();
+        if made.is_none() && !readers.iter().any(|it| item.coverage.functions.contains(it)) {
+            continue;
+        }
+        let (function, facts) = made.map(|it| (it.function, it.facts)).unzip();
+        handler.function = function.unwrap_or_else(|| handler.function.clone());
+        if let Some(steering) = &mut cx.host.web.steering {
+            steering.of_handler = facts.unwrap_or_default();
+        }
+        let flows = mcp::trace_entry(cx, &entry).0.flows;
+        add_header_flows(item, flows);
+    }
+    cx.host.web.steering = None;
+}
+
+/// Whether a header, or the request, can be reached through what was made since `first`.
+fn leads_to_header(cx: &Cx, start: &Value, first: ObjId) -> bool {
+    let mut pending = vec![start.clone()];
+    let request = cx.host.web.steering.iter().flat_map(|it| &it.request);
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        let is_header = |it: &Rc<Input>| matches!(&it.node.origin, Origin::Header(name) if !is_credential(name));
+        if value.inputs().iter().any(is_header) {
+            return true;
+        }
+        match &value {
+            Value::Union(_) => pending.extend(value.alternatives().cloned()),
+            Value::Func(closure) => {
+                pending.extend(closure.this.iter().cloned().chain([Value::Obj(closure.scope)]))
+            }
+            _ => {}
+        }
+        let Some(id) = value.identity().filter(|id| *id >= first && seen.insert(*id)) else {
+            continue;
+        };
+        if request.clone().any(|own| *own == id) {
+            return true;
+        }
+        let terms = value.as_lib().into_iter().flat_map(|lib| lib.chain());
+        pending.extend(terms.flat_map(|lib| lib.args.values()).cloned());
+        pending.extend(cx.heap()[id].values().cloned().chain(cx.heap().parent(id).map(Value::Obj)));
+    }
+    false
+}
+
+fn add_header_flows(item: &mut Item, flows: Vec<Flow>) {
+    for flow in flows {
+        let is_twin =
+            |it: &Flow| (it.hazard, it.sink, &it.source) == (flow.hazard, flow.sink, &flow.source);
+        if matches!(&flow.source, Origin::Header(name) if !is_credential(name))
+            && !item.flows.iter().any(is_twin)
+        {
+            item.flows.push(flow);
+        }
+    }
+}

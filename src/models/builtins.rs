@@ -1,0 +1,249 @@
+//! Behaviour that needs control flow or string shapes, and so is written in Rust.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "no builtin has this name")]
+pub enum Builtin {
+    Disguise(Disguise),
+    Function(FunctionOp),
+    Indirection(Indirection),
+    Collection(Collection),
+    Text(TextOp),
+    Path(PathOp),
+    Url(UrlOp),
+    Predicate(Predicate),
+    Facility(Facility),
+    Injection(Injection),
+    Setting(SettingOp),
+    Protocol(Protocol),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Disguise {
+    /// Decodes its argument; `dialect` is `base64` or `hex` where that can be done for a constant.
+    Unpack,
+    /// Node's `Buffer.from`, whose second argument may name an encoding.
+    Bytes,
+    /// Text from character codes.
+    Characters,
+    Prototype,
+    /// For the row of `module:[]`, the member that a key which is not known selects.
+    ComputedCall,
+    LoadNative,
+    LoadByPath,
+    SearchPath,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FunctionOp {
+    Require,
+    CreateRequire,
+    ImportModule,
+    Submodules,
+    DefaultExport,
+    Later,
+    ExportAll,
+    ExportGetters,
+    Awaiter,
+    Partial,
+    Promise,
+    Race,
+    Settled,
+    Exit,
+    Wraps,
+    Getter,
+    StaticMethod,
+    ClassMethod,
+    ContextManager,
+    Super,
+    ReflectCall,
+    Docstring,
+    FunctionName,
+    CallNamed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Indirection {
+    /// Throws its argument, as a rejection or a panic does.
+    Throw,
+    /// What a Go panic was given.
+    Recover,
+    Proxy,
+    /// Calls its first argument with the second and a list of the rest, as a proxy's trap is called.
+    ApplyTrap,
+    /// Reads the member that `at` names from its argument; `dialect` is `item` or `call` for those.
+    Accessor,
+    /// A copy of its first argument, with the fields that its keywords give.
+    CopyWith,
+    Locals,
+    SetEnvironment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Collection {
+    GetAttribute,
+    SetAttribute,
+    HasAttribute,
+    DefineProperty,
+    Assign,
+    IsInstance,
+    IsList,
+    IsFunction,
+    TypeOf,
+    Length,
+    List,
+    Dict,
+    Map,
+    Record,
+    Make,
+    Append,
+    Copy,
+    Globals,
+    Members,
+    Enumerate,
+    Zip,
+    Next,
+    Any,
+    All,
+    Apply,
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextOp {
+    String,
+    Number,
+    LeadingNumber,
+    Arithmetic,
+    Boolean,
+    IsNumber,
+    IsNotNumber,
+    Printf,
+    PrintTo,
+    Concat,
+    Dedent,
+    Serialize,
+    Parse,
+    Decode,
+    Buffer,
+    ShellJoin,
+    Regex,
+    RegexMethod,
+    Replacer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PathOp {
+    PathJoin,
+    PathConcat,
+    PathResolve,
+    PathReal,
+    PathNormalise,
+    PathParent,
+    PathExtension,
+    PathSplitExtension,
+    PathSplit,
+    PathParts,
+    PathRelative,
+    PathCommon,
+    PathAssertInside,
+    PathIsInside,
+    PathIsAbsolute,
+    PathExists,
+    PathIsLocal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UrlOp {
+    Url,
+    UrlJoin,
+    UrlHost,
+    UrlScheme,
+    UrlPart,
+    UrlFromParts,
+    QueryString,
+    Consume,
+    Attach,
+    PinHost,
+    ResolveHost,
+    IsAddress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Predicate {
+    Matches,
+    /// Whether it matches the glob in `rest`.
+    Glob,
+    /// How often it holds `rest`.
+    Count,
+    /// Zero when it equals `rest`.
+    Compare,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Facility {
+    /// Writes `rest` to the writer in `at`.
+    Write,
+    /// Fills the template in `at` from `rest`, and returns the text or writes it to `with`.
+    Render,
+    /// The list of a command's words.
+    CommandArguments,
+    /// Sets the variable in `0` to `rest`, or without `rest` all those of a mapping.
+    SetVariables,
+    /// Stores its last argument in a holder of one value, or with no argument reads that value.
+    Cell,
+    /// Changes a client or connection for the calls that follow.
+    Configure,
+    /// Asks the database whether a prepared statement only reads.
+    IsReadOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Injection {
+    /// Binds the token in `at` to `rest`, which is a `dialect`: `value`, `class` or `factory`.
+    Provide,
+    Resolve,
+    ResolveAll,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SettingOp {
+    Environment,
+    EnvironmentVariable,
+    LookupVariable,
+    Option,
+    OptionTable,
+    ParsedOptions,
+    Platform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    Validate,
+    TryValidate,
+    /// Decodes into a Go struct, and checks the `enum` tags of its fields.
+    ValidateInto,
+    /// The tools that a Go server has so far, by name.
+    RegisteredTools,
+    Argument,
+    Definition,
+    Redefine,
+    Mount,
+    Lifespan,
+    Run,
+    RuntimeTools,
+    Roots,
+}

@@ -1,0 +1,90 @@
+//! What is known about libraries. The knowledge is data, in `rules/libraries/`.
+
+mod api;
+mod builtins;
+mod http;
+mod model;
+mod programs;
+mod row;
+mod selector;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+
+use crate::source::Family;
+pub use api::{ApiId, Apis};
+pub use builtins::{
+    Builtin, Collection, Disguise, Facility, FunctionOp, Indirection, Injection, PathOp, Predicate,
+    Protocol, SettingOp, TextOp, UrlOp,
+};
+pub use http::{Check, Flaw, HttpGuard, HttpModel, Role, Style};
+use model::ModelFile;
+pub use model::{
+    BuiltinModel, Clears, Computation, Form, Gives, Handles, Model, Register, SinkKind, SinkModel,
+    Takes,
+};
+pub use programs::{COMMAND_WORDS, Executable, ends_options, program, program_name, variable};
+pub use selector::{Head, Selector};
+
+static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/libraries");
+
+/// Library models that a user adds to the embedded ones.
+#[derive(Debug, Default)]
+pub struct ExtraModels(Vec<ModelFile>);
+
+impl ExtraModels {
+    /// Takes the text of a file in the format of `rules/libraries/`.
+    pub fn add(&mut self, text: &str) -> Result<(), toml::de::Error> {
+        self.0.push(toml::from_str(text)?);
+        Ok(())
+    }
+}
+
+/// The models of one language. Only languages that the target uses are parsed.
+pub fn models(family: Family, extra: &ExtraModels) -> Vec<Model> {
+    let own =
+        extra.0.iter().filter(|file| file.language == family).flat_map(|file| file.models.clone());
+    let embedded =
+        embedded(family).flat_map(|file| file.expect("embedded models are tested").models);
+    own.chain(embedded).collect()
+}
+
+/// The paths under which a function with no model only computes.
+pub fn inert_paths(family: Family) -> &'static [String] {
+    static PATHS: LazyLock<BTreeMap<Family, Vec<String>>> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../rules/inert.toml")).expect("embedded rules are tested")
+    });
+    PATHS.get(&family).map_or(&[], Vec::as_slice)
+}
+
+fn embedded(family: Family) -> impl Iterator<Item = Result<ModelFile, toml::de::Error>> {
+    let files =
+        EMBEDDED.get_dir(format!("{family:?}").to_lowercase()).into_iter().flat_map(Dir::files);
+    files.map(|file| toml::from_str(file.contents_utf8().unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn embedded_models_load_under_their_language() {
+        for family in [Family::JavaScript, Family::Python, Family::Go] {
+            let files: Vec<_> = embedded(family).map(Result::unwrap).collect();
+            assert!(!files.is_empty());
+            assert!(files.iter().all(|file| file.language == family));
+        }
+    }
+
+    #[test]
+    fn a_model_with_an_unknown_key_or_a_bad_path_is_refused() {
+        let add =
+            |row: &str| ExtraModels::default().add(&format!("language = 'go'\nmodels = [{row}]"));
+        assert!(add("{ api = 'os:Open', sink = 'read', at = '0' }").is_ok());
+        assert!(add("{ api = 'os:Open', snik = 'read' }").is_err());
+        assert!(add("{ api = 'os.Open', sink = 'read' }").is_err());
+        assert!(add("{ api = 'os:{Open', sink = 'read' }").is_err());
+    }
+}

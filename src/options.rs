@@ -1,0 +1,23 @@
+//! What a review is asked to do, from flags and the config.
+
+use crate::config::Config;
+use crate::load::supply::Lookups;
+use crate::secrets;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A person approves every call to a local, single-user server.
+    pub approved_calls: bool,
+    /// The target's suppression comments apply.
+    pub trust_target: bool,
+    pub config: Config,
+    /// Days since 1970, for acceptances that expire.
+    pub today: u64,
+    /// Remarks on how these options came about.
+    pub notes: Vec<String>,
+    pub lookups: Lookups,
+    /// The review will be compared with another, or pinned.
+    pub compares: bool,
+    /// Those that other versions of the target gave away.
+    pub secrets: Vec<secrets::Value>,
+}
