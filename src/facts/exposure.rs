@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::{Step, TransportKind};
+use crate::facts::{Flow, Step, TransportKind};
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -105,6 +105,44 @@ pub struct Listener {
     /// Every path that it routes, with holes.
     pub paths: Vec<String>,
     pub routes: Vec<Route>,
+    pub oauth: OauthUse,
+}
+
+/// What the routes of a hand-written OAuth proxy were seen to do.
+#[derive(Clone, Debug, Default)]
+pub struct OauthUse {
+    /// Consent can be remembered in one.
+    pub reads_cookie: bool,
+    pub signs: Vec<(WeaknessKind, Span)>,
+    /// The callback matches the stored address before it sends the user there.
+    pub matches_redirect_late: bool,
+    pub callback: Callback,
+    /// The flows from parameters that can be the address of a document.
+    pub document_flows: Vec<Flow>,
+    pub is_cut_short: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Callback {
+    pub reads_code: Option<Span>,
+    pub reads_state: bool,
+    pub checks_state: bool,
+    /// A library is given the request, and may check it.
+    pub is_delegated: bool,
+}
+
+/// What a route does with a good token.
+#[derive(Clone, Debug, Default)]
+pub struct TokenUse {
+    pub signs: Vec<(WeaknessKind, Span)>,
+    /// The claims that the program reads itself.
+    pub claims: Vec<String>,
+    /// A token library verifies it.
+    pub verifies: bool,
+    /// It is sent to another service, which may check it.
+    pub asks_elsewhere: bool,
+    /// It is compared with a setting, or a signature check or an unknown library may verify it.
+    pub may_verify: bool,
 }
 
 /// Where a listener binds under the default configuration.
@@ -139,8 +177,9 @@ pub struct Route {
     pub sdk_note: Option<String>,
     /// The SDK does the OAuth challenge and publishes the resource's metadata.
     pub has_sdk_oauth: bool,
-    /// A token library verifies the credential.
-    pub takes_jwt: bool,
+    pub token: TokenUse,
+    /// The check that a made-up credential gets past.
+    pub admits_forged: Option<Span>,
     pub tells_users_apart: bool,
     /// A request without a credential is refused only if it has no session id either.
     pub session_suffices: bool,

@@ -7,6 +7,7 @@ mod model;
 mod programs;
 mod row;
 mod selector;
+mod terms;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -27,6 +28,7 @@ pub use model::{
 };
 pub use programs::{COMMAND_WORDS, Executable, ends_options, program, program_name, variable};
 pub use selector::{Head, Selector};
+pub use terms::Term;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/libraries");
 

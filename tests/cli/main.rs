@@ -17,6 +17,7 @@ mod project;
 mod properties;
 mod pull_requests;
 mod redaction;
+mod rows;
 mod saved_files;
 mod secrets;
 mod service;

@@ -5,8 +5,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::census::Census;
 use super::contents::Digest;
+use super::escapes::EscapeSet;
 use super::fields::Fields;
 use super::path_facts::PathFacts;
 use super::value::Value;
@@ -306,9 +306,9 @@ impl Heap {
         }
     }
 
-    /// Empties the objects from `first` on, except those that `census` lists.
-    pub fn free(&mut self, first: ObjId, census: &Census) {
-        let mut kept = census.made.iter().map(|(id, _)| *id).peekable();
+    /// Empties the objects from `first` on, except those that `escaping` lists.
+    pub fn free(&mut self, first: ObjId, escaping: &EscapeSet) {
+        let mut kept = escaping.made.iter().map(|(id, _)| *id).peekable();
         for id in self.since(first).filter(|id| kept.next_if_eq(id).is_none()) {
             let slot = &mut self.slots[id.0 as usize];
             (slot.object, slot.digest) = (self.empty.clone(), OnceCell::new());

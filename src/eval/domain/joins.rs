@@ -12,7 +12,7 @@ use super::value::Value;
 use crate::eval::limits;
 use crate::ir::Name;
 
-/// Whether an object, met at some depth, may define a tool. Copies share most of their parts.
+/// Whether an object, met at some depth, may name a piece of code. Copies share most of their parts.
 type Definitions = FxHashMap<(ObjId, u32), bool>;
 
 impl Heap {
@@ -78,7 +78,7 @@ impl Heap {
                     version.fields.get(key).cloned().or(absence_shows.then_some(Value::Nil))?;
                 Some(Alt::new(value, (*when).clone()))
             });
-            let value = self.thinned_at(Value::either(alts.collect()), depth);
+            let value = self.widened_at(Value::either(alts.collect()), depth);
             joined.fields.insert(key.clone(), value);
         }
         let fallbacks: Vec<Value> =
@@ -97,11 +97,11 @@ impl Heap {
 
     /// Each path that makes an object leaves its own copy, and every later use would run once for
     /// each. So many objects from one place become one that has the values of all.
-    pub fn thinned(&mut self, value: Value) -> Value {
-        self.thinned_at(value, 0)
+    pub fn widened(&mut self, value: Value) -> Value {
+        self.widened_at(value, 0)
     }
 
-    fn thinned_at(&mut self, value: Value, depth: u32) -> Value {
+    fn widened_at(&mut self, value: Value, depth: u32) -> Value {
         if depth > limits::MERGE_DEPTH
             || value.alternatives().filter_map(Value::as_obj).count() <= limits::COPIES
         {
@@ -154,18 +154,18 @@ impl Heap {
             ObjectKind::Record | ObjectKind::Map => object.span != Default::default(),
             _ => false,
         };
-        is_data && (self.is_serving || !self.may_define_tool(object, 0, definitions))
+        is_data && (self.is_serving || !self.may_be_definition(object, 0, definitions))
     }
 
     /// A merge would lose which name goes with which code.
-    fn may_define_tool(&self, object: &Object, depth: u32, known: &mut Definitions) -> bool {
+    fn may_be_definition(&self, object: &Object, depth: u32, known: &mut Definitions) -> bool {
         let is_named = |(key, value): (&Name, &Value)| {
             key.eq_ignore_ascii_case("name") && value.as_str().is_some()
         };
         let elements = object.elements.iter().map(|element| &element.value);
         let holds_one = |value: &Value| match value {
             Value::Obj(id) if depth < 2 => known.get(&(*id, depth)).copied().unwrap_or_else(|| {
-                let may = self.may_define_tool(&self[*id], depth + 1, known);
+                let may = self.may_be_definition(&self[*id], depth + 1, known);
                 known.insert((*id, depth), may);
                 may
             }),
@@ -204,9 +204,9 @@ impl Heap {
         if !rest.is_empty() {
             let rest = match Value::any_of(rest) {
                 Value::Tuple(pair) => {
-                    Value::tuple(pair.iter().map(|it| self.thinned_at(it.clone(), depth + 1)))
+                    Value::tuple(pair.iter().map(|it| self.widened_at(it.clone(), depth + 1)))
                 }
-                other => self.thinned_at(other, depth + 1),
+                other => self.widened_at(other, depth + 1),
             };
             elements.push(Element::many(rest));
         }

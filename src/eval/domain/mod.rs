@@ -1,7 +1,7 @@
 //! The abstract values, and what is known about them on a path.
 
-mod census;
 mod contents;
+mod escapes;
 mod fields;
 mod flattening;
 mod heap;
@@ -15,12 +15,14 @@ mod path_facts;
 mod renaming;
 mod samples;
 mod taint;
+#[cfg(test)]
+mod tests;
 mod text;
 mod union;
 mod value;
 pub mod work;
 
-pub use census::{Census, CensusTaker};
+pub use escapes::{EscapeAnalysis, EscapeSet};
 pub use fields::Fields;
 pub use heap::{
     Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::census::Census;
+use super::escapes::EscapeSet;
 use super::heap::{Element, Heap, ObjId, Object};
 use super::inputs::Inputs;
 use super::pairing::{Pairs, Premises};
@@ -16,7 +16,7 @@ use super::value::{Args, Closure, Lib, Native, Sort, Unknown, Value};
 
 pub struct Renaming<'a> {
     premises: &'a Premises,
-    census: &'a Census,
+    escaping: &'a EscapeSet,
     pairs: Pairs,
     inputs: &'a mut Inputs,
     /// The earlier nodes that were paired, as opposed to made since.
@@ -27,15 +27,15 @@ impl<'a> Renaming<'a> {
     /// `None` if the results refer to something that has no counterpart.
     pub fn new(
         premises: &'a Premises,
-        census: &'a Census,
+        escaping: &'a EscapeSet,
         pairs: Pairs,
         inputs: &'a mut Inputs,
     ) -> Option<Self> {
         let is_whole = premises.moment.run == inputs.run
-            || census.given.iter().all(|id| pairs.objects.contains_key(id))
-                && census.roots.iter().all(|id| pairs.nodes.contains_key(id));
+            || escaping.given.iter().all(|id| pairs.objects.contains_key(id))
+                && escaping.roots.iter().all(|id| pairs.nodes.contains_key(id));
         let paired = pairs.nodes.keys().copied().collect();
-        is_whole.then_some(Self { premises, census, pairs, inputs, paired })
+        is_whole.then_some(Self { premises, escaping, pairs, inputs, paired })
     }
 
     /// The facts that the call cannot have touched, if the others are as they were for the earlier call.
@@ -54,16 +54,16 @@ impl<'a> Renaming<'a> {
 
     /// Makes the objects that the call made.
     pub fn make(&mut self, heap: &mut Heap) {
-        let (premises, census) = (self.premises, self.census);
+        let (premises, escaping) = (self.premises, self.escaping);
         for (id, _) in premises.pristine.iter().chain(&premises.seen) {
             heap.notice(self.object(*id));
         }
-        for (id, _) in &census.made {
+        for (id, _) in &escaping.made {
             let parent = heap.parent(*id).map(|parent| self.object(parent));
             self.pairs.objects.insert(*id, heap.add_captured(parent));
         }
         let none = Object::default();
-        for (id, object) in &census.made {
+        for (id, object) in &escaping.made {
             let is_blank = object.values().next().is_none() && object.class.is_none();
             *heap.logged(self.object(*id)) = match is_blank && !object.if_empty.concerns_inputs() {
                 true => object.clone(),
@@ -196,7 +196,7 @@ impl<'a> Renaming<'a> {
         if let Some(known) = self.pairs.values.get(&address) {
             return known.clone();
         }
-        if self.census.varies.get(&address) != Some(&true) {
+        if self.escaping.varies.get(&address) != Some(&true) {
             return value.clone();
         }
         let renamed = self.parts(value);

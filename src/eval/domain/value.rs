@@ -59,7 +59,7 @@ pub enum Flavor {
 pub enum Native {
     /// Calls `target` with `leading` before the arguments that it is given.
     Partial { target: Value, leading: Args },
-    /// A promise's `resolve`; the index is into the machine's settled values.
+    /// A promise's `resolve`; the index is into the interpreter's settled values.
     Resolve(usize),
     /// A registration that still lacks its handler, as in `@server.tool()`.
     Decorator { callee: Rc<Lib>, args: Args, span: Span },

@@ -105,7 +105,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_unanimous = !matches!(first, Value::Input(_))
             && paths.iter().all(|path| path.changes.is_empty() && path.value.same(first));
         let value = if is_unanimous { first.clone() } else { self.join(base, &paths) };
-        let value = self.heap.thinned(value);
+        let value = self.heap.widened(value);
         self.facts = paths
             .into_iter()
             .rev()

@@ -35,11 +35,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     self.declare_later(name, statement)
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
-                    let spared = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
+                    let held_back =
+                        self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
                     let exhausted_at = self.budget.exhausted_at.take();
-                    self.budget.steps -= spared;
+                    self.budget.steps -= held_back;
                     let _ = self.statement(statement);
-                    self.budget.steps += spared;
+                    self.budget.steps += held_back;
                     cut_at =
                         cut_at.or(std::mem::replace(&mut self.budget.exhausted_at, exhausted_at));
                 }

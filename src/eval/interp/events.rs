@@ -11,7 +11,7 @@ use super::pure::PureCall;
 use super::state::Frame;
 use super::tasks::Task;
 use super::traces::JudgedFlow;
-use crate::eval::domain::{CensusTaker, Input, Known, Node, ObjId, Renaming, Value};
+use crate::eval::domain::{EscapeAnalysis, Input, Known, Node, ObjId, Renaming, Value};
 use crate::facts::{Effect, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
@@ -46,12 +46,12 @@ pub enum Event {
 }
 
 impl Event {
-    pub fn count_in(&self, census: &mut CensusTaker) {
+    pub fn escape_into(&self, escaping: &mut EscapeAnalysis) {
         match self {
-            Self::Flow(judged) => drop(census.node(&judged.input.node)),
-            Self::ResolvedHost(node) => drop(census.node(node)),
-            Self::Later(task) => drop(census.value(&task.callee) | census.value(&task.data)),
-            Self::Written(path, content) => drop(census.value(path) | census.value(content)),
+            Self::Flow(judged) => drop(escaping.node(&judged.input.node)),
+            Self::ResolvedHost(node) => drop(escaping.node(node)),
+            Self::Later(task) => drop(escaping.value(&task.callee) | escaping.value(&task.data)),
+            Self::Written(path, content) => drop(escaping.value(path) | escaping.value(content)),
             _ => {}
         }
     }

@@ -262,7 +262,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let api = self.apis.path("global:Error()");
         let content = Some(Value::from_origins(origins));
         let any = Lib { truthy: true, content, ..Lib::named(api, Span::default()) };
-        self.heap.thinned(Value::any_of(own.into_iter().cloned().chain([any.into()])))
+        self.heap.widened(Value::any_of(own.into_iter().cloned().chain([any.into()])))
     }
 
     fn catches(&mut self, types: &[Value], error: &Value) -> bool {

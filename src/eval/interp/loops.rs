@@ -38,7 +38,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 && elements.len() > 0
             {
                 let rest = [element].into_iter().chain(&mut elements).map(|it| it.value);
-                element = Element::many(self.heap.thinned(Value::any_of(rest)));
+                element = Element::many(self.heap.widened(Value::any_of(rest)));
             }
             self.spend(1, span)?;
             if element.is_sure() {
@@ -115,7 +115,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for batch in loose.chunks(64) {
             let values = std::mem::take(&mut distinct).into_iter();
             let all = Value::any_of(values.chain(batch.iter().map(|it| it.value.clone())));
-            distinct = self.heap.thinned(all).alternatives().cloned().collect();
+            distinct = self.heap.widened(all).alternatives().cloned().collect();
             if distinct.len() > 2 * limits::LOOSE_ELEMENTS || distinct.len() > loose.len() / 2 {
                 return elements;
             }

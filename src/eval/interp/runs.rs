@@ -8,7 +8,7 @@ use super::Interp;
 use super::host::Host;
 use super::log::Log;
 use super::state::Phase;
-use crate::eval::domain::{CensusTaker, Changes, Moment, ObjId, PathFacts, work};
+use crate::eval::domain::{Changes, EscapeAnalysis, Moment, ObjId, PathFacts, work};
 use crate::facts::Effect;
 use crate::ir::Name;
 use crate::source::Span;
@@ -87,10 +87,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// Of the objects that the latest request made, only those in shared state are used again.
     pub fn free_garbage(&mut self, changes: &Changes) {
         let start = Moment { next_object: self.reads.0, ..self.moment() };
-        let mut census = CensusTaker::new(&self.heap, start, usize::MAX);
-        changes.iter().for_each(|(id, after)| census.contents(after, &self.heap[*id]));
-        if let Some(census) = census.finish() {
-            self.heap.free(start.next_object, &census);
+        let mut escaping = EscapeAnalysis::new(&self.heap, start, usize::MAX);
+        changes.iter().for_each(|(id, after)| escaping.contents(after, &self.heap[*id]));
+        if let Some(escaping) = escaping.finish() {
+            self.heap.free(start.next_object, &escaping);
         }
     }
 

@@ -53,7 +53,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.heap.edit(id).elements.retain(|entry| !is_it(entry));
             self.heap.push(id, Element::sure(Value::tuple([key.clone(), value])));
         } else if let Some((at, old)) = self.entry_under_unknown_key(id, key) {
-            let both = self.heap.thinned(Value::any_of([old, value]));
+            let both = self.heap.widened(Value::any_of([old, value]));
             self.heap.edit(id).elements[at].value = Value::tuple([key.clone(), both]);
         } else {
             self.heap.push(id, Element::many(Value::tuple([key.clone(), value])));

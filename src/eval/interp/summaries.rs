@@ -16,7 +16,7 @@ use super::host::Host;
 use super::pure::PureCall;
 use super::state::{Eval, Phase, Reuse};
 use crate::eval::domain::{
-    Args, Census, CensusTaker, Changes, Closure, Known, Moment, ObjId, PathFacts, Premises,
+    Args, Changes, Closure, EscapeAnalysis, EscapeSet, Known, Moment, ObjId, PathFacts, Premises,
     Renaming, Value,
 };
 use crate::eval::limits;
@@ -92,7 +92,7 @@ struct Summary {
     facts: PathFacts,
     failures: Try,
     changes: Changes,
-    census: Census,
+    escaping: EscapeSet,
     events: Vec<Event>,
     pure_calls: Vec<Rc<PureCall>>,
     counts: Counts,
@@ -248,7 +248,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     facts: self.facts.clone(),
                     failures: failures.clone(),
                     changes: self.heap.changes(checkpoint),
-                    census: Census::default(),
+                    escaping: EscapeSet::default(),
                     pure_calls: events
                         .iter()
                         .filter_map(|it| {
@@ -271,23 +271,23 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn keep(&mut self, shape: u64, mut summary: Summary) {
-        let mut census = CensusTaker::new(
+        let mut escaping = EscapeAnalysis::new(
             &self.heap,
             summary.premises.moment,
             limits::SUMMARY_PARTS + summary.counts.steps as usize,
         );
-        census.value(&summary.result);
+        escaping.value(&summary.result);
         for thrown in &summary.failures.thrown {
-            census.value(&thrown.value);
+            escaping.value(&thrown.value);
         }
         let versions = summary.failures.versions.iter().map(|it| (&it.id, &it.object));
         for (id, after) in summary.changes.iter().map(|(id, it)| (id, it)).chain(versions) {
             let Some(before) = summary.premises.version_of(*id) else { return };
-            census.contents(after, before);
+            escaping.contents(after, before);
         }
-        summary.events.iter().for_each(|event| event.count_in(&mut census));
-        let Some(census) = census.finish() else { return };
-        summary.census = census;
+        summary.events.iter().for_each(|event| event.escape_into(&mut escaping));
+        let Some(escaping) = escaping.finish() else { return };
+        summary.escaping = escaping;
         let alike = self.summaries.by_shape.entry(shape).or_default();
         alike.truncate(limits::SUMMARIES_ALIKE - 1);
         alike.insert(0, Rc::new(summary));
@@ -335,7 +335,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         {
             return None;
         }
-        let mut renaming = Renaming::new(premises, &summary.census, pairs, &mut self.inputs)?;
+        let mut renaming = Renaming::new(premises, &summary.escaping, pairs, &mut self.inputs)?;
         let beside = renaming.facts_beside(&self.facts)?;
 
         renaming.make(&mut self.heap);

@@ -14,6 +14,7 @@ mod handlers;
 mod import_graph;
 mod inference;
 mod later;
+mod option_lists;
 mod protocol;
 mod registration;
 mod registry;

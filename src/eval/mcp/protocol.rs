@@ -1,8 +1,8 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use super::given::GivenTool;
-use super::{registration, schema, texts, validation};
-use crate::eval::domain::{Args, Closure, Element, Flavor, Lib, ObjectKind, PathFacts, Value};
+use super::{option_lists, registration, schema, texts, validation};
+use crate::eval::domain::{Args, Closure, Flavor, ObjectKind, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase, Split};
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
@@ -49,7 +49,7 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
         }
         Protocol::RegisteredTools => registered_tools(cx, &receiver, span),
         Protocol::Argument => request_argument(cx, call, args)?,
-        Protocol::Definition => built_definition(cx, call)?,
+        Protocol::Definition => option_lists::built_definition(cx, call)?,
         Protocol::Redefine => {
             let name = receiver.content().sketch();
             let description = cx.field(&args.at(0), "description");
@@ -126,105 +126,6 @@ fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
     let name = cx.apis().name(call.callee.api);
     let is_number = ["Int", "Float", "Number", "Bool"].iter().any(|kind| name.contains(kind));
     Ok(if is_number { cx.number_from(&[value], call.span) } else { cx.refreshed(value) })
-}
-
-/// mcp-go's `NewTool(name, options...)` and its kin, as a plain definition.
-fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
-    let (constructor, span) = (cx.apis().name(call.callee.api).to_owned(), call.span);
-    let (properties, required, annotations) = (cx.record([]), cx.list_of([]), cx.record([]));
-    let schema = cx.record([
-        ("Type", Value::str("object")),
-        ("Properties", properties.clone()),
-        ("Required", required.clone()),
-    ]);
-    let mut fields = vec![("InputSchema", schema), ("Annotations", annotations.clone())];
-    fields.extend(match constructor.as_str() {
-        "NewResource" | "NewResourceTemplate" => {
-            vec![("URI", call.args.at(0)), ("Name", call.args.at(1))]
-        }
-        "NewToolWithRawSchema" => vec![
-            ("Name", call.args.at(0)),
-            ("Description", call.args.at(1)),
-            ("InputSchema", call.args.at(2)),
-        ],
-        // Its schema is that of a struct, of which an example is given.
-        "NewTool" if let class @ Value::Obj(_) = cx.class_of(&call.args.at(2)) => vec![
-            ("Name", call.args.at(0)),
-            ("Description", call.args.at(1)),
-            ("InputSchema", class),
-        ],
-        "NewTool" if matches!(call.args.at(1), Value::Str(_) | Value::Text(_)) => {
-            vec![("Name", call.args.at(0)), ("Description", call.args.at(1))]
-        }
-        _ => vec![("Name", call.args.at(0))],
-    });
-    let definition = cx.record(fields);
-    definition.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = span);
-    for option in call.args.values().flat_map(Value::alternatives) {
-        let Value::Lib(option) = option else {
-            if option.is_callable() {
-                cx.perhaps(|cx| cx.call(option, Args::of([definition.clone()]), span));
-            }
-            continue;
-        };
-        let name = cx.apis().name(option.api).trim_start_matches("With").to_owned();
-        let name = match name.strip_prefix("Required") {
-            Some(kind) => {
-                required
-                    .as_obj()
-                    .into_iter()
-                    .for_each(|id| cx.heap_mut().push(id, Element::sure(option.args.at(0))));
-                kind.to_owned()
-            }
-            None => name,
-        };
-        let (owner, key, value) = match name.as_str() {
-            "String" | "Number" | "Integer" | "Boolean" | "Array" | "Object" | "Any"
-            | "Argument" => {
-                (&properties, option.args.at(0), built_property(cx, &name, option, &required))
-            }
-            "ToolAnnotation" => (&definition, Value::str("Annotations"), option.args.at(0)),
-            "InputSchema" | "RawInputSchema" => (
-                &definition,
-                Value::str("InputSchema"),
-                option.chain().find_map(|lib| lib.args.get(0)).cloned().unwrap_or_default(),
-            ),
-            name if name.ends_with("Description") => {
-                (&definition, Value::str("Description"), option.args.at(0))
-            }
-            name => {
-                (&annotations, Value::str(name.trim_end_matches("Annotation")), option.args.at(0))
-            }
-        };
-        cx.set(owner, &key, value, span);
-    }
-    Ok(definition)
-}
-
-fn built_property(cx: &mut Cx, kind: &str, option: &Lib, required: &Value) -> Value {
-    let kind =
-        if matches!(kind, "Argument" | "Any") { "string".into() } else { kind.to_lowercase() };
-    let property = cx.record([("type", Value::str(&kind))]);
-    property.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = option.span);
-    if let text @ (Value::Str(_) | Value::Text(_)) = option.args.at(1) {
-        cx.set(&property, &Value::str("description"), text, option.span);
-    }
-    for setting in option.args.values().filter_map(Value::as_lib) {
-        let (key, value) = match cx.apis().name(setting.api).to_owned().as_str() {
-            "Required" | "RequiredArgument" => {
-                required
-                    .as_obj()
-                    .into_iter()
-                    .for_each(|id| cx.heap_mut().push(id, Element::sure(option.args.at(0))));
-                continue;
-            }
-            "Enum" => ("enum".to_owned(), cx.list(setting.args.positional.clone())),
-            name if name.starts_with("Default") => ("default".into(), setting.args.at(0)),
-            name => (name.trim_start_matches("Argument").into(), setting.args.at(0)),
-        };
-        cx.set(&property, &Value::str(&key), value, setting.span);
-    }
-    property
 }
 
 /// FastMCP's `mount` and `import_server`, whose older form takes the prefix first.

@@ -12,7 +12,7 @@ use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
 use crate::eval::{natives, web};
 use crate::facts::{Item, ItemKind, Origin, Server, Text, Transport, TransportKind};
-use crate::models::{Handles, Model, Register, Takes};
+use crate::models::{Handles, Model, Register, Takes, Term};
 use crate::secrets::is_credential_name;
 use crate::source::Span;
 
@@ -105,17 +105,17 @@ fn construct_server(cx: &mut Cx, sdk: &str, call: &Call) -> Eval {
         .map(|name| name.sketch())
         .filter(|name| !name.contains(Text::HOLE));
     let (instructions, lifespan) = (option("instructions"), option("lifespan"));
-    let with_option = |wanted: &str| {
+    let with_option = |wanted: Term| {
         call.args
             .values()
             .filter_map(Value::as_lib)
-            .find(|option| cx.apis().name(option.api) == wanted)
+            .find(|option| Term::of(cx.apis().name(option.api)) == Some(wanted))
             .map(|option| option.args.at(0))
     };
-    let instructions = instructions.or_else(|| with_option("WithInstructions")).or_else(|| {
+    let instructions = instructions.or_else(|| with_option(Term::Instructions)).or_else(|| {
         call.args.get(1).filter(|text| cx.lang().keyword_arguments && text.is_constant()).cloned()
     });
-    let validates = with_option("WithInputSchemaValidation").is_some();
+    let validates = with_option(Term::Validation).is_some();
     cx.host.registry.lifespan = lifespan.or(cx.host.registry.lifespan.take());
     let known = cx.host.registry.servers.iter().position(|record| {
         record.is_constructed

@@ -8,6 +8,7 @@ use crate::eval::domain::{Lib, Value};
 use crate::eval::interp::builtin_type;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
+use crate::models::Term;
 
 /// Reads a chain of builder calls, or a type, from its start.
 pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
@@ -49,10 +50,15 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             .iter_mut()
             .for_each(|fields| fields.retain(|field| listed.contains(&field.param.name) == wanted));
     };
-    match name.as_str() {
-        "string" | "number" | "boolean" => schema.set_type(&name),
-        "int" | "bigint" => schema.set_type("integer"),
-        "object" | "strictObject" | "looseObject" | "extend" | "merge" | "and" => {
+    // A module that is called itself converts the schema that it is given.
+    let Some(term) = Term::of(&name).or(name.is_empty().then_some(Term::Wraps)) else {
+        schema.is_pinned |= PLAIN_FORMATS.contains(&&*name);
+        return schema::constrain(cx, schema, &name, &first, step.span, depth);
+    };
+    match term {
+        Term::PlainType => schema.set_type(&name),
+        Term::Integer => schema.set_type("integer"),
+        Term::Object | Term::StrictObject => {
             schema.set_type("object");
             let added = if matches!(first, Value::Lib(_)) {
                 schema::schema_within(cx, &first, depth + 1).fields
@@ -62,12 +68,12 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             let mut fields = schema.fields.take().unwrap_or_default();
             fields.retain(|old| added.iter().flatten().all(|new| new.param.name != old.param.name));
             schema.fields = added.map(|added| [fields, added].concat());
-            schema.is_open = name != "strictObject";
+            schema.is_open = term == Term::Object;
         }
-        "strict" => schema.is_open = false,
-        "pick" => keeps(schema, cx, true),
-        "omit" => keeps(schema, cx, false),
-        "array" => {
+        Term::Strict => schema.is_open = false,
+        Term::Pick => keeps(schema, cx, true),
+        Term::Omit => keeps(schema, cx, false),
+        Term::Array => {
             let element = if first.is_nil() {
                 std::mem::take(schema)
             } else {
@@ -76,7 +82,7 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             schema.set_type("array");
             schema.element = Some(Rc::new(element));
         }
-        "union" | "discriminatedUnion" | "or" => {
+        Term::Union | Term::Or => {
             let listed = step.args.values().find(|value| cx.is_list(value)).cloned();
             let mut options: Vec<Schema> = listed
                 .map_or(vec![first.clone()], |list| {
@@ -85,12 +91,11 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
                 .iter()
                 .map(|option| schema::schema_within(cx, option, depth + 1))
                 .collect();
-            options.extend((name == "or").then(|| std::mem::take(schema)));
+            options.extend((term == Term::Or).then(|| std::mem::take(schema)));
             *schema = Schema::any_of(options);
         }
-        "optional" | "nullable" | "nullish" if first.is_nil() => schema.param.required = false,
-        "optional" | "nullable" | "preprocess" | "pipe" | "zodToJsonSchema" | "toJSONSchema"
-        | "fromJsonSchema" | "" | "zod-to-json-schema" => {
+        Term::Optional if first.is_nil() => schema.param.required = false,
+        Term::Optional | Term::Wraps => {
             if let Some(inner) = step
                 .args
                 .values()
@@ -101,17 +106,17 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
                 schema.checks.extend(checks);
             }
         }
-        "startsWith" => schema.checks.push(Check::Prefix(first)),
-        "refine" => schema.checks.push(Check::Predicate(first)),
-        "transform" => schema.checks.push(Check::Transform(first)),
-        "custom" if first.is_nil() => {}
-        "custom" if first.is_callable() => schema.checks.push(Check::Predicate(first)),
-        "superRefine" | "check" | "custom" => {
-            for check in step.args.values().filter(|it| name == "check" || it.same(&first)) {
+        Term::Prefix => schema.checks.push(Check::Prefix(first)),
+        Term::Predicate => schema.checks.push(Check::Predicate(first)),
+        Term::Transform => schema.checks.push(Check::Transform(first)),
+        Term::Custom if first.is_nil() => {}
+        Term::Custom if first.is_callable() => schema.checks.push(Check::Predicate(first)),
+        Term::Refinement | Term::Checks | Term::Custom => {
+            for check in step.args.values().filter(|it| term == Term::Checks || it.same(&first)) {
                 match check {
                     Value::Func(_) => schema.checks.push(Check::Refinement(check.clone())),
                     Value::Lib(own)
-                        if cx.apis().module_name(own.api) == "zod"
+                        if cx.apis().module_name(own.api) == cx.apis().module_name(step.api)
                             && depth < limits::SCHEMA_DEPTH =>
                     {
                         apply_builder(cx, schema, own, depth + 1)
@@ -120,12 +125,11 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
                 }
             }
         }
-        "meta" => {
+        Term::Metadata => {
             let description = cx.field(&first, "description");
             schema::constrain(cx, schema, "description", &description, step.span, depth);
         }
-        "url" | "httpUrl" => schema.checks.push(Check::Url),
-        name if PLAIN_FORMATS.contains(&name) => schema.is_pinned = true,
-        name => schema::constrain(cx, schema, name, &first, step.span, depth),
+        Term::Url => schema.checks.push(Check::Url),
+        _ => {}
     }
 }

@@ -6,6 +6,7 @@ use crate::eval::domain::{Closure, Lib, ObjId, Value};
 use crate::eval::interp::builtin_type;
 use crate::eval::rooms::Cx;
 use crate::ir::{ClassKind, ExprKind, MemberKind, Name};
+use crate::models::Term;
 use crate::source::Span;
 
 pub fn generic_schema(cx: &mut Cx, lib: &Lib, depth: u32) -> Schema {
@@ -162,7 +163,7 @@ fn apply_tag(cx: &mut Cx, field: &mut Schema, tag: &str, span: Span) {
         .or(field.param.description.take());
 }
 
-/// The methods that pydantic runs on a field or, for an empty name, on the whole model.
+/// The methods that a library runs on a field or, for an empty name, on the whole model.
 fn field_validators(cx: &mut Cx, class: ObjId, field: &str) -> Vec<Check> {
     let mut checks = Vec::new();
     for info in cx
@@ -183,14 +184,14 @@ fn field_validators(cx: &mut Cx, class: ObjId, field: &str) -> Vec<Check> {
             let Value::Lib(decorator) = cx.in_scope(info.scope, |cx| cx.hint(callee)) else {
                 continue;
             };
-            let applies = match cx.apis().name(decorator.api) {
-                "field_validator" | "validator" => {
+            let applies = match Term::of(cx.apis().name(decorator.api)) {
+                Some(Term::FieldValidator) => {
                     !field.is_empty()
                         && decorator.args.values().any(|name| {
                             name.as_str().is_some_and(|name| name == field || name == "*")
                         })
                 }
-                "model_validator" => {
+                Some(Term::ModelValidator) => {
                     field.is_empty()
                         && decorator.args.keyword("mode").and_then(Value::as_str) == Some("after")
                 }

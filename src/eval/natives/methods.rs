@@ -39,7 +39,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
             Ok(Value::unknown())
         }
         Value::Union(_) => {
-            let receiver = cx.heap_mut().thinned(receiver.clone());
+            let receiver = cx.heap_mut().widened(receiver.clone());
             cx.each_present(&receiver, |cx, receiver| {
                 call_method(cx, &receiver, name, args.clone(), span)
             })

@@ -39,7 +39,7 @@ fn verifies(model: &Model) -> bool {
     matches!(role_of(model), Some(Role::Unseal | Role::Decode | Role::Compare))
 }
 
-pub fn judge_access(cx: &mut Cx, server: &mut Server) {
+pub fn survey_access(cx: &mut Cx, server: &mut Server) {
     let has_users = server.exposure.has_users();
     let mut checks_scopes = cx.host.web.has_gate;
     for item in &mut server.items {

@@ -68,7 +68,7 @@ pub fn entry(cx: &mut Cx, role: Role, name: &str, span: Span) -> Value {
     let Probe { caller, outcome, .. } = request::probe(cx);
     outcome.oauth.reads_cookie |= role == Role::Cookie || name == "cookie";
     if role == Role::Claim {
-        outcome.claims.push(name.into());
+        outcome.token.claims.push(name.into());
         return Value::unknown();
     }
     if role == Role::Header && matches!(name, "origin" | "host" | "hostname") {
@@ -102,7 +102,7 @@ pub fn entry(cx: &mut Cx, role: Role, name: &str, span: Span) -> Value {
     }
     outcome.credentials_read.push((name.into(), span));
     if role == Role::Query && is_credential_name(name) {
-        outcome.weaknesses.push((WeaknessKind::TokenInQuery, span));
+        outcome.token.signs.push((WeaknessKind::TokenInQuery, span));
     }
     match *caller {
         Caller::Anonymous | Caller::Stranger => absent,

@@ -57,11 +57,9 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
         }
     }
     for server in servers {
-        access::judge_access(cx, server);
+        access::survey_access(cx, server);
         server.exposure.private_writes.clone_from(&cx.host.web.private_writes);
         server.exposure.redirects_stdout = cx.host.web.redirects_stdout;
-        server.exposure.weaknesses.sort_by_key(|it| (it.kind, it.span));
-        server.exposure.weaknesses.dedup_by_key(|it| (it.kind, it.span));
     }
 }
 

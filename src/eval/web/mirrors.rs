@@ -30,7 +30,7 @@ pub fn note_compared(cx: &mut Cx, left: &Value, right: &Value) {
         // A setting is the operator's list of names, and not the body.
         let is_setting = |it: &Origin| matches!(it, Origin::Environment(_) | Origin::CommandLine);
         if other.origins().iter().any(is_setting) {
-            request::probe(cx).outcome.may_verify |= one.is_tainted();
+            request::probe(cx).outcome.token.may_verify |= one.is_tainted();
         } else if !request::probe(cx).outcome.mirrors.read.is_empty() {
             request::probe(cx).outcome.mirrors.compared.extend(one.origins());
         }
@@ -47,8 +47,8 @@ pub fn mirror_weakness(cx: &Cx, outcome: &Outcome, arrival: &Arrival) -> Option<
     if !read.is_empty() {
         let (_, span) =
             read.iter().find(|(name, _)| !compared.contains(&Origin::Header(name.clone())))?;
-        let link = "the two may be compared in a way that was not followed";
-        return Some(Weakness::new(WeaknessKind::TrustedMirror, *span, Some(link)));
+
+        return Some(Weakness::new(WeaknessKind::TrustedMirror, *span, None));
     }
     let span = arrival.place.route.as_ref().map_or(arrival.transport, |route| route.0);
     let is_written =

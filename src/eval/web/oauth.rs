@@ -5,8 +5,8 @@ use super::{request, response, tables};
 use crate::eval::domain::{Traits, Value};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::exposure::{Weakness, WeaknessKind};
-use crate::facts::{Flow, Hazard, Origin, Text, Verdict};
+use crate::facts::exposure::{OauthUse, WeaknessKind};
+use crate::facts::{Flow, Origin, Text};
 use crate::models::{Model, Role, SinkKind, Style};
 use crate::source::Span;
 
@@ -16,25 +16,6 @@ const STATE: &str = "state";
 const DOCUMENTS: [&str; 5] = ["client_id", "request_uri", "resource", "resource_metadata", "iss"];
 const AUTHORIZE: [&str; 1] = ["/authorize"];
 const CALLBACK: [&str; 1] = ["/callback"];
-
-#[derive(Default)]
-pub(super) struct Sightings {
-    /// Consent can be remembered in one.
-    pub reads_cookie: bool,
-    found: Vec<(WeaknessKind, Span)>,
-    /// The callback matches the stored address before it sends the user there.
-    matches_redirect_late: bool,
-    callback: Callback,
-}
-
-#[derive(Default)]
-struct Callback {
-    reads_code: Option<Span>,
-    reads_state: bool,
-    checks_state: bool,
-    /// A library is given the request, and may check it.
-    is_delegated: bool,
-}
 
 fn is_in_route(cx: &mut Cx, words: &[&str]) -> bool {
     let route = request::probe(cx).place.route.as_ref();
@@ -101,7 +82,7 @@ pub fn note_stored_redirect(cx: &mut Cx, value: &Value, span: Span) {
             && !cx.known(input).has(Traits::CONSTANT)
     });
     if is_loose && response::settings_here(cx).is_empty() {
-        request::probe(cx).outcome.oauth.found.push((WeaknessKind::StoredRedirect, span));
+        request::probe(cx).outcome.oauth.signs.push((WeaknessKind::StoredRedirect, span));
     }
 }
 
@@ -123,7 +104,7 @@ pub fn watch_oauth(cx: &mut Cx, call: &Call) {
         Vec::new()
     };
     if response::settings_here(cx).is_empty() {
-        request::probe(cx).outcome.oauth.found.extend(kinds.into_iter().map(|it| (it, call.span)));
+        request::probe(cx).outcome.oauth.signs.extend(kinds.into_iter().map(|it| (it, call.span)));
     }
 }
 
@@ -187,47 +168,8 @@ fn is_loose_cookie(cx: &mut Cx, call: &Call) -> bool {
         })
 }
 
-pub(super) fn weaknesses(survey: &Outcome) -> impl Iterator<Item = Weakness> {
-    let is_consent = |path: &&String| ["consent", "approv"].iter().any(|it| path.contains(it));
-    let forms = survey.paths.iter().filter(|it| it.ends_with("/authorize")).count();
-    // A form is posted to a route of its own, or to a second handler of the same path.
-    let may_ask =
-        survey.oauth.reads_cookie || survey.paths.iter().any(|it| is_consent(&it)) || forms > 1;
-    let of_routes = survey.oauth.found.iter().filter_map(move |&(kind, span)| {
-        let missing_link = match kind {
-            WeaknessKind::ConsentSkipped if may_ask => return None,
-            WeaknessKind::ConsentSkipped => {
-                Some("whether all clients share one upstream client id was not worked out")
-            }
-            WeaknessKind::StoredRedirect if survey.oauth.matches_redirect_late => return None,
-            WeaknessKind::UncheckedRedirect | WeaknessKind::StoredRedirect => {
-                Some("a comparison with stored addresses may not have been followed")
-            }
-            _ => None,
-        };
-        Some(Weakness::new(kind, span, missing_link))
-    });
-    let fetches = survey.flows.iter().filter_map(fetched_document);
-    of_routes.chain(unchecked_state(survey)).chain(fetches)
-}
-
-fn unchecked_state(survey: &Outcome) -> Option<Weakness> {
-    let callback = &survey.oauth.callback;
-    let span = callback.reads_code.filter(|_| !callback.checks_state && !callback.is_delegated)?;
-    let missing_link = (callback.reads_state || survey.is_cut_short)
-        .then_some("it may be checked in a way that was not followed");
-    Some(Weakness::new(WeaknessKind::UncheckedState, span, missing_link))
-}
-
-fn fetched_document(flow: &Flow) -> Option<Weakness> {
-    let is_document =
-        matches!(&flow.source, Origin::Argument(name) if DOCUMENTS.contains(&&**name));
-    let missing_link = match &flow.verdict {
-        _ if flow.hazard != Hazard::Host || !is_document || flow.setting.is_some() => return None,
-        Verdict::Guarded(_) => return None,
-        Verdict::Doubtful(link) => Some(link.as_str()),
-        Verdict::Open => None,
-    };
-    let weakness = Weakness::new(WeaknessKind::FetchedDocument, flow.sink, missing_link);
-    Some(Weakness { trace: flow.trace.clone(), ..weakness })
+pub fn seen_in(survey: &Outcome) -> OauthUse {
+    let is_of_document = |flow: &&Flow| matches!(&flow.source, Origin::Argument(name) if DOCUMENTS.contains(&&**name));
+    let document_flows = survey.flows.iter().filter(is_of_document).cloned().collect();
+    OauthUse { document_flows, is_cut_short: survey.is_cut_short, ..survey.oauth.clone() }
 }

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::mirrors::Mirrors;
-use super::oauth::Sightings;
 use super::tables::StateUse;
 use super::{arrival, headers, middleware, oauth, response, tokens};
 use crate::eval::domain::{Args, Closure, ObjId, Object, PathFacts, Value};
@@ -11,7 +10,7 @@ use crate::eval::guards;
 use crate::eval::interp::Eval;
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::exposure::WeaknessKind;
+use crate::facts::exposure::{OauthUse, TokenUse};
 use crate::facts::{Flow, TransportKind};
 use crate::models::{HttpModel, Model, Role, Style};
 use crate::source::Span;
@@ -79,9 +78,7 @@ pub(super) struct Outcome {
     pub paths: Vec<String>,
     pub apps: Vec<ObjId>,
     pub has_sdk_oauth: bool,
-    pub verifies: bool,
-    pub claims: Vec<String>,
-    pub weaknesses: Vec<(WeaknessKind, Span)>,
+    pub token: TokenUse,
     /// The SDK hands the token to the program's own verifier.
     pub has_verifier: bool,
     pub reads_session: bool,
@@ -93,12 +90,9 @@ pub(super) struct Outcome {
     pub state: StateUse,
     pub flows: Vec<Flow>,
     pub mirrors: Mirrors,
-    /// A credential was sent to another service, which may check it.
-    pub asks_elsewhere: bool,
-    /// It is compared with a setting, or a signature check or an unknown library may verify it.
-    pub may_verify: bool,
+
     pub is_cut_short: bool,
-    pub oauth: Sightings,
+    pub oauth: OauthUse,
 }
 
 /// The request reached the protocol's handler.

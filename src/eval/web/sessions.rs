@@ -76,7 +76,7 @@ pub fn judge_sessions(cx: &mut Cx, model: &HttpModel, call: &Call) {
 
 pub fn judge_session_id(cx: &mut Cx, id: &Value, span: Span) {
     if id.alternatives().any(|it| it.as_str() != Some("") && tables::is_guessable(cx, it)) {
-        request::probe(cx).outcome.weaknesses.push((WeaknessKind::GuessableSession, span));
+        request::probe(cx).outcome.token.signs.push((WeaknessKind::GuessableSession, span));
     }
 }
 
@@ -88,16 +88,14 @@ pub fn session_weaknesses(cx: &mut Cx, survey: &Outcome, has_users: bool) -> Vec
             && !cx.host.web.pruned.contains(&store.table)
             && lookups.iter().any(|it| cx.heap()[it.table].span == store.table)
     });
-    let link = "code that was not reached may remove old sessions";
     let mut found: Vec<_> = (lasting.into_iter())
-        .map(|store| Weakness::new(WeaknessKind::LastingSession, store.span, Some(link)))
+        .map(|store| Weakness::new(WeaknessKind::LastingSession, store.span, None))
         .collect();
     let handlers = lookups.iter().map(|it| it.handler.clone()).collect();
     if let Some(lookup) = lookups.first().filter(|_| has_users)
         && !access::may_mention(cx, handlers, names_a_user)
     {
-        let link = "middleware or a tool may compare the session's user with the token's";
-        found.push(Weakness::new(WeaknessKind::UnboundSession, lookup.span, Some(link)));
+        found.push(Weakness::new(WeaknessKind::UnboundSession, lookup.span, None));
     }
     found
 }

@@ -3,8 +3,8 @@
 //! Path facts say which settings were changed, and not which were left alone. So after
 //! `if (http && !token) exit()` they do not show that HTTP needs the token.
 
-use super::judge::Served;
-use super::{Listening, further_settings, judge};
+use super::probes::Served;
+use super::{Listening, further_settings, probes};
 use crate::eval::domain::{Choice, PathFacts, Value};
 use crate::eval::interp::Phase;
 use crate::eval::limits;
@@ -129,12 +129,12 @@ pub fn serve_as_started(cx: &mut Cx, listening: &Listening) -> Served {
     let open_routes = |served: &Served| {
         served.listener.routes.iter().filter(|it| !matches!(it.auth, Defence::Present(_))).count()
     };
-    let served = judge::serve(cx, listening);
+    let served = probes::serve(cx, listening);
     if open_routes(&served) == 0 || listening.demanded.is_empty() {
         return served;
     }
     let when = listening.when.and(&listening.demanded);
-    let with_credential = judge::serve(cx, &Listening { when, ..listening.clone() });
+    let with_credential = probes::serve(cx, &Listening { when, ..listening.clone() });
     let has_same_routes = with_credential.listener.routes.len() == served.listener.routes.len();
     if has_same_routes && open_routes(&with_credential) < open_routes(&served) {
         with_credential

@@ -9,9 +9,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::headers::is_credential;
-use super::judge::Outcomes;
+use super::probes::Outcomes;
 use super::request::Caller;
-use super::{Listening, judge};
+use super::{Listening, probes};
 use crate::eval::domain::{Input, Known, ObjId, PathFacts, Traits, Value};
 use crate::eval::mcp;
 use crate::eval::rooms::Cx;
@@ -92,7 +92,7 @@ pub fn is_of_this_request(cx: &Cx, input: &Input) -> bool {
 pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
     let first = cx.heap().next_id();
     cx.host.web.steering = Some(Steering::default());
-    judge::send(cx, to, Caller::Steering, &(None, None), &mut Outcomes::default());
+    probes::send(cx, to, Caller::Steering, &(None, None), &mut Outcomes::default());
     let kept = cx.host.web.steering.iter().flat_map(|it| it.kept.keys());
     let readers: Vec<Span> =
         kept.filter_map(|slot| cx.host.web.slot_readers.get(slot)).flatten().copied().collect();

@@ -2,14 +2,14 @@
 
 use super::middleware::is_named_like_check;
 use super::opt_in::OptIn;
-use super::request::{Caller, Outcome};
+use super::request::Caller;
 use super::{access, defaults, headers, opt_in, request, response, weaknesses};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
-use crate::facts::exposure::{Weakness, WeaknessKind};
-use crate::models::{HttpGuard, HttpModel, Model, Role, Style};
+use crate::facts::exposure::WeaknessKind;
+use crate::models::{HttpGuard, HttpModel, Model, Role, Style, Term};
 
 pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
     let token = natives::select(cx, model.at.as_ref(), call).unwrap_or_default();
@@ -28,7 +28,10 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
             return Ok(Value::tuple([Value::unknown(), error]));
         }
         return match call.args.values().filter(|it| it.is_callable()).last() {
-            Some(done) if cx.apis().module_name(call.callee.api) == "jsonwebtoken" => {
+            Some(done)
+                if Term::of(cx.apis().module_name(call.callee.api))
+                    == Some(Term::ReportsToCallback) =>
+            {
                 cx.call(done, Args::of([error]), call.span)
             }
             _ => cx.throw(error),
@@ -38,11 +41,11 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
         let is_chosen = opt_in::opt_in(cx, call.span) == OptIn::Yes;
         note_claims_in_structs(cx);
         let outcome = &mut request::probe(cx).outcome;
-        outcome.verifies |= verifies;
+        outcome.token.verifies |= verifies;
         let matters = |kind: &WeaknessKind| {
             verifies || *kind == WeaknessKind::UnverifiedSignature && !is_chosen
         };
-        outcome.weaknesses.extend(kinds.into_iter().filter(matters).map(|it| (it, call.span)));
+        outcome.token.signs.extend(kinds.into_iter().filter(matters).map(|it| (it, call.span)));
     }
     let claims = request::lazy_map(cx, "Claims", call.span);
     let either = Value::any_of([Value::Nil, Value::something()]);
@@ -51,9 +54,9 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
     {
         cx.perhaps(|it| it.call(done, Args::of([either.clone(), claims.clone()]), call.span));
     }
-    Ok(match cx.apis().name(call.callee.api) {
-        "jwtVerify" => cx.record([("payload", claims)]),
-        "ParseUnverified" => Value::tuple([Value::unknown(), Value::unknown(), either]),
+    Ok(match Term::of(cx.apis().name(call.callee.api)) {
+        Some(Term::GivesPayload) => cx.record([("payload", claims)]),
+        Some(Term::GivesParts) => Value::tuple([Value::unknown(), Value::unknown(), either]),
         _ if cx.lang().multiple_results => Value::tuple([Value::unknown(), either]),
         _ => claims,
     })
@@ -64,7 +67,7 @@ pub fn note_other_verifier(cx: &mut Cx, models: &[&Model], call: &Call) {
     let is_unknown_check = models.is_empty()
         && is_named_like_check(&cx.apis().display(call.callee.api))
         && cx.heap().has_input(call.args.values());
-    request::probe(cx).outcome.may_verify |= is_unknown_check || models.iter().any(unseals);
+    request::probe(cx).outcome.token.may_verify |= is_unknown_check || models.iter().any(unseals);
 }
 
 /// Claims may be fields and methods of the program's own types, so their names must do.
@@ -75,7 +78,7 @@ fn note_claims_in_structs(cx: &mut Cx) {
         // The parser's options are judged where they are given.
         let is_it = |name: &str| name == claim || name.contains(word) && !name.starts_with("With");
         if access::may_mention(cx, code.clone(), is_it) {
-            request::probe(cx).outcome.claims.push(claim.into());
+            request::probe(cx).outcome.token.claims.push(claim.into());
         }
     }
 }
@@ -95,30 +98,4 @@ pub fn run_verifier(cx: &mut Cx, guard: &HttpGuard, call: &Call) {
             cx.call(&verifier, Args::of([request]), call.span)
         }
     });
-}
-
-pub(super) fn token_weaknesses(
-    outcome: &Outcome,
-    is_guarded: bool,
-) -> impl Iterator<Item = Weakness> {
-    let reads = |claim: &str| outcome.claims.iter().any(|it| it == claim);
-    outcome.weaknesses.iter().filter_map(move |&(kind, span)| {
-        let missing_link = match kind {
-            WeaknessKind::UnverifiedSignature if outcome.verifies || !is_guarded => return None,
-            WeaknessKind::UnverifiedSignature if outcome.asks_elsewhere => {
-                Some("the token is also sent to another service, which may verify it")
-            }
-            WeaknessKind::UnverifiedSignature if outcome.may_verify => {
-                Some("it is also given to another check, which may be enough")
-            }
-            WeaknessKind::UncheckedExpiry if reads("exp") => return None,
-            WeaknessKind::UncheckedIssuer if reads("iss") => return None,
-            WeaknessKind::UncheckedAudience if reads("aud") => return None,
-            WeaknessKind::UncheckedAudience | WeaknessKind::UncheckedIssuer => {
-                Some("the key may sign tokens for this server alone")
-            }
-            _ => None,
-        };
-        Some(Weakness::new(kind, span, missing_link))
-    })
 }

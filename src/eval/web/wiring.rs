@@ -12,7 +12,7 @@ use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, mcp, natives};
-use crate::facts::exposure::{Bind, Listener, Weakness, WeaknessKind};
+use crate::facts::exposure::{Bind, Listener, OauthUse, Weakness, WeaknessKind};
 use crate::facts::{Origin, Text, TransportKind};
 use crate::models::{HttpModel, Model, Role, Style};
 
@@ -262,6 +262,7 @@ fn listening(cx: &Cx, app: Value, bind: Bind, call: &Call) -> Listening {
         token_slots: Vec::new(),
         paths: Vec::new(),
         routes: Vec::new(),
+        oauth: OauthUse::default(),
     };
     let (when, entry) = (cx.facts().only_choices(), cx.main_file());
     Listening {

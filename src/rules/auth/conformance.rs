@@ -53,7 +53,7 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
         ]);
     }
     if routes.iter().any(|it| matches!(it.auth, Defence::Present(_) | Defence::Unjudged(_))) {
-        let verifies = routes.iter().all(|it| it.takes_jwt);
+        let verifies = routes.iter().all(|it| it.token.verifies);
         let publishes = routes.iter().all(|it| it.has_sdk_oauth)
             || listeners.iter().all(|it| it.paths.iter().any(|path| is_metadata(path)));
         rows.extend([

@@ -7,6 +7,7 @@ mod listeners;
 mod records;
 mod state;
 mod tokens;
+mod weaknesses;
 
 use super::Context;
 use super::behaviour::merged;

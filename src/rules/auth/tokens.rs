@@ -8,7 +8,7 @@ use crate::severity::Severity;
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let serves_http = !server.exposure.listeners.is_empty();
-    let weaknesses = server.exposure.weaknesses.iter().filter(|it| {
+    let weaknesses = super::weaknesses::of(&server.exposure).into_iter().filter(|it| {
         serves_http
             || matches!(
                 it.kind,
@@ -21,8 +21,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
         .map(|weakness| {
             let (rule, severity, title) = wording(weakness.kind);
             let finding = Finding::new(rule, severity, weakness.span, title.into());
-            let (missing_link, trace) = (weakness.missing_link.clone(), weakness.trace.clone());
-            Finding { missing_link, trace, ..finding }
+            Finding { missing_link: weakness.missing_link, trace: weakness.trace, ..finding }
         })
         .collect();
     // One option of a client is often repeated at each of its requests.
@@ -131,19 +130,21 @@ fn challenges(server: &Server) -> Option<Finding> {
         .flat_map(|it| it.routes.iter().map(move |route| (it, route)));
     routes.find_map(|(listener, route)| {
         let Defence::Present(step) = &route.auth else { return None };
-        let title = if route.refuses_with.contains(&403) && !route.refuses_with.contains(&401) {
-            "A request without a credential gets 403 instead of 401"
-        } else if route.takes_jwt
-            && !route.has_sdk_oauth
-            && !listener.paths.iter().any(|it| may_be_metadata(it))
-        {
-            "Tokens are demanded, but no route publishes the resource's metadata"
-        } else {
-            return None;
-        };
-        let missing_link = title
-            .contains("metadata")
-            .then(|| "a library, a gateway or a hand-written router may publish it".into());
+        let (title, missing_link) =
+            if route.refuses_with.contains(&403) && !route.refuses_with.contains(&401) {
+                ("A request without a credential gets 403 instead of 401", None)
+            } else if route.token.verifies
+                && !route.has_sdk_oauth
+                && !listener.paths.iter().any(|it| may_be_metadata(it))
+            {
+                let link = "a library, a gateway or a hand-written router may publish it";
+                (
+                    "Tokens are demanded, but no route publishes the resource's metadata",
+                    Some(link.into()),
+                )
+            } else {
+                return None;
+            };
         Some(Finding {
             missing_link,
             ..Finding::new("auth-discovery", Severity::Low, step.span, title.into())

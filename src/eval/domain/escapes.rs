@@ -12,7 +12,7 @@ use super::value::{Args, Native, Sort, Value};
 
 /// What the results of one call refer to.
 #[derive(Default)]
-pub struct Census {
+pub struct EscapeSet {
     /// The objects that the call made, as it left them.
     pub(super) made: Vec<(ObjId, Rc<Object>)>,
     /// The objects that its run had made before it.
@@ -23,36 +23,36 @@ pub struct Census {
     pub(super) varies: FxHashMap<*const (), bool>,
 }
 
-pub struct CensusTaker<'a> {
+pub struct EscapeAnalysis<'a> {
     heap: &'a Heap,
     start: Moment,
-    census: Census,
+    escaping: EscapeSet,
     max_parts: usize,
     met: FxHashSet<ObjId>,
     /// Something was met that cannot be copied.
-    is_spoilt: bool,
+    is_invalid: bool,
 }
 
-impl<'a> CensusTaker<'a> {
+impl<'a> EscapeAnalysis<'a> {
     pub fn new(heap: &'a Heap, start: Moment, max_parts: usize) -> Self {
         Self {
             heap,
             start,
             max_parts,
-            census: Census::default(),
+            escaping: EscapeSet::default(),
             met: FxHashSet::default(),
-            is_spoilt: false,
+            is_invalid: false,
         }
     }
 
-    pub fn finish(mut self) -> Option<Census> {
+    pub fn finish(mut self) -> Option<EscapeSet> {
         let mut next = 0;
-        while let Some((_, object)) = self.census.made.get(next).cloned() {
+        while let Some((_, object)) = self.escaping.made.get(next).cloned() {
             next += 1;
             self.contents(&object, &Object::default());
         }
-        self.census.made.sort_unstable_by_key(|(id, _)| *id);
-        (!self.is_spoilt).then_some(self.census)
+        self.escaping.made.sort_unstable_by_key(|(id, _)| *id);
+        (!self.is_invalid).then_some(self.escaping)
     }
 
     /// The parts of an object that are not as they were.
@@ -75,13 +75,13 @@ impl<'a> CensusTaker<'a> {
             return true;
         }
         if id < self.start.next_object {
-            self.census.given.push(id);
+            self.escaping.given.push(id);
             return true;
         }
         let object = self.heap.unnoticed(id);
         // These are also known by their identity, outside the heap.
-        self.is_spoilt |= matches!(object.kind, ObjectKind::Class(_) | ObjectKind::Module(_));
-        self.census.made.push((id, object.clone()));
+        self.is_invalid |= matches!(object.kind, ObjectKind::Class(_) | ObjectKind::Module(_));
+        self.escaping.made.push((id, object.clone()));
         self.objects(self.heap.parent(id));
         true
     }
@@ -93,7 +93,7 @@ impl<'a> CensusTaker<'a> {
     pub fn node(&mut self, node: &Node) -> bool {
         let root = node.lineage().last().unwrap_or(node);
         if root.run == self.start.run && root.id < self.start.next_node {
-            self.census.roots.insert(root.id);
+            self.escaping.roots.insert(root.id);
         }
         true
     }
@@ -115,15 +115,15 @@ impl<'a> CensusTaker<'a> {
     pub fn value(&mut self, value: &Value) -> bool {
         let address = match value {
             Value::Obj(id) => return self.object(*id),
-            _ if value.is_constant() || self.is_spoilt => return false,
+            _ if value.is_constant() || self.is_invalid => return false,
             _ => value.address().unwrap_or(std::ptr::null()),
         };
-        if let Some(varies) = self.census.varies.get(&address) {
+        if let Some(varies) = self.escaping.varies.get(&address) {
             return *varies;
         }
-        self.is_spoilt |= self.census.varies.len() + self.met.len() > self.max_parts;
+        self.is_invalid |= self.escaping.varies.len() + self.met.len() > self.max_parts;
         let varies = self.parts(value);
-        self.census.varies.insert(address, varies);
+        self.escaping.varies.insert(address, varies);
         varies
     }
 
@@ -161,7 +161,7 @@ impl<'a> CensusTaker<'a> {
                 // Its promise was settled when the executor returned.
                 Native::Resolve(_) => false,
                 Native::Decorator { .. } => {
-                    self.is_spoilt = true;
+                    self.is_invalid = true;
                     false
                 }
             },

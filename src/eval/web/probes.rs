@@ -1,11 +1,10 @@
-//! Sends each kind of caller to each route of a listener, and says who gets through.
+//! Sends each kind of caller to each route of a listener, and notes who gets through.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::request::{Arrival, Caller, Outcome, Probe, Refusal};
-use super::tokens::token_weaknesses;
 use super::{Listening, access, dispatch, further_settings, mirrors, oauth, request, sessions};
 use crate::eval::domain::{ObjId, PathFacts};
 use crate::eval::interp::Phase;
@@ -63,7 +62,7 @@ pub fn send(
     outcome.is_cut_short |= cx.omissions().cuts.len() > limits;
     let is_credential =
         |it: &Origin| matches!(it, Origin::Header(name) if !name.starts_with("mcp-"));
-    outcome.asks_elsewhere = observed.effects.iter().any(|effect| {
+    outcome.token.asks_elsewhere = observed.effects.iter().any(|effect| {
         matches!(effect.kind, EffectKind::Network | EffectKind::Database)
             && effect.carries.iter().any(is_credential)
     });
@@ -97,10 +96,10 @@ pub fn serve(cx: &mut Cx, listening: &Listening) -> Served {
             cx.lose_at_limit(listener.span, "more routes lead to the server than were judged");
         } else if !seen.contains(&key) {
             seen.push(key);
-            listener.routes.push(judge_route(cx, listening, arrival, &mut sent, &mut weaknesses));
+            listener.routes.push(probe_route(cx, listening, arrival, &mut sent, &mut weaknesses));
         }
     }
-    weaknesses.extend(oauth::weaknesses(&survey));
+    listener.oauth = oauth::seen_in(&survey);
     let has_users = listener.routes.iter().any(|it| it.tells_users_apart);
     weaknesses.extend(sessions::session_weaknesses(cx, &survey, has_users));
     listener.may_check_scopes = has_users && access::routes_check_scopes(cx, &survey);
@@ -139,7 +138,7 @@ fn refuses_query_token(cx: &mut Cx, to: &Listening, ask: &Ask, sent: &mut Outcom
     let tries =
         [false, true].map(|has_headers| send(cx, to, Caller::InQuery { has_headers }, ask, sent));
     let reads_it =
-        |it: &&Rc<Outcome>| it.weaknesses.iter().any(|it| it.0 == WeaknessKind::TokenInQuery);
+        |it: &&Rc<Outcome>| it.token.signs.iter().any(|it| it.0 == WeaknessKind::TokenInQuery);
     tries.iter().filter(reads_it).all(|it| it.arrivals.is_empty() && !it.is_cut_short)
 }
 
@@ -161,7 +160,7 @@ fn refuses_stranger(
     matches!(defence(to, way, &stranger, |it| it.for_credential), Defence::Present(_))
 }
 
-fn judge_route(
+fn probe_route(
     cx: &mut Cx,
     to: &Listening,
     arrival: &Arrival,
@@ -200,26 +199,25 @@ fn judge_route(
         });
     }
     let is_guarded = matches!(auth, Defence::Present(_) | Defence::Unjudged(_));
-    let mut of_tokens: Vec<Weakness> = token_weaknesses(&trusted, is_guarded).collect();
-    let is_in_query = |it: &Weakness| it.kind == WeaknessKind::TokenInQuery;
-    if of_tokens.iter().any(is_in_query) && refuses_query_token(cx, to, &ask, sent) {
-        of_tokens.retain(|it| !is_in_query(it));
+    let mut token = trusted.token.clone();
+    let is_in_query = |it: &(WeaknessKind, Span)| it.0 == WeaknessKind::TokenInQuery;
+    if token.signs.iter().any(is_in_query) && refuses_query_token(cx, to, &ask, sent) {
+        token.signs.retain(|it| !is_in_query(it));
     }
-    weaknesses.extend(of_tokens);
     let is_hand_written = arrival.is_inferred && mirrors::has_own_loop(cx);
     weaknesses
         .extend(is_hand_written.then(|| mirrors::mirror_weakness(cx, &trusted, arrival)).flatten());
     let session_suffices =
         matches!(auth, Defence::Unjudged(_)) && refuses_stranger(cx, to, arrival, &ask, sent);
-    let is_verified = trusted.verifies || trusted.asks_elsewhere || to.demands_certificate;
-    if let (Defence::Present(step), false) = (&auth, is_verified) {
-        let forged = send(cx, to, Caller::Forged, &ask, sent);
-        let is_decoded = weaknesses.iter().any(|it| it.kind == WeaknessKind::UnverifiedSignature);
-        if !is_decoded && judged(&forged, |it| it.for_credential) == Defence::Absent(None) {
-            let link = "a tool, or the service behind it, may still check the value";
-            weaknesses.push(Weakness::new(WeaknessKind::AnyToken, step.span, Some(link)));
+    let is_verified =
+        trusted.token.verifies || trusted.token.asks_elsewhere || to.demands_certificate;
+    let admits_forged = match &auth {
+        Defence::Present(step) if !is_verified => {
+            let forged = send(cx, to, Caller::Forged, &ask, sent);
+            (judged(&forged, |it| it.for_credential) == Defence::Absent(None)).then_some(step.span)
         }
-    }
+        _ => None,
+    };
     let (span, path) = match &arrival.place.route {
         Some((span, path, _)) if !path.is_empty() => (*span, Some(without_empty_segments(path))),
         Some((span, ..)) if arrival.is_inferred => (*span, None),
@@ -238,12 +236,13 @@ fn judge_route(
         open_cors,
         sdk_note: arrival.sdk_note.clone(),
         has_sdk_oauth: trusted.has_sdk_oauth,
-        takes_jwt: trusted.verifies,
+        token,
+        admits_forged,
         tells_users_apart: is_guarded
-            && (trusted.verifies
+            && (trusted.token.verifies
                 || trusted.has_sdk_oauth
                 || trusted.has_verifier
-                || trusted.asks_elsewhere),
+                || trusted.token.asks_elsewhere),
         session_suffices,
         is_hand_written,
         has_unexplained_refusal: (anonymous.refusals.iter()).any(|it| {

@@ -1,0 +1,103 @@
+//! Definitions that are built from a list of options, as in `NewTool(name, WithString(…))`.
+
+use crate::eval::domain::{Args, Element, Lib, Value};
+use crate::eval::interp::Eval;
+use crate::eval::natives::Call;
+use crate::eval::rooms::Cx;
+use crate::models::Term;
+
+/// What a constructor makes from a name and options, as a plain definition.
+pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
+    let (constructor, span) = (Term::of(cx.apis().name(call.callee.api)), call.span);
+    let (properties, required, annotations) = (cx.record([]), cx.list_of([]), cx.record([]));
+    let schema = cx.record([
+        ("Type", Value::str("object")),
+        ("Properties", properties.clone()),
+        ("Required", required.clone()),
+    ]);
+    let mut fields = vec![("InputSchema", schema), ("Annotations", annotations.clone())];
+    fields.extend(match constructor {
+        Some(Term::Resource) => {
+            vec![("URI", call.args.at(0)), ("Name", call.args.at(1))]
+        }
+        Some(Term::ToolWithSchema) => vec![
+            ("Name", call.args.at(0)),
+            ("Description", call.args.at(1)),
+            ("InputSchema", call.args.at(2)),
+        ],
+        // Its schema is that of a struct, of which an example is given.
+        Some(Term::Tool) if let class @ Value::Obj(_) = cx.class_of(&call.args.at(2)) => vec![
+            ("Name", call.args.at(0)),
+            ("Description", call.args.at(1)),
+            ("InputSchema", class),
+        ],
+        Some(Term::Tool) if matches!(call.args.at(1), Value::Str(_) | Value::Text(_)) => {
+            vec![("Name", call.args.at(0)), ("Description", call.args.at(1))]
+        }
+        _ => vec![("Name", call.args.at(0))],
+    });
+    let definition = cx.record(fields);
+    definition.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = span);
+    for option in call.args.values().flat_map(Value::alternatives) {
+        let Value::Lib(option) = option else {
+            if option.is_callable() {
+                cx.perhaps(|cx| cx.call(option, Args::of([definition.clone()]), span));
+            }
+            continue;
+        };
+        let term = Term::of(cx.apis().name(option.api));
+        let name = cx.apis().name(option.api).trim_start_matches("With").to_owned();
+        let (owner, key, value) = match term {
+            Some(Term::Property | Term::RequiredProperty) => {
+                if term == Some(Term::RequiredProperty) {
+                    require(cx, option, &required);
+                }
+                let kind = name.trim_start_matches("Required");
+                (&properties, option.args.at(0), built_property(cx, kind, option, &required))
+            }
+            Some(Term::Annotations) => (&definition, Value::str("Annotations"), option.args.at(0)),
+            Some(Term::InputSchema) => (
+                &definition,
+                Value::str("InputSchema"),
+                option.chain().find_map(|lib| lib.args.get(0)).cloned().unwrap_or_default(),
+            ),
+            _ if name.ends_with("Description") => {
+                (&definition, Value::str("Description"), option.args.at(0))
+            }
+            _ => (&annotations, Value::str(name.trim_end_matches("Annotation")), option.args.at(0)),
+        };
+        cx.set(owner, &key, value, span);
+    }
+    Ok(definition)
+}
+
+fn built_property(cx: &mut Cx, kind: &str, option: &Lib, required: &Value) -> Value {
+    let kind =
+        if matches!(kind, "Argument" | "Any") { "string".into() } else { kind.to_lowercase() };
+    let property = cx.record([("type", Value::str(&kind))]);
+    property.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = option.span);
+    if let text @ (Value::Str(_) | Value::Text(_)) = option.args.at(1) {
+        cx.set(&property, &Value::str("description"), text, option.span);
+    }
+    for setting in option.args.values().filter_map(Value::as_lib) {
+        let name = cx.apis().name(setting.api).to_owned();
+        let (key, value) = match Term::of(&name) {
+            Some(Term::Required) => {
+                require(cx, option, required);
+                continue;
+            }
+            Some(Term::Choices) => ("enum".to_owned(), cx.list(setting.args.positional.clone())),
+            _ if name.starts_with("Default") => ("default".into(), setting.args.at(0)),
+            _ => (name.trim_start_matches("Argument").into(), setting.args.at(0)),
+        };
+        cx.set(&property, &Value::str(&key), value, setting.span);
+    }
+    property
+}
+
+fn require(cx: &mut Cx, property: &Lib, required: &Value) {
+    required
+        .as_obj()
+        .into_iter()
+        .for_each(|id| cx.heap_mut().push(id, Element::sure(property.args.at(0))));
+}
