@@ -4,6 +4,7 @@ mod catalogue;
 mod cli;
 mod config;
 mod contents;
+mod encodings;
 mod error;
 mod eval;
 mod facts;

@@ -435,9 +435,15 @@ pub struct Step {
     pub note: String,
 }
 
+/// The host and port that follow a URL's scheme. A parser of URLs would refuse the holes.
+pub fn authority_of(rest: &str) -> &str {
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    authority.rsplit('@').next().unwrap_or(authority)
+}
+
 /// The host of a URL whose authority is constant.
 pub fn host_of(url: &str) -> Option<&str> {
-    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?.trim_end_matches(Text::HOLE).trim_end_matches(':');
+    let host =
+        authority_of(url.split_once("://")?.1).trim_end_matches(Text::HOLE).trim_end_matches(':');
     (host.contains(char::is_alphanumeric) && !host.ends_with('.')).then_some(host)
 }

@@ -1,5 +1,10 @@
 //! Works out which versions of a dependency a project can be installed with.
 
+use std::ops::Bound;
+
+use nodejs_semver::Range;
+use pep440_rs::VersionSpecifiers;
+
 use crate::load::manifest::{Dependency, Ecosystem};
 use crate::load::{View, lockfile};
 use crate::source::FileId;
@@ -10,11 +15,8 @@ pub struct Versions {
     /// As written in the lockfile or manifest.
     pub text: String,
     pub lowest: [u64; 3],
-    /// Inclusive. `None` when the range is open.
-    pub highest: Option<[u64; 3]>,
+    range: Range,
 }
-
-const ANY: u64 = u64::MAX;
 
 pub fn of(view: &View, file: FileId, package: &str) -> Option<Versions> {
     let ecosystem = Ecosystem::of(view.sources[file].language?);
@@ -33,77 +35,46 @@ pub fn of(view: &View, file: FileId, package: &str) -> Option<Versions> {
         let lock = lock.as_ref().as_ref().ok()?;
         let project = view.layout.below(view.folder_of(file), project)?;
         let version = &lock.packages[lock.direct(&project, dependency)?].version;
-        range(version, ecosystem).filter(|_| !version.is_empty())
+        Versions::parse(version, ecosystem).filter(|_| !version.is_empty())
     });
-    locked.or_else(|| range(&declared?.1.requirement, ecosystem))
+    locked.or_else(|| Versions::parse(&declared?.1.requirement, ecosystem))
 }
 
-/// Reads the ranges of npm, PEP 440 and Poetry. Alternatives give the span that covers them all.
-fn range(text: &str, ecosystem: Ecosystem) -> Option<Versions> {
-    let (mut lowest, mut highest) = ([ANY; 3], [0; 3]);
-    for alternative in text.split("||") {
-        let (low, high) = bounds(alternative, ecosystem)?;
-        (lowest, highest) = (lowest.min(low), highest.max(high));
+impl Versions {
+    /// Reads the ranges of npm, PEP 440 and Poetry. `None` for a tag, a URL or a protocol.
+    pub fn parse(text: &str, ecosystem: Ecosystem) -> Option<Self> {
+        let text = if text.is_empty() { "*" } else { text };
+        let is_pep_440 = text.starts_with(['<', '>', '=', '!']) || text.starts_with("~=");
+        let in_npm_terms = match text {
+            "latest" => "*".into(),
+            _ if ecosystem == Ecosystem::PyPI && is_pep_440 => span_of(text.parse().ok()?)?,
+            _ => text.replace(',', " "),
+        };
+        let range = Range::parse(in_npm_terms).ok()?;
+        let lowest = range.min_version().map(|it| [it.major(), it.minor(), it.patch()])?;
+        Some(Self { text: text.into(), lowest, range })
     }
-    let text = if text.is_empty() { "*" } else { text }.to_owned();
-    Some(Versions { text, lowest, highest: (highest[0] != ANY).then_some(highest) })
+
+    /// Whether it allows this version or a later one, which an install would then pick.
+    pub fn reaches(&self, version: &[u64]) -> bool {
+        Range::parse(format!(">={}", dotted(version)))
+            .is_ok_and(|later| self.range.allows_any(&later))
+    }
 }
 
-fn bounds(text: &str, ecosystem: Ecosystem) -> Option<([u64; 3], [u64; 3])> {
-    let text = match text.split_once(" - ") {
-        Some((from, to)) => format!(">={from} <={to}"),
-        None => text.to_owned(),
+fn span_of(specifiers: VersionSpecifiers) -> Option<String> {
+    let ranges = pep440_rs::release_specifiers_to_ranges(specifiers);
+    let (low, high) = ranges.bounding_range()?;
+    let end = |sign, bound: Bound<&pep440_rs::Version>| match bound {
+        Bound::Included(it) => format!("{sign}={}", dotted(it.release())),
+        Bound::Excluded(it) => format!("{sign}{}", dotted(it.release())),
+        Bound::Unbounded => "*".into(),
     };
-    let (mut low, mut high) = ([0; 3], [ANY; 3]);
-    let mut operator = String::new();
-    for word in text.split([' ', ',']).filter(|word| !word.is_empty()) {
-        let version = word.trim_start_matches(['<', '>', '=', '!', '~', '^']);
-        operator += &word[..word.len() - version.len()];
-        if version.is_empty() {
-            continue;
-        }
-        let given = numbers(version)?;
-        let fill = |kept: usize, with: u64| -> [u64; 3] {
-            std::array::from_fn(|at| given.get(at).copied().filter(|_| at < kept).unwrap_or(with))
-        };
-        // Only npm reads `1.2` as every `1.2.x`.
-        let is_prefix = ecosystem == Ecosystem::Npm || version.ends_with('*');
-        let (floor, ceiling) = (fill(3, 0), fill(3, if is_prefix { ANY } else { 0 }));
-        let (from, to) = match std::mem::take(&mut operator).as_str() {
-            "" | "=" | "==" | "===" => (floor, ceiling),
-            ">" | ">=" => (floor, [ANY; 3]),
-            "<=" => ([0; 3], ceiling),
-            "<" => ([0; 3], before(floor)),
-            "^" => (floor, fill(given.iter().position(|it| *it > 0).map_or(3, |at| at + 1), ANY)),
-            "~" => (floor, fill(2, ANY)),
-            "~=" => (floor, fill(given.len().saturating_sub(1), ANY)),
-            "!=" => continue,
-            _ => return None,
-        };
-        (low, high) = (low.max(from), high.min(to));
-    }
-    Some((low, high))
+    Some(format!("{} {}", end('>', low), end('<', high)))
 }
 
-/// The leading numbers of a version. `None` for a tag, a URL or a protocol.
-fn numbers(version: &str) -> Option<Vec<u64>> {
-    let mut found = Vec::new();
-    for part in version.trim_start_matches('v').split('.').take(3) {
-        let digits = part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len());
-        found.extend(part[..digits].parse::<u64>().ok());
-        if digits < part.len() {
-            break;
-        }
-    }
-    (!found.is_empty() || matches!(version, "*" | "x" | "latest")).then_some(found)
-}
-
-fn before(mut version: [u64; 3]) -> [u64; 3] {
-    if let Some(last) = version.iter().rposition(|it| *it > 0) {
-        version[last] -= 1;
-        version[last + 1..].fill(ANY);
-    }
-    version
+fn dotted(version: &[u64]) -> String {
+    [0, 1, 2].map(|at| version.get(at).unwrap_or(&0).to_string()).join(".")
 }
 
 #[cfg(test)]
@@ -113,20 +84,23 @@ mod tests {
     #[test]
     fn ranges_give_their_ends() {
         use Ecosystem::{Go, Npm, PyPI};
-        for (text, ecosystem, lowest, highest) in [
-            ("^1.17.2", Npm, [1, 17, 2], Some([1, ANY, ANY])),
-            ("^0.5.0", Npm, [0, 5, 0], Some([0, 5, ANY])),
-            ("~1.2.3 || 2.x", Npm, [1, 2, 3], Some([2, ANY, ANY])),
-            (">= 1.6, <2", PyPI, [1, 6, 0], Some([1, ANY, ANY])),
-            ("~=1.9.1", PyPI, [1, 9, 1], Some([1, 9, ANY])),
-            ("==1.9", PyPI, [1, 9, 0], Some([1, 9, 0])),
-            (">=1.2.0rc1", PyPI, [1, 2, 0], None),
-            ("", PyPI, [0, 0, 0], None),
-            ("v0.31.0", Go, [0, 31, 0], Some([0, 31, 0])),
+        for (text, ecosystem, lowest, reached, beyond) in [
+            ("^0.5.0", Npm, [0, 5, 0], [0, 5, 9], Some([0, 6, 0])),
+            ("~1.2.3 || 2.x", Npm, [1, 2, 3], [2, 9, 0], Some([3, 0, 0])),
+            (">= 1.6, <2", PyPI, [1, 6, 0], [1, 99, 0], Some([2, 0, 0])),
+            ("~=1.9.1", PyPI, [1, 9, 1], [1, 9, 9], Some([1, 10, 0])),
+            ("==1.9", PyPI, [1, 9, 0], [1, 9, 0], Some([1, 9, 1])),
+            ("^1.2", PyPI, [1, 2, 0], [1, 9, 0], Some([2, 0, 0])),
+            (">=1.2.0rc1", PyPI, [1, 2, 0], [99, 0, 0], None),
+            ("<2", PyPI, [0, 0, 0], [1, 9, 0], Some([2, 0, 0])),
+            ("", PyPI, [0, 0, 0], [99, 0, 0], None),
+            ("v0.31.0", Go, [0, 31, 0], [0, 31, 0], Some([0, 31, 1])),
+            ("v0.2.1-0.20250701000000-abcdef", Go, [0, 2, 1], [0, 2, 0], Some([0, 3, 0])),
         ] {
-            let versions = range(text, ecosystem).unwrap();
-            assert_eq!((versions.lowest, versions.highest), (lowest, highest), "{text}");
+            let versions = Versions::parse(text, ecosystem).expect(text);
+            assert!(versions.lowest == lowest && versions.reaches(&reached), "{text}");
+            assert!(beyond.is_none_or(|it| !versions.reaches(&it)), "{text}");
         }
-        assert_eq!(range("workspace:*", Npm), None);
+        assert_eq!(Versions::parse("workspace:*", Npm), None);
     }
 }

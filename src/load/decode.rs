@@ -1,8 +1,7 @@
 //! Turns bytes into the text that the file's own runtime would see.
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
-use super::classify::has_word;
 use super::tree::HEAD_BYTES;
 use crate::source::Language;
 
@@ -12,38 +11,21 @@ pub fn decode(bytes: Vec<u8>, language: Option<Language>) -> Result<String, Stri
         Some(Language::Python) => python_encoding(&bytes)?,
         _ => None,
     };
-    let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-    let text = match marked.or_else(|| unmarked_utf16(&bytes, language)).or(declared) {
-        Some(encoding) => encoding.decode(&bytes).0.into_owned(),
-        None => String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-    };
+    // A byte-order mark overrides the rest. Invalid bytes are replaced, as the runtimes do.
+    let text = declared.unwrap_or(UTF_8).decode(&bytes).0.into_owned();
     if is_binary(&text, language) {
-        return Err("it is not text".to_owned());
+        return Err("it is not text, or is UTF-16 with no byte-order mark".to_owned());
     }
     Ok(normalise_line_ends(text, language))
 }
 
 /// A NUL is legal in a comment, so source is binary only when much of it is invalid too, or when
-/// NULs stand between its characters, as they do in UTF-32.
+/// NULs stand between its characters, as they do in a wide encoding.
 fn is_binary(text: &str, language: Option<Language>) -> bool {
     let head = || text.chars().take(HEAD_BYTES);
     let invalid = || head().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
     let nuls = head().filter(|&c| c == '\0').count();
     nuls > 0 && (language.is_none() || invalid() > HEAD_BYTES / 8 || nuls * 3 > head().count())
-}
-
-fn unmarked_utf16(bytes: &[u8], language: Option<Language>) -> Option<&'static Encoding> {
-    // No runtime starts a program with NUL as its first or second byte, so code that is
-    // meant as UTF-8 cannot be passed off as UTF-16.
-    let (encoding, high) = match bytes {
-        [0, 1..=127, ..] => (UTF_16BE, 0),
-        [1..=127, 0, ..] => (UTF_16LE, 1),
-        _ => return None,
-    };
-    let pairs = bytes[..bytes.len().min(HEAD_BYTES)].chunks_exact(2);
-    let ascii = pairs.clone().filter(|pair| pair[high] == 0 && pair[1 - high] != 0).count();
-    (language.is_some() || ascii * 2 > pairs.len()).then_some(encoding)
 }
 
 fn normalise_line_ends(text: String, language: Option<Language>) -> String {
@@ -55,33 +37,15 @@ fn normalise_line_ends(text: String, language: Option<Language>) -> String {
     text.replace("\r\n", "\n").replace('\r', lone)
 }
 
-/// The encoding that a `coding:` line declares, when it is not UTF-8. Under a codec such as
+/// The encoding that a `coding:` line declares. Under a codec such as
 /// utf-7, what reads as a comment is code, so only those that leave ASCII alone are accepted.
 fn python_encoding(bytes: &[u8]) -> Result<Option<&'static Encoding>, String> {
     let Some(name) = coding_line(bytes) else { return Ok(None) };
-    let label = name.to_ascii_lowercase().replace('_', "-");
-    if label.starts_with("utf-8") || has_word("utf8 u8 utf ascii us-ascii cp65001", &label) {
-        return Ok(None);
-    }
-    let label = match label.as_str() {
-        "cp932" => "shift-jis",
-        "cp936" => "gbk",
-        "cp949" | "euckr" => "euc-kr",
-        "cp950" => "big5",
-        "eucjp" => "euc-jp",
-        "mac-roman" => "macintosh",
-        // Their upper halves differ, which affects only how text is shown.
-        "latin" | "cp437" | "cp850" | "cp852" | "cp858" => "latin1",
-        label if label.starts_with("latin-1") || label.starts_with("iso-latin-1") => "latin1",
-        label => label,
-    };
-    let known = [label.to_owned(), label.replace('-', "")]
-        .iter()
-        .find_map(|label| Encoding::for_label(label.as_bytes()));
-    match known {
-        Some(encoding) if encoding.is_ascii_compatible() => Ok(Some(encoding)),
-        _ => Err(format!("it declares the encoding `{name}`, under which text can hide code")),
-    }
+    let spellings = ["-", ""].map(|dash| name.replace(['-', '_'], dash));
+    let known = spellings.iter().find_map(|label| Encoding::for_label(label.as_bytes()));
+    let refusal =
+        || format!("it declares the encoding `{name}`, which is not read or can hide code");
+    known.filter(|it| it.is_ascii_compatible()).map(Some).ok_or_else(refusal)
 }
 
 /// PEP 263: a comment on line 1, or on line 2 if line 1 holds no code.
@@ -120,8 +84,7 @@ mod tests {
         for bytes in [
             [b"\xef\xbb\xbf", text.as_bytes()].concat(),
             [b"\xff\xfe".to_vec(), utf16(u16::to_le_bytes)].concat(),
-            utf16(u16::to_le_bytes),
-            utf16(u16::to_be_bytes),
+            [b"\xfe\xff".to_vec(), utf16(u16::to_be_bytes)].concat(),
             text.replace('\n', "\r\n").into_bytes(),
             text.replace('\n', "\r").into_bytes(),
         ] {

@@ -2,9 +2,22 @@
 //! only adds to a location and never replaces it.
 
 use base64::Engine;
+use serde::{Deserialize, Serialize};
 
 use super::{MAX_FILE_BYTES, Target, paths};
 use crate::source::{FileId, Language, SourceMap};
+
+/// The parts of a map that are used. Its sources are kept as paths of the target.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Parts {
+    sources: Vec<Option<String>>,
+    #[serde(skip_serializing)]
+    source_root: Option<String>,
+    #[serde(default)]
+    names: Vec<String>,
+    mappings: String,
+}
 
 impl Target {
     pub fn read_source_map(&mut self, file: FileId) {
@@ -28,7 +41,7 @@ impl Target {
                 self.tree.as_ref()?.read(&real, MAX_FILE_BYTES).ok()?
             }
         };
-        let mut map: SourceMap =
+        let mut map: Parts =
             serde_json::from_str(&super::decode::decode(bytes, None).ok()?).ok()?;
         let each = folder.len() + map.source_root.as_ref().map_or(0, String::len);
         if map.sources.len().saturating_mul(each) as u64 > MAX_FILE_BYTES {
@@ -46,7 +59,7 @@ impl Target {
             };
             *source = path.unwrap_or_else(|| source.clone());
         }
-        Some(map)
+        Some(SourceMap::new(serde_json::to_string(&map).ok()?))
     }
 }
 

@@ -204,7 +204,7 @@ impl Sample {
     }
 
     pub fn review(self) -> Review {
-        let version = Versions { text: "1.25.0".into(), lowest: [1, 25, 0], highest: None };
+        let version = Versions::parse("1.25.0", Default::default()).unwrap();
         let (name, release) = (Some("notes-server".into()), Some("1.2.0".into()));
         let manifest = Manifest { name, version: release, ..Manifest::default() };
         assemble(Inputs {

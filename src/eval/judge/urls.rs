@@ -2,7 +2,7 @@
 
 use super::Judgement;
 use crate::eval::domain::{Chars, Known, Occurrence, Traits};
-use crate::facts::Text;
+use crate::facts::{Text, authority_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UrlPlace {
@@ -33,8 +33,7 @@ pub fn url_place(before: &str) -> UrlPlace {
 }
 
 pub fn host_in(url: &str) -> Option<String> {
-    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?;
+    let host = authority_of(url.split_once("://")?.1);
     let host = host
         .rsplit_once(':')
         .filter(|(_, port)| !port.contains(']'))

@@ -219,7 +219,7 @@ pub fn enforces_schema(cx: &mut Cx, model: &Model, call: &Call) -> bool {
     let since: Vec<u64> = since.split('.').filter_map(|part| part.parse().ok()).collect();
     let versions = cx.program().version_of(call.span.file, cx.apis().module_name(call.callee.api));
     // An open range installs the newest release.
-    versions.and_then(|versions| versions.highest).is_none_or(|highest| highest[..] >= since[..])
+    versions.is_none_or(|it| it.reaches(&since))
 }
 
 /// False when the handler is still to come, as with a decorator.

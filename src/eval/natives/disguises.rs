@@ -4,9 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-
 use super::library::Call;
 use super::{formats, library, strings, unmodelled};
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
@@ -93,8 +90,8 @@ fn decoded_from(cx: &mut Cx, packed: &Value, encoding: Option<Form>, span: Span)
     };
     cx.charge(text.len() / 64);
     let bytes = match encoding {
-        Some(Form::Base64) => from_base64(&text),
-        Some(Form::Hex) => from_hex(&text),
+        Some(Form::Base64) => crate::encodings::base64(&text),
+        Some(Form::Hex) => crate::encodings::hexadecimal(&text),
         _ => None,
     };
     let plain = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
@@ -308,20 +305,4 @@ pub fn reflected_index(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, span: Span) -> O
 /// A path object stands for its text.
 fn spelled(value: &Value) -> String {
     value.content().sketch()
-}
-
-/// As leniently as the runtimes: either alphabet, and whatever is in neither is skipped.
-fn from_base64(text: &str) -> Option<Vec<u8>> {
-    let digits = text.bytes().filter_map(|byte| match byte {
-        b'-' | b'+' => Some(b'+'),
-        b'_' | b'/' => Some(b'/'),
-        _ => byte.is_ascii_alphanumeric().then_some(byte),
-    });
-    STANDARD_NO_PAD.decode(digits.collect::<Vec<_>>()).ok()
-}
-
-fn from_hex(text: &str) -> Option<Vec<u8>> {
-    let digits = text.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_digit(16));
-    let digits: Vec<u32> = digits.collect::<Option<_>>()?;
-    Some(digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect())
 }

@@ -146,10 +146,10 @@ fn is_release(
 ) -> bool {
     let Some(sdk) = sdk else { return true };
     let versions = cx.program().version_of(call.span.file, sdk);
-    let version = versions.and_then(|it| it.highest).unwrap_or([u64::MAX; 3]);
+    let reaches = |version: [u64; 3]| versions.as_ref().is_none_or(|it| it.reaches(&version));
     sdk_of(cx, call).is_none_or(|own| own == sdk)
-        && since.is_none_or(|since| version >= since)
-        && before.is_none_or(|before| version < before)
+        && since.is_none_or(reaches)
+        && !before.is_some_and(reaches)
 }
 
 /// Where a listener binds, with a note when that is the library's choice.

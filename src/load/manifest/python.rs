@@ -1,6 +1,8 @@
 use serde_json::Value;
 
 use super::{Dependency, Ecosystem, Manifest, entries, strings, text};
+use crate::source::FileId;
+use crate::syntax::{self, Grammar, Node};
 
 fn empty() -> Manifest {
     Manifest { ecosystem: Ecosystem::PyPI, ..Manifest::default() }
@@ -86,24 +88,28 @@ pub fn setup_cfg(text: &str) -> Manifest {
     manifest
 }
 
-/// `setup.py` is a program. Only what it states as plain literals is taken.
+/// `setup.py` is a program. Only the literals that it gives to a keyword, a key or a variable are taken.
 pub fn setup_py(text: &str) -> Manifest {
-    let literals_after = |keyword: &str, close: char| {
-        let rest = text.split_once(keyword).map_or("", |(_, rest)| rest);
-        let mut parts = rest.split(['"', '\'']).skip(usize::from(rest.starts_with(['"', '\''])));
-        let mut found = Vec::new();
-        while let (Some(false), Some(literal)) =
-            (parts.next().map(|between| between.contains(close)), parts.next())
-        {
-            found.push(literal);
-        }
-        found
+    let Ok(tree) = syntax::parse(FileId::default(), text, Grammar::Python) else { return empty() };
+    let nodes = |range: std::ops::Range<u32>| range.map(|at| tree.node(at));
+    let literals = |name: &str| -> Vec<&str> {
+        let is_it = |node: &Node| {
+            let is_binding = matches!(node.kind(), "keyword_argument" | "pair" | "assignment");
+            is_binding && node.first().text().trim_matches(['"', '\'']) == name
+        };
+        let values =
+            nodes(tree.root().indexes()).filter(is_it).map(|it| nodes(it.last().indexes()));
+        // Only the first few are looked into, since they can nest.
+        let mut texts = values.take(8).map(|it| {
+            Vec::from_iter(it.filter(|it| it.kind() == "string_content").map(Node::text))
+        });
+        texts.find(|it| !it.is_empty()).unwrap_or_default()
     };
-    let required = literals_after("install_requires", ']').into_iter();
+    let required = literals("install_requires").into_iter();
     Manifest {
-        name: literals_after(" name", ',').first().map(|name| Ecosystem::PyPI.normalise(name)),
+        name: literals("name").first().map(|name| Ecosystem::PyPI.normalise(name)),
         dependencies: required.filter_map(|line| requirement(line, false)).collect(),
-        scripts: literals_after("console_scripts", ']').into_iter().filter_map(script).collect(),
+        scripts: literals("console_scripts").into_iter().filter_map(script).collect(),
         ..empty()
     }
 }

@@ -110,7 +110,7 @@ impl Record {
             _ => {
                 let of_package = self.entries(release).flat_map(|it| it.severity.iter().flatten());
                 let vectors = details.severity.iter().flatten().chain(of_package);
-                vectors.filter_map(|it| cvss_v3(&it.score)).map(band).max()
+                vectors.filter_map(|it| severity_of(&it.score)).max()
             }
         }
     }
@@ -189,34 +189,13 @@ pub fn compare_versions(ecosystem: Ecosystem, a: &str, b: &str) -> Option<Orderi
     Some(parse(a)?.cmp_precedence(&parse(b)?))
 }
 
-/// The base score of a CVSS 3 vector, by the formula of its specification.
-fn cvss_v3(vector: &str) -> Option<f64> {
-    let weight = |metric: &str, letters: &str, weights: &[f64]| {
-        let value = vector.split('/').find_map(|it| it.strip_prefix(metric)?.strip_prefix(':'))?;
-        weights.get(letters.find(value)?).copied()
-    };
-    let changed = vector.contains("/S:C");
-    let privileges = if changed { [0.85, 0.68, 0.5] } else { [0.85, 0.62, 0.27] };
-    let ease = 8.22
-        * weight("AV", "NALP", &[0.85, 0.62, 0.55, 0.2])?
-        * weight("AC", "LH", &[0.77, 0.44])?
-        * weight("PR", "NLH", &privileges)?
-        * weight("UI", "NR", &[0.85, 0.62])?;
-    let spared = |metric| weight(metric, "HLN", &[0.44, 0.78, 1.0]);
-    let harm = 1.0 - spared("C")? * spared("I")? * spared("A")?;
-    let impact =
-        if changed { 7.52 * (harm - 0.029) - 3.25 * (harm - 0.02).powi(15) } else { 6.42 * harm };
-    let score = (impact + ease) * if changed { 1.08 } else { 1.0 };
-    Some(if impact <= 0.0 { 0.0 } else { (score.min(10.0) * 10.0).ceil() / 10.0 })
-}
-
-fn band(score: f64) -> Severity {
-    match score {
+fn severity_of(vector: &str) -> Option<Severity> {
+    Some(match vector.parse::<cvss::Cvss>().ok()?.score() {
         9.0.. => Severity::Critical,
         7.0.. => Severity::High,
         4.0.. => Severity::Medium,
         _ => Severity::Low,
-    }
+    })
 }
 
 #[cfg(test)]
@@ -265,9 +244,15 @@ mod tests {
     }
 
     #[test]
-    fn vectors_give_their_published_scores() {
-        assert_eq!(cvss_v3("CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"), Some(9.8));
-        assert_eq!(cvss_v3("CVSS:3.1/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N"), Some(6.1));
-        assert_eq!(cvss_v3("CVSS:3.1/AV:N"), None);
+    fn vectors_of_both_versions_give_a_severity() {
+        let vectors = [
+            "CVSS:3.1/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N",
+            "CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N",
+            "high",
+        ];
+        assert_eq!(
+            vectors.map(severity_of),
+            [Some(Severity::Medium), Some(Severity::Critical), None]
+        );
     }
 }

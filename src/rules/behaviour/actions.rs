@@ -1,6 +1,6 @@
 //! What an effect amounts to: where it goes, and what it changes.
 
-use crate::facts::{Effect, EffectKind, Item, Origin, Text};
+use crate::facts::{Effect, EffectKind, Item, Origin, Text, authority_of};
 use crate::rules::text::language::{mentions, words_of};
 
 /// The host that the code itself names, for a request or a command that makes one.
@@ -12,9 +12,8 @@ pub fn fixed_host(effect: &Effect) -> Option<&str> {
         }
         _ => return None,
     };
-    let authority =
-        url.split_once("://").map_or(url, |(_, rest)| rest).split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?.split(':').next()?.trim_end_matches(Text::HOLE);
+    let authority = authority_of(url.split_once("://").map_or(url, |(_, rest)| rest));
+    let host = authority.split(':').next()?.trim_end_matches(Text::HOLE);
     // Data can be sent as a subdomain, so only the end of the name need be known.
     let host = host.rsplit(Text::HOLE).next()?.trim_start_matches(['.', '-']);
     let is_name =

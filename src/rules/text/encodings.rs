@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::encodings::{base64, hexadecimal};
+
 pub struct Decoded {
     pub bytes: Range<usize>,
     pub encoding: &'static str,
@@ -81,39 +83,8 @@ fn readable(bytes: Vec<u8>) -> Option<String> {
         .then_some(text)
 }
 
-fn base64(run: &str) -> Option<Vec<u8>> {
-    let (mut bytes, mut pending, mut count) = (Vec::new(), 0u32, 0);
-    for symbol in run.bytes() {
-        let value = match symbol {
-            b'A'..=b'Z' => symbol - b'A',
-            b'a'..=b'z' => symbol - b'a' + 26,
-            b'0'..=b'9' => symbol - b'0' + 52,
-            b'+' | b'-' => 62,
-            _ => 63,
-        };
-        (pending, count) = (pending << 6 | u32::from(value), count + 6);
-        if count >= 8 {
-            count -= 8;
-            bytes.push((pending >> count) as u8);
-        }
-    }
-    Some(bytes)
-}
-
-fn hexadecimal(run: &str) -> Option<Vec<u8>> {
-    let digits = run.trim_start_matches("0x");
-    (0..digits.len() / 2)
-        .map(|at| u8::from_str_radix(&digits[2 * at..2 * at + 2], 16).ok())
-        .collect()
-}
-
 fn percent(run: &str) -> Option<Vec<u8>> {
-    let mut parts = run.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        bytes.push(u8::from_str_radix(part.get(..2)?, 16).ok()?);
-        bytes.extend(part[2..].bytes());
-    }
+    let bytes: Vec<u8> = percent_encoding::percent_decode_str(run).collect();
     (bytes.len() + 6 <= run.len()).then_some(bytes)
 }
 
