@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::model::Model;
+use super::Model;
 use crate::ir::Name;
 
 /// The steps of a library path that are spelled out.

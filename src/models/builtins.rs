@@ -140,6 +140,7 @@ pub enum TextOp {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::enum_variant_names, reason = "rows spell them so")]
 pub enum PathOp {
     PathJoin,
     PathConcat,

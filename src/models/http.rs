@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::selector::Selector;
+use super::Selector;
 use crate::facts::TransportKind;
 use crate::facts::exposure::WeaknessKind;
 

@@ -3,9 +3,7 @@
 use serde::Deserialize;
 
 use super::api::Paths;
-use super::builtins::{Builtin, FunctionOp, Protocol};
-use super::http::HttpModel;
-use super::selector::Selector;
+use super::{Builtin, FunctionOp, HttpModel, Protocol, Selector};
 use crate::facts::{Dialect, ItemKind, TransportKind};
 use crate::source::Family;
 

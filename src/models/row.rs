@@ -3,12 +3,10 @@
 use serde::Deserialize;
 
 use super::api::Paths;
-use super::builtins::Builtin;
-use super::http::HttpModel;
-use super::model::{
-    BuiltinModel, Clears, Computation, Gives, Handles, Model, Register, SinkKind, SinkModel, Takes,
+use super::{
+    Builtin, BuiltinModel, Clears, Computation, Gives, Handles, HttpModel, Model, Register,
+    Selector, SinkKind, SinkModel, Takes,
 };
-use super::selector::Selector;
 use crate::facts::{Dialect, TransportKind};
 
 #[derive(Default, Deserialize)]

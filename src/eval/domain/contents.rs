@@ -4,11 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::heap::{Heap, ObjId, ObjectKind};
-use super::origins::Origins;
-use super::taint::Input;
-use super::value::Value;
-use super::work;
+use super::{Heap, Input, ObjId, ObjectKind, Origins, Value, work};
 use crate::eval::limits;
 use crate::facts::Origin;
 

@@ -4,11 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::heap::{Element, Heap, ObjId, Object, ObjectKind};
-use super::pairing::Moment;
-use super::path_facts::PathFacts;
-use super::taint::Node;
-use super::value::{Args, Native, Sort, Value};
+use super::{
+    Args, Element, Heap, Moment, Native, Node, ObjId, Object, ObjectKind, PathFacts, Sort, Value,
+};
 
 /// What the results of one call refer to.
 #[derive(Default)]

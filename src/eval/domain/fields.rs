@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::value::Value;
+use super::Value;
 use crate::ir::Name;
 
 /// Most have a few entries and are copied at each branch, where a hash table would cost most.

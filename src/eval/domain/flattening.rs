@@ -8,10 +8,7 @@ use std::mem::Discriminant;
 
 use rustc_hash::FxHashMap;
 
-use super::path_facts::PathFacts;
-use super::union::Alt;
-use super::value::Value;
-use super::work;
+use super::{Alt, PathFacts, Value, work};
 
 /// Equal for copies of one alternative.
 type Identity = (Discriminant<Value>, u64, usize);

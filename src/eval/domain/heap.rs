@@ -6,10 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::contents::Digest;
-use super::escapes::EscapeSet;
-use super::fields::Fields;
-use super::path_facts::PathFacts;
-use super::value::Value;
+use super::{EscapeSet, Fields, PathFacts, Value};
 use crate::eval::limits;
 use crate::ir::Class;
 use crate::source::{FileId, Span};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::taint::{Link, Node};
+use super::{Link, Node};
 use crate::facts::Origin;
 
 #[derive(Default)]

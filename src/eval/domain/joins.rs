@@ -5,10 +5,8 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::heap::{Changes, Element, Heap, ObjId, Object, ObjectKind, push_within_limit};
-use super::path_facts::PathFacts;
-use super::union::Alt;
-use super::value::Value;
+use super::heap::push_within_limit;
+use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
 use crate::eval::limits;
 use crate::ir::Name;
 

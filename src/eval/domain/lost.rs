@@ -7,9 +7,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::knowledge::{Chars, Traits};
-use super::taint::{Input, Link};
-use super::value::{Lib, Unknown, Value};
+use super::{Chars, Input, Lib, Link, Traits, Unknown, Value};
 use crate::facts::{Lost, Origin};
 use crate::source::Span;
 

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::heap::{Element, Heap, ObjId, Object, ObjectKind, Presence};
-use super::path_facts::PathFacts;
-use super::taint::{Input, Node, Route};
-use super::value::{Args, Closure, Lib, Native, Sort, Unknown, Value};
+use super::taint::Route;
+use super::{
+    Args, Closure, Element, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind, PathFacts,
+    Presence, Sort, Unknown, Value,
+};
 use crate::eval::limits;
 
 /// A point in a run, which tells the objects and inputs of each age apart.

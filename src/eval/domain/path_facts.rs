@@ -6,9 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::knowledge::{Known, MarkKind, Traits};
-use super::samples;
-use super::taint::{Input, Link, Node};
+use super::{Input, Known, Link, MarkKind, Node, Traits, samples};
 use crate::eval::limits;
 use crate::facts::Origin;
 

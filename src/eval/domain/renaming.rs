@@ -4,15 +4,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::escapes::EscapeSet;
-use super::heap::{Element, Heap, ObjId, Object};
-use super::inputs::Inputs;
-use super::pairing::{Pairs, Premises};
-use super::path_facts::PathFacts;
-use super::taint::{Input, Node, Route};
+use super::pairing::Pairs;
+use super::taint::Route;
 use super::text::Text;
-use super::union::{Alt, Union};
-use super::value::{Args, Closure, Lib, Native, Sort, Unknown, Value};
+use super::union::Union;
+use super::{
+    Alt, Args, Closure, Element, EscapeSet, Heap, Input, Inputs, Lib, Native, Node, ObjId, Object,
+    PathFacts, Premises, Sort, Unknown, Value,
+};
 
 pub struct Renaming<'a> {
     premises: &'a Premises,

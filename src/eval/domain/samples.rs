@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::knowledge::{Known, Samples, Traits};
-use super::taint::{Link, Node};
+use super::{Known, Link, Node, Samples, Traits};
 use crate::facts::Hazard;
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::knowledge::{Chars, Known, MarkKind, Traits};
+use super::{Chars, Known, MarkKind, Traits};
 use crate::eval::limits;
 use crate::facts::{Hazard, Origin, Step};
 use crate::source::Span;

@@ -2,11 +2,7 @@
 
 use std::rc::Rc;
 
-use super::knowledge::Known;
-use super::path_facts::PathFacts;
-use super::taint::Input;
-use super::union::Alt;
-use super::value::Value;
+use super::{Alt, Input, Known, PathFacts, Value};
 use crate::eval::limits;
 use crate::facts::{self, Origin};
 

@@ -4,9 +4,7 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use super::path_facts::PathFacts;
-use super::taint::Input;
-use super::value::{Unknown, Value};
+use super::{Input, PathFacts, Unknown, Value};
 use crate::eval::limits;
 
 #[derive(Debug)]

@@ -3,11 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::heap::{Element, ObjId, Presence};
-use super::origins::Origins;
-use super::taint::Input;
 use super::text::Text;
 use super::union::Union;
+use super::{Element, Input, ObjId, Origins, Presence};
 use crate::ir::{Function, Name};
 use crate::models::ApiId;
 use crate::source::Span;
@@ -130,6 +128,11 @@ pub struct Args {
 impl Args {
     pub fn of(values: impl IntoIterator<Item = Value>) -> Self {
         Self { positional: values.into_iter().map(Element::sure).collect(), ..Self::default() }
+    }
+
+    /// Any number of arguments, each of which is this value.
+    pub fn all(value: Value) -> Self {
+        Self { positional: vec![Element::many(value)], ..Self::default() }
     }
 
     pub fn get(&self, index: usize) -> Option<&Value> {

@@ -135,7 +135,7 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
             Value::Bool(a == b)
         }
         (Value::Lib(lib), Value::Nil) if lib.truthy => Value::Bool(false),
-        (Value::Lib(lib), _) if cx.apis().name(lib.api) == "CommonPath" => {
+        (Value::Lib(lib), _) if cx.name_of(lib) == "CommonPath" => {
             Value::test(containment::inside_root(cx, &left.content(), span), PathFacts::default())
         }
         (Value::Lib(_), Value::Nil)

@@ -34,7 +34,7 @@ pub fn contains(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Eval {
 
 fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value {
     if let Some(lib) = whole.as_lib() {
-        return match cx.apis().name(lib.api) {
+        return match cx.name_of(lib) {
             "environment" => natives::environment_variable(cx, part, Value::Nil, span)
                 .map(|value| Value::Bool(!value.is_nil())),
             "Parents" => Value::test(

@@ -5,11 +5,10 @@ use std::rc::Rc;
 use globset::GlobBuilder;
 
 use super::comparisons::is_character;
-use super::patterns::Anchoring;
-use super::{comparisons, membership, unjudged};
+use super::{Anchoring, comparisons, membership, unjudged};
 use crate::eval::domain::{Alt, Args, Known, Lib, Link, Value};
 use crate::eval::interp::Eval;
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
 use crate::models::{BuiltinModel, Predicate};
 use crate::source::Span;
@@ -39,8 +38,8 @@ pub fn modelled_text_method(
 
 pub fn predicate(cx: &mut Cx, builtin: Predicate, model: &BuiltinModel, call: &Call) -> Eval {
     let span = call.span;
-    let text = natives::select(cx, model.at.as_ref(), call).unwrap_or_else(|| call.args.at(0));
-    let (text, other) = (text.content(), natives::select(cx, model.rest.as_ref(), call));
+    let text = select(cx, &model.at, call).unwrap_or_else(|| call.args.at(0));
+    let (text, other) = (text.content(), select(cx, &model.rest, call));
     let other = other.unwrap_or_default().content();
     let is_not_zero = match builtin {
         Predicate::Count => membership::contains(cx, &text, &other, span)?,

@@ -1,6 +1,6 @@
 //! What a replacement does to an input: removes, escapes or doubles characters.
 
-use super::patterns::Pattern;
+use super::Pattern;
 use crate::eval::domain::{Chars, Known, Traits};
 use crate::facts::Hazard;
 use crate::source::Span;

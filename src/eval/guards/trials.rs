@@ -2,8 +2,9 @@
 
 use fancy_regex::{Regex, RegexBuilder};
 
+use super::Anchoring;
 use super::comparisons::is_character;
-use super::patterns::{Anchoring, portable};
+use super::patterns::portable;
 use crate::eval::domain::{Input, Link, Sample, Samples, Traits, Value, samples_where};
 use crate::eval::judge::host_in;
 use crate::eval::limits;

@@ -1,7 +1,6 @@
 //! Tests that are not understood, and which sample hostile values are known to pass them.
 
-use super::patterns::Anchoring;
-use super::trials::View;
+use super::{Anchoring, View};
 use crate::eval::domain::{Known, MarkKind, PathFacts, Samples, Traits, Value};
 use crate::eval::rooms::Cx;
 use crate::source::Span;

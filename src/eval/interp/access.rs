@@ -1,15 +1,13 @@
 //! What the rooms may see and set of the interpreter's state.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Interp;
 use super::classes::Classes;
-use super::host::Host;
-use super::log::Log;
-use super::state::{Frame, Phase};
-use crate::eval::domain::{Heap, Input, ObjId, PathFacts, Value};
+use super::{Frame, Host, Interp, Log, Phase};
+use crate::eval::domain::{Heap, Input, Lib, ObjId, PathFacts, Value};
 use crate::lang::Semantics;
 use crate::link::Program;
 use crate::models::{Apis, Model};
@@ -34,6 +32,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn apis_mut(&mut self) -> &mut Apis<'p> {
         &mut self.apis
+    }
+
+    /// The last name in a library value's path.
+    pub fn name_of(&self, lib: &Lib) -> &str {
+        self.apis.name(lib.api)
+    }
+
+    pub fn module_of(&self, lib: &Lib) -> &str {
+        self.apis.module_name(lib.api)
+    }
+
+    pub fn models_of(&self, lib: &Lib) -> Rc<[&'p Model]> {
+        self.apis.models(lib.api)
     }
 
     pub fn heap(&self) -> &Heap {

@@ -1,9 +1,7 @@
 //! Keeps a call that has no input from using up the steps of a handler or of start-up. One that is
 //! cut short is a gap.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, Value};
 use crate::eval::limits;
 

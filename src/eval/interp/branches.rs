@@ -1,9 +1,6 @@
 //! Forks a path, and joins the paths that go on.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Ended, Eval};
-use super::truth::Split;
+use super::{Ended, Eval, Host, Interp, Split};
 use crate::eval::domain::{Alt, Changes, Checkpoint, Known, Link, Node, PathFacts, Value, work};
 
 /// A place that `return`, `break` or `continue` jumps to.

@@ -1,8 +1,7 @@
 //! Loads a large bundle. Most of it is other people's code that the server never uses, so a
 //! declaration waits until it is read, and other statements get few steps.
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
 use crate::ir::{Module, Pattern, Stmt};

@@ -5,13 +5,10 @@ use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Interp;
 use super::branches::Jump;
-use super::events::Event;
 use super::exceptions::Try;
-use super::host::Host;
 use super::recursion::tainted_positions;
-use super::state::{Ended, Eval, Frame, Phase};
+use super::{Ended, Eval, Event, Frame, Host, Interp, Phase};
 use crate::eval::domain::{
     Alt, Args, Closure, Element, Flavor, Lib, Native, Object, ObjectKind, Value,
 };

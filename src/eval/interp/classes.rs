@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Interp;
-use super::host::Host;
-use super::state::Eval;
+use super::{Eval, Host, Interp};
 use crate::eval::domain::{
     Args, ClassInfo, Closure, Element, Flavor, Lib, ObjId, ObjectKind, Value,
 };

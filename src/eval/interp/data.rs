@@ -1,7 +1,6 @@
 //! Reads plain data: JSON, the fields of options, and settings.
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Alt, Choice, Object, PathFacts, Unknown, Value};
 use crate::eval::limits;
 use crate::facts::Origin;
@@ -103,5 +102,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Value::Obj(self.heap.add(Object { fields, span, ..Object::default() }))
             }
         }
+    }
+
+    pub fn place_at(&mut self, object: &Value, span: Span) {
+        object.as_obj().into_iter().for_each(|id| self.heap.edit(id).span = span);
     }
 }

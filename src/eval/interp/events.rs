@@ -4,13 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::Interp;
-use super::host::Host;
-use super::log::Log;
 use super::pure::PureCall;
-use super::state::Frame;
-use super::tasks::Task;
-use super::traces::JudgedFlow;
+use super::{Frame, Host, Interp, JudgedFlow, Log, Task};
 use crate::eval::domain::{EscapeAnalysis, Input, Known, Node, ObjId, Renaming, Value};
 use crate::facts::{Effect, Handoff, Loss, Origin, Text};
 use crate::ir::Name;

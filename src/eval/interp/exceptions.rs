@@ -6,9 +6,7 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Ended, Eval, Phase};
+use super::{Ended, Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Alt, Changes, Checkpoint, Flavor, Lib, ObjId, Object, ObjectKind, Origins, PathFacts, Value,
 };

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::host::Host;
 use super::modules::Late;
+use super::{Host, Interp};
 use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
 use crate::eval::limits;
 use crate::ir::Name;

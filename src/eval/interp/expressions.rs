@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Interp;
 use super::branches::Jump;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Args, Closure, Element, Flavor, Native, ObjId, Object, ObjectKind, Value,
 };
@@ -328,14 +326,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     && class.is_some_and(|class| cx.inherited(class, name).is_some())
                 {
                     let exit = cx.member(&manager, name, span)?;
-                    cx.at_exit(
-                        &exit,
-                        Args {
-                            positional: vec![Element::many(Value::unknown())],
-                            ..Args::default()
-                        },
-                        span,
-                    );
+                    cx.at_exit(&exit, Args::all(Value::unknown()), span);
                 }
             }
             match method {

@@ -3,9 +3,7 @@
 //! In `for (p of parts) { run(last); last = p }` the first turn gives `last` an input, so there
 //! is a second. That changes nothing more, and is undone.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Frame, Phase};
+use super::{Eval, Frame, Host, Interp, Phase};
 use crate::eval::domain::{Element, ObjId, Object, ObjectKind, Value};
 use crate::eval::limits;
 use crate::facts::Origin;

@@ -7,10 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Interp;
-use super::host::Host;
-use super::state::Phase;
-use super::truth::Split;
+use super::{Host, Interp, Phase, Split};
 use crate::eval::domain::{Choice, PathFacts};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Name, Pattern, Stmt, UnaryOp};

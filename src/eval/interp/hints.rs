@@ -1,8 +1,7 @@
 //! Type annotations. They never clear a hazard by themselves, except where the language enforces its
 //! types; otherwise they only say what a value of unknown origin is.
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Element, Lib, Object, ObjectKind, Unknown, Value};
 use crate::eval::limits;
 use crate::ir::{BinaryOp, ClassKind, Expr, ExprKind};

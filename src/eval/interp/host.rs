@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::state::Eval;
+use super::{Eval, Interp};
 use crate::eval::domain::{Args, Heap, Lib, ObjId, Object, PathFacts, Value};
 use crate::ir::{Expr, Stmt};
 use crate::source::{FileId, Span};

@@ -1,9 +1,7 @@
 //! Binds what an import names.
 
-use super::Interp;
-use super::host::Host;
 use super::modules::Late;
-use super::state::Eval;
+use super::{Eval, Host, Interp};
 use crate::eval::domain::{Lib, ObjId, ObjectKind, Value};
 use crate::ir::{Binding, Import, Name};
 use crate::lang::{Modules, Resolution};

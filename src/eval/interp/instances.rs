@@ -2,10 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Interp;
 use super::classes::is_stub;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Args, ClassInfo, Closure, Element, Known, Lib, ObjId, Object, ObjectKind, Traits, Value,
 };

@@ -3,9 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Interp;
-use super::host::Host;
-use super::state::Reuse;
+use super::{Host, Interp, Reuse};
 use crate::eval::domain::{Args, Input, Value};
 use crate::eval::limits;
 use crate::facts::Origin;

@@ -6,10 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::events::Event;
-use super::losses::READ_IT;
-use super::tasks::Task;
-use super::traces::JudgedFlow;
+use super::{Event, JudgedFlow, READ_IT, Task};
 use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
 use crate::facts::{Coverage, Effect, Flow, GuardKind, Handoff, Loss, Origin, Text, Verdict};

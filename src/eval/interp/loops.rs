@@ -1,11 +1,7 @@
 //! Loops. A known collection is unrolled; anything else runs until it shows nothing new.
 
-use super::Interp;
 use super::branches::Jump;
-use super::fixpoint::Growth;
-use super::host::Host;
-use super::state::{Ended, Eval, Phase};
-use super::truth::Split;
+use super::{Ended, Eval, Growth, Host, Interp, Phase, Split};
 use crate::eval::domain::{
     Element, Input, Known, Link, ObjectKind, PathFacts, Presence, Traits, Value, push_within_limit,
     work,

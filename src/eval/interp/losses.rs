@@ -3,10 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Interp;
-use super::events::Event;
-use super::host::Host;
-use super::state::Phase;
+use super::{Event, Host, Interp, Phase};
 use crate::eval::domain::{
     Args, Element, Input, Known, Link, ObjId, Object, ObjectKind, Unknown, Value,
 };

@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::host::{Action, Host};
-use super::state::Eval;
+use super::{Action, Eval, Host, Interp};
 use crate::eval::domain::{
     Alt, Args, Closure, Element, Flavor, Input, Known, Link, Native, ObjId, Object, ObjectKind,
     PathFacts, Traits, Value,

@@ -2,9 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Interp;
-use super::host::Host;
-use super::state::Phase;
+use super::{Host, Interp, Phase};
 use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::ir::{ExprKind, Module, Name, Pattern, Stmt};
 use crate::lang::{Modules, Resolution};

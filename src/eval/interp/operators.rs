@@ -1,9 +1,6 @@
 //! Unary and binary operators.
 
-use super::Interp;
-use super::host::{Action, Host};
-use super::state::{Eval, Phase};
-use super::truth::Split;
+use super::{Action, Eval, Host, Interp, Phase, Split};
 use crate::eval::domain::{
     Args, Chars, Input, Known, Link, Object, ObjectKind, PathFacts, Sort, Traits, Unknown, Value,
 };

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Interp;
-use super::host::Host;
-use super::state::Eval;
+use super::{Eval, Host, Interp};
 use crate::eval::domain::{Args, Closure, Object, Presence, Value};
 use crate::ir::{Param, ParamKind, Pattern};
 use crate::lang::Receiver;

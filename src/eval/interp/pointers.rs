@@ -1,8 +1,6 @@
 //! Pointers to strings. A pointer to anything else is the object itself.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Lib, ObjId, Traits, Value};
 use crate::ir::{Expr, ExprKind, Name};
 

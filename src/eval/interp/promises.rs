@@ -1,8 +1,6 @@
 //! Promises that a program makes from an executor of its own.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Alt, Args, Lib, Native, Value};
 use crate::source::Span;
 

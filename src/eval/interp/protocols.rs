@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, Element, Lib, Native, ObjId, Object, ObjectKind, Value};
 use crate::ir::{BinaryOp, Expr, ExprKind, setter_name};
 use crate::source::Span;

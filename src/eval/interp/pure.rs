@@ -10,11 +10,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Interp;
-use super::events::Event;
-use super::host::Host;
 use super::reach::{Reach, Stored};
-use super::state::{Eval, Reuse};
+use super::{Eval, Event, Host, Interp, Reuse};
 use crate::eval::domain::{
     Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
 };
@@ -507,6 +504,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// The functions that may check a flow's input, and were not evaluated.
     pub fn unchecked_stand_ins(&self) -> Vec<Span> {
-        self.pure.unchecked.iter().copied().collect()
+        self.pure.unchecked.clone()
     }
 }

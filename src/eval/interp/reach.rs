@@ -9,8 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Closure, Native, ObjId, ObjectKind, Value, work};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{Binding, Expr, ExprKind, Function, Name, Pattern, Stmt};

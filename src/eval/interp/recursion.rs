@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Frame, Phase};
+use super::{Frame, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, Known, Mark, Value};
 use crate::eval::limits;
 use crate::source::Span;

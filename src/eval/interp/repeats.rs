@@ -9,11 +9,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Interp;
-use super::events::Event;
-use super::host::Host;
 use super::pure::{Kind, Stood, mark};
-use super::state::Eval;
+use super::{Eval, Event, Host, Interp};
 use crate::eval::domain::{Args, Closure, Element, ObjId, Value};
 use crate::eval::limits;
 use crate::facts::{Handoff, Lost, Origin};

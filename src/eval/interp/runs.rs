@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::Interp;
-use super::host::Host;
-use super::log::Log;
-use super::state::Phase;
+use super::{Host, Interp, Log, Phase};
 use crate::eval::domain::{Changes, EscapeAnalysis, Moment, ObjId, PathFacts, work};
 use crate::facts::Effect;
 use crate::ir::Name;

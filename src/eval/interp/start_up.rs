@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Eval, Phase, Reuse};
+use super::{Eval, Host, Interp, Phase, Reuse};
 use crate::eval::domain::{Args, Closure, Value};
 use crate::eval::limits;
 use crate::ir::Function;

@@ -5,21 +5,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::Interp;
 use super::classes::Classes;
 use super::flags::Flags;
-use super::host::Host;
 use super::listeners::Heard;
-use super::log::Log;
 use super::modules::Loaded;
 use super::pure::Pure;
 use super::reach::MentionCache;
 use super::repeats::Repeats;
-use super::runs::Omissions;
 use super::start_up::StartUp;
 use super::summaries::Summaries;
 use super::tasks::Tasks;
 use super::watch::Watch;
+use super::{Host, Interp, Log, Omissions};
 use crate::eval::domain::{
     Alt, Closure, Element, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind,
     PathFacts, Presence, Value, work,

@@ -1,11 +1,7 @@
 //! Statements other than loops.
 
-use super::Interp;
 use super::branches::Jump;
-use super::events::Event;
-use super::host::{Action, Host};
-use super::state::{Eval, Phase};
-use super::truth::Split;
+use super::{Action, Eval, Event, Host, Interp, Phase, Split};
 use crate::eval::domain::{PathFacts, Value};
 use crate::ir::{Block, Case, Expr, ExprKind, Pattern, Stmt};
 use crate::source::Span;

@@ -1,7 +1,6 @@
 //! Writes members and elements.
 
-use super::Interp;
-use super::host::{Action, Host};
+use super::{Action, Host, Interp};
 use crate::eval::domain::{
     Alt, Element, ObjId, Object, ObjectKind, Presence, Value, push_within_limit,
 };

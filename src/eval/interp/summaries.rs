@@ -9,12 +9,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
-use super::Interp;
-use super::events::{Event, without_repeats};
+use super::events::without_repeats;
 use super::exceptions::{Try, Version};
-use super::host::Host;
 use super::pure::PureCall;
-use super::state::{Eval, Phase, Reuse};
+use super::{Eval, Event, Host, Interp, Phase, Reuse};
 use crate::eval::domain::{
     Args, Changes, Closure, EscapeAnalysis, EscapeSet, Known, Moment, ObjId, PathFacts, Premises,
     Renaming, Value,

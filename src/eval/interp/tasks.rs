@@ -2,11 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::events::Event;
-use super::fixpoint::Growth;
-use super::host::Host;
-use super::state::{Eval, Phase};
+use super::{Eval, Event, Growth, Host, Interp, Phase};
 use crate::eval::domain::{Args, Native, ObjId, Origins, PathFacts, Value};
 use crate::facts::Origin;
 use crate::ir::{Expr, ExprKind, Name, UnaryOp};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::state::Frame;
+use super::Frame;
 use crate::eval::domain::Input;
 use crate::eval::limits;
 use crate::facts::{Flow, Guard, Hazard, Step};

@@ -1,8 +1,6 @@
 //! Whether a value is true, and what each outcome of testing it establishes.
 
-use super::Interp;
-use super::host::Host;
-use super::state::{Ended, Eval, Phase};
+use super::{Ended, Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Alt, Choice, Element, Input, Known, Lib, Link, MarkKind, ObjectKind, PathFacts, Sort, Traits,
     Unknown, Value,

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use super::classes::is_stub;
-use super::host::Host;
-use super::{Interp, truth};
+use super::{Host, Interp, truth};
 use crate::eval::domain::{
     ClassInfo, Element, Known, Link, ObjId, ObjectKind, PathFacts, Traits, Value, work,
 };

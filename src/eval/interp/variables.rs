@@ -1,9 +1,6 @@
 //! Reads and binds variables.
 
-use super::Interp;
-use super::events::Event;
-use super::host::Host;
-use super::state::Eval;
+use super::{Eval, Event, Host, Interp};
 use crate::eval::domain::{Alt, Element, Lib, ObjId, Object, ObjectKind, Presence, Value};
 use crate::ir::{Expr, ExprKind, Name, Pattern, UnaryOp};
 use crate::lang::Receiver;

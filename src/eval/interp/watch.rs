@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Closure, Value};
 use crate::eval::limits;
 use crate::ir::{Function, Name};

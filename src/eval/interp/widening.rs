@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Interp;
-use super::host::Host;
+use super::{Host, Interp};
 use crate::eval::domain::{Alt, Input, Known, Link, Node, PathFacts, Sort, Traits, Unknown, Value};
 use crate::eval::limits;
 

@@ -1,7 +1,8 @@
 //! Tells a check that was not understood from one that is no check.
 
+use super::UrlPlace;
 use super::code::{open_quote, script_quote};
-use super::urls::{UrlPlace, url_place};
+use super::urls::url_place;
 use crate::eval::domain::{Known, Mark, MarkKind, Occurrence, Samples, Traits, samples_where};
 use crate::facts::Hazard;
 

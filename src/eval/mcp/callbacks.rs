@@ -31,8 +31,7 @@ fn declare_parameter(cx: &mut Cx, param: &Param) -> Eval<()> {
         && let ExprKind::Call { callee, args, .. } = &default.kind
         && let Value::Lib(callee) = cx.eval(callee)?
         && cx
-            .apis()
-            .models(callee.api)
+            .models_of(&callee)
             .iter()
             .any(|it| it.builtin() == Some(Builtin::Setting(SettingOp::Option)))
     {

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{discovery, registration};
-use crate::eval::domain::{Args, Element, ObjId, PathFacts, Value};
-use crate::eval::natives::Call;
+use crate::eval::domain::{Args, ObjId, PathFacts, Value};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::web::Operation;
-use crate::eval::{limits, natives, web};
+use crate::eval::{limits, web};
 use crate::facts::Text;
 use crate::models::{Model, Register};
 use crate::source::FileId;
@@ -34,7 +34,7 @@ pub fn register_declared(cx: &mut Cx, files: &[FileId]) {
 fn register_subclass(cx: &mut Cx, class: ObjId) {
     let Some(span) = cx.class_info(class).map(|info| info.code.span) else { return };
     for base in cx.library_bases(class) {
-        for &model in cx.apis().models(base.api).iter() {
+        for &model in cx.models_of(&base).iter() {
             let Some(register) = model.register.as_ref().filter(|it| it.subclasses) else {
                 continue;
             };
@@ -87,7 +87,7 @@ pub fn register_made<'p>(
     model: &'p Model,
     call: &Call,
 ) {
-    let injected = Args { positional: vec![Element::many(Value::unknown())], ..Args::default() };
+    let injected = Args::all(Value::unknown());
     let made = cx.perhaps(|cx| cx.call(factory, injected, call.span));
     for made in made.unwrap_or_default().non_nil().alternatives() {
         match made.as_lib().filter(|it| it.args.values().any(Value::is_callable)) {
@@ -116,7 +116,7 @@ pub fn register_routes<'p>(
     call: &Call,
 ) {
     let server = registration::server_for(cx, on, call.span);
-    let app = natives::select(cx, register.routes.as_ref(), call).unwrap_or_default();
+    let app = select(cx, &register.routes, call).unwrap_or_default();
     let (operations, is_complete) = web::operations(cx, &app);
     if operations.is_empty() || !is_complete {
         cx.host.registry.unresolved.push((server, call.span));

@@ -21,7 +21,7 @@ pub fn notice_handed_server(cx: &mut Cx, call: &Call) {
     if !call.args.values().chain(options).any(|value| is_server(cx, value)) {
         return;
     }
-    let package = cx.apis().module_name(call.callee.api).to_owned();
+    let package = cx.module_of(call.callee).to_owned();
     let is_standard = cx.lang().modules == Modules::Packages && !package.contains('.');
     let is_known = cx.models().iter().any(|model| model.api.modules().any(|it| it == package));
     // What a known package gives back can be anyone's code, as a plug-in is.
@@ -57,7 +57,7 @@ fn supplier_of<'c>(cx: &'c Cx, lib: &Lib) -> Option<&'c str> {
     for value in lib.chain().flat_map(|lib| lib.content.iter().chain(lib.args.values())) {
         cx.heap().visit_deep(value, &mut |value| wraps |= value.is_callable());
     }
-    let package = cx.apis().module_name(lib.api);
+    let package = cx.module_of(lib);
     let is_sdk = |model: &Model| {
         (model.server.is_some() || model.register.is_some())
             && model.api.modules().any(|module| module == package)

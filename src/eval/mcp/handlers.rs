@@ -226,20 +226,19 @@ pub fn injected(
             .filter_map(Value::as_lib)
             .map(|lib| &**lib),
     );
-    let supplier =
-        terms.iter().flat_map(|lib| lib.chain()).find_map(|lib| match cx.apis().name(lib.api) {
-            "Context" | "CurrentContext" => Some(Value::Nil),
-            "Request" | "Response" | "BackgroundTasks"
-                if matches!(cx.apis().module_name(lib.api), "fastapi" | "starlette") =>
-            {
-                Some(Value::Nil)
-            }
-            "Depends" | "Resolve" => Some(lib.args.get(0).cloned().unwrap_or_else(Value::unknown)),
-            name if name.starts_with("Current") || name == "TokenClaim" || name == "Progress" => {
-                lib.receiver.clone().map(Value::Lib)
-            }
-            _ => None,
-        });
+    let supplier = terms.iter().flat_map(|lib| lib.chain()).find_map(|lib| match cx.name_of(lib) {
+        "Context" | "CurrentContext" => Some(Value::Nil),
+        "Request" | "Response" | "BackgroundTasks"
+            if matches!(cx.module_of(lib), "fastapi" | "starlette") =>
+        {
+            Some(Value::Nil)
+        }
+        "Depends" | "Resolve" => Some(lib.args.get(0).cloned().unwrap_or_else(Value::unknown)),
+        name if name.starts_with("Current") || name == "TokenClaim" || name == "Progress" => {
+            lib.receiver.clone().map(Value::Lib)
+        }
+        _ => None,
+    });
     // The SDKs go by the type. If that was not resolved, only its use can show a context.
     let is_unresolved = param.hint.is_some() && matches!(declared, Value::Unknown(_));
     supplier.or((is_unresolved && is_used_as_context(&function.code, param)).then_some(Value::Nil))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::rounds::Key;
 use super::{rounds, tracing};
-use crate::eval::domain::{Args, Checkpoint, Element, Known, Value};
+use crate::eval::domain::{Args, Checkpoint, Known, Value};
 use crate::eval::interp::{Eval, Growth, Phase, Task};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -138,8 +138,7 @@ fn run_hooks(cx: &mut Cx, task: &Task) {
         let is_new = matches!(&method, Value::Func(it) if !cx.log().coverage.functions.contains(&it.code.span));
         if is_new && cx.can_reach(vec![method.clone()], false, limits::TASK_SEARCH, judges) {
             let doubt = "its object is handed to a library, which may or may not call this method";
-            let args =
-                Args { positional: vec![Element::many(task.data.clone())], ..Args::default() };
+            let args = Args::all(task.data.clone());
             guess(cx, doubt, task.span, |cx| {
                 cx.set_facts(task.facts.clone());
                 cx.call(&method, args, task.span)
@@ -171,8 +170,7 @@ fn run_queued(cx: &mut Cx, since: Checkpoint) {
                 task.code.span,
                 "the function is queued, and the code that runs it later was not followed",
             );
-            let args =
-                Args { positional: vec![Element::many(Value::unknown())], ..Args::default() };
+            let args = Args::all(Value::unknown());
             guess(cx, doubt, span, |cx| cx.call_closure(&task, args, span));
         }
     }

@@ -8,7 +8,7 @@ use crate::models::Term;
 
 /// What a constructor makes from a name and options, as a plain definition.
 pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
-    let (constructor, span) = (Term::of(cx.apis().name(call.callee.api)), call.span);
+    let (constructor, span) = (Term::of(cx.name_of(call.callee)), call.span);
     let (properties, required, annotations) = (cx.record([]), cx.list_of([]), cx.record([]));
     let schema = cx.record([
         ("Type", Value::str("object")),
@@ -37,7 +37,7 @@ pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
         _ => vec![("Name", call.args.at(0))],
     });
     let definition = cx.record(fields);
-    definition.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = span);
+    cx.place_at(&definition, span);
     for option in call.args.values().flat_map(Value::alternatives) {
         let Value::Lib(option) = option else {
             if option.is_callable() {
@@ -45,8 +45,8 @@ pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
             }
             continue;
         };
-        let term = Term::of(cx.apis().name(option.api));
-        let name = cx.apis().name(option.api).trim_start_matches("With").to_owned();
+        let term = Term::of(cx.name_of(option));
+        let name = cx.name_of(option).trim_start_matches("With").to_owned();
         let (owner, key, value) = match term {
             Some(Term::Property | Term::RequiredProperty) => {
                 if term == Some(Term::RequiredProperty) {
@@ -75,12 +75,12 @@ fn built_property(cx: &mut Cx, kind: &str, option: &Lib, required: &Value) -> Va
     let kind =
         if matches!(kind, "Argument" | "Any") { "string".into() } else { kind.to_lowercase() };
     let property = cx.record([("type", Value::str(&kind))]);
-    property.as_obj().into_iter().for_each(|id| cx.heap_mut().edit(id).span = option.span);
+    cx.place_at(&property, option.span);
     if let text @ (Value::Str(_) | Value::Text(_)) = option.args.at(1) {
         cx.set(&property, &Value::str("description"), text, option.span);
     }
     for setting in option.args.values().filter_map(Value::as_lib) {
-        let name = cx.apis().name(setting.api).to_owned();
+        let name = cx.name_of(setting).to_owned();
         let (key, value) = match Term::of(&name) {
             Some(Term::Required) => {
                 require(cx, option, required);

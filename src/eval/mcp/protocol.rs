@@ -123,7 +123,7 @@ fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
         .and_then(|id| cx.heap()[id].fallback.clone())
         .unwrap_or_else(|| args.at(0));
     let value = cx.index(&request.content(), &args.at(1), call.span)?;
-    let name = cx.apis().name(call.callee.api);
+    let name = cx.name_of(call.callee);
     let is_number = ["Int", "Float", "Number", "Bool"].iter().any(|kind| name.contains(kind));
     Ok(if is_number { cx.number_from(&[value], call.span) } else { cx.refreshed(value) })
 }

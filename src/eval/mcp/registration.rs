@@ -8,7 +8,7 @@ use super::registry::{Entry, Handler, Record};
 use super::{declared, definitions, dependencies, schema, texts};
 use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
-use crate::eval::natives::Call;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{natives, web};
 use crate::facts::{Item, ItemKind, Origin, Server, Text, Transport, TransportKind};
@@ -63,7 +63,7 @@ pub fn apply_protocol_roles<'p>(
         .get(0)
         .filter(|function| function.is_callable() && cx.lang().plain_decorators)
         .cloned();
-    let passed = function.or_else(|| natives::select(cx, model.passed(), call));
+    let passed = function.or_else(|| select(cx, model.passed(), call));
     Ok(Some(passed.unwrap_or_else(|| {
         cx.instance_of("mcp:Registered()", call.args.get(0).cloned(), call.span)
     })))
@@ -109,7 +109,7 @@ fn construct_server(cx: &mut Cx, sdk: &str, call: &Call) -> Eval {
         call.args
             .values()
             .filter_map(Value::as_lib)
-            .find(|option| Term::of(cx.apis().name(option.api)) == Some(wanted))
+            .find(|option| Term::of(cx.name_of(option)) == Some(wanted))
             .map(|option| option.args.at(0))
     };
     let instructions = instructions.or_else(|| with_option(Term::Instructions)).or_else(|| {
@@ -191,7 +191,7 @@ pub fn server_for(cx: &mut Cx, value: &Value, span: Span) -> usize {
         .server_of(value, cx.heap())
         .or_else(|| cx.host.registry.servers.iter().position(is_stand_in));
     known.unwrap_or_else(|| {
-        let sdk = value.as_lib().map(|lib| cx.apis().module_name(lib.api).to_owned());
+        let sdk = value.as_lib().map(|lib| cx.module_of(lib).to_owned());
         add_server(cx, sdk.as_deref(), span, false)
     })
 }
@@ -217,25 +217,24 @@ pub fn enforces_schema(cx: &mut Cx, model: &Model, call: &Call) -> bool {
         return opted_in;
     };
     let since: Vec<u64> = since.split('.').filter_map(|part| part.parse().ok()).collect();
-    let versions = cx.program().version_of(call.span.file, cx.apis().module_name(call.callee.api));
+    let versions = cx.program().version_of(call.span.file, cx.module_of(call.callee));
     // An open range installs the newest release.
     versions.is_none_or(|it| it.reaches(&since))
 }
 
 /// False when the handler is still to come, as with a decorator.
 fn register<'p>(cx: &mut Cx<'p>, register: &Register, model: &'p Model, call: &Call) -> Eval<bool> {
-    let on = natives::select(cx, register.on.as_ref(), call)
-        .unwrap_or_else(|| Value::Lib(call.callee.clone()));
+    let on = select(cx, &register.on, call).unwrap_or_else(|| Value::Lib(call.callee.clone()));
     if register.routes.is_some() {
         declared::register_routes(cx, &on, register, model, call);
         return Ok(true);
     }
     let server = server_for(cx, &on, call.span);
-    if let Some(factory) = natives::select(cx, register.factory.as_ref(), call) {
+    if let Some(factory) = select(cx, &register.factory, call) {
         declared::register_made(cx, server, &factory, register, model, call);
         return Ok(true);
     }
-    let Some(list) = natives::select(cx, register.each.as_ref(), call) else {
+    let Some(list) = select(cx, &register.each, call) else {
         return Ok(register.each.is_some()
             || register_one(cx, server, register, model, call, &PathFacts::default()));
     };
@@ -254,7 +253,7 @@ pub fn register_one<'p>(
     call: &Call,
     when: &PathFacts,
 ) -> bool {
-    let objects = natives::select(cx, register.definition.as_ref(), call).unwrap_or_default();
+    let objects = select(cx, &register.definition, call).unwrap_or_default();
     let by_signature = model.takes.contains(&Takes::Signature);
     for object in objects.alternatives().filter(|object| !object.is_nil() || objects.is_nil()) {
         let mut definition = definitions::definition(cx, object, call.span);
@@ -319,15 +318,15 @@ fn read_arguments(cx: &mut Cx, definition: &mut Definition, register: &Register,
     let keyword = |name| call.args.keyword(name).cloned();
     let is_text = |value: &Value| !value.is_callable();
     let parts = [
-        (&mut definition.name, natives::select(cx, register.name.as_ref(), call).filter(is_text)),
+        (&mut definition.name, select(cx, &register.name, call).filter(is_text)),
         (
             &mut definition.description,
-            natives::select(cx, register.description.as_ref(), call).or(keyword("description")),
+            select(cx, &register.description, call).or(keyword("description")),
         ),
-        (&mut definition.uri, natives::select(cx, register.uri.as_ref(), call)),
+        (&mut definition.uri, select(cx, &register.uri, call)),
         (
             &mut definition.handler,
-            keyword("%handler").or_else(|| natives::select(cx, register.handler.as_ref(), call)),
+            keyword("%handler").or_else(|| select(cx, &register.handler, call)),
         ),
         (&mut definition.title, keyword("title")),
         (&mut definition.annotations, keyword("annotations")),
@@ -353,9 +352,9 @@ fn read_arguments(cx: &mut Cx, definition: &mut Definition, register: &Register,
                 });
         let is_object = value.alternatives().any(|value| {
             matches!(value, Value::Obj(_))
-                || value.as_lib().is_some_and(|lib| {
-                    lib.content.is_none() || cx.apis().module_name(lib.api) == "zod"
-                })
+                || value
+                    .as_lib()
+                    .is_some_and(|lib| lib.content.is_none() || cx.module_of(lib) == "zod")
         });
         match (is_hints, is_object) {
             (true, _) => definition.annotations = value,
@@ -416,11 +415,8 @@ fn handle<'p>(cx: &mut Cx<'p>, handles: &Handles, model: &'p Model, call: &Call)
     if let [_, .., last] = &call.args.positional[..] {
         dependencies::notice_supplied(cx, &last.value, &Value::Nil, call.span);
     }
-    let Some(function) = call
-        .args
-        .keyword("%handler")
-        .cloned()
-        .or_else(|| natives::select(cx, Some(&handles.handler), call))
+    let Some(function) =
+        call.args.keyword("%handler").cloned().or_else(|| select(cx, Some(&handles.handler), call))
     else {
         return false;
     };
@@ -459,7 +455,7 @@ fn method_named(cx: &mut Cx, key: &Value) -> Option<String> {
         ("GetPrompt", "prompts/get"),
         ("Complete", "completion/complete"),
     ];
-    let name = key.as_lib().map_or_else(|| key.sketch(), |lib| cx.apis().name(lib.api).to_owned());
+    let name = key.as_lib().map_or_else(|| key.sketch(), |lib| cx.name_of(lib).to_owned());
     let literal = schema::schema_of(cx, key)
         .fields
         .into_iter()

@@ -14,7 +14,7 @@ use crate::models::Term;
 pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
     let mut schema = Schema { span: lib.span, ..Schema::default() };
     schema.param.required = true;
-    let name = cx.apis().name(lib.api).to_owned();
+    let name = cx.name_of(lib).to_owned();
     if name == "[]" {
         return schema_types::generic_schema(cx, lib, depth);
     }
@@ -30,10 +30,8 @@ pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
             .filter(|_| cx.lang().structs);
         return inner.map_or(schema, |inner| schema::schema_within(cx, inner, depth + 1));
     }
-    let steps: Vec<&Lib> = lib
-        .chain()
-        .filter(|step| step.state.is_some() || cx.apis().name(step.api) == "shape")
-        .collect();
+    let steps: Vec<&Lib> =
+        lib.chain().filter(|step| step.state.is_some() || cx.name_of(step) == "shape").collect();
     for step in steps.into_iter().rev() {
         apply_builder(cx, &mut schema, step, depth);
     }
@@ -41,7 +39,7 @@ pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
 }
 
 fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
-    let (name, first) = (cx.apis().name(step.api).to_owned(), step.args.at(0));
+    let (name, first) = (cx.name_of(step).to_owned(), step.args.at(0));
     let keeps = |schema: &mut Schema, cx: &mut Cx, wanted: bool| {
         let listed: Vec<String> =
             cx.entry_parts(&first, 0).iter().map(|key| key.value.sketch()).collect();
@@ -116,7 +114,7 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
                 match check {
                     Value::Func(_) => schema.checks.push(Check::Refinement(check.clone())),
                     Value::Lib(own)
-                        if cx.apis().module_name(own.api) == cx.apis().module_name(step.api)
+                        if cx.module_of(own) == cx.module_of(step)
                             && depth < limits::SCHEMA_DEPTH =>
                     {
                         apply_builder(cx, schema, own, depth + 1)

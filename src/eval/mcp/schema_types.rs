@@ -10,8 +10,7 @@ use crate::models::Term;
 use crate::source::Span;
 
 pub fn generic_schema(cx: &mut Cx, lib: &Lib, depth: u32) -> Schema {
-    let generic =
-        lib.receiver.as_ref().map_or("", |generic| cx.apis().name(generic.api)).to_owned();
+    let generic = lib.receiver.as_ref().map_or("", |generic| cx.name_of(generic)).to_owned();
     let args: Vec<Value> = lib.args.values().cloned().collect();
     let mut schema = match generic.as_str() {
         "Annotated" | "Required" | "NotRequired" => {
@@ -34,11 +33,8 @@ pub fn generic_schema(cx: &mut Cx, lib: &Lib, depth: u32) -> Schema {
         (_, Some(kind)) => {
             schema.set_type(kind);
             // Raw text is kept in a slice of bytes.
-            let is_bytes = lib
-                .args
-                .at(0)
-                .as_lib()
-                .is_some_and(|element| cx.apis().name(element.api) == "byte");
+            let is_bytes =
+                lib.args.at(0).as_lib().is_some_and(|element| cx.name_of(element) == "byte");
             if kind == "array" && !is_bytes {
                 schema::constrain(cx, &mut schema, "items", &lib.args.at(0), lib.span, depth);
             }
@@ -52,7 +48,7 @@ pub fn generic_schema(cx: &mut Cx, lib: &Lib, depth: u32) -> Schema {
 pub fn apply_metadata(cx: &mut Cx, schema: &mut Schema, metadata: &Value, depth: u32) {
     match metadata {
         Value::Str(_) => schema::constrain(cx, schema, "description", metadata, schema.span, depth),
-        Value::Lib(lib) if cx.apis().name(lib.api).ends_with("Validator") => {
+        Value::Lib(lib) if cx.name_of(lib).ends_with("Validator") => {
             schema.checks.push(Check::Transform(lib.args.at(0)))
         }
         Value::Lib(lib) => lib.args.named.iter().for_each(|(keyword, given)| {
@@ -122,8 +118,7 @@ pub fn class_schema(cx: &mut Cx, class: ObjId, depth: u32) -> Schema {
     }
     schema.set_type("object");
     schema.checks = field_validators(cx, class, "");
-    let is_plain_dict =
-        cx.library_bases(class).iter().any(|base| cx.apis().name(base.api) == "TypedDict");
+    let is_plain_dict = cx.library_bases(class).iter().any(|base| cx.name_of(base) == "TypedDict");
     Schema { fields: Some(fields), class: (!is_plain_dict).then_some(class), ..schema }
 }
 
@@ -184,7 +179,7 @@ fn field_validators(cx: &mut Cx, class: ObjId, field: &str) -> Vec<Check> {
             let Value::Lib(decorator) = cx.in_scope(info.scope, |cx| cx.hint(callee)) else {
                 continue;
             };
-            let applies = match Term::of(cx.apis().name(decorator.api)) {
+            let applies = match Term::of(cx.name_of(&decorator)) {
                 Some(Term::FieldValidator) => {
                     !field.is_empty()
                         && decorator.args.values().any(|name| {

@@ -150,7 +150,7 @@ fn visit_terms(cx: &Cx, value: &Value, found: &mut Vec<Value>) {
     }) {
         let inner: Vec<Value> = match value {
             Value::Tuple(values) => values.to_vec(),
-            Value::Lib(lib) if cx.apis().module_name(lib.api).contains("mcp") => {
+            Value::Lib(lib) if cx.module_of(lib).contains("mcp") => {
                 lib.args.values().cloned().collect()
             }
             _ => continue,

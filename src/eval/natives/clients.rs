@@ -1,7 +1,6 @@
 //! What is done to a client, a connection, a statement or a holder of one value after it is made.
 
-use super::escapes;
-use super::library::Call;
+use super::{Call, escapes};
 use crate::eval::domain::Value;
 use crate::eval::rooms::Cx;
 use crate::models::Facility;
@@ -28,7 +27,7 @@ pub fn client_builtin(cx: &mut Cx, builtin: Facility, call: &Call) -> Value {
         return Value::unknown();
     }
     if let Some(state) = call.callee.chain().find_map(|lib| lib.state) {
-        let method = cx.apis().name(call.callee.api).into();
+        let method = cx.name_of(call.callee).into();
         let given = cx.list(call.args.positional.clone());
         for (name, value) in call.args.named.iter().cloned().chain([(method, given)]) {
             cx.set(&Value::Obj(state), &Value::Str(name), value, call.span);

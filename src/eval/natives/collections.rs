@@ -172,7 +172,7 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
             }
             Value::Obj(cx.heap_mut().add(record))
         }
-        Collection::Make if first.as_lib().is_some_and(|it| cx.apis().name(it.api) == "chan") => {
+        Collection::Make if first.as_lib().is_some_and(|it| cx.name_of(it) == "chan") => {
             let channel = cx.list_of([]);
             cx.set(&channel, &Value::str(CHANNEL), Value::Bool(true), span);
             channel

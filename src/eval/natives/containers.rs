@@ -1,7 +1,6 @@
 //! Dependency injection. All of a program's containers are taken as one.
 
-use super::library::Call;
-use super::operands;
+use super::{Call, select};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::limits;
@@ -30,7 +29,7 @@ pub fn container_builtin(
     model: &BuiltinModel,
     call: &Call,
 ) -> Eval {
-    let token = operands::select(cx, model.at.as_ref(), call).unwrap_or_else(|| call.args.at(0));
+    let token = select(cx, &model.at, call).unwrap_or_else(|| call.args.at(0));
     if builtin != Injection::Provide {
         let container = call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib);
         return resolved(cx, &token, builtin == Injection::ResolveAll, &container, 0, call.span);
@@ -40,7 +39,7 @@ pub fn container_builtin(
         Some(Form::Factory) => Provider::Factory,
         _ => Provider::Value,
     };
-    let given = operands::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+    let given = select(cx, &model.rest, call).unwrap_or_default();
     let described = [
         ("useValue", Provider::Value),
         ("useClass", Provider::Class),
@@ -113,7 +112,7 @@ fn token_of(cx: &mut Cx, param: &Param, constructor: &Closure) -> Eval<(Value, b
                 && matches!(expr.kind, ExprKind::Call { .. })
                 && (param.span.start..param.span.end).contains(&expr.span.start)
                 && let Value::Lib(marker) = cx.eval(expr)?
-                && let name @ ("One" | "All") = cx.apis().name(marker.api)
+                && let name @ ("One" | "All") = cx.name_of(&marker)
             {
                 return Ok((marker.args.at(0), name == "All"));
             }

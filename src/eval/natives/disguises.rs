@@ -4,8 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::library::Call;
-use super::{formats, library, strings, unmodelled};
+use super::{Call, formats, library, strings, unmodelled};
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
 use crate::eval::interp::{Eval, Event, Phase};
 use crate::eval::limits;
@@ -153,7 +152,7 @@ pub fn notice_unseen_code(cx: &mut Cx, model: &SinkModel, target: &Value, call: 
         (SinkKind::Code, Some(Dialect::Other(_)))
             if !target.is_tainted()
                 && !target.is_callable()
-                && matches!(cx.apis().module_name(call.callee.api), "global" | "vm") =>
+                && matches!(cx.module_of(call.callee), "global" | "vm") =>
         {
             // In a handler, a fixed script can use the variables around it.
             let is_blocking = match &target {

@@ -1,9 +1,8 @@
 //! Routes each builtin of the library models to its implementation.
 
-use super::library::Call;
 use super::{
-    clients, collections, containers, disguises, formats, functions, held, indirect, library,
-    methods, operands, paths, regexes, rendering, settings, strings, urls, writers,
+    Call, clients, collections, containers, disguises, formats, functions, held, indirect, library,
+    methods, paths, regexes, rendering, select, settings, strings, urls, writers,
 };
 use crate::eval::domain::{Alt, Args, Known, PathFacts, Traits, Value};
 use crate::eval::interp::Eval;
@@ -18,8 +17,7 @@ pub fn builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
     let absent = || {
         if model.kind == Builtin::Protocol(Protocol::Run) { Value::Nil } else { Value::unknown() }
     };
-    let subject =
-        model.at.as_ref().map(|at| operands::select(cx, Some(at), call).unwrap_or_else(absent));
+    let subject = model.at.as_ref().map(|at| select(cx, at, call).unwrap_or_else(absent));
     let args =
         &subject.map_or_else(|| call.args.clone(), |subject| call.args.clone().prepended(subject));
     let span = call.span;
@@ -91,7 +89,7 @@ fn text_builtin(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> Eval 
         // The least or greatest of some strings is one of them.
         TextOp::Arithmetic
             if cx.lang().orders_text
-                && matches!(cx.apis().name(call.callee.api), "min" | "max")
+                && matches!(cx.name_of(call.callee), "min" | "max")
                 && cx
                     .heap()
                     .inputs_in(args.values())
@@ -141,7 +139,7 @@ fn text_builtin(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> Eval 
             span,
         ),
         TextOp::RegexMethod => {
-            let name = cx.apis().name(call.callee.api).to_owned();
+            let name = cx.name_of(call.callee).to_owned();
             match call.callee.receiver.clone().filter(|receiver| cx.apis().is_result(receiver.api))
             {
                 Some(regex) => regexes::regex_method(cx, &Value::Lib(regex), &name, args, span)?,
@@ -176,7 +174,7 @@ pub fn error_unless(facts: PathFacts) -> Value {
 /// String builders: with an argument it appends, and with none it gives the text.
 fn buffered(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> Value {
     let (buffer, added) = match builtin {
-        TextOp::PrintTo if cx.apis().name(call.callee.api) != "Fprintf" => (
+        TextOp::PrintTo if cx.name_of(call.callee) != "Fprintf" => (
             args.at(0),
             Some(strings::build_text(cx, args.skip(1).values().cloned().collect(), call.span)),
         ),

@@ -4,8 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::held::holder;
-use super::library::Call;
-use super::unmodelled;
+use super::{Call, unmodelled};
 use crate::eval::domain::{Args, Element, ObjId, Object, ObjectKind, Value};
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
@@ -62,7 +61,7 @@ fn is_code(cx: &Cx, value: &Value) -> bool {
         || cx.phase() == Phase::Tracing
             && value
                 .as_lib()
-                .is_some_and(|it| it.state.is_none() && cx.apis().models(it.api).iter().any(acts))
+                .is_some_and(|it| it.state.is_none() && cx.models_of(it).iter().any(acts))
 }
 
 fn is_plain_data(cx: &Cx, id: ObjId) -> bool {
@@ -75,7 +74,7 @@ fn is_plain_data(cx: &Cx, id: ObjId) -> bool {
 /// as the events that they stand for would.
 pub fn run_callbacks(cx: &mut Cx, args: &Args, data: &Value, span: Span) -> Option<Value> {
     let callbacks = functions_in(cx, args.values());
-    let given = Args { positional: vec![Element::many(data.clone())], ..Args::default() };
+    let given = Args::all(data.clone());
     let (mut results, is_awaited) = (Vec::new(), cx.is_awaited(span));
     for callback in callbacks {
         if cx.phase() == Phase::Discovering {
@@ -125,9 +124,7 @@ pub fn objects_passed_back(cx: &mut Cx, args: &Args) -> Vec<Value> {
 fn listeners_place(cx: &Cx, call: &Call) -> (ObjId, Name) {
     match holder(call.callee) {
         Some(holder) => (holder, LISTENERS.into()),
-        None => {
-            (ObjId::FIRST, format!("{LISTENERS} {}", cx.apis().module_name(call.callee.api)).into())
-        }
+        None => (ObjId::FIRST, format!("{LISTENERS} {}", cx.module_of(call.callee)).into()),
     }
 }
 
@@ -199,7 +196,7 @@ pub fn notify(
         return None;
     }
     let data = passed_back(cx, args, shown, span);
-    let given = Args { positional: vec![Element::many(data)], ..Args::default() };
+    let given = Args::all(data);
     let call = |listener: &Value| cx.tell(listener, &given, span);
     Some(Value::any_of(listeners.iter().filter_map(call).collect::<Vec<_>>()))
         .filter(|it| !it.is_nil())

@@ -1,7 +1,6 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
-use super::library::Call;
-use super::{disguises, formats};
+use super::{Call, disguises, formats};
 use crate::eval::domain::{Alt, Args, Closure, Element, Flavor, Native, Object, ObjectKind, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::limits;
@@ -58,13 +57,12 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
             }))
         }
         FunctionOp::Later => {
-            let given = args.skip(
-                if matches!(cx.apis().name(call.callee.api), "setTimeout" | "setInterval") {
+            let given =
+                args.skip(if matches!(cx.name_of(call.callee), "setTimeout" | "setInterval") {
                     2
                 } else {
                     1
-                },
-            );
+                });
             cx.perhaps(|cx| cx.call(&first, given.clone(), span));
             cx.also_later(&first, given, true, span);
             Value::something()

@@ -3,8 +3,7 @@
 
 use std::rc::Rc;
 
-use super::library::Call;
-use super::{settings, unmodelled};
+use super::{Call, settings, unmodelled};
 use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::interp::{Event, HELD, Phase};
 use crate::eval::rooms::Cx;
@@ -81,7 +80,7 @@ pub fn gives_back(cx: &mut Cx, instance: &Lib, method: &str) -> bool {
 }
 
 fn is_modelled_type(cx: &Cx, lib: &Lib) -> bool {
-    cx.apis().is_known(lib.api) && !matches!(cx.apis().name(lib.api), "Stream" | "Builder")
+    cx.apis().is_known(lib.api) && !matches!(cx.name_of(lib), "Stream" | "Builder")
 }
 
 /// A library's value, with what it has been given since it was made.
@@ -108,7 +107,7 @@ pub fn with_held(cx: &mut Cx, value: Value) -> Value {
 
 /// What a method may give: its own result, or anything that its instance was given to store.
 pub fn or_held(cx: &mut Cx, result: Value, call: &Call) -> Value {
-    let method = cx.apis().name(call.callee.api).to_owned();
+    let method = cx.name_of(call.callee).to_owned();
     let is_asked = call.callee.receiver.as_ref().is_some_and(|it| gives_back(cx, it, &method));
     let Some(losses) = held_in(cx, call.callee).filter(|_| is_asked) else { return result };
     let stored = holder(call.callee).and_then(|id| cx.heap()[id].fields.get(STORED)?.as_obj());
@@ -186,7 +185,7 @@ pub fn fill_arguments(cx: &mut Cx, args: &Args, shown: &str, is_store: bool, spa
             .as_ref()
             .unwrap_or(target)
             .as_lib()
-            .filter(|it| cx.apis().module_name(it.api) != "context");
+            .filter(|it| cx.module_of(it) != "context");
         let state = instance.and_then(|it| holder(it)).filter(is_target);
         let object = target.as_obj().filter(is_target);
         if state.or(object).is_none() {

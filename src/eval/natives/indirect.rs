@@ -1,7 +1,6 @@
 //! Builtins through which a value or a call gets somewhere that the source does not name.
 
-use super::library::Call;
-use super::{collections, held};
+use super::{Call, collections, held};
 use crate::eval::domain::{Args, Lib, Native, ObjectKind, Value};
 use crate::eval::interp::{Eval, TRAPS};
 use crate::eval::rooms::Cx;
@@ -93,13 +92,15 @@ fn proxy(cx: &mut Cx, target: Value, traps: Value, call: &Call) -> Value {
 
 /// What this request put in a context under a key.
 pub fn context_value(cx: &mut Cx, call: &Call) -> Option<Value> {
-    let mut context = call.callee.receiver.clone().filter(|it| {
-        cx.apis().module_name(it.api) == "context" && cx.apis().name(call.callee.api) == "Value"
-    })?;
+    let mut context = call
+        .callee
+        .receiver
+        .clone()
+        .filter(|it| cx.module_of(it) == "context" && cx.name_of(call.callee) == "Value")?;
     let (wanted, mut found) = (call.args.at(0), Vec::new());
     let mut others = Vec::new();
     loop {
-        if context.receiver.as_ref().is_some_and(|it| cx.apis().name(it.api) == "WithValue") {
+        if context.receiver.as_ref().is_some_and(|it| cx.name_of(it) == "WithValue") {
             let key = context.args.at(1);
             let class = |key: &Value| cx.class_of(key).as_obj();
             let is_it = key.same(&wanted) || class(&key).is_some() && class(&key) == class(&wanted);

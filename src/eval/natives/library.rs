@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    disguises, dispatch, escapes, formats, held, indirect, methods, operands, settings, unmodelled,
+    disguises, dispatch, escapes, formats, held, indirect, methods, select, settings, unmodelled,
 };
 use crate::eval::domain::{
     Args, Chars, Element, Known, Lib, Link, ObjId, Sort, Traits, Unknown, Value,
@@ -108,7 +108,7 @@ pub fn library_index(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, span: Span) -> Val
             library_member(cx, lib, name, span)
         }
         // Type arguments leave a generic function what it was.
-        (None, _) if cx.lang().structs && cx.apis().module_name(lib.api) != "global" => {
+        (None, _) if cx.lang().structs && cx.module_of(lib) != "global" => {
             Lib { args: Args::of([key.clone()]), ..Lib::clone(lib) }.into()
         }
         _ => {
@@ -157,7 +157,7 @@ pub fn library_struct(cx: &mut Cx, class: &Rc<Lib>, id: ObjId, span: Span) -> Ev
     let args =
         Args { named: cx.heap()[id].fields.clone().into_iter().collect(), ..Args::default() };
     let instance = Lib { args: args.clone(), ..cx.typed_instance(class, None, span) };
-    let is_modelled = !cx.apis().models(class.api).is_empty();
+    let is_modelled = !cx.models_of(class).is_empty();
     let library_part =
         if is_modelled { call_library(cx, class, args.clone(), span)? } else { instance.into() };
     cx.host.web.note_struct(&library_part, id);
@@ -169,7 +169,7 @@ pub fn library_struct(cx: &mut Cx, class: &Rc<Lib>, id: ObjId, span: Span) -> Ev
 }
 
 pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
-    let models = cx.apis().models(callee.api);
+    let models = cx.models_of(callee);
     let mut args = args;
     if cx.lang().pointers {
         args.positional.iter_mut().for_each(|it| it.value = cx.dereferenced(&it.value));
@@ -202,9 +202,7 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
         }
         if let Some(sink) = &model.sink {
             produced = reach_sink_with_losses(cx, sink, &call).or(produced);
-            if sink.kind == SinkKind::Stdout
-                && operands::select(cx, sink.unless.as_ref(), &call).is_some()
-            {
+            if sink.kind == SinkKind::Stdout && select(cx, &sink.unless, &call).is_some() {
                 held::fill_arguments(cx, &args, "print", true, span);
             }
         }
@@ -299,27 +297,25 @@ fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>
     match &model.result {
         Some(Computation::Builtin(builtin)) => dispatch::builtin(cx, builtin, call).map(Some),
         Some(Computation::Method { name, of, with }) => {
-            let (receiver, rest) = match operands::select(cx, of.as_ref(), call) {
+            let (receiver, rest) = match select(cx, of, call) {
                 Some(receiver) => (receiver, call.args.clone()),
                 None => (call.args.at(0), call.args.skip(1)),
             };
-            let rest =
-                operands::select(cx, with.as_ref(), call).map_or(rest, |with| Args::of([with]));
+            let rest = select(cx, with, call).map_or(rest, |with| Args::of([with]));
             let result = cx.each(&receiver.content(), |cx, receiver| {
                 Ok(methods::data_method(cx, &receiver, name, &rest, call.span)?
                     .unwrap_or_else(Value::unknown))
             });
             result.map(Some)
         }
-        Some(Computation::Calls { function, with }) => operands::select(cx, Some(function), call)
+        Some(Computation::Calls { function, with }) => select(cx, function, call)
             .map(|function| {
                 call_through(cx, &function, with.as_ref(), model.returns.is_some(), call)
             })
             .transpose(),
-        Some(Computation::Passes(value)) => Ok(operands::select(cx, Some(value), call)),
+        Some(Computation::Passes(value)) => Ok(select(cx, value, call)),
         Some(Computation::Clears(clears, value)) => {
-            let value =
-                operands::select(cx, value.as_ref(), call).unwrap_or_else(|| call.args.at(0));
+            let value = select(cx, value, call).unwrap_or_else(|| call.args.at(0));
             Ok(Some(cleared(cx, &value, *clears, call.span)))
         }
         None => Ok(None),
@@ -333,7 +329,7 @@ fn call_through(
     is_task: bool,
     call: &Call,
 ) -> Eval {
-    let given = operands::select(cx, with, call);
+    let given = select(cx, with, call);
     let positional =
         given.map_or_else(|| vec![Element::many(Value::unknown())], |given| cx.elements(&given));
     let named = call
@@ -439,7 +435,7 @@ fn given(cx: &mut Cx, gives: Gives, call: &Call) -> Value {
             "a header of the client's request",
         )),
         Gives::ClientInput => {
-            let name = cx.apis().name(call.callee.api).to_owned();
+            let name = cx.name_of(call.callee).to_owned();
             Value::Input(cx.new_input(
                 Origin::Argument(format!("({name})")),
                 call.span,

@@ -58,7 +58,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
         Value::Lib(lib) => {
             let method = library::library_member(cx, lib, name, span);
             let is_unmodelled = method.as_lib().is_some_and(|method| {
-                cx.apis().models(method.api).is_empty() && !cx.apis().is_known(method.api)
+                cx.models_of(method).is_empty() && !cx.apis().is_known(method.api)
             });
             let takes_handler = matches!(name, "get" | "delete" | "set" | "add")
                 && args.values().any(Value::is_callable);
@@ -141,7 +141,7 @@ fn surely_lacks(cx: &Cx, owner: &Value, name: &str) -> bool {
 
 fn is_function(cx: &Cx, value: &Value) -> bool {
     value.as_lib().is_none_or(|lib| {
-        !cx.apis().is_result(lib.api) && cx.apis().name(lib.api) != "Reflect" || value.is_callable()
+        !cx.apis().is_result(lib.api) && cx.name_of(lib) != "Reflect" || value.is_callable()
     })
 }
 
@@ -170,7 +170,7 @@ fn call_member(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: Span
         },
         method => {
             // A library's base class may call the methods that the program gave its subclass.
-            if method.as_lib().is_some_and(|it| cx.apis().models(it.api).is_empty()) {
+            if method.as_lib().is_some_and(|it| cx.models_of(it).is_empty()) {
                 escapes::let_escape(cx, std::slice::from_ref(receiver), &args, span);
             }
             cx.call(&method, args, span)

@@ -1,12 +1,16 @@
 //! Finds the operand that a model's selector names.
 
-use super::library::Call;
+use super::Call;
 use crate::eval::domain::{Args, Lib, Value};
 use crate::eval::rooms::Cx;
 use crate::models::{Head, Selector};
 
-pub fn select(cx: &mut Cx, selector: Option<&Selector>, call: &Call) -> Option<Value> {
-    selector?.0.iter().find_map(|(head, fields)| {
+pub fn select<'s>(
+    cx: &mut Cx,
+    selector: impl Into<Option<&'s Selector>>,
+    call: &Call,
+) -> Option<Value> {
+    selector.into()?.0.iter().find_map(|(head, fields)| {
         let start = select_head(cx, head, call.callee, call.args)?;
         let value = fields.iter().fold(start, |value, field| match field.as_str() {
             "*" if !value.is_nil() => cx.any_element(&value.non_nil()),

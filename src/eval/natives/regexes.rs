@@ -85,13 +85,13 @@ impl Patterns {
 }
 
 pub fn regex(cx: &mut Cx, source: Value, flags: Value, span: Span) -> Value {
-    if source.as_lib().is_some_and(|lib| cx.apis().name(lib.api) == "regex") {
+    if source.as_lib().is_some_and(|lib| cx.name_of(lib) == "regex") {
         return source;
     }
     let is_verbose = flags
         .alternatives()
         .filter_map(Value::as_lib)
-        .any(|flag| matches!(cx.apis().name(flag.api), "X" | "VERBOSE"));
+        .any(|flag| matches!(cx.name_of(flag), "X" | "VERBOSE"));
     let source = if is_verbose { Value::concat([Value::str("(?x)"), source]) } else { source };
     Lib {
         args: Args::of([source, flags]),
@@ -104,7 +104,7 @@ pub fn regex(cx: &mut Cx, source: Value, flags: Value, span: Span) -> Value {
 
 /// The source and flags of a pattern object.
 fn regex_parts(cx: &Cx, value: &Value) -> Option<(Value, String)> {
-    let lib = value.as_lib().filter(|lib| cx.apis().name(lib.api) == "regex")?;
+    let lib = value.as_lib().filter(|lib| cx.name_of(lib) == "regex")?;
     Some((lib.args.at(0), lib.args.at(1).as_str().unwrap_or_default().to_owned()))
 }
 
@@ -247,7 +247,7 @@ pub fn replaced(
     let replacement = match is_computed {
         true => {
             let matched = strings::piece(cx, text, "match");
-            let given = Args { positional: vec![Element::many(matched)], ..Args::default() };
+            let given = Args::all(matched);
             cx.perhaps(|cx| cx.call(replacement, given, span)).unwrap_or_else(Value::unknown)
         }
         false => replacement.content(),

@@ -1,7 +1,6 @@
 //! Renders a template, which carries its data into the text.
 
-use super::library::Call;
-use super::{escapes, library, operands, strings, writers};
+use super::{Call, escapes, library, select, strings, writers};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -58,8 +57,8 @@ fn names_in(expression: &str) -> impl Iterator<Item = &str> {
 /// The template is `at`, its data is `rest` and the named arguments, and `with` is the writer.
 pub fn render(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
     let span = call.span;
-    let template = operands::select(cx, model.at.as_ref(), call).unwrap_or_else(Value::unknown);
-    let mut data = Vec::from_iter(operands::select(cx, model.rest.as_ref(), call));
+    let template = select(cx, &model.at, call).unwrap_or_else(Value::unknown);
+    let mut data = Vec::from_iter(select(cx, &model.rest, call));
     data.extend(call.args.more_named.clone());
     if !call.args.named.is_empty() {
         data.push(cx.record(call.args.named.iter().map(|(key, it)| (&**key, it.clone()))));
@@ -69,7 +68,7 @@ pub fn render(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
         Value::Str(source) => filled(cx, source, &data, escapes, span),
         other => Value::concat([other.clone(), cx.unresolved_result(&data, NOT_FOLLOWED, span)]),
     });
-    match operands::select(cx, model.with.as_ref(), call) {
+    match select(cx, &model.with, call) {
         Some(writer) => {
             writers::write_to(cx, &writer, &text, span);
             Ok(Value::unknown())

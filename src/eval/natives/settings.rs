@@ -1,8 +1,7 @@
 //! The operator's settings. Each is its default, or else something unknown on a path that is
 //! marked as configured; that is how guards are judged in the default configuration.
 
-use super::library::Call;
-use super::{escapes, held, operands};
+use super::{Call, escapes, held, select};
 use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Value};
 use crate::eval::rooms::Cx;
 use crate::eval::sinks;
@@ -13,7 +12,7 @@ use crate::models::{BuiltinModel, SettingOp};
 use crate::source::Span;
 
 pub fn is_environment(cx: &Cx, lib: &Lib) -> bool {
-    cx.apis().is_result(lib.api) && cx.apis().name(lib.api) == "environment"
+    cx.apis().is_result(lib.api) && cx.name_of(lib) == "environment"
 }
 
 pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Span) -> Value {
@@ -115,10 +114,8 @@ pub fn setting_builtin(
 
 /// An option that lists its choices can be changed only to one of them.
 fn among_choices(cx: &mut Cx, option: Value, args: &Args) -> Value {
-    let typed = args
-        .keyword("type")
-        .and_then(Value::as_lib)
-        .filter(|it| cx.apis().name(it.api) == "Choice");
+    let typed =
+        args.keyword("type").and_then(Value::as_lib).filter(|it| cx.name_of(it) == "Choice");
     let listed = args.keyword("choices").or(typed.and_then(|it| it.args.get(0)));
     let takes_several =
         args.keyword("nargs").or(args.keyword("multiple")).or(args.keyword("action"));
@@ -137,7 +134,7 @@ fn among_choices(cx: &mut Cx, option: Value, args: &Args) -> Value {
 
 /// A command-line option. `at` holds its flags and `rest` its default.
 fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
-    let flags = operands::select(cx, model.at.as_ref(), call).unwrap_or_default();
+    let flags = select(cx, &model.at, call).unwrap_or_default();
     let flags: Vec<String> = if cx.is_list(&flags) {
         cx.elements(&flags).iter().map(|flag| flag.value.sketch()).collect()
     } else {
@@ -161,7 +158,7 @@ fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     } else {
         Value::Nil
     };
-    let default = operands::select(cx, model.rest.as_ref(), call).unwrap_or(implied);
+    let default = select(cx, &model.rest, call).unwrap_or(implied);
     let is_required = matches!(call.args.keyword("required"), Some(Value::Bool(true)))
         || cx.lang().option_keys == Casing::Snake
             && words.first().is_some_and(|word| !word.starts_with('-'));

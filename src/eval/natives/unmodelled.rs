@@ -6,8 +6,7 @@
 
 use std::rc::Rc;
 
-use super::library::Call;
-use super::{escapes, handoffs, held, library, methods};
+use super::{Call, escapes, handoffs, held, library, methods};
 use crate::eval::domain::{Args, Input, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::rooms::Cx;
@@ -39,7 +38,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         others.push(wrapped.clone());
         return cx.call(&Value::any_of(others), args.clone(), span);
     }
-    let name = cx.apis().name(callee.api).to_owned();
+    let name = cx.name_of(callee).to_owned();
     let shown = cx.apis().display(callee.api);
     let on_instance = cx.apis().is_on_instance(callee.api);
     // The models of a server or a modelled client say which of its calls run the program's code.
@@ -157,13 +156,8 @@ pub fn answers(cx: &Cx, call: &Call) -> bool {
 pub fn is_remote(cx: &Cx, call: &Call) -> bool {
     let first = call.args.get(0).and_then(Value::as_lib);
     let waits = cx.is_awaited(call.span)
-        || cx.lang().passes_context
-            && first.is_some_and(|first| cx.apis().name(first.api) == "Context");
-    waits
-        && !matches!(
-            cx.apis().module_name(call.callee.api),
-            "global" | "context" | "asyncio" | "anyio"
-        )
+        || cx.lang().passes_context && first.is_some_and(|first| cx.name_of(first) == "Context");
+    waits && !matches!(cx.module_of(call.callee), "global" | "context" | "asyncio" | "anyio")
 }
 
 /// A decoder takes the data, and then the struct to fill.

@@ -1,7 +1,6 @@
 //! URLs. A parsed URL stands for its text; only its host decides where a request goes.
 
-use super::library::Call;
-use super::{escapes, library, strings};
+use super::{Call, escapes, library, strings};
 use crate::eval::domain::{Alt, Args, Chars, Known, Link, Traits, Value};
 use crate::eval::guards;
 use crate::eval::interp::Event;
@@ -16,9 +15,7 @@ pub fn url_builtin(cx: &mut Cx, builtin: UrlOp, call: &Call, args: &Args) -> Val
     match builtin {
         // With no base, the constructor throws unless the text starts with a scheme.
         UrlOp::Url
-            if second.is_nil()
-                && cx.lang().url_takes_base
-                && cx.apis().name(call.callee.api) == "URL" =>
+            if second.is_nil() && cx.lang().url_takes_base && cx.name_of(call.callee) == "URL" =>
         {
             cx.assume(&guards::facts_for_start(&first, &Known::described(Traits::NO_LEADING_DASH)));
             first
@@ -30,7 +27,7 @@ pub fn url_builtin(cx: &mut Cx, builtin: UrlOp, call: &Call, args: &Args) -> Val
         UrlOp::UrlScheme => strings::piece(cx, &first, "scheme")
             .map_inputs(&mut |input| input.knowing(&Known::described(Traits::SCHEME)).into()),
         UrlOp::UrlPart => {
-            let name = cx.apis().name(call.callee.api).to_owned();
+            let name = cx.name_of(call.callee).to_owned();
             let part = strings::piece(cx, &first, &name);
             if name.to_lowercase().starts_with("path") {
                 Value::concat([Value::str("/"), part])
@@ -126,7 +123,7 @@ pub fn url_builtin(cx: &mut Cx, builtin: UrlOp, call: &Call, args: &Args) -> Val
                         })
                 }
                 // `isIP` gives the address's version, or 0.
-                _ if cx.apis().name(call.callee.api) == "isIP" => Value::either(vec![
+                _ if cx.name_of(call.callee) == "isIP" => Value::either(vec![
                     Alt::new(Value::something(), is_address),
                     Value::Num(0.0).into(),
                 ]),

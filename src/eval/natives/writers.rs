@@ -1,7 +1,6 @@
 //! Functions that write text to whatever they are given: a buffer, a file or a process.
 
-use super::library::Call;
-use super::{operands, strings, unmodelled};
+use super::{Call, select, strings, unmodelled};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -10,10 +9,10 @@ use crate::source::Span;
 
 /// Writes `rest` to `at`.
 pub fn write_builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
-    let writer = operands::select(cx, model.at.as_ref(), call).unwrap_or_default();
-    let text = operands::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+    let writer = select(cx, &model.at, call).unwrap_or_default();
+    let text = select(cx, &model.rest, call).unwrap_or_default();
     let is_taken = write_to(cx, &writer, &text, call.span);
-    if is_taken || cx.apis().models(call.callee.api).iter().any(|it| it.sink.is_some()) {
+    if is_taken || cx.models_of(call.callee).iter().any(|it| it.sink.is_some()) {
         return Ok(Value::unknown());
     }
     unmodelled::call_unmodelled(cx, call)
@@ -28,7 +27,7 @@ pub fn write_to(cx: &mut Cx, writer: &Value, text: &Value, span: Span) -> bool {
     };
     let method = cx.member(&writer.non_nil(), name, span).unwrap_or_default();
     let is_known = method.alternatives().any(|method| match method {
-        Value::Lib(lib) => cx.apis().models(lib.api).iter().any(keeps_text),
+        Value::Lib(lib) => cx.models_of(lib).iter().any(keeps_text),
         other => other.is_callable(),
     });
     if is_known {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Sink, environment, files, flows, interpreters, shell};
 use crate::eval::domain::{Element, Input, Known, Link, Presence, Traits, Value};
 use crate::eval::judge::{Before, Judgement, as_option};
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, EffectKind, Hazard, Origin, Text};
 use crate::ir::Name;
@@ -34,8 +34,8 @@ pub fn run_process(
     call: &Call,
     sink: &Sink,
 ) -> Value {
-    let rest = natives::select(cx, model.rest.as_ref(), call).unwrap_or_default();
-    let environment = natives::select(cx, model.env.as_ref(), call).unwrap_or_default();
+    let rest = select(cx, &model.rest, call).unwrap_or_default();
+    let environment = select(cx, &model.env, call).unwrap_or_default();
     let uses_shell = cx.split(shell, call.span);
     if model.template && cx.is_list(subject) {
         let line = run_template(cx, subject, uses_shell.yes.is_some(), call, sink);

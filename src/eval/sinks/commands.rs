@@ -2,7 +2,7 @@
 
 use super::{Sink, argv, effects, environment, interpreters};
 use crate::eval::domain::{Element, Lib, ObjId, Value};
-use crate::eval::natives::Call;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, natives};
 use crate::facts::{EffectKind, Flow, Verdict};
@@ -10,13 +10,13 @@ use crate::models::{SinkKind, SinkModel};
 
 fn process_model<'p>(cx: &Cx<'p>, callee: &Lib) -> Option<&'p SinkModel> {
     let starts = |it: &&SinkModel| matches!(it.kind, SinkKind::Shell | SinkKind::Process);
-    cx.apis().models(callee.api).iter().filter_map(|it| it.sink.as_ref()).find(starts)
+    cx.models_of(callee).iter().filter_map(|it| it.sink.as_ref()).find(starts)
 }
 
 /// The words that a call gives its process.
 fn words_given(cx: &mut Cx, model: &SinkModel, call: &Call) -> Vec<Element> {
-    let subject = natives::select(cx, model.at.as_ref(), call).unwrap_or_else(|| call.args.at(0));
-    let rest = natives::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+    let subject = select(cx, &model.at, call).unwrap_or_else(|| call.args.at(0));
+    let rest = select(cx, &model.rest, call).unwrap_or_default();
     argv::command_words(cx, &subject, rest.non_nil().by_default(), model, false)
 }
 

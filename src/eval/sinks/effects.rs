@@ -80,11 +80,8 @@ pub fn record_effect(cx: &mut Cx, sink: &Sink, target: &Value, call: &Call) {
 
 /// What went into a request object that is passed to the call.
 pub fn prepared_parts(cx: &Cx, call: &Call) -> Vec<Value> {
-    let requests = call
-        .args
-        .values()
-        .filter_map(Value::as_lib)
-        .filter(|lib| cx.apis().name(lib.api) == "Request");
+    let requests =
+        call.args.values().filter_map(Value::as_lib).filter(|lib| cx.name_of(lib) == "Request");
     requests
         .flat_map(|request| request.args.values().cloned().chain(request.state.map(Value::Obj)))
         .collect()

@@ -5,9 +5,9 @@ use super::interpreters::{inner_script, stdin_language};
 use super::{Sink, flows, interpreters, shell};
 use crate::eval::domain::{Element, ObjId, Value};
 use crate::eval::judge::Judgement;
-use crate::eval::natives::Call;
+use crate::eval::limits;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
-use crate::eval::{limits, natives};
 use crate::facts::{Dialect, Hazard, Text};
 use crate::models::{BuiltinModel, program, program_name};
 use crate::shell::last_command;
@@ -21,7 +21,7 @@ const OPENERS: [&str; 9] = ["if", "then", "else", "do", "while", "!", "{", "exec
 /// The server sets a variable of its own, or all those of a mapping. Its children inherit them.
 pub fn set_variables(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     let first = call.args.at(0);
-    let mut set = match natives::select(cx, model.rest.as_ref(), call) {
+    let mut set = match select(cx, &model.rest, call) {
         Some(value) => vec![(first, value)],
         None => variables_in(cx, &first),
     };

@@ -10,7 +10,7 @@ pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
     let listed = if cx.is_list(path) { cx.any_element(path) } else { path.clone() };
     // Most readers also take an open stream, which holds content and names no file.
     let listed = listed.map(|path| {
-        if path.as_lib().is_some_and(|lib| cx.apis().name(lib.api) == "Stream") {
+        if path.as_lib().is_some_and(|lib| cx.name_of(lib) == "Stream") {
             Value::Nil
         } else {
             path.clone()

@@ -1,6 +1,6 @@
 //! The project's own code that an HTTP client runs on the way to a host.
 
-use crate::eval::domain::{Args, Element, Lib, ObjId, Value};
+use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::judge::Hooks;
 use crate::eval::limits;
 use crate::eval::natives::Call;
@@ -64,7 +64,7 @@ pub fn hooks_of(cx: &mut Cx, call: &Call) -> Hooks {
                 run_hook(cx, hook, stage, &mut hooks, call.span)
             }
             (_, Value::Obj(id)) => pending.extend(parts_of(cx, *id, stage, call.span)),
-            (_, Value::Lib(lib)) if cx.apis().name(lib.api) == "FilteringAgent" => {
+            (_, Value::Lib(lib)) if cx.name_of(lib) == "FilteringAgent" => {
                 hooks.check_connection = true
             }
             (_, Value::Lib(lib)) => pending.extend(settings_of(cx, lib)),
@@ -94,7 +94,7 @@ fn parts_of(cx: &mut Cx, id: ObjId, stage: Option<Stage>, span: Span) -> Vec<Fou
 
 fn run_hook(cx: &mut Cx, hook: &Value, stage: Stage, hooks: &mut Hooks, span: Span) {
     let before = cx.log().address_checks;
-    let unknowns = Args { positional: vec![Element::many(Value::unknown())], ..Args::default() };
+    let unknowns = Args::all(Value::unknown());
     let throws = cx.throws(|cx| cx.call(hook, unknowns, span));
     let checks = cx.log().address_checks > before;
     hooks.check_connection |= checks && stage == Stage::Connection;

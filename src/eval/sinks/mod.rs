@@ -18,7 +18,7 @@ mod templates;
 use super::domain::{Known, Value};
 use super::interp::Event;
 use super::judge::host_in;
-use super::natives::Call;
+use super::natives::{Call, select};
 use super::rooms::Cx;
 use super::{mcp, natives};
 use crate::facts::{Dialect, EffectKind, Origin, Text};
@@ -68,23 +68,20 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     let kind = model.kind;
     cx.emit(Event::Sink(call.span));
     let subject = if model.at.is_some() {
-        natives::select(cx, model.at.as_ref(), call)
+        select(cx, &model.at, call)
     } else {
         let names = SUBJECTS.iter().filter(|_| cx.lang().keyword_arguments);
         let by_name = || names.into_iter().find_map(|name| call.args.keyword(name));
         call.args.get(0).or_else(by_name).cloned()
     };
     let subject = subject.unwrap_or_default();
-    let mode = natives::select(cx, model.mode.as_ref(), call).unwrap_or_default();
+    let mode = select(cx, &model.mode, call).unwrap_or_default();
     let effect = effect_of(cx, kind, &mode);
     let api = cx.apis().display(call.callee.api);
     let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
-    let exemption = natives::select(cx, model.unless.as_ref(), call);
+    let exemption = select(cx, &model.unless, call);
     let is_off = model.only_if.is_some()
-        && matches!(
-            natives::select(cx, model.only_if.as_ref(), call),
-            None | Some(Value::Bool(false))
-        );
+        && matches!(select(cx, &model.only_if, call), None | Some(Value::Bool(false)));
     let is_overridden = model.unless_defined.iter().any(|it| self::is_overridden(cx, it, call));
     let is_exempt = is_off
         || is_overridden
@@ -106,7 +103,7 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
             return None;
         }
         SinkKind::Content => {
-            let content = natives::select(cx, model.rest.as_ref(), call).unwrap_or_default();
+            let content = select(cx, &model.rest, call).unwrap_or_default();
             interpreters::note_content(cx, &subject, &content);
             return None;
         }
@@ -204,7 +201,7 @@ fn opens_for_writing(cx: &Cx, mode: &Value) -> bool {
     }
     mode.alternatives().any(|flag| match flag {
         Value::Lib(flag) => {
-            let name = cx.apis().name(flag.api);
+            let name = cx.name_of(flag);
             !name.starts_with("O_") || WRITING.iter().any(|own| name.starts_with(own))
         }
         Value::Num(bits) => *bits != 0.0,
@@ -215,7 +212,7 @@ fn opens_for_writing(cx: &Cx, mode: &Value) -> bool {
 /// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.
 fn is_exemption(cx: &Cx, value: &Value) -> bool {
     match value {
-        Value::Lib(lib) => cx.apis().models(lib.api).iter().all(|model| model.sink.is_none()),
+        Value::Lib(lib) => cx.models_of(lib).iter().all(|model| model.sink.is_none()),
         other => !matches!(other, Value::Bool(false) | Value::Nil),
     }
 }

@@ -3,7 +3,7 @@
 use super::{Sink, effects, flows, hooks, scripts};
 use crate::eval::domain::{INPUT_MARKER, Known, Traits, Value};
 use crate::eval::judge::{Judgement, Request, UrlPlace, in_host, url_place};
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Hazard, Origin};
 use crate::models::SinkModel;
@@ -31,7 +31,7 @@ pub fn make_request(
         }
         other => other.content(),
     });
-    let base = natives::select(cx, model.rest.as_ref(), call);
+    let base = select(cx, &model.rest, call);
     let url = base
         .as_ref()
         .filter(|base| base.is_tainted())
@@ -142,7 +142,7 @@ fn request(cx: &mut Cx, model: &SinkModel, call: &Call) -> Request {
     Request {
         follows_redirects,
         hooks: hooks::hooks_of(cx, call),
-        has_base: natives::select(cx, model.rest.as_ref(), call).is_some(),
+        has_base: select(cx, &model.rest, call).is_some(),
         has_connection_hook: hook,
         with_credentials,
     }

@@ -2,7 +2,7 @@
 
 use crate::eval::domain::Value;
 use crate::eval::interp::Event;
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 
 pub fn note_inspected(cx: &mut Cx, query: &Value) {
@@ -19,9 +19,9 @@ pub fn takes_one_statement(cx: &mut Cx, call: &Call) -> bool {
 fn connection_stacks(cx: &mut Cx, call: &Call) -> Option<bool> {
     call.callee.chain().find_map(|made| {
         let callee = made.receiver.as_ref().filter(|_| made.state.is_some())?;
-        let models = cx.apis().models(callee.api);
+        let models = cx.models_of(callee);
         let option = models.iter().find_map(|model| model.stacks_if.as_ref())?;
-        let given = natives::select(cx, Some(option), &Call { callee, args: &made.args, ..*call });
+        let given = select(cx, option, &Call { callee, args: &made.args, ..*call });
         let is_on = |value: Value| !matches!(value.by_default(), Value::Nil | Value::Bool(false));
         // A connection string names its options too.
         let address = made.args.at(0).sketch();
@@ -31,9 +31,8 @@ fn connection_stacks(cx: &mut Cx, call: &Call) -> Option<bool> {
 }
 
 fn is_prepared(cx: &mut Cx, call: &Call) -> bool {
-    let models = cx.apis().models(call.callee.api);
-    let values =
-        natives::select(cx, models.iter().find_map(|model| model.prepared_by.as_ref()), call);
+    let models = cx.models_of(call.callee);
+    let values = select(cx, models.iter().find_map(|model| model.prepared_by.as_ref()), call);
     values.is_some_and(|values| {
         values
             .alternatives()

@@ -3,9 +3,9 @@
 use super::{Sink, flows};
 use crate::eval::domain::Value;
 use crate::eval::judge::Judgement;
-use crate::eval::natives::Call;
+use crate::eval::limits;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
-use crate::eval::{limits, natives};
 use crate::facts::{Dialect, Hazard, Origin};
 use crate::models::SinkModel;
 
@@ -30,7 +30,7 @@ pub fn judge_template(
     cx.touch_all(text);
     let reach = match &model.rest {
         Some(data) => {
-            let data = natives::select(cx, Some(data), call);
+            let data = select(cx, data, call);
             reach_of(cx, data.into_iter().collect(), false)
         }
         None => {
@@ -70,7 +70,7 @@ fn reach_of(cx: &Cx, mut pending: Vec<Value>, are_functions: bool) -> Reach {
                 pending.extend(object.elements.iter().map(|it| it.value.clone()));
             }
             Value::Lib(lib) if are_functions => {
-                let models = cx.apis().models(lib.api);
+                let models = cx.models_of(lib);
                 if models.iter().any(|model| model.sink.is_some() && !model.is_harmless()) {
                     return Reach::Sinks;
                 }

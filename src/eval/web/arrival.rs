@@ -31,7 +31,7 @@ pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
             .kind
             .or_else(|| call.callee.chain().find_map(|it| super::maker(cx, it)?.0.kind)),
         server: parts.find(|it| cx.host.web.sdks.contains_key(&it.span)).map(|it| it.span),
-        needs_session: cx.apis().name(used.api).to_lowercase().contains("message"),
+        needs_session: cx.name_of(used).to_lowercase().contains("message"),
         is_inferred: false,
         sdk_note: sdk_note.map(|(_, note)| note.clone()),
         ..self::arrival(cx, call.span)
@@ -42,7 +42,7 @@ pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
 
 /// A function that sees each request and cannot refuse it, but may hand a credential to tools.
 fn run_context_function(cx: &mut Cx, model: &HttpModel, call: &Call) {
-    if let Some(function) = defaults::option(cx, model.middleware.as_ref(), call)
+    if let Some(function) = defaults::option(cx, &model.middleware, call)
         && cx.lang().passes_context
     {
         let mut args = Args::of([request::probe(cx).request.clone()]);

@@ -109,7 +109,7 @@ fn call_injected(cx: &mut Cx, function: &Rc<Closure>, span: Span) -> Eval {
 fn injected_by(cx: &mut Cx, marker: &Rc<Lib>, name: &str, span: Span) -> Eval {
     let alias = marker.args.keyword("alias").map(Value::sketch);
     let name = alias.unwrap_or_else(|| name.into()).to_lowercase();
-    Ok(match (cx.apis().name(marker.api), marker.args.at(0)) {
+    Ok(match (cx.name_of(marker), marker.args.at(0)) {
         ("Header", _) => headers::entry(cx, Role::Header, &name.replace('_', "-"), marker.span),
         ("Query", _) => headers::entry(cx, Role::Query, &name, marker.span),
         ("Cookie", _) => headers::entry(cx, Role::Cookie, &name, marker.span),

@@ -6,15 +6,13 @@
 use super::{request, steering};
 use crate::eval::domain::{Lib, Value};
 use crate::eval::interp::Phase;
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
 use crate::models::{HttpModel, Role};
 
 pub fn keep_in_context(cx: &mut Cx, model: &HttpModel, call: &Call) {
-    let Some(value) =
-        natives::select(cx, model.at.as_ref(), call).filter(|_| cx.host.web.is_probing())
-    else {
+    let Some(value) = select(cx, &model.at, call).filter(|_| cx.host.web.is_probing()) else {
         return;
     };
     if let Some(slot) = self::slot(cx, model, call) {
@@ -42,7 +40,7 @@ pub fn read_from_context(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<
 
 /// A key's value or type, or where the variable that holds the context is made.
 fn slot(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<String> {
-    let made = match natives::select(cx, model.key.as_ref(), call) {
+    let made = match select(cx, &model.key, call) {
         Some(key) if key.is_constant() => return Some(key.sketch()),
         Some(key) => {
             let key = &cx.heap()[key.as_obj()?];

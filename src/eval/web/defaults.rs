@@ -2,7 +2,7 @@
 
 use super::further_settings;
 use crate::eval::domain::{Alt, PathFacts, Value};
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
 use crate::facts::exposure::Bind;
@@ -50,7 +50,12 @@ pub fn usual(cx: &Cx, value: &Value) -> Vec<Value> {
 
 /// Like `select`, but it also finds a functional option by its name, a field written to the
 /// receiver, and what an unknown `**options` may hold.
-pub fn option(cx: &mut Cx, selector: Option<&Selector>, call: &Call) -> Option<Value> {
+pub fn option<'s>(
+    cx: &mut Cx,
+    selector: impl Into<Option<&'s Selector>>,
+    call: &Call,
+) -> Option<Value> {
+    let selector = selector.into();
     let keywords = selector?.0.iter().filter_map(|(head, fields)| match head {
         Head::Keyword(name) => Some((name, fields)),
         _ => None,
@@ -59,7 +64,7 @@ pub fn option(cx: &mut Cx, selector: Option<&Selector>, call: &Call) -> Option<V
     for (name, fields) in keywords.clone().filter(|(it, _)| call.args.keyword(it).is_none()) {
         let given = all_args().flat_map(|args| args.values()).flat_map(Value::alternatives);
         let functional = (given.filter_map(Value::as_lib))
-            .find(|it| cx.lang().functional_options && cx.apis().name(it.api) == name)
+            .find(|it| cx.lang().functional_options && cx.name_of(it) == name)
             .map(|it| it.args.get(0).cloned().unwrap_or(Value::Bool(true)));
         let states = call.callee.chain().filter_map(|it| it.state);
         let mut states = states.map(|it| cx.host.web.settings_at(it));
@@ -69,7 +74,7 @@ pub fn option(cx: &mut Cx, selector: Option<&Selector>, call: &Call) -> Option<V
         }
     }
     let is_open = keywords.count() > 0 && all_args().any(|args| args.more_named.is_some());
-    natives::select(cx, selector, call).or_else(|| is_open.then(Value::unknown))
+    select(cx, selector, call).or_else(|| is_open.then(Value::unknown))
 }
 
 fn switch_of(cx: &Cx, value: &Value, wanted: bool) -> Switch {
@@ -111,12 +116,12 @@ pub fn guard_state(cx: &mut Cx, guard: &HttpGuard, call: &Call) -> Switch {
         let value = option(cx, Some(selector), call).unwrap_or_default();
         conditions.push(switch_of(cx, &value, truth));
     }
-    if let Some(value) = option(cx, guard.unless_false.as_ref(), call) {
+    if let Some(value) = option(cx, &guard.unless_false, call) {
         let value = value.map(|it| if it.is_nil() { Value::Bool(true) } else { it.clone() });
         conditions.push(switch_of(cx, &value, true));
     }
     // The check is chosen when the server is made, whatever host is stored later.
-    if let Some(host) = natives::select(cx, guard.loopback.as_ref(), call) {
+    if let Some(host) = select(cx, &guard.loopback, call) {
         conditions.push(match bind_for(cx, &host, false, "localhost").0 {
             Bind::Loopback => Switch::On,
             Bind::Everywhere => Switch::Off,
@@ -156,16 +161,16 @@ fn is_release(
 pub fn bind_at(cx: &mut Cx, model: &HttpModel, call: &Call) -> (Bind, Option<String>) {
     let default =
         model.binds.iter().find(|it| is_release(cx, it.sdk.as_deref(), None, it.before, call));
-    let address = option(cx, model.address.as_ref(), call);
+    let address = option(cx, &model.address, call);
     // A listener that is passed in was bound where it was made.
     let address = address.map(|it| match it.as_lib() {
-        Some(lib) if cx.apis().name(lib.api) == "Listen" => match lib.args.at(0).as_str() {
+        Some(lib) if cx.name_of(lib) == "Listen" => match lib.args.at(0).as_str() {
             Some("unix") => Value::str("/"),
             _ => lib.args.at(1),
         },
         _ => it,
     });
-    let host = option(cx, model.host.as_ref(), call).filter(|it| !it.is_callable());
+    let host = option(cx, &model.host, call).filter(|it| !it.is_callable());
     let is_socket = host.is_none() && call.args.at(0).sketch().starts_with('/');
     if is_socket || call.args.keyword("uds").is_some() {
         return (Bind::Loopback, None);

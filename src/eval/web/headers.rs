@@ -5,7 +5,7 @@ use super::request::{Caller, FOREIGN_HOST, FOREIGN_ORIGIN, Probe};
 use super::sessions::{is_session_id, session_origin};
 use super::{oauth, request, steering};
 use crate::eval::domain::{Element, Lib, Value};
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::exposure::WeaknessKind;
 use crate::facts::{Origin, Text};
@@ -22,8 +22,8 @@ pub(super) fn is_credential(name: &str) -> bool {
 
 /// With `at` it is a method that takes the name; without, a property of that name.
 pub fn read_entry(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
-    let own_name = cx.apis().name(call.callee.api).to_owned();
-    let name = match natives::select(cx, model.at.as_ref(), call) {
+    let own_name = cx.name_of(call.callee).to_owned();
+    let name = match select(cx, &model.at, call) {
         Some(name) => name.sketch(),
         None if matches!(&*own_name, "get" | "Get" | "has" | "Values") => {
             let getter = format!("web:{:?}", model.role);

@@ -67,7 +67,7 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
 fn is_bare_transport(cx: &Cx, app: &Value) -> bool {
     app.as_lib().is_some_and(|lib| {
         super::maker(cx, lib).is_some_and(|it| it.0.role == Role::Endpoint)
-            && cx.apis().module_name(lib.api) != "starlette"
+            && cx.module_of(lib) != "starlette"
     })
 }
 

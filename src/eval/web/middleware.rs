@@ -7,7 +7,7 @@ use super::request::{Caller, Refusal};
 use super::{arrival, asgi, defaults, dispatch, request, response, routing, tokens};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::interp::{Ended, Eval};
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::models::{Check, HttpModel, Role, Style};
 
@@ -18,7 +18,7 @@ pub(super) fn is_named_like_check(name: &str) -> bool {
 
 /// Plug-ins add their checks to the request as methods, such as `isAuthenticated`.
 pub fn doubt_added_method(cx: &mut Cx, call: &Call) {
-    let name = cx.apis().name(call.callee.api).to_owned();
+    let name = cx.name_of(call.callee).to_owned();
     let owner = call.callee.receiver.as_ref().and_then(|it| it.state);
     if owner.is_some_and(|it| request::probe(cx).own.contains(&it)) && is_named_like_check(&name) {
         dispatch::note_doubt(
@@ -37,7 +37,7 @@ pub fn hand_over(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) -> Eval<Op
         let _ = dispatch::handle_with(cx, &Value::Lib(made), Style::Chain, call.span);
         return Ok(None);
     }
-    let name = cx.apis().name(call.callee.api);
+    let name = cx.name_of(call.callee);
     if has_next || name == "ServeHTTP" || call.callee.chain().any(|it| is_web_part(cx, it)) {
         let style = cx.lang().handler_style;
         let callee = Value::Lib(Rc::new(Lib { span: call.span, ..Lib::clone(call.callee) }));
@@ -90,7 +90,7 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
     }
     let mut states: Vec<ObjId> = lib.chain().filter_map(|link| link.state).collect();
     states.dedup();
-    let mut is_known = lib.chain().any(|it| cx.apis().module_name(it.api) == "web");
+    let mut is_known = lib.chain().any(|it| cx.module_of(it) == "web");
     for state in states {
         if let Some(layers) = cx.host.web.layers.get(&state).cloned() {
             is_known = true;
@@ -115,13 +115,13 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
             Role::Middleware => {
                 request::probe(cx).outcome.paths.extend(model.serves.clone());
                 // A list of allowed hosts with a wildcard allows them all.
-                if natives::select(cx, model.at.as_ref(), &call)
+                if select(cx, &model.at, &call)
                     .is_some_and(|it| response::allows_any_origin(cx, &it))
                 {
                     continue;
                 }
                 apply_guards(cx, model, &call)?;
-                if let Some(inner) = natives::select(cx, model.handlers.as_ref(), &call) {
+                if let Some(inner) = select(cx, &model.handlers, &call) {
                     return dispatch::handle_with(
                         cx,
                         &inner,
@@ -171,7 +171,7 @@ fn leads_to_app(cx: &Cx, lib: &Lib, depth: u32) -> bool {
 }
 
 fn apply_cors(cx: &mut Cx, model: &HttpModel, call: &Call) {
-    let allowed = defaults::option(cx, model.at.as_ref(), call);
+    let allowed = defaults::option(cx, &model.at, call);
     let is_open_by_default = model.role == Role::OpenCors
         && call.args.values().all(|it| it.as_obj().is_some() || it.is_nil());
     match allowed {
@@ -210,7 +210,7 @@ pub fn apply_guards(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
             _ if !stops => continue,
             Switch::Off => continue,
             Switch::Unknown => {
-                let name = cx.apis().name(call.callee.api).to_owned();
+                let name = cx.name_of(call.callee).to_owned();
                 dispatch::note_doubt(
                     cx,
                     format!("whether the options of `{name}` turn its check on was not worked out"),

@@ -188,7 +188,7 @@ fn maker<'p, 'l>(cx: &Cx<'p>, lib: &'l Lib) -> Option<(&'p HttpModel, Call<'l>)>
 }
 
 fn http_model<'p>(cx: &Cx<'p>, lib: &Lib) -> Option<&'p HttpModel> {
-    cx.apis().models(lib.api).iter().find_map(|model| model.http.as_deref())
+    cx.models_of(lib).iter().find_map(|model| model.http.as_deref())
 }
 
 /// A list's elements, nested lists included; any other value is itself.

@@ -90,7 +90,7 @@ pub fn watch_oauth(cx: &mut Cx, call: &Call) {
     if !is_in_route(cx, &["/authorize", "/consent", "/approve", "/callback"]) {
         return;
     }
-    let name = cx.apis().name(call.callee.api).to_lowercase();
+    let name = cx.name_of(call.callee).to_lowercase();
     let kinds = if name.contains("redirect") && is_in_route(cx, &AUTHORIZE) {
         redirect_weaknesses(cx, call)
     } else if name.contains("redirect") {
@@ -157,7 +157,7 @@ fn is_loose_cookie(cx: &mut Cx, call: &Call) -> bool {
     let name = name.sketch().to_lowercase();
     let is_written_out = call.args.more_named.is_none()
         && (options.as_obj().is_some() || call.args.positional.len() <= 2 && !cx.lang().structs);
-    let is_removal = matches!(cx.apis().name(call.callee.api), "clearCookie" | "delete_cookie");
+    let is_removal = matches!(cx.name_of(call.callee), "clearCookie" | "delete_cookie");
     is_written_out
         && !is_removal
         && ["consent", "approv", "state"].iter().any(|word| name.contains(word))

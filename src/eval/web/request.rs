@@ -257,7 +257,7 @@ fn request_role(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval<Option<Valu
         Role::Compare => {
             let (left, right) = (call.args.at(0).content(), call.args.at(1).content());
             let same = guards::equal(cx, &left, &right, call.span);
-            match cx.apis().name(call.callee.api) {
+            match cx.name_of(call.callee) {
                 "ConstantTimeCompare" => same.map(|it| match it {
                     Value::Bool(same) => Value::Num(f64::from(u8::from(*same))),
                     other => other.clone(),

@@ -22,7 +22,7 @@ pub fn respond(cx: &mut Cx, role: Role, call: &Call) -> Value {
         values.push(cx.field(options, "status"));
     }
     for status in values.iter().flat_map(Value::alternatives) {
-        let name = status.as_lib().map(|lib| cx.apis().name(lib.api).to_lowercase());
+        let name = status.as_lib().map(|lib| cx.name_of(lib).to_lowercase());
         match (status.as_index(), name) {
             (Some(code @ (401 | 403 | 421)), _) => refuse(cx, code as u16, call.span),
             (_, Some(name)) if name.ends_with("unauthorized") => refuse(cx, 401, call.span),
@@ -46,7 +46,7 @@ pub fn respond(cx: &mut Cx, role: Role, call: &Call) -> Value {
 }
 
 fn sends_to_sign_in(cx: &Cx, call: &Call) -> bool {
-    cx.apis().name(call.callee.api).to_lowercase().contains("redirect") && {
+    cx.name_of(call.callee).to_lowercase().contains("redirect") && {
         let target =
             oauth::redirect_target(cx, call).sketch().to_lowercase().replace(['-', '_'], "");
         target.contains("login") || target.contains("signin")

@@ -2,7 +2,7 @@
 
 use super::request::{Caller, Outcome};
 use super::{access, defaults, oauth, request, tables};
-use crate::eval::domain::{Args, Element, Fields, ObjId, Value};
+use crate::eval::domain::{Args, Fields, ObjId, Value};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
@@ -52,7 +52,7 @@ pub fn close_sessions(cx: &mut Cx) {
 
 /// Runs what the program gave its SDK to make ids with.
 pub fn judge_sessions(cx: &mut Cx, model: &HttpModel, call: &Call) {
-    let given = defaults::option(cx, model.sessions.as_ref(), call);
+    let given = defaults::option(cx, &model.sessions, call);
     let generator = match given.or_else(|| cx.host.web.session_generator.clone()) {
         Some(manager @ Value::Obj(_)) => cx.field(&manager, "Generate"),
         other => other.unwrap_or_default(),
@@ -62,7 +62,7 @@ pub fn judge_sessions(cx: &mut Cx, model: &HttpModel, call: &Call) {
     };
     let log = cx.amend_log();
     (log.used_weak_random, log.used_strong_random) = (false, false);
-    let args = Args { positional: vec![Element::many(Value::unknown())], ..Args::default() };
+    let args = Args::all(Value::unknown());
     let Some(result) = cx.perhaps(|it| it.call_closure(&generator, args, call.span)) else {
         return;
     };

@@ -102,7 +102,7 @@ pub fn stop_of(cx: &mut Cx, block: &[Stmt]) -> Option<Stop> {
         }
         Stmt::Expr(Expr { kind: ExprKind::Call { callee, .. }, .. }) if is_plain(callee) => {
             let Ok(Value::Lib(function)) = cx.eval(callee) else { return None };
-            let models = cx.apis().models(function.api);
+            let models = cx.models_of(&function);
             models
                 .iter()
                 .any(|it| it.builtin() == Some(Builtin::Function(FunctionOp::Exit)))

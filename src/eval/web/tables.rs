@@ -4,9 +4,9 @@ use super::sessions::SessionLookup;
 use super::{oauth, sessions};
 use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
 use crate::eval::interp::{Event, Log, Phase};
-use crate::eval::natives::Call;
+use crate::eval::limits;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
-use crate::eval::{limits, natives};
 use crate::facts::Origin;
 use crate::facts::exposure::{Access, Lookup, Store, names_a_user};
 use crate::models::{HttpModel, Role};
@@ -123,7 +123,7 @@ pub fn apply_state_role(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<V
         Role::WeakRandom => cx.emit(Event::Random { is_strong: false }),
         Role::StrongRandom => {
             cx.emit(Event::Random { is_strong: true });
-            let buffer = natives::select(cx, model.at.as_ref(), call)?.as_obj()?;
+            let buffer = select(cx, &model.at, call)?.as_obj()?;
             let bytes = Value::from_origins(vec![Origin::Random]);
             cx.heap_mut().edit(buffer).elements = vec![Element::many(bytes)];
         }
@@ -133,17 +133,16 @@ pub fn apply_state_role(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<V
         Role::Remove => note_table_removal(cx, &call.args.at(0), &call.args.at(1)),
         Role::RequestState => {
             cx.prevent_reuse();
-            let input = format!("({})", cx.apis().name(call.callee.api));
+            let input = format!("({})", cx.name_of(call.callee));
             cx.host.web.state.request_state.get_or_insert((call.span, input));
         }
         Role::SealState | Role::Gate => {
-            let is_on =
-                model.at.is_none() || natives::select(cx, model.at.as_ref(), call).is_some();
+            let is_on = model.at.is_none() || select(cx, &model.at, call).is_some();
             cx.host.web.seals_state |= is_on && model.role == Role::SealState;
             cx.host.web.has_gate |= is_on && model.role == Role::Gate;
         }
         Role::Sessions => {
-            let generator = natives::select(cx, model.sessions.as_ref(), call)?;
+            let generator = select(cx, &model.sessions, call)?;
             cx.host.web.session_generator = Some(generator);
         }
         Role::Set => {

@@ -6,13 +6,13 @@ use super::request::Caller;
 use super::{access, defaults, headers, opt_in, request, response, weaknesses};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
-use crate::eval::natives::{self, Call};
+use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::exposure::WeaknessKind;
 use crate::models::{HttpGuard, HttpModel, Model, Role, Style, Term};
 
 pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
-    let token = natives::select(cx, model.at.as_ref(), call).unwrap_or_default();
+    let token = select(cx, &model.at, call).unwrap_or_default();
     let kinds: Vec<WeaknessKind> = model
         .flaws
         .iter()
@@ -28,10 +28,7 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
             return Ok(Value::tuple([Value::unknown(), error]));
         }
         return match call.args.values().filter(|it| it.is_callable()).last() {
-            Some(done)
-                if Term::of(cx.apis().module_name(call.callee.api))
-                    == Some(Term::ReportsToCallback) =>
-            {
+            Some(done) if Term::of(cx.module_of(call.callee)) == Some(Term::ReportsToCallback) => {
                 cx.call(done, Args::of([error]), call.span)
             }
             _ => cx.throw(error),
@@ -54,7 +51,7 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
     {
         cx.perhaps(|it| it.call(done, Args::of([either.clone(), claims.clone()]), call.span));
     }
-    Ok(match Term::of(cx.apis().name(call.callee.api)) {
+    Ok(match Term::of(cx.name_of(call.callee)) {
         Some(Term::GivesPayload) => cx.record([("payload", claims)]),
         Some(Term::GivesParts) => Value::tuple([Value::unknown(), Value::unknown(), either]),
         _ if cx.lang().multiple_results => Value::tuple([Value::unknown(), either]),
@@ -85,7 +82,7 @@ fn note_claims_in_structs(cx: &mut Cx) {
 
 /// The SDK demands a token, and the program's own code says whether it is good.
 pub fn run_verifier(cx: &mut Cx, guard: &HttpGuard, call: &Call) {
-    let Some(verifier) = defaults::option(cx, guard.verifier.as_ref(), call) else { return };
+    let Some(verifier) = defaults::option(cx, &guard.verifier, call) else { return };
     request::probe(cx).outcome.has_verifier = true;
     let token = headers::entry(cx, Role::Header, "authorization", call.span);
     cx.perhaps(|cx| match &guard.method {

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::opt_in::OptIn;
 use super::{defaults, opt_in};
 use crate::eval::domain::{Args, Lib, ObjId, Value};
-use crate::eval::natives::Call;
+use crate::eval::mcp;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
-use crate::eval::{mcp, natives};
 use crate::facts::exposure::{Weakness, WeaknessKind};
 use crate::models::{Flaw, HttpModel, Role, Selector};
 use crate::secrets::is_credential_name;
@@ -30,14 +30,11 @@ pub fn note_weaknesses(cx: &mut Cx, model: &HttpModel, call: &Call) {
         };
         add_weakness(cx, Weakness::new(flaw.kind, call.span, link));
     }
-    let mode =
-        natives::select(cx, model.at.as_ref().filter(|_| model.role == Role::FileMode), call);
+    let mode = select(cx, model.at.as_ref().filter(|_| model.role == Role::FileMode), call);
     if mode.and_then(|it| it.as_index()).is_some_and(|it| it & 0o077 == 0) {
         cx.host.web.private_writes.insert(call.span);
     }
-    if let Some(form) =
-        natives::select(cx, model.at.as_ref().filter(|_| model.role == Role::Elicit), call)
-    {
+    if let Some(form) = select(cx, model.at.as_ref().filter(|_| model.role == Role::Elicit), call) {
         let mut fields = mcp::schema_of(cx, &form).fields.into_iter().flatten();
         // A bare `key` or `token` is as often the name of a record or a currency.
         if fields.any(|it| {
@@ -71,13 +68,13 @@ pub fn add_weakness(cx: &mut Cx, weakness: Weakness) {
 
 pub fn has_flaw(cx: &mut Cx, flaw: &Flaw, call: &Call) -> bool {
     (flaw.at.as_ref()).is_none_or(|at| option_is(cx, at, &flaw.is, call))
-        && defaults::option(cx, flaw.without.as_ref(), call).is_none()
+        && defaults::option(cx, &flaw.without, call).is_none()
 }
 
 pub fn option_is(cx: &mut Cx, at: &Selector, wanted: &[String], call: &Call) -> bool {
     let value = defaults::option(cx, Some(at), call).unwrap_or_default();
     let is_it = |value: &Value| {
-        let name = value.as_lib().map(|lib| cx.apis().name(lib.api).to_owned());
+        let name = value.as_lib().map(|lib| cx.name_of(lib).to_owned());
         wanted.contains(&name.unwrap_or_else(|| value.sketch()))
     };
     defaults::usual(cx, &value).iter().all(|value| match value {

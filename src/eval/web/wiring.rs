@@ -9,7 +9,7 @@ use super::{
 };
 use crate::eval::domain::{Args, Lib, Native, ObjId, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
-use crate::eval::natives::Call;
+use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, mcp, natives};
 use crate::facts::exposure::{Bind, Listener, OauthUse, Weakness, WeaknessKind};
@@ -48,7 +48,7 @@ pub fn wire<'p>(
         }
         Role::Same => receiver,
         Role::Setter => {
-            let key = Value::str(&format!("%{}", cx.apis().name(call.callee.api)));
+            let key = Value::str(&format!("%{}", cx.name_of(call.callee)));
             if let Some(state) = call.callee.chain().find_map(|lib| lib.state) {
                 cx.set(&Value::Obj(state), &key, call.args.at(0), call.span);
             }
@@ -82,7 +82,7 @@ pub fn wire<'p>(
 
 /// The claims of a token that the server keeps in a file or a variable are not that token.
 fn stored_claims(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<Value> {
-    let token = natives::select(cx, model.at.as_ref(), call).filter(|it| !it.is_tainted())?;
+    let token = select(cx, &model.at, call).filter(|it| !it.is_tainted())?;
     let origins = token.origins();
     let is_stored = |it: &Origin| matches!(it, Origin::File(_) | Origin::Environment(_));
     origins.iter().any(is_stored).then(|| {
@@ -120,8 +120,8 @@ fn make_app<'p>(cx: &mut Cx<'p>, model: &HttpModel, models: &[&'p Model], call: 
     }
     let app = super::term(cx, call);
     fill_app(cx, app.state, model, call);
-    if let Some(Value::Lib(host)) = natives::select(cx, model.on.as_ref(), call) {
-        let path = natives::select(cx, model.path.as_ref(), call).map(|it| it.sketch());
+    if let Some(Value::Lib(host)) = select(cx, &model.on, call) {
+        let path = select(cx, &model.path, call).map(|it| it.sketch());
         let route = self::layer(cx, Role::Route, model.style, vec![Value::Lib(app.clone())], call);
         let path = path.or(model.serves.clone()).unwrap_or_default();
         add_layer(cx, host.state, Layer { path, ..route });
@@ -136,15 +136,13 @@ fn make_app<'p>(cx: &mut Cx<'p>, model: &HttpModel, models: &[&'p Model], call: 
 
 /// The middleware and routes that are given to a constructor.
 fn fill_app(cx: &mut Cx, app: Option<ObjId>, model: &HttpModel, call: &Call) {
-    let middleware = natives::select(cx, model.middleware.as_ref(), call);
+    let middleware = select(cx, &model.middleware, call);
     let middleware = super::members_of(cx, middleware, 2);
     if model.role != Role::Endpoint || cx.lang().handler_style != Style::Handler {
         add_layer(cx, app, self::layer(cx, Role::Use, model.style, middleware, call));
     }
-    let handlers =
-        natives::select(cx, model.handlers.as_ref(), call).filter(|_| model.role == Role::App);
-    let path =
-        natives::select(cx, model.path.as_ref(), call).map(|it| it.sketch()).unwrap_or_default();
+    let handlers = select(cx, &model.handlers, call).filter(|_| model.role == Role::App);
+    let path = select(cx, &model.path, call).map(|it| it.sketch()).unwrap_or_default();
     for handler in super::members_of(cx, handlers, 2) {
         let role = if model.style == Style::Injected { Role::Route } else { Role::Mount };
         let layer = self::layer(cx, role, model.style, vec![handler], call);
@@ -182,7 +180,7 @@ fn add_layer(cx: &mut Cx, app: Option<ObjId>, layer: Layer) {
 
 fn add_route(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
     let decorated = call.args.keyword("%handler").cloned();
-    let given = decorated.clone().or_else(|| natives::select(cx, model.handlers.as_ref(), call));
+    let given = decorated.clone().or_else(|| select(cx, &model.handlers, call));
     let mut handlers = super::members_of(cx, given, 3);
     if model.handlers.is_none() && decorated.is_none() {
         // The call names a class and its options, as a recipe does.
@@ -191,7 +189,7 @@ fn add_route(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
         let (callee, args) = (call.callee.clone(), call.args.clone());
         return Native::Decorator { callee, args, span: call.span }.into();
     }
-    let first = natives::select(cx, model.path.as_ref(), call);
+    let first = select(cx, &model.path, call);
     let paths: Vec<String> = (super::members_of(cx, first, 1).iter())
         .filter(|it| is_text(it) || model.role != Role::Use)
         .map(Value::sketch)
@@ -203,9 +201,9 @@ fn add_route(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
             weaknesses::note_weaknesses(cx, model, call);
         }
     }
-    let middleware = natives::select(cx, model.middleware.as_ref(), call);
+    let middleware = select(cx, &model.middleware, call);
     handlers.splice(..0, super::members_of(cx, middleware, 2));
-    let name = cx.apis().name(call.callee.api).to_uppercase();
+    let name = cx.name_of(call.callee).to_uppercase();
     for path in paths.iter().map(String::as_str).chain(paths.is_empty().then_some("")) {
         // A pattern can start with a method.
         let (method, path) = path.split_once(' ').unwrap_or((&name, path));
@@ -239,11 +237,11 @@ fn add_group(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
     // Without its receiver, or serving it would serve its parent again.
     let group = Rc::new(Lib { receiver: None, ..Lib::clone(&super::term(cx, call)) });
     fill_app(cx, group.state, model, call);
-    let path = natives::select(cx, model.path.as_ref(), call).filter(is_text).map(|it| it.sketch());
+    let path = select(cx, &model.path, call).filter(is_text).map(|it| it.sketch());
     let layer = self::layer(cx, Role::Mount, model.style, vec![Value::Lib(group.clone())], call);
     add_layer(cx, owner(call), Layer { path: path.unwrap_or_default(), ..layer });
     note_passed_in(cx, call);
-    if let Some(setup) = natives::select(cx, model.handlers.as_ref(), call) {
+    if let Some(setup) = select(cx, &model.handlers, call) {
         let args = Args::of([Value::Lib(group.clone())]);
         cx.perhaps(|cx| cx.call(&setup, args, call.span));
     }
@@ -296,8 +294,8 @@ fn add_listener(cx: &mut Cx, model: &HttpModel, call: &Call) {
         new.when = new.when.and(&made.when);
     }
     new.listener.has_tls = cx.apis().display(call.callee.api).contains("TLS")
-        || call.callee.chain().any(|it| cx.apis().module_name(it.api) == "https")
-        || defaults::option(cx, model.tls.as_ref(), call).is_some();
+        || call.callee.chain().any(|it| cx.module_of(it) == "https")
+        || defaults::option(cx, &model.tls, call).is_some();
     new.demands_certificate = new.listener.has_tls
         && model.certificate.as_ref().is_some_and(|it| {
             let is_waived = |at| weaknesses::option_is(cx, at, &["false".into()], call);
@@ -317,11 +315,11 @@ fn add_listener(cx: &mut Cx, model: &HttpModel, call: &Call) {
 }
 
 fn served_app(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
-    let given = defaults::option(cx, model.handlers.as_ref(), call).filter(|it| !it.is_nil());
+    let given = defaults::option(cx, &model.handlers, call).filter(|it| !it.is_nil());
     match given {
         Some(app) => app,
         None if cx.lang().handler_style == Style::Handler
-            && cx.apis().module_name(call.callee.api) == "net/http" =>
+            && cx.module_of(call.callee) == "net/http" =>
         {
             default_router(cx, call)
         }
@@ -337,7 +335,7 @@ fn default_router(cx: &mut Cx, call: &Call) -> Value {
 
 /// False when the call can only ever serve stdio.
 fn choose_transport(cx: &mut Cx, new: &mut Listening, model: &HttpModel, call: &Call) -> bool {
-    let names = natives::select(cx, model.at.as_ref(), call).unwrap_or_default().spellings();
+    let names = select(cx, &model.at, call).unwrap_or_default().spellings();
     let is_http = |name: &str| name == "sse" || name.contains("http");
     let names: Vec<(String, PathFacts)> =
         names.into_iter().filter(|(it, _)| is_http(it) || it.contains(Text::HOLE)).collect();
