@@ -8,7 +8,8 @@ use crate::project::{HONEST, Project, Run};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(project_path("docs")).expect("docs").flatten().map(|it| it.path());
-    let others = ["README.md", "SECURITY.md", "bench/README.md"].map(project_path);
+    let others =
+        ["README.md", "SECURITY.md", "CONTRIBUTING.md", "bench/README.md"].map(project_path);
     let pages = manual.chain(others).filter(|path| !path.ends_with("rules.md"));
     pages.map(|path| (path.clone(), fs::read_to_string(path).expect("a page"))).collect()
 }

@@ -1,4 +1,4 @@
-//! Configs, pins and baselines. `tests/frozen/` holds one of each format as released; never edit them.
+//! Configs, pins, baselines and templates. `tests/frozen/` holds one of each format as released; never edit them.
 
 use serde_json::json;
 
@@ -92,7 +92,14 @@ fn a_damaged_or_newer_file_is_refused() {
 #[test]
 fn the_frozen_samples_keep_their_meaning() {
     let project = Project::new();
-    for name in ["server.py", "config-v1.toml", "pin-v1.toml", "pin-v2.toml", "baseline-v1.json"] {
+    for name in [
+        "server.py",
+        "config-v1.toml",
+        "pin-v1.toml",
+        "pin-v2.toml",
+        "baseline-v1.json",
+        "template-v1.md.j2",
+    ] {
         project.write(name, std::fs::read(project_path("tests/frozen").join(name)).unwrap());
     }
     for pin in ["pin-v1.toml", "pin-v2.toml"] {
@@ -104,6 +111,11 @@ fn the_frozen_samples_keep_their_meaning() {
     let (code, report) = project.report("server.py --config config-v1.toml");
     assert_eq!((code, serious(&report["findings"])), (1, vec!["unapproved-host"]));
     assert_eq!(serious(&report["accepted"]), ["command-injection"]);
+    let page = project.run("server.py --template template-v1.md.j2").stdout;
+    assert!(
+        page.contains("The decision is **do not adopt**") && page.contains("MCP-001"),
+        "{page}"
+    );
 }
 
 #[test]
