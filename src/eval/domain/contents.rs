@@ -39,25 +39,23 @@ impl Digest {
     }
 
     fn add_origins(&mut self, origins: &Origins) {
-        if !origins.is_empty()
-            && !self
-                .origins
-                .iter()
-                .rev()
-                .take(limits::ORIGINS_COMPARED)
-                .any(|seen| seen.is(origins))
-        {
+        let mut latest = self.origins.iter().rev().take(limits::ORIGINS_COMPARED);
+        if !origins.is_empty() && !latest.any(|seen| seen.is(origins)) {
             self.origins.push(origins.clone());
         }
     }
 
     fn all_origins(&self) -> Vec<Origin> {
-        let mut origins: Vec<&Origin> = self.origins.iter().flat_map(|set| set.iter()).collect();
-        work::add(origins.len());
-        origins.sort();
-        origins.dedup();
-        origins.into_iter().cloned().collect()
+        distinct(self.origins.iter().flat_map(|set| set.iter()))
     }
+}
+
+fn distinct<'o>(origins: impl Iterator<Item = &'o Origin>) -> Vec<Origin> {
+    let mut origins: Vec<&Origin> = origins.collect();
+    work::add(origins.len());
+    origins.sort();
+    origins.dedup();
+    origins.into_iter().cloned().collect()
 }
 
 fn has_losses(origins: &Origins) -> bool {
@@ -97,12 +95,7 @@ impl Heap {
             Origin::Lost(lost) => lost.input.as_ref(),
             _ => None,
         });
-        let mut sources: Vec<&Origin> =
-            all.inputs.iter().map(|it| &it.node.origin).chain(lost).collect();
-        work::add(sources.len());
-        sources.sort();
-        sources.dedup();
-        sources.into_iter().cloned().collect()
+        distinct(all.inputs.iter().map(|it| &it.node.origin).chain(lost))
     }
 
     /// Where the data in some values comes from, inputs aside.
@@ -141,11 +134,7 @@ impl Heap {
         let mut all = Digest::of(values);
         self.walk(&std::mem::take(&mut all.objects), |_, digest| {
             digest.inputs.iter().for_each(|input| all.add_input(input));
-            digest
-                .origins
-                .iter()
-                .filter(|it| is_wanted(it))
-                .for_each(|origins| all.add_origins(origins));
+            digest.origins.iter().filter(|it| is_wanted(it)).for_each(|it| all.add_origins(it));
             true
         });
         all

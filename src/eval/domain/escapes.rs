@@ -33,14 +33,8 @@ pub struct EscapeAnalysis<'a> {
 
 impl<'a> EscapeAnalysis<'a> {
     pub fn new(heap: &'a Heap, start: Moment, max_parts: usize) -> Self {
-        Self {
-            heap,
-            start,
-            max_parts,
-            escaping: EscapeSet::default(),
-            met: FxHashSet::default(),
-            is_invalid: false,
-        }
+        let (escaping, met) = Default::default();
+        Self { heap, start, max_parts, escaping, met, is_invalid: false }
     }
 
     pub fn finish(mut self) -> Option<EscapeSet> {

@@ -34,10 +34,8 @@ pub(super) fn flatten(paths: Vec<Alt>, mut give: impl FnMut(Alt)) {
             };
             let mut both = Remembered::default();
             for inner in union.alts.iter().rev() {
-                give(Alt::new(
-                    inner.value.clone(),
-                    both.of(&path.when, &inner.when, PathFacts::and),
-                ));
+                let when = both.of(&path.when, &inner.when, PathFacts::and);
+                give(Alt::new(inner.value.clone(), when));
             }
         }
         return;
@@ -85,9 +83,7 @@ impl Remembered {
             return operation(a, b);
         }
         let mut latest = self.0.iter().rev().take(Self::LENGTH);
-        if let Some([.., result]) =
-            latest.find(|[x, y, _]| x.address() == a.address() && y.address() == b.address())
-        {
+        if let Some([.., result]) = latest.find(|[x, y, _]| x.is(a) && y.is(b)) {
             return result.clone();
         }
         let result = operation(a, b);

@@ -1,15 +1,13 @@
-//! Objects and scopes. Writes are logged, so a branch costs only what it changes: run it, take
-//! its changes, rewind, and run the next.
+//! Keeps objects and scopes, and undoes writes to them.
+//!
+//! Writes are logged, so a branch costs only what it changes.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::contents::Digest;
-use super::{EscapeSet, Fields, PathFacts, Value};
-use crate::eval::limits;
-use crate::ir::Class;
-use crate::source::{FileId, Span};
+use super::{Element, EscapeSet, Object, ObjectKind, Value, push_within_limit};
+use crate::ir::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjId(u32);
@@ -20,101 +18,6 @@ impl ObjId {
 
     pub(super) fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Object {
-    pub kind: ObjectKind,
-    pub fields: Fields,
-    /// A list's elements; for a mapping, the (key, value) pairs whose key is not constant.
-    pub elements: Vec<Element>,
-    /// What held on the paths where no element was added.
-    pub if_empty: PathFacts,
-    pub class: Option<ObjId>,
-    /// Answers for members that are not in `fields`: a spread input, a library base class.
-    pub fallback: Option<Value>,
-    /// A zero value, which for a pointer type is really nil.
-    pub maybe_nil: bool,
-    pub span: Span,
-}
-
-impl Object {
-    /// Its fields, its elements and its fallback.
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
-        let elements = self.elements.iter().map(|element| &element.value);
-        self.fields.values().chain(elements).chain(&self.fallback)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum ObjectKind {
-    #[default]
-    Record,
-    List,
-    /// A `Map`, whose keys are not its properties.
-    Map,
-    Scope,
-    /// The top scope of a file, or of a package.
-    Module(FileId),
-    Class(Rc<ClassInfo>),
-}
-
-#[derive(Debug)]
-pub struct ClassInfo {
-    pub code: Arc<Class>,
-    pub scope: ObjId,
-    pub bases: Vec<Value>,
-    /// The class, then its bases, each after all that derive from it.
-    pub ancestors: Vec<ObjId>,
-}
-
-/// Elements stay apart, since joining them would lose which name goes with which handler.
-#[derive(Clone, Debug)]
-pub struct Element {
-    pub value: Value,
-    pub presence: Presence,
-    pub when: PathFacts,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
-    Sure,
-    /// Elements of one group are present together.
-    Maybe(u32),
-    /// Stands for any number of elements.
-    Many,
-}
-
-impl Element {
-    pub fn sure(value: Value) -> Self {
-        Self { value, presence: Presence::Sure, when: PathFacts::default() }
-    }
-
-    pub fn many(value: Value) -> Self {
-        Self { presence: Presence::Many, ..Self::sure(value) }
-    }
-
-    pub fn is_sure(&self) -> bool {
-        self.presence == Presence::Sure
-    }
-
-    /// Whether it stands for many, as a copy that a loop made of each element of an input does.
-    pub fn is_repeated(&self) -> bool {
-        let is_each = |value: &Value| matches!(value, Value::Input(input) if input.node.link() == Some(super::Link::Element));
-        self.presence == Presence::Many || !self.is_sure() && self.value.alternatives().any(is_each)
-    }
-
-    #[must_use]
-    pub fn holding(&self, value: Value) -> Self {
-        Self { value, ..self.clone() }
-    }
-
-    /// The same element, present only on some paths.
-    #[must_use]
-    pub fn optional(&self, group: u32, when: &PathFacts) -> Self {
-        let presence = if self.is_sure() { Presence::Maybe(group) } else { self.presence };
-        Self { value: self.value.clone(), presence, when: when.and(&self.when) }
     }
 }
 
@@ -145,6 +48,8 @@ pub struct Watch {
 /// The objects that a path changed, as it left them, sorted by id.
 pub type Changes = Vec<(ObjId, Rc<Object>)>;
 
+/// For `if (c) a.x = 1`: `open` a checkpoint, run one arm and take its `changes`, `rewind`, and run
+/// the other. `apply` then makes `a.x` either 1 or what it was.
 #[derive(Default)]
 pub struct Heap {
     slots: Vec<Slot>,
@@ -173,17 +78,6 @@ struct EmptyScope(Rc<Object>);
 impl Default for EmptyScope {
     fn default() -> Self {
         Self(Rc::new(Object { kind: ObjectKind::Scope, ..Object::default() }))
-    }
-}
-
-/// Past the limit, the last element stands for all further ones.
-pub fn push_within_limit(elements: &mut Vec<Element>, element: Element) {
-    match elements.len() {
-        0..limits::ELEMENTS => elements.push(element),
-        full => {
-            elements[full - 1] =
-                Element::many(Value::any_of([elements[full - 1].value.clone(), element.value]))
-        }
     }
 }
 
@@ -249,25 +143,20 @@ impl Heap {
 
     /// The shared objects that the present request has written.
     pub fn written_by_request(&self) -> Vec<ObjId> {
-        let is_own = |id: &ObjId| {
-            id.0 < self.shared_below && self.slots[id.0 as usize].logged_in >= self.request
-        };
-        let mut written: Vec<ObjId> = self
-            .log
-            .get(self.request_log..)
-            .unwrap_or_default()
-            .iter()
-            .map(|it| it.0)
-            .filter(is_own)
-            .collect();
+        let is_own = |id: &ObjId| id.0 < self.shared_below && self.is_logged_in_request(*id);
+        let log = self.log.get(self.request_log..).unwrap_or_default();
+        let mut written: Vec<ObjId> = log.iter().map(|it| it.0).filter(is_own).collect();
         written.sort_unstable();
         written.dedup();
         written
     }
 
     pub(super) fn is_touched_by_request(&self, id: ObjId) -> bool {
-        self.is_serving
-            && (id.0 >= self.shared_below || self.slots[id.0 as usize].logged_in >= self.request)
+        self.is_serving && (id.0 >= self.shared_below || self.is_logged_in_request(id))
+    }
+
+    fn is_logged_in_request(&self, id: ObjId) -> bool {
+        self.slots[id.index()].logged_in >= self.request
     }
 
     pub fn new_group(&mut self) -> u32 {
@@ -276,14 +165,18 @@ impl Heap {
     }
 
     pub fn parent(&self, scope: ObjId) -> Option<ObjId> {
-        self.slots[scope.0 as usize].parent
+        self.slots[scope.index()].parent
+    }
+
+    /// This scope, then each around it.
+    pub fn scopes(&self, innermost: ObjId) -> impl Iterator<Item = ObjId> {
+        std::iter::successors(Some(innermost), |scope| self.parent(*scope))
     }
 
     /// A closure keeps this scope, and so those around it, alive.
     pub fn capture(&mut self, scope: ObjId) {
         let mut next = Some(scope);
-        while let Some(slot) =
-            next.map(|id| &mut self.slots[id.0 as usize]).filter(|slot| !slot.captured)
+        while let Some(slot) = next.map(|id| &mut self.slots[id.index()]).filter(|it| !it.captured)
         {
             slot.captured = true;
             next = slot.parent;
@@ -291,11 +184,11 @@ impl Heap {
     }
 
     pub fn is_captured(&self, scope: ObjId) -> bool {
-        self.slots[scope.0 as usize].captured
+        self.slots[scope.index()].captured
     }
 
     pub fn release(&mut self, scope: ObjId) {
-        let slot = &mut self.slots[scope.0 as usize];
+        let slot = &mut self.slots[scope.index()];
         if !slot.captured {
             slot.dead = true;
             slot.digest.take();
@@ -307,17 +200,17 @@ impl Heap {
     pub fn free(&mut self, first: ObjId, escaping: &EscapeSet) {
         let mut kept = escaping.made.iter().map(|(id, _)| *id).peekable();
         for id in self.since(first).filter(|id| kept.next_if_eq(id).is_none()) {
-            let slot = &mut self.slots[id.0 as usize];
+            let slot = &mut self.slots[id.index()];
             (slot.object, slot.digest) = (self.empty.clone(), OnceCell::new());
         }
     }
 
     pub(super) fn is_dead(&self, id: ObjId) -> bool {
-        self.slots[id.0 as usize].dead
+        self.slots[id.index()].dead
     }
 
     pub(super) fn digest(&self, id: ObjId) -> &Digest {
-        let slot = &self.slots[id.0 as usize];
+        let slot = &self.slots[id.index()];
         slot.digest.get_or_init(|| Box::new(Digest::of(slot.object.values())))
     }
 
@@ -336,13 +229,29 @@ impl Heap {
 
     pub(super) fn logged(&mut self, id: ObjId) -> &mut Rc<Object> {
         self.notice(id);
-        let slot = &mut self.slots[id.0 as usize];
+        let slot = &mut self.slots[id.index()];
         if id.0 < self.watermark && slot.logged_in != self.epoch {
             slot.logged_in = self.epoch;
             self.log.push((id, slot.object.clone()));
         }
         slot.digest.take();
         &mut slot.object
+    }
+
+    pub fn field(&self, id: ObjId, name: &str) -> Option<Value> {
+        self[id].fields.get(name).cloned()
+    }
+
+    pub fn set_field(&mut self, id: ObjId, name: impl Into<Name>, value: Value) {
+        self.edit(id).fields.insert(name.into(), value);
+    }
+
+    pub fn is_class(&self, id: ObjId) -> bool {
+        matches!(self[id].kind, ObjectKind::Class(_))
+    }
+
+    pub fn is_module(&self, id: ObjId) -> bool {
+        matches!(self[id].kind, ObjectKind::Module(_))
     }
 
     pub fn push(&mut self, id: ObjId, element: Element) {
@@ -362,9 +271,8 @@ impl Heap {
     }
 
     pub fn changes(&self, since: Checkpoint) -> Changes {
-        let logged = self.log.get(since.log..).unwrap_or_default().iter().map(|(id, _)| *id);
         let mut changes: Changes =
-            logged.filter(|id| !self.is_dead(*id)).map(|id| (id, self.shared(id))).collect();
+            self.writes(since).map(|&(id, _)| (id, self.shared(id))).collect();
         changes.sort_unstable_by_key(|(id, _)| *id);
         changes.dedup_by_key(|(id, _)| *id);
         changes
@@ -372,7 +280,7 @@ impl Heap {
 
     pub fn rewind(&mut self, to: Checkpoint) {
         for (id, object) in self.log.drain(to.log..).rev() {
-            let slot = &mut self.slots[id.0 as usize];
+            let slot = &mut self.slots[id.index()];
             if !slot.dead {
                 (slot.object, slot.digest) = (object, OnceCell::new());
             }
@@ -388,7 +296,7 @@ impl Heap {
         for at in 0..recent.len() {
             let id = recent[at].0;
             if id.0 < checkpoint.outer
-                && !self.slots[id.0 as usize].dead
+                && !self.slots[id.index()].dead
                 && latest.replace(id) != Some(id)
             {
                 recent.swap(kept, at);
@@ -455,14 +363,14 @@ impl Heap {
 
     pub(super) fn notice(&self, id: ObjId) {
         if id.0 < self.watched_below.get()
-            && self.slots[id.0 as usize].noticed_in.replace(self.watches) != self.watches
+            && self.slots[id.index()].noticed_in.replace(self.watches) != self.watches
         {
             self.noticed.borrow_mut().push(id);
         }
     }
 
     pub fn unnoticed(&self, id: ObjId) -> &Rc<Object> {
-        &self.slots[id.0 as usize].object
+        &self.slots[id.index()].object
     }
 
     /// These objects as they were at a checkpoint: the shared ones that this request has not
@@ -480,8 +388,7 @@ impl Heap {
             let at = written.binary_search_by_key(id, |(id, _)| *id);
             (*id, at.map_or_else(|_| self.unnoticed(*id), |at| &written[at].1).clone())
         };
-        let is_pristine =
-            |id: ObjId| id < shared_below && self.slots[id.0 as usize].logged_in < self.request;
+        let is_pristine = |id: ObjId| id < shared_below && !self.is_logged_in_request(id);
         ids.iter().map(version).partition(|(id, _)| is_pristine(*id))
     }
 }

@@ -5,10 +5,13 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::heap::push_within_limit;
+use super::objects::push_within_limit;
 use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
 use crate::eval::limits;
 use crate::ir::Name;
+
+/// An object as a path left it, with what that path learnt.
+type Version<'v> = (&'v Rc<Object>, &'v PathFacts);
 
 /// Whether an object, met at some depth, may name a piece of code. Copies share most of their parts.
 type Definitions = FxHashMap<(ObjId, u32), bool>;
@@ -23,17 +26,11 @@ impl Heap {
         ids.retain(|id| !self.is_dead(*id));
         for id in ids {
             let base = self.shared(id);
-            let versions: Vec<(&Rc<Object>, &PathFacts)> = paths
-                .iter()
-                .map(|(changes, when)| {
-                    (
-                        changes
-                            .binary_search_by_key(&id, |(id, _)| *id)
-                            .map_or(&base, |at| &changes[at].1),
-                        when,
-                    )
-                })
-                .collect();
+            let mut versions = Vec::with_capacity(paths.len());
+            for (changes, when) in paths {
+                let at = changes.binary_search_by_key(&id, |(id, _)| *id);
+                versions.push((at.map_or(&base, |at| &changes[at].1), when));
+            }
             let first = versions[0].0;
             let agreed = versions.iter().all(|(version, _)| Rc::ptr_eq(version, first));
             let joined = if agreed { first.clone() } else { Rc::new(self.joined(&versions, 0)) };
@@ -42,7 +39,7 @@ impl Heap {
     }
 
     /// Makes an object the join of what it is and of other versions of it.
-    pub fn widen(&mut self, id: ObjId, others: &[(&Rc<Object>, &PathFacts)]) {
+    pub fn widen(&mut self, id: ObjId, others: &[Version]) {
         let (present, always) = (self.shared(id), PathFacts::default());
         let others = others.iter().copied().filter(|(other, _)| !Rc::ptr_eq(other, &present));
         let versions: Vec<_> = std::iter::once((&present, &always)).chain(others).collect();
@@ -51,7 +48,7 @@ impl Heap {
         }
     }
 
-    fn joined(&mut self, versions: &[(&Rc<Object>, &PathFacts)], depth: u32) -> Object {
+    fn joined(&mut self, versions: &[Version], depth: u32) -> Object {
         let mut joined = Object::clone(versions[0].0);
         super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
         // A variable or an instance's field that a path lacks is not read on that path.
@@ -84,11 +81,9 @@ impl Heap {
         joined.fallback = (!fallbacks.is_empty()).then(|| Value::any_of(fallbacks));
         if versions.iter().any(|(version, _)| !version.elements.is_empty()) {
             joined.elements = self.joined_elements(versions, depth);
-            let empty = versions
-                .iter()
-                .filter(|(version, _)| !version.elements.iter().any(Element::is_sure));
+            let empty = versions.iter().filter(|(it, _)| !it.elements.iter().any(Element::is_sure));
             let facts = empty.map(|(version, when)| when.and(&version.if_empty));
-            joined.if_empty = facts.reduce(|a, b| a.or(&b)).unwrap_or_default();
+            joined.if_empty = PathFacts::any_of(facts).unwrap_or_default();
         }
         joined
     }
@@ -100,20 +95,18 @@ impl Heap {
     }
 
     fn widened_at(&mut self, value: Value, depth: u32) -> Value {
-        if depth > limits::MERGE_DEPTH
-            || value.alternatives().filter_map(Value::as_obj).count() <= limits::COPIES
-        {
+        let objects = || value.alternatives().filter_map(Value::as_obj);
+        if depth > limits::MERGE_DEPTH || objects().count() <= limits::COPIES {
             return value;
         }
-        let mut places: Vec<_> =
-            value.alternatives().filter_map(Value::as_obj).map(|id| self[id].span).collect();
+        let mut places: Vec<_> = objects().map(|id| self[id].span).collect();
         places.sort_unstable();
         let is_copied = |object: &Object| {
             let first = places.partition_point(|place| *place < object.span);
             places.get(first + copies_kept(matches!(object.kind, ObjectKind::List)))
                 == Some(&object.span)
         };
-        if !value.alternatives().filter_map(Value::as_obj).any(|id| is_copied(&self[id])) {
+        if !objects().any(|id| is_copied(&self[id])) {
             return value;
         }
         let mut groups: IndexMap<_, Vec<Alt>, FxBuildHasher> = IndexMap::default();
@@ -140,7 +133,7 @@ impl Heap {
             let objects: Vec<_> = ids.map(|id| self.shared(id)).collect();
             let versions: Vec<_> = objects.iter().zip(alts.iter().map(|alt| &alt.when)).collect();
             let merged = self.joined(&versions, depth + 1);
-            let when = alts.iter().map(|alt| alt.when.clone()).reduce(|a, b| a.or(&b));
+            let when = PathFacts::any_of(alts.iter().map(|alt| alt.when.clone()));
             kept.push(Alt::new(Value::Obj(self.add(merged)), when.unwrap_or_default()));
         }
         Value::either(kept)
@@ -160,7 +153,8 @@ impl Heap {
         let is_named = |(key, value): (&Name, &Value)| {
             key.eq_ignore_ascii_case("name") && value.as_str().is_some()
         };
-        let elements = object.elements.iter().map(|element| &element.value);
+        let parts = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
+        let parts = parts.take(limits::DEFINITION_PARTS).flat_map(Value::alternatives);
         let holds_one = |value: &Value| match value {
             Value::Obj(id) if depth < 2 => known.get(&(*id, depth)).copied().unwrap_or_else(|| {
                 let may = self.may_be_definition(&self[*id], depth + 1, known);
@@ -172,14 +166,7 @@ impl Heap {
         };
         matches!(object.kind, ObjectKind::Class(_))
             || object.fields.iter().any(is_named)
-            || object
-                .fields
-                .values()
-                .chain(elements)
-                .take(limits::DEFINITION_PARTS)
-                .flat_map(Value::alternatives)
-                .take(2 * limits::DEFINITION_PARTS)
-                .any(holds_one)
+            || parts.take(2 * limits::DEFINITION_PARTS).any(holds_one)
     }
 
     /// Each constant once, since the list may be an allowlist, and one element for all the rest.
@@ -211,11 +198,7 @@ impl Heap {
         elements
     }
 
-    fn joined_elements(
-        &mut self,
-        versions: &[(&Rc<Object>, &PathFacts)],
-        depth: u32,
-    ) -> Vec<Element> {
+    fn joined_elements(&mut self, versions: &[Version], depth: u32) -> Vec<Element> {
         let first = &versions[0].0.elements;
         let alike = |a: &Element, b: &Element| a.presence == b.presence && a.value.same(&b.value);
         let agrees = |at: &usize| {
@@ -252,10 +235,8 @@ impl Heap {
                             || stands_alone && !is_in_option(&elements, *seen))
                 };
                 let element = element.optional(group, when);
-                match (shared..earlier)
-                    .filter(|_| stands_alone || !version.elements[at].is_sure())
-                    .find(is_twin)
-                {
+                let may_have_twin = stands_alone || !version.elements[at].is_sure();
+                match (shared..earlier).filter(|_| may_have_twin).find(is_twin) {
                     Some(seen) => elements[seen].when = elements[seen].when.or(&element.when),
                     None => push_within_limit(&mut elements, element),
                 }

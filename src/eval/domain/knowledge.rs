@@ -147,6 +147,8 @@ impl std::ops::BitAnd for Samples {
     }
 }
 
+/// Past a test that refuses any `;`, `absent` holds `;` and `guard` is that test. Past a test that
+/// is not understood there is only a mark, which makes a flow doubtful.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Known {
     pub traits: Traits,
@@ -279,7 +281,7 @@ impl Known {
             && !self.marks.iter().any(Mark::is_doubt)
     }
 
-    fn characters(&self) -> Chars {
+    pub(super) fn characters(&self) -> Chars {
         self.absent.union(self.escaped).union(self.doubled)
     }
 

@@ -36,12 +36,8 @@ impl Value {
     pub fn dropped(reason: &str) -> Self {
         let (source, span) = Default::default();
         let lost = Lost { input: None, is_answer: false, source, span, reason: reason.into() };
-        Unknown {
-            origins: vec![Origin::Lost(Arc::new(lost))].into(),
-            truthy: true,
-            ..Unknown::default()
-        }
-        .into()
+        let origins = vec![Origin::Lost(Arc::new(lost))].into();
+        Unknown { origins, truthy: true, ..Unknown::default() }.into()
     }
 
     /// What was lost on the way to it. Objects are not looked into.
@@ -84,9 +80,7 @@ impl Value {
         match self {
             _ if losses.is_empty() => self.clone(),
             Self::Nil => Self::from_origins(losses.to_vec()),
-            _ if self.alternatives().any(|it| matches!(it, Self::Unknown(_))) => {
-                self.with_losses(losses)
-            }
+            _ if self.alternatives().any(Value::is_unknown) => self.with_losses(losses),
             _ => Self::any_of([self.clone(), Self::from_origins(losses.to_vec())]),
         }
     }

@@ -9,6 +9,7 @@ mod inputs;
 mod joins;
 mod knowledge;
 mod lost;
+mod objects;
 mod origins;
 mod pairing;
 mod path_facts;
@@ -24,12 +25,10 @@ pub mod work;
 
 pub use escapes::{EscapeAnalysis, EscapeSet};
 pub use fields::Fields;
-pub use heap::{
-    Changes, Checkpoint, ClassInfo, Element, Heap, ObjId, Object, ObjectKind, Presence,
-    push_within_limit,
-};
+pub use heap::{Changes, Checkpoint, Heap, ObjId};
 pub use inputs::Inputs;
 pub use knowledge::{Chars, Known, Mark, MarkKind, Samples, Traits};
+pub use objects::{ClassInfo, Element, Object, ObjectKind, Presence, push_within_limit};
 pub use origins::Origins;
 pub use pairing::{Moment, Premises};
 pub use path_facts::{Choice, PathFacts};

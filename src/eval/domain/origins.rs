@@ -76,8 +76,7 @@ impl From<Vec<Origin>> for Origins {
     fn from(mut origins: Vec<Origin>) -> Self {
         origins.sort();
         origins.dedup_by(|a, b| is_alike(a, b));
-        let count = origins.partition_point(Origin::is_lost);
-        if count > limits::LOST_INPUTS {
+        if origins.partition_point(Origin::is_lost) > limits::LOST_INPUTS {
             origins = joined(origins);
         }
         super::work::add(origins.len());

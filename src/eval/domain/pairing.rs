@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taint::Route;
 use super::{
-    Args, Closure, Element, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind, PathFacts,
-    Presence, Sort, Unknown, Value,
+    Alt, Args, Closure, Element, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind,
+    PathFacts, Presence, Sort, Unknown, Value,
 };
 use crate::eval::limits;
 
@@ -223,11 +223,10 @@ impl Pairing<'_> {
             (Value::Input(a), Value::Input(b)) => self.input(a, b),
             (Value::Unknown(a), Value::Unknown(b)) => self.unknown(a, b),
             (Value::Union(a), Value::Union(b)) => {
-                let mut pairs = a.alts.iter().zip(&b.alts);
-                a.alts.len() == b.alts.len()
-                    && pairs.all(|(a, b)| {
-                        self.value(&a.value, &b.value) && self.facts(&a.when, &b.when)
-                    })
+                let is_alike = |(a, b): (&Alt, &Alt)| {
+                    self.value(&a.value, &b.value) && self.facts(&a.when, &b.when)
+                };
+                a.alts.len() == b.alts.len() && a.alts.iter().zip(&b.alts).all(is_alike)
             }
             _ => false,
         }

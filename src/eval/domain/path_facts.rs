@@ -10,12 +10,14 @@ use super::{Input, Known, Link, MarkKind, Node, Traits, samples};
 use crate::eval::limits;
 use crate::facts::Origin;
 
+/// After `if (name.startsWith("-")) throw …`, they say that `name` has no leading dash. Where
+/// two paths meet, [`Self::or`] keeps what both know.
 #[derive(Clone, Debug, Default)]
 pub struct PathFacts(Option<Rc<Held>>);
 
 type Fact = (Rc<Node>, Rc<Known>);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 struct Held {
     /// Sorted by node id.
     inputs: Vec<Fact>,
@@ -79,23 +81,20 @@ impl PartialEq for Chosen {
 
 impl PathFacts {
     pub fn choosing(choice: Choice) -> Self {
-        Self::from(Held { inputs: Vec::new(), choices: vec![Chosen::new(choice)] })
+        Self::new(Vec::new(), vec![Chosen::new(choice)])
     }
 
     /// What a check established about an input, and so about what it derives from.
     pub fn about(input: &Input, known: Known) -> Self {
         // What a replacement removed may still be in the original.
-        if let Some((original, Link::Rewritten)) =
-            input.node.parent.as_ref().filter(|_| !known.absent.is_empty())
+        if let Some((original, Link::Rewritten)) = &input.node.parent
+            && !known.absent.is_empty()
         {
             let shared = Known {
                 absent: known.absent.intersection(input.known.absent.complement()),
                 ..known.keeping(Traits::empty(), false)
             };
-            let own = Self::from(Held {
-                inputs: vec![(input.node.clone(), Rc::new(known))],
-                choices: Vec::new(),
-            });
+            let own = Self::new(vec![(input.node.clone(), Rc::new(known))], Vec::new());
             return Self::about_node(original, Link::Rewritten.up(&shared)).and(&own);
         }
         Self::about_node(&input.node, known)
@@ -113,11 +112,17 @@ impl PathFacts {
             (known, node) = (if is_parsed { Link::Slice } else { *link }.up(&known), parent);
         }
         inputs.reverse();
-        Self::from(Held { inputs, choices: Vec::new() })
+        Self::new(inputs, Vec::new())
     }
 
-    fn from(held: Held) -> Self {
-        Self((!held.inputs.is_empty() || !held.choices.is_empty()).then(|| Rc::new(held)))
+    fn new(inputs: Vec<Fact>, choices: Vec<Chosen>) -> Self {
+        let is_empty = inputs.is_empty() && choices.is_empty();
+        Self((!is_empty).then(|| Rc::new(Held { inputs, choices })))
+    }
+
+    /// What holds on whichever of these paths is taken. `None` if there are none.
+    pub fn any_of(paths: impl IntoIterator<Item = Self>) -> Option<Self> {
+        paths.into_iter().reduce(|a, b| a.or(&b))
     }
 
     pub(super) fn inputs(&self) -> &[Fact] {
@@ -158,7 +163,7 @@ impl PathFacts {
         self.0.as_ref().map_or(0, |held| Rc::as_ptr(held).addr())
     }
 
-    fn is(&self, other: &Self) -> bool {
+    pub(super) fn is(&self, other: &Self) -> bool {
         self.address() == other.address()
     }
 
@@ -183,7 +188,7 @@ impl PathFacts {
     #[must_use]
     pub fn retaining(&self, keeps: impl Fn(&Node, &Known) -> bool) -> Self {
         let inputs = self.inputs().iter().filter(|(node, known)| keeps(node, known));
-        Self::from(Held { inputs: inputs.cloned().collect(), choices: self.chosen().to_vec() })
+        Self::new(inputs.cloned().collect(), self.chosen().to_vec())
     }
 
     /// Whether the two need a flag to have gone different ways.
@@ -215,7 +220,7 @@ impl PathFacts {
             entries.filter_map(|(node, known)| Some((rename(node)?, known.clone()))).collect();
         inputs.sort_by_key(|(node, _)| node.id);
         inputs.dedup_by_key(|(node, _)| node.id);
-        Self::from(Held { inputs, choices: self.chosen().to_vec() })
+        Self::new(inputs, self.chosen().to_vec())
     }
 
     fn knows_ancestor(&self, node: &Node) -> bool {
@@ -225,11 +230,11 @@ impl PathFacts {
     /// Adds what follows once every element has been through the checks that one was.
     #[must_use]
     pub fn for_all_elements(&self) -> Self {
+        let kept = Traits::CONSTANT | Traits::NO_PARENT | Traits::NO_LEADING_DASH;
         let wholes = self.inputs().iter().filter_map(|(node, known)| match &node.parent {
-            Some((whole, Link::Element)) if node.key.is_empty() => Some(Self::about_node(
-                whole,
-                known.keeping(Traits::CONSTANT | Traits::NO_PARENT | Traits::NO_LEADING_DASH, true),
-            )),
+            Some((whole, Link::Element)) if node.key.is_empty() => {
+                Some(Self::about_node(whole, known.keeping(kept, true)))
+            }
             _ => None,
         });
         wholes.fold(self.clone(), |all, whole| all.and(&whole))
@@ -264,25 +269,23 @@ impl PathFacts {
         {
             return self.clone();
         }
-        let mut held = Held {
-            inputs: with_room(&mine.inputs, theirs.inputs.len()),
-            choices: with_room(&mine.choices, theirs.choices.len()),
-        };
+        let mut inputs = with_room(&mine.inputs, theirs.inputs.len());
         for (node, known) in &theirs.inputs {
-            match held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
-                Ok(at) if held.inputs[at].1 == *known => {}
-                Ok(at) => held.inputs[at].1 = Rc::new(Known::clone(&held.inputs[at].1).and(known)),
-                Err(at) => held.inputs.insert(at, (node.clone(), known.clone())),
+            match inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
+                Ok(at) if inputs[at].1 == *known => {}
+                Ok(at) => inputs[at].1 = Rc::new(Known::clone(&inputs[at].1).and(known)),
+                Err(at) => inputs.insert(at, (node.clone(), known.clone())),
             }
         }
+        let mut choices = with_room(&mine.choices, theirs.choices.len());
         for choice in &theirs.choices {
-            if !held.choices.contains(choice) {
-                held.choices.push(choice.clone());
+            if !choices.contains(choice) {
+                choices.push(choice.clone());
             }
         }
         // The newest choices are the ones that tell branches apart.
-        held.choices.drain(..held.choices.len().saturating_sub(limits::CHOICES));
-        Self::from(held)
+        choices.drain(..choices.len().saturating_sub(limits::CHOICES));
+        Self::new(inputs, choices)
     }
 
     /// One of the two holds. Guards are judged in the default configuration, so a path that
@@ -312,8 +315,7 @@ impl PathFacts {
         super::work::add(self.count() + other.count());
         let inputs = paired(self.inputs(), other.inputs()).filter_map(|(node, mine, theirs)| {
             let known = match (mine, theirs) {
-                (Some(a), Some(b)) if Rc::ptr_eq(a, b) => a.clone(),
-                (Some(a), Some(b)) if a == b => a.clone(),
+                (Some(a), Some(b)) if Rc::ptr_eq(a, b) || a == b => a.clone(),
                 (Some(only), None) | (None, Some(only)) if only.is_weak() => return None,
                 (None, _) if !self.knows_ancestor(node) => return None,
                 (_, None) if !other.knows_ancestor(node) => return None,
@@ -325,7 +327,7 @@ impl PathFacts {
             (!known.is_empty()).then(|| (node.clone(), known))
         });
         let choices = self.chosen().iter().filter(kept).cloned().collect();
-        Self::from(Held { inputs: inputs.collect(), choices })
+        Self::new(inputs.collect(), choices)
     }
 
     /// A path that gives way still happens, so its flags are not ruled out.
@@ -337,7 +339,7 @@ impl PathFacts {
 
     fn choosing_only(&self, keeps: impl Fn(&Chosen) -> bool) -> Self {
         let choices = self.chosen().iter().filter(|it| keeps(it)).cloned().collect();
-        Self::from(Held { inputs: self.inputs().to_vec(), choices })
+        Self::new(self.inputs().to_vec(), choices)
     }
 
     fn noting_optional_guards(&self, configured: &Self) -> Self {
@@ -347,16 +349,11 @@ impl PathFacts {
         };
         let guarded_only_by = |one: &Self, other: &Self, kind: fn(Rc<str>) -> MarkKind| {
             let note = |(node, known): &Fact| {
-                let guard = known
-                    .guard
-                    .filter(|_| !known.is_weak())
-                    .filter(|_| other.own(node.id).is_none_or(|own| own.guard.is_none()))?;
+                let is_unguarded = || other.own(node.id).is_none_or(|own| own.guard.is_none());
+                let guard = known.guard.filter(|_| !known.is_weak() && is_unguarded())?;
                 Some((node.clone(), Rc::new(Known::marked(kind(setting.clone()), guard, None))))
             };
-            Self::from(Held {
-                inputs: one.inputs().iter().filter_map(note).collect(),
-                choices: Vec::new(),
-            })
+            Self::new(one.inputs().iter().filter_map(note).collect(), Vec::new())
         };
         self.and(&guarded_only_by(configured, self, MarkKind::Optional)).and(&guarded_only_by(
             self,
@@ -384,10 +381,11 @@ impl PathFacts {
             return Self::default();
         }
         let is_new = |(node, known): &&Fact| base.own(node.id).is_none_or(|old| old != known);
-        Self::from(Held {
-            inputs: self.inputs().iter().filter(is_new).cloned().collect(),
-            choices: self.chosen().iter().filter(|c| !base.chosen().contains(c)).cloned().collect(),
-        })
+        let choices = self.chosen().iter().filter(|it| !base.chosen().contains(it));
+        Self::new(
+            self.inputs().iter().filter(is_new).cloned().collect(),
+            choices.cloned().collect(),
+        )
     }
 
     /// Without the choices that `base` has made too.
@@ -400,25 +398,20 @@ impl PathFacts {
     /// Without the inputs that are pinned, whose values already say so.
     #[must_use]
     pub fn unpinned(&self) -> Self {
-        let inputs = self
-            .inputs()
-            .iter()
-            .filter(|(_, known)| !known.has(Traits::CONSTANT))
-            .cloned()
-            .collect();
-        Self::from(Held { inputs, choices: Vec::new() })
+        let inputs = self.inputs().iter().filter(|(_, known)| !known.has(Traits::CONSTANT));
+        Self::new(inputs.cloned().collect(), Vec::new())
     }
 
     /// Only the settings and tests.
     #[must_use]
     pub fn only_choices(&self) -> Self {
-        Self::from(Held { inputs: Vec::new(), choices: self.chosen().to_vec() })
+        Self::new(Vec::new(), self.chosen().to_vec())
     }
 
     /// Only what is known of inputs.
     #[must_use]
     pub fn only_inputs(&self) -> Self {
-        Self::from(Held { inputs: self.inputs().to_vec(), choices: Vec::new() })
+        Self::new(self.inputs().to_vec(), Vec::new())
     }
 }
 

@@ -116,13 +116,9 @@ impl<'a> Renaming<'a> {
         }
         let start = self.premises.moment;
         let is_older = node.id < start.next_node;
+        let is_kept = is_older && (node.run != start.run || start.run == self.inputs.run);
         let renamed = match &node.parent {
-            _ if is_older
-                && (node.run != start.run || start.run == self.inputs.run)
-                && !self.has_paired_parent(node) =>
-            {
-                node.clone()
-            }
+            _ if is_kept && !self.has_paired_parent(node) => node.clone(),
             Some((parent, link)) => {
                 let parent = self.node(parent);
                 self.inputs.child(&parent, *link, &node.key)
@@ -220,8 +216,8 @@ impl<'a> Renaming<'a> {
             Value::Unknown(unknown) => self.unknown(unknown).into(),
             Value::Native(native) => match &**native {
                 Native::Partial { target, leading } => {
-                    Native::Partial { target: self.value(target), leading: self.args(leading) }
-                        .into()
+                    let (target, leading) = (self.value(target), self.args(leading));
+                    Native::Partial { target, leading }.into()
                 }
                 Native::Super { this, class } => {
                     Native::Super { this: self.value(this), class: self.object(*class) }.into()

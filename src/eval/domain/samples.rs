@@ -64,7 +64,7 @@ impl Sample {
 
     /// Whether it gets past the checks and rewrites that were understood.
     pub fn survives(&self, known: &Known) -> bool {
-        let disarmed = known.absent.union(known.escaped).union(known.doubled);
+        let disarmed = known.characters();
         !self.text.chars().any(|c| disarmed.has(c) && !c.is_ascii_alphanumeric())
             && !known.traits.intersects(self.refutes())
     }

@@ -67,17 +67,9 @@ impl Link {
             }
             Self::Decoded | Self::Number => known.keeping(constant, false),
             Self::Path => {
-                let shape =
-                    Traits::RELATIVE | Traits::NO_LEADING_DASH | Traits::REAL | Traits::ANCHORED;
-                known.keeping(
-                    constant
-                        | path
-                        | shape
-                        | Traits::CONFINED_IF_THERE
-                        | Traits::NORMALISED
-                        | Traits::STRING,
-                    true,
-                )
+                let shape = Traits::RELATIVE | Traits::NO_LEADING_DASH | Traits::STRING;
+                let folded = Traits::REAL | Traits::ANCHORED | Traits::NORMALISED;
+                known.keeping(constant | path | shape | folded | Traits::CONFINED_IF_THERE, true)
             }
             Self::Host if known.has(Traits::HOST_FIXED) => {
                 Known { traits: constant, ..known.clone() }
@@ -91,6 +83,7 @@ impl Link {
         let pinned = known.guard.filter(|_| known.has(Traits::CONSTANT));
         let partial = |why| pinned.map(|span| Known::weak(why, span, None)).unwrap_or_default();
         let marks = || known.keeping(Traits::empty(), false);
+        let place = Traits::CONFINED | Traits::CONTAINED | Traits::NO_PARENT | Traits::RELATIVE;
         match self {
             Self::Field | Self::Carried | Self::Answer => Known::default(),
             // One element says nothing of the others until a loop has seen them all.
@@ -100,25 +93,15 @@ impl Link {
             Self::First => partial("it checks only the first word, and the rest is free"),
             Self::Slice => marks().and(&partial("it checks only a part of the value")),
             Self::Rewritten | Self::Decoded => {
-                let place = Traits::CONFINED
-                    | Traits::CONTAINED
-                    | Traits::HOST_FIXED
-                    | Traits::NO_PARENT
-                    | Traits::RELATIVE;
                 // What a check is spared by a replacement is, in practice, one of these.
                 let dropped = Chars::of(if self == Self::Decoded { "" } else { "-_.:/ " });
                 Known {
                     absent: known.absent.intersection(dropped.complement()),
-                    ..known.keeping(Traits::CONSTANT | place, false)
+                    ..known.keeping(Traits::CONSTANT | Traits::HOST_FIXED | place, false)
                 }
             }
             Self::Path => {
-                let kept = Traits::CONSTANT
-                    | Traits::CONFINED_IF_THERE
-                    | Traits::CONFINED
-                    | Traits::CONTAINED
-                    | Traits::NO_PARENT
-                    | Traits::RELATIVE;
+                let kept = Traits::CONSTANT | Traits::CONFINED_IF_THERE | place;
                 about(known.keeping(kept, false), Hazard::Path)
             }
             Self::Host if known.has(Traits::CONSTANT) => {
@@ -149,6 +132,11 @@ impl Node {
     /// This node, then each that it derives from.
     pub fn lineage(&self) -> impl Iterator<Item = &Node> {
         std::iter::successors(Some(self), |node| node.parent.as_ref().map(|(parent, _)| &**parent))
+    }
+
+    /// Whether it is that node, or derives from it.
+    pub fn comes_from(&self, source: &Node) -> bool {
+        self.lineage().any(|node| node.id == source.id)
     }
 
     pub fn derives_by(&self, link: Link) -> bool {
@@ -190,11 +178,8 @@ impl Input {
 
     #[must_use]
     pub fn knowing(&self, known: &Known) -> Self {
-        Self {
-            node: self.node.clone(),
-            known: self.known.clone().and(known),
-            route: self.route.clone(),
-        }
+        let known = self.known.clone().and(known);
+        Self { node: self.node.clone(), known, route: self.route.clone() }
     }
 
     #[must_use]

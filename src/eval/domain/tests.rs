@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::heap::{Heap, Object};
 use super::inputs::Inputs;
 use super::knowledge::{Chars, Known, Traits};
 use super::path_facts::PathFacts;
 use super::taint::Input;
 use super::value::Value;
+use super::{Heap, Object};
 use crate::facts::Origin;
 use crate::source::Span;
 

@@ -44,9 +44,9 @@ impl Value {
                         run.push_str(text);
                     }
                     part => {
-                        parts.extend(
-                            (!run.is_empty()).then(|| Self::str(&std::mem::take(&mut run))),
-                        );
+                        if !run.is_empty() {
+                            parts.push(Self::str(&std::mem::take(&mut run)));
+                        }
                         parts.push(if part.is_constant() { Self::unknown() } else { part.clone() });
                     }
                 }
@@ -65,9 +65,7 @@ impl Value {
     }
 
     fn stringified(self) -> Self {
-        let is_text = |value: &Self| {
-            matches!(value, Self::Str(_) | Self::Text(_) | Self::Input(_) | Self::Unknown(_))
-        };
+        let is_text = |it: &Self| it.is_text() || matches!(it, Self::Input(_) | Self::Unknown(_));
         match &self {
             value if value.alternatives().all(is_text) => self,
             Self::Nil => Self::str(""),
@@ -116,10 +114,8 @@ impl Value {
         });
         let reason = "the string that holds it has too many forms to follow".into();
         let rest = inputs.split_off(inputs.len().min(limits::VALUE_SIZE / 8));
-        let lost = rest
-            .iter()
-            .filter(|it| it.is_free())
-            .map(|it| it.lost(&reason, it.source_span(), false));
+        let free = rest.iter().filter(|it| it.is_free());
+        let lost = free.map(|it| it.lost(&reason, it.source_span(), false));
         let mut origins: Vec<Origin> = lost.chain(self.origins()).collect();
         if self.holds_objects() || self.is_callable() {
             origins.extend(Self::dropped("it has too many forms to follow").losses());
@@ -184,12 +180,8 @@ impl Value {
         self.visit_leaves(&mut |leaf| {
             if let Self::Unknown(unknown) = leaf {
                 for origin in unknown.origins.iter() {
-                    if !origins
-                        .iter()
-                        .rev()
-                        .take(limits::ORIGINS_COMPARED)
-                        .any(|seen| seen == origin)
-                    {
+                    let mut latest = origins.iter().rev().take(limits::ORIGINS_COMPARED);
+                    if !latest.any(|seen| seen == origin) {
                         origins.push(origin.clone());
                     }
                 }
@@ -215,22 +207,20 @@ impl Value {
     /// Every way that it can be spelled, with holes, up to a limit.
     pub fn spellings(&self) -> Vec<(String, PathFacts)> {
         match self {
-            Self::Text(text) => text.parts.iter().fold(
-                vec![(String::new(), PathFacts::default())],
-                |starts, part| {
-                    let ends = part.spellings();
+            Self::Text(text) => {
+                let mut starts = vec![(String::new(), PathFacts::default())];
+                for ends in text.parts.iter().map(Self::spellings) {
                     let pairs = starts.iter().flat_map(|(start, a)| {
                         ends.iter().map(move |(end, b)| (format!("{start}{end}"), a.and(b)))
                     });
-                    pairs.take(limits::SPELLINGS).collect()
-                },
-            ),
+                    starts = pairs.take(limits::SPELLINGS).collect();
+                }
+                starts
+            }
             Self::Union(union) => {
                 let all = union.alts.iter().flat_map(|alt| {
-                    alt.value
-                        .spellings()
-                        .into_iter()
-                        .map(|(text, when)| (text, alt.when.and(&when)))
+                    let spellings = alt.value.spellings().into_iter();
+                    spellings.map(|(text, when)| (text, alt.when.and(&when)))
                 });
                 all.take(limits::SPELLINGS).collect()
             }
@@ -258,35 +248,23 @@ impl Value {
         match self {
             Self::Input(input) => {
                 for prefix in &mut prefixes {
-                    found.push(Occurrence {
-                        input: input.clone(),
-                        before: prefix.clone(),
-                        is_last,
-                        when: when.clone(),
-                    });
+                    let (input, before) = (input.clone(), prefix.clone());
+                    found.push(Occurrence { input, before, is_last, when: when.clone() });
                     prefix.push(INPUT_MARKER);
                 }
                 prefixes
             }
             Self::Text(text) => {
                 text.parts.iter().enumerate().fold(prefixes, |prefixes, (at, part)| {
-                    part.find_occurrences(
-                        prefixes,
-                        is_last && at + 1 == text.parts.len(),
-                        when,
-                        found,
-                    )
+                    let is_last = is_last && at + 1 == text.parts.len();
+                    part.find_occurrences(prefixes, is_last, when, found)
                 })
             }
             Self::Union(union) => {
                 let mut all: Vec<String> = Vec::new();
                 for alt in &union.alts {
-                    all.extend(alt.value.find_occurrences(
-                        prefixes.clone(),
-                        is_last,
-                        &when.and(&alt.when),
-                        found,
-                    ));
+                    let when = when.and(&alt.when);
+                    all.extend(alt.value.find_occurrences(prefixes.clone(), is_last, &when, found));
                 }
                 // An empty alternative is mostly a setting that is required, or an error path.
                 all.retain(|prefix| !prefix.is_empty());

@@ -7,6 +7,8 @@ use std::rc::Rc;
 use super::{Input, PathFacts, Unknown, Value};
 use crate::eval::limits;
 
+/// After `ok = allowed.has(name)`, `ok` has two alternatives: `true` when `name` is constant, and
+/// `false`. `if (ok)` takes the first, and with it that fact.
 #[derive(Debug)]
 pub struct Union {
     pub alts: Vec<Alt>,
@@ -89,17 +91,11 @@ impl Value {
         if !matches!(alts[0].value, Self::Tuple(_)) {
             return None;
         }
-        let tuples: Vec<&[Value]> = alts
-            .iter()
-            .map(|alt| if let Self::Tuple(values) = &alt.value { Some(&**values) } else { None })
-            .collect::<Option<_>>()?;
+        let tuples: Vec<_> = alts.iter().map(|alt| alt.value.as_tuple()).collect::<Option<_>>()?;
         let width = tuples[0].len();
         let column = |at: usize| {
-            let cells = tuples
-                .iter()
-                .zip(alts)
-                .map(|(row, alt)| Alt::new(row[at].clone(), alt.when.clone()));
-            Self::either(cells.collect())
+            let cell = |(row, alt): (&&[Value], &Alt)| Alt::new(row[at].clone(), alt.when.clone());
+            Self::either(tuples.iter().zip(alts).map(cell).collect())
         };
         tuples.iter().all(|row| row.len() == width).then(|| Self::tuple((0..width).map(column)))
     }
@@ -217,12 +213,12 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
         (a, b) if std::mem::discriminant(a) != std::mem::discriminant(b) => None,
         (a, b) if a.same(b) => Some(a.clone()),
         (Value::Input(a), Value::Input(b)) if a.node.id == b.node.id => {
-            let known =
-                match (old.when.needs_more_than(&new.when), new.when.needs_more_than(&old.when)) {
-                    (true, false) => b.known.clone(),
-                    (false, true) => a.known.clone(),
-                    _ => a.known.or(&b.known),
-                };
+            let (then, now) = (&old.when, &new.when);
+            let known = match (then.needs_more_than(now), now.needs_more_than(then)) {
+                (true, false) => b.known.clone(),
+                (false, true) => a.known.clone(),
+                _ => a.known.or(&b.known),
+            };
             Some(Input { known, ..Input::clone(b) }.into())
         }
         (Value::Unknown(a), Value::Unknown(b)) if a.class == b.class => {
@@ -251,21 +247,13 @@ fn without_respellings(alts: Vec<Alt>) -> Vec<Alt> {
         let mut inputs = Vec::new();
         alt.value.visit_inputs(&mut |input| {
             let known = &input.known;
-            let summary = (
-                input.node.origin.clone(),
-                known.traits,
-                known.absent,
-                known.escaped,
-                known.marks.iter().any(super::Mark::is_doubt),
-            );
+            let is_doubted = known.marks.iter().any(super::Mark::is_doubt);
+            let origin = input.node.origin.clone();
+            let summary = (origin, known.traits, known.absent, known.escaped, is_doubted);
             inputs.extend((!inputs.contains(&summary)).then_some(summary));
         });
-        let shape = (
-            inputs,
-            alt.value.parts()[0].as_str().map(str::to_owned),
-            matches!(alt.value, Value::Lib(_)),
-            alt.when.is_default(),
-        );
+        let start = alt.value.parts()[0].as_str().map(str::to_owned);
+        let shape = (inputs, start, alt.value.as_lib().is_some(), alt.when.is_default());
         let is_kept = shape.0.is_empty() || !seen.contains(&shape);
         seen.push(shape);
         is_kept

@@ -10,6 +10,9 @@ use crate::ir::{Function, Name};
 use crate::models::ApiId;
 use crate::source::Span;
 
+/// For an argument `path`, `"cat " + path` is a `Text` of a `Str` and an `Input`, and
+/// `fast ? "ls" : path` is a `Union` of the two. A list or a record is an `Obj`, whose parts are
+/// in the heap.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
     #[default]
@@ -40,6 +43,13 @@ pub struct Closure {
     /// The class that defines it, from which `super` starts.
     pub owner: Option<ObjId>,
     pub flavor: Flavor,
+}
+
+impl Closure {
+    /// All that a call is given: its arguments, then its receiver.
+    pub fn operands<'v>(&'v self, args: &'v Args) -> impl Iterator<Item = &'v Value> {
+        args.values().chain(&self.this)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,6 +169,15 @@ impl Args {
         Self { positional, named: self.named.clone(), more_named: self.more_named.clone() }
     }
 
+    /// The same arguments with other values.
+    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
+        Self {
+            positional: self.positional.iter().map(|it| it.holding(change(&it.value))).collect(),
+            named: self.named.iter().map(|(name, it)| (name.clone(), change(it))).collect(),
+            more_named: self.more_named.as_ref().map(change),
+        }
+    }
+
     pub fn prepended(&self, value: Value) -> Self {
         let rest = self.positional.iter().cloned();
         let positional = std::iter::once(Element::sure(value)).chain(rest).collect();
@@ -204,6 +223,10 @@ impl Value {
         if let Self::Lib(lib) = self { Some(lib) } else { None }
     }
 
+    pub fn as_tuple(&self) -> Option<&[Value]> {
+        if let Self::Tuple(values) = self { Some(values) } else { None }
+    }
+
     pub fn as_obj(&self) -> Option<ObjId> {
         if let Self::Obj(id) = self { Some(*id) } else { None }
     }
@@ -219,6 +242,14 @@ impl Value {
 
     pub fn is_nil(&self) -> bool {
         matches!(self, Self::Nil)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_))
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Str(_) | Self::Text(_))
     }
 
     pub fn is_constant(&self) -> bool {

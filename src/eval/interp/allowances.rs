@@ -5,6 +5,9 @@ use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, Value};
 use crate::eval::limits;
 
+const FOLLOWED_IN_PART: &str =
+    "this code is costly and no input was seen to reach it, so it was followed only in part";
+
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub(super) fn within_allowance(
         &mut self,
@@ -38,32 +41,27 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &Args,
         partial: Option<Value>,
     ) -> Value {
-        match self.phase { Phase::Tracing => self.lose(closure.code.span, "this code is costly and no input was seen to reach it, so it was followed only in part".into()),
-_ => self.omissions.partial.push(closure.code.span),
-}
-        let partial = partial.filter(|value| !value.alternatives().all(is_data));
-        partial.map(|value| value.non_nil()).unwrap_or_else(|| {
-            let unknown = self.lost(
-                args.values().chain(&closure.this),
-                "it passes through code that was followed only in part",
-                closure.code.span,
-            );
-            self.in_scope(closure.scope, |cx| cx.hinted(unknown, closure.code.returns.as_ref()))
-        })
+        let span = closure.code.span;
+        match self.phase {
+            Phase::Tracing => self.lose(span, FOLLOWED_IN_PART.into()),
+            _ => self.omissions.partial.push(span),
+        }
+        if let Some(partial) = partial.filter(|value| !value.alternatives().all(is_data)) {
+            return partial.non_nil();
+        }
+        let what = "it passes through code that was followed only in part";
+        let unknown = self.lost(closure.operands(args), what, span);
+        self.in_scope(closure.scope, |cx| cx.hinted(unknown, closure.code.returns.as_ref()))
     }
 
     fn allowance(&mut self, closure: &Closure, args: &Args) -> Option<u64> {
-        if self.budget.is_on_allowance
-            || self.frames.is_empty()
-            || args.values().any(Value::is_callable)
-        {
+        let is_given_code = args.values().any(Value::is_callable);
+        if self.budget.is_on_allowance || self.frames.is_empty() || is_given_code {
             return None;
         }
-        let has_input =
-            |it: &Self| it.heap.unwatched(|| it.heap.has_input(args.values().chain(&closure.this)));
-        let phase = self.phase;
-        let allowance = match phase {
-            Phase::Tracing if self.is_shared(closure) && !has_input(self) => limits::ALLOWANCE,
+        let has_input = || self.heap.unwatched(|| self.heap.has_input(closure.operands(args)));
+        let allowance = match self.phase {
+            Phase::Tracing if self.is_shared(closure) && !has_input() => limits::ALLOWANCE,
             Phase::Discovering => {
                 let is_near_sdk = self.host.may_register(closure.code.span.file);
                 match (self.delays_start_up(closure, args), is_near_sdk) {

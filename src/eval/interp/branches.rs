@@ -40,7 +40,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let checkpoint = self.heap.open();
         let (mut paths, mut ended) = (Vec::new(), Ended::Left);
         self.budget.nesting += 1;
-
         for (when, option) in options {
             work::add(4);
             self.heap.rewind(checkpoint);
@@ -103,12 +102,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             && paths.iter().all(|path| path.changes.is_empty() && path.value.same(first));
         let value = if is_unanimous { first.clone() } else { self.join(base, &paths) };
         let value = self.heap.widened(value);
-        self.facts = paths
-            .into_iter()
-            .rev()
-            .map(|path| path.facts)
-            .reduce(|later, earlier| earlier.or(&later))
-            .unwrap_or_default();
+        let facts = paths.into_iter().rev().map(|path| path.facts);
+        self.facts = facts.reduce(|later, earlier| earlier.or(&later)).unwrap_or_default();
         Ok(value)
     }
 
@@ -122,7 +117,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// Runs `body`, and joins its end with every jump of this kind out of it.
-    pub fn junction(&mut self, kind: Jump, body: impl FnOnce(&mut Self) -> Eval) -> Eval {
+    pub(super) fn junction(&mut self, kind: Jump, body: impl FnOnce(&mut Self) -> Eval) -> Eval {
         let base = self.facts.clone();
         let checkpoint = self.heap.open();
         self.junctions.push(Junction { kind, checkpoint, paths: Vec::new() });
@@ -137,10 +132,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn jump(&mut self, kind: Jump, value: Value) -> Eval {
-        let target = self
-            .junctions
-            .iter()
-            .rposition(|junction| junction.kind == kind || junction.kind == Jump::Return);
+        let target = self.junctions.iter().rposition(|it| [kind, Jump::Return].contains(&it.kind));
         if let Some(at) = target.filter(|&at| self.junctions[at].kind == kind) {
             let path = self.path(self.junctions[at].checkpoint, value);
             self.junctions[at].paths.push(path);
@@ -159,9 +151,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let (before, result) = (self.facts.clone(), turn(self));
         let mut each = element.inputs();
         each.retain(|input| input.node.link() == Some(Link::Element));
-        let is_other = |node: &Node, _: &Known| {
-            !node.lineage().any(|node| each.iter().any(|input| input.node.id == node.id))
-        };
+        let is_other = |node: &Node, _: &Known| !each.iter().any(|it| node.comes_from(&it.node));
         for (junction, seen) in self.junctions.iter_mut().zip(seen).filter(|_| !each.is_empty()) {
             for path in junction.paths.iter_mut().skip(seen) {
                 path.facts = before.and(&path.facts.retaining(is_other));

@@ -1,6 +1,7 @@
 //! Loads a large bundle. Most of it is other people's code that the server never uses, so a
 //! declaration waits until it is read, and other statements get few steps.
 
+use super::modules::Late;
 use super::{Host, Interp};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
@@ -15,11 +16,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub(super) fn run_bundle(&mut self, module: &'p Module) {
         let is_main = self.modules.main == Some(module.file);
-        let own_from = module.body.len().saturating_sub(if is_main {
-            limits::BUNDLE_OWN_STATEMENTS
-        } else {
-            0
-        });
+        let own = if is_main { limits::BUNDLE_OWN_STATEMENTS } else { 0 };
+        let own_from = module.body.len().saturating_sub(own);
         let sites: Vec<Span> =
             self.watch.calls.keys().filter(|site| site.file == module.file).copied().collect();
         let registers =
@@ -31,7 +29,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
                     if at < own_from && !self.heap[self.scope].fields.contains_key(name) =>
                 {
-                    self.declare_later(name, statement)
+                    let late = Late::Declaration(self.scope, statement);
+                    self.modules.bind_late(self.scope, name, late)
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
                     let held_back =
@@ -53,12 +52,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// A bundled library's table of exports, known by the names in it, stands for the library.
     pub fn bundled_module(&mut self, exports: ObjId, span: Span) -> Option<Value> {
         let has = |name: &String| self.heap[exports].fields.contains_key(name.as_str());
-        let is_it = |model: &&Model| {
-            model.api.first().ends_with(':')
-                && !model.shape.is_empty()
-                && model.shape.iter().all(has)
-        };
-        let model = self.models.iter().find(is_it)?;
+        let is_module = |it: &&Model| it.api.first().ends_with(':') && !it.shape.is_empty();
+        let model = self.models.iter().filter(is_module).find(|it| it.shape.iter().all(has))?;
         Some(Lib::named(self.apis.path(model.api.first()), span).into())
     }
 }

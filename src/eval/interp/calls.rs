@@ -18,7 +18,7 @@ use crate::lang::Receiver;
 use crate::source::Span;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    pub fn call_expression(
+    pub(super) fn call_expression(
         &mut self,
         callee: &Expr,
         args: &[Arg],
@@ -82,7 +82,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                         self.store(place, number)?;
                     }
                     Value::Num(_) | Value::Bool(_) => self.store(place, stored.without_losses())?,
-                    old if matches!(stored, Value::Unknown(_)) && old.is_tainted() => {}
+                    old if stored.is_unknown() && old.is_tainted() => {}
                     _ => self.store(place, stored.clone())?,
                 }
             }
@@ -108,15 +108,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     self.spread_into(copy, &spread);
                     let copy = &self.heap[copy];
                     values.named.extend(copy.fields.clone());
-                    let pairs = copy.elements.iter().filter_map(|pair| {
-                        if let Value::Tuple(pair) = &pair.value {
-                            pair.get(1).cloned()
-                        } else {
-                            None
-                        }
-                    });
-                    values.more_named =
-                        copy.fallback.clone().or(pairs.into_iter().next()).or(values.more_named);
+                    let more = copy.fallback.as_ref().or(copy.computed_values().next());
+                    values.more_named = more.cloned().or(values.more_named);
                 }
             }
         }
@@ -152,14 +145,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Func(closure) => self.call_closure(closure, args, span),
             Value::Native(native) => self.nested(span, |cx| cx.call_native(native, args, span)),
             Value::Lib(lib) => self.nested(span, |cx| H::call_library(cx, lib, args, span)),
-            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => {
+            Value::Obj(id) if self.heap.is_class(*id) => {
                 self.nested(span, |cx| cx.instantiate(*id, args, span))
             }
-            Value::Obj(id)
-                if self.heap[*id]
-                    .class
-                    .is_some_and(|class| self.inherited(class, "__call__").is_some()) =>
-            {
+            Value::Obj(id) if self.defines(self.heap[*id].class, "__call__") => {
                 self.nested(span, |cx| H::call_method(cx, callee, "__call__", args, span))
             }
             Value::Union(_) => {
@@ -176,14 +165,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.each_present(callee, |cx, callee| cx.construct(&callee, args.clone(), span))
             }
             Value::Func(closure) => {
-                let fallback = self.heap[closure.properties].fields.get("prototype").cloned();
-                let this =
-                    Value::Obj(self.heap.add(Object { fallback, span, ..Object::default() }));
-                let bound =
-                    Rc::new(Closure { this: Some(this.clone()), ..Closure::clone(closure) });
-                Ok(Some(self.call_closure(&bound, args, span)?)
-                    .filter(|made| matches!(made, Value::Obj(_)))
-                    .unwrap_or(this))
+                let fallback = self.heap.field(closure.properties, "prototype");
+                let this = Value::Obj(self.heap.add(Object { fallback, ..Object::at(span) }));
+                let bound = Closure { this: Some(this.clone()), ..Closure::clone(closure) };
+                let made = self.call_closure(&Rc::new(bound), args, span)?;
+                Ok(if made.as_obj().is_some() { made } else { this })
             }
             _ => Ok(match self.call(callee, args, span)? {
                 Value::Lib(lib) => Lib { truthy: true, ..(*lib).clone() }.into(),
@@ -243,31 +229,25 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 && !self.brings_other_input(closure, tainted)
                 || is_reentry && self.walks_unknown_data(closure, &args);
             // A loop's further turns, and other branches, would only repeat the same inner call.
+            let receivers =
+                closure.this.as_ref().zip(self.frames[outermost].function.this.as_ref());
             let is_repeat = is_reentry
                 && self.phase == Phase::Tracing
-                && closure
-                    .this
-                    .as_ref()
-                    .zip(self.frames[outermost].function.this.as_ref())
-                    .is_none_or(|(a, b)| a.same(b))
+                && receivers.is_none_or(|(a, b)| a.same(b))
                 && !args.values().any(|it| it.is_callable() || it.holds_objects())
                 && (self.frames[outermost].reentries.contains(&(span, tainted))
                     || self.is_hurried() && !self.brings_other_input(closure, tainted));
-            if !is_cut && !is_repeat && self.phase == Phase::Tracing {
-                self.frames[outermost].reentries.push((span, tainted));
-            }
             if is_cut || is_repeat {
                 self.summaries.depend_on_caller(outermost);
                 return Ok(self.recursive_result(&args, span));
             }
+            if self.phase == Phase::Tracing {
+                self.frames[outermost].reentries.push((span, tainted));
+            }
             // Only a few levels of recursion are followed, so they stand for every count.
             if self.phase == Phase::Tracing && is_reentry {
-                for counter in args
-                    .to_mut()
-                    .positional
-                    .iter_mut()
-                    .filter(|it| matches!(it.value, Value::Num(_)))
-                {
+                let given = args.to_mut().positional.iter_mut();
+                for counter in given.filter(|it| matches!(it.value, Value::Num(_))) {
                     counter.value = Value::unknown();
                     self.summaries.depend_on_caller(outermost);
                 }
@@ -279,11 +259,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             if self.heap.has_input(&values) {
                 self.budget.exhausted_at.get_or_insert(span);
             }
-            return Ok(self.unresolved_result(
-                &values,
-                "calls are nested too deeply to follow",
-                span,
-            ));
+            let what = "calls are nested too deeply to follow";
+            return Ok(self.unresolved_result(&values, what, span));
         }
         self.spend(4, span)?;
         if self.phase == Phase::Tracing {
@@ -296,14 +273,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 if self.lang.receiver == Receiver::Declared
                     && self.class_info(*class).is_some() =>
             {
-                self.heap.edit(scope).fields.insert(name.clone(), args.at(0));
+                self.heap.set_field(scope, name.clone(), args.at(0));
                 args = Cow::Owned(args.skip(1));
             }
             (Some(name), this) => {
-                self.heap
-                    .edit(scope)
-                    .fields
-                    .insert(name.clone(), this.clone().unwrap_or_else(Value::unknown));
+                let this = this.clone().unwrap_or_else(Value::unknown);
+                self.heap.set_field(scope, name.clone(), this);
             }
             (None, Some(this)) if self.lang.receiver == Receiver::FirstParameter => {
                 args = Cow::Owned(args.prepended(this.clone()))
@@ -344,11 +319,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let (recovers, late) = self.run_at_exit(mark, scope);
         self.collecting = collecting;
-        if self.frames.pop().is_some_and(|frame| frame.waits)
-            && code.is_async
-            && !collects
-            && !is_awaited
-        {
+        let waits = self.frames.pop().is_some_and(|frame| frame.waits);
+        if waits && code.is_async && !collects && !is_awaited {
             self.also_later(&Value::Func(closure.clone()), as_given.clone(), true, span);
         }
         self.stored = None;
@@ -384,16 +356,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let mut current = handler.non_nil().by_default().content();
         for _ in 0..limits::WRAPPERS {
             current = match &current {
-                Value::Func(closure) => {
-                    match self.heap[closure.properties].fields.get("__wrapped__") {
-                        Some(inner) => inner.clone(),
-                        None => return Some(closure.clone()),
-                    }
-                }
-                Value::Native(native) => match &**native {
-                    Native::Partial { target, .. } => target.clone(),
-                    _ => return None,
+                Value::Func(closure) => match self.heap.field(closure.properties, "__wrapped__") {
+                    Some(inner) => inner,
+                    None => return Some(closure.clone()),
                 },
+                Value::Native(it) if let Native::Partial { target, .. } = &**it => target.clone(),
                 _ => return None,
             };
         }

@@ -10,7 +10,7 @@ use crate::eval::domain::{
     Args, ClassInfo, Closure, Element, Flavor, Lib, ObjId, ObjectKind, Value,
 };
 use crate::eval::limits;
-use crate::ir::{Class, ClassKind, Function, Member, MemberKind, Name};
+use crate::ir::{Class, ClassKind, Function, Member, MemberKind, Name, setter_name};
 use crate::source::Span;
 
 #[derive(Default)]
@@ -28,14 +28,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return Ok(library_class);
         }
         // A type's underlying type may be declared later, so it is looked up when needed.
-        let eager = code.bases.iter().filter(|_| !self.lang.structs).collect::<Vec<_>>();
+        let eager = if self.lang.structs { &[][..] } else { &code.bases };
         let mut bases = Vec::new();
         for base in eager {
-            bases.push(if code.kind == ClassKind::Class {
-                self.eval(base)?.non_nil()
-            } else {
-                self.hint(base)
-            });
+            let is_class = code.kind == ClassKind::Class;
+            bases.push(if is_class { self.eval(base)?.non_nil() } else { self.hint(base) });
         }
         self.heap.capture(self.scope);
         let ancestors = self.linearised(self.heap.next_id(), &bases);
@@ -54,26 +51,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for member in methods.into_iter().chain(statics) {
             self.define_member(id, member);
         }
-        if let Some(hook) = self
-            .ancestors(id)
-            .iter()
-            .copied()
-            .skip(1)
-            .find_map(|base| self.heap[base].fields.get("__init_subclass__").cloned())
-        {
+        let mut bases = self.ancestors(id).iter().skip(1);
+        if let Some(hook) = bases.find_map(|base| self.heap.field(*base, "__init_subclass__")) {
             self.perhaps(|cx| cx.call(&hook, Args::of([Value::Obj(id)]), code.span));
         }
         Ok(Value::Obj(id))
     }
 
     fn define_member(&mut self, class: ObjId, member: &Member) {
-        let Some(expr) = member
-            .value
-            .as_ref()
-            .filter(|_| !matches!(member.kind, MemberKind::Field | MemberKind::Embedded))
-        else {
-            return;
-        };
+        let is_of_instance = matches!(member.kind, MemberKind::Field | MemberKind::Embedded);
+        let Some(expr) = member.value.as_ref().filter(|_| !is_of_instance) else { return };
         let result = match self.lang.class_body_scope {
             true => self.in_scope(class, |cx| cx.eval(expr)),
             false => self.with_this(Value::Obj(class), |cx| cx.eval(expr)),
@@ -85,10 +72,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 if matches!(old, Some(Value::Func(old)) if old.flavor == Flavor::Getter) {
                     if closure.code.params.len() > 1 {
                         let setter = Closure { owner: Some(class), ..Closure::clone(&closure) };
-                        self.heap
-                            .edit(class)
-                            .fields
-                            .insert(crate::ir::setter_name(&member.name), setter.into());
+                        self.heap.set_field(class, setter_name(&member.name), setter.into());
                     }
                     return;
                 }
@@ -96,19 +80,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     matches!(member.kind, MemberKind::Getter | MemberKind::StaticGetter);
                 let flavor = if is_getter { Flavor::Getter } else { closure.flavor };
                 self.classes.by_method.entry(member.name.clone()).or_default().push(class);
-                Closure {
-                    flavor,
-                    owner: closure.owner.filter(|_| self.lang.class_body_scope).or(Some(class)),
-                    ..Closure::clone(&closure)
-                }
-                .into()
+                let owner = closure.owner.filter(|_| self.lang.class_body_scope).or(Some(class));
+                Closure { flavor, owner, ..Closure::clone(&closure) }.into()
             }
             value => value,
         };
-        self.heap.edit(class).fields.insert(member.name.clone(), value);
+        self.heap.set_field(class, member.name.clone(), value);
     }
 
-    pub fn with_this<T>(&mut self, this: Value, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn with_this<T>(&mut self, this: Value, run: impl FnOnce(&mut Self) -> T) -> T {
         self.in_new_scope(|cx| {
             cx.define(&"this".into(), this);
             run(cx)
@@ -121,10 +101,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return None;
         }
         let has = |name: &String| code.members.iter().any(|member| *member.name == **name);
-        let model = self
-            .models
-            .iter()
-            .find(|model| !model.shape.is_empty() && model.shape.iter().all(has))?;
+        let model =
+            self.models.iter().find(|it| !it.shape.is_empty() && it.shape.iter().all(has))?;
         Some(Lib::named(self.apis.path(model.api.first()), code.span).into())
     }
 
@@ -135,7 +113,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         let method = Closure { owner: Some(class), ..self.closure(function) };
         self.classes.by_method.entry(name.clone()).or_default().push(class);
-        self.heap.edit(class).fields.insert(name.clone(), method.into());
+        self.heap.set_field(class, name.clone(), method.into());
     }
 
     pub fn class_info(&self, class: ObjId) -> Option<Rc<ClassInfo>> {
@@ -145,9 +123,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn linearised(&self, class: ObjId, bases: &[Value]) -> Vec<ObjId> {
         let mut order = vec![class];
         let bases = bases.iter().flat_map(Value::alternatives).filter_map(Value::as_obj);
-        for ancestor in
-            bases.flat_map(|base| self.ancestors(base)).take(limits::ANCESTORS * limits::ANCESTORS)
-        {
+        let ancestors = bases.flat_map(|base| self.ancestors(base));
+        for ancestor in ancestors.take(limits::ANCESTORS * limits::ANCESTORS) {
             order.retain(|seen| seen != ancestor);
             order.push(*ancestor);
         }
@@ -164,24 +141,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn library_bases(&self, class: ObjId) -> Vec<Rc<Lib>> {
-        let infos =
-            self.ancestors(class).iter().copied().filter_map(|class| self.class_info(class));
-        infos
-            .flat_map(|info| {
-                info.bases
-                    .iter()
-                    .flat_map(Value::alternatives)
-                    .filter_map(Value::as_lib)
-                    .cloned()
-                    .collect::<Vec<_>>()
-            })
-            .collect()
+        let mut libraries = Vec::new();
+        for info in self.ancestors(class).iter().filter_map(|class| self.class_info(*class)) {
+            let bases = info.bases.iter().flat_map(Value::alternatives);
+            libraries.extend(bases.filter_map(Value::as_lib).cloned());
+        }
+        libraries
     }
 
     pub fn derives_from_library(&self, class: ObjId, module: &str) -> bool {
-        self.library_bases(class)
-            .iter()
-            .any(|base| self.apis.module_name(base.api).starts_with(module))
+        self.library_bases(class).iter().any(|base| self.module_of(base).starts_with(module))
+    }
+
+    pub(super) fn defines(&self, class: Option<ObjId>, name: &str) -> bool {
+        class.is_some_and(|class| self.inherited(class, name).is_some())
     }
 
     pub fn inherited(&self, class: ObjId, name: &str) -> Option<Value> {
@@ -217,23 +190,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// A member as `super` finds it.
-    pub fn base_member(&mut self, this: &Value, after: ObjId, name: &str, span: Span) -> Eval {
-        let class = self
-            .class_of(this)
-            .as_obj()
-            .filter(|class| self.ancestors(*class).contains(&after))
-            .unwrap_or(after);
-        let rest: Vec<ObjId> = self
-            .ancestors(class)
-            .iter()
-            .copied()
-            .skip_while(|class| *class != after)
-            .skip(1)
-            .collect();
-        match (
-            self.first_definition(&rest, name),
-            this.as_obj().and_then(|id| self.heap[id].fallback.clone()),
-        ) {
+    pub(super) fn base_member(
+        &mut self,
+        this: &Value,
+        after: ObjId,
+        name: &str,
+        span: Span,
+    ) -> Eval {
+        let own = self.class_of(this).as_obj().filter(|it| self.ancestors(*it).contains(&after));
+        let ancestors = self.ancestors(own.unwrap_or(after)).iter().copied();
+        let rest: Vec<ObjId> = ancestors.skip_while(|class| *class != after).skip(1).collect();
+        let definition = self.first_definition(&rest, name);
+        match (definition, this.as_obj().and_then(|id| self.heap[id].fallback.clone())) {
             (Some(value), _) => self.bound(&value, this, span),
             (None, Some(library_part)) => self.member(&library_part, name, span),
             (None, None) => Ok(Value::unknown()),
@@ -242,7 +210,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn class_of(&self, value: &Value) -> Value {
         let class = match value {
-            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => Some(*id),
+            Value::Obj(id) if self.heap.is_class(*id) => Some(*id),
             Value::Obj(id) => self.heap[*id].class,
             Value::Unknown(unknown) => unknown.class,
             _ => None,
@@ -251,24 +219,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn methods_of(&mut self, instance: &Value, class: ObjId, span: Span) -> Vec<Element> {
+        let is_method =
+            |value: &Value| matches!(value, Value::Func(it) if it.flavor != Flavor::Getter);
         let mut names: Vec<Name> = Vec::new();
-        for &class in self.ancestors(class) {
-            let is_method = |value: &Value| matches!(value, Value::Func(closure) if closure.flavor != Flavor::Getter);
-            let fresh: Vec<Name> = self.heap[class]
-                .fields
-                .iter()
-                .filter(|(name, value)| {
-                    is_method(value) && !name.starts_with('%') && !names.contains(name)
-                })
-                .map(|(name, _)| name.clone())
-                .collect();
-            names.extend(fresh);
+        for (name, value) in self.ancestors(class).iter().flat_map(|it| &self.heap[*it].fields) {
+            if is_method(value) && !name.starts_with('%') && !names.contains(name) {
+                names.push(name.clone());
+            }
         }
         let entry = |name: Name| {
-            Some(Element::sure(Value::tuple([
-                Value::Str(name.clone()),
-                self.member(instance, &name, span).ok()?,
-            ])))
+            let method = self.member(instance, &name, span).ok()?;
+            Some(Element::sure(Value::tuple([Value::Str(name), method])))
         };
         names.into_iter().filter_map(entry).collect()
     }

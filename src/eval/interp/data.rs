@@ -1,7 +1,7 @@
 //! Reads plain data: JSON, the fields of options, and settings.
 
 use super::{Host, Interp};
-use crate::eval::domain::{Alt, Choice, Object, PathFacts, Unknown, Value};
+use crate::eval::domain::{Alt, Choice, Element, Object, PathFacts, Unknown, Value};
 use crate::eval::limits;
 use crate::facts::Origin;
 use crate::source::Span;
@@ -17,13 +17,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         owner.map(|owner| match owner {
             Value::Obj(id) => {
                 let object = self.heap.shared(*id);
-                let own = object
-                    .fields
-                    .get_key_value(name)
-                    .or_else(|| object.fields.iter().find(|(key, _)| is_it(key)))
-                    .map(|(key, _)| key.clone());
-                let inherited =
-                    object.class.and_then(|class| self.inherited(class, name)).map(|_| name.into());
+                let exact = object.fields.get_key_value(name).map(|(key, _)| key);
+                let own = exact.or_else(|| object.fields.keys().find(|key| is_it(key))).cloned();
+                let inherited = self.defines(object.class, name).then(|| name.into());
                 match (own.or(inherited), &object.fallback) {
                     (Some(key), _) => self.member(owner, &key, object.span).unwrap_or_default(),
                     (None, Some(fallback @ (Value::Lib(_) | Value::Obj(_)))) => self
@@ -33,26 +29,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
             Value::Lib(lib) => {
-                let written = lib
-                    .state
-                    .map(|state| self.field(&Value::Obj(state), name))
-                    .filter(|value| !value.is_nil());
-                let given = || {
-                    lib.args
-                        .named
-                        .iter()
-                        .find(|(key, _)| is_it(key))
-                        .map(|(_, value)| value.clone())
-                };
-                written
-                    .or_else(given)
-                    .or_else(|| {
-                        lib.content
-                            .as_ref()
-                            .filter(|content| matches!(content, Value::Obj(_)))
-                            .map(|content| self.field(content, name))
-                    })
-                    .unwrap_or_default()
+                let written = lib.state.map(|state| self.field(&Value::Obj(state), name));
+                let given = || lib.args.named.iter().find(|it| is_it(&it.0)).map(|it| it.1.clone());
+                match (written.filter(|value| !value.is_nil()).or_else(given), &lib.content) {
+                    (Some(value), _) => value,
+                    (None, Some(content @ Value::Obj(_))) => self.field(content, name),
+                    (None, _) => Value::Nil,
+                }
             }
             _ => Value::Nil,
         })
@@ -90,9 +73,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Json::Number(number) => number.as_f64().map_or_else(Value::unknown, Value::Num),
             Json::String(text) => Value::str(text),
             Json::Array(items) => {
-                let items: Vec<Value> =
-                    items.iter().map(|item| self.json_within(item, span, left)).collect();
-                self.list_of(items)
+                let items = items.iter().map(|it| Element::sure(self.json_within(it, span, left)));
+                let items = items.collect();
+                self.list(items)
             }
             Json::Object(fields) => {
                 let fields = fields

@@ -110,7 +110,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// All that a handler's run observes must pass through here, or a reused call would lose it.
     pub fn emit(&mut self, event: Event) {
         let log = &mut self.log;
-
         match &event {
             Event::Flow(judged) => {
                 self.pure.need_for(&judged.flow, &judged.input);
@@ -139,9 +138,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::Handoff(handoff) => log.keep_handoff(handoff),
             Event::Loss(loss) => drop(log.losses.insert(Loss::clone(loss))),
             Event::Program(test, name) => log.keep_program(*test, name),
-            Event::CheckedAsResolved(origin) => {
-                log.checked_as_resolved.insert(origin.clone());
-            }
+            Event::CheckedAsResolved(origin) => _ = log.checked_as_resolved.insert(origin.clone()),
             Event::Inspected(origin) => drop(log.inspected.insert(origin.clone())),
             Event::ResolvedHost(host) => {
                 log.resolved_hosts.extend(host.lineage().map(|node| node.id))

@@ -138,15 +138,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// Runs `body`, and gives its failures and the objects that it wrote, as they were before.
-    pub fn trying(&mut self, body: impl FnOnce(&mut Self) -> Eval) -> (Eval, Try, Changes) {
+    pub(super) fn trying(&mut self, body: impl FnOnce(&mut Self) -> Eval) -> (Eval, Try, Changes) {
         self.note_state();
         let (checkpoint, first) = (self.heap.open(), self.heap.next_id());
         let keeps_state = self.phase == Phase::Tracing;
-        self.tries.push(if keeps_state {
-            Try::starting(checkpoint, first)
-        } else {
-            Try::default()
-        });
+        let start = keeps_state.then_some((checkpoint, first));
+        self.tries.push(Try { start, ..Try::default() });
         let result = body(self);
         let failures = self.tries.pop().unwrap_or_default();
         let originals = self.heap.originals(checkpoint, first);
@@ -191,7 +188,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             failures.thrown = passed;
             let entries = caught.iter().map(|alt| &alt.when).chain(&failures.implicit);
             // With no failure in sight the handler is still reviewed, but takes no fact away.
-            let entry = entries.cloned().reduce(|a, b| a.or(&b)).or_else(|| completed.clone());
+            let entry = PathFacts::any_of(entries.cloned()).or_else(|| completed.clone());
             cx.assume(&entry.unwrap_or_default().only_inputs());
             cx.assume_versions(&cx.seen_by(catch, &failures.versions), &base);
             let error = cx.caught_error(&caught, &failures.quoted);
@@ -206,23 +203,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// A `catch` that leaves its function can see only those of its variables that it names.
     fn seen_by(&self, catch: &Catch, versions: &[Version]) -> Vec<Version> {
-        let has_no_outer_catch = self
-            .tries
-            .last()
-            .is_none_or(|it| it.start.is_some_and(|(_, first)| first <= self.scope));
+        let is_inner = |it: &Try| it.start.is_some_and(|(_, first)| first <= self.scope);
         let leaves = matches!(catch.body.last(), Some(Stmt::Return(..) | Stmt::Throw(..)))
-            && has_no_outer_catch;
+            && self.tries.last().is_none_or(is_inner);
         if !leaves || versions.is_empty() || self.heap.is_captured(self.scope) {
             return versions.to_vec();
         }
-        let (names, present) = (super::reach::names_in(&catch.body), &self.heap[self.scope]);
+        let (names, present) = (super::mentions::names_in(&catch.body), &self.heap[self.scope]);
         let is_seen = |version: &&Version| {
-            let differs =
-                |name: &Name| {
-                    version.object.fields.get(name).is_some_and(|new| {
-                        !present.fields.get(name).is_some_and(|old| old.same(new))
-                    })
-                };
+            let differs = |name: &Name| {
+                let new = version.object.fields.get(name);
+                new.is_some_and(|new| !present.fields.get(name).is_some_and(|old| old.same(new)))
+            };
             version.id != self.scope || names.iter().any(differs)
         };
         versions.iter().filter(is_seen).cloned().collect()
@@ -235,27 +227,22 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let earlier = self.tries.last().map_or(0, |outer| outer.thrown.len());
         let result = self.run(&catch.body);
         // A bare `raise`.
-        let thrown = self
-            .tries
-            .last_mut()
-            .into_iter()
-            .flat_map(|outer| outer.thrown.iter_mut().skip(earlier));
-        thrown.filter(|it| it.value.is_nil()).for_each(|it| it.value = error.clone());
+        if let Some(outer) = self.tries.last_mut() {
+            let thrown = outer.thrown.iter_mut().skip(earlier);
+            thrown.filter(|it| it.value.is_nil()).for_each(|it| it.value = error.clone());
+        }
         result
     }
 
     /// Any error, or one of those thrown that hold input in a form of their own.
-    pub fn caught_error(&mut self, caught: &[Alt], quoted: &Origins) -> Value {
+    pub(super) fn caught_error(&mut self, caught: &[Alt], quoted: &Origins) -> Value {
         let thrown = caught.iter().flat_map(|alt| alt.value.alternatives());
         let (own, rest): (Vec<&Value>, Vec<_>) =
             thrown.partition(|it| it.as_lib().is_none() && self.heap.has_input([*it]));
         let mut origins = [&quoted[..], &self.heap.origins_in(rest.iter().copied())].concat();
         for error in rest.iter().filter_map(|it| it.as_lib()) {
-            origins.extend(self.losses_in(
-                error.args.values().chain(&error.content),
-                IN_ERROR,
-                error.span,
-            ));
+            let given = error.args.values().chain(&error.content);
+            origins.extend(self.losses_in(given, IN_ERROR, error.span));
         }
         let api = self.apis.path("global:Error()");
         let content = Some(Value::from_origins(origins));
@@ -265,7 +252,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     fn catches(&mut self, types: &[Value], error: &Value) -> bool {
         let is_catch_all = |class: &Value| {
-            class.as_lib().is_some_and(|lib| self.apis.name(lib.api).ends_with("Exception"))
+            class.as_lib().is_some_and(|it| self.name_of(it).ends_with("Exception"))
         };
         if types.is_empty() || types.iter().any(is_catch_all) {
             return true;
@@ -308,16 +295,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         earlier: &[usize],
         base: &PathFacts,
     ) {
-        let jumps = || {
-            self.junctions
-                .iter()
-                .zip(earlier)
-                .flat_map(|(it, earlier)| it.paths.iter().skip(*earlier))
-        };
+        let junctions = self.junctions.iter().zip(earlier);
+        let jumps = || junctions.clone().flat_map(|(it, earlier)| it.paths.iter().skip(*earlier));
         let exits = (failures.thrown.iter().map(|it| &it.when))
             .chain(&failures.implicit)
             .chain(jumps().map(|it| &it.facts));
-        let Some(facts) = exits.cloned().reduce(|a, b| a.or(&b)) else { return };
+        let Some(facts) = PathFacts::any_of(exits.cloned()) else { return };
         let version = |(id, object): &(ObjId, Rc<Object>), when: &PathFacts| Version {
             id: *id,
             object: object.clone(),
@@ -325,9 +308,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         let mut versions: Vec<_> = originals.iter().map(|it| version(it, base)).collect();
         versions.extend(failures.versions.iter().cloned());
-        versions.extend(
-            jumps().flat_map(|path| path.changes.iter().map(|it| version(it, &path.facts))),
-        );
+        for path in jumps() {
+            versions.extend(path.changes.iter().map(|it| version(it, &path.facts)));
+        }
         let ends: Vec<usize> = self.junctions.iter().map(|it| it.paths.len()).collect();
 
         let (onward, outer) = (std::mem::replace(&mut self.facts, facts), self.heap.open());

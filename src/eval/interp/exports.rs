@@ -1,59 +1,58 @@
 //! Finds a module's members, and names that are bound on first use.
 
-use std::rc::Rc;
-
 use super::modules::Late;
 use super::{Host, Interp};
-use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::eval::limits;
 use crate::ir::Name;
 use crate::lang::{Modules, Resolution};
 use crate::source::{FileId, Span};
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    pub fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
+    pub(super) fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
         match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
             Some(Late::Declaration(file_scope, statement)) => {
                 self.aside(|cx| cx.declare_in_package(scope, file_scope, statement));
                 // The path that read it may be undone.
                 self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
-                self.heap[scope].fields.get(name).cloned()
+                self.heap.field(scope, name)
             }
             Some(Late::Import(module, member)) => {
                 let value = module.as_obj().and_then(|id| self.module_member(id, &member, span));
                 Some(value.unwrap_or_else(Value::unknown))
             }
             None => {
-                let libraries: Vec<Rc<Lib>> = self.heap[scope]
-                    .fallback
-                    .as_ref()?
-                    .alternatives()
-                    .filter_map(Value::as_lib)
-                    .cloned()
-                    .collect();
-                let members = libraries
-                    .iter()
-                    .map(|library| H::library_member(self, library, name, span))
-                    .collect::<Vec<_>>();
-                members
-                    .into_iter()
-                    .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
+                let libraries = self.heap[scope].fallback.clone()?;
+                let members = self.library_members(libraries.alternatives(), name, span);
+                members.into_iter().find(|member| self.is_modelled(member))
             }
         }
     }
 
-    pub fn missing_export(&self) -> Value {
+    fn library_members<'v>(
+        &mut self,
+        owners: impl Iterator<Item = &'v Value>,
+        name: &str,
+        span: Span,
+    ) -> Vec<Value> {
+        owners.filter_map(Value::as_lib).map(|it| H::library_member(self, it, name, span)).collect()
+    }
+
+    fn is_modelled(&self, value: &Value) -> bool {
+        value.as_lib().is_some_and(|lib| self.apis.is_known(lib.api))
+    }
+
+    pub(super) fn missing_export(&self) -> Value {
         if self.lang.missing_is_nil { Value::Nil } else { Value::unknown() }
     }
 
     pub fn module_member(&mut self, module: ObjId, name: &str, span: Span) -> Option<Value> {
-        let local = if self.lang.modules == Modules::Exports {
-            self.exported_as(module, name).map(|it| &**it)
-        } else {
-            Some(name)
+        let local = match self.lang.modules {
+            Modules::Exports => self.exported_as(module, name).map(|it| &**it),
+            _ => Some(name),
         };
         if let Some(local) = local
-            && let Some(value) = self.heap[module].fields.get(local).cloned()
+            && let Some(value) = self.heap.field(module, local)
         {
             self.note_read(module, local);
             return Some(value);
@@ -112,26 +111,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.note_read(module, local);
             return self.late_binding(module, local, span);
         }
-        let sources: Vec<Value> = code
-            .star_exports
-            .iter()
-            .map(|specifier| self.import_module(specifier, Span { file, ..span }))
-            .collect();
-        let own = sources
-            .iter()
-            .filter_map(Value::as_obj)
-            .find_map(|source| self.module_member(source, name, span));
-        own.or_else(|| {
-            let members: Vec<Value> = sources
-                .iter()
-                .filter_map(Value::as_lib)
-                .map(|library| H::library_member(self, library, name, span))
-                .collect();
-            members
-                .iter()
-                .find(|member| member.as_lib().is_some_and(|lib| self.apis.is_known(lib.api)))
-                .or(members.first())
-                .cloned()
+        let import = |specifier: &Name| self.import_module(specifier, Span { file, ..span });
+        let sources: Vec<Value> = code.star_exports.iter().map(import).collect();
+        let mut modules = sources.iter().filter_map(Value::as_obj);
+        modules.find_map(|source| self.module_member(source, name, span)).or_else(|| {
+            let members = self.library_members(sources.iter(), name, span);
+            members.iter().find(|member| self.is_modelled(member)).or(members.first()).cloned()
         })
     }
 
@@ -149,9 +134,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             at += 1;
         }
-        if let Some(Value::Obj(exports)) =
-            self.modules.loaded.get(&file).and_then(|module| self.commonjs_exports(*module))
-        {
+        let module = self.modules.loaded.get(&file);
+        if let Some(Value::Obj(exports)) = module.and_then(|it| self.commonjs_exports(*it)) {
             names.extend(self.heap[exports].fields.keys().cloned());
         }
         names

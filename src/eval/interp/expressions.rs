@@ -53,11 +53,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             ExprKind::Slice { of, from, to } => {
                 let value = self.eval(of)?;
-                let bounds = Args::of([
-                    self.eval_or_nil(from.as_deref())?,
-                    self.eval_or_nil(to.as_deref())?,
-                ]);
-                H::call_method(self, &value, "slice", bounds, span)?
+                let bounds = [self.eval_or_nil(from.as_deref())?, self.eval_or_nil(to.as_deref())?];
+                H::call_method(self, &value, "slice", Args::of(bounds), span)?
             }
             ExprKind::Call { callee, args, is_new } => {
                 self.call_expression(callee, args, *is_new, span)?
@@ -81,13 +78,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.append_in_place(target, value)?
             }
             ExprKind::Assign(target, value) => {
-                let is_pair =
-                    matches!(&**target, Pattern::Sequence { items, .. } if items.len() == 2);
-                let value = if is_pair && self.lang.multiple_results {
-                    self.eval_with_ok(value)?
-                } else {
-                    self.eval(value)?
-                };
+                let value = self.eval_for(target, value)?;
                 self.bind(target, value.clone(), false)?;
                 value
             }
@@ -127,11 +118,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             ExprKind::Sequence(parts) => self.eval_all(parts)?.pop().unwrap_or_default(),
             ExprKind::Opaque(parts) => {
                 let parts = self.eval_all(parts)?;
-                self.unresolved_result(
-                    &parts,
-                    "it passes through syntax that was not understood",
-                    span,
-                )
+                let what = "it passes through syntax that was not understood";
+                self.unresolved_result(&parts, what, span)
             }
         })
     }
@@ -139,12 +127,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// `x = append(x, …)`, which is a push; copying would leave a list for each branch.
     fn is_append_to(&self, target: &Pattern, value: &Expr) -> bool {
         let ExprKind::Call { callee, args, .. } = &value.kind else { return false };
-        let (true, Some(Arg::Plain(list))) = (
-            matches!(&callee.kind, ExprKind::Name(name) if self.lang.append_function == Some(name)),
-            args.first(),
-        ) else {
+        let (ExprKind::Name(name), [Arg::Plain(list), ..]) = (&callee.kind, &args[..]) else {
             return false;
         };
+        if self.lang.append_function != Some(name) {
+            return false;
+        }
         let written = self.program.sources.text(list.span);
         match target {
             Pattern::Name(name) => **name == *written,
@@ -160,7 +148,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Obj(id) if matches!(self.heap[id].kind, ObjectKind::List) => id,
             other => {
                 let elements = self.elements(&other);
-                self.heap.add(Object { kind: ObjectKind::List, elements, ..Object::default() })
+                self.heap.add(Object::list(elements))
             }
         };
         args.skip(1).positional.into_iter().for_each(|element| self.heap.push(list, element));
@@ -168,13 +156,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(Value::Obj(list))
     }
 
-    pub fn eval_all(&mut self, exprs: &[Expr]) -> Eval<Vec<Value>> {
+    pub(super) fn eval_all(&mut self, exprs: &[Expr]) -> Eval<Vec<Value>> {
         exprs.iter().map(|expr| self.eval(expr)).collect()
     }
 
-    /// `v, ok :=` forms.
-    pub fn eval_with_ok(&mut self, expr: &Expr) -> Eval {
+    /// The value that is bound to `target`, which is a pair in the `v, ok :=` forms.
+    pub(super) fn eval_for(&mut self, target: &Pattern, expr: &Expr) -> Eval {
+        let is_pair = matches!(target, Pattern::Sequence { items, .. } if items.len() == 2);
         let (value, ok) = match &expr.kind {
+            _ if !is_pair || !self.lang.multiple_results => return self.eval(expr),
             ExprKind::Index(owner, key) => {
                 let (owner, key) = (self.eval(owner)?, self.eval(key)?);
                 (self.index(&owner, &key, expr.span)?, H::contains(self, &owner, &key, expr.span)?)
@@ -192,36 +182,27 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     fn tuple(&mut self, items: &[Arg]) -> Eval {
         let elements = self.eval_args(items)?.positional;
-        let is_shallow = elements.iter().all(|element| element.is_sure() && !matches!(&element.value, Value::Tuple(inner) if inner.iter().any(|v| matches!(v, Value::Tuple(_)))));
-        Ok(if is_shallow {
-            Value::tuple(elements.into_iter().map(|element| element.value))
-        } else {
-            self.list(elements)
-        })
+        let is_deep = |value: &Value| {
+            value.as_tuple().is_some_and(|it| it.iter().any(|part| part.as_tuple().is_some()))
+        };
+        if elements.iter().any(|it| !it.is_sure() || is_deep(&it.value)) {
+            return Ok(self.list(elements));
+        }
+        Ok(Value::tuple(elements.into_iter().map(|element| element.value)))
     }
 
     pub fn closure(&mut self, code: &Arc<Function>) -> Closure {
         // A method does not see the names of its class's body.
-        let in_class = matches!(self.heap[self.scope].kind, ObjectKind::Class(_));
+        let in_class = self.heap.is_class(self.scope);
         let scope = self.heap.parent(self.scope).filter(|_| in_class).unwrap_or(self.scope);
         self.heap.capture(scope);
         let properties = self.heap.add_empty();
         if self.lang.early_defaults {
             self.bind_defaults_early(code, properties);
         }
-        let owner = if in_class {
-            Some(self.scope)
-        } else {
-            self.frames.last().and_then(|frame| frame.function.owner)
-        };
-        let closure = Closure {
-            code: code.clone(),
-            scope,
-            properties,
-            this: None,
-            owner,
-            flavor: Flavor::Plain,
-        };
+        let outer = self.frames.last().and_then(|frame| frame.function.owner);
+        let (code, owner) = (code.clone(), if in_class { Some(self.scope) } else { outer });
+        let closure = Closure { code, scope, properties, this: None, owner, flavor: Flavor::Plain };
         if self.phase == Phase::Discovering {
             self.note_closure(&closure);
         }
@@ -240,7 +221,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 (&param.target, param.default.as_ref().filter(is_early))
             {
                 let value = self.eval(default).unwrap_or_default();
-                self.heap.edit(properties).fields.insert(format!("%default {name}").into(), value);
+                self.heap.set_field(properties, format!("%default {name}"), value);
             }
         }
     }
@@ -254,7 +235,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn record_literal(&mut self, entries: &[Entry], span: Span) -> Eval {
-        let id = self.heap.add(Object { span, ..Object::default() });
+        let id = self.heap.add(Object::at(span));
         let record = Value::Obj(id);
         for entry in entries {
             match entry {
@@ -277,16 +258,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn comprehension(&mut self, body: &Block, is_dict: bool, span: Span) -> Eval {
-        let list = self.heap.add(Object { kind: ObjectKind::List, ..Object::default() });
+        let list = self.heap.add(Object::list(Vec::new()));
         let outer = self.collecting.replace(list);
         let result = self.in_new_scope(|cx| cx.run(body));
         self.collecting = outer;
         result?;
-        Ok(if is_dict {
-            self.mapping_from(ObjectKind::Record, &Value::Obj(list), span)
-        } else {
-            Value::Obj(list)
-        })
+        let list = Value::Obj(list);
+        Ok(if is_dict { self.mapping_from(ObjectKind::Record, &list, span) } else { list })
     }
 
     fn give(&mut self, value: Value, spreads: bool) -> Eval {
@@ -308,23 +286,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for element in if spreads { self.elements(&value) } else { vec![Element::sure(value)] } {
             self.heap.push(list, element);
         }
-        Ok(self.heap[list]
-            .fields
-            .get(super::protocols::SENT)
-            .cloned()
-            .unwrap_or_else(Value::unknown))
+        Ok(self.heap.field(list, super::iterators::SENT).unwrap_or_else(Value::unknown))
     }
 
     pub fn enter(&mut self, manager: &Value, span: Span) -> Eval {
         self.each(manager, |cx, manager| {
             let class = manager.as_obj().and_then(|id| cx.heap[id].class);
-            let method = ["__aenter__", "__enter__"]
-                .into_iter()
-                .find(|name| class.is_some_and(|class| cx.inherited(class, name).is_some()));
+            let method = ["__aenter__", "__enter__"].into_iter().find(|it| cx.defines(class, it));
             for name in ["__aexit__", "__exit__"] {
-                if cx.phase == Phase::Tracing
-                    && class.is_some_and(|class| cx.inherited(class, name).is_some())
-                {
+                if cx.phase == Phase::Tracing && cx.defines(class, name) {
                     let exit = cx.member(&manager, name, span)?;
                     cx.at_exit(&exit, Args::all(Value::unknown()), span);
                 }

@@ -48,10 +48,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub(super) fn needs_another_turn(&mut self, growth: Growth, further: u32, span: Span) -> bool {
         let code = |frame: &Frame| frame.function.code.span;
-        let is_recursion = self
-            .frames
-            .split_last()
-            .is_some_and(|(own, outer)| outer.iter().any(|it| code(it) == code(own)));
+        let frames = self.frames.split_last();
+        let is_recursion =
+            frames.is_some_and(|(own, outer)| outer.iter().any(|it| code(it) == code(own)));
         match growth {
             // The outer call's further turns run the same code.
             _ if is_recursion => false,
@@ -98,7 +97,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_number = |value: &Value| value.alternatives().all(|it| matches!(it, Value::Num(_)));
         for (at, (name, value)) in old.fields.iter().enumerate().filter(|(_, it)| is_number(it.1)) {
             if new.fields.get_near(name, at).is_some_and(|new| !new.same(value) && is_number(new)) {
-                self.heap.edit(id).fields.insert(name.clone(), Value::unknown());
+                self.heap.set_field(id, name.clone(), Value::unknown());
             }
         }
         let sure = |object: &Object| object.elements.iter().filter(|it| it.is_sure()).count();
@@ -123,10 +122,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             std::cmp::Ordering::Less if sources(new).len() > sources(old).len() => Growth::Input,
             std::cmp::Ordering::Equal => {
                 let pairs = old.elements.iter().zip(&new.elements);
-                pairs
-                    .map(|(old, new)| self.growth_of_value(&old.value, &new.value))
-                    .max()
-                    .unwrap_or(Growth::None)
+                let growths = pairs.map(|(old, new)| self.growth_of_value(&old.value, &new.value));
+                growths.max().unwrap_or(Growth::None)
             }
             std::cmp::Ordering::Greater if !new.elements.is_empty() => Growth::Constant,
             _ => Growth::None,

@@ -2,7 +2,7 @@
 //! types; otherwise they only say what a value of unknown origin is.
 
 use super::{Host, Interp};
-use crate::eval::domain::{Element, Lib, Object, ObjectKind, Unknown, Value};
+use crate::eval::domain::{Element, Lib, ObjId, Object, ObjectKind, Unknown, Value};
 use crate::eval::limits;
 use crate::ir::{BinaryOp, ClassKind, Expr, ExprKind};
 use crate::models::ApiId;
@@ -35,12 +35,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
-    pub fn hinted(&mut self, value: Value, hint: Option<&Expr>) -> Value {
-        let Some(hint) =
-            hint.filter(|_| value.alternatives().any(|value| self.gains_from_hint(value)))
-        else {
-            return value;
-        };
+    pub(super) fn hinted(&mut self, value: Value, hint: Option<&Expr>) -> Value {
+        let gains = || value.alternatives().any(|value| self.gains_from_hint(value));
+        let Some(hint) = hint.filter(|_| gains()) else { return value };
         let declared = self.hint(hint);
         self.declared_as(value, &declared, hint.span)
     }
@@ -62,37 +59,27 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     && matches!(self.heap[*id].fallback, Some(Value::Input(_)))
             }
             Value::Tuple(values) => {
-                self.lang.multiple_results
-                    && values
-                        .iter()
-                        .flat_map(Value::alternatives)
-                        .any(|value| self.gains_from_hint(value))
+                let mut results = values.iter().flat_map(Value::alternatives);
+                self.lang.multiple_results && results.any(|value| self.gains_from_hint(value))
             }
             _ => false,
         }
     }
 
     fn is_lost_list(&self, value: &Value) -> bool {
-        let is_lost = |element: &Element| {
-            element
-                .value
-                .alternatives()
-                .all(|value| matches!(value, Value::Unknown(_) | Value::Nil))
-        };
+        let is_lost =
+            |it: &Element| it.value.alternatives().all(|it| it.is_unknown() || it.is_nil());
         let list = value.as_obj().filter(|_| self.is_sweeping && self.is_list(value));
         list.is_some_and(|id| self.heap[id].elements.iter().all(is_lost))
     }
 
-    pub fn declared_as(&mut self, value: Value, declared: &Value, span: Span) -> Value {
+    pub(super) fn declared_as(&mut self, value: Value, declared: &Value, span: Span) -> Value {
         value.map(|value| match (value, declared) {
             _ if !self.gains_from_hint(value) => value.clone(),
-            (Value::Tuple(values), Value::Tuple(types)) => Value::tuple(
-                values
-                    .iter()
-                    .zip(types.iter())
-                    .map(|(value, declared)| self.declared_as(value.clone(), declared, span))
-                    .collect::<Vec<_>>(),
-            ),
+            (Value::Tuple(values), Value::Tuple(types)) => {
+                let pairs = values.iter().zip(types.iter());
+                Value::tuple(pairs.map(|(value, it)| self.declared_as(value.clone(), it, span)))
+            }
             (Value::Tuple(_), _) => value.clone(),
             (_, Value::Tuple(types)) if self.lang.multiple_results => types
                 .first()
@@ -101,11 +88,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             _ if self.is_lost_list(value) => {
                 self.stand_in(&Value::unknown(), declared, span, 0).unwrap_or_else(|| value.clone())
             }
-            (Value::Obj(id), Value::Obj(_)) => self.decoded_as(
-                &self.heap[*id].fallback.clone().unwrap_or_default(),
-                declared,
-                span,
-            ),
+            (Value::Obj(id), Value::Obj(_)) => {
+                let source = self.heap[*id].fallback.clone().unwrap_or_default();
+                self.decoded_as(&source, declared, span)
+            }
             (Value::Obj(_), _) => value.clone(),
             _ => self.stand_in(value, declared, span, 0).unwrap_or_else(|| value.clone()),
         })
@@ -129,54 +115,34 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let underlying = self.underlying(declared);
         if let Some((ObjectKind::List, element)) = self.collection_type(&underlying) {
             // While sweeping, a lost list of a base class may hold any class that derives from it.
-            let classes = element
-                .as_obj()
-                .filter(|_| self.is_sweeping)
-                .map(|base| self.subclasses(base, false))
-                .unwrap_or_default();
-            let leaves: Vec<_> = classes
-                .iter()
-                .copied()
-                .filter(|class| self.subclasses(*class, true).is_empty())
-                .collect();
+            let base = element.as_obj().filter(|_| self.is_sweeping);
+            let mut leaves = base.map(|base| self.subclasses(base, false)).unwrap_or_default();
+            leaves.retain(|class| self.subclasses(*class, true).is_empty());
             if leaves.len() > 1 {
-                let instances = leaves
-                    .into_iter()
-                    .map(|class| {
-                        Element::sure(self.example_of(class, span))
-                            .optional(self.heap.new_group(), &Default::default())
-                    })
-                    .collect();
+                let instance = |class| {
+                    let example = Element::sure(self.example_of(class, span));
+                    example.optional(self.heap.new_group(), &Default::default())
+                };
+                let instances = leaves.into_iter().map(instance).collect();
                 return Some(self.list(instances));
             }
             let element = self.stand_in(value, &element, span, depth + 1)?;
             return Some(self.list(vec![Element::many(element)]));
         }
+        let deeper = |option: &Value, cx: &mut Self| cx.stand_in(value, option, span, depth + 1);
         match &underlying {
-            Value::Obj(class)
-                if self.class_info(*class).is_some()
-                    && !self.derives_from_library(*class, "enum") =>
-            {
-                Some(
-                    Unknown {
-                        class: Some(*class),
-                        origins: value.origins().into(),
-                        ..Unknown::default()
-                    }
-                    .into(),
-                )
+            &Value::Obj(id) if self.heap.is_class(id) && !self.derives_from_library(id, "enum") => {
+                let origins = value.origins().into();
+                Some(Unknown { class: Some(id), origins, ..Unknown::default() }.into())
             }
-            Value::Union(_) => underlying
-                .alternatives()
-                .find_map(|option| self.stand_in(value, option, span, depth + 1)),
+            Value::Union(_) => underlying.alternatives().find_map(|option| deeper(option, self)),
             Value::Lib(lib) if self.apis.name(lib.api) == "[]" => {
                 let generic = lib.receiver.clone()?;
                 match self.apis.name(generic.api) {
-                    "Optional" | "Union" | "Annotated" | "Awaitable" => lib
-                        .args
-                        .values()
-                        .find_map(|option| self.stand_in(value, option, span, depth + 1)),
-                    _ => self.stand_in(value, &Value::Lib(generic), span, depth + 1),
+                    "Optional" | "Union" | "Annotated" | "Awaitable" => {
+                        lib.args.values().find_map(|option| deeper(option, self))
+                    }
+                    _ => deeper(&Value::Lib(generic), self),
                 }
             }
             Value::Lib(lib) if self.apis.module_name(lib.api) != "global" => {
@@ -193,10 +159,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn result_type(&mut self, callee: &Lib) -> ApiId {
-        match (
-            self.apis.models(callee.api).iter().find_map(|model| model.returns.as_deref()),
-            &callee.receiver,
-        ) {
+        let returns = self.apis.models(callee.api).iter().find_map(|it| it.returns.as_deref());
+        match (returns, &callee.receiver) {
             (Some("self"), Some(receiver)) => receiver.api,
             (Some(path), _) if path != "self" => self.apis.path(path),
             _ => self.apis.result(callee.api),
@@ -207,13 +171,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn underlying(&mut self, declared: &Value) -> Value {
         let mut current = declared.clone();
         for _ in 0..limits::TYPE_DEPTH {
-            let Some(info) = current
-                .as_obj()
-                .and_then(|class| self.class_info(class))
-                .filter(|info| info.code.kind == ClassKind::Alias)
-            else {
-                break;
-            };
+            let info = current.as_obj().and_then(|class| self.class_info(class));
+            let Some(info) = info.filter(|it| it.code.kind == ClassKind::Alias) else { break };
             let bases = self.in_scope(info.scope, |cx| {
                 info.code.bases.iter().map(|base| cx.hint(base)).collect::<Vec<_>>()
             });
@@ -223,7 +182,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// For `[]T`, `list[T]` or `map[K]T`, the kind of collection and `T`.
-    pub fn collection_type(&self, declared: &Value) -> Option<(ObjectKind, Value)> {
+    pub(super) fn collection_type(&self, declared: &Value) -> Option<(ObjectKind, Value)> {
         let lib = declared.as_lib().filter(|lib| self.apis.name(lib.api) == "[]")?;
         let element =
             lib.args.positional.last().map_or_else(Value::unknown, |element| element.value.clone());
@@ -243,11 +202,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return Value::Obj(self.heap.add(blank(kind, declared.as_obj())));
         }
         match &underlying {
-            Value::Obj(class)
-                if self
-                    .class_info(*class)
-                    .is_some_and(|info| info.code.kind == ClassKind::Struct) =>
-            {
+            Value::Obj(class) if self.is_struct(*class) => {
                 Value::Obj(self.heap.add(blank(ObjectKind::Record, Some(*class))))
             }
             Value::Obj(_) => self.declared_as(Value::unknown(), &underlying, span),
@@ -262,15 +217,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
+    fn is_struct(&self, class: ObjId) -> bool {
+        self.class_info(class).is_some_and(|info| info.code.kind == ClassKind::Struct)
+    }
+
     /// Stores decoded data in a struct, slice or map.
     pub fn fill(&mut self, target: &Value, source: &Value, span: Span) {
         for id in target.content().alternatives().filter_map(Value::as_obj) {
-            let class = self.heap[id].class.filter(|class| {
-                self.class_info(*class).is_some_and(|info| info.code.kind == ClassKind::Struct)
-            });
+            let class = self.heap[id].class.filter(|class| self.is_struct(*class));
             let source = source.content();
             match class {
-                Some(class) if !matches!(source, Value::Unknown(_)) => {
+                Some(class) if !source.is_unknown() => {
                     let _ = H::decode_into(self, id, &source, class, span);
                 }
                 _ if self.is_list(&Value::Obj(id)) => {

@@ -19,14 +19,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn import_module(&mut self, specifier: &str, span: Span) -> Value {
+        let is_dotted = self.lang.modules == Modules::Attributes;
         let module = match self.resolve(span.file, specifier) {
             Resolution::File(file) => {
-                if let (Modules::Attributes, Some((parent, _))) = (
-                    self.lang.modules,
-                    specifier
-                        .rsplit_once('.')
-                        .filter(|(parent, _)| !parent.is_empty() && !parent.ends_with('.')),
-                ) {
+                let parent = specifier.rsplit_once('.').map_or("", |(parent, _)| parent);
+                if is_dotted && !parent.is_empty() && !parent.ends_with('.') {
                     self.import_module(parent, span);
                 }
                 self.load(file)
@@ -40,20 +37,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Resolution::Missing => Value::unknown(),
             Resolution::Library => {
                 let root = self.apis.module(&(self.lang.library_root)(specifier));
-                let members = specifier
-                    .split('.')
-                    .skip(1)
-                    .filter(|_| self.lang.modules == Modules::Attributes)
-                    .collect::<Vec<_>>();
-                Lib::named(
-                    members.into_iter().fold(root, |api, name| self.apis.member(api, name)),
-                    span,
-                )
-                .into()
+                let members = specifier.split('.').skip(1).filter(|_| is_dotted);
+                Lib::named(members.fold(root, |api, name| self.apis.member(api, name)), span).into()
             }
         };
-        if let (Value::Obj(id), Modules::Attributes) = (&module, self.lang.modules) {
-            self.modules.packages.entry(*id).or_insert_with(|| (span.file, specifier.into()));
+        if let Some(id) = module.as_obj().filter(|_| is_dotted) {
+            self.modules.packages.entry(id).or_insert_with(|| (span.file, specifier.into()));
         }
         module
     }
@@ -66,15 +55,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub(super) fn commonjs_exports(&self, module: ObjId) -> Option<Value> {
         let ObjectKind::Module(file) = self.heap[module].kind else { return None };
-        let code = self
-            .program
-            .module(file)
-            .filter(|code| code.exports.is_empty() && code.star_exports.is_empty())?;
-        let holder = self.heap[self.modules.loaded.get(&code.file).copied()?]
-            .fields
-            .get("%module")?
-            .as_obj()?;
-        self.heap[holder].fields.get("exports").cloned()
+        let code = self.program.module(file)?;
+        let has_no_exports = code.exports.is_empty() && code.star_exports.is_empty();
+        let scope = self.modules.loaded.get(&code.file).filter(|_| has_no_exports)?;
+        let holder = self.heap.field(*scope, "%module")?.as_obj()?;
+        self.heap.field(holder, "exports")
     }
 
     pub fn import(&mut self, import: &Import) -> Eval {
@@ -82,10 +67,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for binding in &import.binds {
             match binding {
                 Binding::Module(local) => {
-                    let value = module
-                        .as_obj()
-                        .filter(|_| self.lang.modules == Modules::Exports)
-                        .and_then(|id| self.commonjs_exports(id));
+                    let id = module.as_obj().filter(|_| self.lang.modules == Modules::Exports);
+                    let value = id.and_then(|id| self.commonjs_exports(id));
                     self.define(local, value.unwrap_or_else(|| module.clone()));
                 }
                 Binding::Implicit if self.lang.modules == Modules::Attributes => {
@@ -102,11 +85,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
                 Binding::All => match &module {
                     Value::Obj(id) => {
-                        let public = self.heap[*id]
-                            .fields
-                            .clone()
-                            .into_iter()
-                            .filter(|(name, _)| !name.starts_with('_'));
+                        let all = self.heap[*id].fields.clone().into_iter();
+                        let public = all.filter(|(name, _)| !name.starts_with('_'));
                         self.heap.edit(self.scope).fields.extend(public);
                     }
                     library => {
@@ -124,8 +104,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn import_member(&mut self, module: &Value, member: &Name, local: &Name, span: Span) {
-        let is_module = |id: &ObjId| matches!(self.heap[*id].kind, ObjectKind::Module(_));
-        let value = match module.as_obj().filter(is_module) {
+        let value = match module.as_obj().filter(|id| self.heap.is_module(*id)) {
             Some(_) if self.lang.modules == Modules::Exports => None,
             Some(id) => self.module_member(id, member, span),
             None if &**member == "default" => Some(module.clone()),
@@ -144,25 +123,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// its usual spellings are all bound.
     fn package_names(&self, package: &Value, specifier: &str) -> Vec<Name> {
         if let Some(ObjectKind::Module(file)) = package.as_obj().map(|id| &self.heap[id].kind) {
-            return self
-                .program
-                .module(*file)
-                .and_then(|module| module.package.clone())
-                .into_iter()
-                .collect();
+            return Vec::from_iter(self.program.module(*file).and_then(|it| it.package.clone()));
         }
         let root = (self.lang.library_root)(specifier);
         let last = root.rsplit('/').next().unwrap_or_default();
-        let bare = last
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("go-")
-            .trim_end_matches("-go");
+        let stem = last.split('.').next().unwrap_or_default();
+        let bare = stem.trim_start_matches("go-").trim_end_matches("-go");
         let version = specifier.rsplit('/').next().unwrap_or_default();
-        [bare.replace('-', ""), bare.replace('-', "_"), version.into()]
-            .into_iter()
-            .map(Name::from)
-            .collect()
+        [bare.replace('-', ""), bare.replace('-', "_"), version.into()].map(Name::from).into()
     }
 }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::classes::is_stub;
 use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{
-    Args, ClassInfo, Closure, Element, Known, Lib, ObjId, Object, ObjectKind, Traits, Value,
+    Args, ClassInfo, Closure, Known, Lib, ObjId, Object, ObjectKind, Traits, Value,
 };
 use crate::eval::limits;
 use crate::facts::Origin;
-use crate::ir::{ClassKind, Expr, ExprKind, Member, MemberKind};
+use crate::ir::{ClassKind, Member, MemberKind};
 use crate::source::Span;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -17,10 +17,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if self.lang.constructor.is_none() {
             // A function converted to a named type gains that type's methods.
             if let Value::Func(function) = args.at(0) {
-                self.heap
-                    .edit(function.properties)
-                    .fields
-                    .insert("%class".into(), Value::Obj(class));
+                self.heap.set_field(function.properties, "%class", Value::Obj(class));
             }
             return Ok(self.declared_as(args.at(0), &Value::Obj(class), span));
         }
@@ -30,9 +27,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.assume(&member);
             return Ok(self.refreshed(args.at(0)));
         }
-        if let Some(hook) = self
-            .inherited(class, "__new__")
-            .filter(|_| self.phase == Phase::Tracing && self.heap.has_input(args.values()))
+        if let Some(hook) = self.inherited(class, "__new__")
+            && self.phase == Phase::Tracing
+            && self.heap.has_input(args.values())
         {
             self.perhaps(|cx| cx.call(&hook, args.prepended(Value::Obj(class)), span));
         }
@@ -64,18 +61,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             if let Some(expr) = &member.value {
                 let value =
                     self.in_scope(info.scope, |cx| cx.with_this(this.clone(), |cx| cx.eval(expr)));
-                self.set(
-                    this,
-                    &Value::Str(member.name.clone()),
-                    value.unwrap_or_else(|_| Value::unknown()),
-                    member.span,
-                );
+                let value = value.unwrap_or_else(|_| Value::unknown());
+                self.set(this, &Value::Str(member.name.clone()), value, member.span);
             }
         }
     }
 
     /// `super(...)`, or `super().__init__(...)`.
-    pub fn construct_base(&mut self, this: &Value, class: ObjId, args: Args, span: Span) -> Eval {
+    pub(super) fn construct_base(
+        &mut self,
+        this: &Value,
+        class: ObjId,
+        args: Args,
+        span: Span,
+    ) -> Eval {
         let name = self.constructor_name();
         let constructor = self.base_member(this, class, name, span)?;
         match (&constructor, this) {
@@ -99,23 +98,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if self.derives_from_library(class, "pydantic")
             && !self.derives_from_library(class, "pydantic_settings")
         {
-            let given = Object {
-                fields: args.named.iter().cloned().collect(),
-                fallback: args.more_named.clone(),
-                ..Object::default()
-            };
-            let given = Value::Obj(self.heap.add(given));
+            let (fields, fallback) =
+                (args.named.iter().cloned().collect(), args.more_named.clone());
+            let given = Value::Obj(self.heap.add(Object { fields, fallback, ..Object::default() }));
             return H::decode_into(self, id, &given, class, span);
         }
         let is_marker = |base: &Rc<Lib>| {
             ["abc", "typing", "typing_extensions"].contains(&self.apis.module_name(base.api))
         };
         if let Some(base) = self.library_bases(class).into_iter().find(|base| !is_marker(base)) {
-            let base = if self.apis.name(base.api) == "[]" {
-                base.receiver.clone().unwrap_or(base)
-            } else {
-                base
-            };
+            let base =
+                base.receiver.clone().filter(|_| self.name_of(&base) == "[]").unwrap_or(base);
             let library_part = H::call_library(self, &base, args.clone(), span)?;
             self.heap.edit(id).fallback = Some(library_part);
         }
@@ -137,12 +130,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     ) -> Eval<()> {
         let is_settings = self.derives_from_library(class, "pydantic_settings");
         self.heap.edit(id).fields.extend(args.named.iter().cloned());
-        for (at, (_, member)) in self
-            .declared_fields(class)
-            .iter()
-            .map(|(info, at)| (info, &info.code.members[*at]))
-            .enumerate()
-        {
+        for (at, (info, position)) in self.declared_fields(class).iter().enumerate() {
+            let member = &info.code.members[*position];
             let name = &member.name;
             let value = match (args.keyword(name).or_else(|| args.get(at)), &args.more_named) {
                 (Some(value), _) => value.clone(),
@@ -151,55 +140,37 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     let declared = self.inherited(class, name).unwrap_or_default();
                     let default = self.default_of_field(&declared, span)?;
                     let setting = name.to_uppercase();
+                    let origin = Origin::Environment(setting.clone());
                     if is_settings {
-                        self.setting(
-                            Origin::Environment(setting.clone()),
-                            &setting,
-                            default,
-                            member.span,
-                        )
+                        self.setting(origin, &setting, default, member.span)
                     } else {
                         default
                     }
                 }
             };
-            self.heap.edit(id).fields.insert(name.clone(), value);
+            self.heap.set_field(id, name.clone(), value);
         }
         Ok(())
     }
 
     /// The default in `Field(default=…)` or `field(default_factory=…)`; any other value is itself.
     pub fn default_of_field(&mut self, declared: &Value, span: Span) -> Eval {
-        let Some(lib) =
-            declared.as_lib().filter(|lib| self.apis.name(lib.api).eq_ignore_ascii_case("field"))
-        else {
-            return Ok(declared.clone());
-        };
-        match lib.args.keyword("default_factory") {
-            Some(factory) => self.call(factory, Args::default(), span),
-            None => Ok(lib
-                .args
-                .keyword("default")
-                .or(lib.args.get(0))
-                .filter(|value| !matches!(value, Value::Unknown(_)))
-                .cloned()
-                .unwrap_or_default()),
+        let lib = declared.as_lib().filter(|lib| self.name_of(lib).eq_ignore_ascii_case("field"));
+        let Some(lib) = lib else { return Ok(declared.clone()) };
+        if let Some(factory) = lib.args.keyword("default_factory") {
+            return self.call(factory, Args::default(), span);
         }
+        let default = lib.args.keyword("default").or(lib.args.get(0));
+        Ok(default.filter(|value| !value.is_unknown()).cloned().unwrap_or_default())
     }
 
     /// The members with a type, of the bases first, as (class, position in it).
     pub fn declared_fields(&self, class: ObjId) -> Vec<(Rc<ClassInfo>, usize)> {
         let mut fields: Vec<(Rc<ClassInfo>, usize)> = Vec::new();
-        for info in
-            self.ancestors(class).iter().copied().rev().filter_map(|class| self.class_info(class))
-        {
-            for (at, member) in
-                info.code.members.iter().enumerate().filter(|(_, member)| member.hint.is_some())
-            {
-                match fields
-                    .iter_mut()
-                    .find(|(other, at)| other.code.members[*at].name == member.name)
-                {
+        for info in self.ancestors(class).iter().rev().filter_map(|it| self.class_info(*it)) {
+            let typed = info.code.members.iter().enumerate().filter(|(_, it)| it.hint.is_some());
+            for (at, member) in typed {
+                match fields.iter_mut().find(|(it, at)| it.code.members[*at].name == member.name) {
                     Some(overridden) => *overridden = (info.clone(), at),
                     None => fields.push((info.clone(), at)),
                 }
@@ -209,10 +180,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn member_type(&mut self, info: &ClassInfo, member: &Member) -> Value {
-        member
-            .hint
-            .as_ref()
-            .map_or_else(Value::unknown, |hint| self.in_scope(info.scope, |cx| cx.hint(hint)))
+        let Some(hint) = &member.hint else { return Value::unknown() };
+        self.in_scope(info.scope, |cx| cx.hint(hint))
     }
 
     fn field_type(&mut self, class: ObjId, name: &str) -> Option<Value> {
@@ -226,24 +195,25 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// A member that the instance itself does not hold.
-    pub fn instance_member(&mut self, id: ObjId, class: ObjId, name: &str, span: Span) -> Eval {
+    pub(super) fn instance_member(
+        &mut self,
+        id: ObjId,
+        class: ObjId,
+        name: &str,
+        span: Span,
+    ) -> Eval {
         let this = Value::Obj(id);
         if self.lang.class_member == Some(name) {
             return Ok(Value::Obj(class));
         }
         if let Some(value) = self.inherited(class, name) {
-            let described = self.call_special(
-                &value,
-                &["__get__"],
-                Args::of([this.clone(), Value::Obj(class)]),
-                span,
-            );
+            let args = Args::of([this.clone(), Value::Obj(class)]);
+            let described = self.call_special(&value, &["__get__"], args, span);
             return described.unwrap_or_else(|| self.bound(&value, &this, span));
         }
         if name == "__dict__" {
             return Ok(this);
         }
-
         let (declared, fallback) = (self.field_type(class, name), self.heap[id].fallback.clone());
         if self.lang.structs {
             let Some(declared) = declared else {
@@ -257,7 +227,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             };
             self.fill_embedded(id, name, &value);
             if matches!(value, Value::Obj(_) | Value::Lib(_)) {
-                self.heap.edit(id).fields.insert(name.into(), value.clone());
+                self.heap.set_field(id, name, value.clone());
             }
             return Ok(value);
         }
@@ -266,93 +236,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         Ok(match (declared, fallback) {
             (_, Some(fallback)) if fallback.is_tainted() => self.member(&fallback, name, span)?,
-            (Some(declared), fallback) => self.declared_as(
-                Value::from_origins(fallback.unwrap_or_default().losses()),
-                &declared,
-                span,
-            ),
+            (Some(declared), fallback) => {
+                let lost = Value::from_origins(fallback.unwrap_or_default().losses());
+                self.declared_as(lost, &declared, span)
+            }
             (None, Some(fallback)) => self.member(&fallback, name, span)?,
-            (None, None) => Value::any_of(
-                self.values_under_computed_keys(&self.heap[id])
-                    .into_iter()
-                    .chain([Value::unknown()]),
-            ),
+            (None, None) => {
+                Value::any_of(self.heap[id].computed_values().cloned().chain([Value::unknown()]))
+            }
         })
     }
 
-    /// Decoding stores an embedded struct's fields in the outer one, yet its methods read them too.
-    fn fill_embedded(&mut self, outer: ObjId, name: &str, embedded: &Value) {
-        let is_it = |it: &Member| it.kind == MemberKind::Embedded && &*it.name == name;
-        let info = self.heap[outer].class.and_then(|class| self.class_info(class));
-        let Some(inner) = embedded.as_obj() else { return };
-        let Some(class) = self.heap[inner].class else { return };
-        if !info.is_some_and(|info| info.code.members.iter().any(is_it)) {
-            return;
-        }
-        for (field, value) in self.heap[outer].fields.clone() {
-            if self.declares(class, &field, 0) {
-                self.heap.edit(inner).fields.insert(field, value);
-            }
-        }
-    }
-
-    /// A store into a field that a struct has from one that it embeds goes there too.
-    pub(super) fn store_promoted(&mut self, id: ObjId, name: &str, value: &Value, span: Span) {
-        let info =
-            self.heap[id].class.filter(|_| self.lang.structs).and_then(|it| self.class_info(it));
-        let Some(info) = info.filter(|it| it.code.members.iter().all(|it| *it.name != *name))
-        else {
-            return;
-        };
-        for member in info.code.members.iter().filter(|it| it.kind == MemberKind::Embedded) {
-            let embedded = self.member(&Value::Obj(id), &member.name, span).unwrap_or_default();
-            if self
-                .class_of(embedded.non_nil().by_default())
-                .as_obj()
-                .is_some_and(|it| self.declares(it, name, 0))
-            {
-                let _ = self.nested(span, |it| {
-                    it.assign(&embedded, &Value::str(name), value.clone(), false, span)
-                });
-            }
-        }
-    }
-
-    /// A member of one of a struct's embedded fields.
-    fn promoted_member(&mut self, this: &Value, class: ObjId, name: &str, span: Span) -> Eval {
-        let Some(info) = self.class_info(class) else { return Ok(Value::unknown()) };
-        let mut from_library = None;
-        for member in info.code.members.iter().filter(|member| member.kind == MemberKind::Embedded)
-        {
-            let embedded = self.member(this, &member.name, span)?;
-            match self.class_of(embedded.non_nil().by_default()).as_obj() {
-                Some(inner) if self.declares(inner, name, 0) => {
-                    return self.member(&embedded, name, span);
-                }
-                Some(_) => {}
-                None => from_library = Some(embedded),
-            }
-        }
-        from_library.map_or(Ok(Value::unknown()), |embedded| self.member(&embedded, name, span))
-    }
-
-    fn declares(&mut self, class: ObjId, name: &str, depth: u32) -> bool {
-        let Some(info) = self.class_info(class).filter(|_| depth < limits::TYPE_DEPTH) else {
-            return false;
-        };
-        self.heap[class].fields.contains_key(name)
-            || info.code.members.iter().any(|member| {
-                &*member.name == name
-                    || member.kind == MemberKind::Embedded
-                        && self
-                            .member_type(&info, member)
-                            .as_obj()
-                            .is_none_or(|inner| self.declares(inner, name, depth + 1))
-            })
-    }
-
     /// A member of a value of which only the declared type is known.
-    pub fn declared_member(&mut self, class: ObjId, name: &str, span: Span) -> Eval {
+    pub(super) fn declared_member(&mut self, class: ObjId, name: &str, span: Span) -> Eval {
         let Some(info) = self.class_info(class) else { return Ok(Value::unknown()) };
         let is_abstract = info.code.kind == ClassKind::Interface
             || self.inherited(class, name).as_ref().is_some_and(is_stub);
@@ -361,15 +257,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let declared = self.field_type(class, name).unwrap_or_else(Value::unknown);
             return Ok(self.declared_as(Value::unknown(), &declared, span));
         }
-        let instances = Value::any_of(
-            classes.into_iter().map(|class| self.example_of(class, span)).collect::<Vec<_>>(),
-        );
+        let instances = Value::any_of(classes.into_iter().map(|it| self.example_of(it, span)));
         let value = self.member(&instances, name, span)?;
-        Ok(if value.is_constant() && self.phase != Phase::Discovering {
-            Value::any_of([value, Value::unknown()])
-        } else {
-            value
-        })
+        let may_differ = value.is_constant() && self.phase != Phase::Discovering;
+        Ok(if may_differ { Value::any_of([value, Value::unknown()]) } else { value })
     }
 
     /// An instance that start-up made, or else one made from unknown arguments.
@@ -377,89 +268,24 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if let Some(example) = self.classes.examples.get(&class) {
             return example.clone();
         }
-        let blank = Object {
-            class: Some(class),
-            fallback: Some(Value::unknown()),
-            span,
-            ..Object::default()
-        };
+        let blank =
+            Object { class: Some(class), fallback: Some(Value::unknown()), ..Object::at(span) };
         let blank = Value::Obj(self.heap.add(blank));
         self.classes.examples.insert(class, blank.clone());
         if self.lang.constructor.is_none() {
             return blank;
         }
-        let unknowns = Args {
-            positional: vec![Element::many(Value::unknown())],
-            more_named: Some(Value::unknown()),
-            ..Args::default()
-        };
+        let unknowns = Args { more_named: Some(Value::unknown()), ..Args::all(Value::unknown()) };
         let example = self.aside(|cx| cx.instantiate(class, unknowns, span)).unwrap_or(blank);
         self.classes.examples.insert(class, example.clone());
         example
     }
 
-    /// A composite literal.
-    pub fn composite(
-        &mut self,
-        declared: &Value,
-        entries: &[(Option<Expr>, Expr)],
-        span: Span,
-    ) -> Eval {
-        let underlying = self.underlying(declared);
-        let (kind, element_type) = self
-            .collection_type(&underlying)
-            .map_or((ObjectKind::Record, None), |(kind, element)| (kind, Some(element)));
-        let is_struct = element_type.is_none() && !matches!(underlying, Value::Unknown(_));
-        let is_list = matches!(kind, ObjectKind::List)
-            || matches!(underlying, Value::Unknown(_))
-                && entries.iter().all(|(key, _)| key.is_none());
-        let class = declared.as_obj().filter(|id| self.class_info(*id).is_some());
-        let id = self.heap.add(Object {
-            kind: if is_list { ObjectKind::List } else { kind },
-            class,
-            span,
-            ..Object::default()
-        });
-        let info = underlying.as_obj().and_then(|class| self.class_info(class));
-        for (at, (key, expr)) in entries.iter().enumerate() {
-            let value = match (&expr.kind, &element_type) {
-                (ExprKind::Composite { of: None, entries }, Some(element)) => {
-                    self.nested(span, |cx| cx.composite(element, entries, expr.span))?
-                }
-                _ => self.eval(expr)?,
-            };
-            let key = match key {
-                _ if is_list => {
-                    self.heap.push(id, Element::sure(value));
-                    continue;
-                }
-                Some(Expr { kind: ExprKind::Name(name), .. }) if is_struct => {
-                    Value::Str(name.clone())
-                }
-                Some(key) => self.eval(key)?,
-                None => info
-                    .as_ref()
-                    .and_then(|info| info.code.members.get(at))
-                    .map_or(Value::Num(at as f64), |member| Value::Str(member.name.clone())),
-            };
-            self.set(&Value::Obj(id), &key, value, span);
-        }
-        match (&underlying, class) {
-            (Value::Lib(lib), _) if is_struct => return H::library_struct(self, lib, id, span),
-            (_, Some(class)) if self.phase == Phase::Discovering && !entries.is_empty() => {
-                drop(self.classes.examples.insert(class, Value::Obj(id)))
-            }
-            _ => {}
-        }
-        Ok(Value::Obj(id))
-    }
-
     /// A generic function with its type parameters bound.
-    pub fn instantiated(&mut self, closure: &Closure, types: &Value) -> Value {
+    pub(super) fn instantiated(&mut self, closure: &Closure, types: &Value) -> Value {
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(closure.scope));
         self.heap.capture(scope);
-        let types =
-            if let Value::Tuple(types) = types { types.to_vec() } else { vec![types.clone()] };
+        let types = types.as_tuple().unwrap_or(std::slice::from_ref(types)).iter().cloned();
         self.heap.edit(scope).fields.extend(closure.code.type_params.iter().cloned().zip(types));
         Closure { scope, ..closure.clone() }.into()
     }

@@ -19,7 +19,6 @@ pub struct Log {
     /// What the calls that are being summarised have added so far.
     pub(super) journal: Vec<Event>,
     pub flows: Vec<Flow>,
-
     /// How often any sink but a log was reached.
     pub sinks_reached: u32,
     pub effects: Vec<Effect>,
@@ -28,7 +27,6 @@ pub struct Log {
     pub checked_as_resolved: FxHashSet<Origin>,
     /// The inputs that were parsed or planned as a query, without being run.
     pub inspected: FxHashSet<Origin>,
-
     pub coverage: Coverage,
     pub handoffs: Vec<Handoff>,
     pub losses: BTreeSet<Loss>,
@@ -42,7 +40,6 @@ pub struct Log {
     pub resolved_hosts: FxHashSet<u32>,
     /// How often a host was looked up or parsed as an address.
     pub address_checks: u32,
-
     /// The programs that a test compares input with.
     pub programs: Vec<(Span, Name)>,
     /// The files that input was written into, with their content.
@@ -62,6 +59,7 @@ impl Log {
     pub(super) fn keep_effect(&mut self, effect: &Effect) {
         let is_output = effect.kind.is_output();
         self.sinks_reached += u32::from(!is_output);
+        let room = if is_output { limits::EFFECTS / 2 } else { limits::EFFECTS };
         let is_twin = |seen: &&mut Effect| {
             (seen.span, seen.kind) == (effect.span, effect.kind)
                 && (is_output || seen.target == effect.target)
@@ -70,16 +68,11 @@ impl Log {
             if !effect.carries.iter().all(|origin| seen.carries.contains(origin)) {
                 seen.carries = sorted([&seen.carries[..], &effect.carries].concat());
             }
-        } else if self.effects.len() < if is_output { limits::EFFECTS / 2 } else { limits::EFFECTS }
-        {
+        } else if self.effects.len() < room {
             self.effects.push(effect.clone());
         } else if !is_output && self.losses.iter().all(|it| it.what != TOO_MANY_EFFECTS) {
-            self.losses.insert(Loss {
-                span: effect.span,
-                what: TOO_MANY_EFFECTS.into(),
-                remedy: READ_IT,
-                blocking: false,
-            });
+            let what = TOO_MANY_EFFECTS.into();
+            self.losses.insert(Loss { span: effect.span, what, remedy: READ_IT, blocking: false });
         }
     }
 
@@ -97,7 +90,6 @@ impl Log {
     /// Of the flows from one source to one sink, the most certain is kept. False if there is no room.
     pub(super) fn keep_flow(&mut self, judged: &JudgedFlow) -> bool {
         let flow = &judged.flow;
-
         let is_twin = |other: &Flow| {
             (other.hazard, other.sink, other.effect, &other.source)
                 == (flow.hazard, flow.sink, flow.effect, &flow.source)
@@ -108,11 +100,8 @@ impl Log {
             earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
             // A guard that is on by default clears the hazard, and its switch is kept in mind.
             switch = switched_off(earlier, flow).or_else(|| switched_off(flow, earlier));
-            let replaces = if switch.is_some() {
-                matches!(flow.verdict, Verdict::Guarded(_))
-            } else {
-                rank(flow) > rank(earlier)
-            };
+            let is_guarded = matches!(flow.verdict, Verdict::Guarded(_));
+            let replaces = if switch.is_some() { is_guarded } else { rank(flow) > rank(earlier) };
             if !replaces {
                 earlier.off_switch = switch.or(earlier.off_switch.take());
                 return true;
@@ -121,7 +110,6 @@ impl Log {
         let off_switch = switch.or(flow.off_switch.clone());
         let was_inspected = self.inspected.contains(&flow.source);
         let flow = Flow { trace: judged.trace(), off_switch, was_inspected, ..flow.clone() };
-
         match twin {
             Some(at) => self.flows[at] = flow,
             None if self.flows.len() < limits::FLOWS => self.flows.push(flow),

@@ -29,10 +29,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         while let Some(mut element) = elements.next() {
             // Loops over tables nest, and one turn can stand for the rest of one that does nothing.
             let is_idle = self.phase == Phase::Tracing && self.log.sinks_reached == before.1;
-            if is_idle
-                && before.0.saturating_sub(self.budget.steps) > limits::LOOP_STEPS
-                && elements.len() > 0
-            {
+            let is_costly = before.0.saturating_sub(self.budget.steps) > limits::LOOP_STEPS;
+            if is_idle && is_costly && elements.len() > 0 {
                 let rest = [element].into_iter().chain(&mut elements).map(|it| it.value);
                 element = Element::many(self.heap.widened(Value::any_of(rest)));
             }
@@ -44,19 +42,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let element = Self::self_contained(element);
             let split = Split { yes: Some(element.when.clone()), no: Some(Self::absent(&element)) };
             self.branch(split, |cx, present| {
-                if present {
-                    let mut run = |it: &mut Self, further: u32| {
-                        let value = it.later_element(&element.value, further);
-                        it.for_some(&value, |it| turn(it, value.clone()))
-                    };
-                    if element.is_repeated() {
-                        cx.until_stable(span, run)?;
-                    } else {
-                        run(cx, 0)?;
-                    }
-                    if element.value.is_tainted() {
-                        cx.facts = cx.facts.for_all_elements();
-                    }
+                if !present {
+                    return Ok(Value::Nil);
+                }
+                let mut run = |it: &mut Self, further: u32| {
+                    let value = it.later_element(&element.value, further);
+                    it.for_some(&value, |it| turn(it, value.clone()))
+                };
+                if element.is_repeated() { cx.until_stable(span, run) } else { run(cx, 0) }?;
+                if element.value.is_tainted() {
+                    cx.facts = cx.facts.for_all_elements();
                 }
                 Ok(Value::Nil)
             })?;
@@ -70,11 +65,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return element.clone();
         }
         element.map_inputs(&mut |input| match &input.node.parent {
-            Some((whole, Link::Element)) => Input {
-                node: self.inputs.child(whole, Link::Element, &further.to_string()),
-                ..Input::clone(input)
+            Some((whole, Link::Element)) => {
+                let node = self.inputs.child(whole, Link::Element, &further.to_string());
+                Input { node, ..Input::clone(input) }.into()
             }
-            .into(),
             _ => Value::Input(input.clone()),
         })
     }
@@ -88,9 +82,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let value = element.value.map_inputs(&mut |input| {
             input.knowing(&when.of(&input.node).unwrap_or_default()).into()
         });
-        let when = when.retaining(|node, _| {
-            !inputs.iter().any(|input| input.node.lineage().any(|own| own.id == node.id))
-        });
+        let when = when.retaining(|node, _| !inputs.iter().any(|it| it.node.comes_from(node)));
         Element { value, when, ..element }
     }
 
@@ -122,19 +114,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// Whatever a loop establishes of each element holds of one that is not there.
     pub fn absent(element: &Element) -> PathFacts {
-        let vacuous = |facts: PathFacts, input| {
-            facts.and(&PathFacts::about(input, Known::described(Traits::CONSTANT)))
-        };
-        element
-            .value
-            .inputs()
-            .iter()
-            .take(limits::ABSENT_INPUTS)
-            .fold(PathFacts::default(), |facts, input| vacuous(facts, input))
-            .for_all_elements()
+        let inputs = element.value.inputs().into_iter().take(limits::ABSENT_INPUTS);
+        let vacuous = inputs.map(|it| PathFacts::about(&it, Known::described(Traits::CONSTANT)));
+        vacuous.fold(PathFacts::default(), |all, one| all.and(&one)).for_all_elements()
     }
 
-    pub fn yielded(&mut self, collection: &Value, yields: Yields) -> Vec<Element> {
+    pub(super) fn yielded(&mut self, collection: &Value, yields: Yields) -> Vec<Element> {
         match yields {
             Yields::Values => self.elements(collection),
             Yields::Keys => self.entry_parts(collection, 0),
@@ -242,15 +227,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             _ => object.fields.keys().filter(|key| !key.starts_with('%')).cloned().collect(),
         };
+        let is_module = matches!(object.kind, ObjectKind::Module(_));
         let mut entries = Vec::new();
         for name in names {
             let field = match object.fields.get(&name) {
-                Some(field)
-                    if !matches!(field, Value::Func(_))
-                        && !matches!(object.kind, ObjectKind::Module(_)) =>
-                {
-                    field.clone()
-                }
+                Some(field) if !is_module && !matches!(field, Value::Func(_)) => field.clone(),
                 _ => self.member(value, &name, object.span).unwrap_or_default(),
             };
             let present: Vec<_> =
@@ -264,12 +245,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             });
         }
         entries.extend(object.elements.iter().cloned());
-        if let Some(fallback) = object
-            .fallback
-            .as_ref()
-            .filter(|fallback| !matches!(fallback, Value::Lib(_) | Value::Obj(_)))
-        {
-            entries.extend(self.entries(fallback));
+        match &object.fallback {
+            None | Some(Value::Lib(_) | Value::Obj(_)) => {}
+            Some(fallback) => entries.extend(self.entries(fallback)),
         }
         entries
     }
@@ -288,13 +266,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn repeat(&mut self, condition: Option<&Expr>, body: &Block, step: &Block) -> Eval {
         let is_endless =
             condition.is_none_or(|condition| matches!(condition.kind, ExprKind::Bool(true)));
-        let span = condition
-            .map(|it| it.span)
-            .or(self.frames.last().map(|it| it.function.code.span))
-            .unwrap_or_default();
+        let function = self.frames.last().map(|it| it.function.code.span);
+        let span = condition.map(|it| it.span).or(function).unwrap_or_default();
         let (steps, before) = (self.budget.steps, self.facts.clone());
         let (is_tracing, first) = (self.phase == Phase::Tracing, self.heap.next_id());
-        let mut is_stuck = false;
+        let (index, mut is_stuck) = (condition.and_then(index_in), false);
         if step.is_empty() {
             self.note_waiting();
         }
@@ -310,16 +286,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 };
                 let is_bounded = !step.is_empty() || is_tracing && turn < limits::SURE_TURNS;
                 let is_counted = split.no.is_none() && !is_endless && is_bounded && !is_costly;
-                if !is_counted
-                    && open_turns > 0
-                    && !cx.needs_another_turn(growth, open_turns - 1, span)
-                {
+                let follows_open_turn = !is_counted && open_turns > 0;
+                if follows_open_turn && !cx.needs_another_turn(growth, open_turns - 1, span) {
                     is_stuck = is_endless;
                     cx.assume(&split.no.unwrap_or_default());
                     return if is_endless { Err(Ended::Left) } else { Ok(Value::Nil) };
                 }
-                if step.is_empty() && split.no.is_some() {
-                    condition.into_iter().for_each(|condition| cx.forget_index(condition));
+                // The body of `while i < len(items)` moves its counter on.
+                if is_tracing && step.is_empty() && split.no.is_some() {
+                    index.into_iter().for_each(|name| cx.forget_number(name));
                 }
                 cx.branch(split, |cx, goes_on| {
                     if goes_on { Ok(Value::Nil) } else { cx.jump(Jump::Break, Value::Nil) }
@@ -334,7 +309,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
                 cx.forget_counters(step);
                 (growth, open_turns) = (cx.growth_of(first, run)?, open_turns + 1);
-                if condition.and_then(index_in).is_some() {
+                if index.is_some() {
                     cx.facts = cx.facts.for_all_elements();
                 }
             }
@@ -356,12 +331,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         result
     }
 
-    /// The counter of `while i < len(items)`, which its body moves on.
-    fn forget_index(&mut self, condition: &Expr) {
-        if self.phase == Phase::Tracing
-            && let Some(name) = index_in(condition)
-            && matches!(self.find_variable(name), Some((_, Value::Num(_))))
-        {
+    fn forget_number(&mut self, name: &Name) {
+        if matches!(self.find_variable(name), Some((_, Value::Num(_)))) {
             self.assign_variable(name, Value::unknown());
         }
     }
@@ -370,9 +341,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for statement in step {
             if let Stmt::Expr(Expr { kind: ExprKind::Assign(target, _), .. }) = statement
                 && let Pattern::Name(name) = &**target
-                && matches!(self.find_variable(name), Some((_, Value::Num(_))))
             {
-                self.assign_variable(name, Value::unknown());
+                self.forget_number(name);
             }
         }
     }

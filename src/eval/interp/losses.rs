@@ -35,10 +35,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         origins.extend(self.losses_in(&rest, what, span));
         let doubt = Known::unresolved(what, span);
         let key = format!("{}:{}", span.file.0, span.start);
-        let mut parts: Vec<Value> = Vec::new();
-        for input in &inputs {
-            parts.push(self.derive(input, link, &key).knowing(&doubt).into());
-        }
+        let derived = |input: &Rc<Input>| self.derive(input, link, &key).knowing(&doubt).into();
+        let mut parts: Vec<Value> = inputs.iter().map(derived).collect();
         parts.extend((!origins.is_empty()).then(|| Value::from_origins(origins)));
         Value::any_of(parts)
     }
@@ -97,7 +95,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// Records that something of this handler was not followed.
-    pub fn lose(&mut self, span: Span, what: String) {
+    pub(super) fn lose(&mut self, span: Span, what: String) {
         self.emit(Event::Loss(Rc::new(Loss { span, what, remedy: READ_IT, blocking: false })));
     }
 
@@ -117,40 +115,25 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 && !lost.is_answer
                 && self.phase == Phase::Tracing
             {
-                self.lose(
-                    span,
-                    format!("a value that is used here was not followed: {}", lost.reason),
-                );
+                let what = format!("a value that is used here was not followed: {}", lost.reason);
+                self.lose(span, what);
             }
         }
     }
 
     /// A sink's arguments, with input in the place of what was lost.
     pub fn recovered_args(&mut self, args: &Args) -> Args {
-        let mut recover = |value: &Value| self.recovered(value, &mut Vec::new());
-        Args {
-            positional: args.positional.iter().map(|it| it.holding(recover(&it.value))).collect(),
-            named: args.named.iter().map(|(name, it)| (name.clone(), recover(it))).collect(),
-            more_named: args.more_named.as_ref().map(recover),
-        }
+        args.map(|value| self.recovered(value, &mut Vec::new()))
     }
 
     pub fn recovered(&mut self, value: &Value, within: &mut Vec<ObjId>) -> Value {
         let value = value.map_lost(&mut |unknown| {
             let inputs = unknown.origins.lost().iter().filter_map(|it| self.found_again(it));
             let is_input = |it: &&Origin| matches!(it, Origin::Lost(lost) if lost.input.is_some());
-            let origins = unknown
-                .origins
-                .iter()
-                .filter(|it| !is_input(it))
-                .cloned()
-                .collect::<Vec<_>>()
-                .into();
-            Value::any_of(
-                inputs
-                    .chain([Unknown { origins, ..Unknown::clone(unknown) }.into()])
-                    .collect::<Vec<_>>(),
-            )
+            let origins: Vec<_> =
+                unknown.origins.iter().filter(|it| !is_input(it)).cloned().collect();
+            let rest = Unknown { origins: origins.into(), ..Unknown::clone(unknown) };
+            Value::any_of(inputs.chain([rest.into()]))
         });
         value.map(|value| match value {
             Value::Obj(id) if self.may_hold_losses(*id) && !within.contains(id) => {
@@ -211,10 +194,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn keep_losses(&mut self, holder: ObjId, losses: &[Origin]) {
-        let old = self.heap[holder].fields.get(HELD).cloned().unwrap_or_default();
+        let old = self.heap.field(holder, HELD).unwrap_or_default();
         let new = old.non_nil().or_lost(losses);
         if !new.same(&old) {
-            self.heap.edit(holder).fields.insert(HELD.into(), new);
+            self.heap.set_field(holder, HELD, new);
         }
     }
 }

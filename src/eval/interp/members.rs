@@ -20,11 +20,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Union(union) => {
                 let mut alts = Vec::with_capacity(union.alts.len());
                 for alt in &union.alts {
-                    alts.extend(
-                        self.member(&alt.value, name, span)
-                            .ok()
-                            .map(|value| Alt::new(value, alt.when.clone())),
-                    );
+                    let member = self.member(&alt.value, name, span).ok();
+                    alts.extend(member.map(|value| Alt::new(value, alt.when.clone())));
                 }
                 Value::either(alts)
             }
@@ -42,15 +39,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
             Value::Lib(lib) => H::library_member(self, lib, name, span),
-            Value::Func(closure) => match self.heap[closure.properties]
-                .fields
-                .get("%class")
-                .and_then(Value::as_obj)
-                .and_then(|class| self.inherited(class, name))
-            {
-                Some(method) => self.bound(&method, owner, span)?,
-                None => self.function_member(closure, name),
-            },
+            Value::Func(closure) => {
+                let class = self.heap.field(closure.properties, "%class");
+                match class.and_then(|class| self.inherited(class.as_obj()?, name)) {
+                    Some(method) => self.bound(&method, owner, span)?,
+                    None => self.function_member(closure, name),
+                }
+            }
             Value::Native(native) => match &**native {
                 Native::Super { this, class } => self.base_member(this, *class, name, span)?,
                 Native::Partial { target, .. } => self.member(target, name, span)?,
@@ -108,7 +103,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             "constructor" if self.lang.prototypes => self.global("Function", closure.code.span),
             "prototype" if self.lang.prototypes => {
                 let prototype = self.record([]);
-                self.heap.edit(closure.properties).fields.insert(name.into(), prototype.clone());
+                self.heap.set_field(closure.properties, name, prototype.clone());
                 prototype
             }
             _ if self.lang.missing_is_nil && name != "length" => Value::Nil,
@@ -121,9 +116,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         match self.heap[id].kind {
             ObjectKind::Module(_) if name == "__builtins__" => return Ok(self.global(name, span)),
             ObjectKind::Module(_) => {
-                return Ok(self
-                    .module_member(id, name, span)
-                    .unwrap_or_else(|| self.missing_export()));
+                let member = self.module_member(id, name, span);
+                return Ok(member.unwrap_or_else(|| self.missing_export()));
             }
             ObjectKind::Class(_) => return self.class_member(id, name, span),
             ObjectKind::Map | ObjectKind::List if !self.heap[id].fields.contains_key(name) => {
@@ -132,16 +126,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             _ => {}
         }
         self.note_read(id, name);
-        if let Some(value) = self.heap[id].fields.get(name).cloned() {
+        if let Some(value) = self.heap.field(id, name) {
             // A sweep enters a method without the set-up that fills its instance.
             if value.is_nil() && self.is_sweeping && self.heap[id].class.is_some() {
                 return Ok(Value::unknown());
             }
             // A store under a key that is not known may have replaced it.
-            let mut others = self.values_under_computed_keys(&self.heap[id]);
-            others.retain(Value::is_tainted);
+            let others = self.heap[id].computed_values().filter(|it| it.is_tainted());
             let what = "it is stored under a key that may be this one";
-            let value = value.or_lost(&self.losses_in(&others, what, span));
+            let value = value.or_lost(&self.losses_in(others, what, span));
             // Without prototypes, only what is found on the class is bound.
             return if self.lang.prototypes { self.bound(&value, &owner, span) } else { Ok(value) };
         }
@@ -152,16 +145,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// A field that no constant key set: it may be under a computed key, or in the fallback.
-    pub fn computed_field(&mut self, id: ObjId, name: &str, span: Span) -> Eval {
+    fn computed_field(&mut self, id: ObjId, name: &str, span: Span) -> Eval {
         let object = self.heap.shared(id);
         let mut values = self.values_under_computed_keys(&object);
         match &object.fallback {
-            Some(fallback @ Value::Obj(_)) => {
-                let inherited =
-                    match fallback.as_obj().and_then(|parent| self.heap[parent].fields.get(name)) {
-                        Some(value) => value.clone(),
-                        None => self.member(fallback, name, span)?,
-                    };
+            Some(fallback @ Value::Obj(parent)) => {
+                let own = self.heap.field(*parent, name);
+                let inherited = own.map_or_else(|| self.member(fallback, name, span), Ok)?;
                 values.push(self.bound(&inherited, &Value::Obj(id), span)?);
             }
             Some(fallback) => values.push(self.member(fallback, name, span)?),
@@ -171,19 +161,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn values_under_computed_keys(&self, object: &Object) -> Vec<Value> {
-        let value = |pair: &Element| {
-            if let Value::Tuple(pair) = &pair.value { pair.get(1).cloned() } else { None }
-        };
-        object.elements.iter().filter_map(value).collect()
+        object.computed_values().cloned().collect()
     }
 
     /// A function read from an object has that object as its receiver; a getter is called.
     pub fn bound(&mut self, value: &Value, owner: &Value, span: Span) -> Eval {
         match value {
             Value::Func(closure) if closure.this.is_none() => {
-                let is_class = owner
-                    .as_obj()
-                    .is_some_and(|id| matches!(self.heap[id].kind, ObjectKind::Class(_)));
+                let is_class = owner.as_obj().is_some_and(|id| self.heap.is_class(id));
                 let this = match (closure.flavor, self.lang.receiver) {
                     (Flavor::Static, _) => None,
                     (Flavor::ClassMethod, _) if !is_class => Some(self.class_of(owner)),
@@ -193,10 +178,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 };
                 let calls = closure.flavor == Flavor::Getter
                     && (this.is_some() || self.lang.receiver != Receiver::FirstParameter);
-                let bound = if this.is_some() {
-                    Rc::new(Closure { this, ..Closure::clone(closure) })
-                } else {
-                    closure.clone()
+                let bound = match this {
+                    Some(_) => Rc::new(Closure { this, ..Closure::clone(closure) }),
+                    None => closure.clone(),
                 };
                 if calls {
                     self.call_closure(&bound, Args::default(), span)
@@ -211,7 +195,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
-    pub fn key_name(key: &Value) -> Option<Name> {
+    pub(super) fn key_name(key: &Value) -> Option<Name> {
         match key {
             Value::Str(name) => Some(name.clone()),
             Value::Num(_) | Value::Bool(_) => Some(key.sketch().into()),
@@ -235,7 +219,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(match (owner, key) {
             (Value::Func(closure), _) if self.lang.structs => self.instantiated(closure, key),
             (Value::Obj(id), _)
-                if matches!(self.heap[*id].kind, ObjectKind::Class(_))
+                if self.heap.is_class(*id)
                     && self.lang.generics_by_index
                     && !matches!(key, Value::Str(_) | Value::Input(_)) =>
             {
@@ -288,30 +272,26 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             PathFacts::default()
         };
         let sketch = key.sketch();
-        let (start, end) = (
-            sketch.split(Text::HOLE).next().unwrap_or_default(),
-            sketch.rsplit(Text::HOLE).next().unwrap_or_default(),
-        );
+        let start = sketch.split(Text::HOLE).next().unwrap_or_default();
+        let end = sketch.rsplit(Text::HOLE).next().unwrap_or_default();
         let mut entries = self.entries(&Value::Obj(id));
-        if let Some(class) = object.class.filter(|_| {
-            !start.is_empty() || !end.is_empty() || key.is_tainted() && !self.lang.structs
-        }) {
+        let has_shape = !start.is_empty() || !end.is_empty();
+        if let Some(class) = object.class
+            && (has_shape || key.is_tainted() && !self.lang.structs)
+        {
             entries.extend(self.methods_of(&Value::Obj(id), class, span));
         }
-        let exact =
-            |entry: &Element| matches!(&entry.value, Value::Tuple(pair) if pair[0].same(key));
-        if let Some(Value::Tuple(pair)) =
-            entries.iter().rfind(|entry| exact(entry) && entry.is_sure()).map(|entry| &entry.value)
-        {
+        let pairs = || entries.iter().filter_map(|it| Some((it, it.value.as_tuple()?)));
+        if let Some((_, pair)) = pairs().rfind(|(it, pair)| pair[0].same(key) && it.is_sure()) {
             return Ok(pair[1].clone());
         }
-        let found = entries.iter().filter_map(|entry| match &entry.value {
-            Value::Tuple(pair) if matches!((&pair[0], key), (Value::Obj(a), Value::Obj(b)) if a != b) => None,
-            Value::Tuple(pair) if pair[0].as_str().is_none_or(|name| name.starts_with(start) && name.ends_with(end)) => {
-                Some(Alt::new(pair[1].clone(), selected.and(&entry.when.only_choices())))
-            }
-            _ => None,
-        });
+        let may_be_key = |own: &Value| match (own, key) {
+            (Value::Obj(a), Value::Obj(b)) => a == b,
+            _ => own.as_str().is_none_or(|name| name.starts_with(start) && name.ends_with(end)),
+        };
+        let found = pairs()
+            .filter(|(_, pair)| may_be_key(&pair[0]))
+            .map(|(it, pair)| Alt::new(pair[1].clone(), selected.and(&it.when.only_choices())));
         Ok(Value::either(found.chain([Value::Nil.into()]).collect()))
     }
 

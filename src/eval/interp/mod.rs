@@ -17,11 +17,13 @@ mod hints;
 mod host;
 mod imports;
 mod instances;
+mod iterators;
 mod listeners;
 mod log;
 mod loops;
 mod losses;
 mod members;
+mod mentions;
 mod modules;
 mod operators;
 mod parameters;
@@ -33,10 +35,12 @@ mod reach;
 mod recursion;
 mod repeats;
 mod runs;
+mod stand_ins;
 mod start_up;
 mod state;
 mod statements;
 mod stores;
+mod structs;
 mod summaries;
 mod tasks;
 mod traces;
@@ -50,7 +54,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::domain::{Alt, Heap, Inputs, ObjId, PathFacts, Value};
+use super::domain::{Alt, Heap, Inputs, ObjId, ObjectKind, PathFacts, Value};
 use crate::ir::Name;
 use crate::lang::Semantics;
 use crate::link::Program;
@@ -65,17 +69,18 @@ pub use fixpoint::Growth;
 use flags::Flags;
 pub use hints::builtin_type;
 pub use host::{Action, Host};
+pub use iterators::CHANNEL;
 use listeners::Heard;
 pub use log::{Log, sorted};
 pub use losses::{HELD, READ_IT};
+use mentions::MentionCache;
 use modules::Loaded;
 pub use operators::UNORDERED;
-pub use protocols::{CHANNEL, FACTORY, TRAPS};
+pub use protocols::{FACTORY, TRAPS};
 use pure::Pure;
-pub use pure::is_guessed;
-use reach::MentionCache;
 use repeats::Repeats;
 pub use runs::{Footprint, Omissions};
+pub use stand_ins::is_guessed;
 use start_up::StartUp;
 use state::Budget;
 pub use state::{Ended, Eval, Frame, Phase, Reuse};
@@ -107,7 +112,6 @@ pub struct Interp<'p, H> {
     pure: Pure,
     repeats: Repeats,
     heard: Heard,
-
     set_up: StartUp,
     flags: Flags,
     mentions: MentionCache,
@@ -135,4 +139,57 @@ pub struct Interp<'p, H> {
     omissions: Omissions,
     /// Where each environment variable was first read.
     environment: BTreeMap<String, Span>,
+}
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub fn new(
+        program: &'p Program<'p>,
+        lang: &'static Semantics,
+        models: &'p [Model],
+        reuse: Reuse,
+        host: H,
+    ) -> Self {
+        let mut heap = Heap::default();
+        let scope = heap.add_scope(ObjectKind::Scope, None);
+        Self {
+            program,
+            lang,
+            models,
+            apis: Apis::new(models),
+            phase: Phase::Discovering,
+            heap,
+            facts: PathFacts::default(),
+            scope,
+            frames: Vec::new(),
+            junctions: Vec::new(),
+            tries: Vec::new(),
+            budget: Budget::default(),
+            modules: Loaded::default(),
+            classes: Classes::default(),
+            reuse,
+            host,
+            is_sweeping: false,
+            watch: Watch::default(),
+            omissions: Omissions::default(),
+            environment: BTreeMap::new(),
+            tasks: Tasks::default(),
+            pure: Pure::default(),
+            repeats: Repeats::default(),
+            heard: Heard::default(),
+            set_up: StartUp::default(),
+            flags: Flags::default(),
+            mentions: MentionCache::default(),
+            summaries: Summaries::default(),
+            log: Log::default(),
+            inputs: Inputs::default(),
+            settled: Vec::new(),
+            stored: None,
+            awaited: Span::default(),
+            discarded: Span::default(),
+            sent: None,
+            collecting: None,
+            forced_depth: None,
+            reads: (scope, FxHashSet::default()),
+        }
+    }
 }

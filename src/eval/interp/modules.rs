@@ -1,5 +1,7 @@
 //! Loads modules on first import.
 
+use std::mem::{replace, take};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Host, Interp, Phase};
@@ -13,7 +15,6 @@ pub struct Loaded<'p> {
     pub loaded: FxHashMap<FileId, ObjId>,
     /// The file being run as the program.
     pub main: Option<FileId>,
-
     /// How often something was run that belongs to no path.
     pub asides: usize,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
@@ -45,21 +46,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn aside<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         self.summaries.invalidate();
         self.modules.asides += 1;
-        let outer = (
-            std::mem::take(&mut self.facts),
-            std::mem::take(&mut self.tries),
-            std::mem::take(&mut self.frames),
-        );
-        let others = (
-            std::mem::replace(&mut self.phase, Phase::Discovering),
-            self.collecting.take(),
-            self.forced_depth.take(),
-        );
-        let junctions = std::mem::take(&mut self.junctions);
+        let (facts, tries, frames) =
+            (take(&mut self.facts), take(&mut self.tries), take(&mut self.frames));
+        let (junctions, phase) =
+            (take(&mut self.junctions), replace(&mut self.phase, Phase::Discovering));
+        let (collecting, forced_depth) = (self.collecting.take(), self.forced_depth.take());
         let result = run(self);
-        self.junctions = junctions;
-        (self.facts, self.tries, self.frames) = outer;
-        (self.phase, self.collecting, self.forced_depth) = others;
+        (self.junctions, self.facts, self.tries, self.frames) = (junctions, facts, tries, frames);
+        (self.phase, self.collecting, self.forced_depth) = (phase, collecting, forced_depth);
         // What was made here outlives the handler, so the handler's changes to it must be undone.
         if self.phase != Phase::Discovering {
             self.heap.age();
@@ -77,12 +71,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.modules.loaded.insert(file, scope);
         self.aside(|cx| {
             let _ = cx.nested(Span { file, start: 0, end: 0 }, |cx| {
-                cx.in_scope(scope, |cx| {
-                    if cx.lang.modules == Modules::Packages {
-                        cx.run_package(file)
-                    } else {
-                        cx.run_module(module)
-                    }
+                cx.in_scope(scope, |cx| match cx.lang.modules {
+                    Modules::Packages => cx.run_package(file),
+                    _ => cx.run_module(module),
                 });
                 Ok(())
             });
@@ -97,12 +88,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::str(&format!("/{}", self.program.sources[module.file].path)),
         ]);
         if self.lang.modules == Modules::Attributes {
-            let name = if is_main {
-                Value::str("__main__")
-            } else {
-                Value::str(&format!("%{}", module.file.0))
-            };
-            self.define(&"__name__".into(), name);
+            let name = if is_main { "__main__".into() } else { format!("%{}", module.file.0) };
+            self.define(&"__name__".into(), Value::str(&name));
             self.define(&"__file__".into(), path);
         } else {
             let exports = self.record([]);
@@ -163,24 +150,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
         }
         for (scope, statement) in statements {
-            let is_done = rank(statement) == 3
-                && declared_names(statement)
-                    .first()
-                    .is_some_and(|name| self.heap[package].fields.contains_key(name));
+            let is_declared = |name: &&Name| self.heap[package].fields.contains_key(name);
+            let is_done =
+                rank(statement) == 3 && declared_names(statement).first().is_some_and(is_declared);
             if is_init(statement) {
                 let Stmt::Declare { value: Some(function), .. } = statement else { continue };
                 let _ = self.in_scope(scope, |cx| {
-                    cx.eval(function)
-                        .and_then(|init| cx.call(&init, Args::default(), function.span))
+                    let init = cx.eval(function)?;
+                    cx.call(&init, Args::default(), function.span)
                 });
             } else if !is_done {
                 self.declare_in_package(package, scope, statement);
             }
         }
-    }
-
-    pub(super) fn declare_later(&mut self, name: &Name, statement: &'p Stmt) {
-        self.modules.bind_late(self.scope, name, Late::Declaration(self.scope, statement));
     }
 
     /// Evaluates among the file's imports, and binds in the package.
@@ -199,15 +181,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let value =
                 self.heap.edit(file_scope).fields.swap_remove(name).unwrap_or_else(Value::unknown);
             // Files with opposite build tags define one function twice.
-            let twin = self.heap[package]
-                .fields
-                .get(name)
-                .filter(|old| matches!(old, Value::Func(_)))
-                .cloned();
-            self.heap
-                .edit(package)
-                .fields
-                .insert(name.clone(), Value::any_of(twin.into_iter().chain([value])));
+            let twin = self.heap.field(package, name).filter(|old| matches!(old, Value::Func(_)));
+            let value = Value::any_of(twin.into_iter().chain([value]));
+            self.heap.set_field(package, name.clone(), value);
         }
     }
 

@@ -56,7 +56,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Num(_) => "number",
             Value::Str(_) | Value::Text(_) => "string",
             Value::Func(_) | Value::Native(_) => "function",
-            Value::Obj(id) if matches!(self.heap[*id].kind, ObjectKind::Class(_)) => "function",
+            Value::Obj(id) if self.heap.is_class(*id) => "function",
             Value::Obj(id) if self.heap[*id].maybe_nil => {
                 return Value::any_of(["object", "undefined"].map(Value::str));
             }
@@ -73,10 +73,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let (inputs, origins) = self.heap.gather(values);
         inputs.iter().for_each(|input| self.touch(input));
         match inputs.first() {
-            Some(input) => self
-                .derive(input, Link::Number, "")
-                .knowing(&Known::with(Traits::CONSTANT, span))
-                .into(),
+            Some(input) => {
+                let number = self.derive(input, Link::Number, "");
+                number.knowing(&Known::with(Traits::CONSTANT, span)).into()
+            }
             None => Value::from_origins(origins).without_losses(),
         }
     }
@@ -88,7 +88,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let values = self.eval_all(operands)?;
         if op == BinaryOp::Add
             && !values.iter().any(|it| self.overloads(op, it))
-            && values.iter().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
+            && values.iter().any(Value::is_text)
         {
             return Ok(H::build_text(self, values, span));
         }
@@ -135,10 +135,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return result;
         }
         let is_list = |value: &Value| value.alternatives().any(|value| self.is_list(value));
-        let is_text = |value: &Value| {
-            value.alternatives().any(|value| matches!(value, Value::Str(_) | Value::Text(_)))
-        };
-
+        let is_text = |value: &Value| value.alternatives().any(Value::is_text);
+        let is_number = |value: &Value| value.alternatives().any(|it| matches!(it, Value::Num(_)));
+        let is_plain = |value: &Value| !is_text(value) && !value.is_tainted();
+        let is_flag = |value: &Value| value.as_lib().is_some_and(|it| it.content.is_none());
         let is_sequence_text = |value: &Value| {
             self.lang.sequence_operators
                 && (is_text(value) || value.inputs().iter().any(|it| it.known.has(Traits::STRING)))
@@ -184,13 +184,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.list(elements)
             }
             (BinaryOp::Add, ..)
-                if [left, right]
-                    .iter()
-                    .any(|side| side.alternatives().any(|v| matches!(v, Value::Num(_))))
-                    && !is_text(left)
-                    && !is_text(right)
-                    && !left.is_tainted()
-                    && !right.is_tainted() =>
+                if (is_number(left) || is_number(right)) && is_plain(left) && is_plain(right) =>
             {
                 self.number_from(&[left.clone(), right.clone()], span)
             }
@@ -211,7 +205,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             (BinaryOp::BitOr, Value::Obj(id), _)
                 if matches!(self.heap[*id].kind, ObjectKind::Record) =>
             {
-                let merged = self.heap.add(Object { span, ..Object::default() });
+                let merged = self.heap.add(Object::at(span));
                 self.spread_into(merged, left);
                 self.spread_into(merged, right);
                 Value::Obj(merged)
@@ -219,18 +213,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             (BinaryOp::BitOr | BinaryOp::Subtract, ..) if is_list(left) => {
                 let group = self.heap.new_group();
                 let added = if op == BinaryOp::BitOr { self.elements(right) } else { Vec::new() };
-                let kept = self
-                    .elements(left)
-                    .into_iter()
-                    .chain(added)
-                    .map(|element| element.optional(group, &PathFacts::default()));
-                self.list(kept.collect())
+                let all = self.elements(left).into_iter().chain(added);
+                self.list(all.map(|it| it.optional(group, &PathFacts::default())).collect())
             }
             (BinaryOp::BitOr, ..)
                 if self.lang.bit_or_merges && !matches!(left, Value::Num(_))
-                    || left
-                        .alternatives()
-                        .all(|flag| flag.as_lib().is_some_and(|it| it.content.is_none())) =>
+                    || left.alternatives().all(is_flag) =>
             {
                 Value::any_of([left.clone(), right.clone()])
             }
@@ -242,13 +230,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         // A length that is known not to be zero is a true unknown.
         let is_positive = |value: &Value| matches!(value, Value::Unknown(unknown) if unknown.truthy && unknown.origins.is_empty());
         let found = |value: &Value| match value {
-            Value::Unknown(unknown) => {
-                if let Sort::Position(found) = &unknown.sort {
-                    Some(found.clone())
-                } else {
-                    None
-                }
-            }
+            Value::Unknown(it) if let Sort::Position(found) = &it.sort => Some(found.clone()),
             _ => None,
         };
         let limit = if or_equal { 1.0 } else { 0.0 };
@@ -325,7 +307,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn unordered(&mut self, list: Value) -> Value {
         if let Some(id) = list.as_obj() {
-            self.heap.edit(id).fields.insert(UNORDERED.into(), Value::Bool(true));
+            self.heap.set_field(id, UNORDERED, Value::Bool(true));
         }
         list
     }

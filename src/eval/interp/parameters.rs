@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Eval, Host, Interp};
-use crate::eval::domain::{Args, Closure, Object, Presence, Value};
+use crate::eval::domain::{Args, Closure, Element, Object, Presence, Value};
 use crate::ir::{Param, ParamKind, Pattern};
 use crate::lang::Receiver;
 
@@ -23,29 +23,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for (at, param) in code.params.iter().enumerate() {
             let value = match param.kind {
                 ParamKind::Rest => {
-                    let fixed = args
-                        .positional
-                        .iter()
-                        .take_while(|element| element.presence != Presence::Many)
-                        .count();
+                    let is_fixed = |it: &&Element| it.presence != Presence::Many;
+                    let fixed = args.positional.iter().take_while(is_fixed).count();
                     self.list(args.positional.iter().skip(at.min(fixed)).cloned().collect())
                 }
                 ParamKind::RestNamed => {
                     let fields = std::mem::take(&mut args.to_mut().named).into_iter().collect();
-                    Value::Obj(self.heap.add(Object {
-                        fields,
-                        fallback: args.more_named.clone(),
-                        ..Object::default()
-                    }))
+                    let fallback = args.more_named.clone();
+                    Value::Obj(self.heap.add(Object { fields, fallback, ..Object::default() }))
                 }
                 ParamKind::Plain | ParamKind::KeywordOnly => {
                     let value = self.argument_for(closure, param, at, &mut args)?;
                     // One value may stand for every argument, and the type of one says nothing of the others.
-                    let facts = args
-                        .positional
-                        .iter()
-                        .any(|it| it.presence == Presence::Many)
-                        .then(|| self.facts.clone());
+                    let is_spread = args.positional.iter().any(|it| it.presence == Presence::Many);
+                    let facts = is_spread.then(|| self.facts.clone());
                     let value = self.hinted(value, param.hint.as_ref());
                     if let Some(facts) = facts {
                         self.facts = facts;
@@ -66,16 +57,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &mut Cow<Args>,
     ) -> Eval {
         let name = if let Pattern::Name(name) = &param.target { Some(name) } else { None };
-        let keyword = args
-            .named
-            .iter()
-            .position(|(key, _)| Some(key) == name)
-            .map(|at| args.to_mut().named.remove(at).1);
+        let named_at = args.named.iter().position(|(key, _)| Some(key) == name);
+        let keyword = named_at.map(|at| args.to_mut().named.remove(at).1);
         let is_exact =
             args.positional.get(at).is_some_and(|element| element.presence != Presence::Many);
-        let mut given = keyword
-            .clone()
-            .or_else(|| args.get(at).filter(|_| param.kind == ParamKind::Plain).cloned());
+        let positional = args.get(at).filter(|_| param.kind == ParamKind::Plain);
+        let mut given = keyword.as_ref().or(positional).cloned();
         if let (None, Some(more), Some(name)) = (&given, &args.more_named, name) {
             given = Some(self.index(more, &Value::Str(name.clone()), param.span)?);
         }

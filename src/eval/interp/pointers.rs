@@ -23,7 +23,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         let is_string = |value: &Value| match value {
             Value::Input(input) => input.known.has(Traits::STRING),
-            other => matches!(other, Value::Str(_) | Value::Text(_)),
+            other => other.is_text(),
         };
         let Some(owner) = owner.filter(|_| value.alternatives().all(is_string)) else {
             return Ok(value);
@@ -37,7 +37,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// The variable or field that a value points to.
     pub(super) fn pointee(&self, pointer: &Value) -> Option<(ObjId, Name)> {
-        let lib = pointer.as_lib().filter(|lib| self.apis.name(lib.api) == "%pointer")?;
+        let lib = pointer.as_lib().filter(|lib| self.name_of(lib) == "%pointer")?;
         let fields = &self.heap[lib.state?].fields;
         Some((fields.get(OWNER)?.as_obj()?, fields.get(KEY)?.as_str()?.into()))
     }
@@ -46,9 +46,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         pointer.map(|pointer| match self.pointee(pointer) {
             Some((owner, key)) => {
                 self.note_read(owner, &key);
-                self.refreshed(
-                    self.heap[owner].fields.get(&key).cloned().unwrap_or_else(|| pointer.content()),
-                )
+                self.refreshed(self.heap.field(owner, &key).unwrap_or_else(|| pointer.content()))
             }
             None => pointer.clone(),
         })

@@ -1,7 +1,7 @@
 //! Promises that a program makes from an executor of its own.
 
 use super::{Eval, Host, Interp, Phase};
-use crate::eval::domain::{Alt, Args, Lib, Native, Value};
+use crate::eval::domain::{Alt, Args, Lib, Native, PathFacts, Value};
 use crate::source::Span;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -19,13 +19,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let outcomes: Vec<Alt> =
             outcomes.into_iter().map(|alt| Alt::new(alt.value, alt.when.since(&base))).collect();
-        let common = outcomes.iter().map(|alt| alt.when.only_inputs()).reduce(|a, b| a.or(&b));
+        let common = PathFacts::any_of(outcomes.iter().map(|alt| alt.when.only_inputs()));
         self.assume(&common.unwrap_or_default());
         Ok(Value::either(outcomes))
     }
 
     /// A promise whose `resolve` was kept for later.
-    pub(super) fn pending_promise(&mut self, promise: usize, span: Span) -> Value {
+    fn pending_promise(&mut self, promise: usize, span: Span) -> Value {
         if self.phase != Phase::Tracing {
             return Value::unknown();
         }
@@ -34,7 +34,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         pending
     }
 
-    pub fn settle_later(&mut self, promise: usize, args: &Args, span: Span) {
+    pub(super) fn settle_later(&mut self, promise: usize, args: &Args, span: Span) {
         if let Some(&(_, state)) = self.tasks.promises.iter().find(|it| it.0 == promise) {
             let losses =
                 self.losses_in(args.values(), "it settles a promise that was made elsewhere", span);

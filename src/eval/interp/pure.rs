@@ -1,4 +1,4 @@
-//! Stands in for costly calls that can reach no sink, such as the formatting of a response.
+//! Decides which costly calls are stood in for: those that can reach no sink, such as formatting.
 //!
 //! Such a call gives an unknown that holds its input as lost, and a mark, and so does what it may write. If that mark gets to a
 //! sink's target or is called, or if the call may have checked the input of a flow, the handler is
@@ -6,17 +6,17 @@
 //! a handler that is running out of steps: there a flow that may have been checked is a Candidate and a gap.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reach::{Reach, Stored};
+use super::reach::Reach;
+use super::stand_ins::{Sample, is_guessed};
 use super::{Eval, Event, Host, Interp, Reuse};
 use crate::eval::domain::{
     Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
 };
 use crate::eval::limits;
-use crate::facts::{Flow, Handoff, Hazard, Lost, Origin};
+use crate::facts::{Flow, Hazard, Origin};
 use crate::models::{ApiId, Builtin, Disguise, FunctionOp, Gives, Model, Protocol, SinkKind};
 use crate::source::Span;
 
@@ -53,17 +53,6 @@ pub(super) enum Stood {
     In,
     /// There were no steps left to do otherwise.
     InHurry,
-}
-
-/// What the costly call of a function returned.
-#[derive(Clone, Default)]
-struct Sample {
-    origins: Vec<Origin>,
-    /// The number of results, when there are several.
-    width: Option<usize>,
-    had_input: bool,
-    checks: bool,
-    handoffs: Vec<Handoff>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -114,11 +103,8 @@ impl Pure {
             (seen, source) => seen == source,
         };
         // Most API clients put input in a URL's path, and it is enough to know where that came from.
-        for call in self
-            .calls
-            .iter()
-            .filter(|it| flow.hazard != Hazard::UrlPath && it.inputs.iter().any(overlaps))
-        {
+        let had_it = |it: &&Rc<PureCall>| it.inputs.iter().any(overlaps);
+        for call in self.calls.iter().filter(|it| flow.hazard != Hazard::UrlPath && had_it(it)) {
             if call.stood == Stood::InHurry {
                 self.unchecked.push(call.function);
                 continue;
@@ -141,30 +127,6 @@ fn acts(model: &Model) -> bool {
                     | Builtin::Disguise(Disguise::ComputedCall)
             )
         )
-}
-
-/// Marks what stands for the result or the arguments of a call of this function.
-pub(super) fn mark(function: Span) -> Origin {
-    Origin::Lost(Arc::new(Lost {
-        input: None,
-        is_answer: true,
-        source: function,
-        span: function,
-        reason: Arc::default(),
-    }))
-}
-
-/// Whether some of these origins come from a stand-in, which takes any store for one of its input.
-pub fn is_guessed(origins: &[Origin]) -> bool {
-    origins.iter().any(|it| marked(it).is_some())
-}
-
-/// The function whose result an origin stands for.
-fn marked(origin: &Origin) -> Option<Span> {
-    match origin {
-        Origin::Lost(lost) if lost.input.is_none() && lost.is_answer => Some(lost.span),
-        _ => None,
-    }
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -191,18 +153,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if !self.is_shared(closure) || self.pure.unfit.contains(&function) {
             return run(self, args);
         }
-        let has_input = sample.is_some() && self.heap.has_input(args.values().chain(&closure.this));
+        let has_input = sample.is_some() && self.heap.has_input(closure.operands(args));
         if let Some(sample) = sample.filter(|it| it.had_input || !has_input || is_hurried) {
             let Some(reach) = self.pure_reach(closure, args) else { return run(self, args) };
             if is_needed {
                 self.summaries.invalidate();
             }
-            self.note_pure_call(
-                closure,
-                args,
-                if is_needed { Stood::InHurry } else { Stood::In },
-                sample.checks || !sample.had_input,
-            );
+            let stood = if is_needed { Stood::InHurry } else { Stood::In };
+            self.note_pure_call(closure, args, stood, sample.checks || !sample.had_input);
             return Ok(self.stand_in_for(closure, args, &reach, sample));
         }
         let (steps, handoffs, facts) =
@@ -214,18 +172,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let is_filled =
             |(id, before): &(ObjId, Rc<Object>)| !Rc::ptr_eq(before, self.heap.unnoticed(*id));
+        // What a test decides is not marked, so a function that is only that is not stood in for.
+        let is_decision = result.alternatives().all(Value::is_constant) && !result.is_nil();
         if result.is_callable()
             || operands.iter().any(is_filled)
             || self.has_kept_instance(closure, args, first)
             || self.can_reach(vec![result.clone()], true, limits::PURE_SEARCH, acts)
-        {
-            self.pure.unfit.insert(function);
-            return Ok(result);
-        }
-        // What a test decides is not marked, so a function that is only that is not stood in for.
-        if result.alternatives().all(Value::is_constant)
-            && !result.is_nil()
-            && self.heap.sources_in(args.values()).is_empty()
+            || is_decision && self.heap.sources_in(args.values()).is_empty()
         {
             self.pure.unfit.insert(function);
             return Ok(result);
@@ -236,8 +189,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let sample = Sample {
             checks,
             origins,
-            width: if let Value::Tuple(values) = &result { Some(values.len()) } else { None },
-            had_input: self.heap.has_input(args.values().chain(&closure.this)),
+            width: result.as_tuple().map(<[Value]>::len),
+            had_input: self.heap.has_input(closure.operands(args)),
             handoffs: self.log.handoffs[handoffs..].to_vec(),
         };
         self.pure.costly.insert(function, sample);
@@ -251,8 +204,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if self.mentions.of(&closure.code).changes_operands {
             return Vec::new();
         }
-        let object = |it: &Value| it.as_obj().or_else(|| it.as_lib()?.state);
-        let objects = args.values().flat_map(Value::alternatives).filter_map(object);
+        let objects = args.values().flat_map(Value::alternatives).filter_map(Value::identity);
         objects.map(|id| (id, self.heap.unnoticed(id).clone())).collect()
     }
 
@@ -260,17 +212,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn has_kept_instance(&self, closure: &Closure, args: &Args, first: ObjId) -> bool {
         let objects =
             |value: &Value| value.alternatives().filter_map(Value::as_obj).collect::<Vec<_>>();
-        let mut holders: Vec<ObjId> =
-            args.values().chain(&closure.this).flat_map(objects).collect();
+        let mut holders: Vec<ObjId> = closure.operands(args).flat_map(objects).collect();
         holders.extend(self.heap.written_by_request());
         let mut seen = FxHashSet::default();
         (0..limits::KEPT_DEPTH).any(|_| {
             holders.retain(|id| seen.insert(*id));
-            holders = holders
-                .iter()
-                .flat_map(|id| self.heap.unnoticed(*id).values())
-                .flat_map(objects)
-                .collect();
+            let held = holders.iter().flat_map(|id| self.heap.unnoticed(*id).values());
+            holders = held.flat_map(objects).collect();
             holders.iter().any(|id| *id >= first && self.heap.unnoticed(*id).class.is_some())
         })
     }
@@ -302,28 +250,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.heap.inputs_in(args.values().chain(closure.this.iter().filter(|_| checks)));
         inputs.iter().filter(|_| stood != Stood::No).for_each(|input| self.touch(input));
         inputs.retain(|_| checks);
-        let doubt = || {
-            Known::unresolved(
-                "it is given to a function that was too costly to follow, and may be checked there",
-                closure.code.span,
-            )
-        };
+        let what =
+            "it is given to a function that was too costly to follow, and may be checked there";
         for input in inputs.iter().filter(|_| stood == Stood::InHurry) {
-            self.assume(&PathFacts::about(input, doubt()));
+            self.assume(&PathFacts::about(input, Known::unresolved(what, closure.code.span)));
         }
         let inputs = inputs.iter().map(|input| input.node.origin.clone()).collect();
         self.emit(Event::Pure(Rc::new(PureCall { function: closure.code.span, stood, inputs })));
-    }
-
-    pub(super) fn repeat_handoffs(&mut self, handoffs: &[Handoff], args: &Args) {
-        for input in self.heap.inputs_in(args.values().filter(|_| !handoffs.is_empty())) {
-            for handoff in handoffs {
-                self.emit(Event::Handoff(Rc::new(Handoff {
-                    source: input.node.origin.clone(),
-                    ..handoff.clone()
-                })));
-            }
-        }
     }
 
     pub(super) fn kinds_of<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Kind> {
@@ -332,59 +265,26 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         kinds
     }
 
-    /// Lets the lists and mappings that a call changes hold its input.
-    pub(super) fn forget_operands(&mut self, closure: &Closure, args: &Args, losses: &[Origin]) {
-        if self.mentions.of(&closure.code).changes_operands {
-            for id in args.values().flat_map(Value::alternatives).filter_map(Value::as_obj) {
-                if id >= self.reads.0 {
-                    self.fill_object(id, losses, true);
-                }
-            }
-        }
-    }
-
     /// `None` if the call can get to a sink.
     fn pure_reach(&mut self, closure: &Closure, args: &Args) -> Option<Rc<Reach>> {
-        let key =
-            (closure.code.span, closure.scope, self.kinds_of(args.values().chain(&closure.this)));
+        let kinds = self.kinds_of(closure.operands(args));
+        self.reach_of(closure, kinds, args.values().cloned().chain([closure.clone().into()]))
+    }
+
+    /// Searches from `values` only once for a closure and the kinds of its operands.
+    fn reach_of(
+        &mut self,
+        closure: &Closure,
+        kinds: Vec<Kind>,
+        values: impl Iterator<Item = Value>,
+    ) -> Option<Rc<Reach>> {
+        let key = (closure.code.span, closure.scope, kinds);
         self.pure.reaches.get(&key).cloned().unwrap_or_else(|| {
-            let values = args.values().cloned().chain([closure.clone().into()]).collect();
-            let reach = self.reach_without(values, limits::PURE_SEARCH, acts).map(Rc::new);
+            let reach =
+                self.reach_without(values.collect(), limits::PURE_SEARCH, acts).map(Rc::new);
             self.pure.reaches.insert(key, reach.clone());
             reach
         })
-    }
-
-    /// Makes unknown whatever the call may have stored into.
-    fn forget_writes(&mut self, closure: &Closure, args: &Args, reach: &Reach, losses: &[Origin]) {
-        let has_input = losses.iter().any(|it| marked(it).is_none());
-        if has_input {
-            self.forget_operands(closure, args, losses);
-        }
-        let mut places = reach.written_variables.clone();
-        let operands = args.values().chain(&closure.this).flat_map(Value::alternatives);
-        for id in operands.filter_map(Value::as_obj) {
-            let written = reach.written_members.iter();
-            let own = written.filter(|(name, _)| self.heap[id].fields.contains_key(name));
-            places.extend(own.map(|(name, stored)| (id, name.clone(), *stored)));
-        }
-        let only_mark = [mark(closure.code.span)];
-        for (id, name, stored) in places {
-            let losses = if stored == Stored::Scalar { &only_mark[..] } else { losses };
-            let has_input = has_input && stored == Stored::Anything;
-            let Some(old) = self.heap[id].fields.get(&name).cloned() else { continue };
-            // A collection that stayed empty would make a later look-up surely fail.
-            for collection in old.alternatives().filter_map(Value::as_obj) {
-                let object = &self.heap[collection];
-                if object.class.is_none() && object.fallback.is_none() {
-                    self.fill_object(collection, losses, false);
-                }
-            }
-            let new = Value::any_of([old.clone(), Value::from_origins(losses.to_vec())]);
-            if (has_input || old.alternatives().all(Value::is_constant)) && !new.same(&old) {
-                self.heap.edit(id).fields.insert(name, new);
-            }
-        }
     }
 
     /// The parts of a value that are more than data.
@@ -403,9 +303,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     (_, None) if *id < self.reads.0 => Kind::Class(*id),
                     (_, None) => {
                         if seen.insert(*id) {
-                            self.heap[*id]
-                                .values()
-                                .for_each(|inner| self.note_kinds(inner, seen, kinds));
+                            self.heap[*id].values().for_each(|it| self.note_kinds(it, seen, kinds));
                         }
                         continue;
                     }
@@ -416,55 +314,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
-    fn stand_in_for(
-        &mut self,
-        closure: &Closure,
-        args: &Args,
-        reach: &Reach,
-        sample: Sample,
-    ) -> Value {
-        self.may_throw();
-        let operands = || args.values().chain(&closure.this);
-        let reason = "it passes through costly code";
-        let mut origins =
-            self.heap.origins_in(args.values().chain(closure.this.iter().filter(|it| {
-                !it.as_obj()
-                    .is_some_and(|id| self.heap[id].fields.values().any(Value::holds_objects))
-            })));
-        // What the operands hold is no sign of what is returned: a client holds its credential.
-        origins.retain(|origin| !matches!(origin, Origin::Environment(_)));
-        origins.extend(sample.origins);
-        reach.state.iter().for_each(|(id, name)| self.note_read(*id, name));
-        let state = reach.state.iter().filter_map(|(id, name)| self.heap[*id].fields.get(name));
-        let mut losses = self.losses_in(
-            operands().chain(state.filter(|it| !it.is_constant())),
-            reason,
-            closure.code.span,
-        );
-        losses.push(mark(closure.code.span));
-        self.repeat_handoffs(&sample.handoffs, args);
-        self.forget_writes(closure, args, reach, &losses);
-        let value = Value::from_origins([origins, losses].concat());
-        sample.width.map_or(value.clone(), |width| Value::tuple((0..width).map(|_| value.clone())))
-    }
-
-    /// A value is about to matter, so whatever stood in for a part of it must be evaluated.
-    pub fn need_exact(&mut self, value: &Value) {
-        for function in self.heap.origins_in([value]).iter().filter_map(marked) {
-            self.emit(Event::Needed(function));
-        }
-    }
-
-    /// The same for the receiver of a call, unless no method of this name can do more than compute.
+    /// [`Self::need_exact`] for a receiver, unless no method of this name can do more than compute.
     pub fn need_exact_receiver(&mut self, receiver: &Value, name: &str, args: &Args) {
-        if !receiver.losses().iter().any(|it| marked(it).is_some()) {
+        if !is_guessed(&receiver.losses()) {
             return;
         }
-        let methods = self
-            .classes_with_method(name)
-            .into_iter()
-            .filter_map(|class| self.inherited(class, name));
-        let methods: Vec<Value> = methods.collect();
+        let classes = self.classes_with_method(name).into_iter();
+        let methods: Vec<Value> = classes.filter_map(|class| self.inherited(class, name)).collect();
         if name.is_empty()
             || methods.is_empty() && self.heap.has_input(args.values())
             || methods.into_iter().any(|it| self.acts(it))
@@ -475,14 +331,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     fn acts(&mut self, method: Value) -> bool {
         let Value::Func(closure) = &method else { return true };
-        let key = (closure.code.span, closure.scope, Vec::new());
-        if !self.pure.reaches.contains_key(&key) {
-            let values =
-                [method.clone()].into_iter().chain(closure.owner.map(Value::Obj)).collect();
-            let reach = self.reach_without(values, limits::PURE_SEARCH, acts).map(Rc::new);
-            self.pure.reaches.insert(key.clone(), reach);
-        }
-        self.pure.reaches[&key].is_none()
+        let values = [method.clone()].into_iter().chain(closure.owner.map(Value::Obj));
+        self.reach_of(closure, Vec::new(), values).is_none()
     }
 
     /// Also gives whether a call that was stood in for came to matter, so that the run must be repeated.

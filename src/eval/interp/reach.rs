@@ -4,59 +4,16 @@
 //! receiver and its arguments through the heap, and of classes and libraries only the members
 //! that the code met so far mentions.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::mentions::{Mentions, Stored};
 use super::{Host, Interp};
 use crate::eval::domain::{Closure, Native, ObjId, ObjectKind, Value, work};
-use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
-use crate::ir::{Binding, Expr, ExprKind, Function, Name, Pattern, Stmt};
+use crate::ir::{Function, Name};
 use crate::lang::Resolution;
 use crate::models::{ApiId, Model};
-use crate::source::Span;
-
-/// What a function's code names, nested functions included.
-#[derive(Default)]
-pub(super) struct Mentions {
-    /// Each variable, with the member that is read from it.
-    variables: FxHashSet<(Name, Option<Name>)>,
-    members: FxHashSet<Name>,
-    imports: Vec<(Name, Span)>,
-    computes_members: bool,
-    /// The names that it declares, its parameters aside.
-    locals: FxHashSet<Name>,
-    /// What it stores into: a variable, and the member of it if that is what changes.
-    stores: FxHashSet<(Name, Option<Name>, Stored)>,
-
-    /// It stores into a parameter as a whole, as a push or a store under a computed key does.
-    pub changes_operands: bool,
-}
-
-/// What a store puts in its place, as far as its syntax shows.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Stored {
-    /// A flag, a count or nothing, which carries no input.
-    Scalar,
-    Anything,
-}
-
-impl Stored {
-    fn of(target: &Pattern, value: &Expr) -> Self {
-        let is_scalar = match &value.kind {
-            ExprKind::Nil | ExprKind::Bool(_) | ExprKind::Number(_) => true,
-            ExprKind::Binary(_, operands) => match (target, &operands[..]) {
-                (Pattern::Name(own), [Expr { kind: ExprKind::Name(read), .. }, step]) => {
-                    own == read && matches!(step.kind, ExprKind::Number(_))
-                }
-                _ => false,
-            },
-            _ => false,
-        };
-        if is_scalar { Self::Scalar } else { Self::Anything }
-    }
-}
 
 /// What the code that a search met may touch.
 #[derive(Default)]
@@ -65,167 +22,6 @@ pub struct Reach {
     pub written_members: FxHashSet<(Name, Stored)>,
     /// The variables outside it that it reads and that hold data.
     pub state: FxHashSet<(ObjId, Name)>,
-}
-
-/// Methods that change the collection that they are called on.
-const MUTATORS: [&str; 14] = [
-    "push",
-    "append",
-    "add",
-    "set",
-    "extend",
-    "update",
-    "unshift",
-    "insert",
-    "splice",
-    "put",
-    "setdefault",
-    "pop",
-    "shift",
-    "%send",
-];
-
-impl Mentions {
-    pub(super) fn names(&self, variable: &str) -> bool {
-        self.variables.iter().any(|(name, _)| **name == *variable)
-    }
-
-    fn note_store(&mut self, place: &Expr, member: Option<&Name>, stored: Stored) {
-        match &place.kind {
-            ExprKind::Name(name) => _ = self.stores.insert((name.clone(), member.cloned(), stored)),
-            ExprKind::Member(owner, name) => self.note_store(owner, Some(name), stored),
-            ExprKind::Index(owner, _) => self.note_store(owner, None, Stored::Anything),
-            ExprKind::Unary(_, owner) => self.note_store(owner, None, stored),
-            _ => {}
-        }
-    }
-
-    /// With no `stored`, the target is being declared.
-    fn note_target(&mut self, target: &Pattern, stored: Option<Stored>) {
-        let of_part = stored.and(Some(Stored::Anything));
-        match (target, stored) {
-            (Pattern::Name(name), None) => drop(self.locals.insert(name.clone())),
-            (Pattern::Name(name), Some(stored)) => {
-                _ = self.stores.insert((name.clone(), Some(Name::default()), stored))
-            }
-            (Pattern::Place(place), _) => {
-                self.note_store(place, None, stored.unwrap_or(Stored::Anything))
-            }
-            (Pattern::Sequence { items, rest }, _) => {
-                items.iter().chain(rest.as_deref()).for_each(|it| self.note_target(it, of_part))
-            }
-            (Pattern::Record { fields, rest }, _) => fields
-                .iter()
-                .map(|it| &it.1)
-                .chain(rest.as_deref())
-                .for_each(|it| self.note_target(it, of_part)),
-            (Pattern::Default(inner, _), _) => self.note_target(inner, of_part),
-            (Pattern::Ignore, _) => {}
-        }
-    }
-
-    fn note_key(&mut self, key: &Expr) {
-        if let ExprKind::Str(name) = &key.kind {
-            self.members.insert(name.clone());
-        }
-    }
-
-    fn note_keys(&mut self, pattern: &Pattern) {
-        if let Pattern::Record { fields, .. } = pattern {
-            for (key, inner) in fields {
-                self.note_key(key);
-                self.note_keys(inner);
-            }
-        }
-    }
-}
-
-impl Visitor<'_> for Mentions {
-    fn function(&mut self, function: &Arc<Function>) {
-        function.params.iter().for_each(|param| self.note_keys(&param.target));
-        within_function(self, function);
-    }
-
-    fn statement(&mut self, statement: &Stmt) {
-        if let Stmt::Import(import) = statement {
-            self.imports.push((import.specifier.clone(), import.span));
-            self.members.extend(import.binds.iter().filter_map(|binding| match binding {
-                Binding::Member { member, .. } => Some(member.clone()),
-                _ => None,
-            }));
-        }
-        if let Stmt::Declare { target, .. } | Stmt::ForEach { target, .. } = statement {
-            self.note_keys(target);
-            self.note_target(target, None);
-        }
-        within_statement(self, statement);
-    }
-
-    fn expr(&mut self, expr: &Expr) {
-        match &expr.kind {
-            ExprKind::Name(name) => {
-                self.computes_members |= matches!(&**name, "getattr" | "Reflect" | "globals");
-                self.variables.insert((name.clone(), None));
-            }
-            ExprKind::Member(owner, member) => {
-                self.members.insert(member.clone());
-                if let ExprKind::Name(name) = &owner.kind {
-                    self.variables.insert((name.clone(), Some(member.clone())));
-                    return;
-                }
-            }
-            ExprKind::Index(_, key) => self.note_key(key),
-            ExprKind::Call { callee, .. } => match &callee.kind {
-                ExprKind::Index(_, key) => {
-                    self.computes_members |=
-                        !matches!(key.kind, ExprKind::Str(_) | ExprKind::Number(_))
-                }
-                ExprKind::Member(owner, method) if MUTATORS.contains(&&**method) => {
-                    self.note_store(owner, None, Stored::Anything)
-                }
-                _ => {}
-            },
-            ExprKind::Assign(target, value) => {
-                self.note_target(target, Some(Stored::of(target, value)))
-            }
-            _ => {}
-        }
-        within_expr(self, expr);
-    }
-}
-
-pub(super) fn names_in(block: &[Stmt]) -> Vec<Name> {
-    let mut mentions = Mentions::default();
-    mentions.block(block);
-    mentions.variables.into_iter().map(|(name, _)| name).collect()
-}
-
-#[derive(Default)]
-pub struct MentionCache(FxHashMap<*const Function, Rc<Mentions>>);
-
-impl MentionCache {
-    pub(super) fn of(&mut self, code: &Arc<Function>) -> Rc<Mentions> {
-        let scan = || {
-            let mut mentions = Mentions::default();
-            mentions.function(code);
-            let is_parameter = |name: &Name| {
-                code.params.iter().any(|it| matches!(&it.target, Pattern::Name(own) if own == name))
-            };
-            mentions.variables.retain(|(name, _)| !is_parameter(name));
-            mentions.changes_operands = mentions
-                .stores
-                .iter()
-                .any(|(name, member, _)| is_parameter(name) && member.is_none());
-            let own = code.params.iter().filter_map(|it| {
-                if let Pattern::Name(name) = &it.target { Some(name.clone()) } else { None }
-            });
-            let locals = &mentions.locals;
-            mentions.stores.retain(|(name, ..)| !locals.contains(name));
-            mentions.locals.extend(own.chain(code.receiver.clone()));
-            Rc::new(mentions)
-        };
-        self.0.entry(Arc::as_ptr(code)).or_insert_with(scan).clone()
-    }
 }
 
 #[derive(Default)]
@@ -290,19 +86,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     }
                     Value::Func(closure) if seen.insert(closure.properties) => {
                         values.extend(closure.this.clone());
-                        if closure.scope >= self.reads.0 {
-                            let mentions = self.mentions.of(&closure.code);
-                            let found = |(name, _): &(Name, _)| {
-                                self.in_scope(closure.scope, |it| it.find_variable(name))
-                            };
-                            let variables: Vec<_> =
-                                mentions.variables.iter().filter_map(found).collect();
-                            values.extend(
-                                variables
-                                    .into_iter()
-                                    .filter(|(scope, _)| *scope >= self.reads.0)
-                                    .map(|it| it.1),
-                            );
+                        if closure.scope < self.reads.0 {
+                            continue;
+                        }
+                        for (name, _) in &self.mentions.of(&closure.code).variables {
+                            let found = self.find_variable_from(closure.scope, name);
+                            values.extend(found.filter(|it| it.0 >= self.reads.0).map(|it| it.1));
                         }
                     }
                     _ => {}
@@ -385,9 +174,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Obj(id) if search.objects.insert(*id) => self.search_object(*id, search),
             Value::Lib(lib) => {
                 search.libraries.insert(lib.api);
-                search
-                    .pending
-                    .extend(lib.content.clone().into_iter().chain(lib.state.map(Value::Obj)));
+                search.pending.extend(lib.content.clone());
+                search.pending.extend(lib.state.map(Value::Obj));
             }
             Value::Native(native) => match &**native {
                 Native::Partial { target, leading } => {
@@ -396,13 +184,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Native::Super { this, .. } => search.pending.push(this.clone()),
                 Native::Decorator { .. } | Native::Resolve(_) => search.is_open = true,
             },
-            Value::Unknown(unknown) => {
-                let classes = unknown
-                    .class
-                    .filter(|it| search.declared.insert(*it))
-                    .map(|class| self.subclasses(class, false));
-                let classes = classes.into_iter().flatten().chain(unknown.class);
-                search.pending.extend(classes.map(Value::Obj));
+            Value::Unknown(unknown) if let Some(class) = unknown.class => {
+                if search.declared.insert(class) {
+                    let subclasses = self.subclasses(class, false);
+                    search.pending.extend(subclasses.into_iter().map(Value::Obj));
+                }
+                search.pending.push(Value::Obj(class));
             }
             _ => {}
         }
@@ -419,8 +206,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         // A constructor's stores are into the object that it makes.
         let is_making = closure.code.name.as_deref().is_some_and(is_constructor);
         for (name, member, stored) in &mentions.stores {
-            let outer = self.in_scope(closure.scope, |it| it.find_variable(name));
-            let outer = outer.filter(|(_, value)| {
+            let outer = self.find_variable_from(closure.scope, name).filter(|(_, value)| {
                 !mentions.locals.contains(name) && &**name != "this" && !value.is_callable()
             });
             search.reach.written_variables.extend(outer.map(|(scope, value)| {
@@ -429,13 +215,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     _ => (scope, name.clone(), *stored),
                 }
             }));
-            search
-                .reach
-                .written_members
-                .extend(member.clone().filter(|_| !is_making).map(|it| (it, *stored)));
+            let member = member.clone().filter(|_| !is_making);
+            search.reach.written_members.extend(member.map(|it| (it, *stored)));
         }
         for (name, member) in &mentions.variables {
-            if let Some((scope, value)) = self.in_scope(closure.scope, |it| it.find_variable(name))
+            if let Some((scope, value)) = self.find_variable_from(closure.scope, name)
                 && !mentions.locals.contains(name)
                 && !value.is_callable()
                 && value.as_lib().is_none()
@@ -443,8 +227,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 search.reach.state.insert((scope, name.clone()));
             }
             let value = self.in_scope(closure.scope, |cx| cx.variable(name, span));
-            let is_module = |id: &ObjId| matches!(self.heap[*id].kind, ObjectKind::Module(_));
-            search.pending.push(match (value.as_obj().filter(is_module), member) {
+            let module = value.as_obj().filter(|id| self.heap.is_module(*id));
+            search.pending.push(match (module, member) {
                 (Some(module), Some(member)) => {
                     self.module_member(module, member, span).unwrap_or_default()
                 }
@@ -480,9 +264,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
                 self.add_owner(id, search);
             }
-            _ if object.class.is_some() => {
-                let classes = object.class.map(|class| self.ancestors(class)).unwrap_or_default();
-                classes.iter().copied().chain([id]).for_each(|owner| self.add_owner(owner, search));
+            _ if let Some(class) = object.class => {
+                let owners = self.ancestors(class).iter().chain([&id]);
+                owners.for_each(|it| self.add_owner(*it, search));
             }
             _ => search.pending.extend(object.fields.values().cloned()),
         }

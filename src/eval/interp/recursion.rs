@@ -13,23 +13,29 @@ pub(super) fn tainted_positions(args: &Args) -> u64 {
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
+    /// The calls in progress of a closure's code.
+    fn frames_of(&self, closure: &Closure) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().filter(|frame| Arc::ptr_eq(&frame.function.code, &closure.code))
+    }
+
+    pub(super) fn is_active(&self, closure: &Closure) -> bool {
+        self.frames_of(closure).next().is_some()
+    }
+
     /// Whether a parameter holds input that held none in any outer call of the function.
     pub(super) fn brings_other_input(&self, closure: &Closure, tainted: u64) -> bool {
-        let active = self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
-        tainted & !active.fold(0, |bits, frame| bits | frame.tainted) != 0
+        tainted & !self.frames_of(closure).fold(0, |bits, frame| bits | frame.tainted) != 0
     }
 
     pub(super) fn recurs_too_often(&self, closure: &Closure, args: &Args, span: Span) -> bool {
-        let active =
-            || self.frames.iter().filter(|it| Arc::ptr_eq(&it.function.code, &closure.code));
-        let own = || active().filter(|frame| frame.function.scope == closure.scope);
+        let own = || self.frames_of(closure).filter(|frame| frame.function.scope == closure.scope);
         let from_here = limits::REENTRY.0 + usize::from(self.phase == Phase::Discovering) * 2;
         let from_anywhere =
             limits::REENTRY.0 + usize::from(args.values().any(Value::is_callable)) * 4;
         own().filter(|frame| frame.site == span).count() + 1 >= from_here
             || self.phase == Phase::Tracing
                 && own().filter(|frame| frame.function.this.is_none()).count() >= from_anywhere
-            || active().count() >= limits::REENTRY.1
+            || self.frames_of(closure).count() >= limits::REENTRY.1
     }
 
     /// Recursion into data of unknown shape would only repeat what the outer call is doing.
@@ -48,23 +54,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 !value.is_tainted()
                     && (is_vague(value) || value.is_constant() || self.is_blank(value))
             })
-            && self
-                .frames
-                .iter()
-                .filter(|frame| Arc::ptr_eq(&frame.function.code, &closure.code))
-                .any(is_same_receiver)
+            && self.frames_of(closure).any(is_same_receiver)
     }
 
     fn is_blank(&self, value: &Value) -> bool {
-        value.as_obj().is_some_and(|id| {
-            let object = &self.heap[id];
-            let inner = object.fields.values().chain(object.elements.iter().map(|it| &it.value));
-            let mut inner = inner.chain(&object.fallback).flat_map(Value::alternatives);
-            object.class.is_none()
-                && inner.all(|value| {
-                    !value.is_tainted() && !value.is_callable() && value.as_obj().is_none()
-                })
-        })
+        let Some(object) = value.as_obj().map(|id| &self.heap[id]) else { return false };
+        let is_plain = |it: &Value| !it.is_tainted() && !it.is_callable() && it.as_obj().is_none();
+        object.class.is_none() && object.values().flat_map(Value::alternatives).all(is_plain)
     }
 
     /// A recursive call has been seen once already; its result is taken to be like its arguments.
@@ -72,10 +68,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let tainted = args.values().filter(|value| value.is_tainted()).cloned();
         let rest = args.values().filter(|value| !value.is_tainted());
         let value = Value::any_of(tainted.chain([self.lost(rest, Mark::RECURSION, span)]));
-        let doubt = Known::unresolved(
-            Mark::RECURSION,
-            self.frames.last().map(|frame| frame.site).unwrap_or_default(),
-        );
+        let site = self.frames.last().map(|frame| frame.site).unwrap_or_default();
+        let doubt = Known::unresolved(Mark::RECURSION, site);
         value.map_inputs(&mut |input| input.knowing(&doubt).into())
     }
 }

@@ -1,19 +1,19 @@
 //! Widens the calls of a function on which one handler has already spent many steps.
 //!
 //! It is evaluated once more, with unknowns that may hold any argument in the place of its data.
-//! That covers every further call. The unknowns carry the mark of `pure.rs`, so if they matter at
+//! That covers every further call. The unknowns carry the mark of `stand_ins.rs`, so if they matter at
 //! a sink the handler is traced again without widening this function.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::pure::{Kind, Stood, mark};
+use super::pure::{Kind, Stood};
+use super::stand_ins::{THROUGH_COSTLY_CODE, lost_in, mark};
 use super::{Eval, Event, Host, Interp};
-use crate::eval::domain::{Args, Closure, Element, ObjId, Value};
+use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::limits;
-use crate::facts::{Handoff, Lost, Origin};
+use crate::facts::{Handoff, Origin};
 use crate::source::Span;
 
 #[derive(Default)]
@@ -58,10 +58,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             it.count >= limits::BEFORE_WIDENING.0 && it.steps >= limits::BEFORE_WIDENING.1
         };
         let had_input = self.repeats.0.get(&key).filter(|it| is_worn(it)).map(|it| it.had_input);
-        let is_active =
-            || self.frames.iter().any(|it| Arc::ptr_eq(&it.function.code, &closure.code));
         if had_input.is_some_and(|had| had || !self.heap.has_input(args.values()))
-            && !is_active()
+            && !self.is_active(closure)
             && !args.values().any(Value::is_callable)
         {
             return self.widened_call(closure, args, run);
@@ -90,11 +88,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let (function, key) = (closure.code.span, (closure.code.span, closure.scope));
         let context = Context {
             shape: (args.positional.len(), args.named.iter().map(|it| it.0.clone()).collect()),
-            kinds: self.kinds_of(args.values().chain(&closure.this)),
+            kinds: self.kinds_of(closure.operands(args)),
             is_given_input: !self.heap.sources_in(args.values()).is_empty(),
             stored: self.stored_sources(closure),
         };
-
         let calls = &self.repeats.0[&key];
         let (checks, handoffs) = (calls.checks, calls.handoffs.clone());
         let known = calls.widened.iter().find(|it| it.0 == context).map(|it| (it.1.clone(), it.2));
@@ -102,15 +99,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.repeat_handoffs(&handoffs, args);
         let mut losses = vec![mark(function)];
         if context.is_given_input {
-            let (input, reason) =
-                (Some(Origin::Argument(String::new())), "it passes through costly code".into());
-            losses.push(Origin::Lost(Arc::new(Lost {
-                input,
-                is_answer: true,
-                source: function,
-                span: function,
-                reason,
-            })));
+            let any_argument = Some(Origin::Argument(String::new()));
+            losses.push(lost_in(function, any_argument, THROUGH_COSTLY_CODE));
             self.forget_operands(closure, args, &losses);
         }
         if let Some((result, then)) = known {
@@ -122,15 +112,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             true => Value::from_origins([&losses[..], &self.heap.origins_in([value])].concat()),
             false => value.clone(),
         };
-        let widest = Args {
-            positional: args
-                .positional
-                .iter()
-                .map(|it| Element { value: widen(&it.value), ..it.clone() })
-                .collect(),
-            named: args.named.iter().map(|(name, value)| (name.clone(), widen(value))).collect(),
-            more_named: args.more_named.as_ref().map(widen),
-        };
+        let widest = args.map(widen);
         if !context.is_given_input && self.repeats.0[&key].steps >= limits::REPEATED_STEPS {
             return Ok(self.cut_short(closure, args, None));
         }
@@ -147,8 +129,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// The inputs in a call's receiver, in what it closes over and in what this request has stored.
     fn stored_sources(&self, closure: &Closure) -> Vec<Origin> {
-        let scopes = std::iter::successors(Some(closure.scope), |it| self.heap.parent(*it));
-        let scopes = scopes.take_while(|it| *it >= self.reads.0);
+        let scopes = self.heap.scopes(closure.scope).take_while(|it| *it >= self.reads.0);
         let objects: Vec<Rc<_>> =
             scopes.chain(self.heap.written_by_request()).map(|id| self.heap.shared(id)).collect();
         self.heap.sources_in(objects.iter().flat_map(|it| it.values()).chain(&closure.this))

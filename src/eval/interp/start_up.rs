@@ -14,7 +14,6 @@ use crate::models::Model;
 #[derive(Default)]
 pub struct StartUp {
     pub steps: u64,
-
     /// The calls and steps of functions that returned and registered nothing.
     idle: FxHashMap<*const Function, (u32, u64)>,
     /// The operands and results of costly calls that registered nothing.
@@ -60,7 +59,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn gives_server(&self, result: &Value) -> bool {
-        let made = if let Value::Tuple(results) = result { results.first() } else { Some(result) };
+        let made = result.as_tuple().map_or(Some(result), <[Value]>::first);
         made.is_some_and(|it| self.host.is_server(it, &self.heap))
     }
 
@@ -71,10 +70,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let may_skip = self.host.repeats_set_up();
             return known.servers.get(&code).filter(|_| may_skip).cloned();
         }
-        if known.idle.get(&code).is_some_and(|(calls, steps)| {
-            *calls >= limits::IDLE_SET_UP.0 && *steps >= limits::IDLE_SET_UP.1
-        }) && args.values().all(|value| self.is_plain(value, 0))
-        {
+        let (calls, steps) = limits::IDLE_SET_UP;
+        let is_idle = known.idle.get(&code).is_some_and(|it| it.0 >= calls && it.1 >= steps);
+        if is_idle && args.values().all(|value| self.is_plain(value, 0)) {
             return Some(Value::Nil);
         }
         let is_vague = |value: &Value| {
@@ -92,13 +90,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 && pairs.all(|(a, b)| a.same(&b) || is_vague(a) && is_vague(&b))
         };
         // The second result stands for later ones, since the first call often sets something up.
-        known
-            .repeatable
-            .get(&code)?
-            .iter()
-            .filter(is_alike)
-            .nth(1)
-            .map(|(_, result)| result.clone())
+        known.repeatable.get(&code)?.iter().filter(is_alike).nth(1).map(|it| it.1.clone())
     }
 
     fn note_set_up(
@@ -110,7 +102,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         has_registered: bool,
     ) {
         let code = Arc::as_ptr(&closure.code);
-
         if spent > limits::REPEATABLE_STEPS && !has_registered && self.budget.steps > 0 {
             let calls = self.set_up.repeatable.entry(code).or_default();
             calls.push((operands(closure, args).collect(), result.clone()));
@@ -149,12 +140,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     object.fields.values().chain(object.elements.iter().map(|it| &it.value));
                 depth < 3 && object.class.is_none() && inner.all(|it| self.is_plain(it, depth + 1))
             }
-            Value::Lib(lib) => !self.apis.is_known(lib.api) || self.apis.name(lib.api) == "Error",
+            Value::Lib(lib) => !self.apis.is_known(lib.api) || self.name_of(lib) == "Error",
             other => !other.is_callable(),
         })
     }
 }
 
 fn operands<'a>(closure: &'a Closure, args: &'a Args) -> impl Iterator<Item = Value> + 'a {
-    args.values().chain(&closure.this).cloned().chain([Value::Obj(closure.scope)])
+    closure.operands(args).cloned().chain([Value::Obj(closure.scope)])
 }

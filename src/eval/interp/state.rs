@@ -1,31 +1,14 @@
 //! The parts of the interpreter's state, and its most basic steps.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
-
-use super::classes::Classes;
-use super::flags::Flags;
-use super::listeners::Heard;
-use super::modules::Loaded;
-use super::pure::Pure;
-use super::reach::MentionCache;
-use super::repeats::Repeats;
-use super::start_up::StartUp;
-use super::summaries::Summaries;
-use super::tasks::Tasks;
-use super::watch::Watch;
-use super::{Host, Interp, Log, Omissions};
+use super::{Host, Interp};
 use crate::eval::domain::{
-    Alt, Closure, Element, Heap, Input, Inputs, Known, Lib, Link, ObjId, Object, ObjectKind,
-    PathFacts, Presence, Value, work,
+    Alt, Closure, Element, Input, Known, Lib, Link, ObjId, Object, ObjectKind, PathFacts, Presence,
+    Value, work,
 };
 use crate::eval::limits;
 use crate::facts::Origin;
-use crate::lang::Semantics;
-use crate::link::Program;
-use crate::models::{Apis, Model};
 use crate::source::Span;
 
 /// Why a path does not go on.
@@ -73,7 +56,7 @@ pub struct Frame {
     pub tainted: u64,
 }
 
-/// Counts steps and never seconds, so that results do not depend on the cx.
+/// Counts steps and never seconds, so that results do not depend on the machine.
 #[derive(Default)]
 pub struct Budget {
     pub steps: u64,
@@ -86,64 +69,11 @@ pub struct Budget {
     pub is_on_allowance: bool,
     /// How often input was read. A call during which this stays the same saw none.
     pub input_reads: std::cell::Cell<u32>,
-
     /// Where a limit first cut this run short.
     pub exhausted_at: Option<Span>,
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    pub fn new(
-        program: &'p Program<'p>,
-        lang: &'static Semantics,
-        models: &'p [Model],
-        reuse: Reuse,
-        host: H,
-    ) -> Self {
-        let mut heap = Heap::default();
-        let scope = heap.add_scope(ObjectKind::Scope, None);
-        Self {
-            program,
-            lang,
-            models,
-            apis: Apis::new(models),
-            phase: Phase::Discovering,
-            heap,
-            facts: PathFacts::default(),
-            scope,
-            frames: Vec::new(),
-            junctions: Vec::new(),
-            tries: Vec::new(),
-            budget: Budget::default(),
-            modules: Loaded::default(),
-            classes: Classes::default(),
-            reuse,
-            host,
-            is_sweeping: false,
-            watch: Watch::default(),
-            omissions: Omissions::default(),
-            environment: BTreeMap::new(),
-            tasks: Tasks::default(),
-            pure: Pure::default(),
-            repeats: Repeats::default(),
-            heard: Heard::default(),
-
-            set_up: StartUp::default(),
-            flags: Flags::default(),
-            mentions: MentionCache::default(),
-            summaries: Summaries::default(),
-            log: Log::default(),
-            inputs: Inputs::default(),
-            settled: Vec::new(),
-            stored: None,
-            awaited: Span::default(),
-            discarded: Span::default(),
-            sent: None,
-            collecting: None,
-            forced_depth: None,
-            reads: (scope, FxHashSet::default()),
-        }
-    }
-
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
         let steps = steps + work::take_steps();
         if self.budget.steps < steps as u64 || self.budget.nesting > limits::NESTING {
@@ -173,7 +103,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         result
     }
 
-    pub fn in_new_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_new_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         let scope = self.heap.add_scope(ObjectKind::Scope, Some(self.scope));
         let result = self.in_scope(scope, run);
         self.heap.release(scope);
@@ -185,7 +115,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn list(&mut self, elements: Vec<Element>) -> Value {
-        Value::Obj(self.heap.add(Object { kind: ObjectKind::List, elements, ..Object::default() }))
+        Value::Obj(self.heap.add(Object::list(elements)))
     }
 
     pub fn list_of(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
@@ -236,7 +166,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if !value.is_tainted() {
             return value;
         }
-
         self.budget.input_reads.update(|reads| reads.wrapping_add(1));
         if !self.facts.concerns_inputs() {
             return value;
@@ -259,9 +188,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if elements.is_empty() {
             return Value::unknown();
         }
-        let is_open = |element: &Element| element.presence == Presence::Many;
-        let alts = elements.into_iter().map(|e| {
-            Alt::new(e.value.clone(), if is_open(&e) { PathFacts::default() } else { e.when })
+        let alts = elements.into_iter().map(|element| match element.presence {
+            Presence::Many => element.value.into(),
+            _ => Alt::new(element.value, element.when),
         });
         Value::either(alts.collect())
     }

@@ -1,5 +1,7 @@
 //! Statements other than loops.
 
+use std::iter::repeat;
+
 use super::branches::Jump;
 use super::{Action, Eval, Event, Host, Interp, Phase, Split};
 use crate::eval::domain::{PathFacts, Value};
@@ -64,7 +66,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
-    pub fn eval_or_nil(&mut self, expr: Option<&Expr>) -> Eval {
+    pub(super) fn eval_or_nil(&mut self, expr: Option<&Expr>) -> Eval {
         expr.map_or(Ok(Value::Nil), |expr| self.eval(expr))
     }
 
@@ -75,7 +77,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_async =
             |value: Value| matches!(value, Value::Func(closure) if closure.code.is_async);
         if let ExprKind::Name(name) = &callee.kind
-            && self.facts_matter()
+            && self.phase == Phase::Tracing
             && is_async(self.variable(name, callee.span))
         {
             self.perhaps(|cx| cx.eval(expr));
@@ -84,19 +86,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.eval(expr)
     }
 
-    fn facts_matter(&self) -> bool {
-        self.phase == Phase::Tracing
-    }
-
     fn declare(&mut self, target: &Pattern, hint: Option<&Expr>, value: Option<&Expr>) -> Eval {
         let value = match (value, hint) {
             (Some(expr), _) => {
-                let is_pair = matches!(target, Pattern::Sequence { items, .. } if items.len() == 2);
-                let value = if is_pair && self.lang.multiple_results {
-                    self.eval_with_ok(expr)?
-                } else {
-                    self.eval(expr)?
-                };
+                let value = self.eval_for(target, expr)?;
                 self.hinted(value, hint)
             }
             (None, Some(hint)) if self.lang.zero_values => {
@@ -111,7 +104,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(Value::Nil)
     }
 
-    pub fn condition(&mut self, condition: &Expr) -> Eval<Split> {
+    pub(super) fn condition(&mut self, condition: &Expr) -> Eval<Split> {
         let value = self.eval(condition)?;
         let split = self.split(&value, condition.span);
         Ok(self.unless_forced(split))
@@ -157,21 +150,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let mut entries: Vec<(PathFacts, usize)> = Vec::new();
         let mut enter = |at: usize, facts: PathFacts| {
             // Stacked labels share one run of their body.
-            let skipped = cases[at.min(cases.len())..]
-                .iter()
-                .take_while(|case| case.body.is_empty() && case.falls_through);
-            let at = at + skipped.count();
+            let is_stacked = |case: &&Case| case.body.is_empty() && case.falls_through;
+            let at = at + cases.iter().skip(at).take_while(is_stacked).count();
             match entries.iter_mut().find(|(_, entry)| *entry == at) {
                 Some((earlier, _)) => *earlier = earlier.or(&facts),
                 None => entries.push((facts, at)),
             }
         };
         let mut unmatched = Some(PathFacts::default());
-        for (at, label) in cases
-            .iter()
-            .enumerate()
-            .flat_map(|(at, case)| case.labels.iter().map(move |label| (at, label)))
-        {
+        let numbered = cases.iter().enumerate();
+        for (at, label) in numbered.flat_map(|(at, case)| repeat(at).zip(&case.labels)) {
             let Some(so_far) = unmatched.take() else { break };
             let other = self.eval(label)?;
             let matches = H::equal(self, &value, &other, label.span);
@@ -183,10 +171,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             unmatched = split.no.map(|no| so_far.and(&no));
         }
         if let Some(facts) = unmatched {
-            enter(
-                cases.iter().position(|case| case.labels.is_empty()).unwrap_or(cases.len()),
-                facts,
-            );
+            let default = cases.iter().position(|case| case.labels.is_empty());
+            enter(default.unwrap_or(cases.len()), facts);
         }
         self.junction(Jump::Break, |cx| {
             cx.fork(entries, |cx, at| {

@@ -37,15 +37,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
         } else if let Some(name) = Self::key_name(key) {
-            self.heap.edit(id).fields.insert(name, value);
+            self.heap.set_field(id, name, value);
         } else if key.alternatives().all(|key| matches!(key, Value::Str(_))) {
             for alt in key.alts() {
                 let name = Self::key_name(&alt.value).unwrap_or_default();
-                let old = self.heap[id].fields.get(&name).cloned().unwrap_or_default();
-                self.heap.edit(id).fields.insert(
-                    name,
-                    Value::either(vec![Alt::new(value.clone(), alt.when), old.into()]),
-                );
+                let old = self.heap.field(id, &name).unwrap_or_default();
+                let either = Value::either(vec![Alt::new(value.clone(), alt.when), old.into()]);
+                self.heap.set_field(id, name, either);
             }
         } else if let Value::Obj(_) | Value::Func(_) = key {
             let is_it = |entry: &Element| matches!(&entry.value, Value::Tuple(pair) if pair.first().is_some_and(|own| own.same(key)));
@@ -70,16 +68,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn entry_under_unknown_key(&self, id: ObjId, key: &Value) -> Option<(usize, Value)> {
         let entries = &self.heap[id].elements;
         let at = entries.len().checked_sub(1).filter(|at| *at >= 3 && !key.is_tainted())?;
-        match &entries[at].value {
-            Value::Tuple(pair)
-                if [key, &pair[0]]
-                    .iter()
-                    .all(|key| key.alternatives().any(|it| matches!(it, Value::Unknown(_)))) =>
-            {
-                Some((at, pair.get(1)?.clone()))
-            }
-            _ => None,
-        }
+        let pair = entries[at].value.as_tuple()?;
+        let is_unknown = |key: &Value| key.alternatives().any(Value::is_unknown);
+        (is_unknown(key) && is_unknown(&pair[0])).then_some((at, pair.get(1)?.clone()))
     }
 
     /// Copies the fields of `source`, as a spread or `update` does.
@@ -96,8 +87,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     return;
                 }
                 self.note_read(*id, "");
-                self.budget.steps =
-                    self.budget.steps.saturating_sub(object.fields.len() as u64 / 4);
+                self.charge(object.fields.len() / 4);
                 let copy = self.heap.edit(target);
                 for (key, value) in &object.fields {
                     // A key that is only sometimes present leaves the old value in place otherwise.
@@ -108,10 +98,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     );
                     copy.fields.insert(key.clone(), merged);
                 }
-                object
-                    .elements
-                    .iter()
-                    .for_each(|it| push_within_limit(&mut copy.elements, it.clone()));
+                for element in &object.elements {
+                    push_within_limit(&mut copy.elements, element.clone());
+                }
                 copy.fallback = object.fallback.clone().or(copy.fallback.take());
             }
             Value::Union(_) => {
@@ -123,8 +112,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Input(input) => {
                 for key in self.heap[target].fields.keys().cloned().collect::<Vec<_>>() {
                     let field = self.input_field(input, &key, input.source_span());
-                    let old = self.heap[target].fields.get(&key).cloned().unwrap_or_default();
-                    self.heap.edit(target).fields.insert(key, Value::any_of([field, old]));
+                    let old = self.heap.field(target, &key).unwrap_or_default();
+                    self.heap.set_field(target, key, Value::any_of([field, old]));
                 }
                 self.heap.edit(target).fallback = Some(source.clone());
             }
@@ -149,12 +138,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         for pair in self.elements(source) {
             let key = pair.value.map(|pair| self.element_at(pair, 0));
-            let value = pair.value.map(|pair| self.element_at(pair, 1));
-            let value = if matches!(pair.presence, Presence::Maybe(_)) {
-                Value::either(vec![Alt::new(value, pair.when), Value::Nil.into()])
-            } else {
-                value
-            };
+            let mut value = pair.value.map(|pair| self.element_at(pair, 1));
+            if matches!(pair.presence, Presence::Maybe(_)) {
+                value = Value::either(vec![Alt::new(value, pair.when), Value::Nil.into()]);
+            }
             self.set(&Value::Obj(id), &key, value, span);
         }
         Value::Obj(id)

@@ -29,17 +29,23 @@ const STEPS_PER_REUSED_STEP: u64 = 4;
 pub struct Summaries {
     functions: FxHashMap<*const Function, History>,
     by_shape: FxHashMap<u64, Vec<Rc<Summary>>>,
-    /// For each call that is being recorded, its depth and whether it can still be summarised.
-    recordings: Vec<(usize, bool)>,
-    /// A number for each of those, which grows with every recording.
-    serials: Vec<u64>,
+    recordings: Vec<Recording>,
+    /// Grows with every recording.
     serial: u64,
+}
+
+/// A call that is being recorded.
+#[derive(Default)]
+struct Recording {
+    depth: usize,
+    serial: u64,
+    /// It can still be summarised.
+    is_whole: bool,
 }
 
 impl Summaries {
     pub fn start_run(&mut self) {
         self.recordings.clear();
-        self.serials.clear();
     }
 
     pub fn is_recording(&self) -> bool {
@@ -48,7 +54,7 @@ impl Summaries {
 
     /// The calls in progress did something that a summary cannot hold.
     pub fn invalidate(&mut self) {
-        self.recordings.iter_mut().for_each(|(_, is_whole)| *is_whole = false);
+        self.recordings.iter_mut().for_each(|it| it.is_whole = false);
     }
 
     pub(super) fn now(&self) -> u64 {
@@ -57,15 +63,12 @@ impl Summaries {
 
     /// What happens depends on something that was done at this time, which later recordings lack.
     pub(super) fn depend_on(&mut self, then: u64) {
-        self.recordings
-            .iter_mut()
-            .zip(&self.serials)
-            .for_each(|((_, is_whole), serial)| *is_whole &= *serial <= then);
+        self.recordings.iter_mut().for_each(|it| it.is_whole &= it.serial <= then);
     }
 
     /// What happens depends on the call at this depth, which later ones do not include.
     pub(super) fn depend_on_caller(&mut self, depth: usize) {
-        self.recordings.iter_mut().for_each(|(own, is_whole)| *is_whole &= *own <= depth);
+        self.recordings.iter_mut().for_each(|it| it.is_whole &= it.depth <= depth);
     }
 }
 
@@ -93,7 +96,8 @@ struct Summary {
     escaping: EscapeSet,
     events: Vec<Event>,
     pure_calls: Vec<Rc<PureCall>>,
-    counts: Counts,
+    steps: u64,
+    input_reads: u32,
 }
 
 /// What sinks are judged by, besides their operands.
@@ -101,12 +105,6 @@ struct Circumstances {
     guesses: Vec<Known>,
     checked_as_resolved: FxHashSet<Origin>,
     resolved_hosts: FxHashSet<u32>,
-}
-
-#[derive(Clone, Copy)]
-struct Counts {
-    steps: u64,
-    input_reads: u32,
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -152,7 +150,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let shared = |id: ObjId| Some(id).filter(|id| *id < self.reads.0);
         (Arc::as_ptr(&closure.code), shared(closure.scope)).hash(&mut hasher);
         self.facts.choices().count().hash(&mut hasher);
-        for value in args.values().chain(&closure.this) {
+        for value in closure.operands(args) {
             std::mem::discriminant(value).hash(&mut hasher);
             match value {
                 Value::Str(text) => text.hash(&mut hasher),
@@ -170,7 +168,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         hasher.finish()
     }
 
-    pub fn moment(&self) -> Moment {
+    pub(super) fn moment(&self) -> Moment {
         Moment {
             run: self.inputs.run,
             shared_below: self.reads.0,
@@ -179,12 +177,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
-    fn counts(&self) -> Counts {
-        Counts { steps: self.budget.steps, input_reads: self.budget.input_reads.get() }
-    }
-
     /// Grows when something is made that is known by its identity, outside the heap.
-    pub fn lasting_things(&self) -> usize {
+    pub(super) fn lasting_things(&self) -> usize {
         self.host.lasting_things() + self.classes.examples.len()
     }
 
@@ -194,7 +188,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &Args,
         run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
-        let (moment, facts, counts) = (self.moment(), self.facts.clone(), self.counts());
+        let (moment, facts) = (self.moment(), self.facts.clone());
+        let (steps, input_reads) = (self.budget.steps, self.budget.input_reads.get());
         let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
         let journal = self.log.journal.len();
         let setting = Circumstances {
@@ -204,60 +199,51 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         let exhausted_at = self.budget.exhausted_at.take();
         let (checkpoint, watch) = (self.heap.open(), self.heap.start_watching());
-        self.summaries.recordings.push((self.frames.len(), true));
         self.summaries.serial += 1;
-        self.summaries.serials.push(self.summaries.serial);
+        let (depth, serial) = (self.frames.len(), self.summaries.serial);
+        self.summaries.recordings.push(Recording { depth, serial, is_whole: true });
         self.tries.push(Try::starting(checkpoint, moment.next_object));
 
         let result = run(self, args);
 
         let failures = self.tries.pop().unwrap_or_default();
-        let (depth, is_whole) = self.summaries.recordings.pop().unwrap_or_default();
-        self.summaries.serials.pop();
-        let counts = self.counts().since(counts);
+        let Recording { depth, is_whole, .. } = self.summaries.recordings.pop().unwrap_or_default();
+        let steps = steps.saturating_sub(self.budget.steps);
         let is_kept = is_whole
             && !self.pure.is_invalid
-            && counts.steps >= limits::SUMMARY_STEPS
+            && steps >= limits::SUMMARY_STEPS
             && self.budget.steps > 0
             && self.budget.exhausted_at.is_none()
             && self.lasting_things() == things
             && self.can_summarise();
         let noticed = self.heap.stop_watching(watch);
-        if let Some(result) =
-            result.as_ref().ok().filter(|_| is_kept && noticed.len() < limits::SUMMARY_OBJECTS)
+        if let Ok(result) = &result
+            && is_kept
+            && noticed.len() < limits::SUMMARY_OBJECTS
         {
             let (pristine, seen) = self.heap.as_opened(checkpoint, &noticed, moment.shared_below);
             let events = without_repeats(self.log.journal.split_off(journal));
             self.log.journal.extend(events.iter().cloned());
-            self.keep(
-                shape,
-                Summary {
-                    premises: Premises {
-                        moment,
-                        callee: closure.clone(),
-                        args: args.clone(),
-                        facts,
-                        pristine,
-                        seen,
-                    },
-                    setting,
-                    depth,
-                    result: result.clone(),
-                    facts: self.facts.clone(),
-                    failures: failures.clone(),
-                    changes: self.heap.changes(checkpoint),
-                    escaping: EscapeSet::default(),
-                    pure_calls: events
-                        .iter()
-                        .filter_map(|it| {
-                            if let Event::Pure(call) = it { Some(call.clone()) } else { None }
-                        })
-                        .collect(),
-                    events,
-
-                    counts,
-                },
-            );
+            let (callee, args) = (closure.clone(), args.clone());
+            let pure_calls = events.iter().filter_map(|event| match event {
+                Event::Pure(call) => Some(call.clone()),
+                _ => None,
+            });
+            let summary = Summary {
+                premises: Premises { moment, callee, args, facts, pristine, seen },
+                setting,
+                depth,
+                result: result.clone(),
+                facts: self.facts.clone(),
+                failures: failures.clone(),
+                changes: self.heap.changes(checkpoint),
+                escaping: EscapeSet::default(),
+                pure_calls: pure_calls.collect(),
+                events,
+                steps,
+                input_reads: self.budget.input_reads.get().wrapping_sub(input_reads),
+            };
+            self.keep(shape, summary);
         }
         self.heap.close(checkpoint);
         self.budget.exhausted_at = exhausted_at.or(self.budget.exhausted_at);
@@ -269,11 +255,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     fn keep(&mut self, shape: u64, mut summary: Summary) {
-        let mut escaping = EscapeAnalysis::new(
-            &self.heap,
-            summary.premises.moment,
-            limits::SUMMARY_PARTS + summary.counts.steps as usize,
-        );
+        let max_parts = limits::SUMMARY_PARTS + summary.steps as usize;
+        let mut escaping = EscapeAnalysis::new(&self.heap, summary.premises.moment, max_parts);
         escaping.value(&summary.result);
         for thrown in &summary.failures.thrown {
             escaping.value(&thrown.value);
@@ -311,8 +294,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &Args,
         span: Span,
     ) -> Option<Value> {
-        let Summary { premises, setting, counts, .. } = summary;
-        let steps = counts.steps / STEPS_PER_REUSED_STEP;
+        let Summary { premises, setting, .. } = summary;
+        let steps = summary.steps / STEPS_PER_REUSED_STEP;
         let judges = summary.events.iter().any(|it| match it {
             Event::Effect(effect) => !effect.kind.is_output(),
             other => matches!(other, Event::Flow(_)),
@@ -326,11 +309,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return None;
         }
         let pairs = premises.pair(&self.heap, self.moment(), closure, args)?;
-        let resolved = &self.log.resolved_hosts;
-        if pairs
-            .node_ids()
-            .any(|(then, now)| setting.resolved_hosts.contains(&then) != resolved.contains(&now))
-        {
+        let (then, now) = (&setting.resolved_hosts, &self.log.resolved_hosts);
+        if pairs.node_ids().any(|(old, new)| then.contains(&old) != now.contains(&new)) {
             return None;
         }
         let mut renaming = Renaming::new(premises, &summary.escaping, pairs, &mut self.inputs)?;
@@ -357,18 +337,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.rethrow(Try { implicit, thrown, quoted, start: None, versions });
 
         self.budget.steps -= steps;
-        self.budget.input_reads.update(|reads| reads.wrapping_add(counts.input_reads));
-
+        self.budget.input_reads.update(|reads| reads.wrapping_add(summary.input_reads));
         self.stored = None;
         Some(result)
-    }
-}
-
-impl Counts {
-    fn since(self, start: Self) -> Self {
-        Self {
-            steps: start.steps.saturating_sub(self.steps),
-            input_reads: self.input_reads.wrapping_sub(start.input_reads),
-        }
     }
 }

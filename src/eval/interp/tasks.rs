@@ -49,16 +49,13 @@ impl Tasks {
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    fn task(&self, callee: &Value, args: Args, span: Span) -> Task {
-        let callee = Native::Partial { target: callee.clone(), leading: args }.into();
-        Task {
-            callee,
-            data: Value::Nil,
-            facts: self.facts.clone(),
-            inputs: 0,
-            is_detached: false,
-            span,
-        }
+    fn task(&self, callee: Value, span: Span) -> Task {
+        let facts = self.facts.clone();
+        Task { callee, data: Value::Nil, facts, inputs: 0, is_detached: false, span }
+    }
+
+    fn call_task(&self, function: &Value, args: Args, span: Span) -> Task {
+        self.task(Native::Partial { target: function.clone(), leading: args }.into(), span)
     }
 
     /// `go` and `defer`. A library's function reads no variable of ours, so it is called at once.
@@ -88,9 +85,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(Value::Nil)
     }
 
-    pub fn at_exit(&mut self, function: &Value, args: Args, span: Span) {
+    pub(super) fn at_exit(&mut self, function: &Value, args: Args, span: Span) {
         if !self.frames.is_empty() {
-            self.tasks.at_exit.push(self.task(function, args, span));
+            self.tasks.at_exit.push(self.call_task(function, args, span));
         }
     }
 
@@ -103,25 +100,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let before = self.heap.shared(scope);
         let (mut recovers, span) = (false, self.tasks.at_exit[mark].span);
         for task in self.tasks.at_exit.split_off(mark).into_iter().rev() {
-            recovers |= self
-                .unwrapped(&task.callee)
-                .is_some_and(|it| self.mentions.of(&it.code).names("recover"));
+            let function = self.unwrapped(&task.callee);
+            recovers |= function.is_some_and(|it| self.mentions.of(&it.code).names("recover"));
             self.perhaps(|cx| {
                 cx.assume(&task.facts);
                 cx.call(&task.callee, Args::default(), task.span)
             });
         }
         let is_filled = |(name, new): &(&Name, &Value)| {
-            before
-                .fields
-                .get(name)
-                .is_some_and(|old| self.growth_of_value(old, new) == Growth::Input)
+            let old = before.fields.get(name);
+            old.is_some_and(|old| self.growth_of_value(old, new) == Growth::Input)
         };
         let filled = self.heap[scope].fields.iter().filter(is_filled).map(|it| it.1);
-        (
-            recovers,
-            self.losses_in(filled, "a deferred function stores it, perhaps in a result", span),
-        )
+        let what = "a deferred function stores it, perhaps in a result";
+        (recovers, self.losses_in(filled, what, span))
     }
 
     /// A function that has just been run may also run later, when more has been stored.
@@ -129,7 +121,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if !function.is_callable() {
             return;
         }
-        let task = self.task(function, args, span);
+        let task = self.call_task(function, args, span);
         match self.phase {
             Phase::Discovering => self.tasks.background.push((self.modules.main, task)),
             Phase::Tracing => {
@@ -142,19 +134,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// Unknown code has an instance that this request made, and may call its methods.
     pub fn escape(&mut self, instance: &Value, data: &Value, span: Span) {
-        let (callee, data, facts) = (instance.clone(), data.clone(), self.facts.clone());
-        self.emit(Event::Later(Rc::new(Task {
-            callee,
-            data,
-            facts,
-            inputs: 0,
-            is_detached: false,
-            span,
-        })));
+        let task = Task { data: data.clone(), ..self.task(instance.clone(), span) };
+        self.emit(Event::Later(Rc::new(task)));
     }
 
     /// The present function loops on something outside it, as a worker does.
-    pub fn note_waiting(&mut self) {
+    pub(super) fn note_waiting(&mut self) {
         if let Some(frame) = self.frames.last_mut() {
             frame.waits = true;
         }

@@ -29,11 +29,8 @@ impl JudgedFlow {
         let depth_of = |step: &Step| {
             self.frames.iter().rposition(|frame| holds(frame.function.code.span, step))
         };
-        let first = route
-            .first()
-            .and_then(depth_of)
-            .unwrap_or(0)
-            .max(self.frames.len().saturating_sub(limits::CALLS_SHOWN));
+        let hidden = self.frames.len().saturating_sub(limits::CALLS_SHOWN);
+        let first = route.first().and_then(depth_of).unwrap_or(0).max(hidden);
         let mut steps: Vec<(usize, Step)> = Vec::new();
         for group in [route, checks] {
             let mut depth = first;
@@ -44,10 +41,8 @@ impl JudgedFlow {
         }
         for (depth, frame) in self.frames.iter().enumerate().skip(first + 1) {
             if let Some(name) = &frame.function.code.name {
-                steps.push((
-                    depth * 2,
-                    Step { span: frame.site, note: format!("passed to `{name}`") },
-                ));
+                let note = format!("passed to `{name}`");
+                steps.push((depth * 2, Step { span: frame.site, note }));
             }
         }
         steps.sort_by_key(|(order, _)| *order);

@@ -56,10 +56,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Text(text) if text.parts.iter().any(Value::is_constant) => Split::sure(true),
             Value::Text(text) => {
                 let empty = text.parts.iter().filter_map(|part| self.split(part, span).no);
-                Split::open(
-                    PathFacts::default(),
-                    empty.fold(PathFacts::default(), |all, one| all.and(&one)),
-                )
+                let all_empty = empty.fold(PathFacts::default(), |all, one| all.and(&one));
+                Split::open(PathFacts::default(), all_empty)
             }
             Value::Func(_) | Value::Native(_) => Split::sure(true),
             Value::Obj(id) => {
@@ -99,13 +97,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Unknown(value) if value.truthy => Split::sure(true),
             Value::Unknown(value) => {
                 // Only what is listed to the client needs to know what it depends on.
-                let origins = value
-                    .origins
-                    .iter()
-                    .filter(|_| self.phase != Phase::Tracing)
-                    .take(limits::TESTED_ORIGINS);
+                let tested = if self.phase == Phase::Tracing { 0 } else { limits::TESTED_ORIGINS };
                 let went = |way| {
-                    origins.clone().fold(PathFacts::default(), |all, origin| {
+                    value.origins.iter().take(tested).fold(PathFacts::default(), |all, origin| {
                         all.and(&PathFacts::choosing(Choice::Test(origin.clone(), way)))
                     })
                 };
@@ -118,10 +112,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     let when = alt.when.beyond_choices_of(&self.facts);
                     for (side, facts) in [(&mut all.yes, one.yes), (&mut all.no, one.no)] {
                         if let Some(facts) = facts.map(|facts| when.and(&facts)) {
-                            *side = Some(
-                                side.as_ref()
-                                    .map_or_else(|| facts.clone(), |later| facts.or(later)),
-                            );
+                            *side = side.as_ref().map(|later| facts.or(later)).or(Some(facts));
                         }
                     }
                 }
@@ -155,7 +146,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// Tells variables what a condition showed of them, so that `if err != nil { return err }`
     /// returns an error for sure.
-    pub fn narrow(&mut self, condition: &Expr, truth: bool) {
+    pub(super) fn narrow(&mut self, condition: &Expr, truth: bool) {
         match &condition.kind {
             ExprKind::Unary(UnaryOp::Not, inner) => self.narrow(inner, !truth),
             ExprKind::Binary(BinaryOp::And, operands) if truth => {
@@ -167,23 +158,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             ExprKind::Binary(BinaryOp::Equal, operands)
                 if !truth && matches!(operands.last().map(|e| &e.kind), Some(ExprKind::Nil)) =>
             {
-                self.narrow_variable(&operands[0], |cx, value| match cx.lang.zero_values {
-                    true => cx.part_that_is(value, true, condition.span),
-                    false => value.non_nil(),
-                });
+                self.narrow_variable(&operands[0], self.lang.zero_values, condition.span);
             }
-            ExprKind::Name(_) if truth => self.narrow_variable(condition, |cx, value| {
-                cx.part_that_is(value, true, condition.span)
-            }),
+            ExprKind::Name(_) if truth => self.narrow_variable(condition, true, condition.span),
             _ => {}
         }
     }
 
-    fn narrow_variable(
-        &mut self,
-        variable: &Expr,
-        narrowed: impl FnOnce(&mut Self, &Value) -> Value,
-    ) {
+    /// Without `is_true`, the variable is only known not to be nil.
+    fn narrow_variable(&mut self, variable: &Expr, is_true: bool, span: Span) {
         let ExprKind::Name(name) = &variable.kind else { return };
         let Some((scope, value)) = self.find_variable(name) else { return };
         let is_shared = self.phase != Phase::Discovering && scope < self.reads.0;
@@ -194,8 +177,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             _ => false,
         };
         if gains && !is_shared {
-            let value = narrowed(self, &value);
-            self.heap.edit(scope).fields.insert(name.clone(), value);
+            let value =
+                if is_true { self.part_that_is(&value, true, span) } else { value.non_nil() };
+            self.heap.set_field(scope, name.clone(), value);
         }
     }
 
@@ -207,18 +191,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let Some(so_far) = undecided.take() else { break };
             let split = self.split(&test.value, span);
             let Split { yes, no } = if any { split } else { split.negated() };
-            decided.extend(yes.map(|yes| {
-                Alt::new(Value::Bool(any), so_far.and(&yes).and(&test.when.only_choices()))
-            }));
+            decided.extend(yes.map(|yes| so_far.and(&yes).and(&test.when.only_choices())));
             let no = no.map(|no| if test.is_sure() { no } else { no.for_all_elements() });
             undecided =
                 no.or_else(|| (!test.is_sure()).then(PathFacts::default)).map(|no| so_far.and(&no));
         }
-        let decided = decided
-            .into_iter()
-            .rev()
-            .map(|alt| alt.when)
-            .reduce(|later, earlier| earlier.or(&later));
+        let decided = decided.into_iter().rev().reduce(|later, earlier| earlier.or(&later));
         let split = Split { yes: decided, no: undecided };
         if any { split } else { split.negated() }.into_value()
     }

@@ -1,13 +1,11 @@
 //! Which classes could stand behind a declared type, and whether a value is of one.
 
-use std::rc::Rc;
-
 use super::classes::is_stub;
 use super::{Host, Interp, truth};
 use crate::eval::domain::{
-    ClassInfo, Element, Known, Link, ObjId, ObjectKind, PathFacts, Traits, Value, work,
+    Element, Known, Link, ObjId, ObjectKind, PathFacts, Traits, Value, work,
 };
-use crate::ir::{ClassKind, MemberKind, Name};
+use crate::ir::{ClassKind, Expr, Member, MemberKind};
 use crate::source::Span;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -24,66 +22,44 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn classes_with_method(&self, name: &str) -> Vec<ObjId> {
         let all = self.classes.by_method.get(name).into_iter().flatten().copied();
-        all.filter(|class| {
-            self.heap[*class].fields.get(name).is_some_and(|method| !is_stub(method))
-        })
-        .collect()
+        all.filter(|it| self.heap[*it].fields.get(name).is_some_and(|it| !is_stub(it))).collect()
     }
 
     /// The classes that have this method and could be the declared type.
-    pub fn implementers(&mut self, declared: ObjId, method: &str) -> Vec<ObjId> {
+    pub(super) fn implementers(&mut self, declared: ObjId, method: &str) -> Vec<ObjId> {
         let Some(info) = self.class_info(declared) else { return Vec::new() };
-        let wanted: Vec<&Name> = info
-            .code
-            .members
-            .iter()
-            .filter(|member| {
-                member.kind == MemberKind::Method
-                    || self.heap[declared].fields.get(&member.name).is_some_and(is_stub)
-            })
-            .map(|member| &member.name)
-            .collect();
-        let names_it = |class: ObjId| {
-            let listed = |info: Rc<ClassInfo>, name: &Name| {
-                info.code
-                    .implements
-                    .iter()
-                    .any(|expr| self.program.sources.text(expr.span).starts_with(&**name))
-            };
-            self.ancestors(class).contains(&declared)
-                || self
-                    .class_info(class)
-                    .zip(info.code.name.as_ref())
-                    .is_some_and(|(info, name)| listed(info, name))
+        let is_wanted = |it: &&Member| {
+            it.kind == MemberKind::Method
+                || self.heap[declared].fields.get(&it.name).is_some_and(is_stub)
         };
-        let candidates: Vec<ObjId> = self
-            .classes_with_method(method)
-            .into_iter()
-            .filter(|class| *class != declared)
-            .collect();
-        let named: Vec<ObjId> =
-            candidates.iter().copied().filter(|class| names_it(*class)).collect();
+        let wanted: Vec<&Member> = info.code.members.iter().filter(is_wanted).collect();
+        let is_it = |expr: &Expr| {
+            let written = self.program.sources.text(expr.span);
+            info.code.name.as_deref().is_some_and(|name| written.starts_with(name))
+        };
+        let names_it = |class: &ObjId| {
+            self.ancestors(*class).contains(&declared)
+                || self.class_info(*class).is_some_and(|it| it.code.implements.iter().any(is_it))
+        };
+        let mut candidates = self.classes_with_method(method);
+        candidates.retain(|class| *class != declared);
+        let named: Vec<ObjId> = candidates.iter().copied().filter(names_it).collect();
         let fits = |class: &ObjId| {
-            wanted.iter().filter(|name| self.inherited(*class, name).is_some()).count() * 2
-                > wanted.len()
+            let defined = wanted.iter().filter(|it| self.inherited(*class, &it.name).is_some());
+            defined.count() * 2 > wanted.len()
         };
         if named.is_empty() { candidates.into_iter().filter(fits).collect() } else { named }
     }
 
     pub fn is_instance(&mut self, value: &Value, class: &Value, span: Span) -> Value {
         if let Value::Tuple(classes) = class {
-            let tests: Vec<Element> = classes
-                .iter()
-                .map(|class| Element::sure(self.is_instance(value, class, span)))
-                .collect();
+            let test = |class| Element::sure(self.is_instance(value, class, span));
+            let tests = classes.iter().map(test).collect();
             return self.any_true(tests, true, span);
         }
         let name = class.as_lib().map(|lib| {
-            lib.chain()
-                .map(|lib| self.apis.name(lib.api))
-                .find(|name| *name != "[]")
-                .unwrap_or_default()
-                .to_owned()
+            let mut names = lib.chain().map(|lib| self.name_of(lib));
+            names.find(|name| *name != "[]").unwrap_or_default().to_owned()
         });
         let builtin = name.as_deref().and_then(super::hints::builtin_type);
         value.map(|value| match (value, class, builtin) {
@@ -134,22 +110,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     matches!(info.code.kind, ClassKind::Class | ClassKind::Struct)
                 }) =>
             {
-                Value::Bool(
-                    self.class_of(value)
-                        .as_obj()
-                        .is_some_and(|own| self.ancestors(own).contains(wanted)),
-                )
+                let own = self.class_of(value).as_obj();
+                Value::Bool(own.is_some_and(|own| self.ancestors(own).contains(wanted)))
             }
             (Value::Lib(lib), ..)
                 if self.lang.error_classes
                     && lib.truthy
-                    && self.apis.name(lib.api).ends_with("Error")
-                    && self.apis.name(lib.api) != "Error" =>
+                    && self.name_of(lib).ends_with("Error")
+                    && self.name_of(lib) != "Error" =>
             {
                 Value::Bool(name.as_deref().is_some_and(|name| {
-                    name == self.apis.name(lib.api)
-                        || name == "OSError"
-                        || name.ends_with("Exception")
+                    name == self.name_of(lib) || name == "OSError" || name.ends_with("Exception")
                 }))
             }
             (Value::Str(_) | Value::Text(_) | Value::Func(_), Value::Obj(_), _)

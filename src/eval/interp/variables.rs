@@ -1,7 +1,7 @@
 //! Reads and binds variables.
 
 use super::{Eval, Event, Host, Interp};
-use crate::eval::domain::{Alt, Element, Lib, ObjId, Object, ObjectKind, Presence, Value};
+use crate::eval::domain::{Alt, Element, Lib, ObjId, Object, Presence, Value};
 use crate::ir::{Expr, ExprKind, Name, Pattern, UnaryOp};
 use crate::lang::Receiver;
 use crate::source::Span;
@@ -10,8 +10,11 @@ const FURTHER_RESULT: &str = "it may be in a further result of a library's funct
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn find_variable(&self, name: &str) -> Option<(ObjId, Value)> {
-        let mut scopes = std::iter::successors(Some(self.scope), |&scope| self.heap.parent(scope));
-        scopes.find_map(|scope| Some((scope, self.heap[scope].fields.get(name)?.clone())))
+        self.find_variable_from(self.scope, name)
+    }
+
+    pub(super) fn find_variable_from(&self, scope: ObjId, name: &str) -> Option<(ObjId, Value)> {
+        self.heap.scopes(scope).find_map(|scope| Some((scope, self.heap.field(scope, name)?)))
     }
 
     pub fn variable(&mut self, name: &Name, span: Span) -> Value {
@@ -36,7 +39,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// A value as it is read, with what has been learnt of it or stored in it since it was written.
-    pub fn current(&mut self, value: Value) -> Value {
+    pub(super) fn current(&mut self, value: Value) -> Value {
         let value = H::with_held(self, value);
         self.refreshed(value)
     }
@@ -58,26 +61,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn note_read(&mut self, object: ObjId, key: &str) {
         if object < self.reads.0 {
-            let key = self.heap[object]
-                .fields
-                .get_key_value(key)
-                .map_or_else(Name::default, |(key, _)| key.clone());
+            let field = self.heap[object].fields.get_key_value(key);
+            let key = field.map_or_else(Name::default, |(key, _)| key.clone());
             self.emit(Event::SharedRead(object, key));
         }
     }
 
     pub fn define(&mut self, name: &Name, value: Value) {
-        let scope = self.scope;
-        self.heap.edit(scope).fields.insert(name.clone(), value);
+        self.heap.set_field(self.scope, name.clone(), value);
     }
 
-    pub fn assign_variable(&mut self, name: &Name, value: Value) {
-        let scopes = || std::iter::successors(Some(self.scope), |&scope| self.heap.parent(scope));
-        let is_top = |scope: &ObjId| matches!(self.heap[*scope].kind, ObjectKind::Module(_));
-        let owner =
-            self.find_variable(name).map(|(scope, _)| scope).or_else(|| scopes().find(is_top));
-        let scope = owner.unwrap_or(self.scope);
-        self.heap.edit(scope).fields.insert(name.clone(), value);
+    pub(super) fn assign_variable(&mut self, name: &Name, value: Value) {
+        let top = || self.heap.scopes(self.scope).find(|scope| self.heap.is_module(*scope));
+        let owner = self.find_variable(name).map(|(scope, _)| scope).or_else(top);
+        self.heap.set_field(owner.unwrap_or(self.scope), name.clone(), value);
     }
 
     pub fn bind(&mut self, target: &Pattern, value: Value, declares: bool) -> Eval<()> {
@@ -112,10 +109,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 if let Some(rest) = rest {
                     let copy = self.heap.add(Object::default());
                     self.spread_into(copy, &value);
-                    self.heap
-                        .edit(copy)
-                        .fields
-                        .retain(|key, _| !taken.iter().any(|name| name.as_str() == Some(key)));
+                    let is_taken = |key: &str| taken.iter().any(|name| name.as_str() == Some(key));
+                    self.heap.edit(copy).fields.retain(|key, _| !is_taken(key));
                     self.bind(rest, Value::Obj(copy), declares)?;
                 }
             }
@@ -131,11 +126,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Lib(lib) if self.lang.multiple_results => {
                 self.lost([value], FURTHER_RESULT, lib.span)
             }
-            _ if self.lang.multiple_results => self.lost(
-                [value],
-                FURTHER_RESULT,
-                value.inputs().first().map(|it| it.source_span()).unwrap_or_default(),
-            ),
+            _ if self.lang.multiple_results => {
+                let source = value.inputs().first().map(|it| it.source_span());
+                self.lost([value], FURTHER_RESULT, source.unwrap_or_default())
+            }
             value => self.element_at(value, at as i64),
         }
     }
@@ -171,37 +165,33 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// An owner that is no object cannot keep a value, so its variable is marked instead.
     fn store_in(&mut self, place: &Expr, owner: &Value, key: &Value, value: Value) -> Eval {
         let is_shapeless = |it: &Value| {
-            matches!(it, Value::Unknown(_))
+            it.is_unknown()
                 || it.as_lib().is_some_and(|lib| lib.state.is_none() && lib.content.is_some())
         };
         if owner.alternatives().any(is_shapeless) {
-            let losses = self.losses_as(
-                [&value],
-                "it is stored in an object whose origin was not followed",
-                place.span,
-                true,
-            );
+            let what = "it is stored in an object whose origin was not followed";
+            let losses = self.losses_as([&value], what, place.span, true);
             self.mark_root(place, &losses);
         }
         self.assign(owner, key, value, matches!(place.kind, ExprKind::Index(..)), place.span)
     }
 
     /// Adds losses to the unknown that a place such as `a.b[0].c` lies in.
-    pub fn mark_root(&mut self, place: &Expr, losses: &[crate::facts::Origin]) {
+    fn mark_root(&mut self, place: &Expr, losses: &[crate::facts::Origin]) {
         match &place.kind {
             _ if losses.is_empty() => {}
             ExprKind::Name(name) => {
                 if let Some((scope, value)) = self.find_variable(name) {
-                    self.heap.edit(scope).fields.insert(name.clone(), value.with_losses(losses));
+                    self.heap.set_field(scope, name.clone(), value.with_losses(losses));
                 }
             }
             ExprKind::Member(owner, name)
                 if let ExprKind::Name(variable) = &owner.kind
                     && let Some((_, Value::Obj(id))) = self.find_variable(variable) =>
             {
-                let value = self.heap[id].fields.get(name).cloned().unwrap_or_else(Value::unknown);
+                let value = self.heap.field(id, name).unwrap_or_else(Value::unknown);
                 if value.alternatives().any(|it| matches!(it, Value::Unknown(_) | Value::Lib(_))) {
-                    self.heap.edit(id).fields.insert(name.clone(), value.with_losses(losses));
+                    self.heap.set_field(id, name.clone(), value.with_losses(losses));
                 }
             }
             ExprKind::Member(owner, _) | ExprKind::Index(owner, _) => self.mark_root(owner, losses),
@@ -228,7 +218,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 } else if target.alternatives().any(|it| self.pointee(it).is_some()) {
                     self.each_present(&target, |cx, target| {
                         if let Some((owner, key)) = cx.pointee(&target) {
-                            cx.heap.edit(owner).fields.insert(key, value.clone());
+                            cx.heap.set_field(owner, key, value.clone());
                         }
                         Ok(Value::Nil)
                     })?;

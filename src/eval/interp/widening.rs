@@ -31,7 +31,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             !node.lineage().any(is_respelled)
                 || node.link() == Some(Link::First) && known.has(Traits::CONSTANT) && node.depth < 6
                 || before.mentions(node)
-                || returned.iter().any(|input| input.node.lineage().any(|it| it.id == node.id))
+                || returned.iter().any(|input| input.node.comes_from(node))
         };
         self.facts = self.facts.retaining(is_live);
         match &value {
@@ -54,9 +54,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let alts = value.alts();
         let held: Vec<Vec<Rc<Input>>> = alts.iter().map(|alt| alt.value.inputs()).collect();
-        let comes_from = |input: &Input, source: &Input| {
-            input.node.lineage().any(|node| node.id == source.node.id)
-        };
         let is_text = |at: usize| matches!(alts[at].value, Value::Input(_) | Value::Text(_));
         let is_real = |at: usize| held[at].iter().any(|input| input.known.has(Traits::REAL));
         let intricacy = |at: &usize| {
@@ -66,31 +63,29 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             (!alts[*at].when.is_default(), cuts.count(), !is_folded, nodes().count())
         };
         let is_form = |at: usize| {
-            let is_given = |input: &Rc<Input>| given.iter().any(|source| comes_from(input, source));
+            let is_given =
+                |input: &Rc<Input>| given.iter().any(|it| input.node.comes_from(&it.node));
             is_text(at) && !held[at].is_empty() && held[at].iter().all(is_given)
         };
         let mut kept: Vec<usize> = (0..alts.len()).filter(|at| !is_form(*at)).collect();
         for (source, real) in given.iter().flat_map(|source| [(source, false), (source, true)]) {
-            let forms = (0..alts.len()).filter(|at| {
-                is_form(*at)
-                    && is_real(*at) == real
-                    && held[*at].iter().any(|it| comes_from(it, source))
-            });
+            let holds_it = |at: usize| held[at].iter().any(|it| it.node.comes_from(&source.node));
+            let forms =
+                (0..alts.len()).filter(|&at| is_form(at) && is_real(at) == real && holds_it(at));
             let Some(plainest) = forms.clone().min_by_key(intricacy) else { continue };
             let is_guarded = |input: &Rc<Input>| {
                 self.known(input).traits.intersects(Traits::CONTAINED | Traits::CONSTANT)
             };
             let unguarded = forms.filter(|at| !held[*at].iter().all(is_guarded));
             let is_safe = held[plainest].iter().all(is_guarded);
-            kept.extend(
-                unguarded.min_by_key(intricacy).filter(|_| is_safe).into_iter().chain([plainest]),
-            );
+            kept.extend(unguarded.min_by_key(intricacy).filter(|_| is_safe));
+            kept.push(plainest);
         }
         kept.sort_unstable();
         kept.dedup();
         // The forms that are dropped took other paths, so the kept ones hold only what all agree on.
         let forms = (0..alts.len()).filter(|at| is_form(*at));
-        let when = forms.map(|at| alts[at].when.clone()).reduce(|a, b| a.or(&b))?;
+        let when = PathFacts::any_of(forms.map(|at| alts[at].when.clone()))?;
         let alt = |at: usize| match is_form(at) {
             true => Alt::new(alts[at].value.clone(), when.clone()),
             false => alts[at].clone(),
@@ -112,11 +107,8 @@ fn one_unknown(value: &Value) -> Option<Value> {
         _ => is_vague = false,
     });
     let is_text = |value: &Value| !matches!(value, Value::Lib(_) | Value::Tuple(_));
-    if parts <= limits::VAGUE_PARTS
-        || !is_vague
-        || value.tells_of_inputs()
-        || !value.alternatives().all(is_text)
-    {
+    let is_many = is_vague && parts > limits::VAGUE_PARTS;
+    if !is_many || value.tells_of_inputs() || !value.alternatives().all(is_text) {
         return None;
     }
     let Value::Unknown(all) = Value::from_origins(value.origins()) else { return None };
