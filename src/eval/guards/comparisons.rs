@@ -11,11 +11,16 @@ use crate::facts::{Hazard, Origin, Text};
 use crate::source::Span;
 
 pub(super) const DENYLIST: &str = "it refuses some known values and lets all others pass";
+pub(super) const SCHEME_ONLY: &str = "it checks only the scheme, and any host passes";
+
+/// A test that establishes these facts when it passes, and nothing when it fails.
+pub fn shows(facts: PathFacts) -> Value {
+    Value::test(facts, PathFacts::default())
+}
 
 /// A root of `/` is the operator's choice to confine nothing.
 fn whole_disk_test() -> Value {
-    let choice = Choice::Setting(Origin::CommandLine, "%root".into());
-    Value::test(PathFacts::choosing(choice), PathFacts::default())
+    shows(PathFacts::choosing(Choice::Setting(Origin::CommandLine, "%root".into())))
 }
 
 /// Whether it may be one character of a string, and not a word of a list.
@@ -72,10 +77,8 @@ pub fn test_together<'p>(
         is_text && !alt.value.is_tainted() && alt.value.as_str() != Some("")
     };
     let inputs = value.alternatives().filter(|value| value.is_tainted()).count();
-    if inputs == 0
-        || inputs == 1
-            && !(matches!(value, Value::Union(_)) && value.alts().iter().any(is_stand_in))
-    {
+    let has_stand_in = || matches!(value, Value::Union(_)) && value.alts().iter().any(is_stand_in);
+    if inputs == 0 || inputs == 1 && !has_stand_in() {
         return None;
     }
     let (mut yes, mut no) = (PathFacts::default(), PathFacts::default());
@@ -136,7 +139,7 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
         }
         (Value::Lib(lib), Value::Nil) if lib.truthy => Value::Bool(false),
         (Value::Lib(lib), _) if cx.name_of(lib) == "CommonPath" => {
-            Value::test(containment::inside_root(cx, &left.content(), span), PathFacts::default())
+            shows(containment::inside_root(cx, &left.content(), span))
         }
         (Value::Lib(_), Value::Nil)
             if !left.inputs().iter().any(|input| input.node.derives_by(Link::Opaque)) =>
@@ -147,9 +150,7 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
             return Some(equal(cx, &left.content(), &right.content(), span));
         }
         (Value::Unknown(unknown), other) if unknown.truthy && is_empty(other) => Value::Bool(false),
-        _ if let Some(is_root) = containment::if_no_longer(cx, left, right, span) => {
-            Value::test(is_root, PathFacts::default())
-        }
+        _ if let Some(is_root) = containment::if_no_longer(cx, left, right, span) => shows(is_root),
         (Value::Unknown(unknown), Value::Num(-1.0)) => match &unknown.sort {
             Sort::Position(found) => cx.split(found, span).negated().into_value(),
             _ => return None,
@@ -165,43 +166,35 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
             Sort::Path if &**name == "/" => whole_disk_test(),
             _ => return None,
         },
-        _ if let Some(same) = equals_respelling(cx, left, right, span) => {
-            Value::test(same, PathFacts::default())
-        }
+        _ if let Some(same) = equals_respelling(cx, left, right, span) => shows(same),
         (Value::Input(input), Value::Input(other)) if input.node.id != other.node.id => {
             // `basename(x) == x` shows that `x` is what its rewriting is.
+            let kept = Traits::CONFINED | Traits::CONTAINED | Traits::CONSTANT;
             let learn = |to: &Input, from: &Input| {
                 PathFacts::about(
                     to,
-                    Known {
-                        guard: Some(span),
-                        ..cx.known(from)
-                            .keeping(Traits::CONFINED | Traits::CONTAINED | Traits::CONSTANT, true)
-                    },
+                    Known { guard: Some(span), ..cx.known(from).keeping(kept, true) },
                 )
             };
-            Value::test(learn(input, other).and(&learn(other, input)), PathFacts::default())
+            shows(learn(input, other).and(&learn(other, input)))
         }
         (Value::Input(input), Value::Nil) if input.known.has(Traits::NOT_EMPTY) => {
             Value::Bool(false)
         }
         (Value::Input(input), other) if !other.is_tainted() => input_equals(cx, input, other, span),
-        (Value::Text(_), Value::Str(constant))
-            if left.parts()[0].as_str().is_some_and(|start| !constant.starts_with(start))
-                || left
-                    .parts()
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .any(|part| !constant.contains(part)) =>
-        {
+        (Value::Text(text), Value::Str(constant)) if cannot_spell(&text.parts, constant) => {
             Value::Bool(false)
         }
-        (Value::Text(_), other) if left.is_tainted() && !other.is_tainted() => Value::test(
-            cx.facts_for(left, &Known::with(Traits::CONSTANT, span)),
-            PathFacts::default(),
-        ),
+        (Value::Text(_), other) if left.is_tainted() && !other.is_tainted() => {
+            shows(cx.facts_for(left, &Known::with(Traits::CONSTANT, span)))
+        }
         _ => return None,
     })
+}
+
+fn cannot_spell(parts: &[Value], constant: &str) -> bool {
+    parts.first().and_then(Value::as_str).is_some_and(|start| !constant.starts_with(start))
+        || parts.iter().filter_map(Value::as_str).any(|part| !constant.contains(part))
 }
 
 /// A path that equals its real path holds no link, and one that equals its parent is `/`.
@@ -230,23 +223,21 @@ fn type_test(cx: &Cx, input: &Input, name: &str, span: Span) -> Value {
     let learnt = match name {
         "string" if input.known.has(Traits::STRING) => return unless_missing(input),
         "string" => {
-            return Value::test(
-                PathFacts::about(input, Known::described(Traits::STRING)),
-                PathFacts::about(input, Known::described(Traits::NO_LEADING_DASH)),
-            );
+            let described = |traits| PathFacts::about(input, Known::described(traits));
+            return Value::test(described(Traits::STRING), described(Traits::NO_LEADING_DASH));
         }
         "undefined" => Known::described(Traits::CONSTANT),
         _ if known.has(Traits::STRING) => return Value::Bool(false),
         "number" | "boolean" | "bigint" => Known::with(Traits::CONSTANT, span),
         _ => Known::default(),
     };
-    Value::test(PathFacts::about(input, learnt), PathFacts::default())
+    shows(PathFacts::about(input, learnt))
 }
 
 fn input_equals(cx: &mut Cx, input: &Input, other: &Value, span: Span) -> Value {
     cx.touch(input);
     if let Some(inside) = containment::separator_follows(cx, input, other, span) {
-        return Value::test(inside, PathFacts::default());
+        return shows(inside);
     }
     let about = |known| PathFacts::about(input, known);
     if input.node.derives_by(Link::Opaque) && !is_made_from_number(input) {
@@ -257,18 +248,15 @@ fn input_equals(cx: &mut Cx, input: &Input, other: &Value, span: Span) -> Value 
         return Value::unknown();
     }
     if input.known.has(Traits::SCHEME) {
-        return Value::test(
-            about(Known::weak(
-                "it checks only the scheme, and any host passes",
-                span,
-                Some(Hazard::Host),
-            )),
-            PathFacts::default(),
-        );
+        return shows(about(Known::weak(SCHEME_ONLY, span, Some(Hazard::Host))));
     }
-    let whole = input.node.lineage().nth(2).filter(|_| input.node.link() == Some(Link::First));
+    let grandparent = input.node.parent.as_ref().and_then(|(element, _)| element.parent.as_ref());
+    let whole = grandparent.filter(|_| input.node.link() == Some(Link::First));
     let differs = match other.as_str() {
-        Some("-") if whole.is_some() => first_is_not(input, Traits::NO_LEADING_DASH, span),
+        Some("-") if let Some((node, _)) = whole => {
+            let whole = Input { node: node.clone(), ..input.clone() };
+            PathFacts::about(&whole, Known::with(Traits::NO_LEADING_DASH, span))
+        }
         Some("..") if input.known.has(Traits::FROM_ROOT) => {
             first_step_stays_inside(cx, input, span)
         }
@@ -279,52 +267,35 @@ fn input_equals(cx: &mut Cx, input: &Input, other: &Value, span: Span) -> Value 
         }
         // A path that goes on with this character must undo what the other path excludes.
         Some(single) if single.len() == 1 && is_character(input) => {
-            let own = Chars::of(single);
-            return Value::test(
-                about(Known::without(own.complement(), span)),
-                about(Known::without(own, span)),
-            );
+            return character_test(input, Chars::of(single), span);
         }
-        Some(text) if text.len() > 2 && input.node.derives_by(Link::Host) => about(Known::weak(
-            "it refuses some hosts by name, and others can point at the same addresses",
-            span,
-            None,
-        )),
+        Some(text) if text.len() > 2 && input.node.derives_by(Link::Host) => {
+            let why = "it refuses some hosts by name, and others can point at the same addresses";
+            about(Known::weak(why, span, None))
+        }
         _ => PathFacts::default(),
     };
     sinks::note_program(cx, other, span);
     let is_presence_test = other.is_nil() || other.as_str() == Some("");
-    Value::test(
-        about(if is_presence_test {
-            Known::described(Traits::CONSTANT)
-        } else {
-            Known::with(Traits::CONSTANT, span)
-        }),
-        differs,
-    )
+    let guard = (!is_presence_test).then_some(span);
+    Value::test(about(Known { guard, ..Known::described(Traits::CONSTANT) }), differs)
 }
 
 /// `relative(root, path).split(sep)[0] !== ".."`.
 fn first_step_stays_inside(cx: &mut Cx, first: &Input, span: Span) -> PathFacts {
     let mut parents =
         std::iter::successors(first.node.parent.as_ref(), |(node, _)| node.parent.as_ref());
-    let path = parents
-        .find(|(_, link)| *link == Link::Split)
-        .filter(|_| first.node.link() == Some(Link::First));
-    path.map(|(node, _)| {
-        containment::inside_root(cx, &Input { node: node.clone(), ..first.clone() }.into(), span)
-    })
-    .unwrap_or_default()
+    match parents.find(|(_, link)| *link == Link::Split) {
+        Some((node, _)) if first.node.link() == Some(Link::First) => {
+            let path = Input { node: node.clone(), ..first.clone() };
+            containment::inside_root(cx, &path.into(), span)
+        }
+        _ => PathFacts::default(),
+    }
 }
 
-fn first_is_not(first: &Input, traits: Traits, span: Span) -> PathFacts {
-    let whole = first.node.parent.as_ref().and_then(|(element, _)| element.parent.as_ref());
-    whole
-        .map(|(node, _)| {
-            PathFacts::about(
-                &Input { node: node.clone(), ..first.clone() },
-                Known::with(traits, span),
-            )
-        })
-        .unwrap_or_default()
+/// Whether a character is one of these.
+pub(super) fn character_test(character: &Input, listed: Chars, span: Span) -> Value {
+    let without = |absent| PathFacts::about(character, Known::without(absent, span));
+    Value::test(without(listed.complement()), without(listed))
 }

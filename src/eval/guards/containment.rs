@@ -1,6 +1,7 @@
 //! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
 
-use super::{comparisons, unjudged};
+use super::comparisons::{SCHEME_ONLY, facts_for_start};
+use super::unjudged;
 use crate::eval::domain::{
     Input, Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Unknown, Value, after_any_start,
     samples_where,
@@ -8,7 +9,7 @@ use crate::eval::domain::{
 use crate::eval::interp::Event;
 use crate::eval::judge::{UrlPlace, url_place};
 use crate::eval::rooms::Cx;
-use crate::eval::web;
+use crate::eval::{natives, web};
 use crate::facts::{Hazard, Text};
 use crate::source::Span;
 
@@ -49,11 +50,8 @@ pub fn inside_root(cx: &mut Cx, path: &Value, span: Span) -> PathFacts {
             // With one resolved form the others are a swallowed failure, and plainly weak.
             let doubt =
                 "symbolic links are resolved on only some of the ways to the containment check";
-            Known::with(Traits::CONTAINED, span).and(&Known::marked(
-                MarkKind::Unresolved(doubt.into()),
-                span,
-                Some(Hazard::Path),
-            ))
+            let doubt = Known::marked(MarkKind::Unresolved(doubt.into()), span, Some(Hazard::Path));
+            Known::with(Traits::CONTAINED, span).and(&doubt)
         } else if resolved == 1 && known.has(Traits::NORMALISED) && is_fallback {
             Known::with(Traits::CONTAINED | Traits::CONFINED_IF_THERE, span)
         } else if known.traits.intersects(Traits::NORMALISED | Traits::NO_PARENT) {
@@ -72,14 +70,10 @@ pub fn affix_test(cx: &mut Cx, text: &Value, affix: &Value, at_start: bool, span
     let edge = if at_start { text.parts().first() } else { text.parts().last() };
     if let (Some(Value::Str(own)), Value::Str(affix)) = (edge, &affix)
         && (own.len() >= affix.len() || matches!(text, Value::Str(_)))
-        && !(text.is_tainted()
-            && text.inputs().iter().any(|input| input.known.has(Traits::NORMALISED)))
+        && !text.inputs().iter().any(|input| input.known.has(Traits::NORMALISED))
     {
-        return Value::Bool(if at_start {
-            own.starts_with(&**affix)
-        } else {
-            own.ends_with(&**affix)
-        });
+        let is_there = if at_start { own.starts_with(&**affix) } else { own.ends_with(&**affix) };
+        return Value::Bool(is_there);
     }
     if !text.is_tainted() {
         return cx.unknown_test(&[text, affix]);
@@ -101,8 +95,7 @@ pub fn affix_test(cx: &mut Cx, text: &Value, affix: &Value, at_start: bool, span
 }
 
 fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFacts {
-    let spellings: Vec<String> =
-        prefix.non_nil().spellings().into_iter().map(|(spelling, _)| spelling).collect();
+    let spellings = natives::spellings(&prefix.non_nil());
     let inputs = text.inputs();
     let is_path = is_path(text);
     let ends_at_separator =
@@ -123,38 +116,28 @@ fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFact
     if is_path {
         return cx.facts_for(text, &Known::marked(MarkKind::NoSeparator, span, Some(Hazard::Path)));
     }
-    let all = |test: &dyn Fn(&str) -> bool| spellings.iter().all(|spelling| test(spelling));
+    let all = |test: fn(&str) -> bool| spellings.iter().all(|spelling| test(spelling));
+    let excludes_dash = |start: &str| !start.is_empty() && !start.starts_with(['-', Text::HOLE]);
+    let ends_host = |start: &str| {
+        start.len() > 1
+            && (start.contains("://") || start.starts_with(Text::HOLE))
+            && !matches!(url_place(start), UrlPlace::Host | UrlPlace::AfterBase)
+    };
     let mut traits = Traits::empty();
-    traits.set(
-        Traits::NO_LEADING_DASH,
-        all(&|start| !start.is_empty() && !start.starts_with(['-', Text::HOLE])),
-    );
-    traits.set(Traits::LEADING_SLASH, all(&|start| start.starts_with('/')));
-    traits.set(
-        Traits::HOST_FIXED,
-        all(&|start| {
-            start.len() > 1
-                && (start.contains("://") || start.starts_with(Text::HOLE))
-                && !matches!(url_place(start), UrlPlace::Host | UrlPlace::AfterBase)
-        }),
-    );
+    traits.set(Traits::NO_LEADING_DASH, all(excludes_dash));
+    traits.set(Traits::LEADING_SLASH, all(|start| start.starts_with('/')));
+    traits.set(Traits::HOST_FIXED, all(ends_host));
     let why = match spellings.first().map_or("", String::as_str) {
-        start if start.starts_with("http") && start.len() <= "https://".len() => {
-            "it checks only the scheme, and any host passes"
-        }
+        start if start.starts_with("http") && start.len() <= "https://".len() => SCHEME_ONLY,
         start if start.contains("://") => {
             "a prefix that does not end the host also admits a longer host"
         }
         _ if ends_at_separator => NOT_NORMALISED,
         _ => "it checks only how the value starts, and the rest is free",
     };
-    let contained =
-        if ends_at_separator && inputs.iter().all(|input| cx.known(input).has(Traits::NO_PARENT)) {
-            Traits::CONTAINED
-        } else {
-            Traits::empty()
-        };
-    comparisons::facts_for_start(text, &Known::with(traits | contained, span))
+    let lacks_parent = |input: &Input| cx.known(input).has(Traits::NO_PARENT);
+    traits.set(Traits::CONTAINED, ends_at_separator && inputs.iter().all(|it| lacks_parent(it)));
+    facts_for_start(text, &Known::with(traits, span))
         .and(&cx.facts_for(text, &Known::weak(why, span, None)))
 }
 
@@ -197,26 +180,21 @@ pub fn separator_follows(
 
 fn lacks_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFacts {
     let sketch = prefix.sketch();
-    let from_root = text.inputs().iter().all(|input| input.known.has(Traits::FROM_ROOT));
+    let all = |test: fn(&Known) -> bool| text.inputs().iter().all(|input| test(&input.known));
+    let is_folded = |known: &Known| known.has(Traits::NORMALISED) && !known.has(Traits::ANCHORED);
     let traits = match sketch.as_str() {
-        ".." | "../" if from_root => return inside_root(cx, text, span),
-        ".." | "../"
-            if text.inputs().iter().all(|input| {
-                input.known.has(Traits::NORMALISED) && !input.known.has(Traits::ANCHORED)
-            }) =>
-        {
-            Traits::NO_PARENT
+        ".." | "../" if all(|known| known.has(Traits::FROM_ROOT)) => {
+            return inside_root(cx, text, span);
         }
+        ".." | "../" if all(is_folded) => Traits::NO_PARENT,
         "-" => Traits::NO_LEADING_DASH,
         "/" => Traits::RELATIVE,
         _ => {
-            return cx.facts_for(
-                text,
-                &Known::weak("it refuses some known prefixes and lets all others pass", span, None),
-            );
+            let why = "it refuses some known prefixes and lets all others pass";
+            return cx.facts_for(text, &Known::weak(why, span, None));
         }
     };
-    comparisons::facts_for_start(text, &Known::with(traits, span))
+    facts_for_start(text, &Known::with(traits, span))
 }
 
 fn has_suffix(cx: &Cx, text: &Value, suffix: &Value, span: Span) -> PathFacts {

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::comparisons::{DENYLIST, is_character};
+use super::comparisons::{DENYLIST, character_test, is_character, shows, test_together};
 use super::{comparisons, containment};
 use crate::eval::domain::{Chars, Choice, Known, Link, ObjectKind, PathFacts, Traits, Value};
 use crate::eval::interp::Eval;
@@ -19,17 +19,14 @@ pub fn contains(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Eval {
         web::note_membership(cx, whole, part, span);
     }
     web::note_test(cx, whole, part, span);
-    if let Some(test) = comparisons::test_together(cx, part, span, |cx, part| {
+    let test = |cx: &mut Cx, whole: &Value, part: &Value| {
         contains(cx, whole, part, span).unwrap_or_default()
-    }) {
-        return Ok(test);
-    }
-    if let Some(test) = comparisons::test_together(cx, whole, span, |cx, whole| {
-        contains(cx, whole, part, span).unwrap_or_default()
-    }) {
-        return Ok(test);
-    }
-    Ok(whole.map(|whole| part.map(|part| contains_once(cx, whole, part, span))))
+    };
+    let together = test_together(cx, part, span, |cx, part| test(cx, whole, part))
+        .or_else(|| test_together(cx, whole, span, |cx, whole| test(cx, whole, part)));
+    Ok(together.unwrap_or_else(|| {
+        whole.map(|whole| part.map(|part| contains_once(cx, whole, part, span)))
+    }))
 }
 
 fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value {
@@ -37,10 +34,7 @@ fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value 
         return match cx.name_of(lib) {
             "environment" => natives::environment_variable(cx, part, Value::Nil, span)
                 .map(|value| Value::Bool(!value.is_nil())),
-            "Parents" => Value::test(
-                containment::inside_root(cx, &whole.content(), span),
-                PathFacts::default(),
-            ),
+            "Parents" => shows(containment::inside_root(cx, &whole.content(), span)),
             _ => contains(cx, &whole.content(), part, span).unwrap_or_default(),
         };
     }
@@ -49,22 +43,15 @@ fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value 
         (Value::Nil, _) => Value::Bool(false),
         (Value::Str(text), Value::Str(inner)) => Value::Bool(text.contains(&**inner)),
         (Value::Str(alphabet), Value::Input(input)) if input.node.link() == Some(Link::Element) => {
-            let listed = Chars::of(alphabet);
-            Value::test(
-                PathFacts::about(input, Known::without(listed.complement(), span)),
-                PathFacts::about(input, Known::without(listed, span)),
-            )
+            character_test(input, Chars::of(alphabet), span)
         }
         (Value::Obj(_) | Value::Tuple(_), _) => has_element(cx, whole, part, span),
         _ if whole.is_tainted() => has_substring(cx, whole, part, span),
-        _ if part.is_tainted() => membership(cx, part, Some(PathFacts::default()), span),
+        _ if part.is_tainted() => membership(cx, part, None, span),
         (Value::Unknown(unknown), Value::Str(flag))
             if *unknown.origins == [Origin::CommandLine] =>
         {
-            Value::test(
-                PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())),
-                PathFacts::default(),
-            )
+            shows(PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())))
         }
         _ => cx.unknown_test(&[whole.clone(), part.clone()]),
     }
@@ -87,24 +74,14 @@ fn has_element(cx: &mut Cx, collection: &Value, wanted: &Value, span: Span) -> V
     } else {
         cx.entry_parts(collection, 0)
     };
-    if wanted.is_tainted()
-        && candidates.len() > 1
-        && candidates.iter().all(|candidate| !candidate.value.is_tainted())
-    {
-        let is_characters = candidates
-            .iter()
-            .all(|candidate| candidate.value.as_str().is_some_and(|text| text.len() == 1));
+    let values = || candidates.iter().map(|candidate| &candidate.value);
+    if wanted.is_tainted() && candidates.len() > 1 && !values().any(Value::is_tainted) {
+        let is_characters = values().all(|it| it.as_str().is_some_and(|text| text.len() == 1));
         if is_characters && wanted.inputs().iter().all(|input| is_character(input)) {
-            return contains_once(
-                cx,
-                &Value::concat(candidates.into_iter().map(|candidate| candidate.value)),
-                wanted,
-                span,
-            );
+            return contains_once(cx, &Value::concat(values().cloned()), wanted, span);
         }
-        candidates.iter().for_each(|it| sinks::note_program(cx, &it.value, span));
-        let refuses_parent =
-            candidates.iter().any(|candidate| candidate.value.as_str() == Some(".."));
+        values().for_each(|it| sinks::note_program(cx, it, span));
+        let refuses_parent = values().any(|it| it.as_str() == Some(".."));
         let parent_test =
             refuses_parent.then(|| comparisons::equal(cx, wanted, &Value::str(".."), span));
         let absent = parent_test.and_then(|test| cx.split(&test, span).no);
@@ -112,20 +89,17 @@ fn has_element(cx: &mut Cx, collection: &Value, wanted: &Value, span: Span) -> V
     }
     cx.charge(candidates.len() / 8);
     let is_probe = cx.host.registry.pause_probe();
-    let tests = candidates.into_iter().filter(
-        |candidate| !matches!((&candidate.value, wanted), (Value::Str(a), Value::Str(b)) if a != b),
-    );
-    let tests = tests
-        .map(|candidate| {
-            let test = comparisons::equal(cx, &candidate.value, wanted, span);
-            if !candidate.is_repeated() || !candidate.value.is_tainted() {
-                return candidate.holding(test);
-            }
+    let mut tests = candidates;
+    tests.retain(|it| !matches!((&it.value, wanted), (Value::Str(a), Value::Str(b)) if a != b));
+    for test in &mut tests {
+        let is_one_of_many = test.is_repeated() && test.value.is_tainted();
+        test.value = comparisons::equal(cx, &test.value, wanted, span);
+        if is_one_of_many {
             // That one element is it says nothing of the others.
-            let no = cx.split(&test, span).no.unwrap_or_default();
-            candidate.holding(Value::test(PathFacts::default(), no))
-        })
-        .collect();
+            let no = cx.split(&test.value, span).no.unwrap_or_default();
+            test.value = Value::test(PathFacts::default(), no);
+        }
+    }
     cx.host.registry.resume_probe(is_probe);
     cx.any_true(tests, true, span)
 }
@@ -146,11 +120,8 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
     if part.is_tainted() {
         return Value::unknown();
     }
-    if text
-        .parts()
-        .iter()
-        .any(|own| own.as_str().zip(part.as_str()).is_some_and(|(own, part)| own.contains(part)))
-    {
+    let mut constants = text.parts().iter().filter_map(Value::as_str);
+    if part.as_str().is_some_and(|part| constants.any(|own| own.contains(part))) {
         return Value::Bool(true);
     }
     let is_keys = cx.lang().sequence_operators
@@ -158,11 +129,10 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
     let absent = cx.facts_by(text, |input| match part.as_str() {
         _ if is_keys => Known::default(),
         Some(single) if single.len() == 1 => Known::without(Chars::of(single), span),
-        Some(".." | "../") if input.known.has(Traits::ANCHORED) => Known::weak(
-            "it looks for `..` after the path was normalised, when none is left",
-            span,
-            Some(Hazard::Path),
-        ),
+        Some(".." | "../") if input.known.has(Traits::ANCHORED) => {
+            let why = "it looks for `..` after the path was normalised, when none is left";
+            Known::weak(why, span, Some(Hazard::Path))
+        }
         Some(".." | "../") => Known::with(Traits::NO_PARENT, span),
         // Without the opening of a substitution, a dollar sign can only expand a variable.
         Some("$(") => Known::without(Chars::of("$"), span),
@@ -178,11 +148,8 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
         }
         _ => absent,
     };
-    let anywhere = Known::weak(
-        "it looks for the text anywhere in the value, and the rest is free",
-        span,
-        None,
-    );
+    let why = "it looks for the text anywhere in the value, and the rest is free";
+    let anywhere = Known::weak(why, span, None);
     let present = if is_keys { PathFacts::default() } else { cx.facts_for(text, &anywhere) };
     match search_flag(text, part) {
         Some(flag) => {

@@ -8,14 +8,16 @@ mod membership;
 mod patterns;
 mod predicates;
 mod rewrites;
+mod shapes;
+mod syntax;
 mod trials;
 mod unjudged;
 
-pub use comparisons::{equal, facts_for_start};
+pub use comparisons::{equal, facts_for_start, shows};
 pub use containment::{affix_test, if_no_longer, inside_root, length_under_prefix};
 pub use membership::contains;
 pub use patterns::{Anchoring, Pattern};
 pub use predicates::{modelled_text_method, predicate};
 pub use rewrites::rewrite_effect;
 pub use trials::{Trial, View};
-pub use unjudged::{tried, unjudged, unjudged_against, unjudged_test};
+pub use unjudged::{Outcomes, tried, unjudged, unjudged_against, unjudged_test};

@@ -6,21 +6,16 @@ use globset::GlobBuilder;
 
 use super::comparisons::is_character;
 use super::{Anchoring, comparisons, membership, unjudged};
-use crate::eval::domain::{Alt, Args, Known, Lib, Link, Value};
+use crate::eval::domain::{Alt, Known, Lib, Link, Value};
 use crate::eval::interp::Eval;
-use crate::eval::natives::{self, Call, select};
+use crate::eval::natives::{self, Call, Method, select};
 use crate::eval::rooms::Cx;
 use crate::models::{BuiltinModel, Predicate};
 use crate::source::Span;
 
 /// A method of an input that has a row under `text:`.
-pub fn modelled_text_method(
-    cx: &mut Cx,
-    text: &Value,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+pub fn modelled_text_method(cx: &mut Cx, text: &Value, method: Method) -> Eval<Option<Value>> {
+    let Method { name, args, span } = method;
     if !text.is_tainted() {
         return Ok(None);
     }
@@ -32,8 +27,8 @@ pub fn modelled_text_method(
     {
         return Ok(None);
     }
-    let method = Rc::new(Lib { content: Some(text.clone()), ..Lib::named(api, span) });
-    natives::call_library(cx, &method, args.clone(), span).map(Some)
+    let callee = Rc::new(Lib { content: Some(text.clone()), ..Lib::named(api, span) });
+    natives::call_library(cx, &callee, args.clone(), span).map(Some)
 }
 
 pub fn predicate(cx: &mut Cx, builtin: Predicate, model: &BuiltinModel, call: &Call) -> Eval {

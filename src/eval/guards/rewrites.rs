@@ -46,19 +46,11 @@ pub fn rewrite_effect(
         }) =>
         {
             // Escaping the backslash last turns each earlier escape back into a plain backslash.
-            let earlier = if matched.has('\\') && !known.escaped.has('\\') {
-                Chars::default()
-            } else {
-                known.escaped
-            };
-            known.escaped = earlier.union(matched);
+            let undoes_earlier = matched.has('\\') && !known.escaped.has('\\');
+            known.escaped = if undoes_earlier { matched } else { known.escaped.union(matched) };
             known.traits.set(Traits::REGEX_ESCAPED, known.escaped.covers(Chars::of("*+(")));
         }
-        _ if with.len() == 2
-            && with.is_char_boundary(1)
-            && with[..1] == with[1..]
-            && itself(&with[..1]) =>
-        {
+        _ if with.split_at_checked(1).is_some_and(|(a, b)| a == b && itself(a)) => {
             known.doubled = known.doubled.union(matched)
         }
         _ if keeps_match => return known,

@@ -4,7 +4,7 @@ use fancy_regex::{Regex, RegexBuilder};
 
 use super::Anchoring;
 use super::comparisons::is_character;
-use super::patterns::portable;
+use super::syntax::portable;
 use crate::eval::domain::{Input, Link, Sample, Samples, Traits, Value, samples_where};
 use crate::eval::judge::host_in;
 use crate::eval::limits;

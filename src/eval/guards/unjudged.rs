@@ -5,20 +5,18 @@ use crate::eval::domain::{Known, MarkKind, PathFacts, Samples, Traits, Value};
 use crate::eval::rooms::Cx;
 use crate::source::Span;
 
+/// What holds if a test passes, and what if it fails.
+pub type Outcomes = (PathFacts, PathFacts);
+
 fn went(way: bool, admits: Samples, span: Span) -> Known {
     Known::marked(MarkKind::Unjudged(way), span, None).admitting(admits)
 }
 
-pub fn unjudged(cx: &Cx, value: &Value, span: Span) -> (PathFacts, PathFacts) {
+pub fn unjudged(cx: &Cx, value: &Value, span: Span) -> Outcomes {
     unjudged_admitting(cx, value, Samples::default(), span)
 }
 
-pub fn unjudged_admitting(
-    cx: &Cx,
-    value: &Value,
-    admits: Samples,
-    span: Span,
-) -> (PathFacts, PathFacts) {
+pub fn unjudged_admitting(cx: &Cx, value: &Value, admits: Samples, span: Span) -> Outcomes {
     let facts = |way| cx.facts_for(value, &went(way, admits, span));
     (facts(true), facts(false))
 }
@@ -32,12 +30,7 @@ pub fn unjudged_test(cx: &mut Cx, operands: &[Value], span: Span) -> Value {
 }
 
 /// A test against a pattern that is not constant. If the caller chooses that too, all passes.
-pub fn unjudged_against(
-    cx: &Cx,
-    text: &Value,
-    pattern: &Value,
-    span: Span,
-) -> (PathFacts, PathFacts) {
+pub fn unjudged_against(cx: &Cx, text: &Value, pattern: &Value, span: Span) -> Outcomes {
     let admits = if is_free_choice(cx, pattern) { Samples::ALL } else { Samples::default() };
     unjudged_admitting(cx, text, admits, span)
 }
@@ -57,7 +50,7 @@ pub fn tried(
     source: &str,
     anchoring: Anchoring,
     span: Span,
-) -> (PathFacts, PathFacts) {
+) -> Outcomes {
     let mut facts = |way| {
         text.inputs().iter().fold(PathFacts::default(), |all, input| {
             let admits = cx.host.patterns.admitted(source, anchoring, View::of(text, input), way);

@@ -1,4 +1,4 @@
-//! Input in a script.
+//! Input in a script, serialised data or a pattern.
 
 use super::Judgement;
 use crate::eval::domain::{Chars, Known, Occurrence, Traits};
@@ -70,4 +70,20 @@ pub fn stays_in(quote: char, known: &Known) -> bool {
     let harmless = known.absent.union(known.escaped);
     let can_interpolate = quote == '`' && !harmless.has('$') && !harmless.has('{');
     (known.absent.has(quote) || known.escaped.has(quote) && harmless.has('\\')) && !can_interpolate
+}
+
+pub fn as_serialised_data(known: &Known) -> Judgement {
+    let doubt =
+        "the file must lie inside a root, and whether the caller can put one there is not known";
+    if known.has(Traits::CONFINED) { Judgement::doubtful(doubt) } else { Judgement::default() }
+}
+
+pub fn in_pattern(place: &Occurrence, known: &Known) -> Judgement {
+    let is_inert = known.has(Traits::REGEX_ESCAPED)
+        || known.absent.union(known.escaped).covers(Chars::of("(*+"));
+    let judgement = match is_inert {
+        true => Judgement::safe("it is escaped before it becomes a pattern").by_quoting(),
+        false => Judgement::default(),
+    };
+    Judgement { whole: is_whole(place), ..judgement }
 }

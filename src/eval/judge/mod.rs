@@ -13,7 +13,10 @@ mod urls;
 
 use crate::facts::{Dialect, GuardKind};
 pub use checks::marks_for;
-pub use code::{as_module_name, in_script, is_whole, leaves_quotes, script_quote};
+pub use code::{
+    as_module_name, as_serialised_data, in_pattern, in_script, is_whole, leaves_quotes,
+    script_quote,
+};
 pub use options::{Before, as_option};
 pub use paths::in_path;
 pub use queries::{in_query, is_built_query, is_subquery, starts_like_sql};

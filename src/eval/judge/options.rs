@@ -45,11 +45,8 @@ pub fn as_option(
     } else {
         Judgement::unlikely("whether the program has an option that does harm is not known")
     };
-    Some(Judgement {
-        program: Some(program_name(name).to_owned())
-            .filter(|name| !name.contains(Text::HOLE) && !name.is_empty()),
-        ..judgement
-    })
+    let program = Some(program_name(name)).filter(|it| !it.contains(Text::HOLE) && !it.is_empty());
+    Some(Judgement { program: program.map(str::to_owned), ..judgement })
 }
 
 /// An author who puts `region` after `--region` knows that the option takes a value.

@@ -16,11 +16,8 @@ pub enum UrlPlace {
 /// Where in a URL the text after this prefix falls.
 pub fn url_place(before: &str) -> UrlPlace {
     let before = before.trim_start();
-    let authority = before
-        .split_once("://")
-        .map(|(_, rest)| rest)
-        .or(before.strip_prefix("//"))
-        .unwrap_or(before);
+    let after_scheme = before.split_once("://").map(|(_, rest)| rest);
+    let authority = after_scheme.or(before.strip_prefix("//")).unwrap_or(before);
     if before.contains(['?', '#']) {
         UrlPlace::Query
     } else if authority.is_empty() {
@@ -34,14 +31,11 @@ pub fn url_place(before: &str) -> UrlPlace {
 
 pub fn host_in(url: &str) -> Option<String> {
     let host = authority_of(url.split_once("://")?.1);
-    let host = host
-        .rsplit_once(':')
-        .filter(|(_, port)| !port.contains(']'))
-        .map_or(host, |(host, _)| host);
-    let host = host
-        .strip_suffix(Text::HOLE)
-        .filter(|host| host.contains('.') && !host.ends_with('.'))
-        .unwrap_or(host);
+    let with_port = host.rsplit_once(':').filter(|(_, port)| !port.contains(']'));
+    let host = with_port.map_or(host, |(host, _)| host);
+    let before_hole =
+        host.strip_suffix(Text::HOLE).filter(|it| it.contains('.') && !it.ends_with('.'));
+    let host = before_hole.unwrap_or(host);
     (!host.is_empty()).then(|| host.to_lowercase())
 }
 

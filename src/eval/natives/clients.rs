@@ -7,7 +7,7 @@ use crate::models::Facility;
 
 pub fn cell(cx: &mut Cx, call: &Call) -> Value {
     const HELD: &str = "%held";
-    let Some(state) = call.callee.chain().find_map(|lib| lib.state) else {
+    let Some(state) = call.state() else {
         return Value::unknown();
     };
     if let Some(stored) = call.args.positional.last() {
@@ -26,7 +26,7 @@ pub fn client_builtin(cx: &mut Cx, builtin: Facility, call: &Call) -> Value {
             .for_each(|effect| effect.options.push(("readonly".into(), "true".into())));
         return Value::unknown();
     }
-    if let Some(state) = call.callee.chain().find_map(|lib| lib.state) {
+    if let Some(state) = call.state() {
         let method = cx.name_of(call.callee).into();
         let given = cx.list(call.args.positional.clone());
         for (name, value) in call.args.named.iter().cloned().chain([(method, given)]) {

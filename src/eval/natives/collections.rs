@@ -1,8 +1,9 @@
 //! Mappings, and the functions that build or inspect objects and collections.
 
-use super::{disguises, lists};
+use super::{Method, disguises, lists};
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, PathFacts, Traits, Value,
+    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, Traits, Value,
+    push_within_limit,
 };
 use crate::eval::interp::{CHANNEL, Eval, FACTORY};
 use crate::eval::rooms::Cx;
@@ -10,13 +11,8 @@ use crate::eval::{guards, web};
 use crate::models::Collection;
 use crate::source::Span;
 
-pub fn mapping_method(
-    cx: &mut Cx,
-    mapping: &Value,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+pub fn mapping_method(cx: &mut Cx, mapping: &Value, method: Method) -> Eval<Option<Value>> {
+    let Method { name, args, span } = method;
     let key = args.at(0);
     let is_object = matches!(mapping, Value::Obj(_));
     if matches!(name, "pop" | "delete" | "clear") {
@@ -66,11 +62,9 @@ pub fn mapping_method(
             let entries = cx.entries(mapping);
             cx.list(entries)
         }
-        "update" if is_object => {
-            if let Some(id) = mapping.as_obj() {
-                cx.spread_into(id, &key);
-                cx.heap_mut().edit(id).fields.extend(args.named.iter().cloned());
-            }
+        "update" if let Value::Obj(id) = mapping => {
+            cx.spread_into(*id, &key);
+            cx.heap_mut().edit(*id).fields.extend(args.named.iter().cloned());
             Value::Nil
         }
         "copy" if is_object => cx.mapping_from(ObjectKind::Record, mapping, span),
@@ -120,9 +114,9 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
                 Value::Func(closure) => Some(closure.properties),
                 other => other.identity(),
             };
-            target
-                .into_iter()
-                .for_each(|id| args.skip(1).values().for_each(|source| cx.spread_into(id, source)));
+            if let Some(id) = target {
+                args.skip(1).values().for_each(|source| cx.spread_into(id, source));
+            }
             first
         }
         Collection::IsInstance => {
@@ -153,14 +147,12 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
             cx.list(elements)
         }
         Collection::Dict | Collection::Map => {
-            let mapping = cx.mapping_from(
-                if builtin == Collection::Map { ObjectKind::Map } else { ObjectKind::Record },
-                &first,
-                span,
-            );
-            args.named.iter().for_each(|(key, value)| {
-                cx.set(&mapping, &Value::Str(key.clone()), value.clone(), span)
-            });
+            let kind =
+                if builtin == Collection::Map { ObjectKind::Map } else { ObjectKind::Record };
+            let mapping = cx.mapping_from(kind, &first, span);
+            for (key, value) in &args.named {
+                cx.set(&mapping, &Value::Str(key.clone()), value.clone(), span);
+            }
             mapping
         }
         Collection::Record => {
@@ -187,19 +179,17 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
         }
         Collection::Append => {
             let mut elements = cx.elements(&first);
-            args.skip(1)
-                .positional
-                .into_iter()
-                .for_each(|it| crate::eval::domain::push_within_limit(&mut elements, it));
+            for added in args.skip(1).positional {
+                push_within_limit(&mut elements, added);
+            }
             cx.spend(elements.len() / 16, span)?;
             cx.list(elements)
         }
         Collection::Copy => {
             let elements = cx.elements(&second);
-            first
-                .as_obj()
-                .into_iter()
-                .for_each(|id| cx.heap_mut().edit(id).elements = elements.clone());
+            if let Value::Obj(id) = first {
+                cx.heap_mut().edit(id).elements = elements;
+            }
             Value::unknown()
         }
         Collection::Globals => {
@@ -266,10 +256,9 @@ pub fn attribute(
     };
     let Some(default) = default else { return Ok(value) };
     Ok(value.map(|value| match value {
-        Value::Unknown(unknown) if unknown.class.is_none() => Value::either(vec![
-            Alt::new(default.clone(), PathFacts::default()),
-            value.clone().into(),
-        ]),
+        Value::Unknown(unknown) if unknown.class.is_none() => {
+            Value::any_of([default.clone(), value.clone()])
+        }
         Value::Nil => default.clone(),
         _ => value.clone(),
     }))

@@ -23,16 +23,11 @@ enum Provider {
     Factory,
 }
 
-pub fn container_builtin(
-    cx: &mut Cx,
-    builtin: Injection,
-    model: &BuiltinModel,
-    call: &Call,
-) -> Eval {
+pub fn container_builtin(cx: &mut Cx, op: Injection, model: &BuiltinModel, call: &Call) -> Eval {
     let token = select(cx, &model.at, call).unwrap_or_else(|| call.args.at(0));
-    if builtin != Injection::Provide {
+    if op != Injection::Provide {
         let container = call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib);
-        return resolved(cx, &token, builtin == Injection::ResolveAll, &container, 0, call.span);
+        return resolved(cx, &token, op == Injection::ResolveAll, &container, 0, call.span);
     }
     let kind = match model.form {
         Some(Form::Class) => Provider::Class,

@@ -4,8 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use super::held::holder;
-use super::{Call, unmodelled};
-use crate::eval::domain::{Args, Element, ObjId, Object, ObjectKind, Value};
+use super::{Call, unmodelled, values};
+use crate::eval::domain::{Args, Element, Lib, ObjId, Object, ObjectKind, Value};
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
 use crate::ir::Name;
@@ -17,9 +17,11 @@ const LISTENERS: &str = "%listeners";
 
 /// The functions among some values, and in their lists and options at any depth.
 fn functions_in<'v>(cx: &Cx, values: impl IntoIterator<Item = &'v Value>) -> Vec<Value> {
-    let (mut pending, mut seen): (Vec<Value>, _) =
-        (values.into_iter().cloned().collect(), FxHashSet::default());
+    let mut pending: Vec<Value> = values.into_iter().cloned().collect();
+    let mut seen = FxHashSet::default();
     let (mut functions, mut next) = (Vec::<Value>::new(), 0);
+    let may_be_code =
+        |it: &&Value| is_code(cx, it) || it.holds_objects() || matches!(it, Value::Tuple(_));
     while let Some(value) = pending.get(next).cloned() {
         next += 1;
         if is_code(cx, &value) {
@@ -30,18 +32,7 @@ fn functions_in<'v>(cx: &Cx, values: impl IntoIterator<Item = &'v Value>) -> Vec
             match value {
                 Value::Tuple(values) => pending.extend(values.iter().cloned()),
                 Value::Obj(id) if is_plain_data(cx, *id) && seen.insert(*id) => {
-                    let object = &cx.heap()[*id];
-                    let inner =
-                        object.fields.values().chain(object.elements.iter().map(|it| &it.value));
-                    pending.extend(
-                        inner
-                            .filter(|it| {
-                                is_code(cx, it)
-                                    || it.holds_objects()
-                                    || matches!(it, Value::Tuple(_))
-                            })
-                            .cloned(),
-                    );
+                    pending.extend(values::contents(&cx.heap()[*id]).filter(may_be_code).cloned());
                 }
                 _ => {}
             }
@@ -57,11 +48,9 @@ fn is_code(cx: &Cx, value: &Value) -> bool {
         model.sink_kind().is_some_and(|it| !matches!(it, SinkKind::Log | SinkKind::Stdout))
             && !model.property
     };
+    let is_sink = |lib: &Lib| lib.state.is_none() && cx.models_of(lib).iter().any(acts);
     value.is_callable()
-        || cx.phase() == Phase::Tracing
-            && value
-                .as_lib()
-                .is_some_and(|it| it.state.is_none() && cx.models_of(it).iter().any(acts))
+        || cx.phase() == Phase::Tracing && value.as_lib().is_some_and(|it| is_sink(it))
 }
 
 fn is_plain_data(cx: &Cx, id: ObjId) -> bool {
@@ -107,15 +96,12 @@ pub fn objects_passed_back(cx: &mut Cx, args: &Args) -> Vec<Value> {
     let mut parts = Vec::new();
     for value in args.values() {
         let items = if cx.is_list(value) { cx.any_element(value) } else { value.clone() };
-        let has_code = |it: &&Value| {
-            it.as_obj().is_some_and(|id| {
-                cx.heap()[id].class.is_some()
-                    || cx.heap()[id].fields.values().any(Value::is_callable)
-            })
-        };
-        parts.extend(
-            items.alternatives().filter(has_code).filter(|it| cx.heap().has_input([*it])).cloned(),
-        );
+        let has_code =
+            |it: &Object| it.class.is_some() || it.fields.values().any(Value::is_callable);
+        let objects = items
+            .alternatives()
+            .filter(|it| it.as_obj().is_some_and(|id| has_code(&cx.heap()[id])));
+        parts.extend(objects.filter(|it| cx.heap().has_input([*it])).cloned());
     }
     parts
 }
@@ -158,12 +144,9 @@ pub fn add_listeners(cx: &mut Cx, call: &Call) {
 pub fn listeners_of(cx: &mut Cx, call: &Call) -> Vec<Value> {
     let (owner, key) = listeners_place(cx, call);
     let kept = cx.heap()[owner].fields.get(&key).cloned().unwrap_or_default();
-    let pair = |it: Element| {
-        if let Value::Tuple(pair) = it.value {
-            Some((pair[0].clone(), pair[1].clone()))
-        } else {
-            None
-        }
+    let pair = |it: Element| match it.value {
+        Value::Tuple(pair) => Some((pair[0].clone(), pair[1].clone())),
+        _ => None,
     };
     let listeners: Vec<_> = cx.elements(&kept).into_iter().filter_map(pair).collect();
     let event = call.args.at(0);
@@ -195,11 +178,9 @@ pub fn notify(
     {
         return None;
     }
-    let data = passed_back(cx, args, shown, span);
-    let given = Args::all(data);
-    let call = |listener: &Value| cx.tell(listener, &given, span);
-    Some(Value::any_of(listeners.iter().filter_map(call).collect::<Vec<_>>()))
-        .filter(|it| !it.is_nil())
+    let given = Args::all(passed_back(cx, args, shown, span));
+    let results = listeners.iter().filter_map(|listener| cx.tell(listener, &given, span));
+    Some(Value::any_of(results)).filter(|it| !it.is_nil())
 }
 
 /// Notes the instances of this request that unknown code now has, if any input is at hand.
@@ -208,10 +189,10 @@ pub fn let_escape(cx: &mut Cx, values: &[Value], args: &Args, span: Span) {
         return;
     }
     for instance in values.iter().flat_map(Value::alternatives) {
-        let is_instance = instance
-            .as_obj()
-            .is_some_and(|id| id >= cx.first_of_run() && cx.heap()[id].class.is_some());
-        if is_instance && cx.heap().has_input(args.values().chain([instance])) {
+        let is_own = |id: ObjId| id >= cx.first_of_run() && cx.heap()[id].class.is_some();
+        if instance.as_obj().is_some_and(is_own)
+            && cx.heap().has_input(args.values().chain([instance]))
+        {
             let others = args.values().filter(|it| !it.same(instance));
             let data =
                 cx.lost(others, "it is given to a library, which may pass it to this method", span);

@@ -1,6 +1,6 @@
 //! Format strings, and conversions between data and text.
 
-use super::{library, strings};
+use super::{clearing, strings, values};
 use crate::eval::domain::{Args, Known, Link, ObjectKind, Traits, Value};
 use crate::eval::judge::leaves_quotes;
 use crate::eval::limits;
@@ -11,12 +11,7 @@ use crate::source::{FileId, Span};
 
 /// The `%` operator.
 pub fn percent_format(cx: &mut Cx, format: &Value, values: &Value, span: Span) -> Value {
-    let args = if let Value::Tuple(values) = values {
-        Args::of(values.iter().cloned())
-    } else {
-        Args::of([values.clone()])
-    };
-    printf(cx, format, &args, span)
+    printf(cx, format, &values::spread(values), span)
 }
 
 /// `Sprintf`, `util.format` and `%`.
@@ -24,15 +19,11 @@ pub fn printf(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
     fill_in(cx, format, args, span, |cx, mut rest, next, parts| {
         while let Some((before, after)) = rest.split_once('%') {
             parts.push(Value::str(before));
-            let (key, after) = after
-                .strip_prefix('(')
-                .and_then(|inner| inner.split_once(')'))
-                .map_or((None, after), |(key, after)| (Some(key), after));
+            let keyed = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
+            let (key, after) = keyed.map_or((None, after), |(key, after)| (Some(key), after));
             let end = after.find(|c: char| c.is_alphabetic() || c == '%').unwrap_or(after.len());
-            if let Some(position) = after[..end]
-                .strip_prefix('[')
-                .and_then(|index| index.split(']').next()?.parse::<usize>().ok())
-            {
+            let index = after[..end].strip_prefix('[').and_then(|index| index.split(']').next());
+            if let Some(Ok(position)) = index.map(str::parse::<usize>) {
                 *next = position.saturating_sub(1);
             }
             let Some(verb) = after[end..].chars().next() else {
@@ -43,10 +34,7 @@ pub fn printf(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
                 parts.push(Value::str("%"));
                 continue;
             }
-            let value = key.map_or_else(
-                || args.at(*next),
-                |key| cx.index(&args.at(0), &Value::str(key), span).unwrap_or_default(),
-            );
+            let value = key.map_or_else(|| args.at(*next), |key| entry(cx, &args.at(0), key, span));
             *next += 1;
             parts.push(match verb {
                 'd' | 'f' | 'x' | 't' | 'g' if value.is_tainted() => cx.number_from(&[value], span),
@@ -79,9 +67,7 @@ pub fn brace_format(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Val
                 _ if name.is_empty() => args.at(std::mem::replace(next, *next + 1)),
                 (Ok(at), ..) => args.at(at),
                 (_, Some(value), _) => value.clone(),
-                (_, None, Some(more)) => {
-                    cx.index(more, &Value::str(name), span).unwrap_or_default()
-                }
+                (_, None, Some(more)) => entry(cx, more, name, span),
                 (_, None, None) => Value::unknown(),
             };
             parts.push(if field.contains("!r") { serialized(cx, &value, span) } else { value });
@@ -102,13 +88,15 @@ pub fn dollar_format(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Va
             let (name, rest) = braced.unwrap_or_else(|| {
                 piece.split_at(piece.find(is_after_name).unwrap_or(piece.len()))
             });
-            let value = args
-                .keyword(name)
-                .cloned()
-                .unwrap_or_else(|| cx.index(&mapping, &Value::str(name), span).unwrap_or_default());
+            let value =
+                args.keyword(name).cloned().unwrap_or_else(|| entry(cx, &mapping, name, span));
             parts.extend([value, Value::str(rest)]);
         }
     })
+}
+
+fn entry(cx: &mut Cx, mapping: &Value, key: &str, span: Span) -> Value {
+    cx.index(mapping, &Value::str(key), span).unwrap_or_default()
 }
 
 fn fill_in<'p>(
@@ -154,11 +142,8 @@ fn literal_text(cx: &mut Cx, value: &Value, span: Span) -> Value {
     let (inputs, origins) = cx.heap().gather([value]);
     let mut escapable = Vec::new();
     visit_texts(cx, value, &mut |text| {
-        escapable.extend(
-            text.occurrences()
-                .into_iter()
-                .filter(|place| leaves_quotes(place, &cx.known(&place.input))),
-        )
+        let places = text.occurrences().into_iter();
+        escapable.extend(places.filter(|place| leaves_quotes(place, &cx.known(&place.input))));
     });
     let literals = inputs.iter().map(|input| {
         let inner = escapable.iter().any(|place| place.input.node.id == input.node.id);
@@ -169,7 +154,7 @@ fn literal_text(cx: &mut Cx, value: &Value, span: Span) -> Value {
     let literals: Vec<Value> = literals.collect();
     match (&literals[..], value) {
         ([only], Value::Input(_)) => only.clone(),
-        _ => Value::concat(std::iter::once(Value::from_origins(origins)).chain(literals)),
+        _ => values::text_holding(origins, literals),
     }
 }
 
@@ -187,24 +172,15 @@ pub fn visit_texts(cx: &Cx, value: &Value, visit: &mut impl FnMut(&Value)) {
                 Value::Lib(lib) if depth < limits::TEXT_DEPTH => {
                     let original =
                         lib.state.and_then(|state| cx.heap()[state].fields.get("%original"));
-                    pending.extend(
-                        original
-                            .into_iter()
-                            .chain(lib.args.values())
-                            .chain(&lib.content)
-                            .map(|value| (value.clone(), depth + 1)),
-                    );
+                    let inner = original.into_iter().chain(lib.args.values()).chain(&lib.content);
+                    pending.extend(inner.map(|value| (value.clone(), depth + 1)));
                 }
                 Value::Obj(id)
                     if depth < limits::TEXT_DEPTH
                         && cx.class_info(*id).is_none()
                         && !matches!(cx.heap()[*id].kind, ObjectKind::Module(_)) =>
                 {
-                    let object = &cx.heap()[*id];
-                    let inner = object
-                        .fields
-                        .values()
-                        .chain(object.elements.iter().map(|element| &element.value));
+                    let inner = values::contents(&cx.heap()[*id]);
                     pending.extend(inner.map(|value| (value.clone(), depth + 1)));
                 }
                 _ => {}
@@ -225,20 +201,12 @@ pub fn parsed(cx: &mut Cx, text: &Value, span: Span) -> Value {
             Value::Input(input) if input.node.parent.is_none() || cx.lang().structs => {
                 Value::Input(input)
             }
-            text if text.is_tainted() => Value::any_of(
-                text.inputs()
-                    .iter()
-                    .map(|input| {
-                        library::cleared(cx, &Value::Input(input.clone()), Clears::Nothing, span)
-                    })
-                    .collect::<Vec<_>>(),
-            ),
-            text => cx
-                .host
-                .registry
-                .wire_request
-                .clone()
-                .unwrap_or_else(|| Value::from_origins(text.origins())),
+            text if text.is_tainted() => {
+                let inputs = text.inputs().into_iter().map(Value::Input);
+                Value::any_of(inputs.map(|it| clearing::cleared(cx, &it, Clears::Nothing, span)))
+            }
+            _ if let Some(request) = &cx.host.registry.wire_request => request.clone(),
+            text => Value::from_origins(text.origins()),
         }
     })
 }

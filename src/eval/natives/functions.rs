@@ -1,7 +1,7 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
-use super::{Call, disguises, formats};
-use crate::eval::domain::{Alt, Args, Closure, Element, Flavor, Native, Object, ObjectKind, Value};
+use super::{Call, formats, unseen};
+use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, ObjectKind, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -14,12 +14,9 @@ use crate::source::{FileId, Span};
 pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Args) -> Eval {
     let (first, second, span) = (args.at(0), args.at(1), call.span);
     let flavored = |flavor| {
-        first.map(|function| {
-            if let Value::Func(closure) = function {
-                Closure { flavor, ..Closure::clone(closure) }.into()
-            } else {
-                function.clone()
-            }
+        first.map(|function| match function {
+            Value::Func(closure) => Closure { flavor, ..Closure::clone(closure) }.into(),
+            other => other.clone(),
         })
     };
     Ok(match builtin {
@@ -30,16 +27,10 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         FunctionOp::Submodules => {
             let package = cx.any_element(&first);
             let from = module_file(cx, &package).unwrap_or(span.file);
-            let names = files_beside(cx, from).into_iter().filter_map(|file| self::stem(cx, file));
-            let rows: Vec<Value> = names
-                .map(|name| {
-                    Value::tuple([
-                        Value::unknown(),
-                        Value::concat([second.clone(), Value::str(name)]),
-                        Value::Bool(false),
-                    ])
-                })
-                .collect();
+            let rows = modules_beside(cx, from).into_iter().map(|name| {
+                let name = Value::concat([second.clone(), Value::str(name)]);
+                Value::tuple([Value::unknown(), name, Value::Bool(false)])
+            });
             cx.list_of(rows)
         }
         // A CommonJS module that was not compiled from ESM is its own default export.
@@ -50,19 +41,12 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         }
         FunctionOp::DefaultExport => {
             let fields = [("default".into(), first.clone())].into_iter().collect();
-            Value::Obj(cx.heap_mut().add(Object {
-                fields,
-                fallback: Some(first),
-                ..Default::default()
-            }))
+            let module = Object { fields, fallback: Some(first), ..Object::default() };
+            Value::Obj(cx.heap_mut().add(module))
         }
         FunctionOp::Later => {
-            let given =
-                args.skip(if matches!(cx.name_of(call.callee), "setTimeout" | "setInterval") {
-                    2
-                } else {
-                    1
-                });
+            let has_delay = matches!(cx.name_of(call.callee), "setTimeout" | "setInterval");
+            let given = args.skip(if has_delay { 2 } else { 1 });
             cx.perhaps(|cx| cx.call(&first, given.clone(), span));
             cx.also_later(&first, given, true, span);
             Value::something()
@@ -72,23 +56,18 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
             second
         }
         FunctionOp::ExportGetters
-            if let (Some(target), Some(library)) =
-                (first.as_obj(), second.as_obj().and_then(|id| cx.bundled_module(id, span))) =>
+            if let Some(library) = second.as_obj().and_then(|id| cx.bundled_module(id, span))
+                && let Value::Obj(target) = first =>
         {
             cx.heap_mut().edit(target).fallback = Some(library);
             first
         }
         FunctionOp::ExportGetters => {
-            for (name, getter) in
-                second.as_obj().map(|id| cx.heap()[id].fields.clone()).unwrap_or_default()
-            {
+            let getters = second.as_obj().map(|id| cx.heap()[id].fields.clone());
+            for (name, getter) in getters.unwrap_or_default() {
                 if let Value::Func(getter) = getter {
-                    cx.set(
-                        &first,
-                        &Value::Str(name),
-                        Closure { flavor: Flavor::Getter, ..Closure::clone(&getter) }.into(),
-                        span,
-                    );
+                    let getter = Closure { flavor: Flavor::Getter, ..Closure::clone(&getter) };
+                    cx.set(&first, &Value::Str(name), getter.into(), span);
                 }
             }
             first
@@ -106,27 +85,22 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         FunctionOp::Promise => cx.promise(&first, span)?,
         FunctionOp::Race => {
             let racers = cx.elements(&first).into_iter().map(|racer| racer.value);
-            Value::any_of(
-                racers
-                    .filter(|racer| {
-                        !racer.is_nil()
-                            && (!matches!(racer.content(), Value::Unknown(_))
-                                || racer.as_lib().is_some_and(|it| it.receiver.is_some())
-                                || !racer.losses().is_empty())
-                    })
-                    .reduce(|a, b| Value::any_of([a, b]))
-                    .or(Some(Value::unknown())),
-            )
+            let is_informative = |racer: &Value| {
+                !matches!(racer.content(), Value::Unknown(_))
+                    || racer.as_lib().is_some_and(|it| it.receiver.is_some())
+                    || !racer.losses().is_empty()
+            };
+            let winners = racers.filter(|racer| !racer.is_nil() && is_informative(racer));
+            let winner = winners.reduce(|a, b| Value::any_of([a, b]));
+            Value::any_of([winner.unwrap_or_else(Value::unknown)])
         }
         FunctionOp::Settled => {
-            let outcomes = cx.elements(&first).into_iter().map(|promise| {
-                promise.holding(cx.record([
-                    ("status", Value::unknown()),
-                    ("value", promise.value.clone()),
-                    ("reason", Value::unknown()),
-                ]))
-            });
-            let outcomes = outcomes.collect();
+            let mut outcomes = cx.elements(&first);
+            for outcome in &mut outcomes {
+                let value = ("value", outcome.value.clone());
+                outcome.value =
+                    cx.record([("status", Value::unknown()), value, ("reason", Value::unknown())]);
+            }
             cx.list(outcomes)
         }
         FunctionOp::Exit => return Err(Ended::Left),
@@ -148,31 +122,20 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         FunctionOp::ContextManager => flavored(Flavor::ContextManager),
         FunctionOp::Super => implicit_super(cx),
         FunctionOp::ReflectCall => {
-            let positional: Vec<Element> = cx
-                .elements(&second)
-                .into_iter()
-                .map(|value| value.holding(value.value.content()))
-                .collect();
+            let mut positional = cx.elements(&second);
+            positional.iter_mut().for_each(|given| given.value = given.value.content());
             let results = cx.call(&first, Args { positional, ..Args::default() }, span)?;
-            let results = cx
-                .elements(&results)
-                .into_iter()
-                .map(|result| {
-                    result.holding(cx.instance_of(
-                        "reflect:Value()",
-                        Some(result.value.clone()),
-                        span,
-                    ))
-                })
-                .collect();
+            let mut results = cx.elements(&results);
+            for result in &mut results {
+                result.value = cx.instance_of("reflect:Value()", Some(result.value.clone()), span);
+            }
             cx.list(results)
         }
         FunctionOp::FunctionName => cx.member(&first, "__name__", span)?,
-        FunctionOp::CallNamed => cx.call(
-            &first,
-            Args { more_named: args.keyword("args").or(args.get(1)).cloned(), ..Args::default() },
-            span,
-        )?,
+        FunctionOp::CallNamed => {
+            let more_named = args.keyword("args").or(args.get(1)).cloned();
+            cx.call(&first, Args { more_named, ..Args::default() }, span)?
+        }
         FunctionOp::Docstring => cx.member(&first, "__doc__", span)?.map(|doc| {
             doc.as_str().map_or_else(|| doc.clone(), |text| Value::str(&formats::dedented(text)))
         }),
@@ -200,18 +163,18 @@ fn computed_import(cx: &mut Cx, specifier: &Value, is_require: bool, span: Span)
     }
     for (spelling, when) in spellings {
         // `__name__` is the importing file, whatever its dotted name may be.
-        let spelling = spelling
+        let unnumbered = spelling
             .strip_prefix('%')
-            .map_or(spelling.as_str(), |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
-            .to_owned();
+            .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let spelling = unnumbered.unwrap_or(&spelling);
         if is_require {
-            disguises::notice_odd_module(cx, &spelling, span);
+            unseen::notice_odd_module(cx, spelling, span);
         }
         if !spelling.contains(Text::HOLE) {
             let module = if is_require {
-                cx.require_module(&spelling, span)
+                cx.require_module(spelling, span)
             } else {
-                cx.import_module(&spelling, span)
+                cx.import_module(spelling, span)
             };
             modules.push(Alt::new(module, when));
             continue;
@@ -219,14 +182,13 @@ fn computed_import(cx: &mut Cx, specifier: &Value, is_require: bool, span: Span)
         let files = if specifier.is_tainted() {
             Vec::new()
         } else {
-            files_matching(cx, &spelling, span.file)
+            files_matching(cx, spelling, span.file)
         };
         if files.is_empty() || files.len() > limits::COMPUTED_MODULES {
             cx.omissions_mut().computed_imports.push(span);
         }
-        modules.extend(
-            files.into_iter().take(limits::COMPUTED_MODULES).map(|file| Alt::from(cx.load(file))),
-        );
+        let files = files.into_iter().take(limits::COMPUTED_MODULES);
+        modules.extend(files.map(|file| Alt::from(cx.load(file))));
     }
     if modules.is_empty() { Value::unknown() } else { Value::either(modules) }
 }
@@ -242,48 +204,30 @@ fn files_matching(cx: &Cx, spelling: &str, from: FileId) -> Vec<FileId> {
         .rsplit('/')
         .find(|name| name.chars().any(char::is_alphabetic) && !name.contains(Text::HOLE))
         .filter(|_| start.contains('/'));
-    let project = cx.program().project_of(from);
+    let Some(folder) = folder else { return Vec::new() };
+    let program = cx.program();
+    let project = program.project_of(from);
     let fits = |file: &FileId| {
-        let path = &cx.program().sources[*file].path;
-        *file != from
-            && cx.program().project_of(*file) == project
-            && folder
-                .is_some_and(|folder| path.rsplit('/').skip(1).take(2).any(|name| name == folder))
+        let source = &program.sources[*file];
+        cx.lang().covers(source.language)
+            && *file != from
+            && program.project_of(*file) == project
+            && source.path.rsplit('/').skip(1).take(2).any(|name| name == folder)
     };
-    cx.program()
-        .own_files()
-        .iter()
-        .copied()
-        .filter(|file| is_own_language(cx, *file))
-        .filter(fits)
-        .collect()
-}
-
-pub fn is_own_language(cx: &Cx, file: FileId) -> bool {
-    cx.lang().covers(cx.program().sources[file].language)
+    program.own_files().iter().copied().filter(fits).collect()
 }
 
 fn module_file(cx: &Cx, module: &Value) -> Option<FileId> {
     if let ObjectKind::Module(file) = cx.heap()[module.as_obj()?].kind { Some(file) } else { None }
 }
 
-fn files_beside(cx: &Cx, file: FileId) -> Vec<FileId> {
-    let folder = |file: FileId| {
-        cx.program().sources[file].path.rsplit_once('/').map_or("", |(folder, _)| folder)
+fn modules_beside<'p>(cx: &Cx<'p>, file: FileId) -> Vec<&'p str> {
+    let split = |file: FileId| {
+        let path = cx.program().sources[file].path.as_str();
+        path.rsplit_once('/').unwrap_or(("", path))
     };
-    cx.program()
-        .own_files()
-        .iter()
-        .copied()
-        .filter(|other| *other != file && folder(*other) == folder(file))
-        .collect()
-}
-
-fn stem<'p>(cx: &Cx<'p>, file: FileId) -> Option<&'p str> {
-    cx.program().sources[file]
-        .path
-        .rsplit('/')
-        .next()?
-        .strip_suffix(".py")
-        .filter(|stem| !stem.starts_with("__"))
+    let others = cx.program().own_files().iter().filter(|other| **other != file);
+    let beside = others.map(|other| split(*other)).filter(|(folder, _)| *folder == split(file).0);
+    let stems = beside.filter_map(|(_, name)| name.strip_suffix(".py"));
+    stems.filter(|stem| !stem.starts_with("__")).collect()
 }

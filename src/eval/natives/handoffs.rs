@@ -16,12 +16,8 @@ pub fn foreign_api(cx: &Cx, callee: &Lib) -> Option<(String, String)> {
     let api = format!("{package}:{members}");
     let inert = crate::models::inert_paths(cx.lang().family);
     // What a sink returns is data, whose methods are those of strings and collections.
-    let gives_data = |model: &Model| {
-        matches!(
-            model.sink_kind(),
-            Some(SinkKind::Request | SinkKind::Query | SinkKind::Shell | SinkKind::Process)
-        )
-    };
+    let sinks = [SinkKind::Request, SinkKind::Query, SinkKind::Shell, SinkKind::Process];
+    let gives_data = |model: &Model| model.sink_kind().is_some_and(|kind| sinks.contains(&kind));
     let is_inert = inert.iter().any(|start| api.starts_with(start))
         || cx.apis().passes_through(callee.api, gives_data);
     (!is_inert).then(|| (package.into(), api))
@@ -41,14 +37,8 @@ pub fn hand_off(cx: &mut Cx, (package, api): (String, String), args: &Args, span
     for (input, passed_as, before) in given {
         if !cx.known(&input).has(Traits::CONSTANT) {
             let (source, package, api) = (input.node.origin.clone(), package.clone(), api.clone());
-            cx.emit(Event::Handoff(Rc::new(Handoff {
-                source,
-                package,
-                api,
-                span,
-                passed_as,
-                before,
-            })));
+            let handoff = Handoff { source, package, api, span, passed_as, before };
+            cx.emit(Event::Handoff(Rc::new(handoff)));
         }
     }
 }
@@ -65,16 +55,13 @@ fn find_given(
     given.extend(value.occurrences().into_iter().map(|it| (it.input, passed_as(), it.before)));
     if depth == 0 {
         for id in value.alternatives().filter_map(Value::as_obj) {
-            let object = &cx.heap()[id];
-            object
-                .fields
-                .iter()
-                .for_each(|(key, inner)| find_given(cx, Some(key), inner, 1, given));
+            for (key, inner) in cx.heap()[id].fields.iter() {
+                find_given(cx, Some(key), inner, 1, given);
+            }
         }
     }
     if value.holds_objects() {
-        given.extend(
-            cx.heap().inputs_in([value]).into_iter().map(|it| (it, passed_as(), String::new())),
-        );
+        let inputs = cx.heap().inputs_in([value]);
+        given.extend(inputs.into_iter().map(|it| (it, passed_as(), String::new())));
     }
 }

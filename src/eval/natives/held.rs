@@ -85,24 +85,17 @@ fn is_modelled_type(cx: &Cx, lib: &Lib) -> bool {
 
 /// A library's value, with what it has been given since it was made.
 pub fn with_held(cx: &mut Cx, value: Value) -> Value {
-    if cx.phase() != Phase::Tracing
-        || !value
-            .alternatives()
-            .filter_map(Value::as_lib)
-            .any(|lib| !is_modelled_type(cx, lib) && held_in(cx, lib).is_some())
-    {
+    if cx.phase() != Phase::Tracing {
         return value;
     }
-    value.map(|value| {
-        match value
-            .as_lib()
-            .filter(|lib| !is_modelled_type(cx, lib))
-            .and_then(|lib| held_in(cx, lib))
-        {
-            Some(losses) => value.with_losses(&losses),
-            None => value.clone(),
-        }
-    })
+    let mut held_by = |value: &Value| {
+        let lib = value.as_lib().filter(|lib| !is_modelled_type(cx, lib))?;
+        held_in(cx, lib)
+    };
+    if !value.alternatives().any(|it| held_by(it).is_some()) {
+        return value;
+    }
+    value.map(|it| held_by(it).map_or_else(|| it.clone(), |losses| it.with_losses(&losses)))
 }
 
 /// What a method may give: its own result, or anything that its instance was given to store.
@@ -181,11 +174,8 @@ pub fn fill_arguments(cx: &mut Cx, args: &Args, shown: &str, is_store: bool, spa
     for (at, target) in args.values().enumerate() {
         let is_target = |id: &ObjId| *id >= cx.first_of_run() || is_store && at == 0;
         let library_part = target.as_obj().and_then(|id| cx.heap()[id].fallback.clone());
-        let instance = library_part
-            .as_ref()
-            .unwrap_or(target)
-            .as_lib()
-            .filter(|it| cx.module_of(it) != "context");
+        let instance = library_part.as_ref().unwrap_or(target).as_lib();
+        let instance = instance.filter(|it| cx.module_of(it) != "context");
         let state = instance.and_then(|it| holder(it)).filter(is_target);
         let object = target.as_obj().filter(is_target);
         if state.or(object).is_none() {

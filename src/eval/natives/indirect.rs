@@ -5,6 +5,7 @@ use crate::eval::domain::{Args, Lib, Native, ObjectKind, Value};
 use crate::eval::interp::{Eval, TRAPS};
 use crate::eval::rooms::Cx;
 use crate::models::{BuiltinModel, Form, Indirection};
+use crate::source::Span;
 
 pub fn indirect_builtin(
     cx: &mut Cx,
@@ -56,12 +57,7 @@ pub fn indirect_builtin(
     }
 }
 
-pub fn copy_with(
-    cx: &mut Cx,
-    original: &Value,
-    changes: &Value,
-    span: crate::source::Span,
-) -> Value {
+pub fn copy_with(cx: &mut Cx, original: &Value, changes: &Value, span: Span) -> Value {
     original.map(|original| match original {
         Value::Obj(id) => {
             let copy = cx.heap()[*id].clone();
@@ -69,11 +65,10 @@ pub fn copy_with(
             cx.spread_into(copy, changes);
             Value::Obj(copy)
         }
-        other => other.or_lost(&cx.losses_in(
-            [changes],
-            "it replaces a field in a copy of an object",
-            span,
-        )),
+        other => {
+            let what = "it replaces a field in a copy of an object";
+            other.or_lost(&cx.losses_in([changes], what, span))
+        }
     })
 }
 
@@ -92,11 +87,8 @@ fn proxy(cx: &mut Cx, target: Value, traps: Value, call: &Call) -> Value {
 
 /// What this request put in a context under a key.
 pub fn context_value(cx: &mut Cx, call: &Call) -> Option<Value> {
-    let mut context = call
-        .callee
-        .receiver
-        .clone()
-        .filter(|it| cx.module_of(it) == "context" && cx.name_of(call.callee) == "Value")?;
+    let is_lookup = |on: &Lib| cx.module_of(on) == "context" && cx.name_of(call.callee) == "Value";
+    let mut context = call.callee.receiver.clone().filter(|it| is_lookup(it))?;
     let (wanted, mut found) = (call.args.at(0), Vec::new());
     let mut others = Vec::new();
     loop {
@@ -113,9 +105,7 @@ pub fn context_value(cx: &mut Cx, call: &Call) -> Option<Value> {
             }
         }
         others.extend(context.args.at(0).alternatives().filter_map(Value::as_lib).cloned());
-        if cx.spend(1, call.span).is_err() {
-            return None;
-        }
+        cx.spend(1, call.span).ok()?;
         let Some(parent) = others.pop() else { break };
         context = parent;
     }

@@ -1,20 +1,20 @@
-//! Applies the library models to members and calls.
+//! Applies the library models to calls.
 
 use std::rc::Rc;
 
-use super::{
-    disguises, dispatch, escapes, formats, held, indirect, methods, select, settings, unmodelled,
-};
-use crate::eval::domain::{
-    Args, Chars, Element, Known, Lib, Link, ObjId, Sort, Traits, Unknown, Value,
-};
+use super::values::from_origin;
+use super::{Method, clearing, dispatch, escapes, held, indirect, methods, select, unmodelled};
+use crate::eval::domain::{Args, Element, Known, Lib, ObjId, Sort, Traits, Unknown, Value};
 use crate::eval::interp::{Eval, IN_ERROR, Phase};
 use crate::eval::rooms::Cx;
-use crate::eval::{limits, mcp, sinks, web};
+use crate::eval::{mcp, sinks, web};
 use crate::facts::{Origin, Text};
-use crate::lang::Modules;
-use crate::models::{Clears, Computation, Gives, Model, Selector, SinkKind, SinkModel};
+use crate::models::{Computation, Gives, Model, Selector, SinkKind, SinkModel};
 use crate::source::Span;
+
+/// Results that are not wrapped in an instance of a library's type.
+const BARE: [Gives; 5] =
+    [Gives::Unknown, Gives::Folder, Gives::ClientInput, Gives::Headers, Gives::ArchiveEntries];
 
 /// A call of a library function.
 pub struct Call<'c> {
@@ -23,132 +23,10 @@ pub struct Call<'c> {
     pub span: Span,
 }
 
-pub fn library_member(cx: &mut Cx, lib: &Rc<Lib>, name: &str, span: Span) -> Value {
-    if let Some(state) = lib.state {
-        cx.note_read(state, name);
-        if let Some(value) = cx.heap()[state].fields.get(name) {
-            return value.clone();
-        }
-    }
-    if !cx.apis().is_on_instance(lib.api)
-        && let Some(stored) = held::stored_on_module(cx, lib, name)
-    {
-        return stored;
-    }
-    if name == "default"
-        && cx.lang().modules == Modules::Exports
-        && !cx.apis().is_on_instance(lib.api)
-    {
-        return Value::Lib(lib.clone());
-    }
-    let api = cx.apis_mut().member(lib.api, name);
-    let models = cx.apis().models(api);
-    if models.is_empty() {
-        if let Some(reflected) = disguises::reflected_member(cx, lib, name, span) {
-            return reflected;
-        }
-        if let Some(given) = lib.args.keyword(name) {
-            return given.clone();
-        }
-        if cx.lang().environment_members && settings::is_environment(cx, lib) {
-            return settings::environment_variable(cx, &Value::str(name), Value::Nil, span);
-        }
-        let is_shaped = |it: &Value| matches!(it, Value::Obj(_) | Value::Func(_));
-        if let Some(content) = lib
-            .content
-            .as_ref()
-            .filter(|it| is_shaped(it) || it.holds_objects() && cx.phase() == Phase::Tracing)
-            && let Some(inner) = cx
-                .member(content, name, span)
-                .ok()
-                .filter(|inner| !inner.is_nil() && !matches!(inner, Value::Unknown(_)))
-        {
-            return inner;
-        }
-    }
-    let receiver = (lib.chain().count() < limits::CHAIN).then(|| lib.clone());
-    let member =
-        Rc::new(Lib { receiver, content: present_content(cx, lib), ..Lib::named(api, span) });
-    if let Some(constant) = models.iter().find_map(|model| model.constant.as_deref()) {
-        return Value::str(constant);
-    }
-    if models.iter().any(|model| model.property) {
-        return call_library(cx, &member, Args::default(), span).unwrap_or_default();
-    }
-    Value::Lib(member)
-}
-
-/// What a value stands for, after any setter changed it.
-pub fn present_content(cx: &Cx, lib: &Lib) -> Option<Value> {
-    let changed = lib.state.and_then(|state| cx.heap()[state].fields.get("%content"));
-    changed.or(lib.content.as_ref()).cloned()
-}
-
-pub fn library_index(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, span: Span) -> Value {
-    if settings::is_environment(cx, lib) {
-        let value = settings::environment_variable(cx, key, Value::Nil, span);
-        return if cx.lang().missing_keys_throw { value.non_nil() } else { value };
-    }
-    if let Some(reflected) = disguises::reflected_index(cx, lib, key, span) {
-        return reflected;
-    }
-    match (&lib.content, key) {
-        (_, Value::Str(name)) if cx.lang().keys_are_members && cx.apis().is_known(lib.api) => {
-            library_member(cx, lib, name, span)
-        }
-        (Some(content @ (Value::Obj(_) | Value::Input(_) | Value::Tuple(_))), _)
-            if !cx.apis().is_known(lib.api) || content.is_tainted() =>
-        {
-            cx.index(content, key, span).unwrap_or_default()
-        }
-        (_, Value::Str(name))
-            if cx.lang().keys_are_members
-                || lib.state.is_some_and(|state| cx.heap()[state].fields.contains_key(name)) =>
-        {
-            library_member(cx, lib, name, span)
-        }
-        // Type arguments leave a generic function what it was.
-        (None, _) if cx.lang().structs && cx.module_of(lib) != "global" => {
-            Lib { args: Args::of([key.clone()]), ..Lib::clone(lib) }.into()
-        }
-        _ => {
-            let args = if let Value::Tuple(values) = key {
-                Args::of(values.iter().cloned())
-            } else {
-                Args::of([key.clone()])
-            };
-            let element = match library_member(cx, lib, "[]", span) {
-                Value::Lib(element) => Lib { args, ..Lib::clone(&element) }.into(),
-                other => other,
-            };
-            held::or_stored_under(cx, element, lib, key)
-        }
-    }
-}
-
-pub fn set_on_library(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, value: Value, span: Span) {
-    cx.touch_all(&value);
-    // `[]=` models any store, and `name=` the store of one property.
-    let named = key.as_str().map(|name| cx.apis_mut().member(lib.api, &format!("{name}=")));
-    for api in named.into_iter().chain([cx.apis_mut().member(lib.api, "[]=")]) {
-        if !cx.apis().models(api).is_empty() {
-            let setter = Rc::new(Lib { receiver: Some(lib.clone()), ..Lib::named(api, span) });
-            let _ = call_library(cx, &setter, Args::of([key.clone(), value.clone()]), span);
-        }
-    }
-    if value.is_callable()
-        && key.as_str().is_some_and(|name| name.starts_with("on") || cx.lang().functional_options)
-    {
-        escapes::run_callbacks(cx, &Args::of([value.clone()]), &Value::unknown(), span);
-    }
-    held::store_on_stateless(cx, lib, key, &value, span);
-    // A modelled table that is emptied is still that table.
-    let property = key.as_str().map(|name| cx.apis_mut().member(lib.api, name));
-    if let Some(state) = lib
-        .state
-        .filter(|_| value.is_callable() || !property.is_some_and(|api| cx.apis().is_known(api)))
-    {
-        cx.set(&Value::Obj(state), key, value, span);
+impl Call<'_> {
+    /// The state of the nearest instance that the callee was reached from.
+    pub fn state(&self) -> Option<ObjId> {
+        self.callee.chain().find_map(|lib| lib.state)
     }
 }
 
@@ -168,9 +46,8 @@ pub fn library_struct(cx: &mut Cx, class: &Rc<Lib>, id: ObjId, span: Span) -> Ev
     Ok(Value::Obj(id))
 }
 
-pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
+pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -> Eval {
     let models = cx.models_of(callee);
-    let mut args = args;
     if cx.lang().pointers {
         args.positional.iter_mut().for_each(|it| it.value = cx.dereferenced(&it.value));
     }
@@ -179,11 +56,8 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
         return Ok(value);
     }
     if let Some(result) = web::apply_http_roles(cx, &models, &call)? {
-        return Ok(if matches!(result, Value::Unknown(_)) {
-            held::or_held(cx, result, &call)
-        } else {
-            result
-        });
+        let is_unknown = matches!(result, Value::Unknown(_));
+        return Ok(if is_unknown { held::or_held(cx, result, &call) } else { result });
     }
     if models.iter().any(|model| model.parses_query) {
         sinks::note_inspected(cx, &args.at(0));
@@ -211,30 +85,15 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
         }
     }
     let gives = models.iter().find_map(|model| model.gives).filter(|_| value.is_none());
-    let produced = gives.map(|gives| self::given(cx, gives, &call)).or(produced);
+    let produced = gives.map(|gives| given(cx, gives, &call)).or(produced);
     let returns = models.iter().find_map(|model| model.returns.as_deref());
     let api = cx.result_type(callee);
-    let is_bare = returns.is_none()
-        && (value.is_some()
-            || matches!(
-                gives,
-                Some(
-                    Gives::Unknown
-                        | Gives::Folder
-                        | Gives::ClientInput
-                        | Gives::Headers
-                        | Gives::ArchiveEntries
-                )
-            ));
-    let handed = models
-        .iter()
-        .find_map(|model| model.hands.as_deref())
-        .map(|path| cx.instance_of(path, produced.clone(), span));
-    if let Some(data) = handed.or_else(|| {
-        produced
-            .clone()
-            .filter(|_| value.is_none() && !matches!(gives, Some(Gives::Plain | Gives::Unknown)))
-    }) {
+    let is_bare =
+        returns.is_none() && (value.is_some() || gives.is_some_and(|it| BARE.contains(&it)));
+    let hands = models.iter().find_map(|model| model.hands.as_deref());
+    let handed = hands.map(|path| cx.instance_of(path, produced.clone(), span));
+    let hands_data = value.is_none() && !matches!(gives, Some(Gives::Plain | Gives::Unknown));
+    if let Some(data) = handed.or_else(|| produced.clone().filter(|_| hands_data)) {
         escapes::run_callbacks(cx, &args, &data, span);
     }
     let content =
@@ -242,22 +101,10 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
     if let Some(value) = content.clone().filter(|_| is_bare) {
         return Ok(value);
     }
-    let state = callee
-        .receiver
-        .as_ref()
-        .filter(|_| returns == Some("self"))
-        .and_then(|receiver| receiver.state)
-        .or_else(|| Some(cx.heap_mut().add_empty()));
-    Ok(Lib {
-        api,
-        receiver: Some(callee.clone()),
-        args,
-        content,
-        state,
-        truthy: gives == Some(Gives::Error),
-        span,
-    }
-    .into())
+    let itself = callee.receiver.as_ref().filter(|_| returns == Some("self"));
+    let state = itself.and_then(|it| it.state).or_else(|| Some(cx.heap_mut().add_empty()));
+    let (receiver, truthy) = (Some(callee.clone()), gives == Some(Gives::Error));
+    Ok(Lib { api, receiver, args, content, state, truthy, span }.into())
 }
 
 /// A sink sees input where it was lost, and text where an object converts to it.
@@ -275,11 +122,8 @@ fn reach_sink_with_losses(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option
                 if lib.content.as_ref().is_some_and(Value::holds_objects)
                     && !cx.apis().is_known(lib.api) =>
             {
-                value.with_losses(&cx.losses_in(
-                    [value],
-                    "it is held by an object that a library made",
-                    span,
-                ))
+                let what = "it is held by an object that a library made";
+                value.with_losses(&cx.losses_in([value], what, span))
             }
             other => other.clone(),
         });
@@ -302,21 +146,20 @@ fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>
                 None => (call.args.at(0), call.args.skip(1)),
             };
             let rest = select(cx, with, call).map_or(rest, |with| Args::of([with]));
+            let method = Method { name, args: &rest, span: call.span };
             let result = cx.each(&receiver.content(), |cx, receiver| {
-                Ok(methods::data_method(cx, &receiver, name, &rest, call.span)?
-                    .unwrap_or_else(Value::unknown))
+                Ok(methods::data_method(cx, &receiver, method)?.unwrap_or_else(Value::unknown))
             });
             result.map(Some)
         }
-        Some(Computation::Calls { function, with }) => select(cx, function, call)
-            .map(|function| {
-                call_through(cx, &function, with.as_ref(), model.returns.is_some(), call)
-            })
-            .transpose(),
+        Some(Computation::Calls { function, with }) => {
+            let Some(function) = select(cx, function, call) else { return Ok(None) };
+            call_through(cx, &function, with.as_ref(), model.returns.is_some(), call).map(Some)
+        }
         Some(Computation::Passes(value)) => Ok(select(cx, value, call)),
         Some(Computation::Clears(clears, value)) => {
             let value = select(cx, value, call).unwrap_or_else(|| call.args.at(0));
-            Ok(Some(cleared(cx, &value, *clears, call.span)))
+            Ok(Some(clearing::cleared(cx, &value, *clears, call.span)))
         }
         None => Ok(None),
     }
@@ -332,13 +175,8 @@ fn call_through(
     let given = select(cx, with, call);
     let positional =
         given.map_or_else(|| vec![Element::many(Value::unknown())], |given| cx.elements(&given));
-    let named = call
-        .args
-        .named
-        .iter()
-        .filter(|(_, value)| with.is_some() && !value.same(function))
-        .cloned()
-        .collect();
+    let mut named = call.args.named.clone();
+    named.retain(|(_, value)| with.is_some() && !value.same(function));
     let mut given = Args { positional, named, more_named: call.args.more_named.clone() };
     if let Some(keywords) = call.args.keyword("kwargs") {
         given.more_named = Some(keywords.clone());
@@ -354,100 +192,45 @@ fn call_through(
     result
 }
 
-pub fn cleared(cx: &mut Cx, value: &Value, clears: Clears, span: Span) -> Value {
-    let only =
-        |allowed: &str| Chars::matching(|c| !c.is_ascii_alphanumeric() && !allowed.contains(c));
-    let (link, known) = match clears {
-        Clears::Everything => return cx.number_from(std::slice::from_ref(value), span),
-        Clears::Shell => (Link::Rewritten, Known::with(Traits::SHELL_QUOTED, span)),
-        Clears::Sql => (Link::Rewritten, Known::with(Traits::SQL_QUOTED, span)),
-        Clears::Regex => (Link::Rewritten, Known::with(Traits::REGEX_ESCAPED, span)),
-        Clears::UrlComponent => (Link::Rewritten, Known::without(only("-_.!~*'()%"), span)),
-        Clears::Symbols => (Link::Rewritten, Known::without(only("_=+"), span)),
-        Clears::Markup => (Link::Rewritten, Known::without(Chars::of("<>\"'"), span)),
-        Clears::Folders => (Link::Slice, Known::without(Chars::of("/\\"), span)),
-        Clears::Path => (Link::Rewritten, Known::with(Traits::CONFINED, span)),
-        Clears::Host => (Link::Rewritten, Known::with(Traits::HOST_FIXED, span)),
-        Clears::Literal => return formats::serialized(cx, value, span),
-        Clears::Nothing => (Link::Decoded, Known::default()),
-    };
-    let value = &if clears == Clears::Nothing { value.clone() } else { value.without_losses() };
-    match value {
-        Value::Str(text) if clears == Clears::Folders => {
-            Value::str(text.rsplit('/').next().unwrap_or_default())
-        }
-        // The text is one word now, so its own quotes mean nothing to this shell.
-        Value::Text(_) if clears == Clears::Shell && value.is_tainted() => {
-            let escaped = Known::with(Traits::SHELL_SINGLE_ESCAPED, span);
-            let inner = cx.derive_all(value, link, "word", &escaped);
-            let parts = inner.parts().iter().map(|part| match part {
-                Value::Str(text) => Value::str(&text.replace('\'', "'\\''")),
-                other => other.clone(),
-            });
-            Value::concat([Value::str("'"), Value::concat(parts), Value::str("'")])
-        }
-        Value::Obj(_) => {
-            let elements = cx.elements(value).into_iter().map(|element| {
-                if clears == Clears::Shell && matches!(element.value, Value::Text(_)) {
-                    return element.holding(cleared(cx, &element.value, clears, span));
-                }
-                element.holding(cx.derive_all(&element.value, link, &format!("{clears:?}"), &known))
-            });
-            let elements = elements.collect();
-            cx.list(elements)
-        }
-        _ => cx.derive_all(&value.content(), link, &format!("{clears:?}"), &known),
-    }
-}
-
 fn given(cx: &mut Cx, gives: Gives, call: &Call) -> Value {
-    let from = |origin| Value::from_origins(vec![origin]);
+    let (content, span) = (&call.callee.content, call.span);
     match gives {
-        Gives::Plain => Value::from_origins(
-            call.callee.content.as_ref().map(Value::origins).unwrap_or_default(),
-        )
-        .without_losses(),
-        Gives::Unknown => cx.lost(&call.callee.content, "it passes through reflection", call.span),
-        Gives::Error => Value::concat(
-            call.args
-                .values()
-                .take(2)
-                .map(|part| part.map_inputs(&mut |_| Value::unknown()))
-                .chain([cx.lost(call.args.values(), IN_ERROR, call.span)])
-                .collect::<Vec<_>>(),
-        ),
+        Gives::Plain => {
+            let origins = content.as_ref().map(Value::origins).unwrap_or_default();
+            Value::from_origins(origins).without_losses()
+        }
+        Gives::Unknown => cx.lost(content, "it passes through reflection", span),
+        Gives::Error => {
+            let lost = cx.lost(call.args.values(), IN_ERROR, span);
+            let without_input = |part: &Value| part.map_inputs(&mut |_| Value::unknown());
+            Value::concat(call.args.values().take(2).map(without_input).chain([lost]))
+        }
         Gives::Folder => Unknown { truthy: true, sort: Sort::Path, ..Unknown::default() }.into(),
-        Gives::VariableName => from(Origin::Environment(Text::HOLE.into())),
-        Gives::Network => from(Origin::Network(None)),
-        Gives::File => from(Origin::File(
-            call.callee.content.clone().unwrap_or_else(|| call.args.at(0)).sketch(),
-        )),
-        Gives::Database => from(Origin::Database),
-        Gives::Process => from(Origin::Process),
-        Gives::Clock => from(Origin::Clock),
-        Gives::Random => from(Origin::Random),
-        Gives::CommandLine => from(Origin::CommandLine),
-        Gives::ClientIdentity => from(Origin::ClientIdentity),
-        Gives::StackTrace => from(Origin::StackTrace),
-        Gives::Headers => Value::Input(cx.new_input(
-            Origin::Header(String::new()),
-            call.span,
-            "a header of the client's request",
-        )),
+        Gives::VariableName => from_origin(Origin::Environment(Text::HOLE.into())),
+        Gives::Network => from_origin(Origin::Network(None)),
+        Gives::File => {
+            let path = content.clone().unwrap_or_else(|| call.args.at(0));
+            from_origin(Origin::File(path.sketch()))
+        }
+        Gives::Database => from_origin(Origin::Database),
+        Gives::Process => from_origin(Origin::Process),
+        Gives::Clock => from_origin(Origin::Clock),
+        Gives::Random => from_origin(Origin::Random),
+        Gives::CommandLine => from_origin(Origin::CommandLine),
+        Gives::ClientIdentity => from_origin(Origin::ClientIdentity),
+        Gives::StackTrace => from_origin(Origin::StackTrace),
+        Gives::Headers => {
+            let note = "a header of the client's request";
+            Value::Input(cx.new_input(Origin::Header(String::new()), span, note))
+        }
         Gives::ClientInput => {
             let name = cx.name_of(call.callee).to_owned();
-            Value::Input(cx.new_input(
-                Origin::Argument(format!("({name})")),
-                call.span,
-                &format!("the client's `{name}` data"),
-            ))
+            let origin = Origin::Argument(format!("({name})"));
+            Value::Input(cx.new_input(origin, span, &format!("the client's `{name}` data")))
         }
         Gives::ArchiveEntries if cx.phase() == Phase::Tracing => {
-            let entries = cx.new_input(
-                Origin::Argument("(archive entry)".into()),
-                call.span,
-                "the name of an entry in an archive",
-            );
+            let origin = Origin::Argument("(archive entry)".into());
+            let entries = cx.new_input(origin, span, "the name of an entry in an archive");
             entries.knowing(&Known::described(Traits::ARCHIVE_ENTRY)).into()
         }
         Gives::ArchiveEntries => Value::unknown(),

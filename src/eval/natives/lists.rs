@@ -1,21 +1,15 @@
 //! Methods of lists and sets. Anything that can be iterated may be the receiver.
 
-use super::strings;
-use crate::eval::domain::{
-    Alt, Args, Element, Object, ObjectKind, PathFacts, Presence, Sort, Unknown, Value,
-};
+use super::values::position;
+use super::{Method, strings};
+use crate::eval::domain::{Alt, Args, Element, Object, ObjectKind, PathFacts, Presence, Value};
 use crate::eval::guards;
 use crate::eval::interp::{Eval, Growth, Split};
 use crate::eval::rooms::Cx;
 use crate::source::Span;
 
-pub fn list_method(
-    cx: &mut Cx,
-    list: &Value,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+pub fn list_method(cx: &mut Cx, list: &Value, method: Method) -> Eval<Option<Value>> {
+    let Method { name, args, span } = method;
     let first = args.at(0);
     Ok(Some(match name {
         "push" | "append" | "add" | "unshift" | "insert" | "extend" | "update" | "splice"
@@ -25,7 +19,8 @@ pub fn list_method(
                 "insert" => args.skip(1).positional,
                 "splice" if args.get(2).is_none() => {
                     list.as_obj().into_iter().for_each(|id| cx.forget_positions(id));
-                    return list_method(cx, list, "slice", &Args::of([Value::unknown()]), span);
+                    let args = &Args::of([Value::unknown()]);
+                    return list_method(cx, list, Method { name: "slice", args, span });
                 }
                 "splice" => args.skip(2).positional,
                 _ => args.positional.clone(),
@@ -36,10 +31,8 @@ pub fn list_method(
             } else {
                 first.as_index().filter(|_| matches!(name, "insert" | "splice"))
             };
-            match at
-                .and_then(|at| usize::try_from(at).ok())
-                .filter(|at| *at <= cx.heap()[id].elements.len())
-            {
+            let at = at.and_then(|at| usize::try_from(at).ok());
+            match at.filter(|at| *at <= cx.heap()[id].elements.len()) {
                 Some(at) => drop(cx.heap_mut().edit(id).elements.splice(at..at, added)),
                 None => added.into_iter().for_each(|element| cx.heap_mut().push(id, element)),
             }
@@ -52,7 +45,7 @@ pub fn list_method(
                 "issuperset" => sifted(cx, &first, list, false, span)?,
                 _ => cx.intersection(list, &first, span)?,
             };
-            let count = self::length(cx, &against, span);
+            let count = length(cx, &against, span);
             cx.split(&count, span).negated().into_value()
         }
         "pop" if !first.is_nil() && !matches!(first.as_index(), Some(0 | -1)) => {
@@ -105,16 +98,15 @@ pub fn list_method(
             cx.list(kept)
         }
         "concat" | "union" | "flat" => {
-            let own =
-                if name == "flat" { cx.elements(list) } else { vec![Element::sure(list.clone())] };
-            let is_own = |value: &Value| name != "flat" && value.same(list);
-            let parts =
-                own.into_iter().chain(args.positional.iter().filter(|_| name != "flat").cloned());
-            let flat = parts
-                .flat_map(|part| {
-                    if is_own(&part.value) { cx.elements(list) } else { flattened(cx, &part) }
-                })
-                .collect::<Vec<_>>();
+            let parts = match name {
+                "flat" => cx.elements(list),
+                _ => [&[Element::sure(list.clone())], &args.positional[..]].concat(),
+            };
+            let mut flat = Vec::new();
+            for part in parts {
+                let is_own = name != "flat" && part.value.same(list);
+                flat.extend(if is_own { cx.elements(list) } else { flattened(cx, &part) });
+            }
             cx.spend(flat.len() / 4, span)?;
             cx.list(flat)
         }
@@ -127,11 +119,7 @@ pub fn list_method(
         }
         "toString" => strings::build_text(cx, vec![list.clone()], span),
         "includes" | "has" => guards::contains(cx, list, &first, span)?,
-        "indexOf" | "index" => Unknown {
-            sort: Sort::Position(guards::contains(cx, list, &first, span)?),
-            ..Unknown::default()
-        }
-        .into(),
+        "indexOf" | "index" => position(guards::contains(cx, list, &first, span)?, None),
         _ if !first.is_callable() && !matches!(first, Value::Lib(_)) => return Ok(None),
         "forEach" | "map" | "flatMap" => mapped(cx, list, &first, name, span)?,
         "filter" | "find" | "findLast" | "findIndex" | "some" | "every" => {
@@ -151,7 +139,7 @@ pub fn sifted(cx: &mut Cx, list: &Value, other: &Value, members: bool, span: Spa
         let split = cx.split(&test, span);
         outcomes.push((element, if members { split } else { split.negated() }.into_value()));
     }
-    Ok(self::found(cx, outcomes, "filter", span))
+    Ok(found(cx, outcomes, "filter", span))
 }
 
 pub fn taken(cx: &mut Cx, list: &Value, from_front: bool) -> Value {
@@ -177,10 +165,9 @@ fn sliced(cx: &mut Cx, list: &Value, from: &Value, to: &Value) -> Vec<Element> {
         }),
         None if to.is_nil() && (from.is_nil() || start.is_some()) => {}
         _ => {
-            kept = kept
-                .iter()
-                .map(|element| element.optional(cx.heap_mut().new_group(), &PathFacts::default()))
-                .collect()
+            for element in &mut kept {
+                *element = element.optional(cx.heap_mut().new_group(), &PathFacts::default());
+            }
         }
     }
     kept
@@ -192,22 +179,17 @@ fn flattened(cx: &mut Cx, part: &Element) -> Vec<Element> {
     }
     let group = cx.heap_mut().new_group();
     let inner = cx.elements(&part.value).into_iter();
-    inner
-        .map(|element| {
-            if part.is_sure() {
-                element
-            } else {
-                Element {
-                    presence: if part.presence == Presence::Many {
-                        Presence::Many
-                    } else {
-                        element.optional(group, &part.when).presence
-                    },
-                    ..element.optional(group, &part.when)
-                }
-            }
-        })
-        .collect()
+    let with_presence = |element: Element| match part.presence {
+        Presence::Sure => element,
+        Presence::Many => {
+            Element { presence: Presence::Many, ..element.optional(group, &part.when) }
+        }
+        Presence::Maybe(_) => {
+            let presence = element.optional(group, &part.when).presence;
+            Element { presence, ..element.optional(group, &part.when) }
+        }
+    };
+    inner.map(with_presence).collect()
 }
 
 /// Calls a function on each element, and gives the elements with what it returned.
@@ -216,15 +198,11 @@ fn applied(cx: &mut Cx, list: &Value, function: &Value, span: Span) -> Eval<Vec<
     let mut results = Vec::new();
     for entry in if is_mapping { cx.entries(list) } else { cx.numbered(list) } {
         let Value::Tuple(pair) = &entry.value else { continue };
-        let given = if cx.lang().callbacks_get_index && matches!(function, Value::Func(_)) {
-            vec![pair[1].clone(), pair[0].clone()]
-        } else {
-            vec![pair[1].clone()]
-        };
+        let gets_index = cx.lang().callbacks_get_index && matches!(function, Value::Func(_));
         let element = entry.holding(pair[1].clone());
         let mut returned = Vec::new();
         cx.for_each(vec![element.clone()], span, |cx, value| {
-            let given = std::iter::once(value).chain(given.iter().skip(1).cloned());
+            let given = std::iter::once(value).chain(gets_index.then(|| pair[0].clone()));
             returned.push(cx.call(function, Args::of(given), span)?);
             Ok(Value::Nil)
         })?;
@@ -252,39 +230,21 @@ pub fn mapped(cx: &mut Cx, list: &Value, function: &Value, name: &str, span: Spa
 
 pub fn searched(cx: &mut Cx, list: &Value, test: &Value, name: &str, span: Span) -> Eval {
     let outcomes = applied(cx, list, test, span)?;
-    if matches!(name, "some" | "every" | "findIndex") {
-        let tests = outcomes
-            .into_iter()
-            .map(|(element, outcome)| {
-                // That one element passed says nothing of the others.
-                let Split { yes, no } = cx.split(&outcome, span);
-                let of_one = |facts: Option<PathFacts>| {
-                    facts.map(|facts| {
-                        if element.presence == Presence::Many && element.value.is_tainted() {
-                            facts.only_choices()
-                        } else {
-                            facts
-                        }
-                    })
-                };
-                element.holding(
-                    if name == "every" {
-                        Split { yes, no: of_one(no) }
-                    } else {
-                        Split { yes: of_one(yes), no }
-                    }
-                    .into_value(),
-                )
-            })
-            .collect();
-        let found = cx.any_true(tests, name != "every", span);
-        return Ok(if name == "findIndex" {
-            Unknown { sort: Sort::Position(found), ..Unknown::default() }.into()
-        } else {
-            found
-        });
+    if !matches!(name, "some" | "every" | "findIndex") {
+        return Ok(found(cx, outcomes, name, span));
     }
-    Ok(self::found(cx, outcomes, name, span))
+    let mut tests = Vec::new();
+    for (element, outcome) in outcomes {
+        let mut split = cx.split(&outcome, span);
+        // That one element passed says nothing of the others.
+        if element.presence == Presence::Many && element.value.is_tainted() {
+            let of_one = if name == "every" { &mut split.no } else { &mut split.yes };
+            *of_one = of_one.as_ref().map(PathFacts::only_choices);
+        }
+        tests.push(element.holding(split.into_value()));
+    }
+    let found = cx.any_true(tests, name != "every", span);
+    Ok(if name == "findIndex" { position(found, None) } else { found })
 }
 
 /// The elements that passed a test: all for `filter`, and otherwise the first.
@@ -309,12 +269,8 @@ fn found(cx: &mut Cx, outcomes: Vec<(Element, Value)>, name: &str, span: Span) -
         }
     }
     if name == "filter" {
-        return Value::Obj(cx.heap_mut().add(Object {
-            kind: ObjectKind::List,
-            elements: kept,
-            if_empty,
-            ..Object::default()
-        }));
+        let list = Object { kind: ObjectKind::List, elements: kept, if_empty, ..Object::default() };
+        return Value::Obj(cx.heap_mut().add(list));
     }
     let found = kept
         .into_iter()
@@ -351,18 +307,12 @@ pub fn length(cx: &mut Cx, value: &Value, span: Span) -> Value {
             if elements.iter().any(Element::is_sure) {
                 return Value::something();
             }
-            let some = elements
-                .iter()
-                .map(|element| element.when.only_choices())
-                .reduce(|a, b| a.or(&b))
-                .unwrap_or_default();
-            let repeated = elements
-                .iter()
-                .filter(|element| element.presence == Presence::Many && element.when.is_empty());
-            let none = repeated
-                .fold(cx.heap()[*id].if_empty.for_all_elements(), |facts, element| {
-                    facts.and(&Cx::absent(element))
-                });
+            let choices = elements.iter().map(|element| element.when.only_choices());
+            let some = choices.reduce(|a, b| a.or(&b)).unwrap_or_default();
+            let repeated =
+                elements.iter().filter(|it| it.presence == Presence::Many && it.when.is_empty());
+            let if_empty = cx.heap()[*id].if_empty.for_all_elements();
+            let none = repeated.fold(if_empty, |facts, element| facts.and(&Cx::absent(element)));
             Value::either(vec![Alt::new(Value::something(), some), Alt::new(Value::Num(0.0), none)])
         }
         _ if let Some(length) = guards::length_under_prefix(cx, value) => length,

@@ -1,15 +1,22 @@
 //! Finds what a method call means for each kind of receiver.
 
-use std::rc::Rc;
-
-use super::{collections, escapes, formats, held, indirect, library, lists, strings, unmodelled};
+use super::{collections, escapes, formats, held, indirect, lists, members, strings, unmodelled};
 use crate::eval::domain::{Args, Closure, Lib, Native, ObjId, ObjectKind, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::mcp;
 use crate::eval::rooms::Cx;
 use crate::source::Span;
 
+/// A call of a method, apart from its receiver.
+#[derive(Clone, Copy)]
+pub struct Method<'m> {
+    pub name: &'m str,
+    pub args: &'m Args,
+    pub span: Span,
+}
+
 pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: Span) -> Eval {
+    let method = Method { name, args: &args, span };
     if cx.lang().promises
         && matches!(name, "then" | "catch" | "finally")
         && args.at(0).is_callable()
@@ -24,7 +31,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
         && matches!(receiver, Value::Union(_))
         && receiver.alternatives().all(is_text)
         && !matches!(name, "split" | "join" | "format" | "find" | "concat")
-        && let Some(result) = strings::string_method(cx, receiver, name, &args, span)?
+        && let Some(result) = strings::string_method(cx, receiver, method)?
     {
         return Ok(result);
     }
@@ -34,7 +41,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
             if matches!(name, "append" | "push" | "extend") && is_own_lists(cx, receiver) =>
         {
             for list in receiver.alternatives() {
-                data_method(cx, list, name, &args, span)?;
+                data_method(cx, list, method)?;
             }
             Ok(Value::unknown())
         }
@@ -56,21 +63,21 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
             cx.call(receiver, args, span)
         }
         Value::Lib(lib) => {
-            let method = library::library_member(cx, lib, name, span);
-            let is_unmodelled = method.as_lib().is_some_and(|method| {
-                cx.models_of(method).is_empty() && !cx.apis().is_known(method.api)
-            });
+            let member = members::library_member(cx, lib, name, span);
+            let is_unmodelled = member
+                .as_lib()
+                .is_some_and(|it| cx.models_of(it).is_empty() && !cx.apis().is_known(it.api));
             let takes_handler = matches!(name, "get" | "delete" | "set" | "add")
                 && args.values().any(Value::is_callable);
-            if let Some(content) = lib
-                .content
-                .as_ref()
-                .filter(|_| is_unmodelled && !takes_handler && is_data_call(cx, lib, name, &args))
-                && let Some(result) = content_method(cx, content, name, &args, span)?
+            if let Some(content) = &lib.content
+                && is_unmodelled
+                && !takes_handler
+                && is_data_call(cx, lib, name, &args)
+                && let Some(result) = content_method(cx, content, method)?
             {
                 return Ok(result);
             }
-            cx.call(&method, args, span)
+            cx.call(&member, args, span)
         }
         Value::Unknown(unknown) if unknown.class.is_some() => {
             call_member(cx, receiver, name, args, span)
@@ -79,13 +86,11 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
         Value::Func(_) | Value::Native(_) => call_member(cx, receiver, name, args, span),
         Value::Nil
             if cx.phase() != Phase::Discovering
-                && !args
-                    .values()
-                    .any(|value| value.is_tainted() || matches!(value, Value::Obj(_))) =>
+                && !args.values().any(|it| it.is_tainted() || matches!(it, Value::Obj(_))) =>
         {
             Ok(Value::Nil)
         }
-        _ => match data_method(cx, receiver, name, &args, span)? {
+        _ => match data_method(cx, receiver, method)? {
             Some(result) => Ok(result),
             None => unmodelled::call_unknown(cx, name, receiver, args, span),
         },
@@ -145,16 +150,10 @@ fn is_function(cx: &Cx, value: &Value) -> bool {
     })
 }
 
-fn content_method(
-    cx: &mut Cx,
-    content: &Value,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+fn content_method(cx: &mut Cx, content: &Value, method: Method) -> Eval<Option<Value>> {
     let mut is_data = true;
     let result = cx.each_present(content, |cx, content| {
-        let result = data_method(cx, &content, name, args, span)?;
+        let result = data_method(cx, &content, method)?;
         is_data &= result.is_some();
         Ok(result.unwrap_or_default())
     })?;
@@ -162,18 +161,19 @@ fn content_method(
 }
 
 fn call_member(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: Span) -> Eval {
+    let method = Method { name, args: &args, span };
     match cx.member(receiver, name, span)? {
-        Value::Nil | Value::Unknown(_) => match data_method(cx, receiver, name, &args, span)? {
+        Value::Nil | Value::Unknown(_) => match data_method(cx, receiver, method)? {
             Some(result) => Ok(result),
             None if surely_lacks(cx, receiver, name) => Ok(Value::Nil),
             None => unmodelled::call_unknown(cx, name, receiver, args, span),
         },
-        method => {
+        member => {
             // A library's base class may call the methods that the program gave its subclass.
-            if method.as_lib().is_some_and(|it| cx.models_of(it).is_empty()) {
+            if member.as_lib().is_some_and(|it| cx.models_of(it).is_empty()) {
                 escapes::let_escape(cx, std::slice::from_ref(receiver), &args, span);
             }
-            cx.call(&method, args, span)
+            cx.call(&member, args, span)
         }
     }
 }
@@ -189,31 +189,24 @@ fn object_method(cx: &mut Cx, id: ObjId, name: &str, args: Args, span: Span) -> 
         && !cx.lang().special_methods
         && object.class.is_none();
     let is_defined = object.class.is_some_and(|class| cx.inherited(class, name).is_some());
-    if is_collection
-        && !is_own
-        && !is_defined
-        && (object.class.is_none() && !is_library_struct || cx.is_list(&receiver))
-        && let Some(result) = data_method(cx, &receiver, name, &args, span)?
-    {
-        return Ok(result);
-    }
-    if !is_own
-        && !is_defined
-        && let Some(result) = model_method(cx, id, name, &args, span)?
-    {
-        return Ok(result);
+    if !is_own && !is_defined {
+        let method = Method { name, args: &args, span };
+        if is_collection
+            && (object.class.is_none() && !is_library_struct || cx.is_list(&receiver))
+            && let Some(result) = data_method(cx, &receiver, method)?
+        {
+            return Ok(result);
+        }
+        if let Some(result) = model_method(cx, id, method)? {
+            return Ok(result);
+        }
     }
     call_member(cx, &receiver, name, args, span)
 }
 
 /// The methods that a model class or its instances get from their library.
-fn model_method(
-    cx: &mut Cx,
-    id: ObjId,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+fn model_method(cx: &mut Cx, id: ObjId, method: Method) -> Eval<Option<Value>> {
+    let Method { name, args, span } = method;
     let receiver = Value::Obj(id);
     let is_class = cx.class_info(id).is_some();
     if !cx.lang().special_methods || is_class && cx.inherited(id, name).is_some() {
@@ -237,13 +230,8 @@ fn model_method(
 }
 
 /// A method of a string, list or mapping. `None` when the name is not one of those.
-pub fn data_method(
-    cx: &mut Cx,
-    receiver: &Value,
-    name: &str,
-    args: &Args,
-    span: Span,
-) -> Eval<Option<Value>> {
+pub fn data_method(cx: &mut Cx, receiver: &Value, method: Method) -> Eval<Option<Value>> {
+    let Method { name, args, .. } = method;
     let is_mapping = matches!(receiver, Value::Obj(_)) && !cx.is_list(receiver);
     let is_text =
         matches!(receiver, Value::Str(_) | Value::Text(_) | Value::Num(_) | Value::Bool(_));
@@ -251,20 +239,20 @@ pub fn data_method(
     if !is_mapping
         && !cx.is_list(receiver)
         && !is_search
-        && let Some(result) = strings::string_method(cx, receiver, name, args, span)?
+        && let Some(result) = strings::string_method(cx, receiver, method)?
     {
         return Ok(Some(result));
     }
     if !is_text
         && !cx.is_list(receiver)
-        && let Some(result) = collections::mapping_method(cx, receiver, name, args, span)?
+        && let Some(result) = collections::mapping_method(cx, receiver, method)?
     {
         return Ok(Some(result));
     }
     if is_text && !receiver.is_tainted() || is_mapping && name != "forEach" {
         return Ok(None);
     }
-    lists::list_method(cx, receiver, name, args, span)
+    lists::list_method(cx, receiver, method)
 }
 
 fn promise_method(cx: &mut Cx, value: &Value, name: &str, args: &Args, span: Span) -> Eval {
@@ -279,7 +267,7 @@ fn promise_method(cx: &mut Cx, value: &Value, name: &str, args: &Args, span: Spa
 fn function_method(cx: &mut Cx, function: &Value, name: &str, args: &Args, span: Span) -> Eval {
     let target = match (function, args.at(0)) {
         (Value::Func(closure), this) if !this.is_nil() => {
-            Value::Func(Rc::new(Closure { this: Some(this), ..Closure::clone(closure) }))
+            Closure { this: Some(this), ..Closure::clone(closure) }.into()
         }
         _ => function.clone(),
     };

@@ -1,6 +1,8 @@
 //! File paths. Joining confines nothing; normalised, resolved and contained are tracked apart.
 
-use super::{library, strings};
+use std::rc::Rc;
+
+use super::{clearing, pieces, values};
 use crate::eval::domain::{
     Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
 };
@@ -25,19 +27,15 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
         PathOp::PathReal => respelled(cx, &first, "real", anchored | Traits::REAL, span),
         PathOp::PathNormalise => respelled(cx, &first, "normal", Traits::NORMALISED, span),
         PathOp::PathParent => first.map(|path| match path.parts() {
-            [start @ .., Value::Str(end)] if end.contains('/') => Value::concat(
-                start
-                    .iter()
-                    .cloned()
-                    .chain([Value::str(end.rsplit_once('/').map_or("", |(folder, _)| folder))]),
-            ),
+            [start @ .., Value::Str(end)] if let Some((folder, _)) = end.rsplit_once('/') => {
+                Value::concat(start.iter().cloned().chain([Value::str(folder)]))
+            }
             _ => respelled(cx, path, "parent", Traits::empty(), span),
         }),
         PathOp::PathExtension | PathOp::PathSplitExtension => {
-            let extension = strings::piece(cx, &first, "extension");
-            let extension = extension.map_inputs(&mut |input| {
-                input.knowing(&Known { absent: Chars::of("/\\"), ..Known::default() }).into()
-            });
+            let extension = pieces::piece(cx, &first, "extension");
+            let bare_name = Known { absent: Chars::of("/\\"), ..Known::default() };
+            let extension = values::knowing(&extension, &bare_name);
             if builtin == PathOp::PathSplitExtension {
                 Value::tuple([first, extension])
             } else {
@@ -46,23 +44,19 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
         }
         PathOp::PathSplit => Value::tuple([
             path_builtin(cx, PathOp::PathParent, args, span)?,
-            library::cleared(cx, &first, Clears::Folders, span),
+            clearing::cleared(cx, &first, Clears::Folders, span),
         ]),
         PathOp::PathParts => {
-            let segments = strings::split_text(cx, &first, &Value::str("/"));
+            let segments = pieces::split_text(cx, &first, &Value::str("/"));
             cx.list(segments)
         }
         PathOp::PathRelative => {
             let target = if cx.lang().relative_path_first { first } else { second };
-            let relative = target.inputs().into_iter().map(|input| {
-                Value::from(
-                    cx.derive(&input, Link::Path, "relative")
-                        .knowing(&Known::described(Traits::FROM_ROOT | Traits::NORMALISED)),
-                )
-            });
-            Some(Value::any_of(relative.collect::<Vec<_>>()))
-                .filter(Value::is_tainted)
-                .unwrap_or_else(Value::unknown)
+            let known = Known::described(Traits::FROM_ROOT | Traits::NORMALISED);
+            let derived =
+                |input: Rc<Input>| cx.derive(&input, Link::Path, "relative").knowing(&known).into();
+            let relative = Value::any_of(target.inputs().into_iter().map(derived));
+            if relative.is_tainted() { relative } else { Value::unknown() }
         }
         PathOp::PathCommon => {
             let path = cx.any_element(&args.at(0)).content();
@@ -76,22 +70,17 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
             cx.refreshed(first)
         }
         PathOp::PathExists => {
-            let missing = cx.facts_by(&first, |input| {
-                let is_contained = cx.known(input).has(Traits::CONTAINED);
-                Known::described(if is_contained {
-                    Traits::CONFINED_IF_THERE
-                } else {
-                    Traits::empty()
-                })
-            });
+            let missing =
+                cx.facts_by(&first, |input| match cx.known(input).has(Traits::CONTAINED) {
+                    true => Known::described(Traits::CONFINED_IF_THERE),
+                    false => Known::default(),
+                });
             match missing.is_empty() {
-                true => Value::from_origins(vec![Origin::File(first.sketch())]),
+                true => values::from_origin(Origin::File(first.sketch())),
                 false => Value::test(PathFacts::default(), missing),
             }
         }
-        PathOp::PathIsInside => {
-            Value::test(guards::inside_root(cx, &first, span), PathFacts::default())
-        }
+        PathOp::PathIsInside => guards::shows(guards::inside_root(cx, &first, span)),
         PathOp::PathIsAbsolute => match first.sketch().chars().next() {
             Some('/') if matches!(first, Value::Str(_) | Value::Text(_)) => Value::Bool(true),
             _ => Value::test(
@@ -99,10 +88,10 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
                 guards::facts_for_start(&first, &Known::with(Traits::RELATIVE, span)),
             ),
         },
-        PathOp::PathIsLocal => Value::test(
-            cx.facts_for(&first, &Known::with(Traits::NO_PARENT | Traits::RELATIVE, span)),
-            PathFacts::default(),
-        ),
+        PathOp::PathIsLocal => {
+            let local = Known::with(Traits::NO_PARENT | Traits::RELATIVE, span);
+            guards::shows(cx.facts_for(&first, &local))
+        }
     })
 }
 
@@ -115,11 +104,8 @@ pub fn join_paths(cx: &mut Cx, parts: &[Value], restarts: bool, span: Span) -> V
         let traits = match (at, restarts) {
             (0, true) => None,
             (0, false) => Some(Traits::NORMALISED),
-            (_, true) => part
-                .parts()
-                .first()
-                .filter(|start| !start.is_constant())
-                .map(|_| Traits::MAY_RESTART),
+            (_, true) if part.parts().first().is_none_or(Value::is_constant) => None,
+            (_, true) => Some(Traits::MAY_RESTART),
             (_, false) => Some(Traits::NORMALISED | Traits::ANCHORED),
         };
         pieces.extend((at > 0).then(|| Value::str("/")));
@@ -148,11 +134,10 @@ fn respelled(cx: &mut Cx, path: &Value, key: &str, traits: Traits, span: Span) -
                 let known = Link::Path.down(&cx.known(input)).and(&Known::described(traits));
                 Input { known, ..Input::clone(input) }.passing(span, note).into()
             }
-            _ => cx
-                .derive(input, Link::Path, key)
-                .knowing(&Known::described(traits))
-                .passing(span, note)
-                .into(),
+            _ => {
+                let derived = cx.derive(input, Link::Path, key);
+                derived.knowing(&Known::described(traits)).passing(span, note).into()
+            }
         }),
     })
 }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::strings;
+use super::{pieces, strings, values};
 use crate::eval::domain::{
-    Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Samples, Sort, Traits, Unknown, Value,
-    samples_in, work,
+    Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Samples, Traits, Value, samples_in,
+    work,
 };
-use crate::eval::guards::{Anchoring, Pattern, Trial, View, rewrite_effect};
+use crate::eval::guards::{Anchoring, Outcomes, Pattern, Trial, View, rewrite_effect};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::judge::leaves_quotes;
 use crate::eval::rooms::Cx;
@@ -32,10 +32,8 @@ pub struct Patterns {
 
 impl Patterns {
     pub fn read(&mut self, source: &str) -> Option<Rc<Pattern>> {
-        self.read
-            .entry(source.into())
-            .or_insert_with(|| Pattern::parse(source).map(Rc::new))
-            .clone()
+        let parse = || Pattern::parse(source).map(Rc::new);
+        self.read.entry(source.into()).or_insert_with(parse).clone()
     }
 
     /// The samples for which a search surely goes this way.
@@ -93,13 +91,8 @@ pub fn regex(cx: &mut Cx, source: Value, flags: Value, span: Span) -> Value {
         .filter_map(Value::as_lib)
         .any(|flag| matches!(cx.name_of(flag), "X" | "VERBOSE"));
     let source = if is_verbose { Value::concat([Value::str("(?x)"), source]) } else { source };
-    Lib {
-        args: Args::of([source, flags]),
-        truthy: true,
-        state: Some(cx.heap_mut().add_empty()),
-        ..Lib::named(cx.apis_mut().path("regex:()"), span)
-    }
-    .into()
+    let (args, state) = (Args::of([source, flags]), Some(cx.heap_mut().add_empty()));
+    Lib { args, state, truthy: true, ..Lib::named(cx.apis_mut().path("regex:()"), span) }.into()
 }
 
 /// The source and flags of a pattern object.
@@ -114,7 +107,7 @@ pub fn regex_method(cx: &mut Cx, regex: &Value, name: &str, args: &Args, span: S
     match name {
         "sub" => return replaced(cx, &args.at(1), regex, &args.at(0), true, span),
         "split" | "Split" => {
-            let tokens = strings::split_text(cx, &text, &Value::Nil);
+            let tokens = pieces::split_text(cx, &text, &Value::Nil);
             return Ok(cx.list(tokens));
         }
         _ if name.starts_with("ReplaceAll") => {
@@ -135,10 +128,9 @@ pub fn regex_method(cx: &mut Cx, regex: &Value, name: &str, args: &Args, span: S
         return Ok(Value::test(matched, unmatched));
     }
     if name == "search" && cx.lang().own_methods.contains(&name) {
-        let sort = Sort::Position(Value::test(matched, unmatched));
-        let at_start = pattern_facts(cx, &text, &source, Anchoring::Start, span);
-        let at_start = Some(Value::test(at_start.0, at_start.1));
-        return Ok(Unknown { sort, at_start, ..Unknown::default() }.into());
+        let found = Value::test(matched, unmatched);
+        let (at_start, not_at_start) = pattern_facts(cx, &text, &source, Anchoring::Start, span);
+        return Ok(values::position(found, Some(Value::test(at_start, not_at_start))));
     }
     let known = text.inputs().first().and_then(|input| matched.of(&input.node)).unwrap_or_default();
     let group = captured(cx, &text, &source, &known, span);
@@ -150,11 +142,8 @@ pub fn regex_method(cx: &mut Cx, regex: &Value, name: &str, args: &Args, span: S
         };
         return Ok(cx.list(vec![Element::many(one)]));
     }
-    let found = Lib {
-        truthy: true,
-        content: Some(group),
-        ..Lib::named(cx.apis_mut().path("regex:Match()"), span)
-    };
+    let api = cx.apis_mut().path("regex:Match()");
+    let found = Lib { truthy: true, content: Some(group), ..Lib::named(api, span) };
     Ok(Value::either(vec![Alt::new(found.into(), matched), Alt::new(Value::Nil, unmatched)]))
 }
 
@@ -165,7 +154,7 @@ fn captured(cx: &mut Cx, text: &Value, source: &Value, whole: &Known, span: Span
         || whole.keeping(Traits::empty(), false),
         |pattern| Known::without(pattern.captured.complement(), span),
     );
-    strings::piece(cx, text, &source.sketch()).map_inputs(&mut |input| input.knowing(&known).into())
+    values::knowing(&pieces::piece(cx, text, &source.sketch()), &known)
 }
 
 pub fn pattern_facts(
@@ -174,7 +163,7 @@ pub fn pattern_facts(
     source: &Value,
     anchoring: Anchoring,
     span: Span,
-) -> (PathFacts, PathFacts) {
+) -> Outcomes {
     cx.touch_all(text);
     web::note_test(cx, text, source, span);
     if !text.is_tainted() {
@@ -197,7 +186,7 @@ fn search_facts(
     source: &str,
     anchoring: Anchoring,
     span: Span,
-) -> (PathFacts, PathFacts) {
+) -> Outcomes {
     let Some(pattern) = cx.host.patterns.read(source) else {
         return guards::tried(cx, text, source, anchoring, span);
     };
@@ -246,8 +235,7 @@ pub fn replaced(
     let is_computed = replacement.is_callable();
     let replacement = match is_computed {
         true => {
-            let matched = strings::piece(cx, text, "match");
-            let given = Args::all(matched);
+            let given = Args::all(pieces::piece(cx, text, "match"));
             cx.perhaps(|cx| cx.call(replacement, given, span)).unwrap_or_else(Value::unknown)
         }
         false => replacement.content(),
@@ -278,16 +266,11 @@ pub fn replaced(
     };
     Ok(text.map(|text| {
         let places = text.occurrences();
-        let rewrite = |cx: &mut Cx, part: &Value| match part {
-            Value::Str(constant) => replaced_in(
-                cx,
-                constant,
-                pattern.as_str(),
-                source.as_deref(),
-                &replacement,
-                is_all,
-                span,
-            ),
+        let (literal, source) = (pattern.as_str(), source.as_deref());
+        let rewrite = |part: &Value| match part {
+            Value::Str(constant) => {
+                replaced_in(cx, constant, literal, source, &replacement, is_all, span)
+            }
             Value::Unknown(_) if replacement.is_tainted() => {
                 Value::concat([part.clone(), replacement.clone(), part.clone()])
             }
@@ -301,18 +284,14 @@ pub fn replaced(
                     return Value::Input(input.clone());
                 }
                 let escapes_again = known.escaped.has('\\') && !derived.known.escaped.has('\\');
-                if escapes_again
-                    && places.iter().any(|place| {
-                        place.input.node.id == input.node.id && leaves_quotes(place, &derived.known)
-                    })
-                {
+                let mut own = places.iter().filter(|place| place.input.node.id == input.node.id);
+                if escapes_again && own.any(|place| leaves_quotes(place, &derived.known)) {
                     known.traits |= Traits::LEAVES_INNER_QUOTES;
                 }
                 Input { known, ..derived }.into()
             }),
         };
-        let parts: Vec<Value> = text.parts().iter().map(|part| rewrite(cx, part)).collect();
-        Value::concat(parts)
+        Value::concat(text.parts().iter().map(rewrite))
     }))
 }
 
@@ -332,10 +311,7 @@ fn replaced_in(
         None if cx.phase() == Phase::Tracing && !replacement.is_tainted() => {
             return Value::Str(text.clone());
         }
-        None => match (
-            source.and_then(|source| cx.host.patterns.compiled(source)),
-            replacement.as_str(),
-        ) {
+        None => match (source.and_then(|it| cx.host.patterns.compiled(it)), replacement.as_str()) {
             (Some(_), Some(with)) if text.len().saturating_mul(with.len()) > 1 << 24 => {
                 return Value::unknown();
             }

@@ -1,6 +1,6 @@
 //! Renders a template, which carries its data into the text.
 
-use super::{Call, escapes, library, select, strings, writers};
+use super::{Call, clearing, escapes, select, strings, writers};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -68,16 +68,12 @@ pub fn render(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
         Value::Str(source) => filled(cx, source, &data, escapes, span),
         other => Value::concat([other.clone(), cx.unresolved_result(&data, NOT_FOLLOWED, span)]),
     });
-    match select(cx, &model.with, call) {
-        Some(writer) => {
-            writers::write_to(cx, &writer, &text, span);
-            Ok(Value::unknown())
-        }
-        None => {
-            escapes::run_callbacks(cx, call.args, &text, span);
-            Ok(text)
-        }
+    if let Some(writer) = select(cx, &model.with, call) {
+        writers::write_to(cx, &writer, &text, span);
+        return Ok(Value::unknown());
     }
+    escapes::run_callbacks(cx, call.args, &text, span);
+    Ok(text)
 }
 
 fn filled(cx: &mut Cx, source: &str, data: &[Value], escapes: bool, span: Span) -> Value {
@@ -97,10 +93,8 @@ fn filled(cx: &mut Cx, source: &str, data: &[Value], escapes: bool, span: Span) 
             _ if includes => cx.unresolved_result(data, NOT_FOLLOWED, span),
             Tag::Comment => continue,
             Tag::Statement => {
-                has_bound |= !matches!(
-                    names_in(inside).next(),
-                    Some("if" | "else" | "elif" | "end" | "endif")
-                );
+                let keyword = names_in(inside).next();
+                has_bound |= !matches!(keyword, Some("if" | "else" | "elif" | "end" | "endif"));
                 continue;
             }
             _ => expression_value(cx, inside, data, has_bound, span),
@@ -108,7 +102,7 @@ fn filled(cx: &mut Cx, source: &str, data: &[Value], escapes: bool, span: Span) 
         parts.push(match value {
             Value::Nil if tag == Tag::Shared => Value::str(&format!("${{{inside}}}")),
             value if escapes && tag == Tag::Escaped => {
-                library::cleared(cx, &value, Clears::Markup, span)
+                clearing::cleared(cx, &value, Clears::Markup, span)
             }
             value => value,
         });
@@ -137,16 +131,15 @@ fn expression_value(
         return cx.unresolved_result(&read, NOT_FOLLOWED, span);
     }
     match data_at(cx, data, &names, span) {
-        Value::Nil if has_bound => cx.unresolved_result(data, NOT_FOLLOWED, span),
-        Value::Obj(_) if has_bound => cx.unresolved_result(data, NOT_FOLLOWED, span),
+        Value::Nil | Value::Obj(_) if has_bound => cx.unresolved_result(data, NOT_FOLLOWED, span),
         method @ Value::Func(_) => cx.call(&method, Args::default(), span).unwrap_or_default(),
         value => value,
     }
 }
 
 fn data_at(cx: &mut Cx, data: &[Value], path: &[&str], span: Span) -> Value {
-    let mut at = |start: &Value| {
+    let at = |start: &Value| {
         path.iter().try_fold(start.clone(), |owner, name| cx.member(&owner, name, span)).ok()
     };
-    Value::any_of(data.iter().filter_map(&mut at).filter(|it| !it.is_nil()).collect::<Vec<_>>())
+    Value::any_of(data.iter().filter_map(at).filter(|it| !it.is_nil()))
 }

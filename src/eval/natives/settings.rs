@@ -1,7 +1,7 @@
 //! The operator's settings. Each is its default, or else something unknown on a path that is
 //! marked as configured; that is how guards are judged in the default configuration.
 
-use super::{Call, escapes, held, select};
+use super::{Call, escapes, from_origin, held, select};
 use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Value};
 use crate::eval::rooms::Cx;
 use crate::eval::sinks;
@@ -19,7 +19,7 @@ pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Spa
     name.map(|name| match name.as_str() {
         // These say where the process runs, and are set without the operator choosing anything.
         Some(name @ ("HOME" | "PATH" | "USER" | "USERPROFILE" | "PWD" | "SHELL" | "TMPDIR")) => {
-            Value::from_origins(vec![Origin::Environment(name.into())])
+            from_origin(Origin::Environment(name.into()))
         }
         Some(name) if let Some(input) = sinks::input_in_variable(cx, name) => input,
         Some(name) => {
@@ -34,7 +34,7 @@ pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Spa
                 name.is_tainted() || name.origins() == [Origin::Environment(Text::HOLE.into())];
             let chosen = if is_any { String::new() } else { name.sketch() };
             cx.touch_all(name);
-            Value::any_of([default.clone(), Value::from_origins(vec![Origin::Environment(chosen)])])
+            Value::any_of([default.clone(), from_origin(Origin::Environment(chosen))])
         }
     })
 }
@@ -47,11 +47,10 @@ pub fn setting_builtin(
 ) -> Value {
     let Call { args, span, .. } = *call;
     match builtin {
-        SettingOp::Environment => cx.instance_of(
-            "environment:()",
-            Some(Value::from_origins(vec![Origin::Environment(String::new())])),
-            span,
-        ),
+        SettingOp::Environment => {
+            let any_variable = from_origin(Origin::Environment(String::new()));
+            cx.instance_of("environment:()", Some(any_variable), span)
+        }
         SettingOp::EnvironmentVariable => {
             let unset = if cx.lang().zero_values { Value::str("") } else { Value::Nil };
             let default = args.keyword("default").or(args.get(1)).cloned().unwrap_or(unset);
@@ -65,12 +64,8 @@ pub fn setting_builtin(
         // Guards are judged on a Unix host, as they are in the default configuration.
         SettingOp::Platform => {
             let mut names = model.platforms.iter().map(|name| Value::str(name));
-            let windows = names.next().map(|name| {
-                Alt::new(
-                    name,
-                    PathFacts::choosing(Choice::Setting(Origin::CommandLine, WINDOWS.into())),
-                )
-            });
+            let on_windows = Choice::Setting(Origin::CommandLine, WINDOWS.into());
+            let windows = names.next().map(|name| Alt::new(name, PathFacts::choosing(on_windows)));
             Value::either(names.map(Alt::from).chain(windows).collect())
         }
         SettingOp::Option => declare_option(cx, model, call),
@@ -87,18 +82,12 @@ pub fn setting_builtin(
                 && let Value::Str(name) = args.at(0) =>
         {
             let declared = cx.host.options.iter().rfind(|(own, _)| *own == name);
-            declared.map_or_else(
-                || Value::from_origins(vec![Origin::CommandLine]),
-                |(_, value)| value.clone(),
-            )
+            declared.map_or_else(|| from_origin(Origin::CommandLine), |(_, value)| value.clone())
         }
         SettingOp::ParsedOptions => {
             let fields = cx.host.options.iter().cloned().collect();
-            let options = cx.heap_mut().add(Object {
-                fields,
-                fallback: Some(Value::from_origins(vec![Origin::CommandLine])),
-                ..Object::default()
-            });
+            let fallback = Some(from_origin(Origin::CommandLine));
+            let options = cx.heap_mut().add(Object { fields, fallback, ..Object::default() });
             let Value::Func(action) = args.at(0) else { return Value::Obj(options) };
             // A command's operands, if it has any, come before its options.
             let takes_options = action.code.params.first().is_some_and(|it| match &it.target {
@@ -140,30 +129,20 @@ fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     } else {
         vec![flags.sketch()]
     };
-    let words: Vec<&str> = flags
-        .iter()
-        .flat_map(|flag| flag.split([' ', ',', '/', '|']))
-        .filter(|word| !word.starts_with(['<', '[']))
-        .collect();
-    let flag = words
-        .iter()
-        .find(|word| word.starts_with("--"))
-        .or(words.first())
-        .map_or("", |word| word.trim_start_matches('-'));
+    let words = flags.iter().flat_map(|flag| flag.split([' ', ',', '/', '|']));
+    let words: Vec<&str> = words.filter(|word| !word.starts_with(['<', '['])).collect();
+    let long = words.iter().find(|word| word.starts_with("--"));
+    let flag = long.or(words.first()).map_or("", |word| word.trim_start_matches('-'));
     let action = call.args.keyword("action").map(Value::sketch);
-    let implied = if action.as_deref() == Some("store_false")
-        || flag.starts_with("no-") && cx.lang().option_keys == Casing::Camel
-    {
-        Value::Bool(true)
-    } else {
-        Value::Nil
-    };
+    let is_negative = action.as_deref() == Some("store_false")
+        || flag.starts_with("no-") && cx.lang().option_keys == Casing::Camel;
+    let implied = if is_negative { Value::Bool(true) } else { Value::Nil };
     let default = select(cx, &model.rest, call).unwrap_or(implied);
     let is_required = matches!(call.args.keyword("required"), Some(Value::Bool(true)))
         || cx.lang().option_keys == Casing::Snake
             && words.first().is_some_and(|word| !word.starts_with('-'));
     let value = if is_required {
-        Value::from_origins(vec![Origin::CommandLine])
+        from_origin(Origin::CommandLine)
     } else {
         cx.setting(Origin::CommandLine, &format!("--{flag}"), default, call.span)
     };
@@ -173,19 +152,20 @@ fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
             call.args.keyword("dest").map_or_else(|| flag.replace('-', "_"), Value::sketch)
         }
         Casing::AsWritten => flag.to_owned(),
-        Casing::Camel => flag
-            .trim_start_matches("no-")
-            .split('-')
-            .enumerate()
-            .flat_map(|(at, word)| {
-                word.chars()
-                    .enumerate()
-                    .map(move |(i, c)| if at > 0 && i == 0 { c.to_ascii_uppercase() } else { c })
-            })
-            .collect(),
+        Casing::Camel => camel_case(flag.trim_start_matches("no-")),
     };
     cx.host.options.retain(|(name, _)| **name != *key);
     cx.host.options.push((key.into(), value.clone()));
     cx.store_through_arguments(value.clone());
     value
+}
+
+fn camel_case(flag: &str) -> String {
+    let mut words: Vec<String> = flag.split('-').map(str::to_owned).collect();
+    words
+        .iter_mut()
+        .skip(1)
+        .filter_map(|word| word.get_mut(..1))
+        .for_each(str::make_ascii_uppercase);
+    words.concat()
 }

@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, escapes, handoffs, held, library, methods};
+use super::{Call, Method, escapes, from_origin, handoffs, held, library, methods, values};
 use crate::eval::domain::{Args, Input, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::rooms::Cx;
@@ -25,10 +25,9 @@ enum Gives {
 
 pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     let Call { callee, args, span } = *call;
-    if let Some(wrapped) = callee
-        .content
-        .as_ref()
-        .filter(|content| content.is_callable() && cx.apis().is_result(callee.api))
+    if let Some(wrapped) = &callee.content
+        && wrapped.is_callable()
+        && cx.apis().is_result(callee.api)
     {
         let mut others = escapes::listeners_of(cx, call);
         others.retain(|it| !it.same(wrapped) && !callee.args.values().any(|given| given.same(it)));
@@ -39,6 +38,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         return cx.call(&Value::any_of(others), args.clone(), span);
     }
     let name = cx.name_of(callee).to_owned();
+    let method = Method { name: &name, args, span };
     let shown = cx.apis().display(callee.api);
     let on_instance = cx.apis().is_on_instance(callee.api);
     // The models of a server or a modelled client say which of its calls run the program's code.
@@ -54,16 +54,12 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         && !cx.heap().sources_in(args.values().chain(&callee.content)).is_empty();
     let mut listeners = if is_heard { escapes::listeners_of(cx, call) } else { Vec::new() };
     // A stream that is given to the call gets the data of the others.
-    let streams = args
-        .values()
-        .filter_map(Value::as_lib)
-        .filter(|it| is_heard && it.state.is_some() && !cx.apis().is_known(it.api));
     let own = listeners.len();
-    for stream in streams.cloned().collect::<Vec<_>>() {
-        listeners.extend(escapes::listeners_of(
-            cx,
-            &Call { callee: &stream, args: &Args::default(), span },
-        ));
+    for stream in args.values().filter_map(Value::as_lib) {
+        if is_heard && stream.state.is_some() && !cx.apis().is_known(stream.api) {
+            let on_stream = Call { callee: stream, args: &Args::default(), span };
+            listeners.extend(escapes::listeners_of(cx, &on_stream));
+        }
     }
     let has_listening_argument = listeners.len() > own;
     if has_listeners {
@@ -72,21 +68,13 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     if let Some(result) = decorated(cx, args, span) {
         return Ok(result);
     }
-    if on_instance
-        && let Some(result) = by_method_name(
-            cx,
-            &name,
-            &callee.content.clone().unwrap_or_default(),
-            args,
-            span,
-            false,
-        )?
-    {
+    let receiver = callee.content.clone().unwrap_or_default();
+    if on_instance && let Some(result) = by_method_name(cx, &receiver, method, false)? {
         return Ok(result);
     }
     // A function that is given nothing but plain words has no address to call.
     let is_word = |it: &Value| it.as_str().is_some_and(|text| !text.contains(['/', '.', ':']));
-    let is_remote = self::is_remote(cx, call)
+    let is_remote = is_remote(cx, call)
         && (on_instance || args.get(0).is_none() || !args.values().all(is_word));
     // A client's answer is new data, whereas a plain function's is likely made from its arguments.
     let is_parser =
@@ -104,17 +92,16 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     {
         handoffs::hand_off(cx, api, args, span);
     }
-    let content = opaque_call(cx, &name, &shown, callee.content.as_ref(), result, args, span)?;
+    let content = opaque_call(cx, callee.content.as_ref(), method, &shown, result)?;
     let content = match content {
         Value::Unknown(_) if is_remote => {
-            Value::from_origins(vec![Origin::Network(None)]).with_losses(&content.losses())
+            from_origin(Origin::Network(None)).with_losses(&content.losses())
         }
         other => other,
     };
-    let heard = match callee.content.as_ref().filter(|it| it.is_tainted() && has_listening_argument)
-    {
-        Some(data) => args.prepended(data.clone()),
-        None => args.clone(),
+    let heard = match &callee.content {
+        Some(data) if data.is_tainted() && has_listening_argument => args.prepended(data.clone()),
+        _ => args.clone(),
     };
     let content = match escapes::notify(cx, &listeners, &heard, &shown, span) {
         Some(heard) => Value::any_of([content, heard]),
@@ -122,16 +109,8 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     };
     let (api, state) = (cx.apis_mut().result(callee.api), Some(cx.heap_mut().add_empty()));
     let truthy = cx.lang().error_classes && name.ends_with("Error");
-    let result = Lib {
-        api,
-        receiver: Some(callee.clone()),
-        args: args.clone(),
-        content: Some(content),
-        state,
-        truthy,
-        span,
-    }
-    .into();
+    let (receiver, content) = (Some(callee.clone()), Some(content));
+    let result = Lib { api, receiver, args: args.clone(), content, state, truthy, span }.into();
     let result = if is_remote { result } else { held::or_held(cx, result, call) };
     if !is_protocol && held::is_store(cx, &name, span) {
         held::hold(cx, call);
@@ -147,7 +126,7 @@ pub fn answers(cx: &Cx, call: &Call) -> bool {
             || cx.heap().has_input(made.args.values())
             || cx.heap().origins_in(made.args.values()).iter().any(|it| !it.is_lost())
     };
-    self::is_remote(cx, call)
+    is_remote(cx, call)
         || handoffs::foreign_api(cx, call.callee).is_some()
             && instances.last().is_some_and(|root| instances.len() > 1 || is_set_up(root))
 }
@@ -177,7 +156,8 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
     }
 
     cx.need_exact_receiver(receiver, name, &args);
-    if let Some(result) = by_method_name(cx, name, receiver, &args, span, true)? {
+    let method = Method { name, args: &args, span };
+    if let Some(result) = by_method_name(cx, receiver, method, true)? {
         return Ok(result);
     }
     let shown = if name.is_empty() { "a function that was not resolved" } else { name };
@@ -201,23 +181,19 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
     }
     // An instance is more than the input in its fields, and a method's result is seldom that.
     let operand = match object {
-        Some(id) if !cx.is_list(receiver) || cx.heap()[id].class.is_some() => cx.lost(
-            [receiver],
-            &format!("it is held by the object that `{name}` is called on"),
-            span,
-        ),
+        Some(id) if !cx.is_list(receiver) || cx.heap()[id].class.is_some() => {
+            let what = format!("it is held by the object that `{name}` is called on");
+            cx.lost([receiver], &what, span)
+        }
         _ => receiver.clone(),
     };
-    let result = opaque_call(cx, name, shown, Some(&operand), gives, &args, span)?;
+    let result = opaque_call(cx, Some(&operand), method, shown, gives)?;
     if receiver.is_callable() {
         escapes::notify(cx, std::slice::from_ref(receiver), &args, shown, span);
     }
     if let Some(id) = object.filter(|_| held::is_store(cx, name, span)) {
-        let losses = cx.losses_in(
-            args.values(),
-            &format!("it is given to `{name}`, which may store it"),
-            span,
-        );
+        let what = format!("it is given to `{name}`, which may store it");
+        let losses = cx.losses_in(args.values(), &what, span);
         cx.fill_object(id, &losses, true);
     }
     Ok(if result.is_callable() { cx.instance_of("unknown:()", Some(result), span) } else { result })
@@ -250,12 +226,11 @@ fn decorated(cx: &mut Cx, args: &Args, span: Span) -> Option<Value> {
 /// alone. Either is a guess, which the input then carries as a doubt.
 fn by_method_name(
     cx: &mut Cx,
-    name: &str,
     receiver: &Value,
-    args: &Args,
-    span: Span,
+    method: Method,
     is_lost: bool,
 ) -> Eval<Option<Value>> {
+    let Method { name, args, span } = method;
     if cx.phase() != Phase::Tracing || name.is_empty() || receiver.is_tainted() {
         return Ok(None);
     }
@@ -267,11 +242,9 @@ fn by_method_name(
     if !is_sink && !has_namesakes || !cx.heap().has_input(args.values()) {
         return Ok(None);
     }
-    let doubt = Known::unresolved(
-        &format!("the object that `{name}` is called on was matched by the method's name alone"),
-        span,
-    );
-
+    let doubt =
+        format!("the object that `{name}` is called on was matched by the method's name alone");
+    let doubt = Known::unresolved(&doubt, span);
     let result = cx.doubting(Some(doubt.clone()), |cx| {
         if has_namesakes {
             let instances: Vec<Value> =
@@ -284,26 +257,23 @@ fn by_method_name(
             library::call_library(cx, &Rc::new(Lib::named(api, span)), args.clone(), span)
         }
     });
-    Ok(Some(result?.map_inputs(&mut |input| input.knowing(&doubt).into())))
+    Ok(Some(values::knowing(&result?, &doubt)))
 }
 
 fn opaque_call(
     cx: &mut Cx,
-    name: &str,
-    shown: &str,
     receiver: Option<&Value>,
+    method: Method,
+    shown: &str,
     gives: Gives,
-    args: &Args,
-    span: Span,
 ) -> Eval {
+    let Method { name, args, span } = method;
     cx.may_throw_about(args.values(), span);
     let given: Vec<Value> = args.values().cloned().collect();
     let inputs = cx.heap().inputs_in(&given);
-    if !inputs.is_empty() {
-        inputs.iter().for_each(|input| cx.touch(input));
-        if !name.eq_ignore_ascii_case("parse") {
-            sinks::notice_embedded_query(cx, &given, shown, span);
-        }
+    inputs.iter().for_each(|input| cx.touch(input));
+    if !inputs.is_empty() && !name.eq_ignore_ascii_case("parse") {
+        sinks::notice_embedded_query(cx, &given, shown, span);
     }
     let what = format!("it passes through `{shown}`, whose code was not available");
     // A client that was made with the caller's headers does not answer with them.
@@ -312,7 +282,7 @@ fn opaque_call(
     let reason = what.as_str().into();
     let receiver = receiver.map(|it| {
         it.map_inputs(&mut |input| match is_header(input) {
-            true => Value::from_origins(vec![input.lost(&reason, span, true)]),
+            true => from_origin(input.lost(&reason, span, true)),
             false => Value::Input(input.clone()),
         })
     });
@@ -329,20 +299,13 @@ fn opaque_call(
             Phase::Tracing if gives != Gives::Answer => {
                 let (inputs, objects) =
                     (result.without_losses(), escapes::objects_passed_back(cx, args));
-                let carried = if gives == Gives::Arguments {
-                    Value::Nil
-                } else {
-                    escapes::passed_back(cx, args, shown, span)
+                let carried = match gives {
+                    Gives::Arguments => Value::Nil,
+                    _ => escapes::passed_back(cx, args, shown, span),
                 };
-                Value::any_of([
-                    inputs,
-                    Value::any_of(objects),
-                    carried,
-                    Value::from_origins(
-                        cx.heap().inputs_and_losses(given.iter().chain(receiver)).1,
-                    ),
-                ])
-                .non_nil()
+                let objects = Value::any_of(objects);
+                let (_, losses) = cx.heap().inputs_and_losses(given.iter().chain(receiver));
+                Value::any_of([inputs, objects, carried, Value::from_origins(losses)]).non_nil()
             }
             _ => result.clone(),
         };

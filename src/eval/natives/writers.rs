@@ -1,6 +1,6 @@
 //! Functions that write text to whatever they are given: a buffer, a file or a process.
 
-use super::{Call, select, strings, unmodelled};
+use super::{Call, held, select, strings, unmodelled};
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -48,4 +48,23 @@ pub fn text_held(cx: &mut Cx, source: &Value, span: Span) -> Value {
         let written = source.identity().and_then(|id| cx.heap()[id].fields.get("%text"));
         written.unwrap_or(source).content()
     })
+}
+
+/// A string builder: appends what is `added`, or with nothing to add gives its text.
+pub fn buffered(cx: &mut Cx, buffer: Value, added: Option<Value>, span: Span) -> Value {
+    let buffer = buffer.as_obj().and_then(|id| cx.heap()[id].fallback.clone()).unwrap_or(buffer);
+    let buffer = held::with_held(cx, buffer);
+    let Some((lib, state)) = buffer.as_lib().and_then(|lib| Some((lib, lib.state?))) else {
+        return Value::unknown();
+    };
+    let so_far =
+        cx.heap()[state].fields.get("%text").or(lib.content.as_ref()).cloned().unwrap_or_default();
+    let Some(added) = added else {
+        let lost = Some(buffer.losses()).filter(|it| !it.is_empty()).map(Value::from_origins);
+        let text = Value::concat([so_far.clone()].into_iter().chain(lost));
+        return if text.as_str() == Some("") && so_far.is_nil() { Value::unknown() } else { text };
+    };
+    let text = strings::build_text(cx, vec![so_far, added], span);
+    cx.heap_mut().edit(state).fields.insert("%text".into(), text);
+    Value::unknown()
 }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use super::{Sink, environment, files, flows, interpreters, shell};
 use crate::eval::domain::{Element, Input, Known, Link, Presence, Traits, Value};
 use crate::eval::judge::{Before, Judgement, as_option};
-use crate::eval::natives::{self, Call, select};
+use crate::eval::natives::{self, Call, select, spellings};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, EffectKind, Hazard, Origin, Text};
 use crate::ir::Name;
 use crate::models::{Clears, Executable, SinkKind, SinkModel, ends_options, program, program_name};
+use crate::source::Span;
 
 /// A word that only some paths add has passed the checks of those paths.
 fn with_its_checks(word: Element) -> Element {
@@ -23,6 +24,11 @@ fn with_its_checks(word: Element) -> Element {
 
 fn is_from_file(word: &Value) -> bool {
     word.origins().iter().any(|origin| matches!(origin, Origin::File(_)))
+}
+
+pub fn command_line(cx: &mut Cx, words: &[Element], span: Span) -> Value {
+    let words = cx.list(words.to_vec());
+    natives::joined(cx, &words, &Value::str(" "), span)
 }
 
 /// Returns the command line as text.
@@ -39,13 +45,8 @@ pub fn run_process(
     let uses_shell = cx.split(shell, call.span);
     if model.template && cx.is_list(subject) {
         let line = run_template(cx, subject, uses_shell.yes.is_some(), call, sink);
-        environment::judge_environment(
-            cx,
-            &environment,
-            &[Element::sure(line.clone())],
-            true,
-            sink,
-        );
+        let argv = [Element::sure(line.clone())];
+        environment::judge_environment(cx, &environment, &argv, true, sink);
         return line;
     }
     let lines = subject.map(|subject| {
@@ -55,8 +56,7 @@ pub fn run_process(
             let argv = command_words(cx, subject, rest, model, is_list);
             let in_shell = model.kind == SinkKind::Shell || uses_shell.yes.is_some();
             environment::judge_environment(cx, &environment, &argv, in_shell, sink);
-            let words = cx.list(argv.clone());
-            let line = natives::joined(cx, &words, &Value::str(" "), call.span);
+            let line = command_line(cx, &argv, call.span);
             match &uses_shell.yes {
                 _ if model.kind == SinkKind::Shell => shell::judge_shell(cx, &line, sink, None),
                 Some(facts) => {
@@ -89,9 +89,9 @@ pub fn command_words(
 ) -> Vec<Element> {
     let mut argv: Vec<Element> =
         model.program.iter().map(|word| Element::sure(Value::str(word))).collect();
-    argv.extend(self::words(cx, subject, is_list));
+    argv.extend(words(cx, subject, is_list));
     if (rest.as_obj().is_none() || cx.is_list(rest)) && !rest.is_callable() {
-        argv.extend(self::words(cx, rest, true));
+        argv.extend(words(cx, rest, true));
     }
     argv
 }
@@ -103,7 +103,7 @@ fn run_template(cx: &mut Cx, strings: &Value, is_raw: bool, call: &Call, sink: &
     for (at, string) in cx.elements(strings).into_iter().enumerate() {
         let value = call.args.at(at + 1);
         let raw = Some(cx.field(&value, "raw")).filter(|it| !it.is_nil());
-        let words = self::words(cx, raw.as_ref().unwrap_or(&value), false);
+        let words = words(cx, raw.as_ref().unwrap_or(&value), false);
         let mut words = cx.list(words);
         if !is_raw && raw.is_none() {
             words = natives::cleared(cx, &words, Clears::Shell, call.span);
@@ -132,22 +132,18 @@ fn words(cx: &mut Cx, value: &Value, expects_list: bool) -> Vec<Element> {
         return if value.is_nil() { Vec::new() } else { vec![Element::sure(value.clone())] };
     }
     let elements = cx.elements(value).into_iter();
-    elements
-        .flat_map(|element| {
-            if cx.is_list(&element.value) { cx.elements(&element.value) } else { vec![element] }
-        })
-        .map(with_its_checks)
-        .collect()
+    let flattened =
+        |it: Element| if cx.is_list(&it.value) { cx.elements(&it.value) } else { vec![it] };
+    elements.flat_map(flattened).map(with_its_checks).collect()
 }
 
 pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
     let texts: Vec<String> = argv.iter().map(|element| element.value.sketch()).collect();
+    let is_setting =
+        |text: &str| text.starts_with('-') || text.contains('=') || text.parse::<f64>().is_ok();
     let is_wrapper = |at: usize| {
         program(&texts[at]).is_some_and(|known| known.runs_operand)
-            || at > 0
-                && (texts[at].starts_with('-')
-                    || texts[at].contains('=')
-                    || texts[at].parse::<f64>().is_ok())
+            || at > 0 && is_setting(&texts[at])
     };
     let start = (0..argv.len()).find(|at| !is_wrapper(*at)).unwrap_or(0);
     let Some(first) = argv.get(start) else { return };
@@ -174,39 +170,27 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
     if flows::places(cx, &chosen).iter().any(|(_, known)| !known.has(Traits::CONSTANT)) {
         return;
     }
-    let spellings: Vec<String> =
-        first.value.spellings().into_iter().map(|(spelling, _)| spelling).collect();
+    let spellings = spellings(&first.value);
     let allowed = allowed_program(cx, &chosen);
-    let name = spellings
-        .iter()
-        .chain(&allowed)
-        .find(|name| program(name).is_some())
-        .unwrap_or(&texts[start]);
+    let name = spellings.iter().chain(&allowed).find(|name| program(name).is_some());
+    let name = name.unwrap_or(&texts[start]);
     let is_isolated = sink.is_isolated || program(name).is_some_and(|known| known.isolates);
     let sink = &Sink { is_isolated, ..*sink };
-    for (at, element) in argv
-        .iter()
-        .enumerate()
-        .skip(start + usize::from(!first.is_repeated()))
-        .filter(|(_, element)| element.value.is_tainted() || is_from_file(&element.value))
-    {
-        let goes_with = |other: &Element| {
-            other.is_sure()
-                || other.presence == element.presence
-                || element.presence == Presence::Many && other.value.as_str() == Some("--")
-        };
+    for (at, element) in argv.iter().enumerate().skip(start + usize::from(!first.is_repeated())) {
+        if !element.value.is_tainted() && !is_from_file(&element.value) {
+            continue;
+        }
+
         let arguments = texts.get(start + 1..at).unwrap_or_default();
         let previous = (at > start).then(|| &argv[at - 1]);
         let option = previous.filter(|previous| {
             previous.presence != Presence::Many || element.presence != Presence::Many
         });
-        let interpreter =
-            option.and_then(|option| self::interpreter(&argv[start..at], &option.value));
+        let interpreter = option.and_then(|option| interpreter(&argv[start..at], &option.value));
         if let Some(known) = program(name).filter(|_| at > start)
             && let Some(offset) = known.script_start(arguments)
         {
-            let words = cx.list(argv[start + 1 + offset..=at].to_vec());
-            let script = natives::joined(cx, &words, &Value::str(" "), sink.span);
+            let script = command_line(cx, &argv[start + 1 + offset..=at], sink.span);
             interpreters::judge_script(cx, &script, known.language.as_ref(), sink);
             continue;
         }
@@ -215,47 +199,55 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
                 shell::judge_shell(cx, &element.value, sink, doubt)
             }
             Some((language, _)) => interpreters::judge_script(cx, &element.value, language, sink),
-            None => {
-                let after_dashes = argv[start..at].iter().any(|earlier| {
-                    earlier.value.as_str().is_some_and(ends_options) && goes_with(earlier)
-                });
-                let is_paired = |previous: &&Element| {
-                    goes_with(previous)
-                        && element.presence != Presence::Many
-                        && texts[at - 1].starts_with('-')
-                        && !texts[at - 1].contains('=')
-                };
-                let before = match previous.filter(is_paired) {
-                    _ if after_dashes => Before::NoOptions,
-                    Some(option) if !option.is_sure() => Before::NoOptions,
-                    Some(_) => Before::Option(arguments),
-                    None => Before::Other,
-                };
-                // After its script, an interpreter passes the words on.
-                let has_script = program(name).is_some_and(|known| known.runs_files())
-                    && (start + 1..at)
-                        .any(|earlier| argv[earlier].is_sure() && !texts[earlier].starts_with('-'));
-                let name = if has_script { "" } else { name };
-                flows::judge_places(cx, &element.value, Hazard::Option, sink, |place, known| {
-                    let is_absolute = known.has(Traits::ANCHORED) && !known.has(Traits::FROM_ROOT)
-                        || known.has(Traits::CONFINED | Traits::NORMALISED);
-                    let before = match place.before.is_empty() || after_dashes {
-                        true => before,
-                        false => Before::Other,
-                    };
-                    (place.before.trim_start_matches('-').is_empty() && !is_absolute)
-                        .then(|| as_option(name, before, place, known))?
-                });
-                if program(name).is_some_and(|known| known.reads_next(arguments)) {
-                    let read =
-                        Sink { effect: EffectKind::FileRead, api: program_name(name), ..*sink };
-                    files::judge_path(cx, &element.value, &read);
-                }
-                if !element.is_repeated() {
-                    judge_destination(cx, name, arguments, &element.value, sink);
-                }
-            }
+            None => judge_argument(cx, name, &argv[start..=at], &texts[start..=at], sink),
         }
+    }
+}
+
+/// Judges the last of these words as an option or a path of the program, which is the first.
+fn judge_argument(cx: &mut Cx, name: &str, argv: &[Element], texts: &[String], sink: &Sink) {
+    let Some((element, earlier)) = argv.split_last() else { return };
+    let arguments = texts.get(1..earlier.len()).unwrap_or_default();
+    let goes_with = |other: &Element| {
+        other.is_sure()
+            || other.presence == element.presence
+            || element.presence == Presence::Many && other.value.as_str() == Some("--")
+    };
+    let after_dashes =
+        earlier.iter().any(|it| it.value.as_str().is_some_and(ends_options) && goes_with(it));
+    let is_paired = |(previous, text): &(&Element, &String)| {
+        goes_with(previous)
+            && element.presence != Presence::Many
+            && text.starts_with('-')
+            && !text.contains('=')
+    };
+    let before = match earlier.iter().zip(texts).next_back().filter(is_paired) {
+        _ if after_dashes => Before::NoOptions,
+        Some((option, _)) if !option.is_sure() => Before::NoOptions,
+        Some(_) => Before::Option(arguments),
+        None => Before::Other,
+    };
+    // After its script, an interpreter passes the words on.
+    let has_script = program(name).is_some_and(|known| known.runs_files())
+        && earlier
+            .iter()
+            .zip(texts)
+            .skip(1)
+            .any(|(it, text)| it.is_sure() && !text.starts_with('-'));
+    let name = if has_script { "" } else { name };
+    flows::judge_places(cx, &element.value, Hazard::Option, sink, |place, known| {
+        let is_absolute = known.has(Traits::ANCHORED) && !known.has(Traits::FROM_ROOT)
+            || known.has(Traits::CONFINED | Traits::NORMALISED);
+        let before = if place.before.is_empty() || after_dashes { before } else { Before::Other };
+        (place.before.trim_start_matches('-').is_empty() && !is_absolute)
+            .then(|| as_option(name, before, place, known))?
+    });
+    if program(name).is_some_and(|known| known.reads_next(arguments)) {
+        let read = Sink { effect: EffectKind::FileRead, api: program_name(name), ..*sink };
+        files::judge_path(cx, &element.value, &read);
+    }
+    if !element.is_repeated() {
+        judge_destination(cx, name, arguments, &element.value, sink);
     }
 }
 
@@ -273,10 +265,8 @@ fn interpreter(
     earlier: &[Element],
     option: &Value,
 ) -> Option<(Option<&'static Dialect>, Option<&'static str>)> {
-    let options: Vec<String> =
-        option.spellings().into_iter().map(|(spelling, _)| spelling).collect();
-    let names =
-        earlier.iter().flat_map(|element| element.value.spellings()).map(|(spelling, _)| spelling);
+    let options = spellings(option);
+    let names = earlier.iter().flat_map(|element| spellings(&element.value));
     let takes_script =
         |known: &&Executable| known.script_options.iter().any(|own| options.contains(own));
     if let Some(known) = names.filter_map(|name| program(&name)).find(takes_script) {
@@ -284,11 +274,8 @@ fn interpreter(
     }
     let is_unknown =
         earlier.first().is_some_and(|first| first.value.sketch().ends_with(Text::HOLE));
-    (is_unknown
-        && earlier.len() <= 3
-        && options.iter().any(|option| option == "-c" || option == "/c"))
-    .then_some((
-        Some(&Dialect::Shell),
-        Some("the program that is given `-c` was not worked out, and may not be a shell"),
-    ))
+    let takes_command = options.iter().any(|option| option == "-c" || option == "/c");
+    let doubt = "the program that is given `-c` was not worked out, and may not be a shell";
+    (is_unknown && earlier.len() <= 3 && takes_command)
+        .then_some((Some(&Dialect::Shell), Some(doubt)))
 }

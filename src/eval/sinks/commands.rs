@@ -22,7 +22,7 @@ fn words_given(cx: &mut Cx, model: &SinkModel, call: &Call) -> Vec<Element> {
 
 /// Where the fields of the command that a call acts on are written.
 fn command_fields(cx: &Cx, call: &Call) -> Option<ObjId> {
-    call.callee.chain().find_map(|lib| lib.state).map(|state| cx.host.web.settings_at(state))
+    call.state().map(|state| cx.host.web.settings_at(state))
 }
 
 /// The words of the process that a library's value belongs to, as they are now.
@@ -102,8 +102,7 @@ pub fn judge_changed_command(cx: &mut Cx, words: &Value, call: &Call, sink: &Sin
             interpreters::judge_fed(cx, &unreported, &argv, sink);
         }
     } else {
-        let line = cx.list(argv);
-        let line = natives::joined(cx, &line, &Value::str(" "), call.span);
+        let line = argv::command_line(cx, &argv, call.span);
         effects::record_effect(cx, sink, &line, call);
     }
 }

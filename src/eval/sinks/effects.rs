@@ -40,11 +40,8 @@ pub fn note_program(cx: &mut Cx, name: &Value, test: Span) {
 
 pub fn record_effect(cx: &mut Cx, sink: &Sink, target: &Value, call: &Call) {
     let is_output = sink.effect.is_output();
-    let given = call
-        .callee
-        .chain()
-        .take(if is_output { 0 } else { limits::CLIENT_LINKS })
-        .flat_map(|lib| lib.args.values());
+    let links = if is_output { 0 } else { limits::CLIENT_LINKS };
+    let given = call.callee.chain().take(links).flat_map(|lib| lib.args.values());
     let prepared = prepared_parts(cx, call);
     let (inputs, mut carries) =
         cx.heap().gather(call.args.values().chain(given).chain(&prepared).chain([target]));
@@ -93,40 +90,26 @@ pub fn options_of(cx: &Cx, call: &Call) -> Vec<(String, String)> {
     let mut pending: Vec<(String, Value)> = Vec::new();
     for args in std::iter::once(call.args).chain(made) {
         pending.extend(args.named.iter().map(|(name, value)| (name.to_string(), value.clone())));
-        pending
-            .extend(args.positional.iter().map(|element| (String::new(), element.value.clone())));
+        pending.extend(args.positional.iter().map(|it| (String::new(), it.value.clone())));
     }
     pending.extend(prepared_parts(cx, call).into_iter().map(|part| (String::new(), part)));
     let configured = call.callee.chain().take(limits::CLIENT_LINKS).filter_map(|lib| lib.state);
     pending.extend(configured.map(|state| (String::new(), Value::Obj(state))));
     let (mut options, mut next) = (Vec::new(), 0);
-    while let Some((name, value)) = pending
-        .get(next)
-        .cloned()
-        .filter(|_| options.len() < limits::OPTIONS && next < 8 * limits::OPTIONS)
-    {
+    while options.len() < limits::OPTIONS && next < 8 * limits::OPTIONS {
+        let Some((name, value)) = pending.get(next).cloned() else { break };
         next += 1;
         let present = value.non_nil();
         match present.by_default() {
             list if cx.is_list(list) && !name.is_empty() => {
-                let items = list
-                    .as_obj()
-                    .into_iter()
-                    .flat_map(|id| &cx.heap()[id].elements)
-                    .take(limits::OPTIONS);
-                options.push((
-                    name,
-                    items.map(|item| item.value.sketch()).collect::<Vec<_>>().join(", "),
-                ));
+                let items = list.as_obj().into_iter().flat_map(|id| &cx.heap()[id].elements);
+                let items: Vec<_> =
+                    items.take(limits::OPTIONS).map(|it| it.value.sketch()).collect();
+                options.push((name, items.join(", ")));
             }
             Value::Obj(id) if cx.heap()[*id].class.is_none() => {
-                pending.extend(
-                    cx.heap()[*id]
-                        .fields
-                        .iter()
-                        .take(limits::OPTIONS)
-                        .map(|(key, value)| (key.to_string(), value.clone())),
-                );
+                let fields = cx.heap()[*id].fields.iter().take(limits::OPTIONS);
+                pending.extend(fields.map(|(key, value)| (key.to_string(), value.clone())));
                 options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into())));
             }
             Value::Str(text) if name.is_empty() && HTTP_METHODS.contains(&&**text) => {

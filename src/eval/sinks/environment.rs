@@ -6,7 +6,7 @@ use super::{Sink, flows, interpreters, shell};
 use crate::eval::domain::{Element, ObjId, Value};
 use crate::eval::judge::Judgement;
 use crate::eval::limits;
-use crate::eval::natives::{Call, select};
+use crate::eval::natives::{Call, prefixed, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, Hazard, Text};
 use crate::models::{BuiltinModel, program, program_name};
@@ -115,8 +115,7 @@ pub fn judge_environment(
             Some(_) => {}
             None => flows::judge_places(cx, &name, Hazard::Program, sink, |place, _| {
                 let doubt = "it names an environment variable, and whether the program runs code for some variable is not known";
-                let judgement = Judgement::unlikely(doubt);
-                place.before.is_empty().then_some(judgement)
+                place.before.is_empty().then(|| Judgement::unlikely(doubt))
             }),
         }
     }
@@ -203,10 +202,7 @@ fn judge_expansions(cx: &mut Cx, script: &str, name: &str, value: &Value, sink: 
 fn assignment(entry: &Value) -> (Value, Value) {
     let split = entry.parts().split_first().and_then(|(first, rest)| {
         let (name, start) = first.as_str()?.split_once('=')?;
-        Some((
-            Value::str(name),
-            Value::concat([Value::str(start)].into_iter().chain(rest.to_vec())),
-        ))
+        Some((Value::str(name), prefixed(start, rest)))
     });
     split.unwrap_or_else(|| {
         let name = entry.parts().iter().take_while(|it| !it.sketch().contains('='));

@@ -9,12 +9,9 @@ use crate::facts::{EffectKind, GuardKind, Hazard, Origin};
 pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
     let listed = if cx.is_list(path) { cx.any_element(path) } else { path.clone() };
     // Most readers also take an open stream, which holds content and names no file.
-    let listed = listed.map(|path| {
-        if path.as_lib().is_some_and(|lib| cx.name_of(lib) == "Stream") {
-            Value::Nil
-        } else {
-            path.clone()
-        }
+    let listed = listed.map(|path| match path {
+        Value::Lib(lib) if cx.name_of(lib) == "Stream" => Value::Nil,
+        other => other.clone(),
     });
     for (place, known) in flows::places(cx, &listed) {
         let mut judgement = in_path(&place, &known, sink.effect == EffectKind::FileRead);
@@ -30,43 +27,28 @@ pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
             && !known.has(Traits::CONSTANT);
         flows::add_flow(cx, Hazard::Path, sink, &place, &known, judgement);
         if was_resolved {
-            let race = Judgement::weak(
-                "the file is opened later by name, and a link can be swapped in between",
-            );
-            flows::add_flow(
-                cx,
-                Hazard::PathRace,
-                sink,
-                &place,
-                &known.keeping(Traits::empty(), false),
-                race,
-            );
+            let why = "the file is opened later by name, and a link can be swapped in between";
+            let marks = known.keeping(Traits::empty(), false);
+            flows::add_flow(cx, Hazard::PathRace, sink, &place, &marks, Judgement::weak(why));
         }
     }
 }
 
 pub fn judge_extraction(cx: &mut Cx, archive: &Value, sink: &Sink) {
-    let is_steered = archive.is_tainted()
-        || archive.origins().iter().any(|origin| matches!(origin, Origin::Network(_)));
-    let Some(input) = archive.inputs().into_iter().next().or_else(|| {
-        is_steered.then(|| cx.new_input(Origin::Network(None), sink.span, "a downloaded archive"))
-    }) else {
-        return;
+    let is_remote = |origin: &Origin| matches!(origin, Origin::Network(_));
+    let input = match archive.inputs().into_iter().next() {
+        Some(input) => input,
+        None if archive.is_tainted() || archive.origins().iter().any(is_remote) => {
+            cx.new_input(Origin::Network(None), sink.span, "a downloaded archive")
+        }
+        None => return,
+    };
+    let doubt = "whether the caller can supply the archive, and whether the runtime confines its entries, is not known";
+    let judgement = Judgement {
+        weakness: Some("the archive's entries are not confined to the destination"),
+        guard: GuardKind::UnconfinedEntries,
+        ..Judgement::doubtful(doubt)
     };
     let place = Occurrence::alone(input);
-    let judgement = Judgement::doubtful(
-        "whether the caller can supply the archive, and whether the runtime confines its entries, is not known",
-    );
-    flows::add_flow(
-        cx,
-        Hazard::Path,
-        sink,
-        &place,
-        &Known::default(),
-        Judgement {
-            weakness: Some("the archive's entries are not confined to the destination"),
-            guard: GuardKind::UnconfinedEntries,
-            ..judgement
-        },
-    );
+    flows::add_flow(cx, Hazard::Path, sink, &place, &Known::default(), judgement);
 }

@@ -63,7 +63,7 @@ pub fn add_flow(
     let marks = marks_for(hazard, place, known);
     let verdict = match (judgement.cleared, known.guard) {
         (Some(why), Some(span)) => Verdict::Guarded(Guard { span, kind, note: why.into() }),
-        _ => self::doubt(cx, place, &marks)
+        _ => doubt(cx, place, &marks)
             .or(judgement.doubt.take())
             .map_or(Verdict::Open, Verdict::Doubtful),
     };
@@ -72,11 +72,7 @@ pub fn add_flow(
         kind: judgement.guard,
         note: why.into(),
     });
-    let weak_guards: Vec<Guard> = own_weakness
-        .into_iter()
-        .chain(marks.iter().filter_map(weakness))
-        .take(limits::WEAK_GUARDS_SHOWN)
-        .collect();
+    let weak_guards = own_weakness.into_iter().chain(marks.iter().filter_map(weakness));
     // The setting that was tested last is the one that stands nearest to the sink.
     let chosen_by = place.when.last_setting().or_else(|| cx.facts().last_setting());
     let flow = Flow {
@@ -89,7 +85,7 @@ pub fn add_flow(
         program: judgement.program,
         trace: Vec::new(),
         verdict,
-        weak_guards,
+        weak_guards: weak_guards.take(limits::WEAK_GUARDS_SHOWN).collect(),
         whole: judgement.whole,
         with_credentials: judgement.with_credentials,
         is_limited: judgement.is_limited,
@@ -101,21 +97,17 @@ pub fn add_flow(
         }),
         setting: chosen_by.map(|name| name.to_string()),
     };
-    let unjudged = marks.iter().find(|mark| matches!(mark.kind, MarkKind::Unjudged(_)));
-    cx.emit(Event::Flow(Rc::new(JudgedFlow {
-        flow,
-        input: place.input.clone(),
-        unjudged: unjudged.map(|mark| mark.span),
-        frames: cx.frames().to_vec(),
-    })));
+    let unjudged =
+        marks.iter().find(|it| matches!(it.kind, MarkKind::Unjudged(_))).map(|it| it.span);
+    let (input, frames) = (place.input.clone(), cx.frames().to_vec());
+    cx.emit(Event::Flow(Rc::new(JudgedFlow { flow, input, unjudged, frames })));
 }
 
 fn doubt(cx: &Cx, place: &Occurrence, marks: &[Mark]) -> Option<String> {
     if !web::is_of_this_request(cx, &place.input) {
-        return Some(
-            "the value is stored by one call and used by another, in an order that was not checked"
-                .into(),
-        );
+        let doubt =
+            "the value is stored by one call and used by another, in an order that was not checked";
+        return Some(doubt.into());
     }
     let guesses = cx.log().guesses.iter().flat_map(|guess| guess.marks.iter());
     marks.iter().chain(guesses).find_map(|mark| match &mark.kind {
@@ -160,7 +152,7 @@ pub fn judge_chosen_content(cx: &mut Cx, value: &Value, hazard: Hazard, sink: &S
     if let Some(place) = chooser_of_content(cx, value) {
         let doubt = "it chooses the file whose content is run, and whether the caller can put content in a file is not known";
         let whole = value.parts().len() == 1;
-        let judgement = Judgement { is_limited: true, whole, ..Judgement::doubtful(doubt) };
+        let judgement = Judgement { whole, ..Judgement::unlikely(doubt) };
         add_flow(cx, hazard, sink, &place, &Known::default(), judgement);
     }
 }
@@ -169,15 +161,12 @@ pub fn judge_chosen_content(cx: &mut Cx, value: &Value, hazard: Hazard, sink: &S
 pub fn judge_upstream(cx: &mut Cx, value: &Value, hazard: Hazard, sink: &Sink) {
     judge_chosen_content(cx, value, hazard, sink);
     let remote = value.origins().into_iter().find(|origin| matches!(origin, Origin::Network(_)));
-    let Some(origin) = remote.filter(|_| cx.phase() == Phase::Tracing) else {
-        return;
-    };
-    let input = cx.new_input(origin, sink.span, "a response from another service");
-    let place = Occurrence::alone(input);
-    let doubt = Judgement::doubtful(
-        "it comes from a response, and whether an outsider can shape that response is not known",
-    );
-    add_flow(cx, hazard, sink, &place, &Known::default(), Judgement { is_limited: true, ..doubt });
+    let Some(origin) = remote.filter(|_| cx.phase() == Phase::Tracing) else { return };
+    let place =
+        Occurrence::alone(cx.new_input(origin, sink.span, "a response from another service"));
+    let doubt =
+        "it comes from a response, and whether an outsider can shape that response is not known";
+    add_flow(cx, hazard, sink, &place, &Known::default(), Judgement::unlikely(doubt));
 }
 
 fn weakness(mark: &Mark) -> Option<Guard> {

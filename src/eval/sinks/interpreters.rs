@@ -1,6 +1,7 @@
 //! Scripts that reach an interpreter by a detour: inside a shell's word, on standard input, or in
 //! a file.
 
+use super::argv::command_line;
 use super::{Sink, commands, scripts, shell};
 use crate::eval::domain::{Element, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::interp::Event;
@@ -79,8 +80,8 @@ pub fn judge_fed(cx: &mut Cx, text: &Value, argv: &[Element], sink: &Sink) {
     if text.is_nil() {
         return;
     }
-    let (text, words) = (natives::text_held(cx, text, sink.span), cx.list(argv.to_vec()));
-    let line = natives::joined(cx, &words, &Value::str(" "), sink.span);
+    let text = natives::text_held(cx, text, sink.span);
+    let line = command_line(cx, argv, sink.span);
     let is_users_shell = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["SHELL", "COMSPEC"].contains(&&*name.to_uppercase()));
     let names_shell = argv.first().is_some_and(|it| it.value.origins().iter().any(is_users_shell));
     let spelled = |(line, _): &(String, _)| match line.strip_prefix(Text::HOLE) {

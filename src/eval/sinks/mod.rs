@@ -82,7 +82,7 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     let exemption = select(cx, &model.unless, call);
     let is_off = model.only_if.is_some()
         && matches!(select(cx, &model.only_if, call), None | Some(Value::Bool(false)));
-    let is_overridden = model.unless_defined.iter().any(|it| self::is_overridden(cx, it, call));
+    let is_overridden = model.unless_defined.iter().any(|it| is_overridden(cx, it, call));
     let is_exempt = is_off
         || is_overridden
         || exemption.is_some_and(|value| is_exemption(cx, value.by_default()));
@@ -120,14 +120,8 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
         }
         SinkKind::Query => {
             let is_single = statements::takes_one_statement(cx, call);
-            scripts::judge_query(
-                cx,
-                &subject,
-                dialect.unwrap_or(&Dialect::Sql),
-                is_single,
-                &sink,
-                None,
-            )
+            let dialect = dialect.unwrap_or(&Dialect::Sql);
+            scripts::judge_query(cx, &subject, dialect, is_single, &sink, None)
         }
         SinkKind::Template if templates::judge_template(cx, &subject, model, call, &sink) => {}
         SinkKind::Template => return None,
@@ -152,11 +146,9 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     }
     let origin = match effect {
         EffectKind::Process => Origin::Process,
-        EffectKind::FileRead => match mcp::shipped_text(cx, &subject, call.span.file)
-            .filter(|_| kind != SinkKind::Probe)
-        {
-            Some(text) => return Some(text),
-            None => Origin::File(target.sketch()),
+        EffectKind::FileRead => match mcp::shipped_text(cx, &subject, call.span.file) {
+            Some(text) if kind != SinkKind::Probe => return Some(text),
+            _ => Origin::File(target.sketch()),
         },
         EffectKind::Network => {
             Origin::Network(host_in(&target.sketch()).filter(|host| !host.contains(Text::HOLE)))
@@ -164,7 +156,7 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
         EffectKind::Database => Origin::Database,
         _ => return Some(Value::unknown()),
     };
-    Some(Value::from_origins(vec![origin]))
+    Some(natives::from_origin(origin))
 }
 
 /// Whether a class that derives from the callee has this method.

@@ -1,12 +1,24 @@
 //! Input in the URL of a request.
 
 use super::{Sink, effects, flows, hooks, scripts};
-use crate::eval::domain::{INPUT_MARKER, Known, Traits, Value};
+use crate::eval::domain::{INPUT_MARKER, Traits, Value};
 use crate::eval::judge::{Judgement, Request, UrlPlace, in_host, url_place};
 use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Hazard, Origin};
 use crate::models::SinkModel;
+
+const CREDENTIALS: [&str; 3] = ["authorization", "api-key", "cookie"];
+const CONNECTION_HOOKS: [&str; 8] = [
+    "agent",
+    "httpagent",
+    "httpsagent",
+    "dispatcher",
+    "lookup",
+    "transport",
+    "connector",
+    "event_hooks",
+];
 
 /// A parameter such as `redirect_uri` is data, and no option of the client.
 fn sets_redirects(option: &str) -> bool {
@@ -32,66 +44,45 @@ pub fn make_request(
         other => other.content(),
     });
     let base = select(cx, &model.rest, call);
-    let url = base
-        .as_ref()
-        .filter(|base| base.is_tainted())
-        .map_or(url.clone(), |base| Value::concat([base.clone(), Value::str("/"), url]));
+    let url = match &base {
+        Some(base) if base.is_tainted() => Value::concat([base.clone(), Value::str("/"), url]),
+        _ => url,
+    };
     let prepared = subject.as_lib().into_iter().flat_map(|request| request.args.values());
-    let given: Vec<Value> = call
-        .args
-        .values()
-        .chain(prepared)
-        .filter(|value| !value.content().same(&url))
-        .cloned()
-        .collect();
+    let given = call.args.values().chain(prepared);
+    let given: Vec<Value> = given.filter(|it| !it.content().same(&url)).cloned().collect();
     scripts::notice_embedded_query(cx, &given, sink.api, call.span);
     if url.is_tainted() {
-        let request = self::request(cx, model, call);
-        for (place, known) in flows::places(cx, &url) {
-            let (hazard, judgement) = match url_place(&place.before) {
-                UrlPlace::Query => continue,
-                UrlPlace::Path
-                    if place.before.contains(INPUT_MARKER)
-                        && url_place(
-                            place.before.split(INPUT_MARKER).next().unwrap_or_default(),
-                        ) == UrlPlace::Host =>
-                {
-                    continue;
-                }
-                UrlPlace::Path if known.absent.has('/') || known.has(Traits::NO_PARENT) => {
-                    (Hazard::UrlPath, Judgement::safe("it cannot leave its segment of the URL"))
-                }
-                UrlPlace::Path => (Hazard::UrlPath, Judgement::default()),
-                position => {
-                    let was_resolved = place
-                        .input
-                        .node
-                        .lineage()
-                        .any(|node| cx.log().resolved_hosts.contains(&node.id));
-                    (Hazard::Host, in_host(position, &place, &known, &request, was_resolved))
-                }
-            };
-            let known = Known {
-                guard: known.guard.or(request.hooks.check_connection.then_some(sink.span)),
-                ..known
-            };
-            flows::add_flow(
-                cx,
-                hazard,
-                sink,
-                &place,
-                &known,
-                Judgement {
-                    with_credentials: request.with_credentials,
-                    follows_redirects: request.follows_redirects,
-                    ..judgement
-                },
-            );
-        }
+        let request = request(cx, model, call);
+        judge_url(cx, &url, &request, sink);
     }
     match base.filter(|base| !base.is_tainted() && !url.sketch().contains("://")) {
         Some(base) => Value::concat([base, url]),
         None => url,
+    }
+}
+
+fn judge_url(cx: &mut Cx, url: &Value, request: &Request, sink: &Sink) {
+    for (place, mut known) in flows::places(cx, url) {
+        let before_inputs =
+            place.before.split_once(INPUT_MARKER).map(|(start, _)| url_place(start));
+        let (hazard, mut judgement) = match url_place(&place.before) {
+            UrlPlace::Query => continue,
+            UrlPlace::Path if before_inputs == Some(UrlPlace::Host) => continue,
+            UrlPlace::Path if known.absent.has('/') || known.has(Traits::NO_PARENT) => {
+                (Hazard::UrlPath, Judgement::safe("it cannot leave its segment of the URL"))
+            }
+            UrlPlace::Path => (Hazard::UrlPath, Judgement::default()),
+            position => {
+                let resolved = &cx.log().resolved_hosts;
+                let was_resolved = place.input.node.lineage().any(|it| resolved.contains(&it.id));
+                (Hazard::Host, in_host(position, &place, &known, request, was_resolved))
+            }
+        };
+        known.guard = known.guard.or(request.hooks.check_connection.then_some(sink.span));
+        judgement.with_credentials = request.with_credentials;
+        judgement.follows_redirects = request.follows_redirects;
+        flows::add_flow(cx, hazard, sink, &place, &known, judgement);
     }
 }
 
@@ -101,49 +92,30 @@ fn url_from_parts(cx: &mut Cx, options: &Value) -> Value {
     };
     first(&["url", "uri"]).map(|url| url.content()).unwrap_or_else(|| {
         let host = first(&["hostname", "host"]).unwrap_or_else(Value::unknown);
-        Value::concat([
-            Value::str("https://"),
-            host,
-            Value::str("/"),
-            first(&["path"]).unwrap_or_default(),
-        ])
+        let path = first(&["path"]).unwrap_or_default();
+        Value::concat([Value::str("https://"), host, Value::str("/"), path])
     })
 }
 
 fn request(cx: &mut Cx, model: &SinkModel, call: &Call) -> Request {
     let options = effects::options_of(cx, call);
-    let named = |words: &[&str]| {
-        options.iter().find(|(name, _)| words.iter().any(|word| name.to_lowercase().contains(word)))
-    };
-    let follows_redirects = options.iter().find(|(name, _)| sets_redirects(name)).map_or(
-        model.follows_redirects,
-        |(_, value)| {
+    let names = || options.iter().map(|(name, _)| name.to_lowercase());
+    let follows_redirects = match options.iter().find(|(name, _)| sets_redirects(name)) {
+        Some((_, value)) => {
             ["true", "follow"].contains(&value.as_str())
                 || value.parse::<u32>().is_ok_and(|count| count > 0)
-        },
-    );
+        }
+        None => model.follows_redirects,
+    };
     let given = call.args.values().chain(call.callee.chain().flat_map(|lib| lib.args.values()));
     let is_secret = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word)));
     let with_credentials = cx.heap().origins_in(given).iter().any(is_secret)
-        || named(&["authorization", "api-key", "cookie"]).is_some();
-    let hook = options.iter().any(|(name, _)| {
-        [
-            "agent",
-            "httpagent",
-            "httpsagent",
-            "dispatcher",
-            "lookup",
-            "transport",
-            "connector",
-            "event_hooks",
-        ]
-        .contains(&name.to_lowercase().as_str())
-    });
+        || names().any(|name| CREDENTIALS.iter().any(|word| name.contains(word)));
     Request {
         follows_redirects,
         hooks: hooks::hooks_of(cx, call),
         has_base: select(cx, &model.rest, call).is_some(),
-        has_connection_hook: hook,
+        has_connection_hook: names().any(|name| CONNECTION_HOOKS.contains(&name.as_str())),
         with_credentials,
     }
 }

@@ -1,10 +1,10 @@
 //! Input in a query, a script, serialised data or a pattern.
 
 use super::{Sink, flows, statements};
-use crate::eval::domain::{Chars, Known, Link, Traits, Value};
+use crate::eval::domain::{Known, Link, Traits, Value};
 use crate::eval::judge::{
-    Judgement, as_module_name, in_query, in_script, is_built_query, is_subquery, is_whole,
-    script_quote, starts_like_sql,
+    Judgement, as_module_name, as_serialised_data, in_pattern, in_query, in_script, is_built_query,
+    is_subquery, is_whole, script_quote, starts_like_sql,
 };
 use crate::eval::natives;
 use crate::eval::rooms::Cx;
@@ -30,15 +30,12 @@ pub fn judge_query(
         || sink.api.to_lowercase().contains("prepare")
         || ["name", "queryMode"].iter().any(|option| !cx.field(query, option).is_nil());
     let setting = |words: &str| {
-        cx.log()
-            .effects
-            .iter()
-            .find(|effect| {
-                effect.kind == EffectKind::Database
-                    && ["ONLY", "only", "Only"].iter().any(|it| effect.target.contains(it))
-                    && effect.target.to_uppercase().replace('_', " ").contains(words)
-            })
-            .map(|effect| effect.span)
+        let setting = cx.log().effects.iter().find(|effect| {
+            effect.kind == EffectKind::Database
+                && ["ONLY", "only", "Only"].iter().any(|it| effect.target.contains(it))
+                && effect.target.to_uppercase().replace('_', " ").contains(words)
+        });
+        setting.map(|effect| effect.span)
     };
     let (transaction, pragma) = (setting("READ ONLY"), setting("QUERY ONLY"));
     for (place, mut known) in flows::places(cx, &text) {
@@ -60,24 +57,16 @@ pub fn judge_query(
                 judgement = Judgement::safe("the database runs it as one read-only statement");
             }
             Some(span) if !is_single_statement => {
-                known = known.and(&Known::weak(
-                    "a read-only transaction can be ended by a further statement in the same text",
-                    span,
-                    None,
-                ))
+                let why =
+                    "a read-only transaction can be ended by a further statement in the same text";
+                known = known.and(&Known::weak(why, span, None));
             }
             _ => {}
         }
         if doubt.is_none() || starts_like_sql(&place.before) {
             let doubt = judgement.doubt.clone().or(doubt.map(str::to_owned));
-            flows::add_flow(
-                cx,
-                Hazard::Query,
-                sink,
-                &place,
-                &known,
-                Judgement { dialect: Some(dialect.clone()), whole, doubt, ..judgement },
-            );
+            let judgement = Judgement { dialect: Some(dialect.clone()), whole, doubt, ..judgement };
+            flows::add_flow(cx, Hazard::Query, sink, &place, &known, judgement);
         }
     }
 }
@@ -91,53 +80,35 @@ pub fn notice_embedded_query(cx: &mut Cx, values: &[Value], api: &str, span: Spa
         });
     }
     let sink = Sink { effect: EffectKind::Database, api, span, is_isolated: false };
+    let doubt = "the text looks like SQL, but what receives it is not known to run it";
     for query in queries {
-        judge_query(
-            cx,
-            &query,
-            &Dialect::Sql,
-            false,
-            &sink,
-            Some("the text looks like SQL, but what receives it is not known to run it"),
-        );
+        judge_query(cx, &query, &Dialect::Sql, false, &sink, Some(doubt));
     }
 }
 
 pub fn judge_filter(cx: &mut Cx, filter: &Value, dialect: &Dialect, sink: &Sink) {
     let script = cx.field(filter, "$where");
     judge_code(cx, &script, Some(&Dialect::of_filter_scripts()), sink);
-    let conditions = if matches!(filter, Value::Obj(_)) && !cx.is_list(filter) {
-        cx.entry_parts(filter, 1)
-    } else {
-        Vec::new()
-    };
-    let values = conditions
-        .into_iter()
-        .map(|condition| (condition.value, false))
-        .chain([(filter.clone(), true)]);
-    for (value, whole) in values.collect::<Vec<_>>() {
-        let bare = Value::any_of(
-            value.alternatives().filter(|value| matches!(value, Value::Input(_))).cloned(),
-        );
+    let is_mapping = matches!(filter, Value::Obj(_)) && !cx.is_list(filter);
+    let conditions = if is_mapping { cx.entry_parts(filter, 1) } else { Vec::new() };
+    for (value, whole) in conditions.iter().map(|it| (&it.value, false)).chain([(filter, true)]) {
+        let bare = value.alternatives().filter(|value| matches!(value, Value::Input(_)));
+        let bare = Value::any_of(bare.cloned());
         flows::judge_places(cx, &bare, Hazard::Query, sink, |place, known| {
             let is_text = known.has(Traits::STRING)
                 || place.input.node.derives_by(Link::Rewritten)
                 || place.input.node.derives_by(Link::Opaque);
-            (!is_text).then(|| Judgement {
-                dialect: Some(dialect.clone()),
-                whole,
-                ..Judgement::default()
-            })
+            let dialect = Some(dialect.clone());
+            (!is_text).then(|| Judgement { dialect, whole, ..Judgement::default() })
         });
     }
 }
 
 pub fn judge_code(cx: &mut Cx, script: &Value, language: Option<&Dialect>, sink: &Sink) {
     flows::judge_places(cx, script, Hazard::Code, sink, |place, known| {
-        let judgement = if language == Some(&Dialect::ModuleName) {
-            as_module_name(place, known)
-        } else {
-            in_script(place, known)
+        let judgement = match language {
+            Some(Dialect::ModuleName) => as_module_name(place, known),
+            _ => in_script(place, known),
         };
         // A wrapper with no quotes around the input still runs all of it as it was written.
         let whole = is_whole(place)
@@ -153,34 +124,17 @@ pub fn judge_code(cx: &mut Cx, script: &Value, language: Option<&Dialect>, sink:
 
 pub fn judge_deserialization(cx: &mut Cx, data: &Value, sink: &Sink) {
     // An open file stands for its content, and the input for the choice of that file.
-    let opened = data.alternatives().filter_map(Value::as_lib).flat_map(|lib| {
-        lib.chain()
-            .filter_map(|lib| lib.args.get(0).or(lib.content.as_ref()))
-            .cloned()
-            .collect::<Vec<_>>()
-    });
-    let sources = Value::any_of(std::iter::once(data.clone()).chain(opened));
+    let links = data.alternatives().filter_map(Value::as_lib).flat_map(|lib| lib.chain());
+    let opened = links.filter_map(|lib| lib.args.get(0).or(lib.content.as_ref()));
+    let sources = Value::any_of(std::iter::once(data).chain(opened).cloned());
     flows::judge_places(cx, &sources, Hazard::Deserialization, sink, |_, known| {
-        Some(if known.has(Traits::CONFINED) {
-            Judgement::doubtful(
-                "the file must lie inside a root, and whether the caller can put one there is not known",
-            )
-        } else {
-            Judgement::default()
-        })
+        Some(as_serialised_data(known))
     });
     flows::judge_upstream(cx, data, Hazard::Deserialization, sink);
 }
 
 pub fn judge_regex(cx: &mut Cx, pattern: &Value, sink: &Sink) {
     flows::judge_places(cx, pattern, Hazard::Regex, sink, |place, known| {
-        let is_inert = known.has(Traits::REGEX_ESCAPED)
-            || known.absent.union(known.escaped).covers(Chars::of("(*+"));
-        let judgement = if is_inert {
-            Judgement::safe("it is escaped before it becomes a pattern").by_quoting()
-        } else {
-            Judgement::default()
-        };
-        Some(Judgement { whole: is_whole(place), ..judgement })
+        Some(in_pattern(place, known))
     });
 }

@@ -12,24 +12,18 @@ pub fn judge_shell(cx: &mut Cx, command: &Value, sink: &Sink, doubt: Option<&str
         let judgement = in_shell(&place, &known);
         let is_safe = judgement.cleared.is_some() || known.has(Traits::CONSTANT);
         let whole = place.is_last && starts_command(&place.before);
-        flows::add_flow(
-            cx,
-            Hazard::Shell,
-            sink,
-            &place,
-            &known,
-            Judgement { whole, doubt: doubt.map(str::to_owned), ..judgement },
-        );
-        if is_safe && interpreters::judge_inner_script(cx, &place, &known, sink) {
+        let judgement = Judgement { whole, doubt: doubt.map(str::to_owned), ..judgement };
+        flows::add_flow(cx, Hazard::Shell, sink, &place, &known, judgement);
+        if !is_safe || interpreters::judge_inner_script(cx, &place, &known, sink) {
             continue;
         }
-        if is_safe && place.before.trim_matches([' ', '"', '\'']).is_empty() {
+        if place.before.trim_matches([' ', '"', '\'']).is_empty() {
             judge_first_word(cx, &place, &known, sink);
         }
         // Quoted or not, a whole word can still be an option.
         let before = place.before.trim_end_matches(['"', '\'']);
         let this_command = before.rsplit([';', '|', '&', '\n']).next().unwrap_or_default();
-        if is_safe && before.ends_with(' ') {
+        if before.ends_with(' ') {
             let words: Vec<_> = this_command.split_whitespace().map(str::to_owned).collect();
             judge_word(cx, &words, &place, &known, sink);
         }

@@ -33,9 +33,7 @@ fn connection_stacks(cx: &mut Cx, call: &Call) -> Option<bool> {
 fn is_prepared(cx: &mut Cx, call: &Call) -> bool {
     let models = cx.models_of(call.callee);
     let values = select(cx, models.iter().find_map(|model| model.prepared_by.as_ref()), call);
-    values.is_some_and(|values| {
-        values
-            .alternatives()
-            .all(|list| cx.is_list(list) && cx.elements(list).iter().any(|value| value.is_sure()))
-    })
+    let is_filled =
+        |list: &Value| cx.is_list(list) && cx.elements(list).iter().any(|it| it.is_sure());
+    values.is_some_and(|values| values.alternatives().all(is_filled))
 }

@@ -4,7 +4,7 @@ use super::{Sink, flows};
 use crate::eval::domain::Value;
 use crate::eval::judge::Judgement;
 use crate::eval::limits;
-use crate::eval::natives::{Call, select};
+use crate::eval::natives::{Call, contents, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, Hazard, Origin};
 use crate::models::SinkModel;
@@ -66,8 +66,7 @@ fn reach_of(cx: &Cx, mut pending: Vec<Value>, are_functions: bool) -> Reach {
                 let methods = object.class.into_iter().flat_map(|id| &cx.heap()[id].fields);
                 let exported = methods.filter(|(name, _)| name.starts_with(char::is_uppercase));
                 pending.extend(exported.map(|(_, method)| method.clone()));
-                pending.extend(object.fields.values().cloned());
-                pending.extend(object.elements.iter().map(|it| it.value.clone()));
+                pending.extend(contents(object).cloned());
             }
             Value::Lib(lib) if are_functions => {
                 let models = cx.models_of(lib);

@@ -1,0 +1,100 @@
+//! Takes a string apart, into substrings or tokens.
+
+use crate::eval::domain::{Chars, Element, Input, Known, Link, Traits, Value};
+use crate::eval::limits;
+use crate::eval::rooms::Cx;
+
+/// Some substring, whose surrounding text is not known.
+pub fn piece(cx: &mut Cx, text: &Value, key: &str) -> Value {
+    let mut inputs = text.inputs();
+    let rest: Vec<Value> =
+        inputs.drain(inputs.len().min(limits::PIECES)..).map(Value::Input).collect();
+    let pieces: Vec<Value> =
+        inputs.iter().map(|input| cx.derive(input, Link::Slice, key).into()).collect();
+    let span = inputs.first().map(|it| it.source_span()).unwrap_or_default();
+    let unknown = Value::from_origins(text.origins());
+    let around =
+        unknown.with_losses(&cx.losses_in(&rest, "it is in a part of a long string", span));
+    match text {
+        Value::Input(_) => Value::any_of(pieces),
+        _ => Value::concat(std::iter::once(around).chain(pieces)),
+    }
+}
+
+/// Splits at a separator, or at white space when it is nil or a pattern. An input that may
+/// hold the separator stands for any number of further tokens.
+pub fn split_text(cx: &mut Cx, text: &Value, separator: &Value) -> Vec<Element> {
+    let at_slashes =
+        separator.as_lib().is_some_and(|regex| regex.args.at(0).sketch().contains('/'));
+    let separator = if at_slashes { Some("/") } else { separator.as_str().filter(|it| *it != " ") };
+    if let (Value::Str(_) | Value::Input(_), Some("")) = (text, separator) {
+        return cx.elements(text);
+    }
+    let (mut tokens, mut current) = (Vec::new(), Vec::<Value>::new());
+    let flush = |tokens: &mut Vec<Element>, current: &mut Vec<Value>| {
+        let token = Value::concat(std::mem::take(current));
+        tokens.extend(
+            (separator.is_some() || token.as_str() != Some("")).then(|| Element::sure(token)),
+        );
+    };
+    let holds_separator =
+        |text: &str| separator.map_or(text.contains(char::is_whitespace), |it| text.contains(it));
+    for part in text.parts() {
+        match part {
+            Value::Str(constant) => {
+                let pieces: Vec<&str> = separator.map_or_else(
+                    || constant.split(char::is_whitespace).collect(),
+                    |separator| constant.split(separator).collect(),
+                );
+                for (at, piece) in pieces.into_iter().enumerate() {
+                    if at > 0 {
+                        flush(&mut tokens, &mut current);
+                    }
+                    current.push(Value::str(piece));
+                }
+            }
+            Value::Input(input) if !stays_whole(cx, input, separator) => {
+                let split = cx.derive(input, Link::Split, separator.unwrap_or_default());
+                if current.iter().any(|part| part.as_str() != Some("")) {
+                    current.push(Value::unknown());
+                    flush(&mut tokens, &mut current);
+                }
+                let single = separator.filter(|it| it.len() == 1).unwrap_or_default();
+                let absent = Chars::of(if at_slashes { "/\\" } else { single });
+                let token = cx.derive(&split, Link::Element, "");
+                tokens.push(Element::many(
+                    token.knowing(&Known { absent, ..Known::default() }).into(),
+                ));
+            }
+            Value::Union(_)
+                if part.is_tainted()
+                    || part.spellings().iter().any(|(spelling, _)| holds_separator(spelling)) =>
+            {
+                flush(&mut tokens, &mut current);
+                for alt in part.alts() {
+                    let group = cx.heap_mut().new_group();
+                    let inner =
+                        split_text(cx, &alt.value, &separator.map_or(Value::Nil, Value::str));
+                    tokens.extend(inner.iter().map(|token| token.optional(group, &alt.when)));
+                }
+            }
+            Value::Unknown(_) if text.parts().len() == 1 => {
+                tokens.push(Element::many(Value::from_origins(part.origins())))
+            }
+            other => current.push(other.clone()),
+        }
+    }
+    if !current.is_empty() {
+        flush(&mut tokens, &mut current);
+    }
+    tokens
+}
+
+fn stays_whole(cx: &Cx, input: &Input, separator: Option<&str>) -> bool {
+    let known = cx.known(input);
+    let lacks_it =
+        known.absent.covers(Chars::of(separator.unwrap_or(" "))) && separator != Some("");
+    lacks_it
+        || known.has(Traits::CONSTANT)
+        || separator.is_none() && known.has(Traits::SHELL_QUOTED)
+}
