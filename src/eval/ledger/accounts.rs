@@ -6,12 +6,11 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{CallId, Node, RoutineId};
-use super::reader::last_name;
 use super::spread::{Guesses, Marks, Spread, Trail};
 use super::survey::{SinkSite, Survey};
+use super::syntax::last_name;
 use crate::eval::limits;
 use crate::facts::{Item, ItemKind, Origin};
-use crate::lang::Receiver;
 use crate::models::SinkKind;
 use crate::source::Span;
 
@@ -129,9 +128,7 @@ impl Group<'_, '_> {
         let mut sources = Vec::new();
         for &handler in &self.handlers {
             let routine = &self.survey.routines[handler];
-            let has_self = self.survey.lang.receiver == Receiver::FirstParameter
-                && routine.class.is_some()
-                && !routine.is_static;
+            let has_self = routine.class.is_some() && self.survey.takes_self(handler);
             let params = routine.code.iter().flat_map(|code| &code.params).zip(&routine.params);
             for (param, node) in params.skip(usize::from(has_self)) {
                 if param.hint.as_ref().and_then(last_name) != Some("Context") {
@@ -176,11 +173,8 @@ impl Group<'_, '_> {
             let is_dropped = runs_its_operand(site.kind)
                 && !self.own.with_input.contains(&call.span)
                 && !judges.is_empty();
-            return is_dropped.then(|| Unaccounted {
-                site,
-                fault: Fault::ValueDropped,
-                items: judges.clone(),
-            });
+            let items = judges.clone();
+            return is_dropped.then_some(Unaccounted { site, fault: Fault::ValueDropped, items });
         }
         // What another tool gets to, this one may be kept from by its own constants.
         let is_owed = is_certain || !self.by_any.sinks.contains_key(&call.span);
@@ -188,11 +182,8 @@ impl Group<'_, '_> {
         let nearest =
             [call.owner, last_entered].into_iter().find_map(|it| self.own.routines.get(&it));
         let items = nearest.unwrap_or(&self.own.all).clone();
-        (is_owed && self.late[site.call]).then_some(Unaccounted {
-            site,
-            fault: Fault::NotReached,
-            items,
-        })
+        let fault = Fault::NotReached;
+        (is_owed && self.late[site.call]).then_some(Unaccounted { site, fault, items })
     }
 }
 

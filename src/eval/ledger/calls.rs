@@ -119,8 +119,7 @@ impl<'p> Survey<'p> {
     fn call_member(&mut self, call: CallId, class: ObjectId, name: &'p str) {
         let method = self.graph.node();
         self.load(Token::Instance(class), Some(name), method);
-        let functions = self.graph.node();
-        self.graph.watch(method, Rule::Functions(functions));
+        let functions = self.graph.applying(method, Rule::Functions);
         self.graph.watch(functions, Rule::Call(call));
     }
 
@@ -165,10 +164,9 @@ impl<'p> Survey<'p> {
     /// Gives a meaning to a call that nothing in the graph answers.
     pub fn resolve_by_name(&mut self, id: CallId) {
         let Call { callee, method, is_written: true, .. } = self.calls[id] else { return };
-        let is_answered =
-            self.graph.tokens(callee).iter().any(|token| {
-                !matches!(token, Token::Crowd(_) | Token::Object(_) | Token::Instance(_))
-            });
+        let is_data =
+            |it: &Token| matches!(it, Token::Crowd(_) | Token::Object(_) | Token::Instance(_));
+        let is_answered = !self.graph.tokens(callee).iter().all(is_data);
         let Some((receiver, name)) = method else {
             return if !is_answered {
                 self.call_unknown(id, Node::CONSTANT);
@@ -225,17 +223,14 @@ impl<'p> Survey<'p> {
             return self.graph.load_into(receiver, None, result);
         }
         if matches!(name, "call" | "apply" | "bind") {
-            let functions = self.graph.node();
-            self.graph.watch(receiver, Rule::Functions(functions));
+            let functions = self.graph.applying(receiver, Rule::Functions);
             let given = self.call_unknown(id, Node::CONSTANT);
             self.graph.watch(functions, Rule::Escape(given));
             return self.graph.flow(receiver, result);
         }
         let key = operands.first().and_then(|key| key.text).filter(|_| name == "get");
-        let mut elements = self.graph.load(receiver, key);
-        if matches!(name, "then" | "finally" | "catch") {
-            elements = receiver;
-        }
+        let loaded = self.graph.load(receiver, key);
+        let elements = if matches!(name, "then" | "finally" | "catch") { receiver } else { loaded };
         let returned = self.call_back(id, elements, operands);
         if TAKES_ELEMENT.contains(&name) {
             self.graph.flow(elements, result);
@@ -262,20 +257,16 @@ impl<'p> Survey<'p> {
         let [callee, result] = [(); 2].map(|()| self.graph.node());
         operands.iter().for_each(|it| self.graph.watch(it.node, Rule::Functions(callee)));
         let operand = Operand { slot: Slot::From(0), node: value, text: None };
-        let Call { span, owner, thrown, is_in_loop, .. } = self.calls[within];
         self.add_call(Call {
-            span,
-            owner,
             callee,
             method: None,
             operands: [operand].into(),
             result,
-            thrown,
             given: None,
             is_conditional: true,
-            is_in_loop,
             is_written: false,
             targets: Vec::new(),
+            ..self.calls[within]
         });
         result
     }

@@ -147,6 +147,13 @@ impl<'p> Graph<'p> {
         node
     }
 
+    /// A new node, into which the rule puts what it makes of each token of `from`.
+    pub fn applying(&mut self, from: Node, rule: fn(Node) -> Rule<'p>) -> Node {
+        let to = self.node();
+        self.watch(from, rule(to));
+        to
+    }
+
     pub fn tokens(&self, node: Node) -> &[Token] {
         &self.slots[node.0 as usize].tokens
     }

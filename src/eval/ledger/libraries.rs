@@ -3,8 +3,8 @@
 use super::calls::{STORES, TAKES_ELEMENT};
 use super::graph::{CallId, Edge, Node, Rule, Token};
 use super::members::COMPUTED;
-use super::reader::fixes_host;
 use super::survey::{Call, Registration, SinkSite, Slot, Survey};
+use super::syntax::fixes_host;
 use crate::models::{
     ApiId, Builtin, Clears, Collection, Computation, Facility, FunctionOp, Gives, Head, Model,
     PathOp, Selector, SettingOp, SinkKind, TextOp, UrlOp,
@@ -157,10 +157,8 @@ impl<'p> Survey<'p> {
             }
             // What a builtin makes is text, unless its row names a type.
             let is_error = models.iter().any(|model| model.gives == Some(Gives::Error));
-            if is_typed
-                || builtin.is_none_or(|it| it == Builtin::Function(FunctionOp::Partial))
-                    && !is_error
-            {
+            let makes_text = builtin.is_some_and(|it| it != Builtin::Function(FunctionOp::Partial));
+            if is_typed || !makes_text && !is_error {
                 self.give_instance(call, api, given);
             }
         }
@@ -261,8 +259,7 @@ impl<'p> Survey<'p> {
                     }
                 }
             }
-            Builtin::Text(TextOp::Printf) if text(0).is_some() => {
-                let format = text(0).unwrap_or_default();
+            Builtin::Text(TextOp::Printf) if let Some(format) = text(0) => {
                 let mut is_trailing = false;
                 let before_each = format.split('%').chain(std::iter::repeat(""));
                 for (operand, before) in operands.iter().skip(1).zip(before_each) {
@@ -271,18 +268,13 @@ impl<'p> Survey<'p> {
                     self.graph.gather(operand.node, result, edge);
                 }
             }
-            Builtin::Text(
-                TextOp::Number | TextOp::LeadingNumber | TextOp::Arithmetic | TextOp::Boolean,
-            )
-            | Builtin::Collection(Collection::Length | Collection::TypeOf) => {}
-            Builtin::Text(TextOp::IsNumber | TextOp::IsNotNumber)
-            | Builtin::Collection(
-                Collection::IsInstance | Collection::IsList | Collection::IsFunction,
-            ) => {}
-            Builtin::Collection(Collection::HasAttribute)
-            | Builtin::Path(PathOp::PathExists | PathOp::PathIsInside | PathOp::PathIsAbsolute) => {
-            }
-            Builtin::Setting(SettingOp::EnvironmentVariable | SettingOp::LookupVariable)
+            Builtin::Text(TextOp::Number | TextOp::LeadingNumber | TextOp::Arithmetic)
+            | Builtin::Text(TextOp::Boolean | TextOp::IsNumber | TextOp::IsNotNumber)
+            | Builtin::Collection(Collection::Length | Collection::TypeOf | Collection::IsList)
+            | Builtin::Collection(Collection::IsInstance | Collection::IsFunction)
+            | Builtin::Collection(Collection::HasAttribute)
+            | Builtin::Path(PathOp::PathExists | PathOp::PathIsInside | PathOp::PathIsAbsolute)
+            | Builtin::Setting(SettingOp::EnvironmentVariable | SettingOp::LookupVariable)
             | Builtin::Url(UrlOp::Consume | UrlOp::Attach) => {}
             _ => return false,
         }

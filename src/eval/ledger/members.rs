@@ -105,11 +105,9 @@ impl<'p> Survey<'p> {
             self.objects.all[class].implicit.push(method);
         } else {
             let namesakes = self.namesakes(name);
-            self.bind(
-                if token == Token::Getter(method) { Token::Function(method) } else { token },
-                class,
-                namesakes,
-            );
+            let token =
+                if token == Token::Getter(method) { Token::Function(method) } else { token };
+            self.bind(token, class, namesakes);
         }
     }
 
@@ -129,11 +127,8 @@ impl<'p> Survey<'p> {
             let results = self.cell(class, Some(IMPLICIT));
             let (routine, all) = (&self.routines[method], self.objects.all[class].all);
             self.graph.load_into(routine.result, None, results);
-            for param in routine
-                .params
-                .iter()
-                .skip(usize::from(self.lang.receiver == Receiver::FirstParameter))
-            {
+            let bound = usize::from(self.lang.receiver == Receiver::FirstParameter);
+            for param in routine.params.iter().skip(bound) {
                 self.graph.derive(all, *param);
             }
         }
@@ -235,7 +230,7 @@ impl<'p> Survey<'p> {
         };
         let routine = &self.routines[id];
         // A function that is kept in a field is no method.
-        let takes_self = self.lang.receiver == Receiver::FirstParameter && !routine.is_static;
+        let takes_self = self.takes_self(id);
         let is_method = routine.class.is_some();
         let receiver = routine.params.first().filter(|_| takes_self).unwrap_or(&routine.receiver);
         if is_method && !matches!(token, Token::Bound(_)) {
@@ -338,12 +333,8 @@ impl<'p> Survey<'p> {
         let (instance, given) = (self.result_type(api), self.graph.node());
         self.graph.put(self.objects.all[class].inherited, Token::Library(instance, given));
         for method in self.objects.all[class].methods.clone() {
-            let is_bound =
-                self.lang.receiver == Receiver::FirstParameter && !self.routines[method].is_static;
-            self.escape(
-                if is_bound { Token::Bound(method) } else { Token::Function(method) },
-                given,
-            );
+            let token = if self.takes_self(method) { Token::Bound } else { Token::Function };
+            self.escape(token(method), given);
         }
     }
 }

@@ -12,6 +12,7 @@ mod names;
 mod reader;
 mod spread;
 mod survey;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod wording;

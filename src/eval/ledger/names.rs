@@ -93,7 +93,7 @@ impl<'p> Survey<'p> {
         for file in if is_package { self.program.package_of(file) } else { vec![file] } {
             self.names.by_file.insert(file, id);
             let Some(code) = self.program.module(file) else { continue };
-            super::reader::declared_in(&code.body, &mut |name| _ = self.declare(scope, name));
+            super::syntax::declared_in(&code.body, &mut |name| _ = self.declare(scope, name));
             let exports = code.exports.iter().map(|(exported, local)| (&**exported, &**local));
             self.names.modules[id].exports.extend(exports);
             let scope = if is_package { self.names.open(Some(scope)) } else { scope };
@@ -129,12 +129,10 @@ impl<'p> Survey<'p> {
             Resolution::Package(_) | Resolution::Missing => return self.graph.node(),
             Resolution::Library => {
                 let mut api = self.apis.module(&(self.lang.library_root)(specifier));
-                for name in specifier
-                    .split('.')
-                    .skip(1)
-                    .filter(|_| self.lang.modules == Modules::Attributes)
-                {
-                    api = self.apis.member(api, name);
+                if self.lang.modules == Modules::Attributes {
+                    for name in specifier.split('.').skip(1) {
+                        api = self.apis.member(api, name);
+                    }
                 }
                 return self.graph.holding(Token::Library(api, Node::CONSTANT));
             }
@@ -183,11 +181,7 @@ impl<'p> Survey<'p> {
     fn package_names(&self, package: Node, specifier: &str) -> Vec<String> {
         if let [Token::Module(id), ..] = self.graph.tokens(package) {
             let code = self.program.module(self.names.modules[*id].file);
-            return code
-                .and_then(|code| code.package.as_deref())
-                .map(String::from)
-                .into_iter()
-                .collect();
+            return Vec::from_iter(code.and_then(|code| code.package.as_deref()).map(String::from));
         }
         let root = (self.lang.library_root)(specifier);
         let last = root.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or_default();

@@ -9,7 +9,7 @@ use super::graph::{CallId, Edge, Node, RoutineId};
 use super::survey::Survey;
 use crate::eval::limits;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Way {
     /// The arrival at a parameter that this one follows from.
     entry: Option<usize>,
@@ -41,9 +41,12 @@ pub struct Arrival {
     pub last_entered: RoutineId,
 }
 
+/// A call, and how the input came to its argument.
+type Caller = (CallId, Arrival);
+
 #[derive(Default)]
 struct Entry {
-    callers: Vec<(CallId, Arrival)>,
+    callers: Vec<Caller>,
     /// Its marks, for each way in which it reaches the function's result.
     exits: Vec<Marks>,
 }
@@ -67,11 +70,7 @@ impl Spread {
     pub fn from(survey: &Survey, sources: &[(RoutineId, Node)], trail: &impl Trail) -> Self {
         let mut spread = Self::default();
         for &(last_entered, node) in sources {
-            spread.arrive(Arrival {
-                node,
-                way: Way { entry: None, marks: Marks::default() },
-                last_entered,
-            });
+            spread.arrive(Arrival { node, way: Way::default(), last_entered });
         }
         let mut next = 0;
         while let Some(&arrival) = spread.arrivals.get(next) {
@@ -113,29 +112,21 @@ impl Spread {
             match edge {
                 Edge::Same | Edge::Derived => self.arrive(Arrival { node, ..from }),
                 Edge::Trailing => self.arrive(marked(node, Marks { is_trailing: true, ..marks })),
-                Edge::Kept if marks.guesses == Guesses::Crowd => {}
-                Edge::Kept => {
-                    let guesses = if marks.guesses == Guesses::None {
-                        Guesses::One
-                    } else {
-                        Guesses::Several
+                Edge::Kept | Edge::Crowded => {
+                    let guesses = match (edge, marks.guesses) {
+                        (Edge::Kept, Guesses::None) => Guesses::One,
+                        (Edge::Kept, Guesses::One | Guesses::Several) => Guesses::Several,
+                        (Edge::Crowded, Guesses::None) => Guesses::Crowd,
+                        _ => continue,
                     };
                     self.arrive(marked(node, Marks { guesses, ..marks }))
-                }
-                Edge::Crowded if marks.guesses != Guesses::None => {}
-                Edge::Crowded => {
-                    self.arrive(marked(node, Marks { guesses: Guesses::Crowd, ..marks }))
                 }
                 Edge::Argument(call, routine) if trail.ruled_out(call, routine) => {}
                 Edge::Argument(call, routine) => {
                     let last_entered =
                         if trail.entered(routine) { routine } else { from.last_entered };
-                    self.enter(
-                        survey,
-                        (call, from),
-                        routine,
-                        Arrival { node, last_entered, ..from },
-                    );
+                    let at = Arrival { node, last_entered, ..from };
+                    self.enter(survey, (call, from), routine, at);
                 }
                 Edge::Result(_, routine) if self.came_into(from, routine) => has_returned = true,
                 // It came by shared state, so any caller gets it.
@@ -160,13 +151,7 @@ impl Spread {
         arrival.way.entry.and_then(|at| self.entries.get(&at)).is_some_and(|it| it.0 == routine)
     }
 
-    fn enter(
-        &mut self,
-        survey: &Survey,
-        caller: (CallId, Arrival),
-        routine: RoutineId,
-        at: Arrival,
-    ) {
+    fn enter(&mut self, survey: &Survey, caller: Caller, routine: RoutineId, at: Arrival) {
         let known = self.at.entry(at.node).or_default();
         let is_it = |id: &usize| self.arrivals[*id].way == Way { entry: Some(*id), ..at.way };
         let id = known.iter().copied().find(is_it).unwrap_or_else(|| {
@@ -182,7 +167,7 @@ impl Spread {
         }
     }
 
-    fn resume(&mut self, survey: &Survey, (call, before): (CallId, Arrival), marks: Marks) {
+    fn resume(&mut self, survey: &Survey, (call, before): Caller, marks: Marks) {
         let node = survey.calls[call].result;
         self.arrive(Arrival { node, way: Way { marks, ..before.way }, ..before });
     }

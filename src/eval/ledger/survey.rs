@@ -12,7 +12,7 @@ use super::members::Objects;
 use super::names::{Names, ScopeId};
 use super::reader::Reader;
 use crate::ir::Function;
-use crate::lang::{Modules, Semantics};
+use crate::lang::{Modules, Receiver, Semantics};
 use crate::link::Program;
 use crate::models::{ApiId, Apis, Model, SinkKind};
 use crate::source::{FileId, Span};
@@ -119,6 +119,7 @@ impl<'p> Survey<'p> {
         anchors: &'p BTreeSet<Span>,
     ) -> Self {
         let (mut graph, declared) = (Graph::new(), program.entry_points().iter());
+        let entry_points = declared.filter_map(|(file, name)| Some((*file, name.as_deref()?)));
         let mut survey = Self {
             panicked: graph.node(),
             program,
@@ -134,9 +135,7 @@ impl<'p> Survey<'p> {
             registrations: Vec::new(),
             handlers,
             anchors,
-            entry_points: declared
-                .filter_map(|(file, name)| Some((*file, name.as_deref()?)))
-                .collect(),
+            entry_points: entry_points.collect(),
             unread: Vec::new(),
         };
         for file in loaded {
@@ -236,6 +235,11 @@ impl<'p> Survey<'p> {
         self.lang.entry_function == Some(name)
             || self.lang.modules == Modules::Packages && name == "init"
             || self.entry_points.contains(&(span.file, name))
+    }
+
+    /// Whether, as a method, it gets its instance as its first parameter.
+    pub fn takes_self(&self, routine: RoutineId) -> bool {
+        self.lang.receiver == Receiver::FirstParameter && !self.routines[routine].is_static
     }
 
     pub fn wake(&mut self, routine: RoutineId) {

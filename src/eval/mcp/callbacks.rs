@@ -27,13 +27,11 @@ pub fn call_with_options(cx: &mut Cx, function: &Value, data: &Value, span: Span
 
 /// A default can declare an option, which is then named after its parameter.
 fn declare_parameter(cx: &mut Cx, param: &Param) -> Eval<()> {
+    let option = Builtin::Setting(SettingOp::Option);
     if let (Pattern::Name(name), Some(default)) = (&param.target, &param.default)
         && let ExprKind::Call { callee, args, .. } = &default.kind
         && let Value::Lib(callee) = cx.eval(callee)?
-        && cx
-            .models_of(&callee)
-            .iter()
-            .any(|it| it.builtin() == Some(Builtin::Setting(SettingOp::Option)))
+        && cx.models_of(&callee).iter().any(|it| it.builtin() == Some(option))
     {
         let mut args = cx.eval_args(args)?;
         args.named.push(("%flag".into(), Value::str(&format!("--{}", name.replace('_', "-")))));
@@ -50,15 +48,12 @@ pub fn run_deferred(cx: &mut Cx) {
         cx.host.registry.deferred.get(next).cloned().filter(|_| next < limits::CALLBACKS)
     {
         next += 1;
-        let function = cx.unwrapped(&callback);
-        let code = function.as_ref().map(|function| Arc::as_ptr(&function.code));
+        let closure = cx.unwrapped(&callback).map(|it| (Arc::as_ptr(&it.code), it.scope));
         // Each decorator of a stack passes the same function on in a new wrapper.
-        if code
-            .zip(function)
-            .is_some_and(|(code, it)| !cx.host.registry.ran.insert((code, it.scope)))
-        {
+        if closure.is_some_and(|it| !cx.host.registry.ran.insert(it)) {
             continue;
         }
+        let code = closure.map(|(code, _)| code);
         if code.is_some_and(|code| idle_runs.get(&code) >= Some(&limits::IDLE_CALLBACK_RUNS)) {
             continue;
         }
@@ -88,24 +83,18 @@ pub fn run_deferred(cx: &mut Cx) {
 /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is
 /// still unreached is run in full; near the SDK, a glance finds a transport or a route.
 fn steps_for(cx: &mut Cx, callback: &Value) -> Option<u64> {
-    if cx.unwrapped(callback).is_some_and(|function| {
-        cx.host.registry.handler_code.contains(&Arc::as_ptr(&function.code))
-    }) {
+    let function = cx.unwrapped(callback);
+    if function.as_ref().is_some_and(|it| cx.host.registry.is_handler(it)) {
         return None;
     }
     let has_surface = cx.host.registry.servers.iter().any(|record| {
         record.entries.len() > 2
             && cx.main_file().is_some_and(|main| record.server.entry_points.contains(&main))
     });
-    let file =
-        cx.unwrapped(callback).map_or(cx.main_file(), |function| Some(function.code.span.file))?;
-    let unreached = cx
-        .watched_calls()
-        .iter()
-        .filter(|(_, is_reached)| !**is_reached)
-        .map(|(site, _)| site.file);
+    let file = function.map(|it| it.code.span.file).or(cx.main_file())?;
+    let unreached = cx.watched_calls().iter().filter(|(_, is_reached)| !**is_reached);
     let imports = &cx.host.registry.imports;
-    let leads_to_unreached = imports.reaching(unreached).contains(&file);
+    let leads_to_unreached = imports.reaching(unreached.map(|(site, _)| site.file)).contains(&file);
     let is_near = cx.main_file() == Some(file) || imports.near_sdk.contains(&file);
     if leads_to_unreached && cx.can_serve(vec![callback.clone()]) {
         return Some(if has_surface { limits::SECOND_LOOK_STEPS } else { limits::CALLBACK_STEPS });

@@ -4,14 +4,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{discovery, registration};
+use super::registration::Registrar;
+use super::{construction, discovery};
 use crate::eval::domain::{Args, ObjId, PathFacts, Value};
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::web::Operation;
 use crate::eval::{limits, web};
 use crate::facts::Text;
-use crate::models::{Model, Register};
+use crate::models::Model;
 use crate::source::FileId;
 
 /// Runs after start-up, when every class is complete.
@@ -24,7 +25,7 @@ pub fn register_declared(cx: &mut Cx, files: &[FileId]) {
         // The framework loads whole folders, so no import need lead to a subclass.
         let near_sdk = cx.host.registry.imports.near_sdk.clone();
         for &file in files.iter().filter(|file| near_sdk.contains(file)) {
-            discovery::start_up(cx, limits::ENTRY_STEPS, false, |cx| drop(cx.load(file)));
+            discovery::load(cx, file);
         }
         cx.classes().all.clone().into_iter().for_each(|class| register_subclass(cx, class));
     }
@@ -42,16 +43,9 @@ fn register_subclass(cx: &mut Cx, class: ObjId) {
                 let instance = cx.example_of(class, span);
                 // A class with no name of its own is a base for others.
                 if !cx.field(&instance, "name").is_nil() {
-                    let server = registration::server_for(cx, &Value::Lib(base.clone()), span);
+                    let server = construction::server_for(cx, &Value::Lib(base.clone()), span);
                     let call = Call { callee: &base, args: &Args::of([instance]), span };
-                    registration::register_one(
-                        cx,
-                        server,
-                        register,
-                        model,
-                        &call,
-                        &PathFacts::default(),
-                    );
+                    Registrar { server, register, model }.add(cx, &call, &PathFacts::default());
                 }
             });
         }
@@ -60,16 +54,14 @@ fn register_subclass(cx: &mut Cx, class: ObjId) {
 
 /// A decorator is given the bare method, which the framework calls on an instance.
 fn bind_decorated_methods(cx: &mut Cx) {
+    let takes_methods = |model: &Model| model.register.as_ref().is_some_and(|it| it.method);
     for server in 0..cx.host.registry.servers.len() {
         for at in 0..cx.host.registry.servers[server].entries.len() {
             let handler = cx.host.registry.servers[server].entries[at].handler.as_ref();
-            let handler = handler.filter(|it| {
-                it.model.and_then(|model| model.register.as_ref()).is_some_and(|it| it.method)
-            });
-            let Some(Value::Func(method)) = handler.map(|it| it.function.clone()) else {
-                continue;
-            };
-            if let Some(bound) = discovery::closure_of(cx, Arc::as_ptr(&method.code))
+            let handler = handler.filter(|it| it.model.is_some_and(takes_methods));
+            let Some(Value::Func(method)) = handler.map(|it| &it.function) else { continue };
+            let code = Arc::as_ptr(&method.code);
+            if let Some(bound) = discovery::closure_of(cx, code)
                 && let Some(handler) = &mut cx.host.registry.servers[server].entries[at].handler
             {
                 handler.function = Value::Func(Rc::new(bound));
@@ -79,47 +71,26 @@ fn bind_decorated_methods(cx: &mut Cx) {
 }
 
 /// Registers what a constructor returns: a library's wrapper of a definition and a handler.
-pub fn register_made<'p>(
-    cx: &mut Cx<'p>,
-    server: usize,
-    factory: &Value,
-    register: &Register,
-    model: &'p Model,
-    call: &Call,
-) {
+pub fn register_made<'p>(cx: &mut Cx<'p>, registrar: Registrar<'p>, factory: &Value, call: &Call) {
     let injected = Args::all(Value::unknown());
     let made = cx.perhaps(|cx| cx.call(factory, injected, call.span));
     for made in made.unwrap_or_default().non_nil().alternatives() {
         match made.as_lib().filter(|it| it.args.values().any(Value::is_callable)) {
             Some(wrapper) => {
                 let call = Call { args: &wrapper.args, span: wrapper.span, ..*call };
-                registration::register_one(
-                    cx,
-                    server,
-                    register,
-                    model,
-                    &call,
-                    &PathFacts::default(),
-                );
+                registrar.add(cx, &call, &PathFacts::default());
             }
-            None => cx.host.registry.unresolved.push((server, call.span)),
+            None => cx.host.registry.unresolved.push((registrar.server, call.span)),
         }
     }
 }
 
 /// Makes a tool of each route that an application has so far.
-pub fn register_routes<'p>(
-    cx: &mut Cx<'p>,
-    on: &Value,
-    register: &Register,
-    model: &'p Model,
-    call: &Call,
-) {
-    let server = registration::server_for(cx, on, call.span);
-    let app = select(cx, &register.routes, call).unwrap_or_default();
+pub fn register_routes<'p>(cx: &mut Cx<'p>, registrar: Registrar<'p>, on: &Value, call: &Call) {
+    let app = select(cx, &registrar.register.routes, call).unwrap_or_default();
     let (operations, is_complete) = web::operations(cx, &app);
     if operations.is_empty() || !is_complete {
-        cx.host.registry.unresolved.push((server, call.span));
+        cx.host.registry.unresolved.push((registrar.server, call.span));
     }
     for operation in operations {
         if !is_exported(cx, &operation, on) {
@@ -128,8 +99,7 @@ pub fn register_routes<'p>(
         let Operation { id, description, handler, span, .. } = operation;
         let named = vec![("name".into(), id), ("description".into(), description)];
         let args = Args { named, ..Args::of([handler]) };
-        let call = Call { args: &args, span, ..*call };
-        registration::register_one(cx, server, register, model, &call, &PathFacts::default());
+        registrar.add(cx, &Call { args: &args, span, ..*call }, &PathFacts::default());
     }
 }
 

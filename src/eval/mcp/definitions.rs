@@ -13,6 +13,9 @@ use crate::facts::{Annotations, Item, ItemKind, Text};
 use crate::ir::{Param, ParamKind, Pattern};
 use crate::source::Span;
 
+const SCHEMA_KEYS: [&str; 6] =
+    ["inputSchema", "rawInputSchema", "parameters", "argsSchema", "arguments", "schema"];
+
 /// The parts of a definition, each nil when it is not given.
 #[derive(Clone, Default)]
 pub struct Definition {
@@ -28,25 +31,15 @@ pub struct Definition {
 
 pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
     let mut first = |names: &[&str]| {
-        names
-            .iter()
-            .map(|name| cx.field(object, name))
-            .find(|value| !value.is_nil())
-            .unwrap_or_default()
+        let mut values = names.iter().map(|name| cx.field(object, name));
+        values.find(|value| !value.is_nil()).unwrap_or_default()
     };
     let mut definition = Definition {
         name: first(&["name"]),
         title: first(&["title"]),
         description: first(&["description"]),
         uri: first(&["uri", "uriTemplate"]),
-        schema: first(&[
-            "inputSchema",
-            "rawInputSchema",
-            "parameters",
-            "argsSchema",
-            "arguments",
-            "schema",
-        ]),
+        schema: first(&SCHEMA_KEYS),
         annotations: first(&["annotations"]),
         handler: first(&["execute", "load", "fn", "handler", "createTask"]),
         span,
@@ -57,11 +50,9 @@ pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
         }
         Value::Lib(lib) if lib.state.is_some() => {
             definition.span = lib.span;
-            let wrapped = lib
-                .args
-                .get(0)
-                .filter(|function| function.is_callable() && definition.handler.is_nil());
-            definition.handler = wrapped.cloned().unwrap_or(definition.handler);
+            if definition.handler.is_nil() && lib.args.at(0).is_callable() {
+                definition.handler = lib.args.at(0);
+            }
         }
         _ => {}
     }
@@ -89,13 +80,10 @@ pub fn entries_of<'p>(
             *part = part.map(|given| if given.is_nil() { own.clone() } else { given.clone() });
         }
         schema = Some(signature_schema(cx, function));
-        span = if function.code.span.file == span.file
-            && function.code.span.start.abs_diff(span.start) < 4000
-        {
-            span
-        } else {
-            function.code.span
-        };
+        let code = function.code.span;
+        if code.file != span.file || code.start.abs_diff(span.start) >= 4000 {
+            span = code;
+        }
     }
     let mut description = texts::text(cx, &definition.description, span);
     if let Some(text) = description.as_mut().filter(|_| cx.lang().sdk_reads_signatures) {
@@ -105,34 +93,27 @@ pub fn entries_of<'p>(
         text.span.file == span.file
             && text.span.start.abs_diff(span.start) < 4000 + span.end - span.start
     };
-    let span = description
-        .as_ref()
-        .filter(|text| !is_inside(text) && !by_signature)
-        .map_or(span, |text| text.span);
-    let title = Some(definition.title.clone())
-        .filter(|title| !title.is_nil())
-        .unwrap_or_else(|| cx.field(&definition.annotations, "title"));
-    let uri = definition
-        .uri
-        .as_lib()
-        .and_then(|template| template.args.get(0))
-        .unwrap_or(&definition.uri);
+    let elsewhere = description.as_ref().filter(|text| !is_inside(text) && !by_signature);
+    let span = elsewhere.map_or(span, |text| text.span);
+    let title = match definition.title {
+        Value::Nil => cx.field(&definition.annotations, "title"),
+        given => given,
+    };
+    let uri = definition.uri.as_lib().and_then(|it| it.args.get(0)).unwrap_or(&definition.uri);
     let uri = (!uri.is_nil()).then(|| uri.sketch());
+    let title = texts::text(cx, &title, span);
+    let annotations = self::annotations(cx, &definition.annotations);
+    let choices = when.choices().chain(cx.facts().choices());
     let item = Item {
         kind,
-        title: texts::text(cx, &title, span),
+        title,
         description,
         params: schema.iter().flat_map(|schema| schema.to_param().children).collect(),
         open_schema: schema.as_ref().is_none_or(|schema| schema.is_open),
-        annotations: self::annotations(cx, &definition.annotations),
+        annotations,
         span,
         handler: function.map(|function| function.code.span),
-        listed_when: sorted(
-            when.choices()
-                .chain(cx.facts().choices())
-                .filter_map(|choice| choice.origin().cloned())
-                .collect(),
-        ),
+        listed_when: sorted(choices.filter_map(|choice| choice.origin().cloned()).collect()),
         enabled_by: cx.facts().last_setting().map(|it| it.to_string()),
         uri: uri.clone(),
         ..Item::default()
@@ -145,14 +126,9 @@ pub fn entries_of<'p>(
         definition.name
     };
     let schema = schema.map(Rc::new);
-    names_of(&name, kind)
-        .into_iter()
-        .map(|name| Entry {
-            item: Item { name, ..item.clone() },
-            schema: schema.clone(),
-            handler: None,
-        })
-        .collect()
+    let entry =
+        |name| Entry { item: Item { name, ..item.clone() }, schema: schema.clone(), handler: None };
+    names_of(&name, kind).into_iter().map(entry).collect()
 }
 
 /// A prompt lists its arguments; everything else has a schema.
@@ -170,11 +146,8 @@ fn arguments_schema(cx: &mut Cx, given: &Value) -> Schema {
         field.param.description = texts::text(cx, &description, Span::default());
         field
     };
-    Schema {
-        fields: Some(elements.into_iter().map(argument).collect()),
-        is_open: true,
-        ..Schema::default()
-    }
+    let fields = Some(elements.into_iter().map(argument).collect());
+    Schema { fields, is_open: true, ..Schema::default() }
 }
 
 fn signature_schema(cx: &mut Cx, function: &Closure) -> Schema {
@@ -186,15 +159,9 @@ fn signature_schema(cx: &mut Cx, function: &Closure) -> Schema {
             continue;
         };
         let (declared, default) = declaration_of(cx, function, param);
-        if handlers::injected(cx, function, param, &declared, default.as_ref()).is_none() {
-            fields.push(schema_types::declared_schema(
-                cx,
-                name,
-                &declared,
-                default.as_ref(),
-                param.span,
-                1,
-            ));
+        let default = default.as_ref();
+        if handlers::injected(cx, function, param, &declared, default).is_none() {
+            fields.push(schema_types::declared_schema(cx, name, &declared, default, param.span, 1));
         }
     }
     Schema { fields: Some(fields), is_open: true, ..Schema::default() }
@@ -227,11 +194,8 @@ fn names_of(name: &Value, kind: ItemKind) -> Vec<String> {
         (spelling.contains(Text::HOLE), when.settings().count())
     };
     let least = spellings.iter().map(cost).min();
-    let mut names: Vec<String> = spellings
-        .iter()
-        .filter(|spelling| Some(cost(spelling)) == least)
-        .map(|(spelling, _)| spelling.clone())
-        .collect();
+    spellings.retain(|spelling| Some(cost(spelling)) == least);
+    let mut names: Vec<String> = spellings.into_iter().map(|(spelling, _)| spelling).collect();
     names.dedup();
     if names.is_empty() && kind == ItemKind::Tool {
         names.push(Text::HOLE.into());

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::import_graph::Imports;
+use super::registration::adds_to_surface;
 use super::sites::{Site, can_change, find_sites, holds_call};
 use super::{callbacks, declared, hand_written, import_graph};
-use crate::eval::domain::{Args, Closure, Element, Value};
+use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::interp::Omissions;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -20,29 +21,20 @@ const WIRE_METHODS: [&str; 6] =
 
 pub fn discover(cx: &mut Cx, files: &[FileId]) {
     let imports = import_graph::imports_among(cx, files);
-    let mut names: Vec<&str> = cx
-        .models()
-        .iter()
-        .filter(|model| {
-            model.server.is_some() || model.register.is_some() || model.handles.is_some()
-        })
-        .filter(|model| imports.may_use(model, cx.lang()))
-        .flat_map(|model| model.api.names())
-        .collect();
+    let used =
+        cx.models().iter().filter(|it| adds_to_surface(it) && imports.may_use(it, cx.lang()));
+    let mut names: Vec<&str> = used.flat_map(|model| model.api.names()).collect();
     names.sort_unstable();
     names.dedup();
     let projects: FxHashSet<&str> =
         imports.with_sdk.iter().map(|file| cx.program().project_of(*file)).collect();
     let users = imports.reaching(imports.with_sdk.iter().copied());
-    let candidates: Vec<FileId> = files
-        .iter()
-        .copied()
-        .filter(|file| {
-            users.contains(file)
-                || projects.contains(cx.program().project_of(*file))
-                || projects.is_empty() && names_protocol(cx, *file)
-        })
-        .collect();
+    let is_candidate = |file: &FileId| {
+        users.contains(file)
+            || projects.contains(cx.program().project_of(*file))
+            || projects.is_empty() && names_protocol(cx, *file)
+    };
+    let candidates: Vec<FileId> = files.iter().copied().filter(is_candidate).collect();
     cx.host.registry.imports = imports.clone();
     cx.host.registry.imports.near_sdk = users;
     let mut sites = watch(cx, &candidates, &names);
@@ -53,13 +45,10 @@ pub fn discover(cx: &mut Cx, files: &[FileId]) {
     cx.host.registry.imports.near_sites = imports.reaching(site_files.iter().copied());
     let relevant = imports.reaching(site_files.iter().chain(&imports.with_sdk).copied());
 
-    for (file, function) in cx
-        .program()
-        .entry_points()
-        .iter()
-        .filter(|(file, _)| files.binary_search(file).is_ok() && relevant.contains(file))
-    {
-        run_entry(cx, *file, function.as_deref());
+    for (file, function) in cx.program().entry_points() {
+        if files.binary_search(file).is_ok() && relevant.contains(file) {
+            run_entry(cx, *file, function.as_deref());
+        }
     }
     let mut pending = files_with_unreached(cx, &sites, &imports);
     for &root in files.iter().filter(|file| !imports.importers.contains_key(file)) {
@@ -90,9 +79,7 @@ fn names_protocol(cx: &Cx, file: FileId) -> bool {
 }
 
 fn is_constructor_name(cx: &Cx, name: &str) -> bool {
-    cx.models()
-        .iter()
-        .any(|model| model.server.is_some() && model.api.names().any(|own| own == name))
+    cx.models().iter().any(|it| it.server.is_some() && it.api.names().any(|own| own == name))
 }
 
 /// Finds the sites of these names, and starts to note which are reached.
@@ -116,6 +103,10 @@ fn files_with_unreached(cx: &Cx, sites: &[Site], imports: &Imports) -> FxHashSet
     imports.reaching(sites.iter().filter(|site| !is_reached(cx, site)).map(|site| site.span.file))
 }
 
+pub fn load(cx: &mut Cx, file: FileId) {
+    start_up(cx, limits::ENTRY_STEPS, false, |cx| drop(cx.load(file)));
+}
+
 pub fn run_entry(cx: &mut Cx, file: FileId, function: Option<&str>) {
     cx.set_main_file(file);
     let span = Span { file, start: 0, end: 0 };
@@ -134,16 +125,13 @@ pub fn run_entry(cx: &mut Cx, file: FileId, function: Option<&str>) {
 
 /// A package can export a function that builds its server, for a host to call.
 fn call_exported_factories(cx: &mut Cx, sites: &[Site], imports: &Imports) {
-    let mut roots: Vec<FileId> = files_with_unreached(cx, sites, imports)
-        .into_iter()
-        .filter(|file| {
-            !imports.importers.contains_key(file) && cx.loaded_modules().contains_key(file)
-        })
-        .collect();
+    if cx.lang().modules != Modules::Exports {
+        return;
+    }
+    let mut roots = Vec::from_iter(files_with_unreached(cx, sites, imports));
+    roots.retain(|it| !imports.importers.contains_key(it) && cx.loaded_modules().contains_key(it));
     roots.sort_unstable();
-    for file in
-        roots.into_iter().filter(|_| cx.lang().modules == Modules::Exports).collect::<Vec<_>>()
-    {
+    for file in roots {
         let module = cx.load(file);
         for name in cx.export_names(file).into_iter().take(limits::EXPORTED_FACTORIES) {
             let span = Span { file, start: 0, end: 0 };
@@ -151,12 +139,9 @@ fn call_exported_factories(cx: &mut Cx, sites: &[Site], imports: &Imports) {
             start_up(cx, limits::GLANCE_STEPS, false, |cx| {
                 exported = cx.member(&module, &name, span).ok()
             });
-            let is_factory = |function: &Closure| {
-                function.code.params.len() <= 1
-                    && files_with_unreached(cx, sites, imports).contains(&function.code.span.file)
-            };
             if let Some(Value::Func(function)) = exported
-                .filter(|value| matches!(value, Value::Func(function) if is_factory(function)))
+                && function.code.params.len() <= 1
+                && files_with_unreached(cx, sites, imports).contains(&function.code.span.file)
             {
                 enter_unprepared(cx, Closure::clone(&function), span);
             }
@@ -171,13 +156,11 @@ pub fn sweep(cx: &mut Cx, sites: &[Site]) -> Vec<Name> {
     let mut entered = FxHashSet::default();
     for site in sites {
         if !cx.loaded_modules().contains_key(&site.span.file) {
-            start_up(cx, limits::ENTRY_STEPS, false, |cx| drop(cx.load(site.span.file)));
+            load(cx, site.span.file);
             callbacks::run_deferred(cx);
         }
-        if site.functions.is_empty()
-            && !is_reached(cx, site)
-            && !is_constructor_name(cx, &site.name)
-        {
+        let is_at_top = site.functions.is_empty();
+        if is_at_top && !is_reached(cx, site) && !is_constructor_name(cx, &site.name) {
             force_statement(cx, site.span);
         }
         for function in &site.functions {
@@ -191,9 +174,8 @@ pub fn sweep(cx: &mut Cx, sites: &[Site]) -> Vec<Name> {
             let before = cx.host.registry.unresolved.len();
             enter_unprepared(cx, closure, site.span);
             if cx.host.registry.unresolved.len() > before {
-                wrappers.extend(
-                    function.name.clone().filter(|name| name.len() > 3 && !wrappers.contains(name)),
-                );
+                let name = function.name.clone();
+                wrappers.extend(name.filter(|name| name.len() > 3 && !wrappers.contains(name)));
             }
         }
     }
@@ -203,11 +185,8 @@ pub fn sweep(cx: &mut Cx, sites: &[Site]) -> Vec<Name> {
 /// Runs the `if` around a registration of a module's own code whatever its condition gives,
 /// since a callback that was not followed may change that.
 fn force_statement(cx: &mut Cx, site: Span) {
-    let (Some(module), Some(&scope)) =
-        (cx.program().module(site.file), cx.loaded_modules().get(&site.file))
-    else {
-        return;
-    };
+    let Some(module) = cx.program().module(site.file) else { return };
+    let Some(&scope) = cx.loaded_modules().get(&site.file) else { return };
     let is_around = |statement: &&Stmt| {
         matches!(statement, Stmt::If { arms, .. } if arms.iter().all(|(test, _)| can_change(test)))
             && holds_call(statement, site)
@@ -223,14 +202,12 @@ pub fn closure_of(cx: &mut Cx, code: *const Function) -> Option<Closure> {
     let closure = cx.latest_closure(code)?.clone();
     let is_it =
         |value: &Value| matches!(value, Value::Func(method) if Arc::as_ptr(&method.code) == code);
-    let owner = cx
-        .classes()
-        .all
-        .iter()
-        .copied()
-        .rfind(|class| cx.heap()[*class].fields.values().any(is_it));
-    let Some(owner) = owner else { return Some(closure) };
-    let method = cx.heap()[owner].fields.values().find(|value| is_it(value))?.clone();
+    let in_class = |&class: &ObjId| {
+        Some((class, cx.heap()[class].fields.values().find(|it| is_it(it))?.clone()))
+    };
+    let Some((owner, method)) = cx.classes().all.iter().rev().find_map(in_class) else {
+        return Some(closure);
+    };
     let mut bound = None;
     start_up(cx, limits::CALLBACK_STEPS, false, |cx| {
         let this = cx.example_of(owner, closure.code.span);
@@ -240,11 +217,7 @@ pub fn closure_of(cx: &mut Cx, code: *const Function) -> Option<Closure> {
 }
 
 fn enter_unprepared(cx: &mut Cx, closure: Closure, span: Span) {
-    let unknowns = Args {
-        positional: vec![Element::many(Value::unknown())],
-        more_named: Some(Value::unknown()),
-        ..Args::default()
-    };
+    let unknowns = Args { more_named: Some(Value::unknown()), ..Args::all(Value::unknown()) };
     start_up(cx, limits::ENTRY_STEPS, false, |cx| {
         cx.forcing_branches(1, |cx| drop(cx.call(&closure.into(), unknowns, span)));
     });

@@ -3,7 +3,7 @@
 use super::handlers::Request;
 use super::registry::{ANY_OTHER_NAME, Entry, Handler};
 use super::{definitions, handlers, tracing};
-use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Element, ObjId, Object, ObjectKind, Value};
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
 use crate::eval::web;
@@ -24,48 +24,36 @@ pub fn serving_method(kind: ItemKind) -> &'static str {
 }
 
 fn handlers_of<'p>(cx: &Cx<'p>, server: usize, method: &str) -> Vec<Handler<'p>> {
-    cx.host.registry.servers[server]
-        .handlers
-        .iter()
-        .filter(|(own, _)| own == method)
-        .map(|(_, handler)| handler.clone())
-        .collect()
+    let handlers = cx.host.registry.servers[server].handlers.iter();
+    handlers.filter(|(own, _)| own == method).map(|(_, handler)| handler.clone()).collect()
 }
 
 /// Runs the list handlers, and gives what they list.
 pub fn listed_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<(Entry<'p>, Span)> {
     let mut entries = Vec::new();
     for (kind, method, key, serves) in METHODS {
-        let server_of_items = handlers_of(cx, server, serves).pop();
+        let serving = handlers_of(cx, server, serves);
+        let serving = serving.last();
         for lister in handlers_of(cx, server, method) {
             let request = Request { method, kind, name: "", fixed_uri: Some(""), schema: None };
             let known = entries.len();
             tracing::isolated(cx, Phase::Listing, |cx| {
                 let first_new = cx.heap().next_id();
                 let result = handlers::invoke(cx, &lister, &request).unwrap_or_default();
-                let lists = if lister.model.is_some() {
-                    result
-                } else {
-                    lists_made_since(cx, first_new, key)
+                let lists = match lister.model {
+                    Some(_) => result,
+                    None => lists_made_since(cx, first_new, key),
                 };
-                for element in self::listed(cx, &lists, key) {
-                    for object in element.value.alternatives().filter(|object| !object.is_nil()) {
-                        let definition = definitions::definition(cx, object, lister.span);
-                        let by_signature =
-                            definition.name.is_nil() && definition.handler.is_callable();
-                        for mut entry in definitions::entries_of(
-                            cx,
-                            kind,
-                            definition,
-                            by_signature,
-                            &element.when,
-                        ) {
-                            entry.item.schema_enforced =
-                                server_of_items.as_ref().is_some_and(|handler| handler.validates);
+                for Element { value, when, .. } in self::listed(cx, &lists, key) {
+                    for object in value.alternatives().filter(|object| !object.is_nil()) {
+                        let given = definitions::definition(cx, object, lister.span);
+                        let by_signature = given.name.is_nil() && given.handler.is_callable();
+                        for mut entry in
+                            definitions::entries_of(cx, kind, given, by_signature, &when)
+                        {
+                            entry.item.schema_enforced = serving.is_some_and(|it| it.validates);
                             entry.item.listed_when.extend(object.origins());
-                            entry.item.handler =
-                                server_of_items.as_ref().map(|handler| handler_span(cx, handler));
-                            entry.handler = server_of_items.clone();
+                            serve_by(cx, &mut entry, serving);
                             entries.push((entry, lister.span));
                         }
                     }
@@ -79,7 +67,12 @@ pub fn listed_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<(Entry<'p>, Spa
     entries
 }
 
-pub fn handler_span(cx: &Cx, handler: &Handler) -> Span {
+pub fn serve_by<'p>(cx: &Cx, entry: &mut Entry<'p>, handler: Option<&Handler<'p>>) {
+    entry.item.handler = handler.map(|handler| handler_span(cx, handler));
+    entry.handler = handler.cloned();
+}
+
+fn handler_span(cx: &Cx, handler: &Handler) -> Span {
     cx.unwrapped(&handler.function).map_or(handler.span, |function| function.code.span)
 }
 
@@ -90,10 +83,10 @@ fn listed(cx: &mut Cx, result: &Value, key: &str) -> Vec<Element> {
         other => {
             let wrapped =
                 other.as_lib().and_then(|lib| lib.args.get(0)).map(|inner| cx.field(inner, key));
-            Some(cx.field(other, key))
-                .filter(|list| !list.is_nil())
-                .or(wrapped)
-                .unwrap_or_else(Value::unknown)
+            match cx.field(other, key) {
+                Value::Nil => wrapped.unwrap_or_else(Value::unknown),
+                list => list,
+            }
         }
     });
     cx.elements(&lists)
@@ -101,13 +94,8 @@ fn listed(cx: &mut Cx, result: &Value, key: &str) -> Vec<Element> {
 
 /// A hand-written loop sends its answer rather than returning it.
 fn lists_made_since(cx: &mut Cx, first: ObjId, key: &str) -> Value {
-    let records: Vec<_> = cx
-        .heap()
-        .since(first)
-        .filter(|id| {
-            matches!(cx.heap()[*id].kind, ObjectKind::Record) && !cx.heap()[*id].fields.is_empty()
-        })
-        .collect();
+    let is_filled = |it: &Object| matches!(it.kind, ObjectKind::Record) && !it.fields.is_empty();
+    let records: Vec<_> = cx.heap().since(first).filter(|id| is_filled(&cx.heap()[*id])).collect();
     let lists = records.into_iter().map(|id| cx.field(&Value::Obj(id), key)).collect::<Vec<_>>();
     Value::any_of(lists.into_iter().filter(|list| list.alternatives().any(|list| cx.is_list(list))))
 }
@@ -143,15 +131,10 @@ pub fn unlisted_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<Entry<'p>> {
             tracing::isolated(cx, Phase::Tracing, |cx| {
                 drop(handlers::invoke(cx, &handler, &request))
             });
-            let listed: Vec<&Item> = cx.host.registry.servers[server]
-                .entries
-                .iter()
-                .map(|entry| &entry.item)
-                .filter(|item| item.kind == kind)
-                .collect();
-            let mut names: Vec<&str> = listed.iter().map(|item| item.name.as_str()).collect();
+            let listed = cx.host.registry.servers[server].items_of(kind);
+            let mut names: Vec<&str> = listed.map(|item| item.name.as_str()).collect();
             // With no list to go by, the dispatcher's names are the best list there is.
-            let is_list_lost = listed.is_empty();
+            let is_list_lost = names.is_empty();
             for (name, span) in &cx.host.registry.compared {
                 if !names.contains(&&**name) && !name.is_empty() {
                     names.push(name);

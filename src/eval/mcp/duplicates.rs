@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rounds::add_round;
 use crate::eval::domain::Value;
+use crate::eval::interp::sorted;
 use crate::eval::rooms::Cx;
 use crate::facts::{Flow, Item, Server, Text, Verdict};
 
@@ -80,14 +80,10 @@ fn merge(first: &mut Item, again: Item) {
     let is_new = |text: &&Text| known.iter().all(|it| it.value != text.value);
     let new: Vec<Text> = again.texts().flat_map(Text::forms).filter(is_new).cloned().collect();
     first.other_texts.extend(new);
-    let is_extra = |name: &str| first.params.iter().all(|it| it.name != name);
-    let extra: Vec<_> = again.params.iter().filter(|it| is_extra(&it.name)).cloned().collect();
-    first.params.extend(extra);
+    add_missing(&mut first.params, again.params.clone(), |a, b| a.name == b.name);
     // A flow that is guarded in one and open in the other is open.
     for flow in &again.flows {
-        let same = first.flows.iter_mut().filter(|it| {
-            (it.hazard, it.sink, &it.source) == (flow.hazard, flow.sink, &flow.source)
-        });
+        let same = first.flows.iter_mut().filter(|it| is_same_flow(it, flow));
         if let Some(known) =
             same.max_by_key(|it| openness(it)).filter(|it| openness(it) < openness(flow))
         {
@@ -98,9 +94,37 @@ fn merge(first: &mut Item, again: Item) {
 }
 
 fn openness(flow: &Flow) -> (bool, bool, bool) {
-    (
-        !matches!(flow.verdict, Verdict::Guarded(_)),
-        flow.verdict == Verdict::Open,
-        flow.setting.is_none(),
-    )
+    let is_guarded = matches!(flow.verdict, Verdict::Guarded(_));
+    (!is_guarded, flow.verdict == Verdict::Open, flow.setting.is_none())
+}
+
+pub fn is_same_flow(one: &Flow, other: &Flow) -> bool {
+    (one.hazard, one.sink, &one.source) == (other.hazard, other.sink, &other.source)
+}
+
+/// What is new may repeat itself: it is compared only with what was known before.
+pub(super) fn add_missing<T>(known: &mut Vec<T>, mut more: Vec<T>, is_same: fn(&T, &T) -> bool) {
+    more.retain(|new| !known.iter().any(|old| is_same(old, new)));
+    known.extend(more);
+}
+
+/// The first round's results stand; the second only adds to them.
+pub(super) fn add_round(first: &mut Item, second: Item) {
+    for flow in second.flows {
+        if !first.flows.iter().any(|known| is_same_flow(known, &flow)) {
+            first.flows.push(flow);
+        }
+    }
+    add_missing(&mut first.effects, second.effects, |a, b| a.span == b.span);
+    add_missing(&mut first.result_texts, second.result_texts, |a, b| a.value == b.value);
+    add_missing(&mut first.used_params, second.used_params, PartialEq::eq);
+    add_missing(&mut first.handoffs, second.handoffs, PartialEq::eq);
+    first.result_origins = sorted([&first.result_origins[..], &second.result_origins].concat());
+    first.losses.extend(second.losses);
+    first.losses.sort();
+    first.losses.dedup();
+    first.coverage.functions.extend(second.coverage.functions);
+    first.coverage.sinks.extend(second.coverage.sinks);
+    first.coverage.stood_in.extend(second.coverage.stood_in);
+    first.coverage.cases.extend(second.coverage.cases);
 }

@@ -5,6 +5,9 @@ use crate::facts::{Item, ItemKind, Server, Text, TransportKind};
 use crate::gap::{Gap, LIST_TOOLS, READ_BY_HAND, READ_OR_DISABLE, Weight};
 use crate::source::Span;
 
+pub const CUT_SHORT: &str =
+    "evaluation reached a limit here, so the code after it was not followed";
+
 fn gap(cx: &Cx, span: Span, weight: Weight, reason: &str, remedy: &'static str) -> Gap {
     Gap::at(cx.program().sources, span, weight, reason, remedy)
 }
@@ -16,23 +19,15 @@ fn surface_gap(cx: &Cx, span: Span, weight: Weight, reason: &str) -> Gap {
 pub fn surface_gaps(cx: &Cx, index: usize, server: &Server) -> Vec<Gap> {
     let record = &cx.host.registry.servers[index];
     let tools = || server.items.iter().filter(|item| item.kind == ItemKind::Tool);
-    let is_settled = |site: &Span| {
-        record.entries.iter().any(|entry| {
-            entry.handler.as_ref().is_some_and(|handler| handler.span == *site)
-                && !entry.item.name.contains(Text::HOLE)
-        })
-    };
-    let unresolved =
-        cx.host.registry.unresolved.iter().filter(|(own, site)| *own == index && !is_settled(site));
+    let is_settled =
+        |site| record.entries.iter().any(|it| it.site() == Some(site) && it.is_named());
+    let unresolved = cx.host.registry.unresolved_in(index).filter(|site| !is_settled(*site));
     let weight = Weight::blocking_if(tools().all(|it| it.handler.is_none()), Weight::Open);
     let reason =
         "the names of the tools given here could not be worked out, so the list may be incomplete";
-    let mut gaps: Vec<Gap> =
-        unresolved.map(|(_, site)| surface_gap(cx, *site, weight, reason)).collect();
+    let mut gaps: Vec<Gap> = unresolved.map(|site| surface_gap(cx, site, weight, reason)).collect();
     let reason = "tools are made here at run time, so the list is incomplete";
-    gaps.extend(
-        record.runtime_tools.iter().map(|site| surface_gap(cx, *site, Weight::Open, reason)),
-    );
+    gaps.extend(record.runtime_tools.iter().map(|at| surface_gap(cx, *at, Weight::Open, reason)));
     let is_supplied =
         |item: &Item| cx.host.disguises.unseen.iter().any(|gap| gap.tools.contains(&item.name));
     gaps.extend(tools().filter(|item| item.handler.is_none() && !is_supplied(item)).map(|item| {
@@ -83,39 +78,21 @@ pub fn unjudged_transport(cx: &Cx, server: &Server) -> Option<Gap> {
 }
 
 pub fn evaluation_gaps(cx: &Cx) -> Vec<Gap> {
-    let kinds = [
-        (
-            &cx.omissions().cuts,
-            Weight::Blocking,
-            "evaluation reached a limit here, so the code after it was not followed",
-        ),
-        (
-            &cx.host.registry.unfollowed,
-            Weight::Blocking,
-            "a hand-written server answers `tools/call` here, but its tools were not found",
-        ),
-        (
-            &cx.omissions().computed_imports,
-            Weight::Open,
-            "the module loaded here could not be worked out, so its code was not followed",
-        ),
-        (
-            &cx.omissions().partial,
-            Weight::Open,
-            "this code is costly and no input was seen to reach it, so it was followed only in part",
-        ),
-    ];
     let mut gaps = Vec::new();
-    for (spans, weight, reason) in kinds {
-        gaps.extend(spans.iter().map(|span| self::gap(cx, *span, weight, reason, READ_BY_HAND)));
-    }
-    let mut left_out: Vec<_> = cx.omissions().left_out.iter().collect();
+    let mut add =
+        |span: &Span, weight, reason| gaps.push(gap(cx, *span, weight, reason, READ_BY_HAND));
+    let omissions = cx.omissions();
+    omissions.cuts.iter().for_each(|span| add(span, Weight::Blocking, CUT_SHORT));
+    let reason = "a hand-written server answers `tools/call` here, but its tools were not found";
+    cx.host.registry.unfollowed.iter().for_each(|span| add(span, Weight::Blocking, reason));
+    let reason = "the module loaded here could not be worked out, so its code was not followed";
+    omissions.computed_imports.iter().for_each(|span| add(span, Weight::Open, reason));
+    let reason =
+        "this code is costly and no input was seen to reach it, so it was followed only in part";
+    omissions.partial.iter().for_each(|span| add(span, Weight::Open, reason));
+    let mut left_out: Vec<_> = omissions.left_out.iter().collect();
     left_out.dedup_by_key(|(what, _)| *what);
-    gaps.extend(
-        left_out
-            .into_iter()
-            .map(|(what, span)| self::gap(cx, *span, Weight::Open, what, READ_BY_HAND)),
-    );
+    left_out.into_iter().for_each(|(what, span)| add(span, Weight::Open, what));
     gaps.extend(cx.host.disguises.unseen.iter().cloned());
     gaps
 }

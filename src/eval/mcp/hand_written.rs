@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::import_graph::Imports;
 use super::registry::{Handler, Record};
 use super::sites::Site;
-use super::{discovery, registration};
+use super::{construction, discovery};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::source::FileId;
@@ -32,17 +32,12 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
         if !servers.contains_key(&file) {
             run_hosts(cx, file, imports);
         }
-        let Some(closure) = site
-            .functions
-            .iter()
-            .rev()
-            .find_map(|function| discovery::closure_of(cx, Arc::as_ptr(function)))
-        else {
+        let mut functions = site.functions.iter().rev().map(Arc::as_ptr);
+        let Some(closure) = functions.find_map(|it| discovery::closure_of(cx, it)) else {
             continue;
         };
-        let server = *servers
-            .entry(file)
-            .or_insert_with(|| registration::add_server(cx, None, site.span, true));
+        let new_server = || construction::add_server(cx, None, site.span, true);
+        let server = *servers.entry(file).or_insert_with(new_server);
         let handler =
             Handler { function: closure.into(), model: None, validates: false, span: site.span };
         cx.host.registry.servers[server].handlers.push((site.name.to_string(), handler));
@@ -67,10 +62,8 @@ fn run_hosts(cx: &mut Cx, file: FileId, imports: &Imports) {
         let is_top = |it: &FileId| *it != file && !imports.importers.contains_key(it);
         let mut hosts: Vec<FileId> = imports.reaching([file]).into_iter().filter(is_top).collect();
         hosts.sort_unstable();
-        hosts
-            .into_iter()
-            .take(limits::LOOP_HOSTS)
-            .for_each(|host| discovery::run_entry(cx, host, None));
+        hosts.truncate(limits::LOOP_HOSTS);
+        hosts.into_iter().for_each(|host| discovery::run_entry(cx, host, None));
     }
-    discovery::start_up(cx, limits::ENTRY_STEPS, false, |cx| drop(cx.load(file)));
+    discovery::load(cx, file);
 }

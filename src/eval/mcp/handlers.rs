@@ -29,11 +29,8 @@ pub fn invoke(cx: &mut Cx, handler: &Handler, request: &Request) -> Eval {
     let span = function.as_ref().map_or(handler.span, |function| {
         function.code.params.first().map_or(function.code.span, |param| param.span)
     });
-    let raw = Value::Input(cx.new_input(
-        Origin::Argument(String::new()),
-        span,
-        "the request's arguments",
-    ));
+    let origin = Origin::Argument(String::new());
+    let raw = Value::Input(cx.new_input(origin, span, "the request's arguments"));
     let takes = handler.model.map_or(&[][..], |model| &model.takes);
     let is_by_name = takes.contains(&Takes::Signature);
     let arguments = match request.schema.filter(|_| handler.validates || is_by_name) {
@@ -49,57 +46,43 @@ pub fn invoke(cx: &mut Cx, handler: &Handler, request: &Request) -> Eval {
             .into(),
         _ => Value::str(request.name),
     };
-    let params = wire_object(
-        cx,
-        vec![("name", subject.clone()), ("uri", subject.clone()), ("arguments", arguments.clone())],
-        "mcp:Params()",
-        &raw,
-        span,
-    );
+    let fields =
+        [("name", subject.clone()), ("uri", subject.clone()), ("arguments", arguments.clone())];
+    let params = wire_object(cx, &fields, "mcp:Params()", &raw, span);
     let mut message = vec![("params", params.clone()), ("method", Value::str(request.method))];
     if handler.model.is_none() {
         message.extend([("id", Value::something()), ("jsonrpc", Value::str("2.0"))]);
     }
-    let message = wire_object(cx, message, "mcp:Request()", &arguments, span);
+    let message = wire_object(cx, &message, "mcp:Request()", &arguments, span);
+    let unpacked = cx.lang().sdk_unpacks_requests.then_some(request.kind);
+    let params_of_handler = function.as_ref().map_or(&[][..], |function| &function.code.params);
     let mut args = Args::default();
     for role in takes {
         let value = match role {
             Takes::Context => self::context(cx, span),
             Takes::Request => message.clone(),
             Takes::Params => params.clone(),
-            Takes::Call => {
-                let fields = vec![
-                    ("name", subject.clone()),
-                    ("uri", subject.clone()),
-                    ("arguments", arguments.clone()),
-                ];
-                wire_object(cx, fields, "mcp:Call()", &arguments, span)
-            }
-            Takes::Subject
-                if request.kind == ItemKind::Resource && cx.lang().sdk_unpacks_requests =>
-            {
+            Takes::Call => wire_object(cx, &fields, "mcp:Call()", &arguments, span),
+            Takes::Subject if unpacked == Some(ItemKind::Resource) => {
                 cx.instance_of("global:URL()", Some(subject.clone()), span)
             }
             Takes::Subject => subject.clone(),
             Takes::ArgumentsIfSchema if request.schema.is_none() => continue,
             Takes::Arguments | Takes::ArgumentsIfSchema
-                if request.kind == ItemKind::Completion && cx.lang().sdk_unpacks_requests =>
+                if unpacked == Some(ItemKind::Completion) =>
             {
                 cx.member(&raw, "value", span)?
             }
             Takes::Arguments | Takes::ArgumentsIfSchema => arguments.clone(),
             Takes::LastArguments => {
-                let takes_context =
-                    function.as_ref().is_some_and(|function| function.code.params.len() > 1);
-                args.positional
-                    .extend(takes_context.then(|| Element::sure(self::context(cx, span))));
+                if params_of_handler.len() > 1 {
+                    args.positional.push(Element::sure(self::context(cx, span)));
+                }
                 arguments.clone()
             }
             Takes::Signature => {
                 args.named = by_signature(cx, handler, &arguments, request.kind, span)?;
-                let takes_any = function.as_ref().is_some_and(|function| {
-                    function.code.params.iter().any(|param| param.kind == ParamKind::RestNamed)
-                });
+                let takes_any = params_of_handler.iter().any(|it| it.kind == ParamKind::RestNamed);
                 args.more_named = takes_any.then(|| raw.clone());
                 continue;
             }
@@ -121,7 +104,7 @@ pub fn invoke(cx: &mut Cx, handler: &Handler, request: &Request) -> Eval {
 /// A protocol object with its fields spelled as the language does, and the SDK's methods.
 fn wire_object(
     cx: &mut Cx,
-    fields: Vec<(&str, Value)>,
+    fields: &[(&str, Value)],
     api: &str,
     content: &Value,
     span: Span,
@@ -131,15 +114,11 @@ fn wire_object(
         "uri" | "id" | "jsonrpc" => name.to_uppercase().into(),
         _ => (name[..1].to_uppercase() + &name[1..]).into(),
     };
-    let lower_case = fields
-        .iter()
-        .filter(|_| cx.lang().exports_by_case)
-        .map(|(name, value)| ((*name).into(), value.clone()));
-    let fields = fields
-        .iter()
-        .map(|(name, value)| (spelled(name), value.clone()))
-        .chain(lower_case)
-        .collect();
+    let mut named: Vec<_> = fields.iter().map(|(name, it)| (spelled(name), it.clone())).collect();
+    if cx.lang().exports_by_case {
+        named.extend(fields.iter().map(|(name, it)| ((*name).into(), it.clone())));
+    }
+    let fields = named.into_iter().collect();
     let content = (cx.lang().structs && api != "mcp:Params()").then(|| content.clone());
     let fallback = Some(cx.instance_of(api, content, span));
     Value::Obj(cx.heap_mut().add(Object { fields, fallback, span, ..Object::default() }))
@@ -147,9 +126,8 @@ fn wire_object(
 
 fn context(cx: &mut Cx, span: Span) -> Value {
     let context = cx.instance_of(cx.lang().context_type, None, span);
-    context
-        .as_lib()
-        .map_or_else(Value::unknown, |lib| Lib { truthy: true, ..Lib::clone(lib) }.into())
+    let Value::Lib(lib) = context else { return Value::unknown() };
+    Lib { truthy: true, ..Lib::clone(&lib) }.into()
 }
 
 /// The function of a hand-written loop may take the message, its parts, or nothing.
@@ -174,15 +152,13 @@ fn by_signature(
     kind: ItemKind,
     span: Span,
 ) -> Eval<Vec<(Name, Value)>> {
-    let mut named: Vec<_> = arguments
-        .as_obj()
-        .map(|id| cx.heap()[id].fields.clone())
-        .unwrap_or_default()
-        .into_iter()
-        .collect();
+    let fields = arguments.as_obj().map(|id| cx.heap()[id].fields.clone());
+    let mut named: Vec<_> = fields.into_iter().flatten().collect();
     if kind == ItemKind::Resource {
         // A template's variable matches no raw slash.
-        let in_segment = Known::marked(MarkKind::Unresolved("a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version".into()), span, Some(Hazard::Path));
+        let doubt = "a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version";
+        let in_segment =
+            Known::marked(MarkKind::Unresolved(doubt.into()), span, Some(Hazard::Path));
         named.iter_mut().for_each(|(_, value)| {
             *value = value.map_inputs(&mut |input| input.knowing(&in_segment).into())
         });
@@ -212,21 +188,10 @@ pub fn injected(
     declared: &Value,
     default: Option<&Value>,
 ) -> Option<Value> {
-    let mut terms: Vec<&Lib> = declared
-        .alternatives()
-        .chain(default)
-        .filter_map(Value::as_lib)
-        .map(|lib| &**lib)
-        .collect();
-    terms.extend(
-        terms
-            .clone()
-            .into_iter()
-            .flat_map(|lib| lib.args.values())
-            .filter_map(Value::as_lib)
-            .map(|lib| &**lib),
-    );
-    let supplier = terms.iter().flat_map(|lib| lib.chain()).find_map(|lib| match cx.name_of(lib) {
+    let outer = || declared.alternatives().chain(default).filter_map(Value::as_lib);
+    let inner = outer().flat_map(|lib| lib.args.values()).filter_map(Value::as_lib);
+    let mut terms = outer().chain(inner).flat_map(|lib| lib.chain());
+    let supplier = terms.find_map(|lib| match cx.name_of(lib) {
         "Context" | "CurrentContext" => Some(Value::Nil),
         "Request" | "Response" | "BackgroundTasks"
             if matches!(cx.module_of(lib), "fastapi" | "starlette") =>

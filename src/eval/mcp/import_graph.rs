@@ -34,13 +34,8 @@ impl Imports {
         let mut pending: Vec<FileId> = files.into_iter().collect();
         let mut seen: FxHashSet<FileId> = pending.iter().copied().collect();
         while let Some(file) = pending.pop() {
-            pending.extend(
-                self.importers
-                    .get(&file)
-                    .into_iter()
-                    .flatten()
-                    .filter(|importer| seen.insert(**importer)),
-            );
+            let importers = self.importers.get(&file).into_iter().flatten();
+            pending.extend(importers.filter(|importer| seen.insert(**importer)));
         }
         seen
     }
@@ -55,16 +50,10 @@ pub fn imports_among(cx: &Cx, files: &[FileId]) -> Imports {
     let mut imports = Imports::default();
     let (mut pending, mut seen) = (files.to_vec(), files.iter().copied().collect::<FxHashSet<_>>());
     while let Some(file) = pending.pop() {
-        let mut imported = if cx.lang().modules == Modules::Packages {
-            cx.program()
-                .package_of(file)
-                .into_iter()
-                .filter(|other| *other > file)
-                .take(1)
-                .collect()
-        } else {
-            Vec::new()
-        };
+        let mut imported = Vec::new();
+        if cx.lang().modules == Modules::Packages {
+            imported.extend(cx.program().package_of(file).into_iter().find(|other| *other > file));
+        }
         for specifier in cx.program().module(file).iter().flat_map(|module| &module.specifiers) {
             match cx.program().resolve(file, specifier) {
                 Resolution::File(other) => imported.push(other),

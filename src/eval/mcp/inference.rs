@@ -11,11 +11,8 @@ use crate::models::Takes;
 pub fn infer_tools(cx: &mut Cx, server: usize, first: ObjId) {
     let record = &cx.host.registry.servers[server];
     let project = cx.program().project_of(record.server.span.file);
-    let dispatcher = record
-        .handlers
-        .iter()
-        .find(|(method, _)| method == "tools/call")
-        .map(|(_, handler)| handler.clone());
+    let dispatcher = record.handlers.iter().find(|(method, _)| method == "tools/call");
+    let dispatcher = dispatcher.map(|(_, handler)| handler.clone());
     let is_candidate = |id: &ObjId| {
         let object = &cx.heap()[*id];
         matches!(object.kind, ObjectKind::Record)
@@ -28,12 +25,11 @@ pub fn infer_tools(cx: &mut Cx, server: usize, first: ObjId) {
         for id in objects {
             let definition = definitions::definition(cx, &Value::Obj(id), cx.heap()[id].span);
             let is_described = definition.description.sketch().chars().any(|c| c != Text::HOLE);
-            let Some(name) = definition.name.as_str().filter(|_| {
-                is_described && !definition.schema.is_nil() && !cx.is_list(&definition.schema)
-            }) else {
-                continue;
-            };
-            if cx.host.registry.servers[server].entries.iter().any(|entry| entry.item.name == name)
+            let Some(name) = definition.name.as_str() else { continue };
+            if !is_described
+                || definition.schema.is_nil()
+                || cx.is_list(&definition.schema)
+                || cx.host.registry.servers[server].entries.iter().any(|it| it.item.name == name)
             {
                 continue;
             }
@@ -50,9 +46,7 @@ pub fn infer_tools(cx: &mut Cx, server: usize, first: ObjId) {
             for mut entry in
                 definitions::entries_of(cx, ItemKind::Tool, definition, false, &Default::default())
             {
-                entry.handler = own.clone().or(dispatcher.clone());
-                entry.item.handler =
-                    entry.handler.as_ref().map(|handler| dispatchers::handler_span(cx, handler));
+                dispatchers::serve_by(cx, &mut entry, own.as_ref().or(dispatcher.as_ref()));
                 entry.item.inferred = true;
                 registration::add_entry(cx, server, entry, span);
             }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::rounds::Key;
-use super::{rounds, tracing};
+use super::tracing;
+use super::writes::{Key, grown_keys};
 use crate::eval::domain::{Args, Checkpoint, Known, Value};
 use crate::eval::interp::{Eval, Growth, Phase, Task};
 use crate::eval::limits;
@@ -21,9 +21,7 @@ pub struct Worker {
 }
 
 fn judges(model: &Model) -> bool {
-    model
-        .sink_kind()
-        .is_some_and(|sink| !matches!(sink, SinkKind::Log | SinkKind::Stdout | SinkKind::Regex))
+    !matches!(model.sink_kind(), None | Some(SinkKind::Log | SinkKind::Stdout | SinkKind::Regex))
 }
 
 /// Finds which state each task of start-up reads, so that it can be run after a handler writes that.
@@ -37,8 +35,7 @@ pub fn survey_workers(cx: &mut Cx, server: usize) {
     };
     for (_, task) in cx.take_background_tasks(is_ours) {
         let Some(function) = cx.unwrapped(&task.callee) else { continue };
-        let code = Arc::as_ptr(&function.code);
-        if cx.host.registry.handler_code.contains(&code) || !seen.insert(code) {
+        if cx.host.registry.is_handler(&function) || !seen.insert(Arc::as_ptr(&function.code)) {
             continue;
         }
         let callee = vec![task.callee.clone()];
@@ -80,13 +77,10 @@ pub fn run_later(cx: &mut Cx, start: Checkpoint) {
         if workers.is_empty() && tasks.is_empty() {
             return;
         }
-        for worker in workers {
-            run_task(
-                cx,
-                &worker.task,
-                "it is stored, and read by code that runs in the background",
-            );
-        }
+        let doubt = "it is stored, and read by code that runs in the background";
+        workers.iter().for_each(|worker| run_task(cx, &worker.task, doubt));
+        let doubt =
+            "the function may run after the value is stored, in an order that was not checked";
         for task in tasks {
             let function = cx.unwrapped(&task.callee);
             let identity =
@@ -102,11 +96,7 @@ pub fn run_later(cx: &mut Cx, start: Checkpoint) {
                 || cx.inputs_within_reach(&task.callee) > task.inputs)
                 && identity.is_some_and(|it| done.insert(it))
             {
-                run_task(
-                    cx,
-                    &task,
-                    "the function may run after the value is stored, in an order that was not checked",
-                );
+                run_task(cx, &task, doubt);
             }
         }
     }
@@ -116,7 +106,7 @@ pub fn run_later(cx: &mut Cx, start: Checkpoint) {
 fn filled_keys(cx: &Cx, start: Checkpoint) -> FxHashSet<Key> {
     let mut keys = FxHashSet::default();
     for (id, before) in cx.heap().originals(start, cx.first_of_run()) {
-        let grown = rounds::grown_keys(cx, &before, &cx.heap()[id]).into_iter();
+        let grown = grown_keys(cx, &before, &cx.heap()[id]).into_iter();
         keys.extend(grown.filter(|(_, growth)| *growth == Growth::Input).map(|(key, _)| (id, key)));
     }
     keys
@@ -166,11 +156,8 @@ fn run_queued(cx: &mut Cx, since: Checkpoint) {
     }
     for task in tasks {
         if !cx.log().coverage.functions.contains(&task.code.span) {
-            let (span, doubt) = (
-                task.code.span,
-                "the function is queued, and the code that runs it later was not followed",
-            );
-            let args = Args::all(Value::unknown());
+            let doubt = "the function is queued, and the code that runs it later was not followed";
+            let (args, span) = (Args::all(Value::unknown()), task.code.span);
             guess(cx, doubt, span, |cx| cx.call_closure(&task, args, span));
         }
     }

@@ -1,6 +1,7 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
 mod callbacks;
+mod construction;
 mod declared;
 mod definitions;
 mod dependencies;
@@ -18,6 +19,7 @@ mod option_lists;
 mod protocol;
 mod registration;
 mod registry;
+mod relisting;
 mod rounds;
 mod schema;
 mod schema_builders;
@@ -28,9 +30,11 @@ mod texts;
 mod tracing;
 mod validation;
 mod wire_parameters;
+mod writes;
 
 pub use dependencies::notice_handed_server;
 pub use discovery::{discover, sweep, watch};
+pub use duplicates::is_same_flow;
 pub use gaps::unjudged_transport;
 pub use protocol::protocol_builtin;
 pub use registration::{apply_protocol_roles, presumed_server_method, register_decorated};

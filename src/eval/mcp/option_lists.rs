@@ -16,25 +16,20 @@ pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
         ("Required", required.clone()),
     ]);
     let mut fields = vec![("InputSchema", schema), ("Annotations", annotations.clone())];
+    let [first, second, third] = [0, 1, 2].map(|at| call.args.at(at));
     fields.extend(match constructor {
-        Some(Term::Resource) => {
-            vec![("URI", call.args.at(0)), ("Name", call.args.at(1))]
+        Some(Term::Resource) => vec![("URI", first), ("Name", second)],
+        Some(Term::ToolWithSchema) => {
+            vec![("Name", first), ("Description", second), ("InputSchema", third)]
         }
-        Some(Term::ToolWithSchema) => vec![
-            ("Name", call.args.at(0)),
-            ("Description", call.args.at(1)),
-            ("InputSchema", call.args.at(2)),
-        ],
         // Its schema is that of a struct, of which an example is given.
-        Some(Term::Tool) if let class @ Value::Obj(_) = cx.class_of(&call.args.at(2)) => vec![
-            ("Name", call.args.at(0)),
-            ("Description", call.args.at(1)),
-            ("InputSchema", class),
-        ],
-        Some(Term::Tool) if matches!(call.args.at(1), Value::Str(_) | Value::Text(_)) => {
-            vec![("Name", call.args.at(0)), ("Description", call.args.at(1))]
+        Some(Term::Tool) if let class @ Value::Obj(_) = cx.class_of(&third) => {
+            vec![("Name", first), ("Description", second), ("InputSchema", class)]
         }
-        _ => vec![("Name", call.args.at(0))],
+        Some(Term::Tool) if matches!(second, Value::Str(_) | Value::Text(_)) => {
+            vec![("Name", first), ("Description", second)]
+        }
+        _ => vec![("Name", first)],
     });
     let definition = cx.record(fields);
     cx.place_at(&definition, span);
@@ -56,11 +51,10 @@ pub fn built_definition(cx: &mut Cx, call: &Call) -> Eval {
                 (&properties, option.args.at(0), built_property(cx, kind, option, &required))
             }
             Some(Term::Annotations) => (&definition, Value::str("Annotations"), option.args.at(0)),
-            Some(Term::InputSchema) => (
-                &definition,
-                Value::str("InputSchema"),
-                option.chain().find_map(|lib| lib.args.get(0)).cloned().unwrap_or_default(),
-            ),
+            Some(Term::InputSchema) => {
+                let schema = option.chain().find_map(|lib| lib.args.get(0));
+                (&definition, Value::str("InputSchema"), schema.cloned().unwrap_or_default())
+            }
             _ if name.ends_with("Description") => {
                 (&definition, Value::str("Description"), option.args.at(0))
             }
@@ -96,8 +90,7 @@ fn built_property(cx: &mut Cx, kind: &str, option: &Lib, required: &Value) -> Va
 }
 
 fn require(cx: &mut Cx, property: &Lib, required: &Value) {
-    required
-        .as_obj()
-        .into_iter()
-        .for_each(|id| cx.heap_mut().push(id, Element::sure(property.args.at(0))));
+    if let Some(id) = required.as_obj() {
+        cx.heap_mut().push(id, Element::sure(property.args.at(0)));
+    }
 }

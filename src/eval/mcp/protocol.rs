@@ -1,7 +1,7 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use super::given::GivenTool;
-use super::{option_lists, registration, schema, texts, validation};
+use super::{construction, option_lists, schema, texts, validation};
 use crate::eval::domain::{Args, Closure, Flavor, ObjectKind, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase, Split};
 use crate::eval::natives::{self, Call};
@@ -20,27 +20,23 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
         }
         Protocol::TryValidate => {
             let schema = schema::schema_of(cx, &receiver);
-            cx.branch(
-                Split { yes: Some(PathFacts::default()), no: Some(PathFacts::default()) },
-                |cx, passes| {
-                    let outcome = if passes {
-                        ("data", validation::validated(cx, &args.at(0), &schema, span)?)
-                    } else {
-                        ("error", Value::something())
-                    };
-                    Ok(cx.record([("success", Value::Bool(passes)), outcome]))
-                },
-            )?
+            let split = Split { yes: Some(PathFacts::default()), no: Some(PathFacts::default()) };
+            cx.branch(split, |cx, passes| {
+                let outcome = if passes {
+                    ("data", validation::validated(cx, &args.at(0), &schema, span)?)
+                } else {
+                    ("error", Value::something())
+                };
+                Ok(cx.record([("success", Value::Bool(passes)), outcome]))
+            })?
         }
         Protocol::ValidateInto => {
             let (data, target) = (natives::parsed(cx, &args.at(0), span), args.at(1));
             let class = cx.class_of(&target);
             let mut schema = schema::schema_of(cx, &class);
-            schema
-                .fields
-                .iter_mut()
-                .flatten()
-                .for_each(|it| it.is_pinned |= !it.param.choices.is_empty());
+            for field in schema.fields.iter_mut().flatten() {
+                field.is_pinned |= !field.param.choices.is_empty();
+            }
             // It is called for what it establishes about the input.
             validation::validated(cx, &data, &schema, span)?;
             cx.fill(&target, &data, span);
@@ -65,30 +61,24 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
         }
         Protocol::Lifespan => lifespan_state(cx, span),
         Protocol::Run => {
-            let server = registration::server_for(cx, &receiver, span);
-            let chosen = args.at(0);
-            cx.each(&chosen, |cx, name| {
+            let server = construction::server_for(cx, &receiver, span);
+            cx.each(&args.at(0), |cx, name| {
                 let kind = match name.as_str() {
                     Some("sse") => TransportKind::Sse,
                     Some(name) if name.contains("http") => TransportKind::StreamableHttp,
                     None if !name.is_nil() => TransportKind::StreamableHttp,
                     _ => TransportKind::Stdio,
                 };
-                registration::add_transport(cx, Some(server), kind, span);
+                construction::add_transport(cx, Some(server), kind, span);
                 Ok(Value::Nil)
             })?
         }
         Protocol::RuntimeTools => {
             let class = call.callee.receiver.clone().filter(|class| class.state.is_none());
-            let server = class.map_or(Ok(receiver), |class| {
-                natives::call_library(
-                    cx,
-                    &class,
-                    Args { named: args.named.clone(), ..Args::default() },
-                    span,
-                )
-            })?;
-            let index = registration::server_for(cx, &server, span);
+            let named = Args { named: args.named.clone(), ..Args::default() };
+            let server =
+                class.map_or(Ok(receiver), |it| natives::call_library(cx, &it, named, span))?;
+            let index = construction::server_for(cx, &server, span);
             cx.host.registry.servers[index].runtime_tools.push(span);
             server
         }
@@ -117,11 +107,8 @@ fn registered_tools(cx: &mut Cx, server: &Value, span: Span) -> Value {
 
 /// mcp-go's `request.GetString("name", default)` and its kin.
 fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
-    let request = args
-        .at(0)
-        .as_obj()
-        .and_then(|id| cx.heap()[id].fallback.clone())
-        .unwrap_or_else(|| args.at(0));
+    let given = args.at(0);
+    let request = given.as_obj().and_then(|id| cx.heap()[id].fallback.clone()).unwrap_or(given);
     let value = cx.index(&request.content(), &args.at(1), call.span)?;
     let name = cx.name_of(call.callee);
     let is_number = ["Int", "Float", "Number", "Bool"].iter().any(|kind| name.contains(kind));
@@ -130,23 +117,14 @@ fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
 
 /// FastMCP's `mount` and `import_server`, whose older form takes the prefix first.
 fn mount(cx: &mut Cx, parent: &Value, args: &Args, span: Span) {
-    let parent = registration::server_for(cx, parent, span);
-    let prefix = args.keyword("namespace").or(args.keyword("prefix")).or(args
-        .positional
-        .iter()
-        .map(|element| &element.value)
-        .find(|value| matches!(value, Value::Str(_))));
-    let prefix = prefix
-        .map(Value::sketch)
-        .filter(|prefix| !prefix.is_empty() && !prefix.contains(Text::HOLE))
-        .map(|prefix| format!("{prefix}_"));
-    match args
-        .values()
-        .find_map(|child| cx.host.registry.server_of(child, cx.heap()))
-        .filter(|child| *child != parent)
-    {
+    let parent = construction::server_for(cx, parent, span);
+    let first_text = args.positional.iter().map(|it| &it.value).find(|it| it.as_str().is_some());
+    let prefix = args.keyword("namespace").or(args.keyword("prefix")).or(first_text);
+    let prefix = prefix.map(Value::sketch).filter(|it| !it.is_empty() && !it.contains(Text::HOLE));
+    let child = args.values().find_map(|child| cx.host.registry.server_of(child, cx.heap()));
+    match child.filter(|child| *child != parent) {
         Some(child) => {
-            let mount = (child, prefix.unwrap_or_default());
+            let mount = (child, prefix.map(|prefix| format!("{prefix}_")).unwrap_or_default());
             let mounts = &mut cx.host.registry.servers[parent].mounts;
             mounts.extend((!mounts.contains(&mount)).then_some(mount));
         }

@@ -1,20 +1,33 @@
-//! The calls that construct a server, register on it, and serve it.
+//! The calls that register tools, resources, prompts and low-level handlers on a server.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
+use super::construction::{add_transport, construct_server, server_for};
 use super::definitions::Definition;
 use super::given::GivenTool;
-use super::registry::{Entry, Handler, Record};
-use super::{declared, definitions, dependencies, schema, texts};
-use crate::eval::domain::{Args, Lib, Native, PathFacts, Value};
+use super::registry::{Entry, Handler};
+use super::{declared, definitions, dependencies, schema};
+use crate::eval::domain::{Args, Element, Lib, Native, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{natives, web};
-use crate::facts::{Item, ItemKind, Origin, Server, Text, Transport, TransportKind};
-use crate::models::{Handles, Model, Register, Takes, Term};
-use crate::secrets::is_credential_name;
+use crate::facts::{Item, ItemKind, Origin, Text};
+use crate::models::{Handles, Model, Register, Takes};
 use crate::source::Span;
+
+/// A row that registers, and the server that it does so on.
+#[derive(Clone, Copy)]
+pub struct Registrar<'p> {
+    pub server: usize,
+    pub register: &'p Register,
+    pub model: &'p Model,
+}
+
+pub fn adds_to_surface(model: &Model) -> bool {
+    model.server.is_some() || model.register.is_some() || model.handles.is_some()
+}
 
 /// `Some` when the model has such a role, and this is the call's result.
 pub fn apply_protocol_roles<'p>(
@@ -23,50 +36,37 @@ pub fn apply_protocol_roles<'p>(
     call: &Call,
 ) -> Eval<Option<Value>> {
     if let Some(kind) = model.transport {
-        let server = call
-            .args
-            .values()
-            .chain([&Value::Lib(call.callee.clone())])
-            .find_map(|value| cx.host.registry.server_of(value, cx.heap()));
+        let callee = Value::Lib(call.callee.clone());
+        let mut values = call.args.values().chain([&callee]);
+        let server = values.find_map(|value| cx.host.registry.server_of(value, cx.heap()));
         add_transport(cx, server, kind, call.span);
     }
-    cx.host.registry.additions +=
-        u32::from(model.server.is_some() || model.register.is_some() || model.handles.is_some());
+    cx.host.registry.additions += u32::from(adds_to_surface(model));
     if let Some(sdk) = &model.server {
-        let server = construct_server(cx, sdk, call)?;
+        let made = construct_server(cx, sdk, call)?;
         if let Some(register) = &model.register {
-            declared::register_routes(cx, &server, register, model, call);
+            let server = server_for(cx, &made, call.span);
+            declared::register_routes(cx, Registrar { server, register, model }, &made, call);
         }
-        return Ok(Some(server));
+        return Ok(Some(made));
     }
     let is_registered = match (&model.register, &model.handles) {
         (Some(register), _) if register.subclasses => return Ok(None),
-        (Some(register), _) => self::register(cx, register, model, call)?,
+        (Some(register), _) => self::register(cx, register, model, call),
         (_, Some(handles)) => handle(cx, handles, model, call),
         _ => return Ok(None),
     };
     if !is_registered && cx.lang().plain_decorators {
-        return Ok(Some(
-            Native::Decorator {
-                callee: call.callee.clone(),
-                args: call.args.clone(),
-                span: call.span,
-            }
-            .into(),
-        ));
+        let (callee, args) = (call.callee.clone(), call.args.clone());
+        return Ok(Some(Native::Decorator { callee, args, span: call.span }.into()));
     }
     if model.returns.as_deref() == Some("self") {
         return Ok(call.callee.receiver.clone().map(Value::Lib));
     }
-    let function = call
-        .args
-        .get(0)
-        .filter(|function| function.is_callable() && cx.lang().plain_decorators)
-        .cloned();
+    let first = call.args.get(0).cloned();
+    let function = first.clone().filter(|it| it.is_callable() && cx.lang().plain_decorators);
     let passed = function.or_else(|| select(cx, model.passed(), call));
-    Ok(Some(passed.unwrap_or_else(|| {
-        cx.instance_of("mcp:Registered()", call.args.get(0).cloned(), call.span)
-    })))
+    Ok(Some(passed.unwrap_or_else(|| cx.instance_of("mcp:Registered()", first, call.span))))
 }
 
 pub fn register_decorated(
@@ -76,139 +76,15 @@ pub fn register_decorated(
     function: Value,
     span: Span,
 ) -> Eval {
-    dependencies::notice_supplied(
-        cx,
-        &function,
-        &first.keyword("name").cloned().unwrap_or_default(),
-        span,
-    );
+    let name = first.keyword("name").unwrap_or(&Value::Nil);
+    dependencies::notice_supplied(cx, &function, name, span);
+    let handler = if function.is_callable() { function } else { Value::unknown() };
     let mut args = first.clone();
-    args.named.push((
-        "%handler".into(),
-        if function.is_callable() { function } else { Value::unknown() },
-    ));
+    args.named.push(("%handler".into(), handler));
     natives::call_library(cx, callee, args, span)
 }
 
-fn construct_server(cx: &mut Cx, sdk: &str, call: &Call) -> Eval {
-    let mut option = |name: &str| {
-        let from_objects = call.args.values().map(|value| cx.field(value, name));
-        call.args
-            .keyword(name)
-            .cloned()
-            .into_iter()
-            .chain(from_objects)
-            .find(|value| !value.is_nil())
-    };
-    let name = option("name")
-        .or_else(|| call.args.get(0).cloned())
-        .map(|name| name.sketch())
-        .filter(|name| !name.contains(Text::HOLE));
-    let (instructions, lifespan) = (option("instructions"), option("lifespan"));
-    let with_option = |wanted: Term| {
-        call.args
-            .values()
-            .filter_map(Value::as_lib)
-            .find(|option| Term::of(cx.name_of(option)) == Some(wanted))
-            .map(|option| option.args.at(0))
-    };
-    let instructions = instructions.or_else(|| with_option(Term::Instructions)).or_else(|| {
-        call.args.get(1).filter(|text| cx.lang().keyword_arguments && text.is_constant()).cloned()
-    });
-    let validates = with_option(Term::Validation).is_some();
-    cx.host.registry.lifespan = lifespan.or(cx.host.registry.lifespan.take());
-    let known = cx.host.registry.servers.iter().position(|record| {
-        record.is_constructed
-            && record.server.span == call.span
-            && (record.server.name == name || name.is_none() || record.server.name.is_none())
-    });
-    let index = known.unwrap_or_else(|| add_server(cx, Some(sdk), call.span, true));
-    let instructions = instructions.and_then(|text| texts::text(cx, &text, call.span));
-    let main = cx.main_file();
-    let server = &mut cx.host.registry.servers[index].server;
-    server.name = server.name.take().or(name);
-    server.instructions = server.instructions.take().or(instructions);
-    server.entry_points.extend(main.filter(|main| !server.entry_points.contains(main)));
-    let state = cx.heap_mut().add_empty();
-    cx.host.registry.by_state.insert(state, index);
-    if validates {
-        cx.heap_mut().edit(state).fields.insert("%validates".into(), Value::Bool(true));
-    }
-    let api = cx.result_type(call.callee);
-    let instance = Rc::new(Lib {
-        args: call.args.clone(),
-        state: Some(state),
-        truthy: true,
-        ..Lib::named(api, call.span)
-    });
-    register_from_constructor(cx, &instance, call)?;
-    Ok(Value::Lib(instance))
-}
-
-/// A constructor's argument that registers is modelled as the store of that property.
-fn register_from_constructor(cx: &mut Cx, server: &Rc<Lib>, call: &Call) -> Eval<()> {
-    let options =
-        call.args.values().filter_map(Value::as_obj).flat_map(|id| cx.heap()[id].fields.clone());
-    for (name, value) in call.args.named.iter().cloned().chain(options).collect::<Vec<_>>() {
-        let api = cx.apis_mut().member(server.api, &format!("{name}="));
-        if !cx.apis().models(api).is_empty() {
-            let setter =
-                Rc::new(Lib { receiver: Some(server.clone()), ..Lib::named(api, call.span) });
-            natives::call_library(cx, &setter, Args::of([Value::Str(name), value]), call.span)?;
-        }
-    }
-    Ok(())
-}
-
-pub fn add_server(cx: &mut Cx, sdk: Option<&str>, span: Span, is_constructed: bool) -> usize {
-    cx.draw_on_reserve();
-    let server = Server {
-        language: cx.program().sources[span.file].language,
-        sdk: sdk.map(str::to_owned),
-        span,
-        ..Server::default()
-    };
-    cx.host.registry.servers.push(Record {
-        server,
-        is_constructed,
-        entries: Vec::new(),
-        handlers: Vec::new(),
-        mounts: Vec::new(),
-        runtime_tools: Vec::new(),
-    });
-    cx.host.registry.servers.len() - 1
-}
-
-/// The server that a value is or, when that was lost, a stand-in for its project's.
-pub fn server_for(cx: &mut Cx, value: &Value, span: Span) -> usize {
-    let project = cx.program().project_of(span.file);
-    let is_stand_in = |record: &Record| {
-        !record.is_constructed && cx.program().project_of(record.server.span.file) == project
-    };
-    let known = cx
-        .host
-        .registry
-        .server_of(value, cx.heap())
-        .or_else(|| cx.host.registry.servers.iter().position(is_stand_in));
-    known.unwrap_or_else(|| {
-        let sdk = value.as_lib().map(|lib| cx.module_of(lib).to_owned());
-        add_server(cx, sdk.as_deref(), span, false)
-    })
-}
-
-pub fn add_transport(cx: &mut Cx, server: Option<usize>, kind: TransportKind, span: Span) {
-    // A credential that start-up insists on selects nothing.
-    let settings = cx.facts().settings().filter(|name| !name.starts_with('%'));
-    let setting =
-        settings.max_by_key(|name| !is_credential_name(name)).map(|name| name.to_string());
-    let transport = Transport { kind, span, setting };
-    match server {
-        Some(index) => cx.host.registry.servers[index].server.transports.push(transport),
-        None => cx.host.registry.transports.push((cx.main_file(), transport)),
-    }
-}
-
-pub fn enforces_schema(cx: &mut Cx, model: &Model, call: &Call) -> bool {
+fn enforces_schema(cx: &Cx, model: &Model, call: &Call) -> bool {
     let opted_in = call.callee.chain().any(|lib| {
         lib.state.is_some_and(|state| cx.heap()[state].fields.contains_key("%validates"))
     });
@@ -223,76 +99,67 @@ pub fn enforces_schema(cx: &mut Cx, model: &Model, call: &Call) -> bool {
 }
 
 /// False when the handler is still to come, as with a decorator.
-fn register<'p>(cx: &mut Cx<'p>, register: &Register, model: &'p Model, call: &Call) -> Eval<bool> {
+fn register<'p>(cx: &mut Cx<'p>, register: &'p Register, model: &'p Model, call: &Call) -> bool {
     let on = select(cx, &register.on, call).unwrap_or_else(|| Value::Lib(call.callee.clone()));
+    let registrar = Registrar { server: server_for(cx, &on, call.span), register, model };
     if register.routes.is_some() {
-        declared::register_routes(cx, &on, register, model, call);
-        return Ok(true);
-    }
-    let server = server_for(cx, &on, call.span);
-    if let Some(factory) = select(cx, &register.factory, call) {
-        declared::register_made(cx, server, &factory, register, model, call);
-        return Ok(true);
-    }
-    let Some(list) = select(cx, &register.each, call) else {
-        return Ok(register.each.is_some()
-            || register_one(cx, server, register, model, call, &PathFacts::default()));
-    };
-    for element in cx.elements(&list) {
-        let args = Args::of([element.value]);
-        register_one(cx, server, register, model, &Call { args: &args, ..*call }, &element.when);
-    }
-    Ok(true)
-}
-
-pub fn register_one<'p>(
-    cx: &mut Cx<'p>,
-    server: usize,
-    register: &Register,
-    model: &'p Model,
-    call: &Call,
-    when: &PathFacts,
-) -> bool {
-    let objects = select(cx, &register.definition, call).unwrap_or_default();
-    let by_signature = model.takes.contains(&Takes::Signature);
-    for object in objects.alternatives().filter(|object| !object.is_nil() || objects.is_nil()) {
-        let mut definition = definitions::definition(cx, object, call.span);
-        if object.is_callable() && definition.handler.is_nil() {
-            definition.handler = object.clone();
+        declared::register_routes(cx, registrar, &on, call);
+    } else if let Some(factory) = select(cx, &register.factory, call) {
+        declared::register_made(cx, registrar, &factory, call);
+    } else if let Some(list) = select(cx, &register.each, call) {
+        for element in cx.elements(&list) {
+            registrar.add(cx, &Call { args: &Args::of([element.value]), ..*call }, &element.when);
         }
-        read_arguments(cx, &mut definition, register, call);
-        if definition.handler.is_nil() && by_signature && register.definition.is_none() {
-            return false;
-        }
-        let given = match &definition.handler {
-            Value::Lib(_) | Value::Union(_) => &definition.handler,
-            handler if register.kind == ItemKind::Tool && !handler.is_callable() => object,
-            _ => &Value::Nil,
-        };
-        dependencies::notice_supplied(cx, given, &definition.name, call.span);
-        let handler = Handler {
-            function: definition.handler.clone(),
-            model: Some(model),
-            validates: enforces_schema(cx, model, call),
-            span: call.span,
-        };
-        cx.host.registry.handler_code.extend(
-            cx.unwrapped(&handler.function).map(|function| std::sync::Arc::as_ptr(&function.code)),
-        );
-        if definition.schema.is_nil() && cx.lang().enforces_types {
-            definition.schema = typed_arguments(cx, &handler);
-        }
-        for mut entry in definitions::entries_of(cx, register.kind, definition, by_signature, when)
-        {
-            entry.item.schema_enforced = handler.validates;
-            entry.handler = Some(handler.clone());
-            add_entry(cx, server, entry, call.span);
-        }
-        if cx.lang().structs && register.kind == ItemKind::Tool {
-            note_given(cx, server, object, &handler);
-        }
+    } else if register.each.is_none() {
+        return registrar.add(cx, call, &PathFacts::default());
     }
     true
+}
+
+impl<'p> Registrar<'p> {
+    pub fn add(self, cx: &mut Cx<'p>, call: &Call, when: &PathFacts) -> bool {
+        let Self { server, register, model } = self;
+        let objects = select(cx, &register.definition, call).unwrap_or_default();
+        let by_signature = model.takes.contains(&Takes::Signature);
+        for object in objects.alternatives().filter(|object| !object.is_nil() || objects.is_nil()) {
+            let mut definition = definitions::definition(cx, object, call.span);
+            if object.is_callable() && definition.handler.is_nil() {
+                definition.handler = object.clone();
+            }
+            read_arguments(cx, &mut definition, register, call);
+            if definition.handler.is_nil() && by_signature && register.definition.is_none() {
+                return false;
+            }
+            let given = match &definition.handler {
+                Value::Lib(_) | Value::Union(_) => &definition.handler,
+                handler if register.kind == ItemKind::Tool && !handler.is_callable() => object,
+                _ => &Value::Nil,
+            };
+            dependencies::notice_supplied(cx, given, &definition.name, call.span);
+            let handler = handler_of(cx, definition.handler.clone(), model, call);
+            let function = cx.unwrapped(&handler.function);
+            cx.host.registry.handler_code.extend(function.map(|it| Arc::as_ptr(&it.code)));
+            if definition.schema.is_nil() && cx.lang().enforces_types {
+                definition.schema = typed_arguments(cx, &handler).unwrap_or_default();
+            }
+            let entries =
+                definitions::entries_of(cx, register.kind, definition, by_signature, when);
+            for mut entry in entries {
+                entry.item.schema_enforced = handler.validates;
+                entry.handler = Some(handler.clone());
+                add_entry(cx, server, entry, call.span);
+            }
+            if cx.lang().structs && register.kind == ItemKind::Tool {
+                note_given(cx, server, object, &handler);
+            }
+        }
+        true
+    }
+}
+
+fn handler_of<'p>(cx: &Cx, function: Value, model: &'p Model, call: &Call) -> Handler<'p> {
+    let validates = enforces_schema(cx, model, call);
+    Handler { function, model: Some(model), validates, span: call.span }
 }
 
 /// Keeps a tool for the program to read back. One that is set again has the new handler.
@@ -316,45 +183,35 @@ fn note_given<'p>(cx: &mut Cx<'p>, server: usize, definition: &Value, handler: &
 
 fn read_arguments(cx: &mut Cx, definition: &mut Definition, register: &Register, call: &Call) {
     let keyword = |name| call.args.keyword(name).cloned();
-    let is_text = |value: &Value| !value.is_callable();
-    let parts = [
-        (&mut definition.name, select(cx, &register.name, call).filter(is_text)),
-        (
-            &mut definition.description,
-            select(cx, &register.description, call).or(keyword("description")),
-        ),
-        (&mut definition.uri, select(cx, &register.uri, call)),
-        (
-            &mut definition.handler,
-            keyword("%handler").or_else(|| select(cx, &register.handler, call)),
-        ),
-        (&mut definition.title, keyword("title")),
-        (&mut definition.annotations, keyword("annotations")),
-    ];
-    for (part, given) in parts {
-        *part = given.filter(|given| !given.is_nil()).unwrap_or_else(|| part.clone());
+    let set = |part: &mut Value, given: Option<Value>| {
+        if let Some(given) = given.filter(|given| !given.is_nil()) {
+            *part = given;
+        }
+    };
+    set(&mut definition.name, select(cx, &register.name, call).filter(|it| !it.is_callable()));
+    let description = select(cx, &register.description, call).or(keyword("description"));
+    set(&mut definition.description, description);
+    set(&mut definition.uri, select(cx, &register.uri, call));
+    let handler = keyword("%handler").or_else(|| select(cx, &register.handler, call));
+    set(&mut definition.handler, handler);
+    set(&mut definition.title, keyword("title"));
+    set(&mut definition.annotations, keyword("annotations"));
+    if register.overloaded
+        && let [_, middle @ .., _] = &call.args.positional[..]
+    {
+        read_overloads(cx, definition, middle);
     }
-    let middle = call
-        .args
-        .positional
-        .iter()
-        .skip(1)
-        .take(call.args.positional.len().saturating_sub(2))
-        .filter(|_| register.overloaded);
-    for value in middle.map(|element| element.value.non_nil()) {
-        let is_hints =
-            ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "title"]
-                .iter()
-                .any(|key| {
-                    cx.field(&value, key)
-                        .alternatives()
-                        .any(|hint| matches!(hint, Value::Bool(_) | Value::Str(_)))
-                });
-        let is_object = value.alternatives().any(|value| {
-            matches!(value, Value::Obj(_))
-                || value
-                    .as_lib()
-                    .is_some_and(|lib| lib.content.is_none() || cx.module_of(lib) == "zod")
+}
+
+/// Between the name and the handler, only its shape says what an argument is.
+fn read_overloads(cx: &mut Cx, definition: &mut Definition, middle: &[Element]) {
+    let hints = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "title"];
+    let is_hint = |it: &Value| matches!(it, Value::Bool(_) | Value::Str(_));
+    for value in middle.iter().map(|element| element.value.non_nil()) {
+        let is_hints = hints.iter().any(|key| cx.field(&value, key).alternatives().any(is_hint));
+        let is_object = value.alternatives().any(|value| match value {
+            Value::Lib(lib) => lib.content.is_none() || cx.module_of(lib) == "zod",
+            other => matches!(other, Value::Obj(_)),
         });
         match (is_hints, is_object) {
             (true, _) => definition.annotations = value,
@@ -366,21 +223,16 @@ fn read_arguments(cx: &mut Cx, definition: &mut Definition, register: &Register,
 }
 
 /// The struct that a typed handler takes its arguments in.
-fn typed_arguments(cx: &mut Cx, handler: &Handler) -> Value {
-    let function = cx.unwrapped(&handler.function);
-    let param =
-        function.as_ref().and_then(|function| Some((function, function.code.params.last()?)));
-    param
-        .map(|(function, param)| definitions::declaration_of(cx, function, param).0)
-        .filter(|declared| matches!(declared, Value::Obj(_)))
-        .unwrap_or_default()
+fn typed_arguments(cx: &mut Cx, handler: &Handler) -> Option<Value> {
+    let function = cx.unwrapped(&handler.function)?;
+    let (declared, _) = definitions::declaration_of(cx, &function, function.code.params.last()?);
+    declared.as_obj().map(Value::Obj)
 }
 
 pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site: Span) {
-    entry
-        .handler
-        .iter()
-        .for_each(|it| web::note_handler(cx, Some(&entry.item.name), &it.function, it.span));
+    if let Some(handler) = &entry.handler {
+        web::note_handler(cx, Some(&entry.item.name), &handler.function, handler.span);
+    }
     let item = &mut entry.item;
     if item.name.contains(Text::HOLE) && item.kind == ItemKind::Tool {
         cx.host.registry.unresolved.push((server, site));
@@ -396,10 +248,8 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
         (other.item.kind, &other.item.name, other.item.span) == (item.kind, &item.name, item.span)
     };
     let quality = |item: &Item| {
-        (
-            item.handler.is_some(),
-            item.description.as_ref().is_some_and(|text| !text.value.starts_with(Text::HOLE)),
-        )
+        let description = item.description.as_ref();
+        (item.handler.is_some(), description.is_some_and(|it| !it.value.starts_with(Text::HOLE)))
     };
     match entries.iter().position(is_twin) {
         Some(at) if quality(item) > quality(&entries[at].item) => entries[at] = entry,
@@ -415,30 +265,19 @@ fn handle<'p>(cx: &mut Cx<'p>, handles: &Handles, model: &'p Model, call: &Call)
     if let [_, .., last] = &call.args.positional[..] {
         dependencies::notice_supplied(cx, &last.value, &Value::Nil, call.span);
     }
-    let Some(function) =
-        call.args.keyword("%handler").cloned().or_else(|| select(cx, Some(&handles.handler), call))
-    else {
+    let decorated = call.args.keyword("%handler").cloned();
+    let Some(function) = decorated.or_else(|| select(cx, &handles.handler, call)) else {
         return false;
     };
     let method = handles.method.clone().or_else(|| method_named(cx, &call.args.at(0)));
     let server = server_for(cx, &Value::Lib(call.callee.clone()), call.span);
-    let handler = Handler {
-        function,
-        model: Some(model),
-        validates: enforces_schema(cx, model, call),
-        span: call.span,
-    };
+    let handler = handler_of(cx, function, model, call);
     web::note_handler(cx, None, &handler.function, handler.span);
     let handlers = &mut cx.host.registry.servers[server].handlers;
-    match method {
-        Some(method)
-            if handlers
-                .iter()
-                .all(|(known, other)| *known != method || other.span != call.span) =>
-        {
-            handlers.push((method, handler))
-        }
-        _ => {}
+    if let Some(method) = method
+        && handlers.iter().all(|(known, other)| *known != method || other.span != call.span)
+    {
+        handlers.push((method, handler));
     }
     true
 }
@@ -456,16 +295,13 @@ fn method_named(cx: &mut Cx, key: &Value) -> Option<String> {
         ("Complete", "completion/complete"),
     ];
     let name = key.as_lib().map_or_else(|| key.sketch(), |lib| cx.name_of(lib).to_owned());
-    let literal = schema::schema_of(cx, key)
-        .fields
-        .into_iter()
-        .flatten()
-        .find(|field| field.param.name == "method")
-        .and_then(|field| Some(field.param.choices.first()?.value.clone()));
-    let found = METHODS.iter().find(|(start, method)| {
-        name.starts_with(start) || name == *method || literal.as_deref() == Some(method)
-    });
-    found.map(|(_, method)| (*method).to_owned())
+    let fields = schema::schema_of(cx, key).fields.unwrap_or_default();
+    let field = fields.iter().find(|field| field.param.name == "method");
+    let literal = field.and_then(|it| it.param.choices.first()).map(|it| it.value.as_str());
+    let is_named = |(start, method): &(&str, &str)| {
+        name.starts_with(start) || name == *method || literal == Some(method)
+    };
+    METHODS.into_iter().find(is_named).map(|(_, method)| method.to_owned())
 }
 
 /// While sweeping, a lost receiver at a registration site is taken to be the project's server.

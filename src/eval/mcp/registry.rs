@@ -1,6 +1,7 @@
 //! What has been registered so far.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +9,7 @@ use super::given::GivenTools;
 use super::schema::Schema;
 use crate::eval::domain::{Closure, Heap, ObjId, Value};
 use crate::eval::rooms::Cx;
-use crate::facts::{Effect, Item, Origin, Server, Text, Transport};
+use crate::facts::{Effect, Item, ItemKind, Origin, Server, Text, Transport};
 use crate::ir::{Function, Name};
 use crate::models::Model;
 use crate::source::{FileId, Span};
@@ -54,6 +55,7 @@ pub struct Registry<'p> {
 /// A name that no program has, which shows by elimination the names that a dispatcher knows.
 pub const ANY_OTHER_NAME: &str = "%other";
 
+#[derive(Default)]
 pub struct Record<'p> {
     pub server: Server,
     /// Its construction was seen; otherwise it stands for a server that was passed in.
@@ -83,15 +85,54 @@ pub struct Handler<'p> {
     pub span: Span,
 }
 
-impl Registry<'_> {
+impl Record<'_> {
+    pub fn items_of(&self, kind: ItemKind) -> impl Iterator<Item = &Item> {
+        self.entries.iter().map(|entry| &entry.item).filter(move |item| item.kind == kind)
+    }
+}
+
+impl Entry<'_> {
+    /// The call that registered its handler.
+    pub fn site(&self) -> Option<Span> {
+        self.handler.as_ref().map(|handler| handler.span)
+    }
+
+    pub fn is_named(&self) -> bool {
+        !self.item.name.contains(Text::HOLE)
+    }
+}
+
+impl<'p> Registry<'p> {
+    fn entries(&self) -> impl Iterator<Item = &Entry<'p>> {
+        self.servers.iter().flat_map(|record| &record.entries)
+    }
+
+    pub fn entry_of(&self, item: &Item) -> Option<&Entry<'p>> {
+        self.entries().find(|it| (&it.item.name, it.item.span) == (&item.name, item.span))
+    }
+
+    pub fn low_level_handlers(&self) -> impl Iterator<Item = &Handler<'p>> {
+        self.servers.iter().flat_map(|record| &record.handlers).map(|(_, handler)| handler)
+    }
+
+    pub fn is_handler(&self, function: &Closure) -> bool {
+        self.handler_code.contains(&Arc::as_ptr(&function.code))
+    }
+
+    pub fn is_mounted(&self, server: usize) -> bool {
+        self.servers.iter().flat_map(|record| &record.mounts).any(|(child, _)| *child == server)
+    }
+
+    pub fn unresolved_in(&self, server: usize) -> impl Iterator<Item = Span> {
+        self.unresolved.iter().filter(move |(own, _)| *own == server).map(|(_, site)| *site)
+    }
+
     pub fn server_of(&self, value: &Value, heap: &Heap) -> Option<usize> {
         value.alternatives().find_map(|value| match value {
             Value::Lib(lib) => lib.chain().find_map(|lib| self.by_state.get(&lib.state?).copied()),
-            Value::Obj(id) => heap[*id]
-                .fallback
-                .as_ref()
-                .filter(|fallback| matches!(fallback, Value::Lib(_)))
-                .and_then(|fallback| self.server_of(fallback, heap)),
+            Value::Obj(id) if let Some(base @ Value::Lib(_)) = &heap[*id].fallback => {
+                self.server_of(base, heap)
+            }
             _ => None,
         })
     }
@@ -100,40 +141,32 @@ impl Registry<'_> {
     pub fn hand_over_gaps(&mut self, part: usize, whole: usize) {
         let runtime_tools = self.servers[part].runtime_tools.clone();
         self.servers[whole].runtime_tools.extend(runtime_tools);
-        let own = self.unresolved.iter().filter(|(server, _)| *server == part);
-        let unresolved: Vec<_> = own.map(|(_, site)| (whole, *site)).collect();
+        let unresolved: Vec<_> = self.unresolved_in(part).map(|site| (whole, site)).collect();
         self.unresolved.extend(unresolved);
     }
 
     /// The registration calls that were evaluated.
     pub fn evaluated(&self, watched: &FxHashMap<Span, bool>) -> std::collections::BTreeSet<Span> {
-        let entries = self.servers.iter().flat_map(|record| &record.entries);
-        let low_level = self.servers.iter().flat_map(|record| &record.handlers).map(|(_, it)| it);
-        let handlers = entries.filter_map(|entry| entry.handler.as_ref()).chain(low_level);
-        let reached = watched.iter().filter(|(_, is_reached)| **is_reached);
-        reached.map(|(site, _)| *site).chain(handlers.map(|handler| handler.span)).collect()
+        let low_level = self.low_level_handlers().map(|handler| handler.span);
+        let reached = watched.iter().filter(|(_, is_reached)| **is_reached).map(|(site, _)| *site);
+        reached.chain(self.entries().filter_map(Entry::site)).chain(low_level).collect()
     }
 
     pub fn defer(&mut self, callback: Value, data: Value, span: Span) {
-        let is_new = |closure: &Rc<Closure>| {
-            self.seen_deferred.insert((std::sync::Arc::as_ptr(&closure.code), closure.scope))
+        let is_new = match &callback {
+            Value::Func(it) => self.seen_deferred.insert((Arc::as_ptr(&it.code), it.scope)),
+            _ => true,
         };
-        if if let Value::Func(closure) = &callback {
-            Some(closure).is_some_and(is_new)
-        } else {
-            true
-        } {
+        if is_new {
             self.deferred.push((callback, data, span));
         }
     }
 
     pub fn note_comparison(&mut self, a: &Name, b: &Name, span: Span) {
-        let other = if &**a == ANY_OTHER_NAME {
-            b
-        } else if &**b == ANY_OTHER_NAME {
-            a
-        } else {
-            return;
+        let other = match (&**a, &**b) {
+            (ANY_OTHER_NAME, _) => b,
+            (_, ANY_OTHER_NAME) => a,
+            _ => return,
         };
         if !self.is_probe_paused {
             self.compared.push((other.clone(), span));

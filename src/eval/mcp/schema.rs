@@ -50,14 +50,8 @@ pub enum Check {
 
 impl Schema {
     pub fn to_param(&self) -> Param {
-        let children = self
-            .fields
-            .iter()
-            .flatten()
-            .chain(self.element.as_deref())
-            .map(Self::to_param)
-            .collect();
-        Param { children, ..self.param.clone() }
+        let children = self.fields.iter().flatten().chain(self.element.as_deref());
+        Param { children: children.map(Self::to_param).collect(), ..self.param.clone() }
     }
 
     pub(super) fn set_type(&mut self, name: &str) {
@@ -145,11 +139,8 @@ pub fn schema_within(cx: &mut Cx, value: &Value, depth: u32) -> Schema {
     }
     match value {
         Value::Union(_) => {
-            let options = value
-                .alternatives()
-                .filter(|option| !option.is_nil())
-                .map(|option| schema_within(cx, option, depth))
-                .collect();
+            let options = value.alternatives().filter(|option| !option.is_nil());
+            let options = options.map(|option| schema_within(cx, option, depth)).collect();
             let is_nullable = value.alternatives().any(Value::is_nil);
             Schema { is_nullable, ..Schema::any_of(options) }
         }
@@ -170,14 +161,15 @@ pub fn schema_within(cx: &mut Cx, value: &Value, depth: u32) -> Schema {
 pub fn properties(cx: &mut Cx, shape: &Value, depth: u32) -> Option<Vec<Schema>> {
     let built = shape.alternatives().find_map(|it| built_part(cx, it));
     let taken = built.and_then(|built| schema_within(cx, &built, depth + 1).fields);
-    match (taken, written_properties(cx, shape, depth)) {
-        (Some(mut taken), written) => {
-            let written = written.unwrap_or_default();
-            taken.retain(|old| written.iter().all(|new| new.param.name != old.param.name));
-            Some([taken, written].concat())
-        }
-        (None, written) => written,
-    }
+    let written = written_properties(cx, shape, depth);
+    let Some(taken) = taken else { return written };
+    Some(overridden(taken, written.unwrap_or_default()))
+}
+
+/// Both lists of fields, without the earlier of two that share a name.
+pub fn overridden(mut earlier: Vec<Schema>, later: Vec<Schema>) -> Vec<Schema> {
+    earlier.retain(|old| later.iter().all(|new| new.param.name != old.param.name));
+    [earlier, later].concat()
 }
 
 /// What a library made of a schema: the value itself, or what was spread into it.
@@ -208,9 +200,7 @@ fn json_schema(cx: &mut Cx, value: &Value, id: ObjId, depth: u32) -> Schema {
         ["type", "properties", "enum", "anyOf", "oneOf"].map(|name| cx.field(value, name));
     let is_json = kind.alternatives().any(|kind| matches!(kind, Value::Str(_)))
         || cx.is_list(&kind)
-        || [&properties, &choices, &any_of, &one_of]
-            .iter()
-            .any(|value| matches!(value, Value::Obj(_)))
+        || [&properties, &choices, &any_of, &one_of].iter().any(|it| it.as_obj().is_some())
         || properties.alternatives().filter_map(Value::as_lib).any(|it| it.state.is_none());
     if !is_json && depth == 0 {
         // The SDKs also take a bare record of zod types.
@@ -225,9 +215,8 @@ fn json_schema(cx: &mut Cx, value: &Value, id: ObjId, depth: u32) -> Schema {
     }
     let options = [cx.elements(&any_of), cx.elements(&one_of)].concat();
     if !options.is_empty() && properties.is_nil() {
-        schema = Schema::any_of(
-            options.iter().map(|option| schema_within(cx, &option.value, depth + 1)).collect(),
-        );
+        let options = options.iter().map(|option| schema_within(cx, &option.value, depth + 1));
+        schema = Schema::any_of(options.collect());
     }
     kind.as_str().into_iter().for_each(|name| schema.set_type(name));
     for name in ["description", "default", "pattern", "maxLength", "enum", "const", "items"] {
@@ -240,11 +229,9 @@ fn json_schema(cx: &mut Cx, value: &Value, id: ObjId, depth: u32) -> Schema {
             cx.elements(&required).iter().map(|name| name.value.sketch()).collect();
         schema.fields = self::properties(cx, &properties, depth);
         schema.is_lost = schema.fields.is_none();
-        schema
-            .fields
-            .iter_mut()
-            .flatten()
-            .for_each(|field| field.param.required = required.contains(&field.param.name));
+        for field in schema.fields.iter_mut().flatten() {
+            field.param.required = required.contains(&field.param.name);
+        }
     }
     schema.is_open = !matches!(cx.field(value, "additionalProperties"), Value::Bool(false));
     schema

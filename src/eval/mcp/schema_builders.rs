@@ -23,11 +23,8 @@ pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
         schema.is_pinned |= PLAIN_FORMATS.contains(&name.as_str());
         schema_types::apply_metadata(cx, &mut schema, &Value::Lib(lib.clone()), depth);
         // Schemas are also built from types and from text, as in `jsonschema.For[T]()`.
-        let inner = lib
-            .chain()
-            .flat_map(|lib| lib.args.get(0))
-            .find(|value| matches!(value, Value::Obj(_) | Value::Str(_)))
-            .filter(|_| cx.lang().structs);
+        let mut given = lib.chain().filter_map(|lib| lib.args.get(0)).filter(|_| cx.lang().structs);
+        let inner = given.find(|value| matches!(value, Value::Obj(_) | Value::Str(_)));
         return inner.map_or(schema, |inner| schema::schema_within(cx, inner, depth + 1));
     }
     let steps: Vec<&Lib> =
@@ -40,14 +37,6 @@ pub fn term_schema(cx: &mut Cx, lib: &Rc<Lib>, depth: u32) -> Schema {
 
 fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
     let (name, first) = (cx.name_of(step).to_owned(), step.args.at(0));
-    let keeps = |schema: &mut Schema, cx: &mut Cx, wanted: bool| {
-        let listed: Vec<String> =
-            cx.entry_parts(&first, 0).iter().map(|key| key.value.sketch()).collect();
-        schema
-            .fields
-            .iter_mut()
-            .for_each(|fields| fields.retain(|field| listed.contains(&field.param.name) == wanted));
-    };
     // A module that is called itself converts the schema that it is given.
     let Some(term) = Term::of(&name).or(name.is_empty().then_some(Term::Wraps)) else {
         schema.is_pinned |= PLAIN_FORMATS.contains(&&*name);
@@ -63,14 +52,18 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             } else {
                 schema::properties(cx, &first, depth)
             };
-            let mut fields = schema.fields.take().unwrap_or_default();
-            fields.retain(|old| added.iter().flatten().all(|new| new.param.name != old.param.name));
-            schema.fields = added.map(|added| [fields, added].concat());
+            let earlier = schema.fields.take().unwrap_or_default();
+            schema.fields = added.map(|added| schema::overridden(earlier, added));
             schema.is_open = term == Term::Object;
         }
         Term::Strict => schema.is_open = false,
-        Term::Pick => keeps(schema, cx, true),
-        Term::Omit => keeps(schema, cx, false),
+        Term::Pick | Term::Omit => {
+            let keys: Vec<_> =
+                cx.entry_parts(&first, 0).iter().map(|it| it.value.sketch()).collect();
+            if let Some(fields) = &mut schema.fields {
+                fields.retain(|field| keys.contains(&field.param.name) == (term == Term::Pick));
+            }
+        }
         Term::Array => {
             let element = if first.is_nil() {
                 std::mem::take(schema)
@@ -81,24 +74,19 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             schema.element = Some(Rc::new(element));
         }
         Term::Union | Term::Or => {
-            let listed = step.args.values().find(|value| cx.is_list(value)).cloned();
-            let mut options: Vec<Schema> = listed
-                .map_or(vec![first.clone()], |list| {
-                    cx.elements(&list).into_iter().map(|option| option.value).collect()
-                })
-                .iter()
-                .map(|option| schema::schema_within(cx, option, depth + 1))
-                .collect();
+            let listed = match step.args.values().find(|value| cx.is_list(value)) {
+                Some(list) => cx.elements(list).into_iter().map(|option| option.value).collect(),
+                None => vec![first],
+            };
+            let mut options: Vec<Schema> =
+                listed.iter().map(|option| schema::schema_within(cx, option, depth + 1)).collect();
             options.extend((term == Term::Or).then(|| std::mem::take(schema)));
             *schema = Schema::any_of(options);
         }
         Term::Optional if first.is_nil() => schema.param.required = false,
         Term::Optional | Term::Wraps => {
-            if let Some(inner) = step
-                .args
-                .values()
-                .find(|value| matches!(value, Value::Lib(_)) || matches!(value, Value::Obj(_)))
-            {
+            let mut given = step.args.values();
+            if let Some(inner) = given.find(|it| matches!(it, Value::Lib(_) | Value::Obj(_))) {
                 let checks = std::mem::take(&mut schema.checks);
                 *schema = schema::schema_within(cx, inner, depth);
                 schema.checks.extend(checks);

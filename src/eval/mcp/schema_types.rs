@@ -23,10 +23,9 @@ pub fn generic_schema(cx: &mut Cx, lib: &Lib, depth: u32) -> Schema {
         _ => Schema { span: lib.span, ..Schema::default() },
     };
     match (generic.as_str(), builtin_type(&generic)) {
-        ("Annotated", _) => args
-            .iter()
-            .skip(1)
-            .for_each(|metadata| apply_metadata(cx, &mut schema, metadata, depth)),
+        ("Annotated", _) => {
+            args.iter().skip(1).for_each(|it| apply_metadata(cx, &mut schema, it, depth))
+        }
         ("Literal", _) => {
             schema::constrain(cx, &mut schema, "enum", &Value::tuple(args), lib.span, depth)
         }
@@ -125,66 +124,45 @@ pub fn class_schema(cx: &mut Cx, class: ObjId, depth: u32) -> Schema {
 /// A struct tag. Its constraints are only advertised, so they pin nothing.
 fn apply_tag(cx: &mut Cx, field: &mut Schema, tag: &str, span: Span) {
     let value_of = |key: &str| {
-        Some(
-            tag.split_once(&format!("{key}:\""))?
-                .1
-                .replace("\\\"", "\u{1}")
-                .split('"')
-                .next()?
-                .replace('\u{1}', "\""),
-        )
+        let (_, rest) = tag.split_once(&format!("{key}:\""))?;
+        Some(rest.replace("\\\"", "\u{1}").split('"').next()?.replace('\u{1}', "\""))
     };
     if let Some(json) = value_of("json").or_else(|| value_of("mapstructure")) {
         field.param.required = !json.contains(",omit");
-        field.param.name = json
-            .split(',')
-            .next()
-            .filter(|name| !name.is_empty())
-            .map_or(field.param.name.clone(), str::to_owned);
+        if let Some(name) = json.split(',').next().filter(|name| !name.is_empty()) {
+            field.param.name = name.into();
+        }
     }
     let choices = value_of("enum").unwrap_or_default();
     let choices = choices.split(',').filter(|it| !it.is_empty());
-    field
-        .param
-        .choices
-        .extend(choices.filter_map(|it| texts::text(cx, &Value::str(it.trim()), span)));
-    let described =
-        value_of("jsonschema_description").or_else(|| value_of("jsonschema")).map(|text| {
-            text.split_once("description=")
-                .map_or(text.clone(), |(_, rest)| rest.replace("\\\\,", ","))
-        });
-    field.param.description = (described.or_else(|| value_of("description")))
-        .and_then(|text| texts::text(cx, &Value::str(&text), span))
-        .or(field.param.description.take());
+    let read = |text: &str| texts::text(cx, &Value::str(text), span);
+    field.param.choices.extend(choices.filter_map(|it| read(it.trim())));
+    let described = value_of("jsonschema_description").or_else(|| value_of("jsonschema"));
+    let described = described.map(|text| match text.split_once("description=") {
+        Some((_, rest)) => rest.replace("\\\\,", ","),
+        None => text,
+    });
+    let described = described.or_else(|| value_of("description"));
+    field.param.description = described.and_then(|it| read(&it)).or(field.param.description.take());
 }
 
 /// The methods that a library runs on a field or, for an empty name, on the whole model.
 fn field_validators(cx: &mut Cx, class: ObjId, field: &str) -> Vec<Check> {
     let mut checks = Vec::new();
-    for info in cx
-        .ancestors(class)
-        .iter()
-        .copied()
-        .filter(|_| cx.lang().data_classes)
-        .filter_map(|class| cx.class_info(class))
-        .collect::<Vec<_>>()
-    {
+    let ancestors = cx.ancestors(class);
+    let ancestors = ancestors.iter().filter(|_| cx.lang().data_classes);
+    for info in ancestors.filter_map(|class| cx.class_info(*class)).collect::<Vec<_>>() {
         for member in &info.code.members {
-            let Some(ExprKind::Call { callee, .. }) =
-                member.value.as_ref().map(|value| &value.kind)
-            else {
-                continue;
-            };
+            let Some(value) = &member.value else { continue };
+            let ExprKind::Call { callee, .. } = &value.kind else { continue };
             let ExprKind::Call { .. } = callee.kind else { continue };
             let Value::Lib(decorator) = cx.in_scope(info.scope, |cx| cx.hint(callee)) else {
                 continue;
             };
             let applies = match Term::of(cx.name_of(&decorator)) {
                 Some(Term::FieldValidator) => {
-                    !field.is_empty()
-                        && decorator.args.values().any(|name| {
-                            name.as_str().is_some_and(|name| name == field || name == "*")
-                        })
+                    let mut names = decorator.args.values().filter_map(Value::as_str);
+                    !field.is_empty() && names.any(|name| name == field || name == "*")
                 }
                 Some(Term::ModelValidator) => {
                     field.is_empty()

@@ -45,28 +45,19 @@ struct Finder<'f> {
 }
 
 impl Finder<'_> {
-    fn note(&mut self, name: &Name, span: Span) {
+    fn note(&mut self, name: &Name, span: Span, is_table: bool) {
         if (self.is_wanted)(name) {
-            self.sites.push(Site {
-                span,
-                name: name.clone(),
-                is_table: false,
-                functions: self.functions.clone(),
-            });
+            let functions = self.functions.clone();
+            self.sites.push(Site { span, name: name.clone(), is_table, functions });
         }
     }
 
     fn keyed(&mut self, key: &Expr, value: &Expr) {
         if let ExprKind::Str(name) = &key.kind
             && name.contains('/')
-            && matches!(
-                value.kind,
-                ExprKind::Function(_) | ExprKind::Member(..) | ExprKind::Name(_)
-            )
-            && (self.is_wanted)(name)
+            && let ExprKind::Function(_) | ExprKind::Member(..) | ExprKind::Name(_) = value.kind
         {
-            let functions = self.functions.clone();
-            self.sites.push(Site { span: key.span, name: name.clone(), is_table: true, functions });
+            self.note(name, key.span, true);
         }
     }
 
@@ -75,7 +66,7 @@ impl Finder<'_> {
             if let ExprKind::Str(text) = &expr.kind
                 && text.contains('/')
             {
-                self.note(text, expr.span);
+                self.note(text, expr.span, false);
             }
         }
     }
@@ -104,7 +95,7 @@ impl Visitor<'_> for Finder<'_> {
                     named = inner;
                 }
                 if let E::Member(_, name) | E::Name(name) = &named.kind {
-                    self.note(name, expr.span);
+                    self.note(name, expr.span, false);
                 }
             }
             E::Binary(BinaryOp::Equal, parts) => self.compared(parts),
@@ -115,7 +106,7 @@ impl Visitor<'_> for Finder<'_> {
                 {
                     self.keyed(key, value);
                     if let E::Member(_, name) = &table.kind {
-                        self.note(name, place.span);
+                        self.note(name, place.span, false);
                     }
                 }
             }

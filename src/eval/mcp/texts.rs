@@ -10,30 +10,20 @@ use crate::source::{FileId, Span};
 /// `None` when there is no value. `span` is used when the place of the text itself is lost.
 pub fn text(cx: &Cx, value: &Value, span: Span) -> Option<Text> {
     let value = value.non_nil().content();
-    if value
-        .alternatives()
-        .all(|value| matches!(value, Value::Nil | Value::Obj(_) | Value::Func(_)))
-    {
+    if value.alternatives().all(|it| matches!(it, Value::Nil | Value::Obj(_) | Value::Func(_))) {
         return None;
     }
     let mut origins = value.origins();
     let mut spellings = value.spellings();
-    origins.extend(
-        spellings
-            .iter()
-            .flat_map(|(_, when)| when.choices())
-            .filter_map(|choice| choice.origin().cloned()),
-    );
+    let choices = spellings.iter().flat_map(|(_, when)| when.choices());
+    origins.extend(choices.filter_map(|choice| choice.origin().cloned()));
     origins.extend(value.inputs().iter().map(|input| input.node.origin.clone()));
     let chosen = value.sketch();
-    spellings
-        .retain(|(spelling, _)| *spelling != chosen && spelling.chars().any(|c| c != Text::HOLE));
+    spellings.retain(|(it, _)| *it != chosen && it.chars().any(|c| c != Text::HOLE));
     let span = span_of(cx, value.by_default()).unwrap_or(span);
     let variant = |(spelling, _): (String, _)| {
-        let own = value
-            .alternatives()
-            .find(|value| value.as_str() == Some(&spelling))
-            .and_then(|value| span_of(cx, value));
+        let own = value.alternatives().find(|value| value.as_str() == Some(&spelling));
+        let own = own.and_then(|value| span_of(cx, value));
         Text { value: spelling, span: own.unwrap_or(span), ..Text::default() }
     };
     if spellings.len() > limits::VARIANTS {
@@ -48,12 +38,8 @@ pub fn text(cx: &Cx, value: &Value, span: Span) -> Option<Text> {
         });
         spellings.extend((!rest.is_empty()).then(|| (rest.join("\n"), Default::default())));
     }
-    Some(Text {
-        variants: spellings.into_iter().map(variant).collect(),
-        value: chosen,
-        span,
-        origins: sorted(origins),
-    })
+    let variants = spellings.into_iter().map(variant).collect();
+    Some(Text { variants, value: chosen, span, origins: sorted(origins) })
 }
 
 /// What reading `path` gives, when it can name a file that ships with the server.
@@ -82,10 +68,10 @@ pub fn shipped_text(cx: &Cx, path: &Value, from: FileId) -> Option<Value> {
 }
 
 fn span_of(cx: &Cx, value: &Value) -> Option<Span> {
-    value
-        .parts()
-        .iter()
-        .find_map(|part| if let Value::Str(text) = part { cx.literal_span(text) } else { None })
+    value.parts().iter().find_map(|part| match part {
+        Value::Str(text) => cx.literal_span(text),
+        _ => None,
+    })
 }
 
 /// The wording inside a result or an error.

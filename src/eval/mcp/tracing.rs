@@ -3,7 +3,7 @@
 use super::dispatchers::serving_method;
 use super::handlers::Request;
 use super::registry::Entry;
-use super::{handlers, later, texts};
+use super::{gaps, handlers, later, texts};
 use crate::eval::domain::Value;
 use crate::eval::interp::{Footprint, Log, Phase, READ_IT, sorted};
 use crate::eval::limits;
@@ -97,20 +97,11 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
     item.result_texts.extend(observed.errors);
     (item.flows, item.effects) = (observed.flows, observed.effects);
     (item.handoffs, item.coverage) = (observed.handoffs, observed.coverage);
-    let what = || "evaluation reached a limit here, so the code after it was not followed".into();
-    let cuts = cx.omissions_mut().cuts.split_off(exhausted).into_iter().map(|span| Loss {
-        span,
-        what: what(),
-        remedy: READ_IT,
-        blocking: true,
-    });
-    let what = || "this function may check a flow's input, and was too costly to follow".into();
-    let unchecked = cx.unchecked_stand_ins().into_iter().map(|span| Loss {
-        span,
-        what: what(),
-        remedy: READ_IT,
-        blocking: true,
-    });
+    let loss = |span, what: &str| Loss { span, what: what.into(), remedy: READ_IT, blocking: true };
+    let cuts = cx.omissions_mut().cuts.split_off(exhausted);
+    let cuts = cuts.into_iter().map(|span| loss(span, gaps::CUT_SHORT));
+    let what = "this function may check a flow's input, and was too costly to follow";
+    let unchecked = cx.unchecked_stand_ins().into_iter().map(|span| loss(span, what));
     item.losses = observed.losses.into_iter().chain(cuts).chain(unchecked).collect();
     item.losses.sort();
     item.losses.dedup();
@@ -143,11 +134,10 @@ fn kept_outside_the_heap(cx: &Cx) -> usize {
 
 /// The arguments of the library calls that a result is wrapped in.
 fn visit_terms(cx: &Cx, value: &Value, found: &mut Vec<Value>) {
-    for value in value.alternatives().take(if found.len() < limits::RESULT_TERMS {
-        limits::RESULT_TERMS
-    } else {
-        0
-    }) {
+    if found.len() >= limits::RESULT_TERMS {
+        return;
+    }
+    for value in value.alternatives().take(limits::RESULT_TERMS) {
         let inner: Vec<Value> = match value {
             Value::Tuple(values) => values.to_vec(),
             Value::Lib(lib) if cx.module_of(lib).contains("mcp") => {

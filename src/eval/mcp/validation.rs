@@ -1,7 +1,7 @@
 //! What a value is once a schema has been enforced on it.
 
 use super::schema::{Check, Schema};
-use crate::eval::domain::{Args, Element, Known, ObjId, Object, PathFacts, Traits, Value};
+use crate::eval::domain::{Args, Known, ObjId, Object, PathFacts, Traits, Value};
 use crate::eval::guards::Anchoring;
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -32,14 +32,13 @@ fn shaped(cx: &mut Cx, value: &Value, schema: &Schema, span: Span) -> Eval {
         validate_into(cx, id, value, schema, span)?;
         return Ok(Value::Obj(id));
     }
-    if let Some(element) =
-        schema.element.as_ref().filter(|_| matches!(value, Value::Input(_)) || cx.is_list(value))
+    if let Some(element) = &schema.element
+        && (matches!(value, Value::Input(_)) || cx.is_list(value))
     {
-        let elements = cx
-            .elements(value)
-            .into_iter()
-            .map(|item| Ok(item.holding(validated(cx, &item.value, element, span)?)));
-        let elements: Vec<Element> = elements.collect::<Eval<_>>()?;
+        let mut elements = cx.elements(value);
+        for item in &mut elements {
+            item.value = validated(cx, &item.value, element, span)?;
+        }
         return Ok(cx.list(elements));
     }
     Ok(match value {
@@ -140,18 +139,16 @@ pub fn validate_into(
     for field in schema.fields.iter().flatten() {
         let name = field.param.name.as_str();
         let key = field.key.clone().unwrap_or_else(|| name.into());
+        let place = if field.span == Span::default() { span } else { field.span };
         let given = source.map(|source| match source {
-            Value::Input(input) => cx.input_field(
-                input,
-                name,
-                if field.span == Span::default() { span } else { field.span },
-            ),
+            Value::Input(input) => cx.input_field(input, name, place),
             Value::Lib(lib) if natives::is_environment(cx, lib) => {
                 natives::library_index(cx, lib, &Value::str(name), span)
             }
-            _ => Some(cx.field(source, &key))
-                .filter(|own| !own.is_nil())
-                .unwrap_or_else(|| cx.index(source, &Value::str(name), span).unwrap_or_default()),
+            _ => match cx.field(source, &key) {
+                Value::Nil => cx.index(source, &Value::str(name), span).unwrap_or_default(),
+                own => own,
+            },
         });
         let mut value = validated(cx, &given, field, span)?;
         if matches!(given, Value::Input(_)) {

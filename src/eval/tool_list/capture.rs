@@ -34,18 +34,12 @@ impl Capture {
                     start + values.byte_offset()
                 }
                 failure => {
-                    let lines = failure
-                        .and_then(Result::err)
-                        .map_or(1, |it| it.line().saturating_sub(1).max(1));
-                    let end = start
-                        + text[start..]
-                            .split_inclusive('\n')
-                            .take(lines)
-                            .map(str::len)
-                            .sum::<usize>();
-                    let is_ours = ["\"jsonrpc\"", "\"result\""]
-                        .iter()
-                        .any(|it| text[start..end].contains(it));
+                    let error = failure.and_then(Result::err);
+                    let count = error.map_or(1, |it| it.line().saturating_sub(1).max(1));
+                    let lines = text[start..].split_inclusive('\n').take(count);
+                    let end = start + lines.map(str::len).sum::<usize>();
+                    let broken = &text[start..end];
+                    let is_ours = broken.contains("\"jsonrpc\"") || broken.contains("\"result\"");
                     damaged.extend(is_ours.then_some(start));
                     end
                 }

@@ -23,11 +23,9 @@ const GET_SOURCE: &str = "Review the server's source, if it is to be had";
 
 /// `None` unless the target is one file that is not source code.
 pub fn read(program: &Program) -> Option<Analysis> {
-    let (file, source) = program
-        .sources
-        .iter()
-        .next()
-        .filter(|(_, it)| program.target.single_file && it.language.is_none())?;
+    let first = program.sources.iter().next();
+    let (file, source) =
+        first.filter(|(_, it)| program.target.single_file && it.language.is_none())?;
     let mut reader = Reader { file, ..Reader::default() };
     let problem = match parse(&source.text) {
         Ok(root) => {
@@ -48,14 +46,11 @@ pub fn read(program: &Program) -> Option<Analysis> {
         (None, None) => ("not a `tools/list` result: it has no `tools` array".into(), SAVE_AGAIN),
     };
     let mut gaps = vec![Gap::new(&source.path, Weight::Open, reason, remedy)];
-    let cursors = reader
-        .cursors
-        .into_values()
-        .map(|span| (span, "the list has further pages that were not saved"));
+    let unsaved = "the list has further pages that were not saved";
+    let cursors = reader.cursors.into_values().map(|span| (span, unsaved));
     for (span, reason) in reader.skipped.into_iter().chain(cursors).filter(|_| server.is_some()) {
-        gaps.push(
-            Gap::at(program.sources, span, Weight::Open, reason, SAVE_AGAIN).hiding_surface(),
-        );
+        let gap = Gap::at(program.sources, span, Weight::Open, reason, SAVE_AGAIN);
+        gaps.push(gap.hiding_surface());
     }
     Some(Analysis { servers: server.into_iter().collect(), gaps, ..Analysis::default() })
 }
@@ -95,18 +90,14 @@ struct Reader {
 
 impl Reader {
     fn captured(&mut self, capture: &Capture) {
-        for start in &capture.damaged {
-            self.skipped.push((
-                self.span(Range { start: *start, end: *start }),
-                "a message that is cut short was skipped",
-            ));
+        for &start in &capture.damaged {
+            self.skip(Range { start, end: start }, "a message that is cut short was skipped");
         }
         for range in &capture.messages {
             self.offset = range.start;
-            parse(&capture.text[range.clone()])
-                .iter()
-                .flatten()
-                .for_each(|root| self.message(root));
+            if let Ok(Some(root)) = parse(&capture.text[range.clone()]) {
+                self.message(&root);
+            }
         }
         // A client may ask for a list more than once.
         let mut seen = rustc_hash::FxHashSet::default();
@@ -117,22 +108,18 @@ impl Reader {
         });
     }
 
+    fn skip(&mut self, range: Range, reason: &'static str) {
+        self.skipped.push((self.span(range), reason));
+    }
+
     fn message(&mut self, root: &Value) {
         if !self.has_list {
             self.server.span = self.span(root.range());
         }
         if let Some(array) = root.as_array() {
-            let is_batch = array
-                .elements
-                .iter()
-                .filter_map(Value::as_object)
-                .any(|it| field(it, "jsonrpc").is_some());
-            if is_batch {
-                return array
-                    .elements
-                    .iter()
-                    .filter(|it| it.as_object().is_some())
-                    .for_each(|it| self.message(it));
+            let objects = || array.elements.iter().filter(|it| it.as_object().is_some());
+            if objects().filter_map(Value::as_object).any(|it| field(it, "jsonrpc").is_some()) {
+                return objects().for_each(|it| self.message(it));
             }
             self.server.items = self.items(&array.elements, ItemKind::Tool);
             self.has_list = !self.server.items.is_empty();
@@ -151,9 +138,8 @@ impl Reader {
         }
         self.server.instructions =
             self.text_at(result, "instructions").or(self.server.instructions.take());
-        let name = field(result, "serverInfo")
-            .and_then(Value::as_object)
-            .and_then(|it| string(it, "name"));
+        let info = field(result, "serverInfo").and_then(Value::as_object);
+        let name = info.and_then(|it| string(it, "name"));
         self.server.name = name.map(str::to_owned).or(self.server.name.take());
     }
 
@@ -162,9 +148,7 @@ impl Reader {
         for entry in entries {
             match self.item(entry, kind) {
                 Some(item) => items.push(item),
-                None => self
-                    .skipped
-                    .push((self.span(entry.range()), "an entry with no name was skipped")),
+                None => self.skip(entry.range(), "an entry with no name was skipped"),
             }
         }
         items

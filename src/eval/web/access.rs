@@ -5,6 +5,7 @@
 //! handler can reach, and not what it was seen to do.
 
 use super::request::Outcome;
+use super::role_of;
 use crate::eval::domain::Value;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -23,10 +24,6 @@ fn names_a_grant(name: &str) -> bool {
     GRANTS.iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
-fn role_of(model: &Model) -> Option<Role> {
-    model.http.as_ref().map(|it| it.role)
-}
-
 fn tells_of_caller(model: &Model) -> bool {
     model.gives == Some(Gives::Headers)
         || matches!(
@@ -43,18 +40,15 @@ pub fn survey_access(cx: &mut Cx, server: &mut Server) {
     let has_users = server.exposure.has_users();
     let mut checks_scopes = cx.host.web.has_gate;
     for item in &mut server.items {
-        item.access
-            .stores
-            .iter_mut()
-            .for_each(|it| it.may_expire |= cx.host.web.pruned.contains(&it.table));
+        for store in &mut item.access.stores {
+            store.may_expire |= cx.host.web.pruned.contains(&store.table);
+        }
         let reads_records = !item.access.lookups.is_empty()
             || item.effects.iter().any(|it| it.kind == EffectKind::Database);
-        let Some(handler) = (has_users || item.access.request_state.is_some())
-            .then(|| handler_of(cx, item))
-            .flatten()
-        else {
+        if !has_users && item.access.request_state.is_none() {
             continue;
-        };
+        }
+        let Some(handler) = handler_of(cx, item) else { continue };
         if item.access.request_state.is_some()
             && (cx.host.web.seals_state
                 || cx.can_reach(vec![handler.clone()], false, limits::ACCESS_SEARCH, verifies))
@@ -70,9 +64,7 @@ pub fn survey_access(cx: &mut Cx, server: &mut Server) {
 }
 
 fn handler_of(cx: &Cx, item: &Item) -> Option<Value> {
-    let mut entries = cx.host.registry.servers.iter().flat_map(|record| &record.entries);
-    let entry = entries.find(|it| (&it.item.name, it.item.span) == (&item.name, item.span))?;
-    Some(entry.handler.as_ref()?.function.clone())
+    Some(cx.host.registry.entry_of(item)?.handler.as_ref()?.function.clone())
 }
 
 fn may_know_caller(cx: &mut Cx, handler: Value, item: &Item) -> bool {

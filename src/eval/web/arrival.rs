@@ -14,10 +14,8 @@ pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
     let like = model.like.as_ref().map(|path| Lib::named(cx.apis_mut().path(path), call.span));
     let shared = like.and_then(|it| super::http_model(cx, &it)).unwrap_or(model);
     if let Some(name) = shared.overrides.iter().find(|it| !cx.classes_with_method(it).is_empty()) {
-        dispatch::note_doubt(
-            cx,
-            format!("the program has its own `{name}`, which may add a check"),
-        );
+        let doubt = format!("the program has its own `{name}`, which may add a check");
+        dispatch::note_doubt(cx, doubt);
     }
     middleware::apply_guards(cx, shared, call)?;
     run_context_function(cx, model, call);
@@ -26,10 +24,9 @@ pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
     let sdk_note = shared.notes.iter().find(|(name, _)| sdk.is_none_or(|it| it == *name));
     let given = call.args.values().filter_map(Value::as_lib).map(|it| &**it);
     let mut parts = call.callee.chain().chain(given);
+    let made_as = || call.callee.chain().find_map(|it| super::maker(cx, it)?.0.kind);
     let arrival = Arrival {
-        kind: model
-            .kind
-            .or_else(|| call.callee.chain().find_map(|it| super::maker(cx, it)?.0.kind)),
+        kind: model.kind.or_else(made_as),
         server: parts.find(|it| cx.host.web.sdks.contains_key(&it.span)).map(|it| it.span),
         needs_session: cx.name_of(used).to_lowercase().contains("message"),
         is_inferred: false,
@@ -70,9 +67,8 @@ fn arrival(cx: &mut Cx, transport: Span) -> Arrival {
 
 pub fn infer_arrival(cx: &mut Cx, span: Span) {
     let arrival = self::arrival(cx, span);
-    let route = |it: &Arrival| it.place.route.as_ref().map(|it| it.0);
     let is_twin = |it: &Arrival| {
-        it.is_inferred && route(it) == route(&arrival) && !it.when.needs_more_than(&arrival.when)
+        it.is_inferred && it.route() == arrival.route() && !it.when.needs_more_than(&arrival.when)
     };
     if !request::probe(cx).outcome.arrivals.iter().any(is_twin) {
         add_arrival(cx, arrival);
@@ -87,8 +83,7 @@ fn add_arrival(cx: &mut Cx, arrival: Arrival) {
 }
 
 pub fn is_protocol_loop(cx: &Cx, frame: &Frame) -> bool {
-    let mut handlers = cx.host.registry.servers.iter().flat_map(|record| &record.handlers);
-    handlers.any(|(_, handler)| {
+    cx.host.registry.low_level_handlers().any(|handler| {
         handler.model.is_none()
             && matches!(&handler.function, Value::Func(it) if it.code.span == frame.function.code.span)
     })

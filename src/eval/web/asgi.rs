@@ -28,8 +28,8 @@ pub fn handle(cx: &mut Cx, handler: &Value, style: Style, span: Span) -> Eval {
                 let response = call_injected(cx, function, span)?;
                 // The framework calls a response as an application.
                 for own in response.alternatives().filter_map(Value::as_obj) {
-                    if cx.heap()[own].class.is_some_and(|it| cx.inherited(it, "__call__").is_some())
-                    {
+                    let class = cx.heap()[own].class;
+                    if class.is_some_and(|it| cx.inherited(it, "__call__").is_some()) {
                         cx.perhaps(|it| it.call(&Value::Obj(own), asgi.clone(), span));
                     }
                 }
@@ -45,10 +45,8 @@ pub fn handle(cx: &mut Cx, handler: &Value, style: Style, span: Span) -> Eval {
         let args = if style == Style::Dispatch { dispatched } else { asgi };
         return dispatch::if_passed(cx, |it| it.call(handler, args, span));
     } else if methods.is_empty() && style != Style::Dispatch {
-        dispatch::note_doubt(
-            cx,
-            "a middleware class before it inherits what it does from a library".into(),
-        );
+        let doubt = "a middleware class before it inherits what it does from a library";
+        dispatch::note_doubt(cx, doubt.into());
     }
     for method in methods {
         dispatch::if_passed(cx, |cx| {
@@ -91,8 +89,7 @@ fn call_injected(cx: &mut Cx, function: &Rc<Closure>, span: Span) -> Eval {
         let markers = declared.iter().chain(annotations).filter_map(Value::as_lib);
         let marker = markers.filter(|it| it.state.is_some()).last().cloned();
         let mut types = declared.iter().filter_map(Value::as_lib);
-        let is_request =
-            types.any(|it| super::http_model(cx, it).is_some_and(|it| it.role == Role::Request));
+        let is_request = types.any(|it| super::has_role(cx, it, Role::Request));
         let value = match marker {
             Some(marker) => injected_by(cx, &marker, name, span)?,
             None if let Some(value) = oauth::oauth_parameter(cx, name, param.span) => value,

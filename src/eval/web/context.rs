@@ -4,7 +4,7 @@
 //! rule joins the two.
 
 use super::{request, steering};
-use crate::eval::domain::{Lib, Value};
+use crate::eval::domain::Value;
 use crate::eval::interp::Phase;
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
@@ -24,8 +24,7 @@ pub fn keep_in_context(cx: &mut Cx, model: &HttpModel, call: &Call) {
         request::probe(cx).outcome.token_slots.extend(slot);
     }
     // In `storage.run(value, next)`, what runs is no function of the program.
-    let is_next = |it: &Lib| super::http_model(cx, it).is_some_and(|it| it.role == Role::Next);
-    if call.args.at(1).as_lib().is_some_and(|it| is_next(it)) {
+    if call.args.at(1).as_lib().is_some_and(|it| super::has_role(cx, it, Role::Next)) {
         request::pass_on(cx);
     }
 }

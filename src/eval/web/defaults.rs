@@ -101,9 +101,8 @@ fn switch_of(cx: &Cx, value: &Value, wanted: bool) -> Switch {
     if other.as_ref().is_some_and(follows_mode) {
         return Switch::Unknown;
     }
-    other
-        .and_then(|alt| further_settings(&alt.when, cx.facts()).into_iter().next())
-        .map_or(Switch::Off, Switch::Optional)
+    let setting = other.and_then(|alt| further_settings(&alt.when, cx.facts()).into_iter().next());
+    setting.map_or(Switch::Off, Switch::Optional)
 }
 
 pub fn guard_state(cx: &mut Cx, guard: &HttpGuard, call: &Call) -> Switch {

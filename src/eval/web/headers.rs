@@ -44,9 +44,9 @@ pub fn header_pairs(cx: &mut Cx, collection: &Value, span: Span) -> Option<Value
     let mut pairs = Vec::new();
     for name in ["host", "origin", "authorization"] {
         let value = entry(cx, Role::Header, name, span);
-        pairs.extend(
-            (!value.is_nil()).then(|| Element::sure(Value::tuple([Value::str(name), value]))),
-        );
+        if !value.is_nil() {
+            pairs.push(Element::sure(Value::tuple([Value::str(name), value])));
+        }
     }
     // The program may want its credential under a name of its own.
     if !matches!(request::probe(cx).caller, Caller::Anonymous | Caller::Stranger) {

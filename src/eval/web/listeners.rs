@@ -99,11 +99,10 @@ fn find_unstarted(cx: &mut Cx, files: &[FileId], servers: &[Server]) {
     }
     let models = cx.models();
     let with_role = |roles: &'static [Role]| {
-        models.iter().filter(move |it| it.http.as_ref().is_some_and(|it| roles.contains(&it.role)))
+        models.iter().filter(move |it| super::role_of(it).is_some_and(|it| roles.contains(&it)))
     };
-    let frameworks: FxHashSet<&str> = with_role(&[Role::App, Role::Listen, Role::Endpoint])
-        .flat_map(|it| it.api.modules())
-        .collect();
+    let frameworks = with_role(&[Role::App, Role::Listen, Role::Endpoint]);
+    let frameworks: FxHashSet<&str> = frameworks.flat_map(|it| it.api.modules()).collect();
     let wired: FxHashSet<FileId> =
         cx.host.web.layers.values().flatten().map(|it| it.span.file).collect();
     let imports_framework = |file: &FileId| {
@@ -113,12 +112,10 @@ fn find_unstarted(cx: &mut Cx, files: &[FileId], servers: &[Server]) {
     let speaks_of_mcp = |file: &FileId| {
         ["mcp", "MCP", "Mcp"].iter().any(|it| cx.program().sources[*file].text.contains(it))
     };
-    let files: Vec<FileId> = (files.iter().copied())
-        .filter(|it| !wired.contains(it) && imports_framework(it) && speaks_of_mcp(it))
-        .collect();
-    let mut names: Vec<&str> = with_role(&[Role::Listen, Role::Serve, Role::Route])
-        .flat_map(|it| it.api.names())
-        .collect();
+    let mut files = files.to_vec();
+    files.retain(|it| !wired.contains(it) && imports_framework(it) && speaks_of_mcp(it));
+    let setting_up = with_role(&[Role::Listen, Role::Serve, Role::Route]);
+    let mut names: Vec<&str> = setting_up.flat_map(|it| it.api.names()).collect();
     names.retain(|name| !["get", "Get", "delete", "Delete", "run", "Run", "all"].contains(name));
     let sites = mcp::watch(cx, &files, &names);
     cx.host.web.is_sweeping = true;

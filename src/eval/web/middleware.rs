@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::defaults::Switch;
 use super::request::{Caller, Refusal};
-use super::{arrival, asgi, defaults, dispatch, request, response, routing, tokens};
+use super::{arrival, asgi, defaults, dispatch, has_role, request, response, routing, tokens};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::natives::{Call, select};
@@ -21,17 +21,16 @@ pub fn doubt_added_method(cx: &mut Cx, call: &Call) {
     let name = cx.name_of(call.callee).to_owned();
     let owner = call.callee.receiver.as_ref().and_then(|it| it.state);
     if owner.is_some_and(|it| request::probe(cx).own.contains(&it)) && is_named_like_check(&name) {
-        dispatch::note_doubt(
-            cx,
-            format!("a library adds `{name}` to the request, and its code was not available"),
-        );
+        let doubt =
+            format!("a library adds `{name}` to the request, and its code was not available");
+        dispatch::note_doubt(cx, doubt);
     }
 }
 
 /// The program gives the request to a library: an application, a transport or middleware.
 pub fn hand_over(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) -> Eval<Option<Value>> {
-    let is_next = |it: &Lib| super::http_model(cx, it).is_some_and(|it| it.role == Role::Next);
-    let has_next = call.args.values().filter_map(Value::as_lib).any(|it| is_next(it));
+    let has_next =
+        call.args.values().filter_map(Value::as_lib).any(|it| has_role(cx, it, Role::Next));
     if model.is_some_and(|it| it.role == Role::Endpoint) {
         let made = super::term(cx, call);
         let _ = dispatch::handle_with(cx, &Value::Lib(made), Style::Chain, call.span);
@@ -43,7 +42,7 @@ pub fn hand_over(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) -> Eval<Op
         let callee = Value::Lib(Rc::new(Lib { span: call.span, ..Lib::clone(call.callee) }));
         cx.perhaps(|cx| {
             dispatch::handle_with(cx, &callee, style, call.span)?;
-            if has_next || wraps_next(cx, call.callee, 0) {
+            if has_next || wraps(call.callee, 0, &|it| has_role(cx, it, Role::Next)) {
                 request::pass_on(cx);
             }
             Ok(Value::Nil)
@@ -52,33 +51,23 @@ pub fn hand_over(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) -> Eval<Op
     }
     let shown = cx.apis().display(call.callee.api);
     if is_named_like_check(&shown) {
-        dispatch::note_doubt(
-            cx,
-            format!("`{shown}` is given the request, and its code was not available"),
-        );
+        let doubt = format!("`{shown}` is given the request, and its code was not available");
+        dispatch::note_doubt(cx, doubt);
     }
     Ok(None)
 }
 
 fn is_web_part(cx: &Cx, lib: &Lib) -> bool {
+    let parts = [Role::App, Role::Endpoint, Role::Middleware, Role::Cors, Role::OpenCors];
     lib.state.is_some_and(|state| cx.host.web.layers.contains_key(&state))
-        || super::maker(cx, lib).is_some_and(|(model, _)| {
-            matches!(
-                model.role,
-                Role::App | Role::Endpoint | Role::Middleware | Role::Cors | Role::OpenCors
-            )
-        })
+        || super::maker(cx, lib).is_some_and(|(model, _)| parts.contains(&model.role))
 }
 
-fn wraps_next(cx: &Cx, lib: &Lib, depth: u32) -> bool {
+/// Whether the value, or one that it was made from or was given, passes the test.
+fn wraps(lib: &Lib, depth: u32, is_it: &dyn Fn(&Lib) -> bool) -> bool {
     lib.chain().any(|link| {
-        super::http_model(cx, link).is_some_and(|it| it.role == Role::Next)
-            || depth < 4
-                && link
-                    .args
-                    .values()
-                    .filter_map(Value::as_lib)
-                    .any(|it| wraps_next(cx, it, depth + 1))
+        let mut inner = link.args.values().filter_map(Value::as_lib);
+        is_it(link) || depth < 4 && inner.any(|it| wraps(it, depth + 1, is_it))
     })
 }
 
@@ -103,7 +92,7 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
     }
     for link in lib.chain() {
         // Middleware that is named and not called.
-        is_known |= super::http_model(cx, link).is_some_and(|it| it.role == Role::Middleware);
+        is_known |= has_role(cx, link, Role::Middleware);
         let Some((model, call)) = super::maker(cx, link) else { continue };
         is_known = true;
         match model.role {
@@ -115,19 +104,14 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
             Role::Middleware => {
                 request::probe(cx).outcome.paths.extend(model.serves.clone());
                 // A list of allowed hosts with a wildcard allows them all.
-                if select(cx, &model.at, &call)
-                    .is_some_and(|it| response::allows_any_origin(cx, &it))
-                {
+                let hosts = select(cx, &model.at, &call);
+                if hosts.is_some_and(|it| response::allows_any_origin(cx, &it)) {
                     continue;
                 }
                 apply_guards(cx, model, &call)?;
                 if let Some(inner) = select(cx, &model.handlers, &call) {
-                    return dispatch::handle_with(
-                        cx,
-                        &inner,
-                        if model.style == Style::Chain { style } else { model.style },
-                        call.span,
-                    );
+                    let style = if model.style == Style::Chain { style } else { model.style };
+                    return dispatch::handle_with(cx, &inner, style, call.span);
                 }
             }
             _ => return Ok(Value::Nil),
@@ -135,17 +119,15 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
     }
     if !is_known {
         let name = cx.apis().display(lib.api);
-        dispatch::note_doubt(
-            cx,
-            format!("the middleware `{name}` comes first, and its code was not available"),
-        );
+        let doubt = format!("the middleware `{name}` comes first, and its code was not available");
+        dispatch::note_doubt(cx, doubt);
     }
     // A wrapper takes the handler that it wraps. A modelled one may also take callbacks.
     let outermost = lib.chain().find(|link| link.state.is_some());
     let takes_callbacks = outermost.is_some_and(|link| super::maker(cx, link).is_some());
     let wrapped = outermost.into_iter().flat_map(|link| link.args.values()).find(|value| {
         value.alternatives().any(|value| match value {
-            Value::Lib(inner) => leads_to_app(cx, inner, 0),
+            Value::Lib(inner) => wraps(inner, 0, &|it| is_web_part(cx, it)),
             Value::Func(_) => !takes_callbacks,
             Value::Obj(id) => cx.heap()[*id].class.is_some_and(|class| {
                 ["ServeHTTP", "__call__"].iter().any(|it| cx.inherited(class, it).is_some())
@@ -161,13 +143,6 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
         Some(inner) => dispatch::handle_with(cx, inner, style, lib.span),
         None => Ok(Value::Nil),
     }
-}
-
-fn leads_to_app(cx: &Cx, lib: &Lib, depth: u32) -> bool {
-    lib.chain().any(|link| {
-        let mut inner = link.args.values().filter_map(Value::as_lib);
-        is_web_part(cx, link) || depth < 4 && inner.any(|it| leads_to_app(cx, it, depth + 1))
-    })
 }
 
 fn apply_cors(cx: &mut Cx, model: &HttpModel, call: &Call) {
@@ -210,24 +185,18 @@ pub fn apply_guards(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
             _ if !stops => continue,
             Switch::Off => continue,
             Switch::Unknown => {
-                let name = cx.name_of(call.callee).to_owned();
-                dispatch::note_doubt(
-                    cx,
-                    format!("whether the options of `{name}` turn its check on was not worked out"),
-                );
+                let name = cx.name_of(call.callee);
+                let doubt =
+                    format!("whether the options of `{name}` turn its check on was not worked out");
+                dispatch::note_doubt(cx, doubt);
                 continue;
             }
             Switch::Optional(setting) => settings.insert(0, setting.clone()),
             Switch::On => {}
         }
         let status = if for_credential { 401 } else { 403 };
-        let refusal = Refusal {
-            span: call.span,
-            status,
-            for_credential,
-            for_origin: !for_credential,
-            settings,
-        };
+        let (span, for_origin) = (call.span, !for_credential);
+        let refusal = Refusal { span, status, for_credential, for_origin, settings };
         request::probe(cx).outcome.refusals.push(refusal);
         if state == Switch::On {
             return Err(Ended::Left);

@@ -38,8 +38,7 @@ pub fn note_compared(cx: &mut Cx, left: &Value, right: &Value) {
 }
 
 pub fn has_own_loop(cx: &Cx) -> bool {
-    let mut handlers = cx.host.registry.servers.iter().flat_map(|record| &record.handlers);
-    handlers.any(|(_, handler)| handler.model.is_none())
+    cx.host.registry.low_level_handlers().any(|handler| handler.model.is_none())
 }
 
 pub fn mirror_weakness(cx: &Cx, outcome: &Outcome, arrival: &Arrival) -> Option<Weakness> {
@@ -50,7 +49,7 @@ pub fn mirror_weakness(cx: &Cx, outcome: &Outcome, arrival: &Arrival) -> Option<
 
         return Some(Weakness::new(WeaknessKind::TrustedMirror, *span, None));
     }
-    let span = arrival.place.route.as_ref().map_or(arrival.transport, |route| route.0);
+    let span = arrival.route().unwrap_or(arrival.transport);
     let is_written =
         |texts| [span.file, arrival.transport.file].iter().any(|it| has_literal(cx, *it, texts));
     // A transport of an earlier revision owes no such check.

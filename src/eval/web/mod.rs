@@ -13,6 +13,7 @@ mod defaults;
 mod dispatch;
 mod headers;
 mod listeners;
+mod listening;
 mod middleware;
 mod mirrors;
 mod oauth;
@@ -104,9 +105,8 @@ impl Web {
 
     /// Grows with whatever bears on the present request's outcome.
     pub fn progress(&self) -> usize {
-        self.probe
-            .as_ref()
-            .map_or(0, |it| it.calls + it.outcome.arrivals.len() + it.outcome.refusals.len())
+        let Some(Probe { calls, outcome, .. }) = &self.probe else { return 0 };
+        calls + outcome.arrivals.len() + outcome.refusals.len()
     }
 
     /// Where a library value's settings are written: for a struct literal, in the struct itself.
@@ -189,6 +189,18 @@ fn maker<'p, 'l>(cx: &Cx<'p>, lib: &'l Lib) -> Option<(&'p HttpModel, Call<'l>)>
 
 fn http_model<'p>(cx: &Cx<'p>, lib: &Lib) -> Option<&'p HttpModel> {
     cx.models_of(lib).iter().find_map(|model| model.http.as_deref())
+}
+
+fn has_role(cx: &Cx, lib: &Lib, role: Role) -> bool {
+    http_model(cx, lib).is_some_and(|model| model.role == role)
+}
+
+fn role_of(model: &Model) -> Option<Role> {
+    model.http.as_ref().map(|it| it.role)
+}
+
+fn receiver_of(call: &Call) -> Value {
+    call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib)
 }
 
 /// A list's elements, nested lists included; any other value is itself.

@@ -46,11 +46,8 @@ pub fn operations(cx: &mut Cx, app: &Value) -> (Vec<Operation>, bool) {
                 return (found, false);
             }
             left -= 1;
-            let (Some(inner), Some(handler)) =
-                (below(cx, &above, &layer.options), layer.handlers.last())
-            else {
-                continue;
-            };
+            let Some(inner) = below(cx, &above, &layer.options) else { continue };
+            let Some(handler) = layer.handlers.last() else { continue };
             match layer.role {
                 Role::Mount => pending.push((handler.clone(), inner)),
                 Role::Route if handler.is_callable() => {

@@ -19,10 +19,6 @@ pub(super) struct Order {
     pub shuffled: Option<Span>,
 }
 
-fn sorts(model: &Model) -> bool {
-    model.http.as_ref().is_some_and(|it| it.role == Role::Sort)
-}
-
 pub fn note_loop_order(cx: &mut Cx, collection: &Value, body: &[Stmt], span: Span) {
     let (Phase::Listing, Some(id)) = (cx.phase(), collection.as_obj()) else { return };
     let object = &cx.heap()[id];
@@ -41,10 +37,10 @@ pub fn judge_order(cx: &mut Cx, lister: &Value, names: &[&str]) {
         names.iter().filter(|name| texts.iter().any(|it| it.as_str() == Some(name))).count() > 1
     };
     let looped = loops.iter().find(|(_, texts)| holds_tools(texts)).map(|(span, _)| *span);
+    let names_a_sort = |name: &str| matches!(name, "sort" | "toSorted");
+    let sorts = |model: &Model| super::role_of(model) == Some(Role::Sort);
     if let Some(span) = shuffled.or(looped).filter(|_| names.len() > 1)
-        && !access::may_mention(cx, vec![lister.clone()], |name| {
-            matches!(name, "sort" | "toSorted")
-        })
+        && !access::may_mention(cx, vec![lister.clone()], names_a_sort)
         && !cx.can_reach(vec![lister.clone()], false, limits::ORDER_SEARCH, sorts)
     {
         weaknesses::add_weakness(cx, Weakness::new(WeaknessKind::UnstableOrder, span, None));

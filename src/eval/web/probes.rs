@@ -172,10 +172,8 @@ fn probe_route(
         .map(|it| send(cx, to, it, &ask, sent));
     let judged =
         |outcome: &Outcome, is_for: fn(&Refusal) -> bool| defence(to, arrival, outcome, is_for);
-    let auth = match (
-        judged(&anonymous, |it| it.for_credential),
-        anonymous.credentials_read.first(),
-    ) {
+    let without_credential = judged(&anonymous, |it| it.for_credential);
+    let auth = match (without_credential, anonymous.credentials_read.first()) {
         _ if to.demands_certificate => Defence::Present(Step {
             span: to.listener.span,
             note: "a client certificate is demanded".into(),
@@ -209,10 +207,9 @@ fn probe_route(
         .extend(is_hand_written.then(|| mirrors::mirror_weakness(cx, &trusted, arrival)).flatten());
     let session_suffices =
         matches!(auth, Defence::Unjudged(_)) && refuses_stranger(cx, to, arrival, &ask, sent);
-    let is_verified =
-        trusted.token.verifies || trusted.token.asks_elsewhere || to.demands_certificate;
+    let checks_token = trusted.token.verifies || trusted.token.asks_elsewhere;
     let admits_forged = match &auth {
-        Defence::Present(step) if !is_verified => {
+        Defence::Present(step) if !checks_token && !to.demands_certificate => {
             let forged = send(cx, to, Caller::Forged, &ask, sent);
             (judged(&forged, |it| it.for_credential) == Defence::Absent(None)).then_some(step.span)
         }
@@ -223,8 +220,7 @@ fn probe_route(
         Some((span, ..)) if arrival.is_inferred => (*span, None),
         _ => (arrival.transport, None),
     };
-    let refusals =
-        anonymous.refusals.iter().filter(|it| it.for_credential && it.settings.is_empty());
+    let refusals = || anonymous.refusals.iter().filter(|it| it.settings.is_empty());
     Route {
         span,
         path,
@@ -239,16 +235,12 @@ fn probe_route(
         token,
         admits_forged,
         tells_users_apart: is_guarded
-            && (trusted.token.verifies
-                || trusted.has_sdk_oauth
-                || trusted.has_verifier
-                || trusted.token.asks_elsewhere),
+            && (checks_token || trusted.has_sdk_oauth || trusted.has_verifier),
         session_suffices,
         is_hand_written,
-        has_unexplained_refusal: (anonymous.refusals.iter()).any(|it| {
-            it.status == 403 && !it.for_credential && !it.for_origin && it.settings.is_empty()
-        }),
-        refuses_with: refusals.map(|it| it.status).collect(),
+        has_unexplained_refusal: refusals()
+            .any(|it| it.status == 403 && !it.for_credential && !it.for_origin),
+        refuses_with: refusals().filter(|it| it.for_credential).map(|it| it.status).collect(),
     }
 }
 
@@ -260,8 +252,7 @@ fn without_empty_segments(path: &str) -> String {
 }
 
 fn is_same_way(one: &Arrival, other: &Arrival) -> bool {
-    let route = |it: &Arrival| it.place.route.as_ref().map(|it| it.0);
-    (route(one), one.kind, one.is_inferred) == (route(other), other.kind, other.is_inferred)
+    (one.route(), one.kind, one.is_inferred) == (other.route(), other.kind, other.is_inferred)
 }
 
 /// What became of an unwelcome request, given the way by which a welcome one arrives.

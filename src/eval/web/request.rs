@@ -109,6 +109,12 @@ pub(super) struct Arrival {
     pub when: PathFacts,
 }
 
+impl Arrival {
+    pub fn route(&self) -> Option<Span> {
+        self.place.route.as_ref().map(|(span, ..)| *span)
+    }
+}
+
 pub(super) struct Refusal {
     pub span: Span,
     pub status: u16,
@@ -137,10 +143,9 @@ pub fn make_request_objects(cx: &mut Cx, span: Span) {
         ("method", method.clone()),
         ("headers", raw_headers),
     ]);
-    scope
-        .as_obj()
-        .into_iter()
-        .for_each(|id| cx.heap_mut().edit(id).fallback = Some(Value::unknown()));
+    if let Some(id) = scope.as_obj() {
+        cx.heap_mut().edit(id).fallback = Some(Value::unknown());
+    }
     let whole_url = if cx.lang().handler_style == Style::Chain { &path } else { &url };
     let fields = [
         (&request, "headers Header", &headers),
@@ -162,9 +167,8 @@ pub fn make_request_objects(cx: &mut Cx, span: Span) {
     ];
     let state = |value: &Value| value.as_lib().and_then(|lib| lib.state);
     for (owner, names, value) in fields {
-        for (id, name) in
-            state(owner).into_iter().flat_map(|id| names.split(' ').map(move |it| (id, it)))
-        {
+        let Some(id) = state(owner) else { continue };
+        for name in names.split(' ') {
             cx.heap_mut().edit(id).fields.insert(name.into(), value.clone());
         }
     }
@@ -226,10 +230,8 @@ fn note_running(cx: &mut Cx, makes_server: bool) {
 
 pub fn is_given_request(cx: &mut Cx, args: &Args) -> bool {
     let own = &self::probe(cx).own;
-    args.values()
-        .flat_map(Value::alternatives)
-        .filter_map(Value::identity)
-        .any(|id| own.contains(&id))
+    let given = args.values().flat_map(Value::alternatives);
+    given.filter_map(Value::identity).any(|id| own.contains(&id))
 }
 
 fn request_role(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval<Option<Value>> {

@@ -74,9 +74,9 @@ fn drop_dependencies_of_mounts(cx: &mut Cx, layers: &mut [Layer]) {
     };
     if layers.iter().any(is_asked) {
         let is_dependency = |it: &Value| {
-            it.as_lib()
-                .and_then(|it| super::maker(cx, it))
-                .is_some_and(|it| (it.0.role, it.0.style) == (Role::Middleware, Style::Injected))
+            let made_by = it.as_lib().and_then(|it| super::maker(cx, it));
+            made_by
+                .is_some_and(|(it, _)| (it.role, it.style) == (Role::Middleware, Style::Injected))
         };
         layers.iter_mut().for_each(|layer| layer.handlers.retain(|it| !is_dependency(it)));
     }

@@ -102,11 +102,8 @@ pub fn stop_of(cx: &mut Cx, block: &[Stmt]) -> Option<Stop> {
         }
         Stmt::Expr(Expr { kind: ExprKind::Call { callee, .. }, .. }) if is_plain(callee) => {
             let Ok(Value::Lib(function)) = cx.eval(callee) else { return None };
-            let models = cx.models_of(&function);
-            models
-                .iter()
-                .any(|it| it.builtin() == Some(Builtin::Function(FunctionOp::Exit)))
-                .then_some(Stop::Exit)
+            let exit = Some(Builtin::Function(FunctionOp::Exit));
+            cx.models_of(&function).iter().any(|it| it.builtin() == exit).then_some(Stop::Exit)
         }
         _ => None,
     }
@@ -136,11 +133,8 @@ pub fn serve_as_started(cx: &mut Cx, listening: &Listening) -> Served {
     let when = listening.when.and(&listening.demanded);
     let with_credential = probes::serve(cx, &Listening { when, ..listening.clone() });
     let has_same_routes = with_credential.listener.routes.len() == served.listener.routes.len();
-    if has_same_routes && open_routes(&with_credential) < open_routes(&served) {
-        with_credential
-    } else {
-        served
-    }
+    let closes_one = has_same_routes && open_routes(&with_credential) < open_routes(&served);
+    if closes_one { with_credential } else { served }
 }
 
 /// What a condition tests for being absent or empty.

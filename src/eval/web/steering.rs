@@ -99,9 +99,7 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
     // Calls that were summarised read the context as empty.
     cx.forget_summaries();
     for item in &mut server.items {
-        let mut entries = cx.host.registry.servers.iter().flat_map(|it| &it.entries);
-        let is_it = |it: &Item| (&it.name, it.span) == (&item.name, item.span);
-        let Some(mut entry) = entries.find(|it| is_it(&it.item)).cloned() else { continue };
+        let Some(mut entry) = cx.host.registry.entry_of(item).cloned() else { continue };
         let Some(handler) = &mut entry.handler else { continue };
         let serves_it = |made: &&Made| {
             made.span == handler.span && made.name.as_ref().is_none_or(|it| *it == item.name)
@@ -154,10 +152,8 @@ fn leads_to_header(cx: &Cx, start: &Value, first: ObjId) -> bool {
 
 fn add_header_flows(item: &mut Item, flows: Vec<Flow>) {
     for flow in flows {
-        let is_twin =
-            |it: &Flow| (it.hazard, it.sink, &it.source) == (flow.hazard, flow.sink, &flow.source);
         if matches!(&flow.source, Origin::Header(name) if !is_credential(name))
-            && !item.flows.iter().any(is_twin)
+            && !item.flows.iter().any(|it| mcp::is_same_flow(it, &flow))
         {
             item.flows.push(flow);
         }

@@ -13,12 +13,8 @@ use crate::models::{HttpGuard, HttpModel, Model, Role, Style, Term};
 
 pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
     let token = select(cx, &model.at, call).unwrap_or_default();
-    let kinds: Vec<WeaknessKind> = model
-        .flaws
-        .iter()
-        .filter(|it| weaknesses::has_flaw(cx, it, call))
-        .map(|it| it.kind)
-        .collect();
+    let flaws = model.flaws.iter().filter(|it| weaknesses::has_flaw(cx, it, call));
+    let kinds: Vec<WeaknessKind> = flaws.map(|it| it.kind).collect();
     let verifies = !kinds.contains(&WeaknessKind::UnverifiedSignature);
     cx.may_throw();
     let caller = request::probe(cx).caller;
@@ -60,7 +56,7 @@ pub fn decode_token(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
 }
 
 pub fn note_other_verifier(cx: &mut Cx, models: &[&Model], call: &Call) {
-    let unseals = |it: &&Model| it.http.as_ref().is_some_and(|it| it.role == Role::Unseal);
+    let unseals = |it: &&Model| super::role_of(it) == Some(Role::Unseal);
     let is_unknown_check = models.is_empty()
         && is_named_like_check(&cx.apis().display(call.callee.api))
         && cx.heap().has_input(call.args.values());

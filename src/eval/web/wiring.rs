@@ -1,19 +1,16 @@
-//! Records what start-up builds: applications, their routes and middleware, and listeners.
+//! Records what start-up builds: applications, their routes and middleware.
 
 use std::rc::Rc;
 
-use super::defaults::likeliest;
-use super::{
-    Layer, Listening, context, defaults, further_settings, headers, mirrors, start_up, tables,
-    weaknesses,
-};
-use crate::eval::domain::{Args, Lib, Native, ObjId, PathFacts, Value};
+use super::listening::{add_listener, listening};
+use super::{Layer, context, headers, receiver_of, tables, weaknesses};
+use crate::eval::domain::{Args, Lib, Native, ObjId, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, mcp, natives};
-use crate::facts::exposure::{Bind, Listener, OauthUse, Weakness, WeaknessKind};
-use crate::facts::{Origin, Text, TransportKind};
+use crate::facts::Origin;
+use crate::facts::exposure::Bind;
 use crate::models::{HttpModel, Model, Role, Style};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "HEAD"];
@@ -24,7 +21,7 @@ pub fn wire<'p>(
     models: &[&'p Model],
     call: &Call,
 ) -> Eval<Option<Value>> {
-    let receiver = call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib);
+    let receiver = receiver_of(call);
     let result = match model.role {
         Role::App | Role::Endpoint => return make_app(cx, model, models, call).map(Some),
         Role::Route | Role::Use | Role::Mount => return Ok(Some(add_route(cx, model, call))),
@@ -83,11 +80,9 @@ pub fn wire<'p>(
 /// The claims of a token that the server keeps in a file or a variable are not that token.
 fn stored_claims(cx: &mut Cx, model: &HttpModel, call: &Call) -> Option<Value> {
     let token = select(cx, &model.at, call).filter(|it| !it.is_tainted())?;
-    let origins = token.origins();
     let is_stored = |it: &Origin| matches!(it, Origin::File(_) | Origin::Environment(_));
-    origins.iter().any(is_stored).then(|| {
-        Value::from_origins(origins.iter().filter(|it| !is_stored(it)).cloned().collect::<Vec<_>>())
-    })
+    let (stored, others): (Vec<_>, Vec<_>) = token.origins().iter().cloned().partition(is_stored);
+    (!stored.is_empty()).then(|| Value::from_origins(others))
 }
 
 /// A server is often made inside a route, so discovery must still run those.
@@ -135,7 +130,7 @@ fn make_app<'p>(cx: &mut Cx<'p>, model: &HttpModel, models: &[&'p Model], call: 
 }
 
 /// The middleware and routes that are given to a constructor.
-fn fill_app(cx: &mut Cx, app: Option<ObjId>, model: &HttpModel, call: &Call) {
+pub fn fill_app(cx: &mut Cx, app: Option<ObjId>, model: &HttpModel, call: &Call) {
     let middleware = select(cx, &model.middleware, call);
     let middleware = super::members_of(cx, middleware, 2);
     if model.role != Role::Endpoint || cx.lang().handler_style != Style::Handler {
@@ -151,31 +146,19 @@ fn fill_app(cx: &mut Cx, app: Option<ObjId>, model: &HttpModel, call: &Call) {
 }
 
 fn layer(cx: &Cx, role: Role, style: Style, handlers: Vec<Value>, call: &Call) -> Layer {
-    let when = cx.facts().only_choices();
+    let (when, span) = (cx.facts().only_choices(), call.span);
     let options = Args { named: call.args.named.clone(), ..Args::default() };
-    Layer {
-        role,
-        style,
-        path: String::new(),
-        method: None,
-        handlers,
-        options,
-        when,
-        span: call.span,
-    }
+    Layer { role, style, path: String::new(), method: None, handlers, options, when, span }
 }
 
 fn add_layer(cx: &mut Cx, app: Option<ObjId>, layer: Layer) {
-    if let Some(app) = app.filter(|_| !layer.handlers.is_empty()) {
-        let layers = cx.host.web.layers.entry(app).or_default();
-        match layers.len() < limits::LAYERS {
-            true => layers.push(layer),
-            false => cx.lose_at_limit(
-                layer.span,
-                "an application has more routes and middleware than were followed",
-            ),
-        }
+    let Some(app) = app.filter(|_| !layer.handlers.is_empty()) else { return };
+    let layers = cx.host.web.layers.entry(app).or_default();
+    if layers.len() < limits::LAYERS {
+        return layers.push(layer);
     }
+    let what = "an application has more routes and middleware than were followed";
+    cx.lose_at_limit(layer.span, what);
 }
 
 fn add_route(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
@@ -216,7 +199,7 @@ fn add_route(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
     }
     note_passed_in(cx, call);
     defer_callbacks(cx, call);
-    call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib)
+    receiver_of(call)
 }
 
 /// An application that is known only by its declared type.
@@ -246,119 +229,6 @@ fn add_group(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
         cx.perhaps(|cx| cx.call(&setup, args, call.span));
     }
     Value::Lib(group)
-}
-
-fn listening(cx: &Cx, app: Value, bind: Bind, call: &Call) -> Listening {
-    let listener = Listener {
-        span: call.span,
-        bind,
-        bind_note: None,
-        settings: Vec::new(),
-        is_started: !cx.host.web.is_sweeping && !cx.is_sweeping(),
-        has_tls: false,
-        may_check_scopes: false,
-        token_slots: Vec::new(),
-        paths: Vec::new(),
-        routes: Vec::new(),
-        oauth: OauthUse::default(),
-    };
-    let (when, entry) = (cx.facts().only_choices(), cx.main_file());
-    Listening {
-        app,
-        listener,
-        kind: None,
-        doubt: None,
-        demands_certificate: false,
-        when,
-        demanded: start_up::demanded_here(cx),
-        entry,
-    }
-}
-
-fn add_listener(cx: &mut Cx, model: &HttpModel, call: &Call) {
-    if cx.host.web.probe.is_some() {
-        return;
-    }
-    let app = if model.role == Role::Serve {
-        let app = super::term(cx, call);
-        fill_app(cx, app.state, model, call);
-        Value::Lib(app)
-    } else {
-        served_app(cx, model, call)
-    };
-    let (bind, bind_note) = defaults::bind_at(cx, model, call);
-    let mut new = listening(cx, app, bind, call);
-    new.listener.bind_note = bind_note;
-    // A callback that listens later has lost the path on which the application was made.
-    if let Some(made) = cx.host.web.roots.iter().find(|root| root.app.same(&new.app)) {
-        new.when = new.when.and(&made.when);
-    }
-    new.listener.has_tls = cx.apis().display(call.callee.api).contains("TLS")
-        || call.callee.chain().any(|it| cx.module_of(it) == "https")
-        || defaults::option(cx, &model.tls, call).is_some();
-    new.demands_certificate = new.listener.has_tls
-        && model.certificate.as_ref().is_some_and(|it| {
-            let is_waived = |at| weaknesses::option_is(cx, at, &["false".into()], call);
-            !it.unless_false.as_ref().is_some_and(is_waived)
-                && weaknesses::option_is(cx, &it.at, &it.is, call)
-        });
-    if model.at.is_some() && !choose_transport(cx, &mut new, model, call) {
-        return;
-    }
-    let cost = |it: &Listening| (!it.listener.is_started, it.when.settings().count());
-    let is_twin = |it: &&mut Listening| it.listener.span == call.span && it.entry == new.entry;
-    let twins = cx.host.web.listeners.iter_mut().filter(is_twin);
-    // One helper can start several transports.
-    if twins.filter(|old| cost(old) <= cost(&new)).count() < 3 {
-        cx.host.web.listeners.push(new);
-    }
-}
-
-fn served_app(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
-    let given = defaults::option(cx, &model.handlers, call).filter(|it| !it.is_nil());
-    match given {
-        Some(app) => app,
-        None if cx.lang().handler_style == Style::Handler
-            && cx.module_of(call.callee) == "net/http" =>
-        {
-            default_router(cx, call)
-        }
-        None => call.callee.receiver.clone().map_or_else(Value::unknown, Value::Lib),
-    }
-}
-
-/// The router that package-level functions add to.
-fn default_router(cx: &mut Cx, call: &Call) -> Value {
-    let api = cx.apis_mut().path("net/http:ServeMux()");
-    Lib { state: Some(ObjId::FIRST), ..Lib::named(api, call.span) }.into()
-}
-
-/// False when the call can only ever serve stdio.
-fn choose_transport(cx: &mut Cx, new: &mut Listening, model: &HttpModel, call: &Call) -> bool {
-    let names = select(cx, &model.at, call).unwrap_or_default().spellings();
-    let is_http = |name: &str| name == "sse" || name.contains("http");
-    let names: Vec<(String, PathFacts)> =
-        names.into_iter().filter(|(it, _)| is_http(it) || it.contains(Text::HOLE)).collect();
-    let can_be_sse = names.iter().any(|(name, _)| name == "sse");
-    let Some((name, when)) = likeliest(names, cx.facts()).into_iter().next() else {
-        return false;
-    };
-    let has_port = call.args.keyword("port").is_some() || call.args.keyword("host").is_some();
-    if !is_http(&name) && !has_port && further_settings(&when, cx.facts()).is_empty() {
-        new.doubt = Some("which transport is run here was not worked out".into());
-    }
-    let may_be_sse = !is_http(&name)
-        && new.doubt.is_none()
-        && mirrors::has_literal(cx, call.span.file, &["sse"]);
-    if name != "sse" && (can_be_sse || may_be_sse) {
-        let link = (!can_be_sse).then_some(
-            "whether the setting that names the transport can be `sse` here was not worked out",
-        );
-        weaknesses::add_weakness(cx, Weakness::new(WeaknessKind::SseByName, call.span, link));
-    }
-    new.kind = Some(if name == "sse" { TransportKind::Sse } else { TransportKind::StreamableHttp });
-    new.when = new.when.and(&when.only_choices());
-    true
 }
 
 /// The application that a method is called on. A package's own functions share one.
