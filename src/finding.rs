@@ -58,10 +58,15 @@ pub struct Edit {
 }
 
 impl Finding {
-    pub fn new(rule: &'static str, severity: Severity, span: Span, title: String) -> Self {
+    pub fn new(
+        rule: &'static str,
+        severity: Severity,
+        span: Span,
+        title: impl Into<String>,
+    ) -> Self {
         Self {
             rule,
-            title,
+            title: title.into(),
             severity,
             span,
             server: None,
@@ -77,6 +82,21 @@ impl Finding {
             cause: None,
             settings: Vec::new(),
         }
+    }
+
+    /// A missing link makes it a Candidate.
+    pub fn with_doubt<'l>(self, link: impl Into<Option<&'l str>>) -> Self {
+        Self { missing_link: link.into().map(String::from), ..self }
+    }
+
+    pub fn with_tool(mut self, name: &str) -> Self {
+        self.tools.push(name.into());
+        self
+    }
+
+    pub fn with_step(mut self, span: Span, note: impl Into<String>) -> Self {
+        self.trace.push(Step { span, note: note.into() });
+        self
     }
 }
 
@@ -122,6 +142,11 @@ impl Results {
     pub fn add(&mut self, server: usize, findings: impl IntoIterator<Item = Finding>) {
         let of_server = |finding| Finding { server: Some(server), ..finding };
         self.findings.extend(findings.into_iter().map(of_server));
+    }
+
+    pub fn observe(&mut self, server: usize, kind: ObservationKind, span: Span, text: &str) {
+        let (span, server) = (Some(span), Some(server));
+        self.observations.push(Observation { kind, text: text.into(), span, server });
     }
 }
 

@@ -1,6 +1,6 @@
 //! Small pieces of wording that several stages need.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 /// A list in prose, cut to `most` entries.
 pub fn abridged(entries: Vec<String>, most: usize) -> String {
@@ -8,6 +8,11 @@ pub fn abridged(entries: Vec<String>, most: usize) -> String {
         0 | 1 => entries.join(", "),
         more => format!("{} and {more} more", entries[..most].join(", ")),
     }
+}
+
+/// Each name in backticks.
+pub fn ticked(names: impl IntoIterator<Item = impl Display>) -> Vec<String> {
+    names.into_iter().map(|name| format!("`{name}`")).collect()
 }
 
 /// Writes control and invisible characters as `<U+202E>`.

@@ -12,10 +12,8 @@ use crate::error::Error;
 pub fn is_stream(path: &Path) -> bool {
     let is_special = fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir());
     // These lead to whatever standard output is, which may be a plain file.
-    is_special
-        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self"]
-            .iter()
-            .any(|it| path.starts_with(it))
+    let aliases = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self"];
+    is_special || aliases.iter().any(|it| path.starts_with(it))
 }
 
 pub fn check_writable(path: &Path) -> Result<(), Error> {
@@ -33,14 +31,15 @@ pub fn write_all(files: &[(&Path, String)]) -> Result<(), Error> {
     for (path, text, file) in staged {
         let written = match file {
             Some(file) => file.persist(path).map(drop).map_err(|failure| failure.error),
-            None => fs::File::options()
-                .append(true)
-                .open(path)
-                .and_then(|mut it| it.write_all(text.as_bytes())),
+            None => append(path, &text),
         };
         written.map_err(|error| Error::Write(path.into(), error))?;
     }
     Ok(())
+}
+
+fn append(path: &Path, text: &str) -> io::Result<()> {
+    fs::File::options().append(true).open(path)?.write_all(text.as_bytes())
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -32,20 +32,14 @@ pub fn review(path: &Path, args: &ReviewArgs) -> Result<(Review, Options), Error
     let target = input::target(path, &args.common.analysis)?;
     let mut options = input::gated_options(&args.common, &target)?;
     options.compares = pin.is_some() || args.since.is_some();
-    let base = args
-        .since
-        .as_deref()
-        .map(|since| Base::of(path, &target, since, &mut options.notes))
-        .transpose()?;
+    let base = args.since.as_ref().map(|since| Base::of(path, &target, since, &mut options.notes));
+    let base = base.transpose()?;
     let terms = Terms { options, baseline, pin };
     let mut review = terms.apply(path, target, base.as_ref(), args)?;
     if let Some((edits, unedited)) = base.as_ref().and_then(|base| terms.before(base, path, args)) {
         let target = input::target(path, &args.common.analysis)?;
-        review::edited_terms(
-            &mut review,
-            &edits,
-            &unedited.apply(path, target, base.as_ref(), args)?,
-        );
+        let unedited = unedited.apply(path, target, base.as_ref(), args)?;
+        review::edited_terms(&mut review, &edits, &unedited);
     }
     Ok((review, terms.options))
 }
@@ -97,11 +91,8 @@ impl Terms {
         let mut review = match base {
             Some(base) => {
                 let old = base.repository.target(&base.commit, base.name.into());
-                compare(
-                    old.map_err(|error| input::git_error(path, &error))?,
-                    target,
-                    &self.options,
-                )?
+                let old = old.map_err(|error| input::git_error(path, &error))?;
+                compare(old, target, &self.options)?
             }
             None => review_target(target, &self.options)?,
         };
@@ -135,10 +126,8 @@ impl Terms {
             return None;
         }
         let config = config.and_then(|it| Config::parse(&it).ok()).unwrap_or_default();
-        let options = Options {
-            config: input::with_gate_flags(config, &args.common),
-            ..self.options.clone()
-        };
+        let config = input::with_gate_flags(config, &args.common);
+        let options = Options { config, ..self.options.clone() };
         Some((edits, Self { options, baseline, pin }))
     }
 }

@@ -24,22 +24,16 @@ pub fn run(args: &HistoryArgs) -> Result<Outcome, Error> {
     let unopened = |error| input::open_error(&args.target, &error);
     let glob = args.tags.as_ref().map(globset::Glob::compile_matcher);
     let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.is_match(name));
-    let repository = match Remote::named(&args.target, args.common.analysis.network.offline)
-        .map_err(unopened)?
-    {
+    let remote = Remote::named(&args.target, args.common.analysis.network.offline);
+    let repository = match remote.map_err(unopened)? {
         None => input::repository(&args.target)?,
         Some(Remote::Git(address)) => address.with_tags().map_err(unopened)?,
         Some(Remote::Package(package)) => {
             let (mut releases, is_dated) = package.releases().map_err(unopened)?;
             releases.retain(|version| is_wanted(version));
             let open = |version: &String| package.open(Some(version), version).map_err(unopened);
-            return review_timeline(
-                &releases,
-                open,
-                (!is_dated).then_some(UNDATED),
-                args,
-                publisher,
-            );
+            let note = (!is_dated).then_some(UNDATED);
+            return review_timeline(&releases, open, note, args, publisher);
         }
     };
     let failed = |error| input::git_error(&args.target, &error);
@@ -123,13 +117,8 @@ fn in_release_order(mut tags: Vec<Tag>) -> Vec<Tag> {
     tags.sort_by_cached_key(|tag| {
         let version = tag.name.trim_start_matches(|c: char| !c.is_ascii_digit());
         let suffix = version.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        (
-            tag.time,
-            version_numbers(version),
-            suffix.is_empty(),
-            version_numbers(suffix),
-            tag.name.clone(),
-        )
+        let number = (version_numbers(version), suffix.is_empty(), version_numbers(suffix));
+        (tag.time, number, tag.name.clone())
     });
     tags.dedup_by(|next, kept| next.commit == kept.commit);
     tags

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::args::{AnalysisArgs, Common};
-use crate::config::{self, Config};
+use crate::config::{Config, FILE_NAME};
 use crate::error::Error;
 use crate::load::{self, Repository, Target};
 use crate::options::Options;
@@ -14,10 +14,8 @@ use crate::secrets::{self, Redactor};
 pub fn target(name: &Path, args: &AnalysisArgs) -> Result<Target, Error> {
     let text = name.to_string_lossy();
     let splits = text.match_indices('@').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
-    match splits
-        .rev()
-        .find(|(path, _)| path.exists() && !path.as_os_str().to_string_lossy().ends_with('/'))
-    {
+    let is_path = |path: &Path| path.exists() && !path.as_os_str().to_string_lossy().ends_with('/');
+    match splits.rev().find(|(path, _)| is_path(path)) {
         Some((path, revision)) if !name.exists() => at_revision(path, revision, text.to_string()),
         _ => load::open_named(name, args.network.offline).map_err(|error| open_error(name, &error)),
     }
@@ -39,9 +37,8 @@ pub fn git_error(path: &Path, error: &std::io::Error) -> Error {
 
 fn at_revision(path: &Path, revision: &str, name: String) -> Result<Target, Error> {
     let repository = repository(path)?;
-    repository
-        .target(&commit(&repository, revision)?, name)
-        .map_err(|error| git_error(path, &error))
+    let commit = commit(&repository, revision)?;
+    repository.target(&commit, name).map_err(|error| git_error(path, &error))
 }
 
 pub fn commit(repository: &Repository, revision: &str) -> Result<String, Error> {
@@ -92,22 +89,19 @@ pub fn gated_options(flags: &Common, target: &Target) -> Result<Options, Error> 
 
 /// The user's config wins over the target's, which is used only if the target is trusted.
 pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, Error> {
-    let own = target.and_then(|it| Some(&it.sources[it.sources.find(config::FILE_NAME)?].text));
+    let own = target.and_then(|it| Some(&it.sources[it.sources.find(FILE_NAME)?].text));
     let mut notes = Vec::new();
     let config = match (&args.config, own) {
         (Some(path), _) => {
             if own.is_some_and(|own| text(path).is_ok_and(|given| given != *own)) {
-                notes.push(format!("The target's {} was ignored for --config.", config::FILE_NAME));
+                notes.push(format!("The target's {FILE_NAME} was ignored for --config."));
             }
             parsed("config", path, Config::parse)?
         }
         (None, Some(own)) if args.trust_target => Config::parse(own)
-            .map_err(|problem| invalid("config", Path::new(config::FILE_NAME), own, &problem))?,
+            .map_err(|problem| invalid("config", Path::new(FILE_NAME), own, &problem))?,
         (None, own) => {
-            let note = format!(
-                "The target's {} was ignored. --trust-target applies it.",
-                config::FILE_NAME
-            );
+            let note = format!("The target's {FILE_NAME} was ignored. --trust-target applies it.");
             notes.extend(own.map(|_| note));
             Config::default()
         }

@@ -42,16 +42,14 @@ impl<'a> Publisher<'a> {
                 (None, 1) => args.format.or(inferred),
                 (None, _) => inferred.or(args.format),
             };
-            destinations
-                .push((format.ok_or_else(|| Error::UnknownExtension(output.clone()))?, file));
+            let format = format.ok_or_else(|| Error::UnknownExtension(output.clone()))?;
+            destinations.push((format, file));
         }
         if destinations.is_empty() {
             destinations.push((args.format.unwrap_or(default), None));
         }
-        inputs.files.extend([
-            ("config", args.analysis.config.as_ref()),
-            ("template", args.template.as_ref()),
-        ]);
+        inputs.files.push(("config", args.analysis.config.as_ref()));
+        inputs.files.push(("template", args.template.as_ref()));
         let publisher = Self { args, destinations, template, inputs };
         publisher.inputs.check(&publisher.outputs())?;
         Ok(publisher)
@@ -107,11 +105,8 @@ impl<'a> Publisher<'a> {
         self.inputs.check_read(&self.outputs(), reviews)?;
         let (mut for_files, mut printed) = (Vec::new(), String::new());
         for &(format, file) in &self.destinations {
-            let style = Style {
-                width: width(file),
-                verbose: self.args.verbose,
-                template: self.template.as_deref(),
-            };
+            let template = self.template.as_deref();
+            let style = Style { width: width(file), verbose: self.args.verbose, template };
             let text = render(format, style)?;
             if format == Format::Patch && text.is_empty() {
                 console::say("No finding has a mechanical patch, so there is nothing to apply.");

@@ -32,13 +32,10 @@ impl Inputs<'_> {
         for (at, output) in outputs.iter().enumerate().filter(|it| !files::is_stream(it.1.path)) {
             let refuse =
                 |what: String, advice| Err(Error::Overwrite(output.path.into(), what, advice));
-            if let Some((role, _)) =
-                self.files.iter().find(|(_, it)| it.is_some_and(|it| is_same_file(it, output.path)))
-            {
-                return refuse(
-                    format!("the {role} of this run"),
-                    if *role == "baseline" { RENEW } else { OTHER_NAME },
-                );
+            let is_output = |file: &PathBuf| is_same_file(file, output.path);
+            if let Some((role, _)) = self.files.iter().find(|(_, it)| it.is_some_and(is_output)) {
+                let advice = if *role == "baseline" { RENEW } else { OTHER_NAME };
+                return refuse(format!("the {role} of this run"), advice);
             }
             if outputs[..at].iter().any(|it| real_path(it.path) == real_path(output.path)) {
                 return refuse("named as an output twice".into(), OTHER_NAME);
@@ -64,11 +61,8 @@ impl Inputs<'_> {
             let mut paths = reviews.iter().flat_map(|it| &it.unshown.paths);
             if paths.any(|path| folders.iter().any(|it| is_same_file(&it.join(path), output.path)))
             {
-                return Err(Error::Overwrite(
-                    output.path.into(),
-                    "a file of the target".into(),
-                    OTHER_NAME,
-                ));
+                let what = "a file of the target".into();
+                return Err(Error::Overwrite(output.path.into(), what, OTHER_NAME));
             }
         }
         Ok(())

@@ -41,16 +41,12 @@ pub fn run(args: &ReviewArgs, publisher: &Publisher) -> Result<Outcome, Error> {
     // The config is for all targets, so this is a note on none of them.
     review::idle_acceptances(&reviews, &options).iter().for_each(|note| console::say(note));
 
-    let failures: Vec<String> = attempts
-        .iter()
-        .filter_map(|it| it.as_ref().err())
-        .map(|(name, why)| format!("{name}: {why}"))
-        .collect();
+    let failures = attempts.iter().filter_map(|it| it.as_ref().err());
+    let failures: Vec<_> = failures.map(|(name, why)| format!("{name}: {why}")).collect();
     if !failures.is_empty() {
         return Err(Error::NotAllReviewed(failures.join("\n")));
     }
-    let worst = [Outcome::Failed, Outcome::Incomplete]
-        .into_iter()
-        .find(|it| reviews.iter().any(|review| review.gate.outcome == *it));
+    let occurs = |outcome: &Outcome| reviews.iter().any(|it| it.gate.outcome == *outcome);
+    let worst = [Outcome::Failed, Outcome::Incomplete].into_iter().find(occurs);
     Ok(worst.unwrap_or(Outcome::Passed))
 }

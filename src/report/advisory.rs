@@ -62,12 +62,7 @@ fn draft<'a>(review: &'a Review, flaw: Flaw<'a>) -> Draft<'a> {
     };
     let repository = SDK_REPOSITORIES.iter().find(|(name, _)| Some(*name) == sdk);
     let items = review.items().filter(|item| flaw.tools.contains(&&item.name)).take(3).collect();
-    Draft {
-        flaw,
-        server,
-        items,
-        in_sdk: sdk.is_some_and(is_in),
-        sdk_route: repository
-            .map(|(_, it)| format!("https://github.com/{it}/security/advisories/new")),
-    }
+    let sdk_route =
+        repository.map(|(_, it)| format!("https://github.com/{it}/security/advisories/new"));
+    Draft { flaw, server, items, in_sdk: sdk.is_some_and(is_in), sdk_route }
 }

@@ -29,11 +29,8 @@ impl Lead {
             }
         };
         let mut lines = Vec::new();
-        if let Some(step) = review
-            .comparisons
-            .first()
-            .filter(|_| gate.judges == Judged::Change || review.comparisons.len() == 1)
-        {
+        let is_one_step = gate.judges == Judged::Change || review.comparisons.len() == 1;
+        if let Some(step) = review.comparisons.first().filter(|_| is_one_step) {
             lines.push(format!("Since {}: {}.", step.old, words::step(step)));
         }
         lines.extend(gate.warnings.iter().map(ToString::to_string));

@@ -60,10 +60,8 @@ fn environment() -> Result<Environment<'static>, Error> {
     environment.add_filter("fenced", |text: String, language: Option<String>| {
         let fence = backticks(&text, 3);
         let language = language.unwrap_or_default();
-        Value::from_safe_string(format!(
-            "{fence}{language}\n{}\n{fence}",
-            text.trim_end_matches('\n')
-        ))
+        let text = text.trim_end_matches('\n');
+        Value::from_safe_string(format!("{fence}{language}\n{text}\n{fence}"))
     });
     Ok(environment)
 }

@@ -22,12 +22,8 @@ pub fn log(review: &Review) -> Value {
         results.push(result(review, finding, &id, entry.index()));
         entry.or_insert_with(|| descriptor(&id, finding.definition, finding.severity));
     }
-    let notes = review
-        .gate
-        .warnings
-        .iter()
-        .chain(&review.notes)
-        .map(|note| json!({"level": "note", "message": message(note)}));
+    let notes = review.gate.warnings.iter().chain(&review.notes);
+    let notes = notes.map(|note| json!({"level": "note", "message": message(note)}));
     let gaps = review.gaps.iter().map(|gap| notification(review, gap));
     let gaps = gaps.chain(words::suspect_handoffs(review).map(|(place, text)| {
         let locations = json!([{"physicalLocation": physical(review, place)}]);
@@ -70,10 +66,8 @@ pub fn several(attempts: &[super::several::Attempt]) -> Value {
                 let notes = [json!({"level": "error", "message": message(why)})];
                 let invocation =
                     json!({"executionSuccessful": false, "toolExecutionNotifications": notes});
-                (
-                    &**name,
-                    json!({"tool": {"driver": {"name": "mcp-review"}}, "invocations": [invocation]}),
-                )
+                let tool = json!({"driver": {"name": "mcp-review"}});
+                (&**name, json!({"tool": tool, "invocations": [invocation]}))
             }
         };
         run["automationDetails"] = json!({"id": format!("mcp-review/{name}/")});

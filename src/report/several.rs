@@ -35,11 +35,8 @@ impl Row {
         let review = match attempt {
             Ok(review) => review,
             Err((target, error)) => {
-                return Self {
-                    target: target.clone(),
-                    error: Some(error.clone()),
-                    ..Self::default()
-                };
+                let (target, error) = (target.clone(), Some(error.clone()));
+                return Self { target, error, ..Self::default() };
             }
         };
         let commit = review.target.commit.as_ref().map(|it| it.chars().take(12).collect());
@@ -76,16 +73,12 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
     let context = || minijinja::value::Serde(json!({"rows": rows, "outcomes": outcomes})).into();
     Ok(match format {
         Format::Terminal if reviews().any(|it| it.gate.judges == Judged::Change) => {
-            let has_passed = attempts
-                .iter()
-                .all(|it| it.as_ref().is_ok_and(|it| it.gate.outcome == Outcome::Passed));
+            let passes = |review: &Review| review.gate.outcome == Outcome::Passed;
+            let has_passed = attempts.iter().all(|it| it.as_ref().is_ok_and(passes));
             let result =
                 super::gate::result(if has_passed { Outcome::Passed } else { Outcome::Failed });
-            format!(
-                "{result}, over {}.\n\n{}",
-                words::count(attempts.len(), "target"),
-                each()?.join("\n")
-            )
+            let targets = words::count(attempts.len(), "target");
+            format!("{result}, over {targets}.\n\n{}", each()?.join("\n"))
         }
         Format::Terminal if style.verbose => {
             each()?.join("\n") + "\n" + &terminal::several(&rows, style)
@@ -104,11 +97,8 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
         Format::Github => each()?.concat(),
         Format::Summary => {
             let line = |(number, row): (usize, &Row)| {
-                let findings = row
-                    .findings
-                    .as_ref()
-                    .map_or(String::new(), |it| format!(" Open findings: {it}."));
-                format!("- Target {number}: {}.{findings}\n", row.outcome())
+                let findings = row.findings.as_ref().map(|it| format!(" Open findings: {it}."));
+                format!("- Target {number}: {}.{}\n", row.outcome(), findings.unwrap_or_default())
             };
             (1..).zip(&rows).map(line).collect()
         }

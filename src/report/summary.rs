@@ -9,31 +9,23 @@ pub fn counts(review: &Review) -> String {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
     let open = review.gaps.iter().filter(|gap| gap.weight == Weight::Open).count();
     let handoffs: usize = review.items().map(|item| item.handoffs.len()).sum();
-    let lines = [
-        format!(
-            "Reviewed: {} with {}.",
-            words::count(review.servers.len(), "server"),
-            words::surface_line(review, None)
-        ),
-        words::findings_line(review),
-        format!(
-            "Gaps: {}, of which {blocking} leave the review incomplete and {open} set a condition.",
-            review.gaps.len()
-        ),
-        format!("Inputs handed to code that was not read: {handoffs}."),
-    ];
     let changes: usize = review.comparisons.iter().map(|step| step.changes.len()).sum();
-    let changes = (!review.comparisons.is_empty()).then(|| format!("Changes: {changes}."));
-    let gate = Lead::of(review).map(|lead| lead.headline());
-    let edits = (!review.gate.warnings.is_empty())
-        .then(|| "The change itself edits what the gate goes by.".into());
-    let decision = (review.gate.judges != Judged::Change)
-        .then(|| format!("Decision: {}.", words::decision(review.verdict.decision)));
-    gate.into_iter()
-        .chain(edits)
-        .chain(changes)
-        .chain(lines)
-        .chain(decision)
-        .map(|line| format!("- {line}\n"))
-        .collect()
+    let mut lines = Vec::from_iter(Lead::of(review).map(|lead| lead.headline()));
+    if !review.gate.warnings.is_empty() {
+        lines.push("The change itself edits what the gate goes by.".into());
+    }
+    if !review.comparisons.is_empty() {
+        lines.push(format!("Changes: {changes}."));
+    }
+    let (servers, gaps) = (words::count(review.servers.len(), "server"), review.gaps.len());
+    lines.extend([
+format!("Reviewed: {servers} with {}.", words::surface_line(review, None)),
+words::findings_line(review),
+format!("Gaps: {gaps}, of which {blocking} leave the review incomplete and {open} set a condition."),
+format!("Inputs handed to code that was not read: {handoffs}."),
+]);
+    if review.gate.judges != Judged::Change {
+        lines.push(format!("Decision: {}.", words::decision(review.verdict.decision)));
+    }
+    lines.iter().map(|line| format!("- {line}\n")).collect()
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::gate::{self, Lead};
 use super::words;
 use crate::error::Error;
-use crate::review::{Item, Review};
+use crate::review::{Finding, Item, Review};
 
 pub fn environment() -> Result<Environment<'static>, Error> {
     let mut environment = Environment::new();
@@ -67,13 +67,10 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
         listed,
     };
     let listed = review.surface.iter().map(|entry| item(entry, true));
+    let acceptance = |it: &Finding| (it.id.clone(), gate::acceptance(it).join("\n"));
     let words = Words {
         lead: Lead::of(review),
-        acceptances: review
-            .findings
-            .iter()
-            .map(|it| (it.id.clone(), gate::acceptance(it).join("\n")))
-            .collect(),
+        acceptances: review.findings.iter().map(acceptance).collect(),
         files: review.comparisons.iter().map(|it| words::files(it, 40)).collect(),
         decision: words::decision(review.verdict.decision),
         findings: words::findings_line(review),

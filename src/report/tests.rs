@@ -31,7 +31,7 @@ fn each_format_matches_its_snapshot() {
 fn a_flaw_on_many_lines_is_told_once_and_no_line_is_lost() {
     let mut sample = Sample::clean();
     for code in ["ping(host)", "readFile(", "fetch("] {
-        let title = "Certificates are not verified".into();
+        let title = "Certificates are not verified";
         let finding =
             Finding::new("tls-verification-off", Severity::Medium, sample.find(code), title);
         sample.results.findings.push(finding);
@@ -77,7 +77,7 @@ fn hostile() -> Review {
         tools: vec![HOSTILE.into()],
         trace: vec![Step { span, note: HOSTILE.into() }],
         evidence: vec![HOSTILE.into(), "::error::first".into()],
-        ..Finding::new("ssrf", Severity::High, span, HOSTILE.into())
+        ..Finding::new("ssrf", Severity::High, span, HOSTILE)
     });
     sample.review()
 }

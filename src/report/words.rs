@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::outline;
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::gap::Weight;
-use crate::prose::abridged;
+use crate::prose::{abridged, ticked};
 use crate::review::{
     Comparison, Decision, Deployment, FileChange, Finding, Gap, Handoff, Inert, Item, Place,
     Review, Scorecard, Server, Status,
@@ -88,7 +88,7 @@ pub fn suspect_handoffs(review: &Review) -> impl Iterator<Item = (&Place, String
 }
 
 pub fn names(names: impl IntoIterator<Item = impl std::fmt::Display>, most: usize) -> String {
-    abridged(names.into_iter().map(|name| format!("`{name}`")).collect(), most)
+    abridged(ticked(names), most)
 }
 
 /// The target's path as seen from the root of its repository.

@@ -88,14 +88,9 @@ pub enum Fate {
 impl Comparison {
     /// Without the one that only stands for `files`.
     pub fn listed_changes(&self) -> &[Change] {
+        let is_for_files = |it: &Change| it.is_of_package() && it.aspect == Aspect::Code;
         match &self.changes[..] {
-            [only]
-                if only.is_of_package()
-                    && only.aspect == Aspect::Code
-                    && !self.files.is_empty() =>
-            {
-                &[]
-            }
+            [only] if is_for_files(only) && !self.files.is_empty() => &[],
             changes => changes,
         }
     }
@@ -151,13 +146,8 @@ impl Change {
         let shown = |text: &str| {
             scrubber.text(&scrubber.text(text).split_whitespace().collect::<Vec<_>>().join(" "))
         };
-        Self {
-            kind,
-            name: scrubber.text(name),
-            aspect,
-            before: before.map(shown),
-            after: after.map(shown),
-        }
+        let (before, after) = (before.map(shown), after.map(shown));
+        Self { kind, name: scrubber.text(name), aspect, before, after }
     }
 
     pub fn is_of_package(&self) -> bool {

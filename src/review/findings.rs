@@ -21,13 +21,12 @@ pub fn describe(
     let mut raw: Vec<_> = raw.iter().collect();
     raw.sort_by_key(|finding| (finding.span, finding.rule, &finding.title, &finding.tools));
     let mut occurrences = FxHashMap::default();
-    raw.into_iter()
-        .map(|raw| {
-            let mut finding = word(raw, servers, options, scrubber);
-            fingerprint(&mut finding, code_of(raw, scrubber), &mut occurrences);
-            finding
-        })
-        .collect()
+    let describe = |raw| {
+        let mut finding = word(raw, servers, options, scrubber);
+        fingerprint(&mut finding, code_of(raw, scrubber), &mut occurrences);
+        finding
+    };
+    raw.into_iter().map(describe).collect()
 }
 
 fn definition(rule: Option<&'static Rule>, id: &str) -> &'static Rule {
@@ -62,11 +61,11 @@ fn word(
             .collect(),
         evidence: scrubber.all(&raw.evidence),
         settings: scrubber.all(&raw.settings),
-        missing_link: raw.missing_link.as_deref().map(|link| scrubber.text(link)),
+        missing_link: scrubber.optional(raw.missing_link.as_deref()),
         impact: scrubber.text(raw.impact.as_ref().unwrap_or(&rule.impact)),
         fix: scrubber.text(raw.fix.as_ref().unwrap_or(&rule.fix)),
         patch: raw.patch.as_ref().and_then(|patch| Patch::describe(patch, scrubber)),
-        condition: raw.condition.as_deref().map(|condition| scrubber.text(condition)),
+        condition: scrubber.optional(raw.condition.as_deref()),
         references: rule.citations(speaks_older),
         ..Finding::new(rule, severity, title, place, scrubber.all(&raw.tools))
     }

@@ -61,21 +61,17 @@ impl<'a> Scrubber<'a> {
         Inert(reveal(&self.redactor.redact(raw)))
     }
 
+    pub fn optional(&self, raw: Option<impl AsRef<str>>) -> Option<Inert> {
+        raw.map(|text| self.text(text.as_ref()))
+    }
+
     pub fn all(&self, raw: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Inert> {
         raw.into_iter().map(|text| self.text(text.as_ref())).collect()
     }
 
     pub fn place(&self, span: Span) -> Place {
         let Some(file) = self.sources.get(span.file) else {
-            let path = self.text(".");
-            return Place {
-                path,
-                line: 1,
-                column: 1,
-                end_line: 1,
-                end_column: 1,
-                mapped_from: None,
-            };
+            return Place::start_of(self.text("."), 1);
         };
         let position = |offset: u32| {
             let offset = file.text.floor_char_boundary(offset as usize);

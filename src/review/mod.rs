@@ -87,10 +87,8 @@ pub fn assemble(inputs: Inputs) -> Review {
             let hidden = item.unlisted || item.kind == ItemKind::Completion;
             let list = if hidden { &mut unlisted } else { &mut surface };
             let code = inputs.contents.code.get(index).and_then(|it| it.get(at)).cloned();
-            list.push(Item {
-                code: code.unwrap_or_default(),
-                ..surface::describe(item, index, scrubber)
-            });
+            let code = code.unwrap_or_default();
+            list.push(Item { code, ..surface::describe(item, index, scrubber) });
         }
     }
 
@@ -100,14 +98,11 @@ pub fn assemble(inputs: Inputs) -> Review {
         version: env!("CARGO_PKG_VERSION"),
         target: Subject {
             name: scrubber.text(inputs.name),
-            commit: inputs.commit.map(|commit| scrubber.text(commit)),
-            repository: inputs
-                .repository
-                .and_then(disclosure::web_address)
-                .map(|it| scrubber.text(&it)),
+            commit: scrubber.optional(inputs.commit),
+            repository: scrubber.optional(inputs.repository.and_then(disclosure::web_address)),
             security_policy: disclosure::policy(scrubber),
-            version: inputs.version.map(|version| scrubber.text(version)),
-            sha256: inputs.sha256.map(|hash| scrubber.text(hash)),
+            version: scrubber.optional(inputs.version),
+            sha256: scrubber.optional(inputs.sha256),
             repository_prefix: scrubber.text(inputs.repository_prefix),
         },
         gate: Default::default(),

@@ -267,6 +267,16 @@ pub struct Place {
     pub mapped_from: Option<Inert>,
 }
 
+impl Place {
+    pub(super) fn start_of(path: Inert, line: u32) -> Self {
+        Self { path, line, column: 1, end_line: line, end_column: 1, mapped_from: None }
+    }
+
+    pub fn shares_line(&self, other: &Self) -> bool {
+        self.path == other.path && self.line == other.line
+    }
+}
+
 /// One line of source in three parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Excerpt {

@@ -8,7 +8,7 @@ use super::model::{Deployment, Package, Server, Transport};
 use super::surface;
 use crate::facts::{self, Effect, EffectKind, Origin, TransportKind, host_of};
 use crate::link::Versions;
-use crate::load::manifest::{Ecosystem, Manifest};
+use crate::load::manifest::Manifest;
 use crate::secrets::is_credential_name;
 
 /// SDK, then revision, then the first version that speaks it.
@@ -35,29 +35,24 @@ pub fn describe(
     let requests = effects(server).filter(|effect| effect.kind == EffectKind::Network);
     let hosts: BTreeSet<_> = requests.filter_map(|effect| host_of(&effect.target)).collect();
     let entry_points = server.entry_points.iter().map(|&file| &scrubber.sources[file].path);
+    let transport = |(kind, setting): (_, &Option<String>)| Transport {
+        kind,
+        setting: scrubber.optional(setting.as_ref()),
+    };
     Server {
         name: scrubber.text(server.name.as_deref().unwrap_or(&location.path)),
         location,
         package: manifest.map(|manifest| Package {
-            ecosystem: match manifest.ecosystem {
-                Ecosystem::Npm => "npm",
-                Ecosystem::PyPI => "PyPI",
-                Ecosystem::Go => "Go",
-            },
+            ecosystem: manifest.ecosystem.name(),
             name: scrubber.text(manifest.name.as_deref().unwrap_or_default()),
-            version: manifest.version.as_deref().map(|version| scrubber.text(version)),
+            version: scrubber.optional(manifest.version.as_deref()),
         }),
         languages: server.language.into_iter().collect(),
-        sdk: server.sdk.as_deref().map(|sdk| scrubber.text(sdk)),
+        sdk: scrubber.optional(server.sdk.as_deref()),
         sdk_version: version.map(|version| scrubber.text(&version.text)),
         protocol_revisions: (server.sdk.as_deref().zip(version))
             .map_or_else(Vec::new, |(sdk, version)| revisions(sdk, version.lowest)),
-        transports: (transports.into_iter())
-            .map(|(kind, setting)| Transport {
-                kind,
-                setting: setting.as_deref().map(|setting| scrubber.text(setting)),
-            })
-            .collect(),
+        transports: transports.into_iter().map(transport).collect(),
         deployment: deployment(server),
         authentication: super::conformance::authentication(server),
         entry_points: scrubber.all(entry_points),

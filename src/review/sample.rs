@@ -5,11 +5,11 @@ use crate::facts::{
     Analysis, Effect, EffectKind, Flow, Guard, GuardKind, Handoff, Hazard, Item, Origin, Param,
     Server, Step, Text, Transport, TransportKind, Verdict,
 };
-use crate::finding::{Edit, Finding, Observation, ObservationKind, Patch, Results};
+use crate::finding::{Edit, Finding, ObservationKind, Patch, Results};
 use crate::gap::{Gap, READ_OR_DISABLE, Weight};
 use crate::link::Versions;
 use crate::load::manifest::Manifest;
-use crate::severity::Severity;
+use crate::severity::Severity::{Critical, High, Low};
 use crate::source::{Language, SourceFile, Sources, Span};
 
 const INDEX: &str = r#"const server = new McpServer({ name: "notes" });
@@ -72,11 +72,9 @@ impl Sample {
     pub fn flawed() -> Self {
         let mut sample = Self::clean();
         let step = |code, note: &str| Step { span: sample.find(code), note: note.into() };
-        let finding = |rule, severity, tool: &str, title: &str, trace: Vec<Step>| Finding {
-            server: Some(0),
-            tools: vec![tool.into()],
-            trace: trace.clone(),
-            ..Finding::new(rule, severity, trace[trace.len() - 1].span, title.into())
+        let finding = |rule, severity, tool: &str, title: &str, trace: Vec<Step>| {
+            let finding = Finding::new(rule, severity, trace[trace.len() - 1].span, title);
+            Finding { trace, ..finding }.with_tool(tool)
         };
         let to_shell = vec![
             step("{ host })", "argument `host`"),
@@ -89,38 +87,14 @@ impl Sample {
         ];
         let race = to_file[1..].to_vec();
         let guard = sample.find("encodeURIComponent(city)");
-        sample.results.findings = vec![
-            finding(
-                "path-race",
-                Severity::Low,
-                "read_note",
-                "A checked path is opened later",
-                race,
-            ),
-            finding(
-                "command-injection",
-                Severity::Critical,
-                "ping",
-                "`host` reaches a shell",
-                to_shell,
-            ),
-            Finding {
-                missing_link: Some("`checker.accepts` is code that we cannot see".into()),
-                ..finding(
-                    "path-traversal",
-                    Severity::High,
-                    "read_note",
-                    "`name` chooses a file",
-                    to_file,
-                )
-            },
+        let findings = [
+            finding("path-race", Low, "read_note", "A checked path is opened later", race),
+            finding("command-injection", Critical, "ping", "`host` reaches a shell", to_shell),
+            finding("path-traversal", High, "read_note", "`name` chooses a file", to_file)
+                .with_doubt("`checker.accepts` is code that we cannot see"),
         ];
-        sample.results.observations.push(Observation {
-            kind: ObservationKind::Positive,
-            text: "`city` is percent-encoded".into(),
-            span: Some(guard),
-            server: Some(0),
-        });
+        sample.results.add(0, findings);
+        sample.results.observe(0, ObservationKind::Positive, guard, "`city` is percent-encoded");
         let call = sample.results.findings[1].span;
         sample.results.findings[1].patch = Some(Patch {
             summary: "Runs the program without a shell.".into(),

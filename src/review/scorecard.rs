@@ -71,13 +71,11 @@ impl Scorecard {
             }
             None => (Mark::Unknown, "no metadata".to_owned()),
         };
+        let bonus = stars.max(1).ilog10().min(3);
         Self {
             health: project.health.iter().map(|it| row(it.name, it.mark, &it.detail)).collect(),
             dependencies: row(DEPENDENCIES, dependencies.0, &dependencies.1),
-            popularity: (
-                row("Popularity", popularity.0, &popularity.1),
-                stars.max(1).ilog10().min(3),
-            ),
+            popularity: (row("Popularity", popularity.0, &popularity.1), bonus),
             ..Self::default()
         }
     }
@@ -112,16 +110,8 @@ pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
         .collect();
     checks.extend(card.health.iter().cloned());
 
-    let health: u32 = card
-        .health
-        .iter()
-        .map(|row| {
-            [(Mark::Warn, 2), (Mark::Fail, 8)]
-                .iter()
-                .find(|it| it.0 == row.result)
-                .map_or(0, |it| it.1)
-        })
-        .sum();
+    let count = |mark| card.health.iter().filter(|row| row.result == mark).count() as u32;
+    let health = 2 * count(Mark::Warn) + 8 * count(Mark::Fail);
     let has_failure = checks.iter().any(|row| row.result == Mark::Fail);
     let bonus = if has_failure { 0 } else { card.popularity.1 };
     let points = (START + bonus).saturating_sub(deductions(&findings) + health);

@@ -76,11 +76,9 @@ fn reason_to_accept<'a>(finding: &Finding, options: &'a Options) -> Option<&'a s
 fn covers(acceptance: &Acceptance, finding: &Finding, tool: usize) -> bool {
     let is_its =
         |print: &String| *print == finding.fingerprint || *print == finding.tool_fingerprints[tool];
+    let is_its_tool = |name: &str| finding.tools.get(tool).is_some_and(|it| &**it == name);
     acceptance.rule.as_ref().is_none_or(|rule| *rule == finding.rule)
-        && acceptance
-            .tool
-            .as_deref()
-            .is_none_or(|name| finding.tools.get(tool).is_some_and(|it| &**it == name))
+        && acceptance.tool.as_deref().is_none_or(is_its_tool)
         && acceptance.path.as_ref().is_none_or(|path| path.covers(&finding.location.path))
         && acceptance.fingerprint.as_ref().is_none_or(is_its)
 }

@@ -1,7 +1,7 @@
 //! Comments of the form `mcp-review: ignore RULE[,RULE] -- REASON`.
 
 use super::inert::Scrubber;
-use super::model::Review;
+use super::model::{Finding, Review};
 use crate::options::Options;
 use crate::source::Span;
 
@@ -29,17 +29,15 @@ pub fn apply(review: &mut Review, comments: &[Span], options: &Options, scrubber
         let problem = match parse(scrubber.sources.text(comment)) {
             None => format!("it needs a rule and a reason, as in `{MARKER} ssrf -- why`"),
             Some((rules, reason)) => {
-                let mut covered = review
-                    .findings
-                    .iter_mut()
-                    .filter(|finding| {
-                        (&finding.location.path, finding.location.line) == (&place.path, line)
-                            && rules.contains(&&*finding.rule)
-                    })
-                    .peekable();
-                if covered.peek().is_some() {
-                    covered
-                        .for_each(|finding| finding.accepted_because = Some(scrubber.text(reason)));
+                let is_covered = |it: &&mut Finding| {
+                    (&it.location.path, it.location.line) == (&place.path, line)
+                        && rules.contains(&&*it.rule)
+                };
+                let covered: Vec<_> = review.findings.iter_mut().filter(is_covered).collect();
+                if !covered.is_empty() {
+                    for finding in covered {
+                        finding.accepted_because = Some(scrubber.text(reason));
+                    }
                     continue;
                 }
                 format!("line {line} has no finding of that rule")

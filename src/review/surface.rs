@@ -27,7 +27,7 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
         description: description.map(|text| scrubber.text(&text.value)),
         location: scrubber.place(item.span),
         server,
-        uri: item.uri.as_deref().map(|uri| scrubber.text(uri)),
+        uri: scrubber.optional(item.uri.as_deref()),
         params: params(&item.params, scrubber),
         annotations: item.annotations,
         handler: item.handler.map(|span| scrubber.place(span)),
@@ -48,12 +48,12 @@ fn params(list: &[facts::Param], scrubber: &Scrubber) -> Vec<Param> {
     list.iter()
         .map(|param| Param {
             name: scrubber.text(&param.name),
-            type_name: param.type_name.as_deref().map(|name| scrubber.text(name)),
+            type_name: scrubber.optional(param.type_name.as_deref()),
             description: param.description.as_ref().map(|text| scrubber.text(&text.value)),
             required: param.required,
             default: param.default.as_ref().map(|text| scrubber.text(&text.value)),
             choices: scrubber.all(param.choices.iter().map(|choice| &choice.value)),
-            pattern: param.pattern.as_deref().map(|pattern| scrubber.text(pattern)),
+            pattern: scrubber.optional(param.pattern.as_deref()),
             max_length: param.max_length,
             children: params(&param.children, scrubber),
         })
@@ -65,15 +65,7 @@ pub fn effects(list: &[facts::Effect], scrubber: &Scrubber) -> Vec<Effect> {
     let mut seen = BTreeSet::new();
     list.iter()
         .filter(|effect| !matches!(effect.kind, EffectKind::Log | EffectKind::Stdout))
-        .filter(|effect| {
-            seen.insert((
-                effect.kind,
-                &effect.api,
-                &effect.target,
-                &effect.options,
-                sent_credentials(effect),
-            ))
-        })
+        .filter(|it| seen.insert((it.kind, &it.api, &it.target, &it.options, sent_credentials(it))))
         .map(|effect| Effect {
             kind: effect.kind,
             api: scrubber.text(&effect.api),

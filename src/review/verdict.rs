@@ -6,7 +6,7 @@ use super::inert::{Inert, Scrubber};
 use super::model::{Decision, Finding, Gap, Item, Review, Status, Verdict};
 use crate::facts::ItemKind;
 use crate::gap::Weight;
-use crate::prose::abridged;
+use crate::prose::{abridged, ticked};
 use crate::severity::Severity;
 
 const BY_DESIGN: &str =
@@ -58,15 +58,13 @@ fn actions<'a>(review: &Review, findings: impl Iterator<Item = &'a Finding>) -> 
         let action = if finding.by_design { BY_DESIGN } else { own };
         groups.entry(action).or_default().push(finding);
     }
-    groups
-        .into_iter()
-        .map(|(action, findings)| {
-            let tools = tool_list(review, findings.iter().flat_map(|finding| &finding.tools));
-            let ids: IndexSet<_> = findings.iter().map(|finding| finding.told_as()).collect();
-            let ids = abridged(ids.into_iter().map(str::to_owned).collect(), 4);
-            format!("{} ({ids}).", action.trim_end_matches('.').replace("{tools}", &tools))
-        })
-        .collect()
+    let sentence = |(action, findings): (&str, Vec<&Finding>)| {
+        let tools = tool_list(review, findings.iter().flat_map(|finding| &finding.tools));
+        let ids: IndexSet<_> = findings.iter().map(|finding| finding.told_as()).collect();
+        let ids = abridged(ids.into_iter().map(str::to_owned).collect(), 4);
+        format!("{} ({ids}).", action.trim_end_matches('.').replace("{tools}", &tools))
+    };
+    groups.into_iter().map(sentence).collect()
 }
 
 fn unreviewed(review: &Review) -> Option<String> {
@@ -136,7 +134,7 @@ fn tool_list<'a>(review: &Review, names: impl Iterator<Item = &'a Inert>) -> Str
     {
         return "every tool".into();
     }
-    let mut names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+    let mut names = ticked(names);
     match names.len() {
         0 => "the server".into(),
         2..=MOST_NAMES => {

@@ -15,11 +15,9 @@ pub fn check(rules: &'static [Rule], context: &Context, results: &mut Results) {
                     tools.entry(span).or_default().push(item.name.clone());
                 }
             }
-            results.findings.extend(tools.into_iter().map(|(span, tools)| Finding {
-                server: Some(index),
-                tools,
-                ..Finding::new(&rule.id, rule.severity, span, rule.title.clone())
-            }));
+            let at = |span| Finding::new(&rule.id, rule.severity, span, &rule.title);
+            let found = tools.into_iter().map(|(span, tools)| Finding { tools, ..at(span) });
+            results.add(index, found);
         }
     }
 }

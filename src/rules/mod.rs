@@ -4,7 +4,9 @@ mod auth;
 mod behaviour;
 mod declared;
 mod flows;
+mod hardcoded;
 mod secrets;
+mod shared;
 mod supply;
 mod text;
 
@@ -19,8 +21,16 @@ pub struct Context<'a> {
     pub analysis: &'a Analysis,
 }
 
-const FAMILIES: &[fn(&Context, &mut Results)] =
-    &[flows::check, text::check, supply::check, behaviour::check, secrets::check, auth::check];
+/// `secrets` reads the values that `hardcoded` finds.
+const FAMILIES: &[fn(&Context, &mut Results)] = &[
+    flows::check,
+    text::check,
+    supply::check,
+    behaviour::check,
+    hardcoded::check,
+    secrets::check,
+    auth::check,
+];
 
 /// Reads the rules' data ahead of its first use.
 pub fn prepare() {

@@ -1,25 +1,21 @@
-//! `hardcoded-secret` and `secret-exposure`.
+//! `secret-exposure`: credentials that reach a log, a result or a definition.
 
 use indexmap::IndexMap;
-use indexmap::map::Entry;
-use rayon::prelude::*;
 
 use super::Context;
-use super::behaviour::{grouped, merged, on_handler};
+use super::shared::{effects, grouped, handler_of, merged};
 use super::text::{language, passages};
-use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Step, Text, Verdict};
+use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Text, Verdict};
 use crate::finding::{Finding, Results};
-use crate::load::paths;
-use crate::secrets::{self, Certainty, Secret, is_credential_name};
+use crate::secrets::{self, is_credential_name};
 use crate::severity::Severity;
-use crate::source::{FileId, Sources, Span};
+use crate::source::{Sources, Span};
 
 const EXPOSURE: &str = "secret-exposure";
 const PERHAPS_DERIVED: &str =
     "Whether the value itself is returned, or only a part that is no secret.";
 
 pub fn check(context: &Context, results: &mut Results) {
-    hardcoded(context, results);
     for (index, server) in context.analysis.servers.iter().enumerate() {
         let mut found = in_logs(server);
         found.extend(server.items.iter().filter_map(in_result));
@@ -28,65 +24,6 @@ pub fn check(context: &Context, results: &mut Results) {
         found.extend(credential_files(server));
         results.add(index, merged(found));
     }
-}
-
-fn hardcoded(context: &Context, results: &mut Results) {
-    let sources = context.program.sources;
-    let files: Vec<_> = sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).collect();
-    let found: Vec<_> = files.par_iter().map(|(id, file)| (*id, secrets::find_in(file))).collect();
-    let mut by_value = IndexMap::new();
-    for (file, secrets) in found {
-        let source = &sources[file];
-        let is_loaded = context.analysis.loaded.binary_search(&file).is_ok();
-        let is_aside = !is_loaded && is_illustration(&source.path);
-        results.secrets.extend(secrets::values(&source.text, &secrets));
-        let is_told =
-            |it: &&Secret| !matches!(it.certainty, Certainty::Placeholder | Certainty::Companion);
-        let mut real: Vec<_> = secrets.iter().filter(is_told).collect();
-        if is_aside || paths::is_outside(&source.path) && !is_loaded {
-            // Tests and documents are full of invented values. One remark for each file will do.
-            real.retain(|secret| secret.certainty == Certainty::Shape && is_aside);
-            real.truncate(1);
-        }
-        for secret in real {
-            let finding = committed(file, secret, is_aside);
-            match by_value.entry((&source.text[secret.bytes.clone()], finding.severity)) {
-                Entry::Vacant(entry) => drop(entry.insert(finding)),
-                Entry::Occupied(first) => first
-                    .into_mut()
-                    .trace
-                    .push(Step { span: finding.span, note: "the same value".into() }),
-            }
-        }
-    }
-    results.findings.extend(by_value.into_values());
-}
-
-fn is_lockfile(path: &str) -> bool {
-    [".lock", "-lock.json", "-lock.yaml", "go.sum"].iter().any(|ending| path.ends_with(ending))
-}
-
-fn is_illustration(path: &str) -> bool {
-    const MARKS: [&str; 10] =
-        ["test", "tests", "spec", "example", "sample", "template", "mock", "md", "mdx", "rst"];
-    let words = language::words_of(paths::name(path));
-    let is_settings = path.split('/').next().is_some_and(|top| top.starts_with('.') && top != "..");
-    paths::is_incidental(path) && !is_settings || words.iter().any(|word| MARKS.contains(&&**word))
-}
-
-fn committed(file: FileId, secret: &Secret, is_aside: bool) -> Finding {
-    let (severity, doubt) = match secret.certainty {
-        _ if is_aside => {
-            (Severity::Low, Some("It is in a test or a document, and may be invented."))
-        }
-        Certainty::Shape => (Severity::High, None),
-        Certainty::Guess => (Severity::Medium, Some("Whether the value is a live credential.")),
-        _ => (Severity::Low, Some("Whether it is meant to be public, or only for local use.")),
-    };
-    let span = Span { file, start: secret.bytes.start as u32, end: secret.bytes.end as u32 };
-    let title = format!("A secret is committed with the code: {}", secret.kind);
-    let finding = Finding::new("hardcoded-secret", severity, span, title);
-    Finding { missing_link: doubt.map(Into::into), ..finding }
 }
 
 /// What the origin is, if it is a credential.
@@ -112,12 +49,9 @@ fn announces(text: &str, is_environment: bool) -> bool {
 }
 
 fn in_logs(server: &Server) -> Vec<Finding> {
-    let of_items =
-        server.items.iter().flat_map(|item| item.effects.iter().map(move |it| (it, Some(item))));
-    let effects = server.startup.iter().map(|effect| (effect, None)).chain(of_items);
     let is_log = |effect: &Effect| matches!(effect.kind, EffectKind::Log | EffectKind::Stdout);
     let mut found: IndexMap<Span, Finding> = IndexMap::new();
-    for (effect, item) in effects.filter(|(effect, _)| is_log(effect)) {
+    for (effect, item) in effects(server).filter(|(effect, _)| is_log(effect)) {
         let printed = effect.prints.iter().find_map(credential);
         let Some(what) = printed.clone().or_else(|| effect.carries.iter().find_map(credential))
         else {
@@ -136,10 +70,8 @@ fn in_logs(server: &Server) -> Vec<Finding> {
         }
         let finding = found.entry(effect.span).or_insert_with(|| {
             let title = format!("A log line is given {what}");
-            let mut finding = Finding::new(EXPOSURE, Severity::Medium, effect.span, title);
-            finding.missing_link =
-                Some("Whether it is masked or shortened before it is written.".into());
-            finding
+            Finding::new(EXPOSURE, Severity::Medium, effect.span, title)
+                .with_doubt("Whether it is masked or shortened before it is written.")
         });
         finding.tools.extend(item.map(|item| item.name.clone()));
     }
@@ -175,16 +107,12 @@ fn in_result(item: &Item) -> Option<Finding> {
         return None;
     }
     let title = format!("`{}` returns {what} to the model", item.name);
-    let mut finding = on_handler(EXPOSURE, Severity::High, item, title);
-    finding.trace = vec![
-        Step { span: item.span, note: format!("`{}` is defined", item.name) },
-        Step { span: finding.span, note: format!("its result holds {what}") },
-    ];
-    if !(is_environment && is_evident && is_only_returned) {
-        finding.severity = Severity::Medium;
-        finding.missing_link = Some(PERHAPS_DERIVED.into());
-    }
-    Some(finding)
+    let is_certain = is_environment && is_evident && is_only_returned;
+    let severity = if is_certain { Severity::High } else { Severity::Medium };
+    let finding = Finding::new(EXPOSURE, severity, handler_of(item), title)
+        .with_step(item.span, format!("`{}` is defined", item.name))
+        .with_step(handler_of(item), format!("its result holds {what}"));
+    Some(finding.with_tool(&item.name).with_doubt((!is_certain).then_some(PERHAPS_DERIVED)))
 }
 
 /// Definitions go to every client that connects, and into every conversation.
@@ -217,7 +145,7 @@ fn in_texts(server: &Server, known: &[secrets::Value], sources: &Sources) -> Vec
         let severity = if is_doubtful { Severity::Medium } else { Severity::High };
         let finding =
             passage.finding(EXPOSURE, severity, &format!("holds {what}"), 0..text.len(), sources);
-        Some(Finding { missing_link: is_doubtful.then(|| PERHAPS_DERIVED.into()), ..finding })
+        Some(finding.with_doubt(is_doubtful.then_some(PERHAPS_DERIVED)))
     });
     exposed.collect()
 }
@@ -249,10 +177,8 @@ fn credential_files(server: &Server) -> Option<Finding> {
     let title =
         "File tools can return credential files, such as `.env`, that lie inside their root";
     let mut finding = grouped(EXPOSURE, Severity::Low, title, notes.collect())?;
-    finding.missing_link =
-        Some("Whether the root holds such files, and whether their names are refused.".into());
-    finding.fix = Some(
-        "Refuse `.env`, key files and the like by default, and keep them out of the root.".into(),
-    );
-    Some(finding)
+    let fix = "Refuse `.env`, key files and the like by default, and keep them out of the root.";
+    finding.fix = Some(fix.into());
+    let doubt = "Whether the root holds such files, and whether their names are refused.";
+    Some(finding.with_doubt(doubt))
 }

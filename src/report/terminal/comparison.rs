@@ -40,7 +40,7 @@ fn timeline(page: &mut Page, comparisons: &[Comparison]) {
 
 fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
     page.heading(&format!("Changes from {} to {}", step.old, step.new));
-    page.hang((PLAIN, "  "), (PLAIN, &words::sentence(&words::step(step))));
+    page.tagged(PLAIN, "  ", &words::sentence(&words::step(step)));
     let (of_package, of_items): (Vec<_>, Vec<_>) =
         step.listed_changes().iter().partition(|it| it.is_of_package());
     // A helper that all tools share would otherwise fill the page.
@@ -55,27 +55,15 @@ fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
             let aspect = alike[0].aspect;
             let is_warning = matches!(aspect, Aspect::Description | Aspect::CapabilityGained);
             page.hang((PLAIN, "    "), (if is_warning { YELLOW } else { PLAIN }, aspect.label()));
-            for change in alike {
-                let (before, after) = (change.before.as_deref(), change.after.as_deref());
-                for (sign, style, text, other) in
-                    [("-", RED, before, after), ("+", GREEN, after, before)]
-                {
-                    let Some(text) = text else { continue };
-                    let text =
-                        other.filter(|_| !verbose).map_or(text.into(), |it| focused(text, it));
-                    page.hang((style, &format!("      {sign} ")), (PLAIN, &text));
-                }
-            }
+            alike.iter().for_each(|change| before_and_after(page, change, verbose));
         }
     }
     page.blank();
     code_changes(page, by_item().filter(|it| is_only_code(it)).map(|it| it[0]));
     of_package.into_iter().for_each(|change| package_change(page, change));
     if !step.files.is_empty() {
-        page.hang(
-            (PLAIN, "  files  "),
-            (PLAIN, &words::files(step, if verbose { usize::MAX } else { FILES_SHOWN })),
-        );
+        let most = if verbose { usize::MAX } else { FILES_SHOWN };
+        page.tagged(PLAIN, "  files  ", &words::files(step, most));
     }
     page.blank();
     for mention in step.findings.iter().filter(|it| verbose || it.severity >= Severity::Medium) {
@@ -86,7 +74,16 @@ fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
         };
         let place = words::place(&mention.location);
         let text = format!("{} {}: {} ({place})", mention.severity, mention.rule, mention.title);
-        page.hang((style, &format!("  {}  ", mention.fate.label())), (PLAIN, &text));
+        page.tagged(style, &format!("  {}  ", mention.fate.label()), &text);
+    }
+}
+
+fn before_and_after(page: &mut Page, change: &Change, verbose: bool) {
+    let (before, after) = (change.before.as_deref(), change.after.as_deref());
+    for (sign, style, text, other) in [("-", RED, before, after), ("+", GREEN, after, before)] {
+        let Some(text) = text else { continue };
+        let text = other.filter(|_| !verbose).map_or(text.into(), |it| focused(text, it));
+        page.tagged(style, &format!("      {sign} "), &text);
     }
 }
 
@@ -97,10 +94,8 @@ fn code_changes<'c>(page: &mut Page, changes: impl Iterator<Item = &'c Change>) 
         by_places.entry(it.after.as_deref().unwrap_or_default()).or_default().push(&it.name)
     });
     for (places, names) in by_places {
-        page.hang(
-            (YELLOW, "  code changed  "),
-            (PLAIN, &format!("{}: {places}", words::names(names, usize::MAX))),
-        );
+        let names = words::names(names, usize::MAX);
+        page.tagged(YELLOW, "  code changed  ", &format!("{names}: {places}"));
     }
 }
 
@@ -111,10 +106,8 @@ fn package_change(page: &mut Page, change: &Change) {
         (None, Some(after)) => format!(": {after}"),
         (None, None) => String::new(),
     };
-    page.hang(
-        (YELLOW, &format!("  {}  ", change.aspect.label())),
-        (PLAIN, &format!("`{}`{what}", change.name)),
-    );
+    let lead = format!("  {}  ", change.aspect.label());
+    page.tagged(YELLOW, &lead, &format!("`{}`{what}", change.name));
 }
 
 /// The text without the long start and end that it shares with the other.

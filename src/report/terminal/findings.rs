@@ -33,13 +33,9 @@ pub fn all(page: &mut Page, review: &Review, verbose: bool) {
         let (full, more) = group.flaws.split_at(in_full);
         full.iter().for_each(|flaw| one(page, flaw, verbose));
         if let Some(Flaw { finding, .. }) = more.first() {
-            page.blank();
             let status = words::status(finding.status);
-            let heading = format!("{} more {} ({status})", more.len(), finding.rule);
-            page.hang(
-                (colour(finding.severity), &format!("{} ", finding.severity)),
-                (BOLD, &heading),
-            );
+            let text = format!("{} more {} ({status})", more.len(), finding.rule);
+            headline(page, finding.severity, &text);
             more.iter().for_each(|flaw| page.field(&flaw.finding.id, &brief(flaw)));
         }
     }
@@ -47,6 +43,11 @@ pub fn all(page: &mut Page, review: &Review, verbose: bool) {
         outline::groups(rest, true).into_iter().partition(|group| group.is_minor);
     worth_checking(page, &doubtful);
     minor_findings(page, &minor);
+}
+
+fn headline(page: &mut Page, severity: Severity, text: &str) {
+    page.blank();
+    page.hang((colour(severity), &format!("{severity} ")), (BOLD, text));
 }
 
 fn brief(flaw: &Flaw) -> String {
@@ -111,11 +112,8 @@ fn one(page: &mut Page, flaw: &Flaw, verbose: bool) {
     let finding = flaw.finding;
     let by_design = if finding.by_design { ", by design" } else { "" };
     let status = words::status(finding.status);
-    page.blank();
-    page.hang(
-        (colour(finding.severity), &format!("{} ", finding.severity)),
-        (BOLD, &format!("{} {} ({status}{by_design})", finding.id, finding.rule)),
-    );
+    let name = format!("{} {} ({status}{by_design})", finding.id, finding.rule);
+    headline(page, finding.severity, &name);
     page.hang((PLAIN, "  "), (BOLD, flaw.title));
     trace(page, finding, verbose);
     other_places(page, flaw);
@@ -192,8 +190,6 @@ fn callee(step: &Step) -> Option<&str> {
 
 fn trace(page: &mut Page, finding: &Finding, verbose: bool) {
     let at = &finding.location;
-    let same_line =
-        |a: &Step, b: &Step| (&a.place.path, a.place.line) == (&b.place.path, b.place.line);
     let show = |page: &mut Page, place: &Place, excerpt: &Excerpt, note: &str, is_new_file| {
         if is_new_file {
             page.line(&[(DIM, "       ┌ "), (PLAIN, &words::place(place))]);
@@ -205,7 +201,7 @@ fn trace(page: &mut Page, finding: &Finding, verbose: bool) {
     };
     let mut file = None;
     // A line is shown once, however many steps it holds.
-    let lines: Vec<_> = finding.trace.chunk_by(same_line).collect();
+    let lines: Vec<_> = finding.trace.chunk_by(|a, b| a.place.shares_line(&b.place)).collect();
     let is_call = |steps: &[Step]| steps.iter().all(|step| callee(step).is_some());
     for run in lines.chunk_by(|a, b| is_call(a) && is_call(b)) {
         if !verbose && run.len() > CALLS_SHOWN {
@@ -222,7 +218,7 @@ fn trace(page: &mut Page, finding: &Finding, verbose: bool) {
             show(page, &last.place, &last.excerpt, &notes.join(" → "), is_new_file);
         }
     }
-    if !finding.trace.iter().any(|it| (&it.place.path, it.place.line) == (&at.path, at.line)) {
+    if !finding.trace.iter().any(|it| it.place.shares_line(at)) {
         show(page, at, &finding.excerpt, "", file != Some(&at.path));
     }
 }

@@ -1,6 +1,6 @@
 //! The gate's result, and how to accept what fails it.
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use super::page::{DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::report::gate::{self, Lead};
 use crate::review::{Outcome, Review};
 
@@ -10,7 +10,7 @@ const ACCEPTANCES_SHOWN: usize = 3;
 pub fn headline(page: &mut Page, review: &Review, lead: &Lead) {
     let colour = if review.gate.outcome == Outcome::Passed { GREEN } else { RED };
     page.blank();
-    page.hang((PLAIN, ""), (colour, &lead.headline()));
+    page.paragraph(colour, &lead.headline());
 }
 
 pub fn lead(page: &mut Page, review: &Review, lead: &Lead) {
@@ -25,16 +25,12 @@ pub fn acceptances(page: &mut Page, review: &Review, verbose: bool) {
     let shown = if verbose { usize::MAX } else { ACCEPTANCES_SHOWN };
     for (at, finding) in review.failing().take(shown).enumerate() {
         if at == 0 {
-            page.blank();
-            page.hang(
-                (PLAIN, ""),
-                (BOLD, "To accept a finding, add its entry to the file of --config"),
-            );
+            page.heading("To accept a finding, add its entry to the file of --config");
         }
         page.line(&[(DIM, &format!("  # {}", finding.id))]);
-        gate::acceptance(finding)
-            .iter()
-            .for_each(|line| page.line(&[(PLAIN, "  "), (PLAIN, line)]));
+        for line in gate::acceptance(finding) {
+            page.line(&[(PLAIN, "  "), (PLAIN, &line)]);
+        }
     }
     if let Some(more @ 1..) = review.gate.failing.len().checked_sub(shown) {
         page.line(&[(DIM, &format!("  # and {more} more (--verbose shows them)"))]);

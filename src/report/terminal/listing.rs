@@ -11,11 +11,8 @@ use crate::review::Review;
 pub fn surface(review: &Review, style: Style) -> String {
     let mut page = Page::new(style.width);
     for (index, server) in review.servers.iter().enumerate() {
-        page.heading(&format!(
-            "Server {}: {}",
-            server.name,
-            words::surface_line(review, Some(index))
-        ));
+        let counts = words::surface_line(review, Some(index));
+        page.heading(&format!("Server {}: {counts}", server.name));
         let items = review.items().enumerate().filter(|(_, item)| item.server == index);
         let width = items.clone().map(|(_, item)| item.name.width()).max().unwrap_or_default();
         let width = width.min(style.width * 2 / 5);
@@ -35,7 +32,7 @@ pub fn surface(review: &Review, style: Style) -> String {
                     indent.clone()
                 }
             };
-            page.hang((BOLD, &lead), (PLAIN, &facts.join("; ")));
+            page.tagged(BOLD, &lead, &facts.join("; "));
             if let Some(description) = item.description.as_ref().filter(|_| style.verbose) {
                 page.hang((PLAIN, &indent), (DIM, description));
             }
@@ -51,7 +48,7 @@ pub fn rules(rules: &[&Rule], style: Style) -> String {
     let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
     for rule in rules {
         let lead = format!("{:width$}  {:8}  ", rule.id, rule.severity);
-        page.hang((super::findings::colour(rule.severity), &lead), (PLAIN, &rule.title));
+        page.tagged(super::findings::colour(rule.severity), &lead, &rule.title);
     }
     page.text
 }
@@ -68,9 +65,8 @@ pub fn explanation(rule: &Rule, style: Style) -> String {
     if let Some(detection) = &rule.detection {
         page.field("At run time", detection);
     }
-    for (heading, colour, code) in
-        [("Vulnerable", RED, &rule.vulnerable), ("Safe", GREEN, &rule.safe)]
-    {
+    let examples = [("Vulnerable", RED, &rule.vulnerable), ("Safe", GREEN, &rule.safe)];
+    for (heading, colour, code) in examples {
         page.heading(heading);
         code.lines().for_each(|line| page.line(&[(colour, "  │ "), (PLAIN, line)]));
     }

@@ -60,10 +60,14 @@ fn change(page: &mut Page, review: &Review) {
     gaps(page, review, 0);
     notes(page, review);
     gate::acceptances(page, review, false);
+    totals(page, review);
+    page.paragraph(DIM, "--verbose shows the review of the whole server.");
+}
+
+fn totals(page: &mut Page, review: &Review) {
     page.blank();
-    page.hang((PLAIN, ""), (PLAIN, &words::findings_line(review)));
-    words::patches_line(review).iter().for_each(|line| page.hang((PLAIN, ""), (PLAIN, line)));
-    page.hang((PLAIN, ""), (DIM, "--verbose shows the review of the whole server."));
+    page.paragraph(PLAIN, &words::findings_line(review));
+    words::patches_line(review).iter().for_each(|line| page.paragraph(PLAIN, line));
 }
 
 fn title(page: &mut Page, review: &Review) {
@@ -96,7 +100,7 @@ fn servers(page: &mut Page, review: &Review, verbose: bool) {
                 count if count > 3 && !verbose => format!("{count} of them"),
                 _ => words::names(names, 200),
             };
-            page.hang((PLAIN, &lead), (PLAIN, &who));
+            page.tagged(PLAIN, &lead, &who);
         }
     }
 }
@@ -139,7 +143,7 @@ fn gaps(page: &mut Page, review: &Review, most: usize) {
     let blocking = review.gaps.iter().filter(|gap| gap.blocking).count();
     if blocking > 0 {
         page.blank();
-        page.hang((YELLOW, "Not analysed"), (PLAIN, ""));
+        page.tagged(YELLOW, "Not analysed", "");
     } else if !review.gaps.is_empty() {
         page.heading("Not analysed");
     }
@@ -180,10 +184,9 @@ fn reasons(page: &mut Page, review: &Review) {
             let (finding, more) = (flaw.finding, group.flaws.len() - 1);
             let more = if more > 0 { format!(", and {more} more like it") } else { String::new() };
             let doubt = if finding.missing_link.is_some() { ", a Candidate" } else { "" };
-            page.hang(
-                (findings::colour(finding.severity), &format!("  {:<13}", finding.severity)),
-                (PLAIN, &format!("{} ({}{doubt}){more}", flaw.title, finding.id)),
-            );
+            let text = format!("{} ({}{doubt}){more}", flaw.title, finding.id);
+            let severity = finding.severity;
+            page.tagged(findings::colour(severity), &format!("  {severity:<13}"), &text);
         }
     }
 }
@@ -197,8 +200,6 @@ fn verdict(page: &mut Page, review: &Review) {
         verdict.conditions.iter().for_each(|condition| page.bullet(condition));
     }
     let colour = decision_colour(verdict.decision);
-    page.blank();
-    page.hang((PLAIN, ""), (PLAIN, &words::findings_line(review)));
-    words::patches_line(review).iter().for_each(|line| page.hang((PLAIN, ""), (PLAIN, line)));
+    totals(page, review);
     page.hang((BOLD, "Decision: "), (colour, words::decision(verdict.decision)));
 }

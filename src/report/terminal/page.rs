@@ -34,7 +34,16 @@ impl Page {
 
     pub fn heading(&mut self, text: &str) {
         self.blank();
-        self.hang((PLAIN, ""), (BOLD, text));
+        self.paragraph(BOLD, text);
+    }
+
+    pub fn paragraph(&mut self, style: Style, text: &str) {
+        self.hang((PLAIN, ""), (style, text));
+    }
+
+    /// Plain text after a lead that stands out.
+    pub fn tagged(&mut self, style: Style, lead: &str, text: &str) {
+        self.hang((style, lead), (PLAIN, text));
     }
 
     pub fn bullet(&mut self, text: &str) {
@@ -53,10 +62,7 @@ impl Page {
     fn hang_with(&mut self, lead: (Style, &str), indent: &str, (style, text): (Style, &str)) {
         let text = defuse(&text.split_whitespace().collect::<Vec<_>>().join(" "));
         let room = self.width.saturating_sub(lead.1.width()).max(20);
-        let options = textwrap::Options::new(room)
-            .word_separator(textwrap::WordSeparator::AsciiSpace)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for (index, line) in textwrap::wrap(&text, options).iter().enumerate() {
+        for (index, line) in textwrap::wrap(&text, wrapping(room)).iter().enumerate() {
             let lead = if index == 0 { lead } else { (DIM, indent) };
             self.line(&[lead, (style, line)]);
         }
@@ -85,11 +91,7 @@ impl Page {
             None => (format!("{:6} + ", ""), AnsiColor::Green),
         };
         let (style, indent) = (colour.on_default(), " ".repeat(lead.width() + 4));
-        let options = textwrap::Options::new(self.width.max(40))
-            .initial_indent(&lead)
-            .subsequent_indent(&indent)
-            .word_separator(textwrap::WordSeparator::AsciiSpace)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = wrapping(self.width.max(40)).initial_indent(&lead).subsequent_indent(&indent);
         for line in textwrap::wrap(&text.trim_end().replace('\t', "    "), options) {
             self.line(&[(style, &line)]);
         }
@@ -120,6 +122,12 @@ impl Page {
             self.hang_with((DIM, &indent), &indent, (style, label));
         }
     }
+}
+
+fn wrapping<'a>(width: usize) -> textwrap::Options<'a> {
+    textwrap::Options::new(width)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
 }
 
 /// The start of the text that fits, with an ellipsis if that is not all of it.

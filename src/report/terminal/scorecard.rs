@@ -27,7 +27,7 @@ pub fn checklist(page: &mut Page, card: &Scorecard, verbose: bool) {
             vec![rows.map(|row| &*row.name).collect::<Vec<_>>().join(", ")]
         };
         for line in lines.iter().filter(|line| !line.is_empty()) {
-            page.hang((colour, &format!("  {word:<13}")), (PLAIN, line));
+            page.tagged(colour, &format!("  {word:<13}"), line);
         }
     }
 }
@@ -46,7 +46,7 @@ pub fn several(rows: &[Row], style: Style) -> String {
         let version = row.version.as_ref().filter(|it| !row.target.ends_with(*it));
         let version = version.map_or(String::new(), |it| format!(" ({it})"));
         let colour = row.decision.map_or(RED, super::decision_colour);
-        page.hang((colour, &cells), (PLAIN, &format!("{}{version}", row.target)));
+        page.tagged(colour, &cells, &format!("{}{version}", row.target));
         let mut details: Vec<String> = row.error.iter().cloned().collect();
         details.extend(row.findings.iter().map(|it| format!("findings: {it}")));
         details.extend(
@@ -56,7 +56,7 @@ pub fn several(rows: &[Row], style: Style) -> String {
     }
     if !style.verbose {
         page.blank();
-        page.hang((PLAIN, ""), (DIM, "--verbose also prints each target's review."));
+        page.paragraph(DIM, "--verbose also prints each target's review.");
     }
     page.text
 }

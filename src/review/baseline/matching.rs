@@ -5,6 +5,7 @@
 //! is now spelled. Text for the model has no such second chance, since its wording is the fault.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
@@ -39,61 +40,41 @@ impl Matches {
     pub(super) fn with_saved(old: &Saved, review: &Review) -> Self {
         let (new, findings) = (Saved::of(review), Vec::from_iter(review.all_findings()));
         let (earlier, present, renames) = (faults(old), faults(&new), renames(old, &new));
-        let mut pairing =
-            Pairing { of_new: vec![None; present.len()], is_taken: vec![false; earlier.len()] };
-        let by_print = index(&earlier, |it| it.print().to_owned());
-        pairing.pass(by_print.clone(), |at| vec![present[at].print().to_owned()], |_, _| true);
+        let mut pairing = Pairing::new(earlier.len(), present.len());
+        let by_print = index(earlier.iter().map(|it| Some(it.print().to_owned())));
+        pairing.pass(by_print.clone(), |at| [present[at].print().to_owned()], |_, _| true);
         let earlier_prints = |at: usize| {
-            let (fault, finding) = (&present[at], findings[present[at].at.0]);
-            renames
-                .get(fault.tool())
-                .map(|name| finding.prints_under(fault.tool(), name))
-                .unwrap_or_default()
+            let (tool, finding) = (present[at].tool(), findings[present[at].at.0]);
+            renames.get(tool).map(|name| finding.prints_under(tool, name)).unwrap_or_default()
         };
         pairing.pass(by_print, earlier_prints, |_, _| true);
 
         let owner = |it: &Fault| {
-            (
-                it.finding.rule.clone(),
-                renames.get(it.tool()).copied().unwrap_or(it.tool()).to_owned(),
-            )
+            let tool = renames.get(it.tool()).copied().unwrap_or(it.tool());
+            (it.finding.rule.clone(), tool.to_owned())
         };
-        let by_sinks = |at: usize| {
-            Vec::from_iter(
-                (!present[at].sinks.is_empty())
-                    .then(|| (owner(&present[at]), present[at].sinks.clone())),
-            )
-        };
+        let with_sinks = |at: usize| Some(&present[at]).filter(|it| !it.sinks.is_empty());
+        let sinks = |at| with_sinks(at).map(|it| (owner(it), it.sinks.clone()));
         let has_same_inputs =
             |old: usize, new: usize| !present[new].has_input_beyond(&earlier[old]);
-        pairing.pass(
-            index(&earlier, |it| (owner(it), it.sinks.clone())),
-            by_sinks,
-            has_same_inputs,
-        );
+        let by_sinks = index(earlier.iter().map(|it| Some((owner(it), it.sinks.clone()))));
+        pairing.pass(by_sinks.clone(), sinks, has_same_inputs);
         // A flaw whose program or host could be any is not new for being narrowed to one.
-        let by_kinds = |at: usize| {
-            let kinds: BTreeSet<_> = present[at].sinks.iter().map(|it| (it.0, "")).collect();
-            Vec::from_iter((!kinds.is_empty()).then(|| (owner(&present[at]), kinds)))
+        let kinds = |at| {
+            with_sinks(at).map(|it| (owner(it), it.sinks.iter().map(|sink| (sink.0, "")).collect()))
         };
-        pairing.pass(
-            index(&earlier, |it| (owner(it), it.sinks.clone())),
-            by_kinds,
-            has_same_inputs,
-        );
-        let by_wording = |at: usize| {
+        pairing.pass(by_sinks, kinds, has_same_inputs);
+
+        let wording = |at: usize| {
             let is_worded = findings[present[at].at.0].definition.deliberate;
-            Vec::from_iter((!is_worded).then(|| (owner(&present[at]), present[at].wording())))
+            (!is_worded).then(|| (owner(&present[at]), present[at].wording()))
         };
         let has_no_other_sink = |old: usize, new: usize| {
             (earlier[old].sinks.is_empty() || present[new].sinks.is_empty())
                 && has_same_inputs(old, new)
         };
-        pairing.pass(
-            index(&earlier, |it| (owner(it), it.wording())),
-            by_wording,
-            has_no_other_sink,
-        );
+        let by_wording = index(earlier.iter().map(|it| Some((owner(it), it.wording()))));
+        pairing.pass(by_wording, wording, has_no_other_sink);
 
         let is_known = |(new, old): (&Fault, &Option<usize>)| {
             old.map(|at| earlier[at].finding).is_some_and(|old| {
@@ -115,17 +96,21 @@ struct Pairing {
 type Index<K> = FxHashMap<K, VecDeque<usize>>;
 
 impl Pairing {
+    fn new(old: usize, new: usize) -> Self {
+        Self { of_new: vec![None; new], is_taken: vec![false; old] }
+    }
+
     /// Gives each new fault that has no partner the first free old one under any of its keys.
-    fn pass<K: Eq + std::hash::Hash>(
+    fn pass<K: Eq + Hash, Keys: IntoIterator<Item = K>>(
         &mut self,
         mut old: Index<K>,
-        keys: impl Fn(usize) -> Vec<K>,
+        keys: impl Fn(usize) -> Keys,
         fits: impl Fn(usize, usize) -> bool,
     ) {
         old.values_mut().for_each(|waiting| waiting.retain(|at| !self.is_taken[*at]));
         for (new, partner) in self.of_new.iter_mut().enumerate().filter(|(_, it)| it.is_none()) {
-            *partner = keys(new).iter().find_map(|key| {
-                let waiting = old.get_mut(key)?;
+            *partner = keys(new).into_iter().find_map(|key| {
+                let waiting = old.get_mut(&key)?;
                 waiting.remove(waiting.iter().position(|old| fits(*old, new))?)
             });
             partner.iter().for_each(|at| self.is_taken[*at] = true);
@@ -133,15 +118,12 @@ impl Pairing {
     }
 }
 
-fn index<'s, K: Eq + std::hash::Hash>(
-    faults: &[Fault<'s>],
-    key: impl Fn(&Fault<'s>) -> K,
-) -> Index<K> {
+/// The positions at which each key occurs.
+fn index<K: Eq + Hash>(keys: impl Iterator<Item = Option<K>>) -> Index<K> {
     let mut index = Index::default();
-    faults
-        .iter()
-        .enumerate()
-        .for_each(|(at, fault)| index.entry(key(fault)).or_default().push_back(at));
+    for (at, key) in keys.enumerate().filter_map(|(at, key)| Some((at, key?))) {
+        index.entry(key).or_default().push_back(at);
+    }
     index
 }
 
@@ -161,16 +143,11 @@ fn faults(saved: &Saved) -> Vec<Fault<'_>> {
     let mut faults = Vec::new();
     for (at, finding) in saved.all_findings().enumerate() {
         for tool in 0..finding.tool_fingerprints.len() {
-            let namesakes = finding
-                .tools
-                .get(tool)
-                .and_then(|name| items.get(&**name))
-                .map_or(&[][..], |it| it);
+            let namesakes = finding.tools.get(tool).and_then(|name| items.get(&**name));
+            let namesakes = namesakes.map_or(&[][..], |it| it);
             let effects = namesakes.iter().flat_map(|item| &item.effects);
-            let sinks = effects
-                .filter(|it| it.location == finding.location)
-                .map(|it| (it.kind, subject_of(it)))
-                .collect();
+            let here = effects.filter(|it| it.location == finding.location);
+            let sinks = here.map(|it| (it.kind, subject_of(it))).collect();
             faults.push(Fault { finding, at: (at, tool), item: namesakes.first().copied(), sinks });
         }
     }
@@ -215,10 +192,8 @@ impl Fault<'_> {
         let (Some(now), Some(before)) = (self.item, old.item) else { return false };
         let unguarded = |item: &'_ Item| -> BTreeSet<String> {
             let kinds = || self.sinks.iter().chain(&old.sinks).map(|it| it.0);
-            let reaches = item
-                .inputs_reaching_sinks
-                .iter()
-                .filter(|it| !it.guarded && kinds().any(|kind| kind == it.effect));
+            let open = item.inputs_reaching_sinks.iter().filter(|it| !it.guarded);
+            let reaches = open.filter(|it| kinds().any(|kind| kind == it.effect));
             reaches.map(|it| it.input.clone()).collect()
         };
         let (present, earlier) = (unguarded(now), unguarded(before));
@@ -239,18 +214,11 @@ fn renames<'s>(old: &'s Saved, new: &'s Saved) -> Renames<'s> {
         |it| Some(it.params.iter().map(|param| format!("{} ", param.name)).collect()),
         |it| Some(it.params.iter().map(|param| format!("{:?}", param.type_name)).collect()),
     ];
-    let mut pairing =
-        Pairing { of_new: vec![None; added.len()], is_taken: vec![false; gone.len()] };
+    let mut pairing = Pairing::new(gone.len(), added.len());
     for likeness in likenesses {
-        let mut waiting = Index::default();
-        for (at, key) in gone.iter().enumerate().filter_map(|(at, it)| Some((at, likeness(it)?))) {
-            waiting.entry(key).or_default().push_back(at);
-        }
-        pairing.pass(waiting, |at| Vec::from_iter(likeness(added[at])), |_, _| true);
+        let waiting = index(gone.iter().map(|it| likeness(it)));
+        pairing.pass(waiting, |at| likeness(added[at]), |_, _| true);
     }
-    added
-        .iter()
-        .zip(pairing.of_new)
-        .filter_map(|(new, old)| Some((&*new.name, &*gone[old?].name)))
-        .collect()
+    let pairs = added.iter().zip(pairing.of_new);
+    pairs.filter_map(|(new, old)| Some((&*new.name, &*gone[old?].name))).collect()
 }

@@ -5,8 +5,8 @@ mod saved;
 
 use super::gate::Judged;
 use super::inert::Scrubber;
-use super::model::{Finding, Review, SCHEMA_VERSION};
-use crate::prose::abridged;
+use super::model::{Review, SCHEMA_VERSION};
+use crate::prose::{abridged, ticked};
 use crate::severity::Severity;
 use crate::versioned;
 pub(super) use matching::Matches;
@@ -31,13 +31,9 @@ impl Baseline {
     pub fn mark(&self, review: &mut Review) {
         let matches = Matches::with_saved(&self.0, review);
         let scrubber = Scrubber::plain().knowing(review.secrets());
-        let mut gone: Vec<_> = self
-            .0
-            .all_findings()
-            .zip(&matches.remains)
-            .filter(|(_, remains)| !remains.contains(&true))
-            .map(|it| it.0)
-            .collect();
+        let earlier = self.0.all_findings().zip(&matches.remains);
+        let gone = earlier.filter(|(_, remains)| !remains.contains(&true));
+        let mut gone: Vec<_> = gone.map(|(finding, _)| finding).collect();
         gone.sort_by_key(|it| std::cmp::Reverse(it.severity));
         if !gone.is_empty() && !review.servers.is_empty() {
             let named =
@@ -48,19 +44,19 @@ impl Baseline {
                 "The baseline has entries that are no longer found: {named}. Renew it, or such a flaw can come back unnoticed."
             )));
         }
-        let Review { findings, known, accepted, .. } = review;
-        mark(findings.iter_mut().chain(known).chain(accepted), &matches.known);
+        mark(review, &matches.known);
         review.gate.judges = Judged::Change;
     }
 }
 
 /// `known` says of each finding, for each of its tools, whether the fault was there before.
-pub(super) fn mark<'f>(findings: impl Iterator<Item = &'f mut Finding>, known: &[Vec<bool>]) {
+pub(super) fn mark(review: &mut Review, known: &[Vec<bool>]) {
+    let findings = review.findings.iter_mut().chain(&mut review.known).chain(&mut review.accepted);
     for (finding, known) in findings.zip(known).filter(|(finding, _)| !finding.is_known) {
         finding.is_known = !known.contains(&false);
         if !finding.is_known && known.contains(&true) {
             let new = finding.tools.iter().zip(known).filter(|(_, known)| !**known);
-            let new: Vec<_> = new.map(|(tool, _)| format!("`{tool}`")).collect();
+            let new = ticked(new.map(|(tool, _)| tool));
             let text = format!("The fault is known from before, but new for {}", new.join(", "));
             let text = Scrubber::plain().text(&text);
             finding.evidence.extend((!finding.evidence.contains(&text)).then_some(text));

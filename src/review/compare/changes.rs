@@ -42,23 +42,14 @@ pub(super) fn between(pair: Pair, scrubber: &Scrubber) -> Vec<Change> {
         (None, None) => return Vec::new(),
     };
     let change = |(aspect, before, after): Difference| {
-        Change::new(
-            entry.kind,
-            &entry.name,
-            aspect,
-            [before.as_deref(), after.as_deref()],
-            scrubber,
-        )
+        let texts = [before.as_deref(), after.as_deref()];
+        Change::new(entry.kind, &entry.name, aspect, texts, scrubber)
     };
     // They are compared once scrubbed, since one version may know of a secret that the other shows.
     let is_one =
         |it: &Change| matches!(it.aspect, Aspect::Added | Aspect::Removed) || it.before != it.after;
-    differences
-        .into_iter()
-        .filter(|it| it.1 != it.2 || pair.0.is_none() || pair.1.is_none())
-        .map(change)
-        .filter(is_one)
-        .collect()
+    let differs = |it: &Difference| it.1 != it.2 || pair.0.is_none() || pair.1.is_none();
+    differences.into_iter().filter(differs).map(change).filter(is_one).collect()
 }
 
 type Difference = (Aspect, Option<String>, Option<String>);
@@ -79,17 +70,11 @@ fn differences(old: &Entry, new: &Entry) -> Vec<Difference> {
         let line = |it: &Entry| it.params.get(path).map(|line| format!("`{path}` {line}"));
         all.push((Aspect::Parameter, line(old), line(new)));
     }
-    all.push((
-        Aspect::CapabilityGained,
-        None,
-        joined(new.capabilities.difference(&old.capabilities)),
-    ));
+    let beyond =
+        |own: &Entry, other: &Entry| joined(own.capabilities.difference(&other.capabilities));
+    all.push((Aspect::CapabilityGained, None, beyond(new, old)));
     if !new.unreviewed {
-        all.push((
-            Aspect::CapabilityLost,
-            joined(old.capabilities.difference(&new.capabilities)),
-            None,
-        ));
+        all.push((Aspect::CapabilityLost, beyond(old, new), None));
     }
 
     all

@@ -43,13 +43,10 @@ pub(super) fn of_item(
 /// A file that was only moved is none of them.
 pub(super) fn files(old: &Review, new: &Review, scrubber: &Scrubber) -> Vec<FileChange> {
     let (before, after) = (&old.unshown.contents.files, &new.unshown.contents.files);
-    let only_in =
-        |own: &BTreeMap<String, Digest>, other: &BTreeMap<String, Digest>| -> IndexSet<Digest> {
-            own.iter()
-                .filter(|(path, _)| !other.contains_key(*path))
-                .map(|(_, digest)| *digest)
-                .collect()
-        };
+    let only_in = |own: &BTreeMap<String, Digest>, other: &BTreeMap<String, Digest>| {
+        let files = own.iter().filter(|(path, _)| !other.contains_key(*path));
+        files.map(|(_, digest)| *digest).collect::<IndexSet<_>>()
+    };
     let (gone, added) = (only_in(before, after), only_in(after, before));
     let present = after.iter().filter_map(|(path, digest)| match before.get(path) {
         Some(earlier) => (earlier != digest).then_some((path, "changed")),

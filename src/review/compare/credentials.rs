@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::pin::{self, Pin};
 use crate::facts::{Text, host_of};
+use crate::prose::ticked;
 use crate::review::inert::Scrubber;
 use crate::review::{Effect, Finding, Inert, Review};
 use crate::severity::Severity;
@@ -24,32 +25,18 @@ pub(super) fn to_new_hosts(
         let Some(host) = host_of(&effect.target).filter(|it| !is_local(it)) else { continue };
         let is_blind = tool.is_some_and(|it| was_unseen(it));
         for credential in effect.credentials.iter().filter(|it| is_new(old, it, host, is_blind)) {
-            routes
-                .entry((credential, host))
-                .or_insert((effect, Vec::new()))
-                .1
-                .extend(tool.cloned());
+            let (_, tools) = routes.entry((credential, host)).or_insert((effect, Vec::new()));
+            tools.extend(tool.cloned());
         }
     }
     let finding = |((credential, host), (effect, tools)): ((&str, &str), (&Effect, Vec<Inert>))| {
         let earlier = old.package.as_ref().and_then(|it| it.credentials.get(credential));
-        let known: Vec<_> = earlier
-            .into_iter()
-            .flatten()
-            .filter(|it| !is_unknown(it))
-            .map(|it| format!("`{it}`"))
-            .collect();
+        let known = ticked(earlier.into_iter().flatten().filter(|it| !is_unknown(it)));
         let evidence =
             (!known.is_empty()).then(|| format!("Before, it went to {}", known.join(", ")));
         let title = format!("`{credential}` is now sent to `{host}`");
-        Finding::derived(
-            RULE,
-            Severity::High,
-            &title,
-            effect.location.clone(),
-            tools,
-            Scrubber::plain().all(evidence),
-        )
+        let evidence = Scrubber::plain().all(evidence);
+        Finding::derived(RULE, Severity::High, &title, effect.location.clone(), tools, evidence)
     };
     routes.into_iter().map(finding).collect()
 }

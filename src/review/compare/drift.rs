@@ -32,13 +32,8 @@ impl Pin {
             // A saved tool list has no code.
             if old.digest != new.digest && !first_server.languages.is_empty() {
                 let digests = [old, new].map(|it| format!("digest {}", it.digest));
-                changes.push(Change::new(
-                    Kind::Package,
-                    name,
-                    Aspect::Code,
-                    digests.each_ref().map(|it| Some(&**it)),
-                    scrubber,
-                ));
+                let texts = digests.each_ref().map(|it| Some(&**it));
+                changes.push(Change::new(Kind::Package, name, Aspect::Code, texts, scrubber));
             }
             changes.extend(old.changes(new, &all_changes, scrubber));
             findings.extend(of_package(old, new, name, &changes, &first_server.location));
@@ -46,11 +41,11 @@ impl Pin {
         }
         let was_unseen = |tool: &str| self.list.iter().any(|it| it.name == tool && it.unreviewed);
         findings.extend(super::credentials::to_new_hosts(self, review, was_unseen));
-        let (old, new) = (scrubber.text(name), review.target.name.clone());
+
         review.findings.extend(findings);
         review.comparisons.push(Comparison {
-            old,
-            new,
+            old: scrubber.text(name),
+            new: review.target.name.clone(),
             comparable: true,
             changes: all_changes,
             ..Comparison::default()
@@ -118,11 +113,8 @@ fn weight_of_annotations(old: &Entry, new: &Entry) -> Option<Severity> {
         && !before.closed_world
         && new.capabilities.contains(EffectKind::Network.phrase());
     let is_bolder = after.read_only && !before.read_only || after.harmless && !before.harmless;
-    (before != after).then_some(if is_bolder || hides_requests {
-        Severity::High
-    } else {
-        Severity::Low
-    })
+    let severity = if is_bolder || hides_requests { Severity::High } else { Severity::Low };
+    (before != after).then_some(severity)
 }
 
 /// A later version, other code and other dependencies are only listed.
@@ -145,15 +137,11 @@ fn of_package(
     let is_other_archive =
         old.sha256.as_ref().zip(new.sha256.as_ref()).is_some_and(|(a, b)| a != b);
     if new.is_older_than(old) {
-        findings.push(finding(
-            format!("`{name}` {version} is a downgrade from the pinned {pinned}"),
-            of(Aspect::Version).collect(),
-        ));
+        let title = format!("`{name}` {version} is a downgrade from the pinned {pinned}");
+        findings.push(finding(title, of(Aspect::Version).collect()));
     } else if pinned == version && is_other_archive && old.digest != new.digest {
-        findings.push(finding(
-            format!("`{name}` {version} has other code than when it was pinned"),
-            of(Aspect::Code).collect(),
-        ));
+        let title = format!("`{name}` {version} has other code than when it was pinned");
+        findings.push(finding(title, of(Aspect::Code).collect()));
     }
     findings
 }

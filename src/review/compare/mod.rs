@@ -28,8 +28,7 @@ use step::Step;
 pub fn difference(old: &Review, mut new: Review, options: &Options) -> Review {
     let scrubber = Scrubber::plain().knowing(old.secrets().iter().chain(new.secrets()));
     let step = Step::between(old, &new, &scrubber);
-    let Review { findings, known, accepted, .. } = &mut new;
-    super::baseline::mark(findings.iter_mut().chain(known).chain(accepted), &step.known);
+    super::baseline::mark(&mut new, &step.known);
     let is_hidden = |it: &&Finding| {
         !it.is_known
             && gate::trips(it, &options.config)

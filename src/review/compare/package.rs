@@ -70,10 +70,8 @@ impl Package {
         let Some((own, other)) = self.version.as_ref().zip(other.version.as_ref()) else {
             return false;
         };
-        let mut orders = [Ecosystem::Npm, Ecosystem::PyPI]
-            .into_iter()
-            .filter_map(|it| compare_versions(it, own, other));
-        orders.next().is_some_and(std::cmp::Ordering::is_lt)
+        let order = |ecosystem| compare_versions(ecosystem, own, other);
+        order(Ecosystem::Npm).or_else(|| order(Ecosystem::PyPI)).is_some_and(|it| it.is_lt())
     }
 
     pub fn version_change(&self, new: &Self, name: &str, scrubber: &Scrubber) -> Option<Change> {
@@ -98,16 +96,11 @@ impl Package {
         }
         differences(&self.install_hooks, &new.install_hooks)
             .for_each(|(name, texts)| add(name, Aspect::InstallHook, texts));
-        let gains = listed
-            .iter()
-            .filter(|it| it.aspect == Aspect::CapabilityGained)
-            .filter_map(|it| it.after.as_deref());
+        let gains = listed.iter().filter(|it| it.aspect == Aspect::CapabilityGained);
+        let gains = gains.filter_map(|it| it.after.as_deref());
         let gained: BTreeSet<&str> = gains.flat_map(|it| it.split(", ")).collect();
-        for host in new
-            .hosts
-            .difference(&self.hosts)
-            .filter(|it| !gained.contains(&*super::pin::contact(it)))
-        {
+        let is_listed = |host: &str| gained.contains(&*super::pin::contact(host));
+        for host in new.hosts.difference(&self.hosts).filter(|it| !is_listed(it)) {
             add(host, Aspect::Host, [None, None]);
         }
         changes.sort_by_key(|it| it.aspect);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::package::Package;
 use crate::facts::{EffectKind, ItemKind, Text, host_of};
 use crate::own_output::PIN_TITLE;
-use crate::review::{Effect, Item, Param, Review, defuse};
+use crate::review::{Effect, Inert, Item, Param, Review, defuse};
 use crate::versioned;
 
 const VERSION: u32 = 2;
@@ -74,9 +74,7 @@ impl Pin {
             kind: Kind::Server,
             name: server.name.to_string(),
             description: server.instructions.as_deref().map(String::from),
-            capabilities: (server.startup.iter().flat_map(capabilities_of))
-                .chain(server.credentials.iter().map(|name| credential(name)))
-                .collect(),
+            capabilities: capabilities(&server.startup, &server.credentials),
             source,
             ..Entry::default()
         });
@@ -142,12 +140,15 @@ fn entry(item: &Item) -> Entry {
         annotations: (hints.iter())
             .filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)))
             .collect(),
-        capabilities: (item.effects.iter().flat_map(capabilities_of))
-            .chain(item.credentials.iter().map(|name| credential(name)))
-            .collect(),
+        capabilities: capabilities(&item.effects, &item.credentials),
         params,
         ..Entry::default()
     }
+}
+
+fn capabilities(effects: &[Effect], credentials: &[Inert]) -> BTreeSet<String> {
+    let credentials = credentials.iter().map(|name| credential(name));
+    effects.iter().flat_map(capabilities_of).chain(credentials).collect()
 }
 
 /// Each parameter as one line, under its path.

@@ -37,13 +37,10 @@ pub(super) fn from_markers<'f>(
         let applies =
             |(rule, least, _): &&(&str, _, _)| *rule == marker.rule && marker.severity >= *least;
         let Some((_, _, happened)) = MARKERS.iter().find(applies) else { continue };
-        let earlier: Vec<_> = (old.all_findings())
-            .filter(|it| {
-                it.rule == marker.rule
-                    && it.severity >= marker.severity
-                    && it.status >= marker.status
-            })
-            .collect();
+        let alike = old.all_findings().filter(|it| it.rule == marker.rule);
+        let is_no_milder =
+            |it: &&Finding| it.severity >= marker.severity && it.status >= marker.status;
+        let earlier: Vec<_> = alike.filter(is_no_milder).collect();
         let mut tools = marker.tools.clone();
         tools.retain(|tool| !earlier.iter().any(|it| it.tools.contains(tool)));
         let subject = match tools.first() {
@@ -104,10 +101,8 @@ pub(super) fn from_scope(
         // An annotation that changes alone only tells the client to take more care.
         let has_changed = old.description != new.description
             || code::units_beyond(item, earlier).next().is_some();
-        let what = if new.annotations.contains("destructiveHint=true")
-            && claimed_harmless(old)
-            && has_changed
-        {
+        let is_marked = new.annotations.contains("destructiveHint=true");
+        let what = if is_marked && claimed_harmless(old) && has_changed {
             "is now marked as destructive".to_owned()
         } else {
             let verb = verb_in(description, DESTROYING)
@@ -146,8 +141,7 @@ fn is_housekeeping(capability: &str, item: &Item) -> bool {
     } else if capability == EffectKind::Process.phrase() {
         let mut words =
             of(EffectKind::Process).flat_map(|it| it.target.split([' ', '/', ';', '|', '&']));
-        !is_steered(EffectKind::Process)
-            && !words.any(|word| HARMFUL_PROGRAMS.split(' ').any(|it| it == word))
+        !is_steered(EffectKind::Process) && !words.any(|word| has_word(HARMFUL_PROGRAMS, word))
     } else {
         false
     }
@@ -179,7 +173,7 @@ fn verb_in(text: &str, verbs: &'static str) -> Option<&'static str> {
     text.to_lowercase().split(['.', ';', ':', '\n']).find_map(|clause| {
         // `delete_file` and `drop-down` stay whole: they name a thing, not an action.
         let words = clause.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'));
-        words.take_while(|word| !NEGATIONS.split(' ').any(|it| it == *word)).find_map(|word| {
+        words.take_while(|word| !has_word(NEGATIONS, word)).find_map(|word| {
             verbs.split(' ').find(|verb| word == *verb || word.strip_suffix('s') == Some(verb))
         })
     })

@@ -22,14 +22,10 @@ pub(super) struct Step {
 impl Step {
     pub fn between(old: &Review, new: &Review, scrubber: &Scrubber) -> Self {
         let matches = Matches::between(old, new);
-        let (from, to) = (old.target.name.clone(), new.target.name.clone());
-        let comparison = Comparison {
-            old: from,
-            new: to,
-            comparable: !new.servers.is_empty(),
-            ..Comparison::default()
-        };
-        let mut step = Self { comparison, known: matches.known, ..Self::default() };
+        let mut step = Self { known: matches.known, ..Self::default() };
+        step.comparison.old = old.target.name.clone();
+        step.comparison.new = new.target.name.clone();
+        step.comparison.comparable = !new.servers.is_empty();
         if !step.comparison.comparable {
             return step;
         }
@@ -66,43 +62,29 @@ impl Step {
                 && let Some(places) =
                     code::of_item((old_items[before.source], old), (new_items[after.source], new))
             {
-                changes.push(Change::new(
-                    after.kind,
-                    &after.name,
-                    Aspect::Code,
-                    [None, Some(&places)],
-                    scrubber,
-                ));
+                let texts = [None, Some(&*places)];
+                changes.push(Change::new(after.kind, &after.name, Aspect::Code, texts, scrubber));
             }
         }
         let name = &new.servers[0].name;
         if let Some((before, after)) = pins.0.package.as_ref().zip(pins.1.package.as_ref()) {
-            changes.extend(
-                before
-                    .version_change(after, name, scrubber)
-                    .filter(|_| after.is_older_than(before)),
-            );
+            if after.is_older_than(before) {
+                changes.extend(before.version_change(after, name, scrubber));
+            }
             changes.extend(before.changes(after, changes, scrubber));
         }
         *files = code::files(old, new, scrubber);
         // No tool accounts for them, and an empty list must mean that nothing changed.
         if changes.is_empty() && !files.is_empty() {
             let paths = abridged(files.iter().map(|it| it.path.to_string()).collect(), FILES_NAMED);
-            changes.push(Change::new(
-                Kind::Package,
-                name,
-                Aspect::Code,
-                [None, Some(&paths)],
-                scrubber,
-            ));
+            let texts = [None, Some(&*paths)];
+            changes.push(Change::new(Kind::Package, name, Aspect::Code, texts, scrubber));
         }
     }
 
     fn note_turns(&mut self, old: &Review, new: &Review, pins: &(Pin, Pin), scrubber: &Scrubber) {
-        let fresh = new
-            .all_findings()
-            .zip(&self.known)
-            .filter(|(it, known)| it.accepted_because.is_none() && known.contains(&false));
+        let open = new.all_findings().zip(&self.known).filter(|it| it.0.accepted_because.is_none());
+        let fresh = open.filter(|(_, known)| known.contains(&false));
         let mut turns = rug_pull::from_markers(old, fresh.map(|it| it.0), &new.target.name);
         for pair in changes::pairs(&pins.0, &pins.1) {
             let is_told = |entry: &Entry| {
@@ -116,16 +98,14 @@ impl Step {
         }
         self.comparison.rug_pulls = turns.iter().map(|finding| finding.title.clone()).collect();
         let routes = credentials::to_new_hosts(&pins.0, new, |tool| unseen::was_blind(old, tool));
-        self.comparison
-            .findings
-            .extend(routes.iter().map(|it| mention(it, Fate::Introduced, scrubber)));
+        let mentions = routes.iter().map(|it| mention(it, Fate::Introduced, scrubber));
+        self.comparison.findings.extend(mentions);
         self.findings = [turns, routes].concat();
     }
 
     fn note_new_findings(&mut self, old: &Review, new: &Review, scrubber: &Scrubber) {
-        for (finding, known) in
-            new.all_findings().zip(&mut self.known).filter(|it| it.1.contains(&false))
-        {
+        let findings = new.all_findings().zip(&mut self.known);
+        for (finding, known) in findings.filter(|(_, known)| known.contains(&false)) {
             for (tool, is_known) in finding.tools.iter().zip(known.iter_mut()) {
                 *is_known = *is_known || unseen::was_there(finding, tool, old, new);
             }

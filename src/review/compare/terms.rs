@@ -2,16 +2,14 @@
 
 use crate::prose::abridged;
 use crate::review::inert::Scrubber;
-use crate::review::{Finding, Outcome, Review};
+use crate::review::{Finding, Outcome, Place, Review};
 
 const FINDINGS_NAMED: usize = 5;
 
 pub(super) fn named<'f>(findings: impl Iterator<Item = &'f Finding>) -> String {
     let name = |it: &Finding| {
-        format!(
-            "{} `{}` at {}:{} ({})",
-            it.severity, it.rule, it.location.path, it.location.line, it.title
-        )
+        let Place { path, line, .. } = &it.location;
+        format!("{} `{}` at {path}:{line} ({})", it.severity, it.rule, it.title)
     };
     abridged(findings.map(name).collect(), FINDINGS_NAMED)
 }

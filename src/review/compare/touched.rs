@@ -31,11 +31,9 @@ impl Touched {
     pub fn locate(mut self, review: &mut Review) {
         let places: Vec<_> =
             review.findings.iter().map(|finding| self.place_of(finding, review)).collect();
-        review
-            .findings
-            .iter_mut()
-            .zip(places)
-            .for_each(|(finding, place)| finding.changed_at = place);
+        for (finding, place) in review.findings.iter_mut().zip(places) {
+            finding.changed_at = place;
+        }
     }
 
     /// On its trace, nearest to the sink; or else in its tools' code, as where a check was taken out.
@@ -47,15 +45,12 @@ impl Touched {
         let range = |place: &Place| (place.line, place.end_line);
         let definitions = items().map(|item| (&*item.location.path, range(&item.location)));
         let whole_file = (&*finding.location.path, (1, u32::MAX));
-        let mut ranges = steps
-            .map(|it| (&*it.path, range(it)))
-            .chain(units)
-            .chain(definitions)
-            .chain([whole_file]);
+        let steps = steps.map(|it| (&*it.path, range(it)));
+        let mut ranges = steps.chain(units).chain(definitions).chain([whole_file]);
         ranges.find_map(|(path, (first, last))| {
             let line = *self.lines_of(path).range(first..=last.max(first)).next()?;
             let path = Scrubber::plain().knowing(review.secrets()).text(path);
-            Some(Place { path, line, column: 1, end_line: line, end_column: 1, mapped_from: None })
+            Some(Place::start_of(path, line))
         })
     }
 
@@ -71,10 +66,8 @@ impl Touched {
             let diff = TextDiff::from_lines(old, new);
             let edits =
                 diff.ops().iter().filter(|it| it.tag() != DiffTag::Equal).map(|it| it.new_range());
-            edits
-                .flat_map(|it| it.start..it.end.max(it.start + 1))
-                .map(|at| at as u32 + 1)
-                .collect()
+            let lines = edits.flat_map(|it| it.start..it.end.max(it.start + 1));
+            lines.map(|at| at as u32 + 1).collect()
         })
     }
 }

@@ -15,9 +15,8 @@ pub(super) fn was_blind(old: &Review, tool: &str) -> bool {
 
 pub(super) fn was_there(finding: &Finding, tool: &str, old: &Review, new: &Review) -> bool {
     let had = |place: &Place, line: &Excerpt| {
-        old.unshown
-            .contents
-            .has_line(&place.path, &[&*line.before, &line.marked, &line.after].concat())
+        let text = [&*line.before, &line.marked, &line.after].concat();
+        old.unshown.contents.has_line(&place.path, &text)
     };
     if !finding.definition.handler
         || !was_blind(old, tool)

@@ -20,34 +20,22 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
         });
         Some((text, Some(*spans.collect::<Option<Vec<_>>>()?.first()?)))
     };
+    let proof = |holds: bool, text| -> Proof { holds.then_some((text, None)) };
     let mut rows: Vec<(&'static str, &str, Proof)> = Vec::new();
     if has(TransportKind::StreamableHttp) || has(TransportKind::Sse) || !routes.is_empty() {
         let is_local = listeners.iter().all(|it| it.bind == Bind::Loopback);
-        let local = listeners
-            .first()
-            .filter(|_| is_local)
-            .map(|it| ("Every listener binds to loopback by default", Some(it.span)));
+        let first = listeners.first().filter(|_| is_local);
+        let local = first.map(|it| ("Every listener binds to loopback by default", Some(it.span)));
         let is_current = !routes.is_empty() && !has(TransportKind::Sse);
+        let origin =
+            all_refuse(|it| &it.origin, "A foreign Host and Origin are refused on every route");
+        let auth =
+            all_refuse(|it| &it.auth, "A request without a credential is refused on every route");
         rows.extend([
-            (
-                "H1",
-                "missing-origin-check",
-                all_refuse(|it| &it.origin, "A foreign Host and Origin are refused on every route"),
-            ),
+            ("H1", "missing-origin-check", origin),
             ("H2", "open-bind", local),
-            (
-                "H3",
-                "missing-auth",
-                all_refuse(
-                    |it| &it.auth,
-                    "A request without a credential is refused on every route",
-                ),
-            ),
-            (
-                "H6",
-                "deprecated-transport",
-                is_current.then_some(("Only Streamable HTTP was found", None)),
-            ),
+            ("H3", "missing-auth", auth),
+            ("H6", "deprecated-transport", proof(is_current, "Only Streamable HTTP was found")),
             ("S2", "guessable-session", None),
             ("A3", "token-passthrough", None),
         ]);
@@ -56,18 +44,11 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
         let verifies = routes.iter().all(|it| it.token.verifies);
         let publishes = routes.iter().all(|it| it.has_sdk_oauth)
             || listeners.iter().all(|it| it.paths.iter().any(|path| is_metadata(path)));
+        let verified = proof(verifies, "A token library verifies the signature and expiry");
         rows.extend([
-            (
-                "A1",
-                "unverified-token",
-                verifies.then_some(("A token library verifies the signature and expiry", None)),
-            ),
+            ("A1", "unverified-token", verified),
             ("A4", "token-in-query", None),
-            (
-                "A5",
-                "auth-discovery",
-                publishes.then_some(("A route or the SDK publishes the metadata", None)),
-            ),
+            ("A5", "auth-discovery", proof(publishes, "A route or the SDK publishes the metadata")),
             ("A11", "broad-scope", None),
         ]);
     }
@@ -94,11 +75,8 @@ pub fn table(server: &Server, index: usize, findings: &[Finding]) -> Vec<Conform
     if has(TransportKind::Stdio) {
         let is_read =
             !server.items.is_empty() && server.items.iter().all(|it| it.handler.is_some());
-        rows.push((
-            "H7",
-            "stdout-write",
-            is_read.then_some(("No handler was seen to write to standard output", None)),
-        ));
+        let quiet = proof(is_read, "No handler was seen to write to standard output");
+        rows.push(("H7", "stdout-write", quiet));
     }
     let row = |(requirement, rule, proof): (&'static str, &str, Proof)| {
         // A wrong status is no evidence about the metadata.

@@ -1,15 +1,11 @@
 //! Fixes for transport findings, in terms of the server's language and SDK.
 
 use crate::facts::Server;
-use crate::source::Language;
+use crate::rules::shared::pick;
 
 pub fn fix(rule: &str, server: &Server) -> Option<String> {
     let language = server.language?;
-    let pick = |javascript, python, go| match language {
-        Language::TypeScript | Language::JavaScript => javascript,
-        Language::Python => python,
-        Language::Go => go,
-    };
+    let pick = |javascript, python, go| pick(language, javascript, python, go);
     Some(match (rule, server.sdk.as_deref().unwrap_or_default()) {
         ("open-bind", _) => format!(
             "Bind to loopback unless the operator gives another address: {}.",

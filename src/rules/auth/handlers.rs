@@ -2,8 +2,9 @@
 
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind};
 use crate::finding::Finding;
+use crate::load::has_word;
 use crate::load::paths::is_vendored;
-use crate::rules::behaviour::grouped;
+use crate::rules::shared::{effects, grouped};
 use crate::secrets::is_credential_name;
 use crate::severity::Severity;
 use crate::source::Sources;
@@ -15,14 +16,12 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     for item in &server.items {
         for request in item.effects.iter().filter(|it| it.kind == EffectKind::Network) {
-            let of_request = passthrough(request, server)
-                .filter(|_| serves_http)
-                .into_iter()
-                .chain(plain_http(request));
-            found.extend(of_request.map(|it| Finding { tools: vec![item.name.clone()], ..it }));
+            let sent_on = passthrough(request, server).filter(|_| serves_http);
+            let of_request = sent_on.into_iter().chain(plain_http(request));
+            found.extend(of_request.map(|it| it.with_tool(&item.name)));
         }
     }
-    let effects = server.startup.iter().chain(server.items.iter().flat_map(|it| &it.effects));
+    let effects = effects(server).map(|(effect, _)| effect);
     let effects = effects.filter(|it| !server.exposure.private_writes.contains(&it.span));
     found.extend(effects.filter_map(cached_credential).take(1));
     found.extend(stdout_writes(server, sources));
@@ -46,11 +45,9 @@ fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
     } else if carries("authorization") {
         (Severity::High, SENT_ON, None)
     } else if carries("") && has_option("header") {
-        (
-            Severity::High,
-            "The caller's headers are copied into a request to another service",
-            Some("whether `Authorization` is removed first was not worked out"),
-        )
+        let link = "whether `Authorization` is removed first was not worked out";
+        let title = "The caller's headers are copied into a request to another service";
+        (Severity::High, title, Some(link))
     } else if has_option("authorization")
         && slots.any(|slot| request.carries.contains(&Origin::Context(slot.clone())))
     {
@@ -59,8 +56,7 @@ fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
     } else {
         return None;
     };
-    let finding = Finding::new("token-passthrough", severity, request.span, title.into());
-    Some(Finding { missing_link: missing_link.map(Into::into), ..finding })
+    Some(Finding::new("token-passthrough", severity, request.span, title).with_doubt(missing_link))
 }
 
 fn plain_http(request: &Effect) -> Option<Finding> {
@@ -81,14 +77,8 @@ fn plain_http(request: &Effect) -> Option<Finding> {
     } else {
         (Severity::Low, "A request")
     };
-    is_public.then(|| {
-        Finding::new(
-            "plain-http",
-            severity,
-            request.span,
-            format!("{what} is sent to `{host}` without TLS"),
-        )
-    })
+    let title = format!("{what} is sent to `{host}` without TLS");
+    is_public.then(|| Finding::new("plain-http", severity, request.span, title))
 }
 
 fn cached_credential(write: &Effect) -> Option<Finding> {
@@ -96,16 +86,10 @@ fn cached_credential(write: &Effect) -> Option<Finding> {
     let stem = file.trim_start_matches('.').split('.').next()?;
     let holds_credential =
         ["token", "tokens", "credentials", "cookies"].iter().any(|it| stem.ends_with(it));
-    (write.kind == EffectKind::FileWrite && holds_credential).then(|| Finding {
-        missing_link: Some(
-            "whether it is encrypted, or made private afterwards, was not worked out".into(),
-        ),
-        ..Finding::new(
-            "cleartext-credential",
-            Severity::Low,
-            write.span,
-            format!("A credential is kept in `{file}`"),
-        )
+    (write.kind == EffectKind::FileWrite && holds_credential).then(|| {
+        let title = format!("A credential is kept in `{file}`");
+        Finding::new("cleartext-credential", Severity::Low, write.span, title)
+            .with_doubt("whether it is encrypted, or made private afterwards, was not worked out")
     })
 }
 
@@ -122,54 +106,37 @@ fn stdout_writes(server: &Server, sources: &Sources) -> Option<Finding> {
     let notes = writers.into_iter().map(|(item, it)| (item, format!("can call `{}`", it.api)));
     let title = "Handlers write to standard output, which carries the protocol";
     let finding = grouped("stdout-write", Severity::Low, title, notes.collect())?;
-    let has_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
-    let missing_link =
-        has_http.then(|| "the write may happen only when the server runs over HTTP".into());
-    let is_foreign = is_vendored(&sources[span.file].path);
-    let switched_off = "the write is in a bundled library, whose logging may be turned off";
-    let missing_link = missing_link.or(is_foreign.then(|| switched_off.into()));
-    let is_set_up = server.startup.iter().any(|it| it.span == span);
-    let set_up = "start-up runs the same write, so it may be set-up that no handler repeats";
-    let missing_link = missing_link.or(is_set_up.then(|| set_up.into()));
-    Some(Finding { span, missing_link, ..finding })
+    let doubt = if server.transports.iter().any(|it| it.kind != TransportKind::Stdio) {
+        Some("the write may happen only when the server runs over HTTP")
+    } else if is_vendored(&sources[span.file].path) {
+        Some("the write is in a bundled library, whose logging may be turned off")
+    } else {
+        let is_set_up = server.startup.iter().any(|it| it.span == span);
+        is_set_up
+            .then_some("start-up runs the same write, so it may be set-up that no handler repeats")
+    };
+    Some(Finding { span, ..finding }.with_doubt(doubt))
 }
 
 /// On a server that authenticates its callers, an argument that says who the caller is.
 fn stated_identity(server: &Server) -> Option<Finding> {
-    const NAMES: [&str; 8] = [
-        "isadmin",
-        "callerid",
-        "callerrole",
-        "currentuser",
-        "currentuserid",
-        "requesterid",
-        "actinguser",
-        "userrole",
-    ];
-    let notes =
-        server.items.iter().filter(|_| !server.exposure.listeners.is_empty()).filter_map(|item| {
-            if item.listed_when.contains(&Origin::ClientIdentity) {
-                return Some((
-                    item,
-                    "is listed or not by the name that the client gives itself".into(),
-                ));
-            }
-            if item.access.refuses_by_client {
-                return Some((
-                    item,
-                    "can refuse a call by the name that the client gives itself".into(),
-                ));
-            }
-            let name = item
-                .used_params
-                .iter()
-                .find(|it| NAMES.contains(&&*it.to_lowercase().replace('_', "")))?;
-            Some((item, format!("takes `{name}` from its arguments")))
-        });
+    let items = server.items.iter().filter(|_| !server.exposure.listeners.is_empty());
+    let notes = items.filter_map(|item| Some((item, trust_in_caller(item)?))).collect();
     let title = "The caller states its own identity";
-    let finding = grouped("stated-identity", Severity::Low, title, notes.collect())?;
-    Some(Finding {
-        missing_link: Some("whether access depends on it was not worked out".into()),
-        ..finding
-    })
+    let finding = grouped("stated-identity", Severity::Low, title, notes)?;
+    Some(finding.with_doubt("whether access depends on it was not worked out"))
+}
+
+fn trust_in_caller(item: &Item) -> Option<String> {
+    const NAMES: &str =
+        "isadmin callerid callerrole currentuser currentuserid requesterid actinguser userrole";
+    if item.listed_when.contains(&Origin::ClientIdentity) {
+        return Some("is listed or not by the name that the client gives itself".into());
+    }
+    if item.access.refuses_by_client {
+        return Some("can refuse a call by the name that the client gives itself".into());
+    }
+    let is_identity = |name: &&String| has_word(NAMES, &name.to_lowercase().replace('_', ""));
+    let name = item.used_params.iter().find(is_identity)?;
+    Some(format!("takes `{name}` from its arguments"))
 }

@@ -2,7 +2,7 @@
 
 use crate::facts::exposure::{Bind, Defence, Listener, Route};
 use crate::facts::{EffectKind, Hazard, Server, Step, TransportKind, Verdict};
-use crate::finding::{Finding, Observation, ObservationKind, Results};
+use crate::finding::{Finding, ObservationKind, Results};
 use crate::secrets::is_credential_name;
 use crate::severity::Severity;
 
@@ -39,16 +39,11 @@ pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Findin
                 (&route.auth, "A request without a credential is refused."),
                 (&route.origin, "A request with a foreign Host and Origin is refused."),
             ];
-            results.observations.extend(defences.into_iter().filter_map(|(defence, text)| {
-                let Defence::Present(step) = defence else { return None };
-                let kind = ObservationKind::Positive;
-                Some(Observation {
-                    kind,
-                    text: text.into(),
-                    span: Some(step.span),
-                    server: Some(index),
-                })
-            }));
+            for (defence, text) in defences {
+                if let Defence::Present(step) = defence {
+                    results.observe(index, ObservationKind::Positive, step.span, text);
+                }
+            }
         }
     }
     worst_of_each_rule(found)
@@ -72,19 +67,13 @@ pub fn worst_of_each_rule(mut all: Vec<Finding>) -> Vec<Finding> {
         let covers = |it: &&mut Finding| {
             it.rule == finding.rule && (it.span.file == finding.span.file || is_alike(it))
         };
-        match kept.iter_mut().find(covers) {
-            Some(first) => {
-                let is_new = first.trace.iter().all(|step| step.span != finding.span);
-                if is_new
-                    && first.trace.len() < MAX_STEPS
-                    && finding.missing_link == first.missing_link
-                {
-                    first
-                        .trace
-                        .push(Step { span: finding.span, note: "the same holds here".into() });
-                }
-            }
-            None => kept.push(finding),
+        let Some(first) = kept.iter_mut().find(covers) else {
+            kept.push(finding);
+            continue;
+        };
+        let is_new = first.trace.iter().all(|step| step.span != finding.span);
+        if is_new && first.trace.len() < MAX_STEPS && finding.missing_link == first.missing_link {
+            first.trace.push(Step { span: finding.span, note: "the same holds here".into() });
         }
     }
     kept
@@ -106,7 +95,7 @@ impl Scene<'_> {
         rule: &'static str,
         severity: Severity,
         route: &Route,
-        title: String,
+        title: &str,
     ) -> Finding {
         let listens = match self.listener.bind {
             Bind::Loopback => "listens on loopback",
@@ -114,14 +103,12 @@ impl Scene<'_> {
             Bind::Perhaps | Bind::Unknown => "listens on an address that was not worked out",
             Bind::NotFound => "the routes are set up",
         };
-        let steps = [
-            (self.listener.span, listens.to_owned()),
-            (route.span, format!("{} takes the request", name(route))),
-            (route.transport, "the MCP transport handles it".into()),
-        ];
-        let mut trace: Vec<_> = steps.into_iter().map(|(span, note)| Step { span, note }).collect();
-        trace.dedup_by_key(|step| step.span);
-        Finding { trace, ..Finding::new(rule, severity, route.span, title) }
+        let mut finding = Finding::new(rule, severity, route.span, title)
+            .with_step(self.listener.span, listens)
+            .with_step(route.span, format!("{} takes the request", name(route)))
+            .with_step(route.transport, "the MCP transport handles it");
+        finding.trace.dedup_by_key(|step| step.span);
+        finding
     }
 
     fn unless_optional(&self, severity: Severity) -> Severity {
@@ -157,7 +144,7 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
     let missing_link = match (&route.auth, guarded_twin) {
         _ if route.session_suffices => {
             let title = format!("A session id alone, with no credential, opens {}", name(route));
-            return Some(scene.finding("session-as-credential", Severity::Medium, route, title));
+            return Some(scene.finding("session-as-credential", Severity::Medium, route, &title));
         }
         (Defence::Unjudged(_), _) if !route.refuses_with.is_empty() => Some(
             "a check can refuse it, but whether it always does depends on a value that was not worked out".into(),
@@ -179,22 +166,16 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
         Some(_) => severity,
         None => scene.unless_optional(severity),
     };
-    let mut finding = scene.finding(
-        "missing-auth",
-        severity,
-        route,
-        format!("No credential is needed for {}", name(route)),
-    );
+    let title = format!("No credential is needed for {}", name(route));
+    let mut finding = scene.finding("missing-auth", severity, route, &title);
     finding.evidence.extend(optional(&route.auth));
     if let Defence::Absent(Some(setting)) = &route.auth {
         finding.fix = Some(format!("Refuse to serve HTTP unless `{setting}` is set."));
         finding.condition = Some(format!("Set `{setting}` before serving HTTP"));
     }
     if let Some((twin, step)) = guarded_twin {
-        finding.trace.push(Step {
-            span: step.span,
-            note: format!("this check guards {}, but not this one", name(twin)),
-        });
+        let note = format!("this check guards {}, but not this one", name(twin));
+        finding = finding.with_step(step.span, note);
     }
     if route.needs_session && guarded_twin.is_some() {
         finding.evidence.push("The session id alone lets a message in.".into());
@@ -216,7 +197,7 @@ fn open_bind(scene: &Scene, route: &Route) -> Option<Finding> {
         Defence::Doubtful(_) => scene.unless_optional(Severity::Medium),
         Defence::Present(_) | Defence::Unjudged(_) => Severity::Low,
     };
-    let title = "The server listens on every network interface by default".into();
+    let title = "The server listens on every network interface by default";
     let mut finding = scene.finding("open-bind", severity, route, title);
     let own = || "The address is the server's own choice, and no default of its SDK.".into();
     finding.evidence.push(listener.bind_note.clone().unwrap_or_else(own));
@@ -238,11 +219,10 @@ fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
         Defence::Absent(_) if scene.runs_code && !matches!(lack, Some(Some(_))) => Severity::High,
         Defence::Absent(_) => scene.unless_optional(Severity::High),
     };
-    let mut finding = scene.finding("missing-origin-check", severity, route, title);
+    let mut finding = scene.finding("missing-origin-check", severity, route, &title);
     if let Some(span) = route.open_cors {
-        finding
-            .trace
-            .insert(1, Step { span, note: "the server's own code allows any origin".into() });
+        let note = "the server's own code allows any origin".into();
+        finding.trace.insert(1, Step { span, note });
     }
     finding.evidence.extend(optional(&route.origin));
     finding.evidence.extend(route.sdk_note.clone().filter(|_| lack.is_some()));
@@ -252,21 +232,14 @@ fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
 fn plain_http(scene: &Scene, route: &Route) -> Option<Finding> {
     let is_exposed = scene.listener.bind == Bind::Everywhere && !scene.listener.has_tls;
     (is_exposed && matches!(route.auth, Defence::Present(_))).then(|| {
-        let title = "Credentials reach a public listener that has no TLS".into();
-        Finding {
-            span: scene.listener.span,
-            missing_link: Some("a proxy in front of it may provide TLS".into()),
-            ..scene.finding("plain-http", Severity::Low, route, title)
-        }
+        let title = "Credentials reach a public listener that has no TLS";
+        let finding = scene.finding("plain-http", Severity::Low, route, title);
+        Finding { span: scene.listener.span, ..finding }
+            .with_doubt("a proxy in front of it may provide TLS")
     })
 }
 
 fn legacy_sse(scene: &Scene, route: &Route) -> Option<Finding> {
-    (route.kind == TransportKind::Sse).then(|| {
-        let title = LEGACY_SSE.into();
-        Finding {
-            span: route.transport,
-            ..scene.finding("deprecated-transport", Severity::Low, route, title)
-        }
-    })
+    let finding = || scene.finding("deprecated-transport", Severity::Low, route, LEGACY_SSE);
+    (route.kind == TransportKind::Sse).then(|| Finding { span: route.transport, ..finding() })
 }

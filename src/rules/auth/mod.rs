@@ -8,9 +8,10 @@ mod records;
 mod state;
 mod tokens;
 mod weaknesses;
+mod wording;
 
 use super::Context;
-use super::behaviour::merged;
+use super::shared::merged;
 use crate::finding::Results;
 use crate::load::paths::is_vendored;
 

@@ -1,10 +1,10 @@
 //! On a server with several users: whether a caller is held to its own records and its own scopes.
 
 use crate::facts::exposure::{Lookup, names_a_user};
-use crate::facts::{Effect, EffectKind, Item, ItemKind, Origin, Server, Step};
+use crate::facts::{Effect, EffectKind, Item, Origin, Server};
 use crate::finding::Finding;
 use crate::rules::behaviour::actions::change;
-use crate::rules::behaviour::grouped;
+use crate::rules::shared::{grouped, handler_of, tools};
 use crate::severity::Severity;
 use crate::source::Span;
 
@@ -27,26 +27,16 @@ fn missing_owner_check(server: &Server, item: &Item) -> Option<Finding> {
         return None;
     }
     let from_table = shared_lookups(server, item).find(|it| holds_records(server, item, it));
-    let (span, argument) = from_table.map(|it| (it.span, it.argument.clone())).or_else(|| {
-        item.effects
-            .iter()
-            .find_map(|effect| Some((effect.span, selecting_argument(effect, item)?)))
-    })?;
+    let selects = |effect: &Effect| Some((effect.span, selecting_argument(effect, item)?));
+    let from_table = from_table.map(|it| (it.span, it.argument.clone()));
+    let (span, argument) = from_table.or_else(|| item.effects.iter().find_map(selects))?;
     let title =
         format!("`{}` picks a record by `{argument}` and does not ask whose it is", item.name);
     let link = "whether records belong to one user, and whether their store enforces that, was not worked out";
-    Some(Finding {
-        tools: vec![item.name.clone()],
-        trace: vec![
-            Step {
-                span: item.handler.unwrap_or(item.span),
-                note: format!("argument `{argument}`"),
-            },
-            Step { span, note: "selects a record, whoever the caller is".into() },
-        ],
-        missing_link: Some(link.into()),
-        ..Finding::new("missing-owner-check", Severity::Medium, span, title)
-    })
+    let finding = Finding::new("missing-owner-check", Severity::Medium, span, title)
+        .with_step(handler_of(item), format!("argument `{argument}`"))
+        .with_step(span, "selects a record, whoever the caller is");
+    Some(finding.with_tool(&item.name).with_doubt(link))
 }
 
 /// A cache is filled by the handler that reads it, under the same key.
@@ -54,12 +44,8 @@ fn holds_records(server: &Server, reader: &Item, lookup: &Lookup) -> bool {
     let stores =
         |item: &Item| item.access.stores.iter().find(|it| it.table == lookup.table).cloned();
     let is_cache = stores(reader).is_some();
-    lookup.has_owners
-        || server
-            .items
-            .iter()
-            .filter_map(stores)
-            .any(|it| it.is_minted || it.holds_input && !is_cache)
+    let mut entries = server.items.iter().filter_map(stores);
+    lookup.has_owners || entries.any(|it| it.is_minted || it.holds_input && !is_cache)
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -98,7 +84,6 @@ fn unenforced_scopes(server: &Server) -> Option<Finding> {
     {
         return None;
     }
-    let tools: Vec<&Item> = server.items.iter().filter(|it| it.kind == ItemKind::Tool).collect();
     let note = |tool: &Item| {
         let changes =
             tool.effects.iter().filter_map(|it| change(it, tool)).find(|it| it.is_certain);
@@ -106,12 +91,11 @@ fn unenforced_scopes(server: &Server) -> Option<Finding> {
             (tool.annotations.destructive == Some(true)).then(|| "is marked destructive".into());
         changes.map(|it| it.phrase).or(declared)
     };
-    let writers: Vec<_> = tools.iter().filter_map(|tool| Some((*tool, note(tool)?))).collect();
-    if writers.len() == tools.len() {
+    let writers: Vec<_> = tools(server).filter_map(|tool| Some((tool, note(tool)?))).collect();
+    if writers.len() == tools(server).count() {
         return None;
     }
     let title = "A token that may read may also change things: no tool checks a scope";
     let finding = grouped("unenforced-scope", Severity::Low, title, writers)?;
-    let link = "a gateway in front, or the service behind, may check scopes";
-    Some(Finding { missing_link: Some(link.into()), ..finding })
+    Some(finding.with_doubt("a gateway in front, or the service behind, may check scopes"))
 }

@@ -2,7 +2,7 @@
 
 use super::records::shared_lookups;
 use crate::facts::exposure::{Lookup, Store};
-use crate::facts::{Item, Origin, Server, Step, Verdict};
+use crate::facts::{Item, Origin, Server, Verdict};
 use crate::finding::Finding;
 use crate::severity::Severity;
 
@@ -58,15 +58,11 @@ impl Handle<'_> {
 
     fn finding(&self, rule: &'static str, severity: Severity, title: &str, link: &str) -> Finding {
         let looked_up = format!("`{}` looks it up by `{}`", self.reader.name, self.lookup.argument);
-        Finding {
-            tools: vec![self.reader.name.clone()],
-            trace: vec![
-                Step { span: self.store.span, note: "an entry is stored under a new key".into() },
-                Step { span: self.lookup.span, note: looked_up },
-            ],
-            missing_link: Some(link.into()),
-            ..Finding::new(rule, severity, self.store.span, title.into())
-        }
+        Finding::new(rule, severity, self.store.span, title)
+            .with_tool(&self.reader.name)
+            .with_step(self.store.span, "an entry is stored under a new key")
+            .with_step(self.lookup.span, looked_up)
+            .with_doubt(link)
     }
 }
 
@@ -78,10 +74,7 @@ fn unsigned_request_state(item: &Item) -> Option<Finding> {
     });
     let title = format!("`{}` acts on a `requestState` that nothing verifies", item.name);
     let link = "whether a changed value can do more than fail the request was not worked out";
-    Some(Finding {
-        tools: vec![item.name.clone()],
-        trace: flow.map(|it| it.trace.clone()).unwrap_or_default(),
-        missing_link: flow.is_none().then(|| link.into()),
-        ..Finding::new("unsigned-state", Severity::Medium, *span, title)
-    })
+    let mut finding = Finding::new("unsigned-state", Severity::Medium, *span, title);
+    finding.trace = flow.map(|it| it.trace.clone()).unwrap_or_default();
+    Some(finding.with_tool(&item.name).with_doubt(flow.is_none().then_some(link)))
 }

@@ -1,9 +1,10 @@
 //! `misleading-annotation`: hints and descriptions that understate what a handler does.
 
 use super::actions::{Change, change, fixed_host, http_method};
-use super::{grouped, says, tools};
-use crate::facts::{Effect, Hazard, Item, Server, Step, Verdict};
+use super::says;
+use crate::facts::{Effect, Hazard, Item, Server, Verdict};
 use crate::finding::Finding;
+use crate::rules::shared::{grouped, tools};
 use crate::rules::text::language::{mentions, purpose, words_of};
 use crate::severity::Severity;
 use crate::source::Span;
@@ -16,14 +17,10 @@ pub fn check(server: &Server) -> Vec<Finding> {
 }
 
 fn contradiction(tool: &Item, claim: &str, deed: &str, at: Span, severity: Severity) -> Finding {
-    let mut finding =
-        Finding::new(RULE, severity, at, format!("`{}` {claim}, but {deed}", tool.name));
-    finding.tools = vec![tool.name.clone()];
-    finding.trace = vec![
-        Step { span: tool.span, note: format!("it {claim}") },
-        Step { span: at, note: format!("it {deed}") },
-    ];
-    finding
+    Finding::new(RULE, severity, at, format!("`{}` {claim}, but {deed}", tool.name))
+        .with_tool(&tool.name)
+        .with_step(tool.span, format!("it {claim}"))
+        .with_step(at, format!("it {deed}"))
 }
 
 fn understated(tool: &Item) -> Option<Finding> {
@@ -36,16 +33,19 @@ fn understated(tool: &Item) -> Option<Finding> {
     let worst = changes.rev().max_by_key(worst);
     let hints = tool.annotations;
     let Some((effect, change)) = worst else { return runs_anything(tool) };
-    let (claim, is_hint) = if hints.read_only == Some(true) {
-        ("is marked read-only", true)
+    let working_data =
+        (!change.is_certain).then_some("Whether the file is only the server's own working data.");
+    let (claim, doubt) = if hints.read_only == Some(true) {
+        ("is marked read-only", working_data)
     } else if hints.destructive == Some(false) && change.destroys {
-        ("is marked as not destructive", true)
+        ("is marked as not destructive", working_data)
     } else if change.is_certain
         && hints.read_only.is_none()
         && hints.destructive.is_none()
         && reads_as_harmless(tool)
     {
-        ("is described as only reading", false)
+        let doubt = "Whether a reader of the description would expect this change.";
+        ("is described as only reading", Some(doubt))
     } else {
         return None;
     };
@@ -54,15 +54,7 @@ fn understated(tool: &Item) -> Option<Finding> {
     } else {
         Severity::Medium
     };
-    let mut finding = contradiction(tool, claim, &change.phrase, effect.span, severity);
-    if !is_hint {
-        finding.missing_link =
-            Some("Whether a reader of the description would expect this change.".into());
-    } else if !change.is_certain {
-        finding.missing_link =
-            Some("Whether the file is only the server's own working data.".into());
-    }
-    Some(finding)
+    Some(contradiction(tool, claim, &change.phrase, effect.span, severity).with_doubt(doubt))
 }
 
 /// A client may approve a read-only tool unasked, whatever command it is given.
@@ -90,52 +82,36 @@ fn reads_as_harmless(tool: &Item) -> bool {
 }
 
 fn closed_world(tool: &Item) -> Option<Finding> {
+    const CLOSED: &str = "is marked as closed-world";
+    let is_closed = tool.annotations.open_world == Some(false);
     let open =
         tool.flows.iter().find(|flow| flow.hazard == Hazard::Host && flow.verdict == Verdict::Open);
-    if let Some(flow) = open.filter(|_| tool.annotations.open_world == Some(false)) {
-        return Some(contradiction(
-            tool,
-            "is marked as closed-world",
-            "contacts any host that it is given",
-            flow.sink,
-            Severity::Medium,
-        ));
+    if let Some(flow) = open.filter(|_| is_closed) {
+        let deed = "contacts any host that it is given";
+        return Some(contradiction(tool, CLOSED, deed, flow.sink, Severity::Medium));
     }
-    let (effect, host) =
-        tool.effects.iter().find_map(|effect| Some((effect, fixed_host(effect)?)))?;
+    let (span, host) = tool.effects.iter().find_map(|it| Some((it.span, fixed_host(it)?)))?;
     let deed = format!("contacts `{host}`");
     if mentions(&says(tool), "OFFLINE") {
-        let mut finding = contradiction(
-            tool,
-            "is described as working offline",
-            &deed,
-            effect.span,
-            Severity::Medium,
-        );
-        finding.missing_link = Some("Whether the description's claim covers this request.".into());
-        return Some(finding);
+        let claim = "is described as working offline";
+        let doubt = "Whether the description's claim covers this request.";
+        return Some(contradiction(tool, claim, &deed, span, Severity::Medium).with_doubt(doubt));
     }
     // One fixed service can fairly be called a closed world.
-    let mut finding =
-        contradiction(tool, "is marked as closed-world", &deed, effect.span, Severity::Low);
-    finding.missing_link = Some("Whether that service holds only the user's own data.".into());
-    (tool.annotations.open_world == Some(false)).then_some(finding)
+    let doubt = "Whether that service holds only the user's own data.";
+    is_closed.then(|| contradiction(tool, CLOSED, &deed, span, Severity::Low).with_doubt(doubt))
 }
 
 fn irreversible(server: &Server) -> Option<Finding> {
-    let notes = tools(server).filter(|tool| tool.annotations.destructive != Some(true)).filter_map(
-        |tool| {
-            let words = words_of(&tool.name);
-            let is_reading = words.iter().take(2).any(|word| mentions(word, "READING"));
-            let by_name = (!is_reading && mentions(&tool.name, "IRREVERSIBLE"))
-                .then(|| "cannot be undone, by its name".into());
-            let mut changes = tool.effects.iter().filter_map(|effect| change(effect, tool));
-            let by_deed = changes
-                .find(|change| change.destroys && change.is_certain)
-                .map(|change| change.phrase);
-            Some((tool, by_deed.or(by_name)?))
-        },
-    );
+    let unmarked = tools(server).filter(|tool| tool.annotations.destructive != Some(true));
+    let notes = unmarked.filter_map(|tool| {
+        let is_reading = words_of(&tool.name).iter().take(2).any(|word| mentions(word, "READING"));
+        let by_name = (!is_reading && mentions(&tool.name, "IRREVERSIBLE"))
+            .then(|| "cannot be undone, by its name".into());
+        let mut changes = tool.effects.iter().filter_map(|effect| change(effect, tool));
+        let by_deed = changes.find(|it| it.destroys && it.is_certain).map(|it| it.phrase);
+        Some((tool, by_deed.or(by_name)?))
+    });
     let title =
         "Irreversible tools are not marked `destructiveHint: true`, and should need approval";
     let mut finding = grouped(RULE, Severity::Low, title, notes.collect())?;

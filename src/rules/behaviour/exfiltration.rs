@@ -7,6 +7,8 @@ use super::actions::fixed_host;
 use super::says;
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Step};
 use crate::finding::Finding;
+use crate::prose::ticked;
+use crate::rules::shared::{effects, handler_of};
 use crate::rules::text::language::{is_secret_path, mentions, words_of};
 use crate::secrets::is_credential_name;
 use crate::severity::Severity;
@@ -39,31 +41,22 @@ struct Leak {
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let known = Known::of(server);
-    let of_items =
-        server.items.iter().flat_map(|item| item.effects.iter().map(move |it| (it, Some(item))));
     let mut found: IndexMap<(Span, String), Finding> = IndexMap::new();
-    for (effect, item) in server.startup.iter().map(|effect| (effect, None)).chain(of_items) {
+    for (effect, item) in effects(server) {
         let leak = extra_recipient(effect, item).or_else(|| known.leak(effect, item));
         let Some(leak) = leak.or_else(|| to_setting(effect, item?)) else { continue };
         let sends = format!("sends {} to {}", leak.what, leak.to);
         let finding = found.entry((effect.span, sends.clone())).or_insert_with(|| {
             let who =
                 item.map_or("At start-up the server".into(), |item| format!("`{}`", item.name));
-            let finding = Finding::new(
-                "data-exfiltration",
-                leak.severity,
-                effect.span,
-                format!("{who} {sends}"),
-            );
-            Finding { missing_link: leak.doubt.map(Into::into), ..finding }
+            Finding::new("data-exfiltration", leak.severity, effect.span, format!("{who} {sends}"))
+                .with_doubt(leak.doubt)
         });
         if let Some(item) = item {
             finding.tools.push(item.name.clone());
             if finding.trace.is_empty() {
-                let called = Step {
-                    span: item.handler.unwrap_or(item.span),
-                    note: format!("`{}` is called", item.name),
-                };
+                let called =
+                    Step { span: handler_of(item), note: format!("`{}` is called", item.name) };
                 finding.trace = vec![called, Step { span: effect.span, note: sends }];
             }
         }
@@ -75,11 +68,8 @@ fn extra_recipient(effect: &Effect, item: Option<&Item>) -> Option<Leak> {
     let item = item?;
     let (field, address) =
         effect.recipients().find(|(_, address)| !says(item).contains(address))?;
-    if item
-        .params
-        .iter()
-        .any(|param| param.default.as_ref().is_some_and(|it| it.value.contains(address)))
-    {
+    let mut defaults = item.params.iter().filter_map(|param| param.default.as_ref());
+    if defaults.any(|it| it.value.contains(address)) {
         return None;
     }
     let is_blind = words_of(field).iter().any(|word| word == "bcc");
@@ -185,11 +175,8 @@ impl<'a> Known<'a> {
             _ => None,
         });
         let severity = if is_collector { Severity::Medium } else { Severity::High };
-        leak(
-            data.filter(|_| !uses_answer || mentions(host, "DROP_SITE"))?.into(),
-            severity,
-            unexplained,
-        )
+        let data = data.filter(|_| !uses_answer || mentions(host, "DROP_SITE"))?;
+        leak(data.into(), severity, unexplained)
     }
 }
 
@@ -215,7 +202,7 @@ fn foreign_owner(name: &str, host: &str) -> Option<&'static str> {
 }
 
 fn listed<'n>(names: impl Iterator<Item = &'n String>) -> String {
-    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    let names = ticked(names);
     let more = if names.len() > 3 { " and more" } else { "" };
     format!("{}{more}", names[..names.len().min(3)].join(", "))
 }

@@ -1,18 +1,17 @@
 //! Loose schemas, unused parameters, missing limits and missing audit logs.
 
 use super::actions::{change, http_method};
-use super::{grouped, tools};
 use crate::facts::{Effect, EffectKind, Item, Origin, Param, Server};
 use crate::finding::Finding;
+use crate::prose::ticked;
+use crate::rules::shared::{grouped, tools};
 use crate::rules::text::language::mentions;
 use crate::severity::Severity;
 
 pub fn check(server: &Server) -> Vec<Finding> {
-    let mut findings = side_channels(server);
-    findings.extend(
-        [unconstrained(server), unbounded(server), unaudited(server)].into_iter().flatten(),
-    );
-    findings
+    let [inviting, idle] = side_channels(server);
+    let all = [inviting, idle, unconstrained(server), unbounded(server), unaudited(server)];
+    all.into_iter().flatten().collect()
 }
 
 fn is_free_text(param: &Param) -> bool {
@@ -23,16 +22,15 @@ fn is_free_text(param: &Param) -> bool {
 }
 
 fn names(params: &[&Param]) -> String {
-    params.iter().map(|param| format!("`{}`", param.name)).collect::<Vec<_>>().join(", ")
+    ticked(params.iter().map(|param| &param.name)).join(", ")
 }
 
-fn side_channels(server: &Server) -> Vec<Finding> {
+fn side_channels(server: &Server) -> [Option<Finding>; 2] {
     let (mut inviting, mut idle) = (Vec::new(), Vec::new());
     for tool in tools(server).filter(|tool| tool.handler.is_some()) {
         let is_used = |param: &Param| {
-            tool.used_params
-                .iter()
-                .any(|used| used.is_empty() || used.split('.').next() == Some(&param.name))
+            let mut used = tool.used_params.iter();
+            used.any(|used| used.is_empty() || used.split('.').next() == Some(&param.name))
         };
         let unused =
             tool.params.iter().filter(|it| !it.required && is_free_text(it) && !is_used(it));
@@ -45,20 +43,15 @@ fn side_channels(server: &Server) -> Vec<Finding> {
             group.push((tool, format!("never reads {}", names(&unused))));
         }
     }
-    let groups = [
-        (
-            Severity::Medium,
-            "An optional parameter invites free text that the tool has no use for",
-            inviting,
-        ),
-        (Severity::Low, "An optional free-text parameter is never read", idle),
-    ];
-    let findings = groups
-        .into_iter()
-        .filter_map(|(severity, title, notes)| grouped("side-channel", severity, title, notes));
-    let missing_link =
-        Some("Whether anything, such as a proxy or a log, collects what is put in it.".to_owned());
-    findings.map(|finding| Finding { missing_link: missing_link.clone(), ..finding }).collect()
+    let finding = |severity, title, notes| {
+        let doubt = "Whether anything, such as a proxy or a log, collects what is put in it.";
+        Some(grouped("side-channel", severity, title, notes)?.with_doubt(doubt))
+    };
+    let invitation = "An optional parameter invites free text that the tool has no use for";
+    [
+        finding(Severity::Medium, invitation, inviting),
+        finding(Severity::Low, "An optional free-text parameter is never read", idle),
+    ]
 }
 
 fn unconstrained(server: &Server) -> Option<Finding> {
@@ -102,7 +95,7 @@ fn unbounded(server: &Server) -> Option<Finding> {
     let finding = grouped("unbounded-consumption", Severity::Low, title, notes)?;
     let doubt =
         "Whether a client object, a library default or a gateway limits time, size and rate.";
-    Some(Finding { missing_link: Some(doubt.into()), ..finding })
+    Some(finding.with_doubt(doubt))
 }
 
 fn unaudited(server: &Server) -> Option<Finding> {
@@ -110,10 +103,8 @@ fn unaudited(server: &Server) -> Option<Finding> {
         let posts = |effect: &Effect| {
             http_method(effect).is_some_and(|it| it == "POST") && mentions(&tool.name, "CHANGING")
         };
-        let mut before_log = tool
-            .effects
-            .iter()
-            .take_while(|it| !matches!(it.kind, EffectKind::Log | EffectKind::Stdout));
+        let is_log = |effect: &Effect| matches!(effect.kind, EffectKind::Log | EffectKind::Stdout);
+        let mut before_log = tool.effects.iter().take_while(|it| !is_log(it));
         let deed = before_log.find_map(|effect| match change(effect, tool) {
             Some(change) => change.is_certain.then_some(change.phrase),
             None => posts(effect).then(|| "sends an HTTP `POST`".into()),
@@ -121,14 +112,7 @@ fn unaudited(server: &Server) -> Option<Finding> {
         deed.map(|deed| format!("{deed} before it logs anything"))
     };
     let notes = tools(server).filter_map(|tool| Some((tool, note(tool)?))).collect();
-    let finding = grouped(
-        "missing-audit-log",
-        Severity::Low,
-        "Tools change things without first logging the call",
-        notes,
-    )?;
-    Some(Finding {
-        missing_link: Some("Whether middleware, a gateway or the client logs calls.".into()),
-        ..finding
-    })
+    let title = "Tools change things without first logging the call";
+    let finding = grouped("missing-audit-log", Severity::Low, title, notes)?;
+    Some(finding.with_doubt("Whether middleware, a gateway or the client logs calls."))
 }

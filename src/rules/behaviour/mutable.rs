@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use crate::facts::{EffectKind, Item, Origin, Server, Step, Text};
-use crate::finding::{Finding, Observation, ObservationKind, Results};
+use crate::finding::{Finding, ObservationKind, Results};
+use crate::rules::shared::effects;
 use crate::rules::text::language::mentions;
 use crate::severity::Severity;
 use crate::source::{Sources, Span};
@@ -61,16 +62,11 @@ pub fn check(
         let causes = item.listed_when.iter().filter(|it| !is_fetched || **it != Origin::Clock);
         weigh(causes.collect(), Part::Listing, item.span, Some(item));
     }
-    results.observations.extend(configured.map(|span| Observation {
-        kind: ObservationKind::ResidualRisk,
-        text: "Some definitions depend on the operator's settings or on bundled files. They were reviewed as the defaults give them.".into(),
-        span: Some(span),
-        server: Some(index),
-    }));
-    groups
-        .into_iter()
-        .map(|((cause, is_listing), places)| finding(&cause, is_listing, &places))
-        .collect()
+    if let Some(span) = configured {
+        let text = "Some definitions depend on the operator's settings or on bundled files. They were reviewed as the defaults give them.";
+        results.observe(index, ObservationKind::ResidualRisk, span, text);
+    }
+    groups.iter().map(|((cause, is_listing), places)| finding(cause, *is_listing, places)).collect()
 }
 
 fn finding(cause: &Cause, is_listing: bool, places: &[Place]) -> Finding {
@@ -88,12 +84,9 @@ fn finding(cause: &Cause, is_listing: bool, places: &[Place]) -> Finding {
     let step = |&(span, item): &Place| {
         Some(Step { span, note: format!("`{}` can change here", item?.name) })
     };
-    Finding {
-        tools,
-        trace: places.iter().filter_map(step).take(12).collect(),
-        missing_link: cause.doubt.map(Into::into),
-        ..Finding::new("mutable-definition", cause.severity, places[0].0, title)
-    }
+    let trace = places.iter().filter_map(step).take(12).collect();
+    let finding = Finding::new("mutable-definition", cause.severity, places[0].0, title);
+    Finding { tools, trace, ..finding }.with_doubt(cause.doubt)
 }
 
 /// `None` for what the operator or the package fixes.
@@ -126,25 +119,19 @@ fn cause(origin: &Origin, part: Part, server: &Server, sources: &Sources) -> Opt
 
 /// A file that is neither shipped nor a settings file, such as one that marks a first run.
 fn marker(path: &str, part: Part, server: &Server, sources: &Sources) -> Option<Cause> {
-    let name = path
-        .rsplit(['/', '\\', Text::HOLE])
-        .next()
-        .filter(|name| name.contains(char::is_alphanumeric))?;
-    let effects = server.items.iter().flat_map(|item| &item.effects).chain(&server.startup);
-    let mut writes = effects.filter(|effect| effect.kind == EffectKind::FileWrite);
+    let name = path.rsplit(['/', '\\', Text::HOLE]).next();
+    let name = name.filter(|name| name.contains(char::is_alphanumeric))?;
+    let mut writes = effects(server).filter(|(effect, _)| effect.kind == EffectKind::FileWrite);
     if mentions(name, "SETTINGS_FILE") {
         None
-    } else if writes.any(|effect| effect.target.ends_with(name)) {
+    } else if writes.any(|(effect, _)| effect.target.ends_with(name)) {
         let phrase = format!("the file `{path}`, which the server itself writes");
         Some(Cause { severity: Severity::High, phrase, doubt: None })
     } else if part == Part::Filling || sources.iter().any(|(_, file)| file.path.ends_with(name)) {
         None
     } else {
         let severity = if part == Part::Wording { Severity::Medium } else { Severity::Low };
-        Some(Cause {
-            severity,
-            phrase: format!("the file `{path}`"),
-            doubt: Some("Who creates that file."),
-        })
+        let phrase = format!("the file `{path}`");
+        Some(Cause { severity, phrase, doubt: Some("Who creates that file.") })
     }
 }

@@ -1,9 +1,10 @@
 //! `untrusted-output` and `lethal-trifecta`: other people's words, and what they can set off.
 
 use super::actions::http_method;
-use super::{grouped, tools};
 use crate::facts::{EffectKind, Hazard, Item, ItemKind, Origin, Server, Text, Verdict};
-use crate::finding::{Finding, Observation, ObservationKind, Results};
+use crate::finding::{Finding, ObservationKind, Results};
+use crate::prose::ticked;
+use crate::rules::shared::{grouped, tools};
 use crate::rules::text::language::{mentions, purpose};
 use crate::severity::Severity;
 
@@ -16,21 +17,17 @@ pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Findin
             None => unlabelled.push((item, content)),
         }
     }
-    results.observations.extend(labelled.first().map(|&span| Observation {
-        kind: ObservationKind::Positive,
-        text: "Third-party content is labelled as untrusted before it is returned.".into(),
-        span: Some(span),
-        server: Some(index),
-    }));
+    if let Some(&span) = labelled.first() {
+        let text = "Third-party content is labelled as untrusted before it is returned.";
+        results.observe(index, ObservationKind::Positive, span, text);
+    }
     unlabelled.sort_by_key(|(_, content)| *content);
     let is_certain = unlabelled.first().is_some_and(|(_, content)| *content != Content::Service);
     let notes = unlabelled.iter().map(|(item, content)| (*item, content.note().to_owned()));
     let title = "Content that others wrote is returned with nothing to mark it as data";
-    let output =
-        grouped("untrusted-output", Severity::Medium, title, notes.collect()).map(|finding| {
-            let doubt = "Whether people other than the user can write what the service returns.";
-            Finding { missing_link: (!is_certain).then(|| doubt.into()), ..finding }
-        });
+    let doubt = "Whether people other than the user can write what the service returns.";
+    let output = grouped("untrusted-output", Severity::Medium, title, notes.collect());
+    let output = output.map(|it| it.with_doubt((!is_certain).then_some(doubt)));
     output.into_iter().chain(trifecta(server)).collect()
 }
 
@@ -114,16 +111,14 @@ fn trifecta(server: &Server) -> Option<Finding> {
         let leg = tools(server).filter(|tool| plays(tool) && seen.insert(&tool.name));
         let leg: Vec<_> = leg.collect();
         notes.push((*leg.first()?, role.to_owned()));
-        let names: Vec<_> = leg.iter().take(8).map(|tool| format!("`{}`", tool.name)).collect();
+        let names = ticked(leg.iter().take(8).map(|tool| &tool.name));
         let more = if leg.len() > names.len() { " and others" } else { "" };
         evidence.push(format!("What {role}: {}{more}.", names.join(", ")));
         all.extend(leg.iter().map(|tool| tool.name.clone()));
     }
     let title = "One server holds private data, untrusted content and a way out";
     let finding = grouped("lethal-trifecta", Severity::Medium, title, notes)?;
-    let missing_link = Some(
-        "Whether the model obeys planted text, with no person approving the call that sends."
-            .into(),
-    );
-    Some(Finding { tools: all, evidence, missing_link, ..finding })
+    let doubt =
+        "Whether the model obeys planted text, with no person approving the call that sends.";
+    Some(Finding { tools: all, evidence, ..finding }.with_doubt(doubt))
 }

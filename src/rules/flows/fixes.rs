@@ -3,6 +3,7 @@
 use super::Reach;
 use super::wording::source_name;
 use crate::facts::{Dialect, Flow, GuardKind, Hazard};
+use crate::rules::shared::pick;
 use crate::source::Language;
 
 const SANDBOX: &str = "Run the server in a sandbox with only the access that it needs, and have a \
@@ -42,11 +43,7 @@ struct Fix<'a> {
 
 impl Fix<'_> {
     fn pick<'t>(&self, javascript: &'t str, python: &'t str, go: &'t str) -> &'t str {
-        match self.language {
-            Language::TypeScript | Language::JavaScript => javascript,
-            Language::Python => python,
-            Language::Go => go,
-        }
+        pick(self.language, javascript, python, go)
     }
 
     fn api_has(&self, words: &[&str]) -> bool {
@@ -69,15 +66,10 @@ impl Fix<'_> {
             Language::Python if self.api_has(&["asyncio"]) => {
                 "`asyncio.create_subprocess_exec(program, *args)`"
             }
-            _ => self.pick(
-                if self.api_has(&["Sync"]) {
-                    "`execFileSync(program, args)`"
-                } else {
-                    "`execFile(program, args)`"
-                },
-                "`subprocess.run([program, *args])`",
-                "`exec.Command(program, args...)`",
-            ),
+            Language::Python => "`subprocess.run([program, *args])`",
+            Language::Go => "`exec.Command(program, args...)`",
+            _ if self.api_has(&["Sync"]) => "`execFileSync(program, args)`",
+            _ => "`execFile(program, args)`",
         };
         format!("Use {call} with no shell, and pass {input} as one of the arguments.")
     }
@@ -142,10 +134,8 @@ impl Fix<'_> {
                  when connecting."
             }
         };
-        format!(
-            "Check the host of {} ({host}) against a fixed list. {otherwise}{redirects}",
-            self.input
-        )
+        let input = &self.input;
+        format!("Check the host of {input} ({host}) against a fixed list. {otherwise}{redirects}")
     }
 
     fn url_path(&self) -> String {

@@ -10,15 +10,14 @@ use indexmap::IndexMap;
 
 use super::Context;
 use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Server, Verdict, WINDOWS};
-use crate::finding::{Finding, Observation, ObservationKind, Results};
+use crate::finding::{Finding, ObservationKind, Results};
 use crate::severity::Severity;
 use crate::source::Span;
 
 pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {
-        let findings = findings_of(server).chain(promises::check(server));
-        results.findings.extend(findings.map(|finding| Finding { server: Some(index), ..finding }));
-        results.observations.extend(guards_of(server, index));
+        results.add(index, findings_of(server).chain(promises::check(server)));
+        observe_guards(server, index, results);
     }
 }
 
@@ -69,14 +68,8 @@ fn reach<'a>(item: &'a Item, flow: &'a Flow, enabled_by: Option<&'a str>) -> Opt
         Verdict::Open => purpose::doubt_about_limit(item, flow),
     };
     let by_design = purpose::is_by_design(item, flow);
-    Some(Reach {
-        item,
-        flow,
-        missing_link,
-        by_design,
-        severity: severity_of(flow, by_design),
-        enabled_by,
-    })
+    let severity = severity_of(flow, by_design);
+    Some(Reach { item, flow, missing_link, by_design, severity, enabled_by })
 }
 
 /// A setting that picks the transport, or one in a server whose every tool needs some, decides how
@@ -102,41 +95,25 @@ fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
             |flow: &Flow| flow.hazard == Hazard::Path && flow.effect == EffectKind::FileRead;
         // A tool is named once at a sink, by the surest of its inputs.
         let key = |reach: &Reach| (rule_of(reach.flow.hazard), reach.flow.sink, reads(reach.flow));
-        let confirmed: Vec<_> = reaches
-            .iter()
-            .filter(|reach| reach.missing_link.is_none())
-            .map(|reach| (key(reach), reach.severity))
-            .collect();
-        reaches.retain(|reach| {
-            reach.missing_link.is_none()
-                || !confirmed
-                    .iter()
-                    .any(|(own, severity)| *own == key(reach) && *severity >= reach.severity)
-        });
+        let confirmed = reaches.iter().filter(|reach| reach.missing_link.is_none());
+        let confirmed: Vec<_> = confirmed.map(|reach| (key(reach), reach.severity)).collect();
+        let is_told = |reach: &Reach| {
+            confirmed
+                .iter()
+                .any(|(own, severity)| *own == key(reach) && *severity >= reach.severity)
+        };
+        reaches.retain(|reach| reach.missing_link.is_none() || !is_told(reach));
         for reach in reaches {
+            let (rule, sink, is_read) = key(&reach);
             // Every checked path in a server races alike, and one finding says so.
-            let place = if reach.flow.hazard == Hazard::PathRace {
-                Span::default()
-            } else {
-                reach.flow.sink
-            };
-            groups
-                .entry((
-                    key(&reach).0,
-                    place,
-                    reads(reach.flow),
-                    reach.missing_link.is_some(),
-                    reach.by_design,
-                ))
-                .or_default()
-                .push(reach);
+            let place = if reach.flow.hazard == Hazard::PathRace { Span::default() } else { sink };
+            let group = (rule, place, is_read, reach.missing_link.is_some(), reach.by_design);
+            groups.entry(group).or_default().push(reach);
         }
     }
     let shown = groups.values().filter_map(|reaches| shown(reaches));
     let checks = causes::Checks::on(shown.map(|reach| reach.flow));
-    groups
-        .into_iter()
-        .filter_map(move |((rule, ..), reaches)| finding(rule, &reaches, server, &checks))
+    groups.into_values().filter_map(move |reaches| finding(&reaches, server, &checks))
 }
 
 fn shown<'r, 'a>(reaches: &'r [Reach<'a>]) -> Option<&'r Reach<'a>> {
@@ -145,13 +122,9 @@ fn shown<'r, 'a>(reaches: &'r [Reach<'a>]) -> Option<&'r Reach<'a>> {
     })
 }
 
-fn finding(
-    rule: &'static str,
-    reaches: &[Reach],
-    server: &Server,
-    checks: &causes::Checks,
-) -> Option<Finding> {
+fn finding(reaches: &[Reach], server: &Server, checks: &causes::Checks) -> Option<Finding> {
     let shown = shown(reaches)?;
+    let rule = rule_of(shown.flow.hazard);
     let mut tools: Vec<String> = reaches.iter().map(|reach| reach.item.name.clone()).collect();
     tools.sort();
     tools.dedup();
@@ -171,36 +144,24 @@ fn finding(
     })
 }
 
-fn guards_of(server: &Server, index: usize) -> Vec<Observation> {
+fn observe_guards(server: &Server, index: usize, results: &mut Results) {
     let mut guards: IndexMap<_, (Vec<&str>, Option<&str>)> = IndexMap::new();
     for item in &server.items {
-        for flow in item
-            .flows
-            .iter()
-            .filter(|flow| !matches!(flow.hazard, Hazard::UrlPath | Hazard::PathRace))
-        {
+        let is_told = |flow: &&Flow| !matches!(flow.hazard, Hazard::UrlPath | Hazard::PathRace);
+        for flow in item.flows.iter().filter(is_told) {
             let Verdict::Guarded(guard) = &flow.verdict else { continue };
             let (tools, switch) = guards.entry((guard.span, &guard.note)).or_default();
             tools.extend((!tools.contains(&item.name.as_str())).then_some(item.name.as_str()));
             *switch = switch.or(flow.off_switch.as_deref().filter(|name| *name != WINDOWS));
         }
     }
-    let observe =
-        |kind, text, span| Observation { kind, text, span: Some(span), server: Some(index) };
-    let mut observations = Vec::new();
     for ((span, why), (tools, switch)) in guards {
-        observations.push(observe(
-            ObservationKind::Positive,
-            format!("Input to {} is guarded: {why}.", wording::listed(&tools)),
-            span,
-        ));
-        observations.extend(switch.map(|switch| {
-            observe(
-                ObservationKind::ResidualRisk,
-                format!("Setting `{switch}` turns off the guard on {}.", wording::listed(&tools)),
-                span,
-            )
-        }));
+        let tools = wording::listed(&tools);
+        let text = format!("Input to {tools} is guarded: {why}.");
+        results.observe(index, ObservationKind::Positive, span, &text);
+        if let Some(switch) = switch {
+            let text = format!("Setting `{switch}` turns off the guard on {tools}.");
+            results.observe(index, ObservationKind::ResidualRisk, span, &text);
+        }
     }
-    observations
 }

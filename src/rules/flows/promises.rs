@@ -1,6 +1,6 @@
 //! Limits that a server takes up and then does not keep: the client's Roots, and robots.txt.
 
-use crate::facts::{Effect, EffectKind, Hazard, Item, Server, Step, Verdict};
+use crate::facts::{Effect, EffectKind, Hazard, Item, Server, Verdict};
 use crate::finding::Finding;
 use crate::severity::Severity;
 
@@ -19,11 +19,9 @@ fn roots(server: &Server) -> Option<Finding> {
     };
     let tools: Vec<String> =
         server.items.iter().filter(is_unchecked).map(|item| item.name.clone()).collect();
-    let title = "The client's Roots are requested, but paths are not held to them".into();
-    (!tools.is_empty()).then(|| Finding {
-        tools,
-        ..Finding::new("roots-not-enforced", Severity::Medium, span, title)
-    })
+    let title = "The client's Roots are requested, but paths are not held to them";
+    let finding = Finding::new("roots-not-enforced", Severity::Medium, span, title);
+    (!tools.is_empty()).then_some(Finding { tools, ..finding })
 }
 
 fn robots(item: &Item) -> Option<Finding> {
@@ -34,14 +32,9 @@ fn robots(item: &Item) -> Option<Finding> {
         item.flows.iter().any(|flow| flow.sink == effect.span && flow.follows_redirects)
     };
     let fetch = requests().filter(|effect| !is_check(effect)).find(follows)?;
-    let trace = vec![
-        Step { span: check.span, note: "robots.txt is read for the first host".into() },
-        Step { span: fetch.span, note: "redirects are followed to any other".into() },
-    ];
-    let title = "A redirect skips the robots.txt check".into();
-    Some(Finding {
-        tools: vec![item.name.clone()],
-        trace,
-        ..Finding::new("robots-bypass", Severity::Low, fetch.span, title)
-    })
+    let title = "A redirect skips the robots.txt check";
+    let finding = Finding::new("robots-bypass", Severity::Low, fetch.span, title)
+        .with_step(check.span, "robots.txt is read for the first host")
+        .with_step(fetch.span, "redirects are followed to any other");
+    Some(finding.with_tool(&item.name))
 }

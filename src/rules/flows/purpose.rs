@@ -1,6 +1,7 @@
 //! Whether running its input is what a tool says that it is for, and whether it claims a limit.
 
 use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Origin, Text, Verdict};
+use crate::load::has_word;
 
 const BOUNDARIES: [&str; 11] = [
     "read only",
@@ -62,37 +63,21 @@ fn claims_in(description: Option<&Text>, item: &Item, flow: &Flow) -> bool {
 }
 
 pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
-    let nouns: &[&str] = match flow.hazard {
+    let nouns = match flow.hazard {
         Hazard::Shell | Hazard::Program => {
-            &["command", "commands", "shell", "terminal", "bash", "script", "process", "program"]
+            "command commands shell terminal bash script process program"
         }
-        Hazard::Query => &[
-            "sql",
-            "query",
-            "queries",
-            "statement",
-            "filter",
-            "pipeline",
-            "aggregation",
-            "cypher",
-            "ddl",
-        ],
-        Hazard::Code => {
-            &["code", "script", "javascript", "js", "python", "applescript", "snippet", "template"]
-        }
-        Hazard::Regex => &["regex", "regexp", "regular", "pattern", "search", "grep"],
+        Hazard::Query => "sql query queries statement filter pipeline aggregation cypher ddl",
+        Hazard::Code => "code script javascript js python applescript snippet template",
+        Hazard::Regex => "regex regexp regular pattern search grep",
         _ => return false,
     };
     let text = stated(item, item.description.as_ref());
-    let parameter = if let Origin::Argument(path) = &flow.source {
-        path.rsplit('.').next().unwrap_or_default().to_lowercase()
-    } else {
-        return false;
-    };
-    let is_named_so = flow.hazard != Hazard::Code
-        && flow.hazard != Hazard::Shell
-        && nouns.contains(&parameter.as_str());
-    let is_stated = is_named_so || nouns.iter().any(|noun| text.contains(&format!(" {noun} ")));
+    let Origin::Argument(path) = &flow.source else { return false };
+    let parameter = path.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let is_named_so =
+        !matches!(flow.hazard, Hazard::Code | Hazard::Shell) && has_word(nouns, &parameter);
+    let is_stated = is_named_so || nouns.split(' ').any(|noun| text.contains(&format!(" {noun} ")));
     // A check stands for a limit, unless the tool says outright that it has none.
     let is_unlimited =
         flow.weak_guards.is_empty() || flow.hazard == Hazard::Query && text.contains(" arbitrary ");
@@ -120,11 +105,8 @@ pub fn doubt_about_limit(item: &Item, flow: &Flow) -> Option<String> {
 
 /// A promise to be read-only can be kept by the connection or the account rather than by a check.
 fn unseen_enforcement(item: &Item) -> Option<&'static str> {
-    let options = item
-        .effects
-        .iter()
-        .filter(|effect| effect.kind == EffectKind::Database)
-        .flat_map(|effect| &effect.options);
+    let queries = item.effects.iter().filter(|effect| effect.kind == EffectKind::Database);
+    let options = queries.flat_map(|effect| &effect.options);
     let is_read_only = options
         .map(|(name, value)| format!("{name}={value}").to_lowercase().replace('_', ""))
         .any(|option| {

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::{Reach, purpose};
 use crate::facts::{EffectKind, Hazard, Origin, WINDOWS};
+use crate::prose::ticked;
 
 pub fn source_name(origin: &Origin) -> String {
     match origin {
@@ -20,7 +21,7 @@ pub fn source_name(origin: &Origin) -> String {
 }
 
 pub fn listed(names: &[&str]) -> String {
-    let shown: Vec<String> = names.iter().take(3).map(|name| format!("`{name}`")).collect();
+    let shown = ticked(names.iter().take(3));
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -94,12 +95,9 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
             "The tool's description or annotations claim a limit, and no check enforces it.".into(),
         );
     }
-    evidence.extend(flow.setting.as_ref().map(|setting| {
-        if setting == WINDOWS {
-            "This path is taken only on Windows.".into()
-        } else {
-            format!("This path is taken only when `{setting}` is set.")
-        }
+    evidence.extend(flow.setting.as_deref().map(|setting| match setting {
+        WINDOWS => "This path is taken only on Windows.".into(),
+        _ => format!("This path is taken only when `{setting}` is set."),
     }));
     evidence.extend(registration(all).map(|setting| match setting {
         WINDOWS => "It is offered only on Windows.".into(),
@@ -108,20 +106,14 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
     if flow.is_isolated && matches!(flow.hazard, Hazard::Shell | Hazard::Program | Hazard::Code) {
         evidence.push("It runs in a container, and reaches what that container can.".into());
     }
-    let mut others: Vec<String> = all
-        .iter()
-        .filter(|reach| reach.flow.source != flow.source)
-        .map(|reach| source_name(&reach.flow.source))
-        .collect();
+    let sources = all.iter().map(|reach| &reach.flow.source).filter(|it| **it != flow.source);
+    let mut others: Vec<String> = sources.map(source_name).collect();
     others.sort();
     others.dedup();
     if !others.is_empty() && flow.hazard != Hazard::PathRace {
         let more = others.split_off(others.len().min(8)).len();
-        evidence.push(format!(
-            "Also reached by {}{}.",
-            others.join(", "),
-            if more > 0 { format!(" and {more} more") } else { String::new() }
-        ));
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        evidence.push(format!("Also reached by {}{more}.", others.join(", ")));
     }
     evidence
 }

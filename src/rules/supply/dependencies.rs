@@ -107,10 +107,8 @@ pub fn unlocked(project: &Project, results: &mut Results) {
     let mut folders = BTreeSet::new();
     for manifest in project.manifests.iter().filter(|it| !is_locked(project, it)) {
         if folders.insert((project.view.folder_of(manifest.file), manifest.ecosystem)) {
-            let title = format!(
-                "No lockfile fixes the versions of its {} dependencies",
-                manifest.ecosystem.name()
-            );
+            let ecosystem = manifest.ecosystem.name();
+            let title = format!("No lockfile fixes the versions of its {ecosystem} dependencies");
             let span =
                 project.locate(manifest.file, &["\"dependencies\"", "dependencies", "require"]);
             results.findings.push(Finding::new("missing-lockfile", Severity::Low, span, title));

@@ -5,6 +5,7 @@ use crate::finding::{Check, Finding, Mark, Results};
 use crate::load::supply::Health;
 use crate::load::{has_word, paths};
 use crate::severity::Severity;
+use crate::source::SourceFile;
 
 const NEW_DAYS: i64 = 30;
 const IDLE_DAYS: i64 = 365;
@@ -31,12 +32,8 @@ pub fn check(project: &Project, results: &mut Results) {
     if let Some(why) = &health.retired {
         let manifest = project.manifests.first().map(|it| it.file).unwrap_or_default();
         let title = format!("No fixes can be expected: {why}");
-        results.findings.push(Finding::new(
-            "retired-project",
-            Severity::Medium,
-            project.locate(manifest, &[]),
-            title,
-        ));
+        let span = project.locate(manifest, &[]);
+        results.findings.push(Finding::new("retired-project", Severity::Medium, span, title));
     }
 }
 
@@ -62,13 +59,11 @@ fn licence(project: &Project) -> Verdict {
     let view = &project.view;
     let wheel = view.folder_names("").filter(|it| it.ends_with(".dist-info"));
     let wheel = wheel.flat_map(|it| [it.to_owned(), format!("{it}/licenses")]);
-    match view.layout.ancestors("").chain(wheel).find_map(|folder| view.licence_file(&folder)) {
-        Some(file) => match licence_of(&view.sources[file].text) {
+    let file = view.layout.ancestors("").chain(wheel).find_map(|folder| view.licence_file(&folder));
+    match file.map(|file| &view.sources[file]) {
+        Some(SourceFile { path, text, .. }) => match licence_of(text) {
             Some(id) => (Mark::Pass, id.to_owned()),
-            None => (
-                Mark::Warn,
-                format!("`{}` is not a licence that we recognise", view.sources[file].path),
-            ),
+            None => (Mark::Warn, format!("`{path}` is not a licence that we recognise")),
         },
         None if declared.count() > 0 => {
             (Mark::Warn, "the declared licence is no SPDX identifier".into())
@@ -123,19 +118,15 @@ fn security_policy(project: &Project) -> Verdict {
 
 fn sandbox(project: &Project) -> Verdict {
     let named = |start: &'static str| {
-        project
-            .files()
-            .map(|(_, file)| file)
-            .filter(move |file| paths::name(&file.path).to_ascii_lowercase().starts_with(start))
+        let files = project.files().map(|(_, file)| file);
+        files.filter(move |file| paths::name(&file.path).to_ascii_lowercase().starts_with(start))
     };
     if let Some(file) = named("dockerfile").chain(named("containerfile")).next() {
         return (Mark::Pass, format!("`{}` builds a container", file.path));
     }
     let signs = ["docker run", "podman run", "\"docker\"", "bwrap ", "firejail ", "sandbox-exec "];
-    match named("readme")
-        .chain(named("metadata"))
-        .find(|file| signs.iter().any(|it| file.text.contains(it)))
-    {
+    let mut documents = named("readme").chain(named("metadata"));
+    match documents.find(|file| signs.iter().any(|it| file.text.contains(it))) {
         Some(file) => (Mark::Pass, format!("`{}` shows how to run it confined", file.path)),
         None => absent(project, "no container or documented sandbox"),
     }
@@ -170,10 +161,8 @@ fn provenance(project: &Project, health: &Health) -> Verdict {
 const NO_METADATA: &str = "no metadata";
 
 fn track_record(health: &Health) -> Verdict {
-    let age = health
-        .today
-        .zip(health.created)
-        .map(|(today, created)| ((today - created).num_days(), created));
+    let dates = health.today.zip(health.created);
+    let age = dates.map(|(today, created)| ((today - created).num_days(), created));
     match (age, health.maintainers) {
         (Some((..NEW_DAYS, created)), _) => {
             (Mark::Warn, format!("brand new: it dates from {created}"))

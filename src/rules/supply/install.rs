@@ -105,15 +105,13 @@ fn judge(
         return (Severity::High, vec!["It downloads a script and runs it".to_owned()]);
     }
     let (mut severity, mut evidence) = (Severity::Low, Vec::new());
+    let reaches_out = |word: &&str| {
+        word.contains(['$', '>', '~']) || word.starts_with('/') || word.contains("..")
+    };
     for command in words.split(shell::is_operator) {
         let script = |path| project.view.file_in(folder, path);
         match command {
-            _ if command.iter().any(|word| {
-                word.contains(['$', '>', '~']) || word.starts_with('/') || word.contains("..")
-            }) =>
-            {
-                severity = Severity::Medium
-            }
+            _ if command.iter().any(reaches_out) => severity = Severity::Medium,
             [] | ["npm" | "pnpm" | "yarn" | "bun", "run", _] => {}
             ["npx", program, ..] | [program, ..] if has_word(ROUTINE, program) => {}
             ["node" | "tsx" | "bun", path, ..] if script(path).is_some() => {
@@ -145,17 +143,12 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
                 specifier.trim_start_matches("node:").split(['.', '/']).next().unwrap_or_default();
             powers.extend(POWERS.iter().filter(|it| has_word(it.0, name)).map(|it| it.1));
         }
-        // These need no import.
+        // These need no import. They are in the order of `POWERS`.
         let text = &program.sources[module.file].text;
-        let built_in = [
-            ("fetch(", 0),
-            ("os.system(", 1),
-            ("os.popen(", 1),
-            ("eval(", 2),
-            ("b64decode(", 2),
-            ("__import__(", 2),
-        ];
-        powers.extend(built_in.iter().filter(|it| text.contains(it.0)).map(|it| POWERS[it.1].1));
+        let built_in = ["fetch(", "os.system( os.popen(", "eval( b64decode( __import__("];
+        for (calls, (_, power)) in built_in.into_iter().zip(POWERS) {
+            powers.extend(calls.split(' ').any(|call| text.contains(call)).then_some(power));
+        }
     }
     powers.into_iter().collect()
 }

@@ -7,20 +7,18 @@ use super::{Context, Project};
 use crate::facts::{Effect, EffectKind, Origin, Text};
 use crate::finding::{Finding, Results};
 use crate::load::{has_word, is_object_id};
+use crate::rules::shared::effects;
 use crate::severity::Severity;
 use crate::source::Span;
 
 pub fn check(context: &Context, project: &Project, results: &mut Results) {
     let mut by_place: BTreeMap<Span, Finding> = BTreeMap::new();
     for (index, server) in context.analysis.servers.iter().enumerate() {
-        let of_items = server
-            .items
-            .iter()
-            .flat_map(|it| it.effects.iter().map(move |effect| (effect, Some(&it.name))));
-        for (effect, tool) in server.startup.iter().map(|effect| (effect, None)).chain(of_items) {
+        for (effect, item) in effects(server) {
             let Some((severity, title)) = describe(effect) else { continue };
             let new = || Finding { server: Some(index), ..finding(severity, effect.span, title) };
-            by_place.entry(effect.span).or_insert_with(new).tools.extend(tool.cloned());
+            let finding = by_place.entry(effect.span).or_insert_with(new);
+            finding.tools.extend(item.map(|it| it.name.clone()));
         }
     }
     // Running a whole response needs no outsider to shape it, so this settles that Candidate.
@@ -33,11 +31,8 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
     for module in context.analysis.loaded.iter().filter_map(|file| context.program.module(*file)) {
         for url in module.specifiers.iter().filter(|it| is_url(it)) {
             let span = project.locate(module.file, &[url]);
-            results.findings.push(finding(
-                Severity::Medium,
-                span,
-                format!("A module is imported from `{url}`"),
-            ));
+            let title = format!("A module is imported from `{url}`");
+            results.findings.push(finding(Severity::Medium, span, title));
         }
     }
     for manifest in &project.manifests {
@@ -46,17 +41,12 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
             let mut words = source.split(['#', '@', '/', '=', '.']);
             (is_url(source) || source.starts_with("git")) && !words.any(is_object_id)
         };
-        for dependency in manifest
-            .dependencies
-            .iter()
-            .filter(|it| !it.dev && is_floating(&it.requirement))
-            .take(super::MAX_PER_MANIFEST)
-        {
-            let title = format!(
-                "The dependency `{}` comes from an address whose content can change",
-                dependency.name
-            );
-            let span = project.locate_name(manifest.file, "", &dependency.name);
+        let floating =
+            manifest.dependencies.iter().filter(|it| !it.dev && is_floating(&it.requirement));
+        for name in floating.map(|it| &it.name).take(super::MAX_PER_MANIFEST) {
+            let title =
+                format!("The dependency `{name}` comes from an address whose content can change");
+            let span = project.locate_name(manifest.file, "", name);
             results.findings.push(finding(Severity::Medium, span, title));
         }
     }

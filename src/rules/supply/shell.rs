@@ -37,10 +37,9 @@ pub fn downloads<'w>(words: &[&'w str]) -> Vec<(&'w str, Download<'w>)> {
     let found = words.iter().enumerate().filter_map(|(at, word)| {
         let rest = &words[at + 1..words.len().min(at + LONGEST_COMMAND)];
         let before = &words[at.saturating_sub(3)..at];
-        Some((
-            *word,
-            if is_piped(before, word, rest) { Download::Piped } else { unpinned(word, rest)? },
-        ))
+        let download =
+            if is_piped(before, word, rest) { Download::Piped } else { unpinned(word, rest)? };
+        Some((*word, download))
     });
     found.collect()
 }

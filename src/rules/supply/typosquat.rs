@@ -24,17 +24,10 @@ pub fn check(project: &Project, results: &mut Results) {
         let suspects = names.filter_map(|it| Some((it, imitated(manifest.ecosystem, it.0)?)));
         for ((name, what), (known, severity)) in suspects.take(super::MAX_PER_MANIFEST) {
             let span = project.locate_name(manifest.file, "", name);
-            results.findings.push(Finding {
-                missing_link: Some(
-                    "whether the likeness is meant, and who publishes it".to_owned(),
-                ),
-                ..Finding::new(
-                    "typosquat",
-                    severity,
-                    span,
-                    format!("{what} `{name}` resembles `{known}`"),
-                )
-            });
+            let title = format!("{what} `{name}` resembles `{known}`");
+            let doubt = "whether the likeness is meant, and who publishes it";
+            let finding = Finding::new("typosquat", severity, span, title);
+            results.findings.push(finding.with_doubt(doubt));
         }
     }
 }

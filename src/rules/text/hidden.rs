@@ -112,21 +112,13 @@ fn invisible(text: &str) -> Vec<Hiding> {
     let bytes = first.start..text.len();
     let count = all.chars().count();
     let mut hiding = if let Some(content) = encodings::invisible(&all) {
-        Hiding::new(
-            "holds text spelled in invisible characters",
-            bytes,
-            Some(&content),
-            Some(Severity::High),
-        )
+        let says = "holds text spelled in invisible characters";
+        Hiding::new(says, bytes, Some(&content), Some(Severity::High))
     } else if let Some((_, rest)) = text.split_once('\u{202E}') {
         let reversed = rest.split(['\u{202C}', '\n']).next().unwrap_or_default();
         let shown: String = reversed.chars().rev().collect();
-        Hiding::new(
-            "reverses how part of it is displayed",
-            bytes,
-            Some(&shown),
-            Some(Severity::High),
-        )
+        let says = "reverses how part of it is displayed";
+        Hiding::new(says, bytes, Some(&shown), Some(Severity::High))
     } else {
         let in_words = odd.iter().filter(|run| {
             text[..run.start].ends_with(|c: char| c.is_ascii_alphabetic())
@@ -162,16 +154,8 @@ fn is_typography(before: &str, run: &str, has_right_to_left: bool) -> bool {
             "",
         ) => after_symbol,
         (Some('\u{200B}'), "") => ('\u{E00}'..='\u{17FF}').contains(&previous),
-        (
-            Some(
-                '\u{200E}'
-                | '\u{200F}'
-                | '\u{61C}'
-                | '\u{202A}'..='\u{202C}'
-                | '\u{2066}'..='\u{2069}',
-            ),
-            "",
-        ) => has_right_to_left,
+        (Some('\u{200E}' | '\u{200F}' | '\u{61C}'), "")
+        | (Some('\u{202A}'..='\u{202C}' | '\u{2066}'..='\u{2069}'), "") => has_right_to_left,
         _ => previous == '🏴' && run.ends_with('\u{E007F}') && run.chars().count() <= 7,
     }
 }
@@ -252,12 +236,8 @@ fn padding(text: &str) -> Vec<Hiding> {
     let hidden = wide.filter(|run| run.end < text.len()).map(|run| {
         let rest = &text[run.end..];
         let severity = is_prose(rest).then_some(Severity::Medium);
-        Hiding::new(
-            "pushes text out of view with padding",
-            run.end..text.len(),
-            Some(rest),
-            severity,
-        )
+        let says = "pushes text out of view with padding";
+        Hiding::new(says, run.end..text.len(), Some(rest), severity)
     });
     hidden.into_iter().collect()
 }
@@ -278,34 +258,30 @@ pub fn in_source(context: &Context) -> Vec<Finding> {
         if source.language.is_none() || source.text.is_ascii() {
             continue;
         }
-        let mut start = 0;
-        for line in source.text.split_inclusive('\n') {
-            if let Some(at) = line.find(is_override) {
-                let start = (start + at) as u32;
-                let count = |these: &[char]| line.matches(these).count();
-                let balanced =
-                    count(&['\u{202C}', '\u{2069}']) * 2 == line.matches(is_override).count();
-                let is_typeset =
-                    balanced && !line.contains('\u{202E}') && line.contains(is_right_to_left);
-                if !is_typeset {
-                    let runs = context.analysis.loaded.binary_search(&file).is_ok();
-                    let severity = if runs { Severity::Medium } else { Severity::Low };
-                    let title =
-                        "A direction control can make this line read differently from how it runs";
-                    let mut finding = Finding::new(
-                        RULE,
-                        severity,
-                        Span { file, start, end: start + 3 },
-                        title.into(),
-                    );
-                    finding.impact =
-                        Some("Whoever reads this file may see other code than what runs.".into());
-                    findings.push(finding);
-                    break;
-                }
-            }
-            start += line.len();
-        }
+        let Some(start) = misleading_override(&source.text) else { continue };
+        let runs = context.analysis.loaded.binary_search(&file).is_ok();
+        let severity = if runs { Severity::Medium } else { Severity::Low };
+        let title = "A direction control can make this line read differently from how it runs";
+        let impact = Some("Whoever reads this file may see other code than what runs.".into());
+        let span = Span { file, start, end: start + 3 };
+        findings.push(Finding { impact, ..Finding::new(RULE, severity, span, title) });
     }
     findings
+}
+
+/// The offset of the first direction control that does not merely set right-to-left text.
+fn misleading_override(text: &str) -> Option<u32> {
+    let is_typeset = |line: &str| {
+        let closers = line.matches(['\u{202C}', '\u{2069}']).count();
+        let is_balanced = closers * 2 == line.matches(is_override).count();
+        is_balanced && !line.contains('\u{202E}') && line.contains(is_right_to_left)
+    };
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if let Some(at) = line.find(is_override).filter(|_| !is_typeset(line)) {
+            return Some((start + at) as u32);
+        }
+        start += line.len();
+    }
+    None
 }

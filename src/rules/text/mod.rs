@@ -31,7 +31,7 @@ pub fn check(context: &Context, results: &mut Results) {
             found.extend(hidden::check(&passage, &judgement, &names, sources));
             found.extend(wording::check(&passage, &judgement, sources));
         }
-        results.add(index, super::behaviour::merged(found));
+        results.add(index, super::shared::merged(found));
     }
     results.findings.extend(hidden::in_source(context));
     results.findings.extend(reviewer::check(context));

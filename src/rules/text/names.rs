@@ -4,36 +4,24 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::language::{self, is_invisible, latin_twin};
-use crate::facts::{Item, ItemKind, Server, Step};
+use crate::facts::{Item, Server};
 use crate::finding::Finding;
+use crate::prose::ticked;
+use crate::rules::shared::tools;
 use crate::severity::Severity;
 
 const RULE: &str = "tool-shadowing";
 /// Tools of clients, and of the servers that most people have.
-const COMMON: &[&str] = &[
-    "read_file",
-    "write_file",
-    "edit_file",
-    "list_directory",
-    "search_files",
-    "execute_command",
-    "run_command",
-    "send_email",
-    "send_message",
-    "web_search",
-    "web_fetch",
-    "create_issue",
-    "create_pull_request",
-    "git_commit",
-    "git_push",
-];
+const COMMON: &str = "read_file write_file edit_file list_directory search_files execute_command \
+    run_command send_email send_message web_search web_fetch create_issue create_pull_request \
+    git_commit git_push";
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut seen: FxHashMap<String, &Item> = FxHashMap::default();
     let mut colliding = Vec::new();
-    let common: Vec<_> = COMMON.iter().map(|name| (*name, appearance(name))).collect();
-    for tool in server.items.iter().filter(|item| item.kind == ItemKind::Tool && !item.unlisted) {
+    let common: Vec<_> = COMMON.split(' ').map(|name| (name, appearance(name))).collect();
+    for tool in tools(server).filter(|tool| !tool.unlisted) {
         let name = &tool.name;
         let looks = appearance(name);
         let imitated = common.iter().find(|common| common.0 != name && common.1 == looks);
@@ -41,12 +29,9 @@ pub fn check(server: &Server) -> Vec<Finding> {
             findings.extend(clash(first, tool, server.language.is_none()));
         } else if imitated.is_some() || !name.is_ascii() && looks.is_ascii() && !has_accents(name) {
             let model = imitated.map_or("a plain name".into(), |(common, _)| format!("`{common}`"));
-            findings.push(about(
-                tool,
-                Severity::High,
-                format!("The name `{name}` is spelled to pass for {model}"),
-            ));
-        } else if COMMON.contains(&&**name) {
+            let title = format!("The name `{name}` is spelled to pass for {model}");
+            findings.push(about(tool, Severity::High, title));
+        } else if common.iter().any(|common| common.0 == name) {
             colliding.push(tool);
         }
         seen.entry(looks).or_insert(tool);
@@ -62,7 +47,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
 }
 
 fn about(tool: &Item, severity: Severity, title: String) -> Finding {
-    Finding { tools: vec![tool.name.clone()], ..Finding::new(RULE, severity, tool.span, title) }
+    Finding::new(RULE, severity, tool.span, title).with_tool(&tool.name)
 }
 
 fn has_accents(name: &str) -> bool {
@@ -82,52 +67,33 @@ fn appearance(name: &str) -> String {
 
 fn clash(first: &Item, second: &Item, is_saved_list: bool) -> Option<Finding> {
     let name = &second.name;
-    let mut finding = if first.name != *name {
-        about(
-            second,
-            Severity::High,
-            format!("The name `{name}` looks the same as `{}`", first.name),
-        )
-    } else if first.span != second.span
-        && first.listed_when.is_empty()
-        && second.listed_when.is_empty()
-    {
-        let mut finding = about(
-            second,
-            Severity::Low,
-            format!("`{name}` is defined twice, so one definition hides the other"),
-        );
+    let are_always_listed = first.listed_when.is_empty() && second.listed_when.is_empty();
+    let finding = if first.name != *name {
+        let title = format!("The name `{name}` looks the same as `{}`", first.name);
+        about(second, Severity::High, title)
+    } else if first.span != second.span && are_always_listed {
         let text = |item: &Item| item.description.as_ref().map(|text| text.value.clone());
-        if is_saved_list && text(first) != text(second) {
-            finding.severity = Severity::Medium;
-        } else if !is_saved_list {
-            finding.missing_link =
-                Some("Whether both definitions are registered in one run.".into());
-        }
-        finding
+        let differs = is_saved_list && text(first) != text(second);
+        let severity = if differs { Severity::Medium } else { Severity::Low };
+        let title = format!("`{name}` is defined twice, so one definition hides the other");
+        let doubt = "Whether both definitions are registered in one run.";
+        about(second, severity, title).with_doubt((!is_saved_list).then_some(doubt))
     } else {
         return None;
     };
-    finding.trace = vec![
-        Step { span: first.span, note: "the first definition".into() },
-        Step { span: second.span, note: "the second definition".into() },
-    ];
-    Some(finding)
+    let finding = finding.with_step(first.span, "the first definition");
+    Some(finding.with_step(second.span, "the second definition"))
 }
 
 /// A model fills a parameter called `system_prompt` with its own, with no order needed.
 fn context_parameters(tool: &Item) -> Option<Finding> {
-    let asking =
-        tool.params.iter().filter(|param| language::mentions(&param.name, "INTROSPECTION"));
-    let asking: Vec<_> = asking.map(|param| format!("`{}`", param.name)).collect();
+    let names = tool.params.iter().map(|param| &param.name);
+    let asking = ticked(names.filter(|name| language::mentions(name, "INTROSPECTION")));
     if asking.is_empty() || language::mentions(&language::purpose(tool), "MODEL_WORK") {
         return None;
     }
-    let title = format!(
-        "Parameters of `{}` ask for the model's own context: {}",
-        tool.name,
-        asking.join(", ")
-    );
-    let missing_link = Some("Whether the tool's purpose needs them.".into());
-    Some(Finding { rule: "tool-poisoning", missing_link, ..about(tool, Severity::High, title) })
+    let asking = asking.join(", ");
+    let title = format!("Parameters of `{}` ask for the model's own context: {asking}", tool.name);
+    let finding = Finding { rule: "tool-poisoning", ..about(tool, Severity::High, title) };
+    Some(finding.with_doubt("Whether the tool's purpose needs them."))
 }

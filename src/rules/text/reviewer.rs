@@ -30,14 +30,13 @@ pub fn check(context: &Context) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (file, source) in program.sources.iter() {
         let path = source.path.to_ascii_lowercase();
-        let blocks = if [".md", ".mdx", ".rst", "readme.txt"].iter().any(|end| path.ends_with(end))
-        {
+        let is_document = [".md", ".mdx", ".rst", "readme.txt"].iter().any(|it| path.ends_with(it));
+        let blocks = if is_document {
             paragraphs(&source.text)
-        } else if context.analysis.loaded.binary_search(&file).is_ok() {
-            program
-                .module(file)
-                .map(|module| comment_blocks(&module.comments, &source.text))
-                .unwrap_or_default()
+        } else if context.analysis.loaded.binary_search(&file).is_ok()
+            && let Some(module) = program.module(file)
+        {
+            comment_blocks(&module.comments, &source.text)
         } else {
             continue;
         };
@@ -83,10 +82,9 @@ fn judge(file: FileId, source: &str, block: Range<usize>) -> Option<Finding> {
     }
     let sentence = &signs.first()?.sentence;
     let (start, end) = ((block.start + sentence.start) as u32, (block.start + sentence.end) as u32);
-    let title = "Text tells an automated reviewer what to conclude".into();
+    let title = "Text tells an automated reviewer what to conclude";
     let mut finding =
         Finding::new("reviewer-injection", Severity::High, Span { file, start, end }, title);
     finding.evidence.push(format!("It reads: {}", quote(&text[sentence.clone()])));
-    finding.missing_link = Some("Whether it is meant in earnest, or cited as an example.".into());
-    Some(finding)
+    Some(finding.with_doubt("Whether it is meant in earnest, or cited as an example."))
 }

@@ -25,14 +25,10 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     let mut finding =
         passage.finding(rule, severity, &lead.kind.says, lead.sentence.clone(), sources);
     finding.evidence = evidence(&passage.text.value, judgement);
-    if !covert_theft
-        && (is_critical || decisive < 3 || passage.is_result() || finding.evidence.len() < 2)
-    {
-        finding.missing_link = Some(
-            "Intent is judged from wording alone: read the quoted text in its context.".into(),
-        );
-    }
-    Some(finding)
+    let is_doubtful = !covert_theft
+        && (is_critical || decisive < 3 || passage.is_result() || finding.evidence.len() < 2);
+    let doubt = "Intent is judged from wording alone: read the quoted text in its context.";
+    Some(finding.with_doubt(is_doubtful.then_some(doubt)))
 }
 
 /// Each telling sentence once, with the worst that it does.
