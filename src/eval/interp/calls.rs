@@ -155,7 +155,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.each_present(callee, |cx, callee| cx.call(&callee, args.clone(), span))
             }
             Value::Nil if self.phase != Phase::Discovering => Ok(Value::Nil),
-            _ => H::call_unknown(self, "", callee, args, span),
+            _ => self.nested(span, |cx| H::call_unknown(cx, "", callee, args, span)),
         }
     }
 

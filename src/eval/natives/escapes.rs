@@ -25,8 +25,9 @@ fn functions_in<'v>(cx: &Cx, values: impl IntoIterator<Item = &'v Value>) -> Vec
     while let Some(value) = pending.get(next).cloned() {
         next += 1;
         if is_code(cx, &value) {
-            functions.push(value);
-            continue;
+            // Calling what it may be instead would hand the same functions to unknown code again.
+            let code = value.map(|it| if is_code(cx, it) { it.clone() } else { Value::Nil });
+            functions.push(code.non_nil());
         }
         for value in value.alternatives() {
             match value {
