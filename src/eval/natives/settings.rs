@@ -2,11 +2,13 @@
 //! marked as configured; that is how guards are judged in the default configuration.
 
 use super::{Call, escapes, from_origin, held, select};
-use crate::eval::domain::{Alt, Args, Choice, Lib, Object, PathFacts, Value};
+use crate::eval::domain::{Alt, Args, Choice, Lib, Native, Object, PathFacts, Value};
+use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
 use crate::eval::sinks;
 use crate::facts::{Origin, Text, WINDOWS};
 use crate::ir::Pattern;
+use crate::ir::{self, Param};
 use crate::lang::Casing;
 use crate::models::{BuiltinModel, SettingOp};
 use crate::source::Span;
@@ -158,6 +160,22 @@ fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     cx.host.options.push((key.into(), value.clone()));
     cx.store_through_arguments(value.clone());
     value
+}
+
+/// A decorated function that takes nothing but declared options is given them when it is called.
+pub fn as_command(cx: &Cx, function: Value) -> Value {
+    let Value::Func(closure) = &function else { return function };
+    let option = |param: &Param| {
+        let ir::Pattern::Name(name) = &param.target else { return None };
+        cx.host.options.iter().find(|(key, _)| **key == **name).cloned()
+    };
+    match closure.code.params.iter().map(option).collect::<Option<Vec<_>>>() {
+        Some(named) if !named.is_empty() && cx.phase() == Phase::Discovering => {
+            let leading = Args { named, ..Args::default() };
+            Value::Native(Native::Partial { target: function, leading }.into())
+        }
+        _ => function,
+    }
 }
 
 fn camel_case(flag: &str) -> String {

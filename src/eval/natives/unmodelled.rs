@@ -6,7 +6,9 @@
 
 use std::rc::Rc;
 
-use super::{Call, Method, escapes, from_origin, handoffs, held, library, methods, values};
+use super::{
+    Call, Method, escapes, from_origin, handoffs, held, library, methods, settings, values,
+};
 use crate::eval::domain::{Args, Input, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::rooms::Cx;
@@ -66,7 +68,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         escapes::add_listeners(cx, call);
     }
     if let Some(result) = decorated(cx, args, span) {
-        return Ok(result);
+        return Ok(settings::as_command(cx, result));
     }
     let receiver = callee.content.clone().unwrap_or_default();
     if on_instance && let Some(result) = by_method_name(cx, &receiver, method, false)? {
