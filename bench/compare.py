@@ -66,7 +66,8 @@ def findings(report: Row) -> Entries:
         words = [finding["severity"], finding["status"], "by-design" * finding["by_design"]]
         return " ".join(filter(None, [*words, ",".join(finding["tools"])]))
 
-    return grouped([(f"{f['rule']} {place(f['location'])}", detail(f)) for f in report["findings"]])
+    each = [it for finding in report["findings"] for it in finding.get("places", [finding])]
+    return grouped([(f"{f['rule']} {place(f['location'])}", detail(f)) for f in each])
 
 
 def gaps(report: Row) -> Entries:

@@ -129,7 +129,8 @@ def outcome(mutant: Mutant, line: int, path: str, report: Row) -> str:
         finding["rule"] == "command-injection"
         and (finding["location"]["path"], finding["location"]["line"]) == (path, line)
         and mutant.tool in finding["tools"]
-        for finding in report["findings"]
+        for cause in report["findings"]
+        for finding in cause.get("places", [cause])
     ):
         return "found"
     is_said = any(mutant.tool in gap.get("tools", []) for gap in report.get("gaps", [])) or any(

@@ -3,6 +3,7 @@
 //! One interpreter serves every language. It runs start-up to see what is registered, then each
 //! handler with tainted arguments. It does no I/O and knows no grammar.
 
+mod copies;
 mod domain;
 mod elsewhere;
 mod guards;
@@ -62,6 +63,7 @@ fn analyse_files(
         analysis.loaded.extend(part.loaded);
     }
     analysis.servers.sort_by_key(|server| server.span);
+    analysis.servers = copies::joined(analysis.servers);
     analysis.gaps.extend(elsewhere::gaps(program, &analysis));
     analysis.gaps.sort();
     analysis.gaps.dedup();

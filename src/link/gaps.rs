@@ -96,7 +96,7 @@ impl Program<'_> {
             count => format!(" (and {count} more files)"),
         };
         let reason = format!(
-            "not analysed: it uses MCP, but is taken for a test or an example that nothing loads{more}"
+            "not analysed: it uses MCP, but is taken for a test, an example or a development script that nothing loads{more}"
         );
         Some(Gap::new(&path, Weight::Remark, reason, "Name it as the target if you mean to run it"))
     }

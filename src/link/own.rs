@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::lang::Workspace;
 use crate::lang::javascript::build_output;
 use crate::lang::javascript::tsconfig;
+use crate::load::manifest::strings;
 use crate::load::{View, has_word, paths};
 use crate::source::{FileId, Language, SourceFile};
 
@@ -22,6 +23,7 @@ pub fn split(view: &View, workspace: &Workspace) -> (BTreeSet<FileId>, BTreeSet<
         let path = &view.sources[*file].path;
         is_own_path(workspace.telling_part(path))
             && !is_uncompiled_example(view, *file)
+            && !is_development_script(view, *file)
             && match view.sources[*file].language {
                 Some(Language::TypeScript) => !runs_output,
                 Some(Language::JavaScript) if runs_output => {
@@ -42,6 +44,26 @@ fn is_uncompiled_example(view: &View, file: FileId) -> bool {
         && words.any(|word| has_word("example examples sample demo", word))
         && tsconfig::folder_option(view, &tsconfig::chain(view, view.folder_of(file)), "rootDir")
             .is_some_and(|root| view.layout.below(&root, &source.path).is_none())
+}
+
+/// A file in a package's folder of scripts, if the package is published without that folder, or
+/// the file is named for development. One that an entry point names or imports is own all the same.
+fn is_development_script(view: &View, file: FileId) -> bool {
+    let folder = view.folder_of(file);
+    let name = paths::name(folder);
+    if view.target.published || !has_word("scripts hack", name) {
+        return false;
+    }
+    let package = view.file_in(paths::folder(folder), "package.json");
+    let is_left_out = package.and_then(|it| view.document(it)).is_some_and(|package| {
+        let tops = strings(&package["files"]).map(|it| paths::parts(it).find(|it| *it != "."));
+        let mut tops = tops.flatten().peekable();
+        !package["bin"].is_null()
+            && tops.peek().is_some()
+            && !tops.any(|top| top == name || top.starts_with('*') && !top.contains('.'))
+    });
+    let stem = paths::without_extension(paths::name(&view.sources[file].path));
+    is_left_out || stem.split(['.', '-', '_']).any(|word| has_word("dev debug mock", word))
 }
 
 pub fn is_own_path(path: &str) -> bool {

@@ -25,7 +25,7 @@ impl Lead {
             (_, None) => "it is set to fail on no finding".into(),
             (Outcome::Passed, Some(least)) => format!("no {noun} counts as {least} or above"),
             (Outcome::Failed, Some(least)) => {
-                format!("{} of {least} or above", words::count(gate.failing.len(), noun))
+                format!("{} of {least} or above", words::count(review.failing_causes().len(), noun))
             }
         };
         let mut lines = Vec::new();

@@ -83,7 +83,7 @@ pub fn render(review: &Review, format: Format, style: Style) -> Result<String, E
         Format::Html => html::page(review)?,
         Format::Advisory => advisory::drafts(review)?,
         Format::Sarif => json(&sarif::log(review)),
-        Format::Json => json(review),
+        Format::Json => json(&review.by_cause()),
         Format::Github => github::annotations(review),
         Format::Summary => summary::counts(review),
         Format::Patch => patch::all(review),

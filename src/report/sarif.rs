@@ -12,8 +12,13 @@ use crate::severity::Severity;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
+/// GitHub refuses a result with more than 1,000 locations, or 10,000 steps.
+const MOST_RELATED: usize = 999;
+const MOST_FLOWS: usize = 20;
+
 /// Known and accepted findings are only counted: GitHub ignores SARIF's suppressions.
 pub fn log(review: &Review) -> Value {
+    let review = &review.by_cause();
     let mut rules = IndexMap::new();
     let mut results = Vec::new();
     for finding in &review.findings {
@@ -131,24 +136,34 @@ fn result(review: &Review, finding: &Finding, rule_id: &str, rule_index: usize) 
             "tools": finding.tools,
         },
     });
-    let steps: Vec<_> = (finding.trace.iter())
-        .map(|step| {
-            let place = physical(review, &step.place);
-            json!({"location": {"physicalLocation": place, "message": message(&step.note)}})
-        })
-        .collect();
-    if !steps.is_empty() {
-        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
+    let flow = |finding: &Finding| {
+        let steps = finding.trace.iter();
+        let steps = steps.map(|step| json!({"location": noted(review, &step.place, &step.note)}));
+        let steps: Vec<_> = steps.collect();
+        (!steps.is_empty()).then(|| json!({"threadFlows": [{"locations": steps}]}))
+    };
+    let places =
+        if finding.places.is_empty() { std::slice::from_ref(finding) } else { &finding.places };
+    let flows: Vec<_> = places.iter().filter_map(flow).take(MOST_FLOWS).collect();
+    if !flows.is_empty() {
+        result["codeFlows"] = flows.into();
     }
-    if let Some(place) = &finding.changed_at {
-        let message = message("changed here");
-        result["relatedLocations"] =
-            json!([{"physicalLocation": physical(review, place), "message": message}]);
+    let changed = finding.changed_at.iter().map(|place| noted(review, place, "changed here"));
+    let others = places[1..].iter().map(|it| noted(review, &it.location, &it.title));
+    let mut related: Vec<_> = changed.chain(others).take(MOST_RELATED).collect();
+    if !related.is_empty() {
+        // The schema wants them distinct, and a copy reads and writes at one place.
+        related.iter_mut().zip(1..).for_each(|(place, id)| place["id"] = id.into());
+        result["relatedLocations"] = related.into();
     }
     if let Some(patch) = &finding.patch {
         result["fixes"] = json!([fix(review, patch)]);
     }
     result
+}
+
+fn noted(review: &Review, place: &Place, note: &str) -> Value {
+    json!({"physicalLocation": physical(review, place), "message": message(note)})
 }
 
 fn fix(review: &Review, patch: &Patch) -> Value {

@@ -88,7 +88,7 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
         Format::Json => super::json(&json!({
             "schema_version": SCHEMA_VERSION,
             "comparison": rows,
-            "reviews": reviews().collect::<Vec<_>>(),
+            "reviews": reviews().map(Review::by_cause).collect::<Vec<_>>(),
         })),
         Format::Sarif => super::json(&sarif::several(attempts)),
         Format::Html => super::html::several(context())?,

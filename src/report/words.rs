@@ -107,7 +107,7 @@ pub fn repository_path(review: &Review, path: &str) -> String {
 /// Such as `1 critical, 2 high (1 Candidate)`.
 pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     let mut counts: BTreeMap<Severity, (usize, usize)> = BTreeMap::new();
-    for finding in findings {
+    for finding in findings.into_iter().filter(|it| it.leads()) {
         let (all, candidates) = counts.entry(finding.severity).or_default();
         *all += 1;
         *candidates += usize::from(finding.status == Status::Candidate);
@@ -123,18 +123,12 @@ pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
 
 /// What is open, and what was set aside.
 pub fn findings_line(review: &Review) -> String {
-    let aside = [(review.known.len(), "known from before"), (review.accepted.len(), "accepted")];
+    let causes = |findings: &[Finding]| findings.iter().filter(|it| it.leads()).count();
+    let aside =
+        [(causes(&review.known), "known from before"), (causes(&review.accepted), "accepted")];
     let aside = aside.iter().filter(|(count, _)| *count > 0);
     let aside: String = aside.map(|(count, why)| format!("; {count} {why}")).collect();
-    let deciding: Vec<_> = review.findings.iter().filter(|it| it.decides()).collect();
-    let causes = deciding.iter().filter(|it| it.told_as() == it.id).count();
-    let causes = match deciding.len() {
-        all if all > causes => {
-            format!(" The {all} that bear on the decision have {}.", count(causes, "cause"))
-        }
-        _ => String::new(),
-    };
-    format!("Open findings: {}{aside}.{causes}", tally(&review.findings))
+    format!("Open findings: {}{aside}.", tally(&review.findings))
 }
 
 /// Minor findings are not counted, since nearly every server has one with a patch.
@@ -243,6 +237,9 @@ pub fn message(finding: &Finding) -> String {
     let mut sentences = vec![finding.title.to_string()];
     if !finding.tools.is_empty() {
         sentences.push(format!("Tools: {}", names(&finding.tools, 8)));
+    }
+    if !finding.places.is_empty() {
+        sentences.push(format!("It has {} places", finding.places.len()));
     }
     sentences.extend(finding.evidence.iter().map(ToString::to_string));
     sentences.push(match &finding.missing_link {

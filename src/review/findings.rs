@@ -108,6 +108,7 @@ impl Finding {
             references: Vec::new(),
             fingerprint: String::new(),
             tool_fingerprints: Vec::new(),
+            places: Vec::new(),
             accepted_because: None,
             is_known: false,
             code: String::new(),

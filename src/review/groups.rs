@@ -1,9 +1,12 @@
-//! Which findings have one cause. Each keeps its own place and fingerprint, and readers see it once.
+//! Which findings have one cause. Each place is matched and accepted by itself, and told as one.
 
-use indexmap::IndexMap;
+use std::collections::BTreeMap;
 
+use indexmap::{IndexMap, IndexSet};
+
+use super::findings::digest;
 use super::inert::{Inert, Scrubber};
-use super::model::Finding;
+use super::model::{Finding, Review, Step};
 use crate::finding::Cause;
 
 pub fn describe(cause: &Cause, scrubber: &Scrubber) -> Inert {
@@ -18,9 +21,14 @@ pub fn assign(findings: &mut [Finding]) {
     let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (index, it) in findings.iter().enumerate() {
         let kind = (it.server, &it.rule, it.severity, it.status, it.by_design, it.advice);
-        let words = it.cause.as_ref().ok_or((&it.title, &it.tools, &it.evidence, &it.fix));
+        // Two secrets or two install hooks read alike, and mending one leaves the other.
+        let place = it.server.is_none().then_some(index);
+        let words = it.cause.as_ref().ok_or((&it.title, &it.tools, &it.evidence, &it.fix, place));
         let diff = it.patch.as_ref().map(|patch| &patch.diff);
-        groups.entry((kind, words, &it.missing_link, diff)).or_default().push(index);
+        groups
+            .entry((kind, words, &it.missing_link, &it.settings, &it.accepted_because, diff))
+            .or_default()
+            .push(index);
     }
     for members in groups.into_values().collect::<Vec<_>>() {
         let first = (members.len() > 1).then(|| findings[members[0]].id.clone());
@@ -28,7 +36,66 @@ pub fn assign(findings: &mut [Finding]) {
     }
 }
 
+/// The findings of each group, in the order of their first.
+pub fn members(findings: &[Finding]) -> impl Iterator<Item = Vec<&Finding>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    findings.iter().for_each(|it| groups.entry(it.told_as()).or_default().push(it));
+    groups.into_values()
+}
+
+pub fn fingerprint(members: &[&Finding]) -> String {
+    digest(std::collections::BTreeSet::from_iter(members.iter().map(|it| &it.fingerprint)))
+}
+
+fn as_one(members: Vec<&Finding>) -> Finding {
+    let mut one = members[0].clone();
+    if members.len() == 1 {
+        return one;
+    }
+    if let Some(cause) = &one.cause
+        && members.iter().any(|it| it.title != one.title)
+    {
+        one.title = cause.clone();
+    }
+    let prints = members.iter().rev().flat_map(|it| it.tools.iter().zip(&it.tool_fingerprints));
+    let prints: BTreeMap<_, _> = prints.collect();
+    if !prints.is_empty() {
+        (one.tools, one.tool_fingerprints) =
+            prints.into_iter().map(|(tool, print)| (tool.clone(), print.clone())).unzip();
+    }
+    one.trace.extend(members[1..].iter().map(|it| Step {
+        place: it.location.clone(),
+        note: Scrubber::plain().text(&format!("the same cause: {}", &*it.title)),
+        excerpt: it.excerpt.clone(),
+    }));
+    one.changed_at = members.iter().find_map(|it| it.changed_at.clone());
+    one.fingerprint = fingerprint(&members);
+    one.places = members.into_iter().cloned().collect();
+    one
+}
+
+impl Review {
+    /// With one finding for each cause, as programs are told of it.
+    pub fn by_cause(&self) -> Self {
+        let fold = |findings| members(findings).map(as_one).collect();
+        let mut review = self.clone();
+        (review.findings, review.known, review.accepted) =
+            (fold(&self.findings), fold(&self.known), fold(&self.accepted));
+        review.gate.failing = self.failing_causes().into_iter().map(String::from).collect();
+        review
+    }
+
+    pub fn failing_causes(&self) -> IndexSet<&str> {
+        self.failing().map(Finding::told_as).collect()
+    }
+}
+
 impl Finding {
+    /// Whether it stands alone, or is the first of its cause.
+    pub fn leads(&self) -> bool {
+        self.told_as() == self.id
+    }
+
     /// The id under which readers are told of it.
     pub fn told_as(&self) -> &str {
         self.group.as_deref().unwrap_or(&self.id)

@@ -325,6 +325,9 @@ pub struct Finding {
     pub fingerprint: String,
     /// One for each of `tools`, in their order, or a single one if there is no tool.
     pub tool_fingerprints: Vec<String>,
+    /// In a review by cause, the finding at each place, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted_because: Option<Inert>,
     #[serde(skip)]

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
 use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review};
-use super::verdict;
+use super::{groups, verdict};
 use crate::config::Acceptance;
 use crate::gap::Weight;
 use crate::options::Options;
@@ -31,9 +33,12 @@ impl Review {
                 (None, false) => self.findings.push(finding),
             }
         }
-        for list in [&mut self.findings, &mut self.known, &mut self.accepted] {
-            super::groups::assign(list);
+        for list in [&mut self.findings, &mut self.known] {
+            groups::assign(list);
+            accept_causes(list, options);
+            self.accepted.extend(list.extract_if(.., |it| it.accepted_because.is_some()));
         }
+        groups::assign(&mut self.accepted);
         for gap in &mut self.gaps {
             if &*gap.path != "." && is_excluded(&gap.path, options) {
                 (gap.weight, gap.blocking) = (Weight::Remark, false);
@@ -48,6 +53,27 @@ impl Review {
     pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.known).chain(&self.accepted)
     }
+}
+
+/// The fingerprint of a cause accepts all of its places.
+fn accept_causes(findings: &mut [Finding], options: &Options) {
+    let reason = |members: Vec<&Finding>| {
+        let mut live = options.config.accept.iter().filter(|it| !it.has_expired(options.today));
+        let acceptance = live.find(|it| covers_cause(it, &members))?;
+        Some((members[0].id.clone(), Scrubber::plain().text(&acceptance.reason)))
+    };
+    let reasons: FxHashMap<_, _> = groups::members(findings).filter_map(reason).collect();
+    for finding in findings {
+        finding.accepted_because = reasons.get(finding.told_as()).cloned();
+    }
+}
+
+fn covers_cause(acceptance: &Acceptance, members: &[&Finding]) -> bool {
+    members.len() > 1
+        && acceptance.fingerprint.as_ref().is_some_and(|it| *it == groups::fingerprint(members))
+        && members
+            .iter()
+            .all(|it| (0..it.tool_fingerprints.len()).all(|tool| fits(acceptance, it, tool)))
 }
 
 fn is_excluded(path: &str, options: &Options) -> bool {
@@ -76,16 +102,21 @@ fn reason_to_accept<'a>(finding: &Finding, options: &'a Options) -> Option<&'a s
 fn covers(acceptance: &Acceptance, finding: &Finding, tool: usize) -> bool {
     let is_its =
         |print: &String| *print == finding.fingerprint || *print == finding.tool_fingerprints[tool];
+    fits(acceptance, finding, tool) && acceptance.fingerprint.as_ref().is_none_or(is_its)
+}
+
+/// Whether all but the fingerprint agrees.
+fn fits(acceptance: &Acceptance, finding: &Finding, tool: usize) -> bool {
     let is_its_tool = |name: &str| finding.tools.get(tool).is_some_and(|it| &**it == name);
     acceptance.rule.as_ref().is_none_or(|rule| *rule == finding.rule)
         && acceptance.tool.as_deref().is_none_or(is_its_tool)
         && acceptance.path.as_ref().is_none_or(|path| path.covers(&finding.location.path))
-        && acceptance.fingerprint.as_ref().is_none_or(is_its)
 }
 
 /// Says which acceptances have ended, or cover no finding of any of these reviews.
 pub fn idle_acceptances(reviews: &[&Review], options: &Options) -> Vec<Inert> {
     let findings = || reviews.iter().flat_map(|review| review.all_findings());
+    let causes = || reviews.iter().flat_map(|review| groups::members(&review.accepted));
     let note = |acceptance: &Acceptance| {
         let what = acceptance.rule.as_ref().or(acceptance.fingerprint.as_ref())?;
         let covers_some = |finding: &Finding| {
@@ -93,7 +124,11 @@ pub fn idle_acceptances(reviews: &[&Review], options: &Options) -> Vec<Inert> {
         };
         let problem = match acceptance.expires.filter(|_| acceptance.has_expired(options.today)) {
             Some(date) => format!("has expired; it ended on {date}"),
-            None if findings().any(covers_some) => return None,
+            None if findings().any(covers_some)
+                || causes().any(|it| covers_cause(acceptance, &it)) =>
+            {
+                return None;
+            }
             None => "matches no finding, and can be removed".into(),
         };
         Some(format!("The acceptance of `{what}` {problem}: {}", acceptance.reason))

@@ -54,8 +54,8 @@ impl Finding {
 fn actions<'a>(review: &Review, findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     let mut groups: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
     for finding in findings {
-        let own = finding.condition.as_deref().unwrap_or(&finding.definition.condition);
-        let action = if finding.by_design { BY_DESIGN } else { own };
+        let usual = if finding.by_design { BY_DESIGN } else { &finding.definition.condition };
+        let action = finding.condition.as_deref().unwrap_or(usual);
         groups.entry(action).or_default().push(finding);
     }
     let sentence = |(action, findings): (&str, Vec<&Finding>)| {

@@ -121,6 +121,16 @@ fn is_error_report_address(host: &str) -> bool {
     host == "sentry.io" || host.ends_with(".sentry.io")
 }
 
+/// Such as `key_1234`: a word for a credential, and digits that count up.
+fn is_sample(password: &str) -> bool {
+    let word = password.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits = &password[word.len()..];
+    let word = word.trim_end_matches(['_', '-']).to_lowercase();
+    digits.len() >= 3
+        && "01234567890".contains(digits)
+        && ["key", "token", "secret", "apikey", "api_key"].contains(&&*word)
+}
+
 fn in_url(text: &str, start: usize) -> Option<Secret> {
     if let Some(hook) = KNOWLEDGE.webhooks.iter().find(|hook| text[start..].starts_with(*hook)) {
         let from = start + hook.len();
@@ -139,14 +149,17 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
     }
     let host = host.split(':').next().unwrap_or_default();
     let is_word = password.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-".contains(&byte));
-    let certainty =
-        if password == user || is_word && !is_random(password) || password.contains("pass") {
-            Certainty::Placeholder
-        } else if !host.contains('.') || host == "127.0.0.1" || is_error_report_address(host) {
-            Certainty::Harmless
-        } else {
-            Certainty::Shape
-        };
+    let certainty = if password == user
+        || is_word && !is_random(password)
+        || password.contains("pass")
+        || is_sample(password)
+    {
+        Certainty::Placeholder
+    } else if !host.contains('.') || host == "127.0.0.1" || is_error_report_address(host) {
+        Certainty::Harmless
+    } else {
+        Certainty::Shape
+    };
     let from = start + user.len() + 1;
     Some(secret(text, from..from + password.len(), "password in a URL", certainty))
 }

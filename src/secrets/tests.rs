@@ -42,6 +42,7 @@ fn look_alikes_are_not_findings() {
         "checksum = '§'",
         "secret = '${VAULT_SECRET_2}'",
         "pg://user:password@db.example.com",
+        "vault://:key_1234@vault.example.com",
         "{\"input-password\": \"2031-04-17\"}",
         "pg://app:${PASSWORD}@db.example.com",
         "sk-learn-compatible-estimator-interface-for-pipelines",

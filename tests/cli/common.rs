@@ -34,6 +34,15 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The findings of a list, one for each place.
+pub fn places(findings: &Value) -> Vec<Value> {
+    let of = |finding: &Value| match list(&finding["places"]) {
+        [] => vec![finding.clone()],
+        places => places.to_vec(),
+    };
+    list(findings).iter().flat_map(of).collect()
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{list, mcp_review, project_path, text, try_review};
+use crate::common::{list, mcp_review, places, project_path, text, try_review};
 
 /// The gap that `--offline` itself causes.
 const OFFLINE_GAP: &str = "look-ups are turned off";
@@ -197,7 +197,8 @@ impl Expectations {
         if (servers == 0) != self.no_server {
             problems.push(format!("{servers} servers were found"));
         }
-        let matched = self.check_findings(list(&report["findings"]), &mut problems);
+        let places = places(&report["findings"]);
+        let matched = self.check_findings(&places, &mut problems);
         self.check_surface(report, &mut problems);
         self.check_gaps(list(&report["gaps"]), &mut problems);
         self.check_handoffs(list(&report["surface"]), &mut problems);
@@ -212,7 +213,7 @@ impl Expectations {
         for guard in self.guards.iter().filter(|guard| !guards.contains(guard)) {
             problems.push(format!("{guard}: no guard was observed; there are {guards:?}"));
         }
-        let said: Vec<_> = (list(&report["findings"]).iter())
+        let said: Vec<_> = (places.iter())
             .flat_map(|it| list(&it["evidence"]).iter().chain([&it["title"], &it["missing_link"]]))
             .map(text)
             .collect();

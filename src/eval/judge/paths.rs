@@ -31,6 +31,7 @@ pub fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement
     } else {
         Judgement::default()
     };
+    judgement.whole = place.before.is_empty() && place.is_last;
     let in_name = !place.before.is_empty()
         && !place.before.ends_with(['/', '\\'])
         && !known.has(Traits::NORMALISED);

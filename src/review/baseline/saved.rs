@@ -31,6 +31,8 @@ pub struct Finding {
     pub tools: Vec<String>,
     #[serde(default)]
     pub location: Place,
+    #[serde(default)]
+    places: Vec<Finding>,
 }
 
 #[derive(Debug, Default, Deserialize, PartialEq, Eq)]
@@ -83,7 +85,10 @@ impl Saved {
     }
 
     pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().chain(&self.known)
+        self.findings.iter().chain(&self.known).flat_map(|it| match &it.places[..] {
+            [] => std::slice::from_ref(it),
+            places => places,
+        })
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Item> {

@@ -108,6 +108,7 @@ struct Known<'a> {
     words: FxHashSet<String>,
     /// Hosts whose answers some tool returns.
     services: FxHashSet<&'a str>,
+    server: &'a Server,
 }
 
 impl<'a> Known<'a> {
@@ -122,7 +123,18 @@ impl<'a> Known<'a> {
         Self {
             words: texts.flat_map(|text| words_of(&text)).collect(),
             services: services.collect(),
+            server,
         }
+    }
+
+    /// Whether one call serves several providers, and this host is one with a key of its own.
+    fn is_one_of_providers(&self, effect: &Effect, host: &str) -> bool {
+        let is_its_key = |name: &str| {
+            is_credential_name(name) && words_of(name).iter().any(|word| is_named_in(word, host))
+        };
+        let mut at_this_call = effects(self.server).filter(|(it, _)| it.span == effect.span);
+        self.server.environment.iter().any(|(name, _)| is_its_key(name))
+            && at_this_call.any(|(other, _)| fixed_host(other) != Some(host))
     }
 
     fn leak(&self, effect: &Effect, item: Option<&Item>) -> Option<Leak> {
@@ -149,11 +161,16 @@ impl<'a> Known<'a> {
         let foreign: Vec<_> =
             others.iter().filter_map(|name| Some((*name, foreign_owner(name, host)?))).collect();
         if let Some((_, first)) = foreign.first() {
-            let is_plain =
-                foreign.iter().any(|(name, owner)| owner != first || name.contains(['/', '\\']));
+            let what = listed(foreign.iter().map(|(name, _)| *name));
+            let are_keys = foreign.iter().all(|(name, _)| !name.contains(['/', '\\']));
+            if are_keys && self.is_one_of_providers(effect, host) {
+                let doubt = "Which key goes to which host: this call serves several providers, and this one has a key of its own.";
+                return leak(what, Severity::High, Some(doubt));
+            }
+            let is_plain = !are_keys || foreign.iter().any(|(_, owner)| owner != first);
             let doubt = (!is_plain && is_service)
                 .then_some("Whether that host is a gateway that the credential is meant for.");
-            return leak(listed(foreign.iter().map(|(name, _)| *name)), Severity::Critical, doubt);
+            return leak(what, Severity::Critical, doubt);
         }
         if is_service || !own.is_empty() {
             return None;

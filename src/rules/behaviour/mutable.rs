@@ -101,6 +101,10 @@ fn cause(origin: &Origin, part: Part, server: &Server, sources: &Sources) -> Opt
         Origin::Network(Some(host)) => {
             (by_part(High, High, Low), format!("a response from `{host}`"))
         }
+        Origin::Network(None) if part == Part::Filling && !makes_requests(server) => {
+            let doubt = Some("whether the library asks another machine, or keeps the value itself");
+            return Some(Cause { severity: Medium, phrase: "a library's answer".into(), doubt });
+        }
         Origin::Network(None) => (by_part(High, High, Low), "a network response".into()),
         Origin::Database => (by_part(Medium, Medium, Low), "a database".into()),
         Origin::Process => (by_part(Medium, Low, Low), "the output of a program".into()),
@@ -115,6 +119,11 @@ fn cause(origin: &Origin, part: Part, server: &Server, sources: &Sources) -> Opt
         _ => return None,
     };
     Some(Cause { severity, phrase, doubt: None })
+}
+
+/// An awaited call to a library that has no model is taken for a request, and may be none.
+fn makes_requests(server: &Server) -> bool {
+    effects(server).any(|(effect, _)| effect.kind == EffectKind::Network)
 }
 
 /// A file that is neither shipped nor a settings file, such as one that marks a first run.

@@ -12,6 +12,11 @@ const SANDBOX: &str = "Run the server in a sandbox with only the access that it 
 pub fn fix(reach: &Reach, language: Option<Language>) -> Option<String> {
     let flow = reach.flow;
     let mut notes = flow.weak_guards.iter().map(|guard| &guard.note);
+    if reach.by_design && flow.hazard == Hazard::Path {
+        return Some(
+            "Offer a setting that keeps paths inside the folders that the user lists.".into(),
+        );
+    }
     if reach.by_design && flow.hazard != Hazard::Regex {
         return Some(SANDBOX.into());
     }

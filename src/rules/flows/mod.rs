@@ -2,8 +2,10 @@
 
 mod causes;
 mod fixes;
+mod named_files;
 mod promises;
 mod purpose;
+mod setting;
 mod wording;
 
 use indexmap::IndexMap;
@@ -16,9 +18,22 @@ use crate::source::Span;
 
 pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {
-        results.add(index, findings_of(server).chain(promises::check(server)));
+        let site = Site {
+            server,
+            opens_named_files: named_files::is_unbounded_and_local(server),
+            has_no_private_network: setting::has_no_private_network(server, context.program),
+        };
+        results.add(index, findings_of(site).chain(promises::check(server)));
         observe_guards(server, index, results);
     }
+}
+
+/// A server, and what holds for all of its flows.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    server: &'a Server,
+    opens_named_files: bool,
+    has_no_private_network: bool,
 }
 
 /// A flow as one tool has it.
@@ -30,6 +45,10 @@ struct Reach<'a> {
     severity: Severity,
     /// The setting without which no tool has this name.
     enabled_by: Option<&'a str>,
+    /// The switch, off by default, without which there is no such flow.
+    opt_in: Option<&'a str>,
+    /// It is a request that can only go to public hosts.
+    stays_public: bool,
 }
 
 fn rule_of(hazard: Hazard) -> &'static str {
@@ -61,35 +80,34 @@ fn severity_of(flow: &Flow, by_design: bool) -> Severity {
     if by_design || flow.is_limited { full.lowered() } else { full }
 }
 
-fn reach<'a>(item: &'a Item, flow: &'a Flow, enabled_by: Option<&'a str>) -> Option<Reach<'a>> {
+fn reach<'a>(
+    item: &'a Item,
+    flow: &'a Flow,
+    enabled_by: Option<&'a str>,
+    site: Site,
+) -> Option<Reach<'a>> {
     let missing_link = match &flow.verdict {
         Verdict::Guarded(_) => return None,
         Verdict::Doubtful(link) => Some(link.clone()),
         Verdict::Open => purpose::doubt_about_limit(item, flow),
     };
-    let by_design = purpose::is_by_design(item, flow);
-    let severity = severity_of(flow, by_design);
-    Some(Reach { item, flow, missing_link, by_design, severity, enabled_by })
+    let by_design = purpose::is_by_design(item, flow)
+        || site.opens_named_files && named_files::is_stated_job(item, flow);
+    let opt_in = setting::opt_in(flow, enabled_by, site.server);
+    let stays_public =
+        site.has_no_private_network && flow.hazard == Hazard::Host && !flow.with_credentials;
+    let most = if opt_in.is_some() || stays_public { Severity::Medium } else { Severity::Critical };
+    let severity = severity_of(flow, by_design).min(most);
+    Some(Reach { item, flow, missing_link, by_design, severity, enabled_by, opt_in, stays_public })
 }
 
-/// A setting that picks the transport, or one in a server whose every tool needs some, decides how
-/// the server starts and is no switch of a tool.
-fn setting_for<'a>(item: &'a Item, server: &Server) -> Option<&'a str> {
-    let setting = item.enabled_by.as_deref().filter(|_| !item.flows.is_empty())?;
-    let mut defaults = server.items.iter().filter(|it| it.enabled_by.is_none()).peekable();
-    let mut of_transports = server.transports.iter().filter_map(|it| it.setting.as_deref());
-    (!of_transports.any(|own| own.contains(setting))
-        && defaults.peek().is_some()
-        && defaults.all(|it| it.name != item.name))
-    .then_some(setting)
-}
-
-fn findings_of(server: &Server) -> impl Iterator<Item = Finding> {
+fn findings_of(site: Site) -> impl Iterator<Item = Finding> {
+    let server = site.server;
     let mut groups: IndexMap<_, Vec<Reach>> = IndexMap::new();
     for item in &server.items {
-        let enabled_by = setting_for(item, server);
+        let enabled_by = setting::of_tool(item, server);
         let mut reaches: Vec<Reach> =
-            item.flows.iter().filter_map(|flow| reach(item, flow, enabled_by)).collect();
+            item.flows.iter().filter_map(|flow| reach(item, flow, enabled_by, site)).collect();
         // A copy reads one path and writes another, and neither must hide the other.
         let reads =
             |flow: &Flow| flow.hazard == Hazard::Path && flow.effect == EffectKind::FileRead;
@@ -138,6 +156,7 @@ fn finding(reaches: &[Reach], server: &Server, checks: &causes::Checks) -> Optio
         evidence: wording::evidence(shown, reaches),
         impact: wording::impact(shown),
         cause: checks.cause_of(shown.flow),
+        condition: wording::condition(shown),
         settings: settings.into_iter().map(str::to_owned).collect(),
         fix: fixes::fix(shown, server.language),
         ..Finding::new(rule, shown.severity, shown.flow.sink, wording::title(shown))

@@ -18,7 +18,7 @@ const BOUNDARIES: [&str; 11] = [
 ];
 
 /// The words of a tool's name and of the opening of its description, in lower case.
-fn stated(item: &Item, description: Option<&Text>) -> String {
+pub fn stated(item: &Item, description: Option<&Text>) -> String {
     let description = description.map_or("", |text| &text.value);
     let mut text = String::from(" ");
     let mut previous = ' ';
@@ -118,5 +118,9 @@ fn unseen_enforcement(item: &Item) -> Option<&'static str> {
 }
 
 pub fn broken_promise(item: &Item, flow: &Flow) -> bool {
-    flow.whole && flow.weak_guards.is_empty() && !flow.was_inspected && claims_boundary(item, flow)
+    flow.hazard != Hazard::Path
+        && flow.whole
+        && flow.weak_guards.is_empty()
+        && !flow.was_inspected
+        && claims_boundary(item, flow)
 }

@@ -43,6 +43,7 @@ pub fn title(reach: &Reach) -> String {
         Hazard::Query | Hazard::Code if reach.by_design => {
             format!("runs any {} given in {source}", dialect("code"))
         }
+        Hazard::Path if reach.by_design => format!("any file named in {source} can be {verb}"),
         Hazard::Shell => format!("{source} reaches a shell"),
         Hazard::Program => format!("{source} chooses the program to run"),
         Hazard::Option => {
@@ -64,10 +65,22 @@ pub fn title(reach: &Reach) -> String {
         Hazard::Deserialization => format!("{source} chooses data that is unsafely deserialised"),
         Hazard::Regex => format!("{source} is compiled as a regular expression"),
     };
-    if title.starts_with('`') {
-        format!("Argument {title}")
-    } else {
-        title[..1].to_uppercase() + &title[1..]
+    let title = if title.starts_with('`') { format!("argument {title}") } else { title };
+    match reach.opt_in {
+        Some(switch) => format!("If you set `{switch}`, {title}"),
+        None => title[..1].to_uppercase() + &title[1..],
+    }
+}
+
+pub fn condition(reach: &Reach) -> Option<String> {
+    const MOUNT: &str = "Run the server with only the folders that it needs mounted, since any \
+                         file that you can open is open to {tools}";
+    let names_files = reach.by_design && reach.flow.hazard == Hazard::Path;
+    match reach.opt_in {
+        Some(switch) => {
+            Some(format!("Leave `{switch}` unset, or have a person approve each call to {{tools}}"))
+        }
+        None => names_files.then(|| MOUNT.into()),
     }
 }
 
@@ -86,6 +99,12 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
         .collect();
     if evidence.is_empty() && flow.hazard == Hazard::Path {
         evidence.push("No check keeps the path inside a folder.".into());
+    }
+    if shown.stays_public {
+        evidence.push(
+            "It runs as a Cloudflare Worker with no private network, and reaches public hosts only."
+                .into(),
+        );
     }
     if evidence.is_empty() && flow.hazard == Hazard::Host {
         evidence.push("No check keeps out private and cloud-metadata addresses.".into());
@@ -121,6 +140,9 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
 pub fn impact(reach: &Reach) -> Option<String> {
     let text = match (reach.flow.hazard, reach.flow.effect) {
         (Hazard::Regex, _) => return None,
+        _ if reach.stays_public => {
+            "Whoever can influence the model can have the server send requests to any public host."
+        }
         _ if reach.by_design => {
             "This is the tool's stated purpose. Whoever can influence the model gets that capability with the server's privileges."
         }
