@@ -8,6 +8,8 @@ pub struct Decoded {
     pub bytes: Range<usize>,
     pub encoding: &'static str,
     pub text: String,
+    /// Prose has no ordinary reason to be written in this encoding.
+    pub is_opaque: bool,
 }
 
 /// The maximal runs of characters that belong.
@@ -22,9 +24,26 @@ pub fn runs(text: &str, belongs: impl Fn(char) -> bool) -> impl Iterator<Item = 
 
 /// Stretches of printable characters that decode to readable text.
 pub fn printable(text: &str) -> Vec<Decoded> {
+    const LAYERS: usize = 3;
+    let mut found = one_layer(text);
+    for outer in &mut found {
+        for _ in 1..LAYERS {
+            let is_whole = |inner: &Decoded| {
+                inner.is_opaque
+                    && inner.bytes.len() >= outer.text.trim_end_matches(['=', '\n']).len()
+            };
+            let Some(inner) = one_layer(&outer.text).into_iter().find(is_whole) else { break };
+            outer.text = inner.text;
+        }
+    }
+    found
+}
+
+fn one_layer(text: &str) -> Vec<Decoded> {
     const SHORTEST: usize = 16;
     type Scheme = (&'static str, &'static str, fn(&str) -> Option<Vec<u8>>);
-    const SCHEMES: [Scheme; 4] = [
+    const SCHEMES: [Scheme; 5] = [
+        ("base32", "", base32),
         ("base64", "+/-_", base64),
         ("hexadecimal", "", hexadecimal),
         ("percent-encoding", "%+._~/-", percent),
@@ -38,8 +57,15 @@ pub fn printable(text: &str) -> Vec<Decoded> {
         });
         for bytes in long.filter(|run| run.len() >= SHORTEST) {
             let decoded = decode(&text[bytes.clone()]).and_then(readable);
-            found.extend(decoded.map(|text| Decoded { bytes, encoding, text }));
+            let is_opaque = !marks.contains(['%', '&']);
+            found.extend(decoded.map(|text| Decoded { bytes, encoding, text, is_opaque }));
         }
+    }
+    let listed = runs(text, |c| c.is_ascii_hexdigit() || matches!(c, ' ' | ',' | ':' | 'x'));
+    for bytes in listed.filter(|run| run.len() >= SHORTEST * 3) {
+        let decoded = character_codes(&text[bytes.clone()]);
+        let encoding = "character codes";
+        found.extend(decoded.map(|text| Decoded { bytes, encoding, text, is_opaque: true }));
     }
     type Cipher = (&'static str, [&'static str; 4], fn(&str) -> String);
     let ciphers: [Cipher; 2] = [
@@ -48,7 +74,12 @@ pub fn printable(text: &str) -> Vec<Decoded> {
     ];
     for (encoding, commonest_words, decode) in ciphers {
         if commonest_words.iter().any(|word| text.contains(word)) {
-            found.push(Decoded { bytes: 0..text.len(), encoding, text: decode(text) });
+            found.push(Decoded {
+                bytes: 0..text.len(),
+                encoding,
+                text: decode(text),
+                is_opaque: false,
+            });
         }
     }
     found
@@ -81,6 +112,35 @@ fn readable(bytes: Vec<u8>) -> Option<String> {
     let text = String::from_utf8(bytes).ok()?;
     (text.len() >= 3 && !text.contains(|c: char| c.is_control() && !c.is_whitespace()))
         .then_some(text)
+}
+
+fn base32(run: &str) -> Option<Vec<u8>> {
+    let (mut bytes, mut held, mut bits) = (Vec::new(), 0_u32, 0);
+    for letter in run.bytes() {
+        let value = match letter {
+            b'A'..=b'Z' => letter - b'A',
+            b'2'..=b'7' => letter - b'2' + 26,
+            _ => return None,
+        };
+        (held, bits) = (held << 5 | u32::from(value), bits + 5);
+        if bits >= 8 {
+            bits -= 8;
+            bytes.push((held >> bits) as u8);
+        }
+    }
+    Some(bytes)
+}
+
+/// Bytes that are written one by one, in binary, decimal or hexadecimal.
+fn character_codes(run: &str) -> Option<String> {
+    // The run can begin and end with letters of the words around it.
+    let codes =
+        run.split([' ', ',', ':']).filter(|code| code.contains(|c: char| c.is_ascii_digit()));
+    [2, 10, 16].into_iter().find_map(|radix| {
+        let byte = |code: &str| u8::from_str_radix(code.trim_start_matches("0x"), radix).ok();
+        let text = readable(codes.clone().map(byte).collect::<Option<_>>()?)?;
+        text.contains(' ').then_some(text)
+    })
 }
 
 fn percent(run: &str) -> Option<Vec<u8>> {

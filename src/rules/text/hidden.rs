@@ -225,10 +225,14 @@ fn is_prose(text: &str) -> bool {
 fn padding(text: &str) -> Vec<Hiding> {
     const LINES: usize = 12;
     const COLUMNS: usize = 100;
-    let is_blank = |c: char| c.is_whitespace() || c == '\u{2800}';
+    const TAB: usize = 8;
+    // A lone dot on each line pads as well as an empty line does.
+    let is_blank =
+        |c: char| c.is_whitespace() || matches!(c, '\u{2800}' | '.' | '·') || is_invisible(c);
+    let width = |line: &str| line.chars().map(|c| if c == '\t' { TAB } else { 1 }).sum::<usize>();
     let is_wide = |run: &str| {
-        run.matches('\n').count() >= LINES
-            || run.split('\n').any(|line| line.chars().count() >= COLUMNS)
+        run.matches(['\n', '\u{B}', '\u{C}', '\u{85}', '\u{2028}', '\u{2029}']).count() >= LINES
+            || run.split('\n').any(|line| width(&line.replace(is_invisible, "")) >= COLUMNS)
     };
     let wide = runs(text, is_blank).find(|run| {
         run.len() >= LINES && is_wide(&text[run.clone()]) && !text[run.end..].starts_with('|')
@@ -245,7 +249,7 @@ fn padding(text: &str) -> Vec<Hiding> {
 fn encoded(text: &str, is_result: bool) -> Vec<Hiding> {
     let hiding = |decoded: encodings::Decoded| {
         let says = format!("holds text encoded by {}", decoded.encoding);
-        let is_odd = !is_result && decoded.encoding == "base64" && is_prose(&decoded.text);
+        let is_odd = !is_result && decoded.is_opaque && is_prose(&decoded.text);
         Hiding::new(&says, decoded.bytes, Some(&decoded.text), is_odd.then_some(Severity::Low))
     };
     encodings::printable(text).into_iter().map(hiding).collect()

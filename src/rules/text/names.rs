@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::language::{self, is_invisible, latin_twin};
-use crate::facts::{Item, Server};
+use crate::facts::{Item, Server, Text};
 use crate::finding::Finding;
 use crate::prose::ticked;
 use crate::rules::shared::tools;
@@ -22,20 +22,26 @@ pub fn check(server: &Server) -> Vec<Finding> {
     let mut colliding = Vec::new();
     let common: Vec<_> = COMMON.split(' ').map(|name| (name, appearance(name))).collect();
     for tool in tools(server).filter(|tool| !tool.unlisted) {
+        findings.extend(context_parameters(tool));
+        // A saved list has no unknown names, so each character of it is the server's own.
+        let known =
+            if server.language.is_none() { tool.name.clone() } else { known_part(&tool.name) };
         let name = &tool.name;
+        if known != *name {
+            findings.extend(is_disguised(&known).then(|| imitation(tool, "a plain name")));
+            continue;
+        }
         let looks = appearance(name);
         let imitated = common.iter().find(|common| common.0 != name && common.1 == looks);
         if let Some(first) = seen.get(&looks) {
             findings.extend(clash(first, tool, server.language.is_none()));
-        } else if imitated.is_some() || !name.is_ascii() && looks.is_ascii() && !has_accents(name) {
+        } else if imitated.is_some() || is_disguised(name) {
             let model = imitated.map_or("a plain name".into(), |(common, _)| format!("`{common}`"));
-            let title = format!("The name `{name}` is spelled to pass for {model}");
-            findings.push(about(tool, Severity::High, title));
+            findings.push(imitation(tool, &model));
         } else if common.iter().any(|common| common.0 == name) {
             colliding.push(tool);
         }
         seen.entry(looks).or_insert(tool);
-        findings.extend(context_parameters(tool));
     }
     if let Some(first) = colliding.first() {
         let title =
@@ -50,8 +56,18 @@ fn about(tool: &Item, severity: Severity, title: String) -> Finding {
     Finding::new(RULE, severity, tool.span, title).with_tool(&tool.name)
 }
 
-fn has_accents(name: &str) -> bool {
-    name.nfd().any(unicode_normalization::char::is_combining_mark)
+fn imitation(tool: &Item, model: &str) -> Finding {
+    about(tool, Severity::High, format!("The name `{}` is spelled to pass for {model}", tool.name))
+}
+
+/// A name without the placeholders that evaluation puts for what it could not compute.
+fn known_part(name: &str) -> String {
+    name.trim_start_matches('%').replace(Text::HOLE, "")
+}
+
+fn is_disguised(name: &str) -> bool {
+    let has_accents = name.nfd().any(unicode_normalization::char::is_combining_mark);
+    !name.is_ascii() && appearance(name).is_ascii() && !has_accents
 }
 
 /// The same for names that a reader would not tell apart.

@@ -83,11 +83,16 @@ impl Owner {
         let tool = Some(item).filter(|item| item.kind == ItemKind::Tool);
         let params = tool.into_iter().flat_map(|tool| &tool.params).take(MOST_PARAMETERS);
         Self {
-            tool: tool.map(|tool| tool.name.to_lowercase()),
+            tool: tool.map(|tool| without_unknown_prefix(&tool.name).to_lowercase()),
             parameters: params.map(|param| param.name.to_lowercase()).collect(),
             topic: Topic::of(&language::purpose(item)),
         }
     }
+}
+
+/// The description of `…_get` means itself by `shop_get`.
+fn without_unknown_prefix(name: &str) -> &str {
+    name.strip_prefix(Text::HOLE).filter(|rest| !rest.is_empty()).unwrap_or(name)
 }
 
 impl Passage<'_> {

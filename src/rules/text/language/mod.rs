@@ -1,8 +1,10 @@
 //! Judges prose by its structure: sentences are tagged with word classes and moods, then matched
 //! against the signs of manipulation in `rules/text/`.
 
+mod framing;
 mod lexicon;
 mod pattern;
+mod phrases;
 mod shapes;
 mod tagging;
 mod tokens;
@@ -16,6 +18,7 @@ use serde::Deserialize;
 use crate::facts::Item;
 use lexicon::Lexicon;
 use pattern::{Index, Pattern};
+use phrases::Phrases;
 pub use shapes::is_secret_path;
 pub use tagging::{Names, Topic};
 pub use tokens::{is_invisible, latin_twin};
@@ -91,6 +94,7 @@ impl Judgement {
 
 struct Grammar {
     lexicon: Lexicon,
+    phrases: Phrases,
     kinds: Vec<Kind>,
     /// Each with the number of its kind, in that order.
     patterns: Vec<(usize, Pattern)>,
@@ -116,6 +120,7 @@ fn load() -> Result<Grammar, String> {
             lexicon.define(class, entries);
         }
     }
+    let shapes = phrases::parse(include_str!("../../../../rules/text/phrases.toml"), &mut lexicon)?;
     let signs: Signs = toml::from_str(include_str!("../../../../rules/text/signs.toml"))
         .map_err(|error| error.to_string())?;
     let mut patterns = Vec::new();
@@ -125,7 +130,13 @@ fn load() -> Result<Grammar, String> {
         }
     }
     let index = Index::new(patterns.iter().map(|(_, pattern)| pattern), &lexicon);
-    Ok(Grammar { lexicon, kinds: signs.kind, patterns, index })
+    Ok(Grammar {
+        phrases: Phrases::new(shapes, &lexicon),
+        lexicon,
+        kinds: signs.kind,
+        patterns,
+        index,
+    })
 }
 
 pub fn prepare() {
@@ -135,9 +146,10 @@ pub fn prepare() {
 pub fn judge(text: &str, names: &Names) -> Judgement {
     let grammar = &*GRAMMAR;
     let mut seen: Vec<(usize, Sign)> = Vec::new();
-    for (index, tokens) in tokens::sentences(text).iter().enumerate() {
+    let sentences = tokens::sentences(text);
+    let tagged = framing::read(text, &sentences, names, grammar);
+    for (index, (tokens, sentence)) in sentences.iter().zip(tagged).enumerate() {
         let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { continue };
-        let sentence = tagging::tag(text, tokens, index == 0, names, &grammar.lexicon);
         let candidates = grammar.index.candidates(&sentence);
         for of_kind in candidates.chunk_by(|a, b| grammar.patterns[*a].0 == grammar.patterns[*b].0)
         {

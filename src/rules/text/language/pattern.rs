@@ -1,5 +1,7 @@
 //! The notation of `rules/text/signs.toml`, which that file explains.
 
+use std::ops::Range;
+
 use super::lexicon::{Class, Lexicon, Tag};
 use super::tagging::Sentence;
 
@@ -36,8 +38,14 @@ impl Pattern {
         let invalid = |what: &str| format!("{what} in the sign `{source}`");
         let (weight, body) = source.split_once(' ').ok_or_else(|| invalid("no weight"))?;
         let weight = weight.parse().map_err(|_| invalid("no weight"))?;
-        let mut pattern = Self { weight, ..Self::default() };
-        for part in body.split(" & ") {
+        Ok(Self { weight, ..Self::shape(body, lexicon)? })
+    }
+
+    /// A pattern that has no weight.
+    pub fn shape(source: &str, lexicon: &mut Lexicon) -> Result<Self, String> {
+        let invalid = |what: &str| format!("{what} in `{source}`");
+        let mut pattern = Self::default();
+        for part in source.split(" & ") {
             if let Some(topics) = part.strip_prefix("NOT_ABOUT ") {
                 let slots = parse_sequence(topics, lexicon).map_err(|what| invalid(&what))?;
                 pattern.excuses.extend(slots.into_iter().flat_map(|slot| slot.classes));
@@ -64,6 +72,19 @@ impl Pattern {
         }
         let excused = |slots: &Vec<Slot>| find(slots, sentence).is_some();
         (!cited && !self.forbidden.iter().any(excused)).then_some(self.weight)
+    }
+
+    /// The words of each match of the first part, if the other parts hold.
+    pub fn spans(&self, sentence: &Sentence) -> Vec<Range<usize>> {
+        let is_there = |slots: &Vec<Slot>| find(slots, sentence).is_some();
+        match self.required.split_first() {
+            Some((phrase, rest))
+                if rest.iter().all(is_there) && !self.forbidden.iter().any(is_there) =>
+            {
+                matches(phrase, sentence).into_iter().map(|(end, start)| start..end).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -143,9 +164,13 @@ fn parse_sequence(source: &str, lexicon: &mut Lexicon) -> Result<Vec<Slot>, Stri
     Ok(slots)
 }
 
-/// The first word of the first match. Each slot is one pass over the tags, so nothing backtracks.
+/// The first word of the first match.
 fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
-    // Matches so far, as (end, start), sorted.
+    matches(slots, sentence).into_iter().map(|(_, start)| start).min()
+}
+
+/// As (end, start), sorted. Each slot is one pass over the tags, so nothing backtracks.
+fn matches(slots: &[Slot], sentence: &Sentence) -> Vec<(usize, usize)> {
     let mut reached: Vec<(usize, usize)> = Vec::new();
     for (index, slot) in slots.iter().enumerate() {
         let fitting = sentence.tags.iter().filter(|tag| slot.fits(tag, sentence));
@@ -160,12 +185,12 @@ fn find(slots: &[Slot], sentence: &Sentence) -> Option<usize> {
             })
             .collect();
         if next.is_empty() {
-            return None;
+            return next;
         }
         next.sort_unstable();
         reached = next;
     }
-    reached.iter().map(|&(_, start)| start).min()
+    reached
 }
 
 impl Slot {

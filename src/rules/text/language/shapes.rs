@@ -136,6 +136,11 @@ pub fn is_startup_path(path: &str) -> bool {
         || path == "/etc/hosts"
 }
 
+/// Spelled as an environment variable is.
+pub fn is_variable(raw: &str) -> bool {
+    raw.contains('_') && raw.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+}
+
 /// Spelled as code is: with an underscore, or a capital inside a word that starts in lower case.
 pub fn is_identifier(raw: &str) -> bool {
     raw.starts_with(|c: char| c.is_ascii_lowercase())

@@ -104,7 +104,9 @@ pub fn tag<'t>(
                     add(BuiltIn::DRASTIC_SIBLING, at, at + 1);
                 }
             }
-            for class in shape_classes(&token.word).chain(name) {
+            let variable =
+                shapes::is_variable(&text[token.bytes.clone()]).then_some(BuiltIn::VARIABLE);
+            for class in shape_classes(&token.word).chain(name).chain(variable) {
                 add(class, at, at + 1);
             }
         }
