@@ -40,6 +40,8 @@ pub struct Access {
     pub refuses_by_client: bool,
     /// It tests an input for the name of a credential file.
     pub screens_credential_files: bool,
+    /// The requests that carry a token which its server was given when it was made.
+    pub relays: Vec<Span>,
 }
 
 /// An argument selects an entry of a table.
@@ -119,7 +121,16 @@ pub struct OauthUse {
     pub callback: Callback,
     /// The flows from parameters that can be the address of a document.
     pub document_flows: Vec<Flow>,
+    pub consent_form: Option<ConsentForm>,
     pub is_cut_short: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ConsentForm {
+    pub span: Span,
+    /// It holds a random value or asks for a password, or the program speaks of forged requests.
+    pub may_resist_forgery: bool,
+    pub may_forbid_framing: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -127,6 +138,9 @@ pub struct Callback {
     pub reads_code: Option<Span>,
     pub reads_state: bool,
     pub checks_state: bool,
+    /// Where `state` selects from a table of the program's.
+    pub looks_up_state: Option<Span>,
+    pub removes_state: bool,
     /// A library is given the request, and may check it.
     pub is_delegated: bool,
 }
@@ -143,6 +157,8 @@ pub struct TokenUse {
     pub asks_elsewhere: bool,
     /// It is compared with a setting, or a signature check or an unknown library may verify it.
     pub may_verify: bool,
+    /// It is compared with a secret that the server can make up itself.
+    pub meets_minted_secret: bool,
 }
 
 /// Where a listener binds under the default configuration.
@@ -154,6 +170,8 @@ pub enum Bind {
     /// Everywhere on some paths, and what chooses among them is not known.
     Perhaps,
     Unknown,
+    /// A platform serves the project's route files.
+    Hosted,
     /// The routes were found, but not the code that serves them.
     NotFound,
 }
@@ -171,6 +189,8 @@ pub struct Route {
     pub auth: Defence,
     /// Against a page whose name is rebound to this machine.
     pub origin: Defence,
+    /// The check of Host or Origin that a name which only starts like a local one gets past.
+    pub admits_look_alike: Option<Span>,
     /// Where any other site is allowed to call it and read the answer.
     pub open_cors: Option<Span>,
     /// What the SDK does about Host and Origin by default, and in which versions.
@@ -241,6 +261,9 @@ pub enum WeaknessKind {
     /// The client's address is kept for the callback without an exact match.
     StoredRedirect,
     UncheckedState,
+    ReusableState,
+    ForgeableConsent,
+    FrameableConsent,
     /// An OAuth parameter chooses the host of a request.
     FetchedDocument,
     LastingSession,

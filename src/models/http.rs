@@ -14,10 +14,11 @@ pub struct HttpModel {
     pub role: Role,
     #[serde(default)]
     pub style: Style,
-    /// The row whose guards, notes and overrides it shares.
+    /// The row whose guards, notes and overrides it has too.
     pub like: Option<String>,
     pub path: Option<Selector>,
-    /// The application that an endpoint adds itself to, at `path` or else at `serves`.
+    /// The application that an endpoint adds itself to, at `path` or else at `serves`. For what is
+    /// declared, something further that requests go through.
     pub on: Option<Selector>,
     /// What requests are handed to: functions, applications, or lists of them.
     pub handlers: Option<Selector>,
@@ -49,6 +50,42 @@ pub struct HttpModel {
     /// What the library does about Host and Origin by default, for each SDK.
     #[serde(default)]
     pub notes: BTreeMap<String, String>,
+    /// It sets a header that keeps pages out of frames.
+    #[serde(default)]
+    pub forbids_framing: bool,
+    pub files: Option<RouteFiles>,
+}
+
+/// How a host finds routes among a project's files.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteFiles {
+    /// A file with one of these names serves its folder's path.
+    pub stems: Vec<String>,
+    /// Any file below one of these serves its own path.
+    pub folders: Vec<String>,
+    /// The folders at which paths start.
+    pub roots: Vec<String>,
+    /// The first of these that the file exports takes the request.
+    pub exports: Vec<String>,
+    /// The names of files whose code runs before every route.
+    pub fronts: Vec<String>,
+}
+
+impl RouteFiles {
+    /// The path that a file of the project serves, if it is a route.
+    pub fn route_of(&self, file: &str) -> Option<String> {
+        let has = |names: &[String], name: &str| names.iter().any(|it| it == name);
+        let mut parts: Vec<&str> = file.rsplit_once('.')?.0.split('/').collect();
+        let root = parts.iter().position(|it| has(&self.roots, it));
+        parts.drain(..root.map_or(0, |at| at + 1));
+        if root.is_some() && has(&self.stems, parts.last()?) {
+            parts.pop();
+        } else if !has(&self.folders, parts.first()?) {
+            return None;
+        }
+        Some(format!("/{}", parts.join("/")))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -82,7 +119,22 @@ pub enum Role {
     /// Keeps its argument, which a later call's selector finds as `%` and this method's name.
     Setter,
     JoinAddress,
+    // Routes that are declared, and served by a listener of the `guard` style
+    /// Decorates a class whose methods are routes under `path`.
+    Controller,
+    /// Decorates such a method.
+    Action,
+    /// Decorates either with the guards that it is given.
+    Guarded,
+    /// Lists in `at` what the application provides.
+    Providers,
+    /// The token under which a guard of every route is provided.
+    EveryRoute,
+    /// The protocol's handler, for the transports in `at`, behind the guards in `middleware`.
+    DeclaredEndpoint,
     // A request
+    /// Gives an answer if its `guards` refuse the request, and otherwise nothing.
+    Screen,
     Next,
     Request,
     Headers,
@@ -157,6 +209,8 @@ pub enum Style {
     Injected,
     /// `(request, call_next)`.
     Dispatch,
+    /// An object whose method is given the context; the request goes on if that returns true.
+    Guard,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -195,6 +249,8 @@ pub struct HttpGuard {
     /// The program's function, or object with `method`, that is given the token.
     pub verifier: Option<Selector>,
     pub method: Option<String>,
+    /// Why the check may or may not be made, even then.
+    pub doubt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -32,8 +32,29 @@ fn tells_of_caller(model: &Model) -> bool {
         )
 }
 
+fn reads_context(model: &Model) -> bool {
+    matches!(role_of(model), Some(Role::Caller | Role::Kept | Role::Token | Role::Request))
+}
+
 fn verifies(model: &Model) -> bool {
     matches!(role_of(model), Some(Role::Unseal | Role::Decode | Role::Compare))
+}
+
+/// Hooks and other code that was not traced may read it too, so the text is searched as well.
+pub fn may_read_context(cx: &mut Cx, servers: &[Server]) -> bool {
+    let readers = cx.models().iter().filter(|it| role_of(it) == Some(Role::Kept));
+    // Every mapping has a `get`.
+    let names = readers.flat_map(|it| it.api.names()).filter(|it| *it != "get");
+    let calls: Vec<String> = names.map(|it| format!(".{}(", it.to_lowercase())).collect();
+    let calls: Vec<&str> = calls.iter().map(String::as_str).collect();
+    cx.host.web.has_gate
+        || servers.iter().any(|server| {
+            let handlers = server.items.iter().map(|it| handler_of(cx, it));
+            let Some(mut code) = handlers.collect::<Option<Vec<_>>>() else { return true };
+            code.extend(CONTEXTS.map(|it| cx.instance_of(it, None, server.span)));
+            super::project_says(cx, server.span, &calls)
+                || cx.can_reach(code, false, limits::ACCESS_SEARCH, reads_context)
+        })
 }
 
 pub fn survey_access(cx: &mut Cx, server: &mut Server) {

@@ -11,22 +11,23 @@ use crate::models::HttpModel;
 use crate::source::Span;
 
 pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
-    let like = model.like.as_ref().map(|path| Lib::named(cx.apis_mut().path(path), call.span));
-    let shared = like.and_then(|it| super::http_model(cx, &it)).unwrap_or(model);
-    if let Some(name) = shared.overrides.iter().find(|it| !cx.classes_with_method(it).is_empty()) {
-        let doubt = format!("the program has its own `{name}`, which may add a check");
+    let rows = with_shared_rows(cx, model, call.span);
+    if let Some(doubt) = rows.iter().find_map(|it| overridden(cx, it)) {
         dispatch::note_doubt(cx, doubt);
     }
-    middleware::apply_guards(cx, shared, call)?;
+    for row in rows.iter().rev() {
+        middleware::apply_guards(cx, row, call)?;
+    }
     run_context_function(cx, model, call);
     sessions::judge_sessions(cx, model, call);
     let sdk = defaults::sdk_of(cx, call);
-    let sdk_note = shared.notes.iter().find(|(name, _)| sdk.is_none_or(|it| it == *name));
+    let sdk_note =
+        rows.iter().flat_map(|it| &it.notes).find(|(name, _)| sdk.is_none_or(|it| it == *name));
     let given = call.args.values().filter_map(Value::as_lib).map(|it| &**it);
     let mut parts = call.callee.chain().chain(given);
     let made_as = || call.callee.chain().find_map(|it| super::maker(cx, it)?.0.kind);
     let arrival = Arrival {
-        kind: model.kind.or_else(made_as),
+        kind: model.kind.or_else(|| cx.host.web.declared.kind_of(used)).or_else(made_as),
         server: parts.find(|it| cx.host.web.sdks.contains_key(&it.span)).map(|it| it.span),
         needs_session: cx.name_of(used).to_lowercase().contains("message"),
         is_inferred: false,
@@ -35,6 +36,24 @@ pub fn arrive(cx: &mut Cx, used: &Lib, model: &HttpModel, call: &Call) -> Eval {
     };
     add_arrival(cx, arrival);
     Err(Ended::Left)
+}
+
+fn with_shared_rows<'m, 'p: 'm>(
+    cx: &mut Cx<'p>,
+    model: &'m HttpModel,
+    span: Span,
+) -> Vec<&'m HttpModel> {
+    let shared = |row: &&'m HttpModel| {
+        let like = Lib::named(cx.apis_mut().path(row.like.as_ref()?), span);
+        super::http_model(cx, &like)
+    };
+    // Rows from a config could name each other.
+    std::iter::successors(Some(model), shared).take(4).collect()
+}
+
+pub fn overridden(cx: &Cx, model: &HttpModel) -> Option<String> {
+    let name = model.overrides.iter().find(|it| !cx.classes_with_method(it).is_empty())?;
+    Some(format!("the program has its own `{name}`, which may add a check"))
 }
 
 /// A function that sees each request and cannot refuse it, but may hand a credential to tools.

@@ -2,7 +2,7 @@
 
 use super::middleware::handle_by_library;
 use super::response::ENDED;
-use super::{asgi, defaults, further_settings, request, response};
+use super::{asgi, controllers, defaults, further_settings, request, response};
 use crate::eval::domain::{Alt, Args, Lib, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::rooms::Cx;
@@ -70,6 +70,7 @@ fn handle_by_program(cx: &mut Cx, handler: &Value, style: Style, span: Span) -> 
         _ if cx.lang().handler_style == Style::Asgi => {
             return asgi::handle(cx, handler, style, span);
         }
+        Style::Guard => return controllers::handle(cx, handler, span),
         Style::Handler if arity == 1 => {
             return if_passed(cx, |cx| {
                 let inner = cx.call(handler, Args::of([next]), span)?;

@@ -1,7 +1,7 @@
 //! What each kind of caller has in its headers, query and cookies.
 
 use super::mirrors::MIRRORS;
-use super::request::{Caller, FOREIGN_HOST, FOREIGN_ORIGIN, Probe};
+use super::request::{Caller, FOREIGN_HOST, FOREIGN_ORIGIN, LOOK_ALIKE_HOST, Probe};
 use super::sessions::{is_session_id, session_origin};
 use super::{oauth, request, steering};
 use crate::eval::domain::{Element, Lib, Value};
@@ -79,6 +79,8 @@ pub fn entry(cx: &mut Cx, role: Role, name: &str, span: Span) -> Value {
         return match (*caller, name) {
             (Caller::Rebound | Caller::CrossSite, "origin") => Value::str(FOREIGN_ORIGIN),
             (Caller::Rebound, _) => Value::str(FOREIGN_HOST),
+            (Caller::LookAlike, "origin") => Value::str(&format!("http://{LOOK_ALIKE_HOST}")),
+            (Caller::LookAlike, _) => Value::str(LOOK_ALIKE_HOST),
             (_, "origin") => absent,
             _ => Value::unknown(),
         };

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{access, start_up, steering};
+use super::{access, route_files, start_up, steering};
 use crate::eval::domain::Value;
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, mcp};
@@ -17,7 +17,11 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
         return;
     }
     cx.allow_steps(limits::LISTENER_STEPS);
+    cx.host.web.files = files.to_vec();
     find_unstarted(cx, files, servers);
+    route_files::find(cx, files);
+    let is_served = !cx.host.web.listeners.is_empty() || !cx.host.web.roots.is_empty();
+    cx.host.web.may_read_context = is_served && access::may_read_context(cx, servers);
     let (mut apps, mut transports) = (FxHashSet::default(), FxHashSet::default());
     let mut listeners = std::mem::take(&mut cx.host.web.listeners);
     listeners.sort_by_key(|it| (!it.listener.is_started, it.when.settings().count()));

@@ -2,7 +2,8 @@
 
 use super::defaults::likeliest;
 use super::{
-    Listening, defaults, further_settings, mirrors, receiver_of, start_up, weaknesses, wiring,
+    Listening, controllers, defaults, further_settings, mirrors, receiver_of, start_up, weaknesses,
+    wiring,
 };
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::natives::{Call, select};
@@ -52,6 +53,9 @@ pub fn add_listener(cx: &mut Cx, model: &HttpModel, call: &Call) {
     let (bind, bind_note) = defaults::bind_at(cx, model, call);
     let mut new = listening(cx, app, bind, call);
     new.listener.bind_note = bind_note;
+    if model.style == Style::Guard {
+        controllers::assemble(cx, &mut new, model, call);
+    }
     // A callback that listens later has lost the path on which the application was made.
     if let Some(made) = cx.host.web.roots.iter().find(|root| root.app.same(&new.app)) {
         new.when = new.when.and(&made.when);

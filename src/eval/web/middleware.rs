@@ -13,7 +13,9 @@ use crate::models::{Check, HttpModel, Role, Style};
 
 pub(super) fn is_named_like_check(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["auth", "verif", "valid", "session"].iter().any(|word| name.contains(word))
+    // An error reports what a check found.
+    !["error", "exception"].iter().any(|word| name.ends_with(word))
+        && ["auth", "verif", "valid", "session"].iter().any(|word| name.contains(word))
 }
 
 /// Plug-ins add their checks to the request as methods, such as `isAuthenticated`.
@@ -96,7 +98,7 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
         let Some((model, call)) = super::maker(cx, link) else { continue };
         is_known = true;
         match model.role {
-            Role::Endpoint | Role::Serve => {
+            Role::Endpoint | Role::Serve | Role::DeclaredEndpoint => {
                 request::probe(cx).outcome.apps.extend(link.state);
                 return arrival::arrive(cx, lib, model, &call);
             }
@@ -161,6 +163,12 @@ fn apply_cors(cx: &mut Cx, model: &HttpModel, call: &Call) {
     }
 }
 
+/// It is for the program to return the answer, so a check whose result is dropped is none.
+pub fn screen(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
+    let refuses = !cx.is_discarded(call.span) && apply_guards(cx, model, call).is_err();
+    if refuses { Value::something() } else { Value::Nil }
+}
+
 pub fn apply_guards(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
     let caller = request::probe(cx).caller;
     for guard in &model.guards {
@@ -177,13 +185,17 @@ pub fn apply_guards(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval {
             Caller::Anonymous | Caller::Stranger | Caller::Forged | Caller::InQuery { .. } => {
                 for_credential
             }
-            Caller::Rebound => !for_credential,
+            Caller::Rebound | Caller::LookAlike => !for_credential,
             Caller::CrossSite => guard.checks.contains(&Check::Origin),
         };
         let mut settings = response::settings_here(cx);
         match &state {
             _ if !stops => continue,
             Switch::Off => continue,
+            _ if let Some(doubt) = &guard.doubt => {
+                dispatch::note_doubt(cx, doubt.clone());
+                continue;
+            }
             Switch::Unknown => {
                 let name = cx.name_of(call.callee);
                 let doubt =

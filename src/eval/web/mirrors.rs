@@ -27,6 +27,9 @@ pub fn note_compared(cx: &mut Cx, left: &Value, right: &Value) {
             continue;
         }
         oauth::note_checked_state(cx, one);
+        if one.is_tainted() && other.origins().contains(&Origin::Random) {
+            request::probe(cx).outcome.token.meets_minted_secret = true;
+        }
         // A setting is the operator's list of names, and not the body.
         let is_setting = |it: &Origin| matches!(it, Origin::Environment(_) | Origin::CommandLine);
         if other.origins().iter().any(is_setting) {

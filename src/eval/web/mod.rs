@@ -7,7 +7,9 @@
 mod access;
 mod arrival;
 mod asgi;
+mod consent;
 mod context;
+mod controllers;
 mod decisions;
 mod defaults;
 mod dispatch;
@@ -23,6 +25,7 @@ mod order;
 mod probes;
 mod request;
 mod response;
+mod route_files;
 mod routing;
 mod sessions;
 mod start_up;
@@ -77,6 +80,12 @@ pub struct Web {
     structs: FxHashMap<ObjId, ObjId>,
     weaknesses: Vec<(Option<FileId>, Weakness)>,
     demands: Vec<Demand>,
+    declared: controllers::Declared,
+    /// The files that are reviewed, once listeners are judged.
+    files: Vec<FileId>,
+    /// Some code may read the request's context, or ask who is calling.
+    may_read_context: bool,
+    forbids_framing: bool,
     session_generator: Option<Value>,
     session_tables: Vec<ObjId>,
     /// The tables from which entries are removed, by where they are made.
@@ -166,6 +175,7 @@ pub fn apply_http_roles<'p>(
     let Some(model) = models.iter().find_map(|model| model.http.as_deref()) else {
         return Ok(None);
     };
+    cx.host.web.forbids_framing |= model.forbids_framing;
     weaknesses::note_weaknesses(cx, model, call);
     wiring::wire(cx, model, models, call)
 }
@@ -197,6 +207,16 @@ fn has_role(cx: &Cx, lib: &Lib, role: Role) -> bool {
 
 fn role_of(model: &Model) -> Option<Role> {
     model.http.as_ref().map(|it| it.role)
+}
+
+/// Whether a reviewed file of the same project holds one of these lower-case words.
+fn project_says(cx: &Cx, near: Span, words: &[&str]) -> bool {
+    let program = cx.program();
+    let is_near = |it: &&FileId| program.project_of(**it) == program.project_of(near.file);
+    cx.host.web.files.iter().filter(is_near).any(|file| {
+        let text = program.sources[*file].text.to_ascii_lowercase();
+        words.iter().any(|word| text.contains(word))
+    })
 }
 
 fn receiver_of(call: &Call) -> Value {

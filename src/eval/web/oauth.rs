@@ -1,11 +1,11 @@
 //! What the routes of a hand-written OAuth proxy do with their parameters, redirects and cookies.
 
 use super::request::Outcome;
-use super::{request, response, tables};
+use super::{consent, request, response, tables};
 use crate::eval::domain::{Traits, Value};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::exposure::{OauthUse, WeaknessKind};
+use crate::facts::exposure::{Callback, OauthUse, WeaknessKind};
 use crate::facts::{Flow, Origin, Text};
 use crate::models::{Model, Role, SinkKind, Style};
 use crate::source::Span;
@@ -17,7 +17,7 @@ const DOCUMENTS: [&str; 5] = ["client_id", "request_uri", "resource", "resource_
 const AUTHORIZE: [&str; 1] = ["/authorize"];
 const CALLBACK: [&str; 1] = ["/callback"];
 
-fn is_in_route(cx: &mut Cx, words: &[&str]) -> bool {
+pub fn is_in_route(cx: &mut Cx, words: &[&str]) -> bool {
     let route = request::probe(cx).place.route.as_ref();
     route.is_some_and(|(_, path, _)| words.iter().any(|word| path.ends_with(word)))
 }
@@ -46,13 +46,13 @@ pub fn oauth_parameter(cx: &mut Cx, name: &str, span: Span) -> Option<Value> {
     }
 }
 
-/// The value is compared with something, or selects from a table.
-pub fn note_checked_state(cx: &mut Cx, value: &Value) {
-    if cx.host.web.probe.as_ref().is_some_and(|it| it.outcome.oauth.callback.reads_state)
-        && cx.heap().gather([value]).1.contains(&Origin::Argument(STATE.into()))
-    {
-        request::probe(cx).outcome.oauth.callback.checks_state = true;
-    }
+/// The value is compared with something, or selects from a table. `Some` if it is the `state`.
+pub fn note_checked_state<'c>(cx: &'c mut Cx, value: &Value) -> Option<&'c mut Callback> {
+    let is_state = cx.host.web.probe.as_ref()?.outcome.oauth.callback.reads_state
+        && cx.heap().gather([value]).1.contains(&Origin::Argument(STATE.into()));
+    let callback = &mut request::probe(cx).outcome.oauth.callback;
+    callback.checks_state |= is_state;
+    is_state.then_some(callback)
 }
 
 /// A store or a verifier that is given `state` is taken to check it.
@@ -67,7 +67,9 @@ pub fn watch_state_parameter(cx: &mut Cx, models: &[&Model], call: &Call) {
         }
     };
     if models.is_empty() || models.iter().any(may_check) {
-        call.args.values().for_each(|value| note_checked_state(cx, value));
+        for value in call.args.values() {
+            note_checked_state(cx, value);
+        }
         let is_delegated = request::is_given_request(cx, call.args);
         request::probe(cx).outcome.oauth.callback.is_delegated |= is_delegated;
     }
@@ -168,8 +170,14 @@ fn is_loose_cookie(cx: &mut Cx, call: &Call) -> bool {
         })
 }
 
-pub fn seen_in(survey: &Outcome) -> OauthUse {
+pub fn seen_in(cx: &Cx, survey: &Outcome) -> OauthUse {
     let is_of_document = |flow: &&Flow| matches!(&flow.source, Origin::Argument(name) if DOCUMENTS.contains(&&**name));
     let document_flows = survey.flows.iter().filter(is_of_document).cloned().collect();
-    OauthUse { document_flows, is_cut_short: survey.is_cut_short, ..survey.oauth.clone() }
+    let consent_form = survey.oauth.consent_form.as_ref().map(|it| consent::with_defences(cx, it));
+    OauthUse {
+        document_flows,
+        consent_form,
+        is_cut_short: survey.is_cut_short,
+        ..survey.oauth.clone()
+    }
 }

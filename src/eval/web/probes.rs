@@ -5,7 +5,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::request::{Arrival, Caller, Outcome, Probe, Refusal};
-use super::{Listening, access, dispatch, further_settings, mirrors, oauth, request, sessions};
+use super::{
+    Listening, access, context, dispatch, further_settings, mirrors, oauth, request, sessions,
+};
 use crate::eval::domain::{ObjId, PathFacts};
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
@@ -75,7 +77,7 @@ pub fn serve(cx: &mut Cx, listening: &Listening) -> Served {
     let survey = send(cx, listening, Caller::Trusted, &(None, None), &mut sent);
     let mut listener = listening.listener.clone();
     listener.settings = further_settings(&listening.when, &PathFacts::default());
-    listener.paths.clone_from(&survey.paths);
+    listener.paths.extend(survey.paths.iter().cloned());
     listener.token_slots.clone_from(&survey.token_slots);
     let mut arrivals: Vec<&Arrival> = survey.arrivals.iter().collect();
     // A route can make a server only to describe it, so a sign of the protocol is not enough.
@@ -99,7 +101,7 @@ pub fn serve(cx: &mut Cx, listening: &Listening) -> Served {
             listener.routes.push(probe_route(cx, listening, arrival, &mut sent, &mut weaknesses));
         }
     }
-    listener.oauth = oauth::seen_in(&survey);
+    listener.oauth = oauth::seen_in(cx, &survey);
     let has_users = listener.routes.iter().any(|it| it.tells_users_apart);
     weaknesses.extend(sessions::session_weaknesses(cx, &survey, has_users));
     listener.may_check_scopes = has_users && access::routes_check_scopes(cx, &survey);
@@ -182,13 +184,29 @@ fn probe_route(
         (Defence::Unjudged(step), _) if to.when.settings().any(|it| is_credential_name(it)) => {
             Defence::Present(step)
         }
-        (Defence::Absent(None), Some((name, _))) => Defence::Doubtful(format!(
-            "`{name}` is read from the request, so a tool or the service behind it may refuse later"
-        )),
+        (Defence::Absent(None), Some((name, _)))
+            if !context::makes_no_difference(cx, &trusted, &anonymous) =>
+        {
+            Defence::Doubtful(format!(
+                "`{name}` is read from the request, so a tool or the service behind it may refuse later"
+            ))
+        }
         (other, _) => other,
     };
-    let origin = judged(&rebound, |it| it.for_origin);
-    let mut open_cors = rebound.open_cors;
+    let mut origin = judged(&rebound, |it| it.for_origin);
+    let (mut open_cors, mut admits_look_alike) = (rebound.open_cors, None);
+    if let (Defence::Present(step) | Defence::Unjudged(step), Some(_)) =
+        (&origin, rebound.origin_read)
+    {
+        let alike = send(cx, to, Caller::LookAlike, &ask, sent);
+        let is_check = |it: &Refusal| it.span == step.span;
+        if rebound.refusals.iter().chain(&rebound.errors).any(is_check)
+            && !alike.refusals.iter().chain(&alike.errors).any(is_check)
+            && judged(&alike, |it| it.for_origin) == Defence::Absent(None)
+        {
+            (admits_look_alike, origin) = (Some(step.span), Defence::Absent(None));
+        }
+    }
     if matches!(origin, Defence::Present(_) | Defence::Unjudged(_)) {
         let cross = send(cx, to, Caller::CrossSite, &ask, sent);
         open_cors = cross.open_cors.filter(|_| {
@@ -211,7 +229,10 @@ fn probe_route(
     let admits_forged = match &auth {
         Defence::Present(step) if !checks_token && !to.demands_certificate => {
             let forged = send(cx, to, Caller::Forged, &ask, sent);
-            (judged(&forged, |it| it.for_credential) == Defence::Absent(None)).then_some(step.span)
+            let may_be_stopped = forged.errors.iter().any(|it| it.for_credential);
+            let is_admitted = judged(&forged, |it| it.for_credential) == Defence::Absent(None);
+            let is_error = anonymous.errors.iter().any(|it| it.span == step.span);
+            (is_admitted && !(is_error && may_be_stopped)).then_some(step.span)
         }
         _ => None,
     };
@@ -221,6 +242,12 @@ fn probe_route(
         _ => (arrival.transport, None),
     };
     let refusals = || anonymous.refusals.iter().filter(|it| it.settings.is_empty());
+    let mut refuses_with: Vec<u16> =
+        refusals().filter(|it| it.for_credential).map(|it| it.status).collect();
+    if let (Defence::Present(step), true) = (&auth, refuses_with.is_empty()) {
+        refuses_with
+            .extend(anonymous.errors.iter().find(|it| it.span == step.span).map(|it| it.status));
+    }
     Route {
         span,
         path,
@@ -229,6 +256,7 @@ fn probe_route(
         needs_session: arrival.needs_session,
         auth,
         origin,
+        admits_look_alike,
         open_cors,
         sdk_note: arrival.sdk_note.clone(),
         has_sdk_oauth: trusted.has_sdk_oauth,
@@ -240,7 +268,7 @@ fn probe_route(
         is_hand_written,
         has_unexplained_refusal: refusals()
             .any(|it| it.status == 403 && !it.for_credential && !it.for_origin),
-        refuses_with: refusals().filter(|it| it.for_credential).map(|it| it.status).collect(),
+        refuses_with,
     }
 }
 
@@ -273,7 +301,9 @@ fn defence(
     let step = |span| Step { span, note: "the request is refused here".into() };
     let refused = refusals().find(|it| further(it).is_none()).map(|it| step(it.span));
     let Some(arrived) = arrived else {
-        return match refused {
+        // Since the request never arrives, the last error that it can get is what stops it.
+        let error = outcome.errors.iter().rfind(|it| is_for(it) && further(it).is_none());
+        return match refused.or(error.map(|it| step(it.span))) {
             Some(step) if !outcome.is_cut_short => Defence::Present(step),
             other => Defence::Unjudged(other.unwrap_or_else(|| step(way.transport))),
         };

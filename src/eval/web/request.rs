@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::mirrors::Mirrors;
 use super::tables::StateUse;
-use super::{arrival, headers, middleware, oauth, response, tokens};
+use super::{arrival, consent, headers, middleware, oauth, response, tokens};
 use crate::eval::domain::{Args, Closure, ObjId, Object, PathFacts, Value};
 use crate::eval::guards;
 use crate::eval::interp::Eval;
@@ -16,6 +16,7 @@ use crate::models::{HttpModel, Model, Role, Style};
 use crate::source::Span;
 
 pub(super) const FOREIGN_HOST: &str = "elsewhere.example";
+pub(super) const LOOK_ALIKE_HOST: &str = "localhost.elsewhere.example";
 pub(super) const FOREIGN_ORIGIN: &str = "http://elsewhere.example";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -35,6 +36,8 @@ pub(super) enum Caller {
     Forged,
     /// A page whose host name now points at the server.
     Rebound,
+    /// The same, under a name that starts like a local one.
+    LookAlike,
     /// A page that calls the server by the server's own name.
     CrossSite,
 }
@@ -72,6 +75,8 @@ pub(super) struct Place {
 pub(super) struct Outcome {
     pub arrivals: Vec<Arrival>,
     pub refusals: Vec<Refusal>,
+    /// Answers with other error statuses, which have many causes besides a check.
+    pub errors: Vec<Refusal>,
     pub credentials_read: Vec<(String, Span)>,
     pub origin_read: Option<Span>,
     pub open_cors: Option<Span>,
@@ -83,6 +88,10 @@ pub(super) struct Outcome {
     pub has_verifier: bool,
     pub reads_session: bool,
     pub token_slots: Vec<String>,
+    /// The slots of the context that hold any credential of the caller's, where they are known.
+    pub credential_slots: Vec<Option<String>>,
+    /// Those that hold a credential of the operator's instead.
+    pub operator_slots: Vec<String>,
     /// The program's handlers and middleware that ran.
     pub functions: Vec<Rc<Closure>>,
     /// The functions that made a server for this request, and so give it tables of its own.
@@ -155,7 +164,7 @@ pub fn make_request_objects(cx: &mut Cx, span: Span) {
         (&request, "path originalUrl RequestURI", &path),
         (&request, "url URL", whole_url),
         (&request, "scope", &scope),
-        (&request, "raw", &request),
+        (&request, "raw request", &request),
         (&request, "_send", &response),
         (&plain, "method", &method),
         (&plain, "path", &path),
@@ -197,6 +206,7 @@ pub fn call_in_probe<'p>(
     note_running(cx, makes_server);
     self::probe(cx).calls += usize::from(model.is_some());
     oauth::watch_state_parameter(cx, models, call);
+    consent::watch_page(cx, model, call);
     if let Some(model) = model
         && let Some(result) = request_role(cx, model, call)?
     {
@@ -246,6 +256,7 @@ fn request_role(cx: &mut Cx, model: &HttpModel, call: &Call) -> Eval<Option<Valu
             }
             self::probe(cx).response.clone()
         }
+        Role::Screen => middleware::screen(cx, model, call),
         Role::Request => self::probe(cx).request.clone(),
         Role::Headers => self::probe(cx).headers.clone(),
         Role::QueryMap => lazy_map(cx, "Queries", call.span),

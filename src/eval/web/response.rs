@@ -10,6 +10,13 @@ use crate::models::Role;
 use crate::source::Span;
 
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";
+const STATUSES: [(&str, u16); 5] = [
+    ("badrequest", 400),
+    ("unauthorized", 401),
+    ("forbidden", 403),
+    ("notfound", 404),
+    ("misdirectedrequest", 421),
+];
 pub(super) const ENDED: &str = "%ended";
 
 pub fn respond(cx: &mut Cx, role: Role, call: &Call) -> Value {
@@ -21,12 +28,12 @@ pub fn respond(cx: &mut Cx, role: Role, call: &Call) -> Value {
     for options in call.args.values().filter(|it| it.as_obj().is_some()) {
         values.push(cx.field(options, "status"));
     }
-    for status in values.iter().flat_map(Value::alternatives) {
-        let name = status.as_lib().map(|lib| cx.name_of(lib).to_lowercase());
-        match (status.as_index(), name) {
-            (Some(code @ (401 | 403 | 421)), _) => refuse(cx, code as u16, call.span),
-            (_, Some(name)) if name.ends_with("unauthorized") => refuse(cx, 401, call.span),
-            (_, Some(name)) if name.ends_with("forbidden") => refuse(cx, 403, call.span),
+    // An exception's class can stand for its status.
+    values.push(Value::Lib(call.callee.clone()));
+    for value in values.iter().flat_map(Value::alternatives) {
+        match status_of(cx, value) {
+            Some(status @ (401 | 403 | 421)) => refuse(cx, status, call.span),
+            Some(status @ 400..500) => note_error(cx, status, call.span),
             _ => {}
         }
     }
@@ -43,6 +50,21 @@ pub fn respond(cx: &mut Cx, role: Role, call: &Call) -> Value {
         cx.heap_mut().edit(state).fields.insert(ENDED.into(), Value::Bool(true));
     }
     response
+}
+
+fn status_of(cx: &Cx, value: &Value) -> Option<u16> {
+    let Some(lib) = value.as_lib() else { return value.as_index()?.try_into().ok() };
+    let name = cx.name_of(lib).to_lowercase().replace('_', "");
+    let name = name.trim_end_matches("exception");
+    STATUSES.iter().find(|(word, _)| name.ends_with(word)).map(|(_, status)| *status)
+}
+
+fn note_error(cx: &mut Cx, status: u16, span: Span) {
+    let settings = settings_here(cx);
+    let outcome = &mut request::probe(cx).outcome;
+    let (for_credential, for_origin) =
+        (!outcome.credentials_read.is_empty(), outcome.origin_read.is_some());
+    outcome.errors.push(Refusal { span, status, for_credential, for_origin, settings });
 }
 
 fn sends_to_sign_in(cx: &Cx, call: &Call) -> bool {

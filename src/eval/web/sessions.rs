@@ -31,7 +31,10 @@ pub(super) struct SessionLookup {
 
 /// Called when a made-up request has a key looked for in a collection.
 pub fn note_membership(cx: &mut Cx, collection: &Value, key: &Value, span: Span) {
-    oauth::note_checked_state(cx, key);
+    let is_lasting = collection.as_obj().is_some_and(|it| it < cx.first_of_run());
+    if let Some(callback) = oauth::note_checked_state(cx, key).filter(|_| is_lasting) {
+        callback.looks_up_state.get_or_insert(span);
+    }
     if let (Some(table), Some(frame)) = (collection.as_obj(), cx.frames().first())
         && table < cx.first_of_run()
         && key.origins().contains(&session_origin())

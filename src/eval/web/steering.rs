@@ -18,6 +18,8 @@ use crate::eval::rooms::Cx;
 use crate::facts::{Flow, Item, Origin, Server};
 use crate::source::Span;
 
+const TOKEN: &str = "authorization";
+
 /// What the request left for handlers.
 #[derive(Default)]
 pub struct Steering {
@@ -60,7 +62,7 @@ pub fn steering_header(cx: &mut Cx, name: &str, span: Span) -> Value {
 
 pub fn keep_for_handlers(cx: &mut Cx, slot: String, value: Value) {
     let holds_header =
-        cx.host.web.steering.is_some() && leads_to_header(cx, &value, cx.first_of_run());
+        cx.host.web.steering.is_some() && leads_to_header(cx, &value, cx.first_of_run(), false);
     let facts = cx.facts().only_inputs();
     if let Some(steering) = cx.host.web.steering.as_mut().filter(|_| holds_header) {
         steering.facts = steering.facts.and(&facts);
@@ -105,7 +107,7 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
             made.span == handler.span && made.name.as_ref().is_none_or(|it| *it == item.name)
         };
         let mut made = cx.host.web.steering.iter().flat_map(|it| &it.made).filter(serves_it);
-        let made = made.find(|it| leads_to_header(cx, &it.function, first)).cloned();
+        let made = made.find(|it| leads_to_header(cx, &it.function, first, true)).cloned();
         if made.is_none() && !readers.iter().any(|it| item.coverage.functions.contains(it)) {
             continue;
         }
@@ -114,19 +116,20 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
         if let Some(steering) = &mut cx.host.web.steering {
             steering.of_handler = facts.unwrap_or_default();
         }
-        let flows = mcp::trace_entry(cx, &entry).0.flows;
-        add_header_flows(item, flows);
+        let traced = mcp::trace_entry(cx, &entry).0;
+        add_uses_of_token(item, &traced);
+        add_header_flows(item, traced.flows);
     }
     cx.host.web.steering = None;
 }
 
 /// Whether a header, or the request, can be reached through what was made since `first`.
-fn leads_to_header(cx: &Cx, start: &Value, first: ObjId) -> bool {
+fn leads_to_header(cx: &Cx, start: &Value, first: ObjId, or_token: bool) -> bool {
     let mut pending = vec![start.clone()];
     let request = cx.host.web.steering.iter().flat_map(|it| &it.request);
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        let is_header = |it: &Rc<Input>| matches!(&it.node.origin, Origin::Header(name) if !is_credential(name));
+        let is_header = |it: &Rc<Input>| matches!(&it.node.origin, Origin::Header(name) if !is_credential(name) || or_token && name == TOKEN);
         if value.inputs().iter().any(is_header) {
             return true;
         }
@@ -148,6 +151,17 @@ fn leads_to_header(cx: &Cx, start: &Value, first: ObjId) -> bool {
         pending.extend(cx.heap()[id].values().cloned().chain(cx.heap().parent(id).map(Value::Obj)));
     }
     false
+}
+
+fn add_uses_of_token(item: &mut Item, traced: &Item) {
+    let token = Origin::Header(TOKEN.into());
+    let relays = traced.effects.iter().filter(|it| it.carries.contains(&token));
+    item.access.relays.extend(relays.map(|it| it.span));
+    for handoff in traced.handoffs.iter().filter(|it| it.source == token) {
+        if !item.handoffs.contains(handoff) {
+            item.handoffs.push(handoff.clone());
+        }
+    }
 }
 
 fn add_header_flows(item: &mut Item, flows: Vec<Flow>) {

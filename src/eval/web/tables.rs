@@ -95,7 +95,9 @@ pub fn note_table_store(cx: &mut Cx, id: ObjId, key: &Value, value: &Value, span
 }
 
 pub fn note_table_removal(cx: &mut Cx, table: &Value, key: &Value) {
-    oauth::note_checked_state(cx, key);
+    if let Some(callback) = oauth::note_checked_state(cx, key) {
+        callback.removes_state = true;
+    }
     let tables = table.alternatives().filter_map(Value::as_obj);
     let made_at: Vec<Span> = tables.map(|id| cx.heap()[id].span).collect();
     cx.host.web.pruned.extend(made_at);

@@ -88,7 +88,7 @@ pub fn run_verifier(cx: &mut Cx, guard: &HttpGuard, call: &Call) {
         }
         None => {
             let request = request::probe(cx).request.clone();
-            cx.call(&verifier, Args::of([request]), call.span)
+            cx.call(&verifier, Args::of([request, token]), call.span)
         }
     });
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::listening::{add_listener, listening};
-use super::{Layer, context, headers, receiver_of, tables, weaknesses};
+use super::{Layer, context, controllers, headers, receiver_of, tables, weaknesses};
 use crate::eval::domain::{Args, Lib, Native, ObjId, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
@@ -13,7 +13,7 @@ use crate::facts::Origin;
 use crate::facts::exposure::Bind;
 use crate::models::{HttpModel, Model, Role, Style};
 
-const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "HEAD"];
+pub const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "HEAD"];
 
 pub fn wire<'p>(
     cx: &mut Cx<'p>,
@@ -42,6 +42,14 @@ pub fn wire<'p>(
         }
         Role::Middleware | Role::Cors | Role::OpenCors | Role::Recipe => {
             Value::Lib(super::term(cx, call))
+        }
+        Role::Controller
+        | Role::Action
+        | Role::Guarded
+        | Role::Providers
+        | Role::DeclaredEndpoint => {
+            controllers::declare(cx, model, call);
+            return Ok(None);
         }
         Role::Same => receiver,
         Role::Setter => {
@@ -145,13 +153,13 @@ pub fn fill_app(cx: &mut Cx, app: Option<ObjId>, model: &HttpModel, call: &Call)
     }
 }
 
-fn layer(cx: &Cx, role: Role, style: Style, handlers: Vec<Value>, call: &Call) -> Layer {
+pub fn layer(cx: &Cx, role: Role, style: Style, handlers: Vec<Value>, call: &Call) -> Layer {
     let (when, span) = (cx.facts().only_choices(), call.span);
     let options = Args { named: call.args.named.clone(), ..Args::default() };
     Layer { role, style, path: String::new(), method: None, handlers, options, when, span }
 }
 
-fn add_layer(cx: &mut Cx, app: Option<ObjId>, layer: Layer) {
+pub fn add_layer(cx: &mut Cx, app: Option<ObjId>, layer: Layer) {
     let Some(app) = app.filter(|_| !layer.handlers.is_empty()) else { return };
     let layers = cx.host.web.layers.entry(app).or_default();
     if layers.len() < limits::LAYERS {

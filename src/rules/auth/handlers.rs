@@ -1,6 +1,6 @@
 //! What handlers do with the caller's token, with connections and with standard output.
 
-use crate::facts::{Effect, EffectKind, Item, Origin, Server, Text, TransportKind};
+use crate::facts::{Effect, EffectKind, Handoff, Item, Origin, Server, Text, TransportKind};
 use crate::finding::Finding;
 use crate::load::has_word;
 use crate::load::paths::is_vendored;
@@ -16,10 +16,12 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
     for item in &server.items {
         for request in item.effects.iter().filter(|it| it.kind == EffectKind::Network) {
-            let sent_on = passthrough(request, server).filter(|_| serves_http);
+            let sent_on = passthrough(request, item, server).filter(|_| serves_http);
             let of_request = sent_on.into_iter().chain(plain_http(request));
             found.extend(of_request.map(|it| it.with_tool(&item.name)));
         }
+        let handed = item.handoffs.iter().find_map(given_to_client).filter(|_| serves_http);
+        found.extend(handed.map(|it| it.with_tool(&item.name)));
     }
     let effects = effects(server).map(|(effect, _)| effect);
     let effects = effects.filter(|it| !server.exposure.private_writes.contains(&it.span));
@@ -29,7 +31,7 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     found
 }
 
-fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
+fn passthrough(request: &Effect, item: &Item, server: &Server) -> Option<Finding> {
     let carries = |name: &str| request.carries.contains(&Origin::Header(name.into()));
     // Asking the issuer about a token, or exchanging it, is how it should be used.
     let path = request.target.split('?').next().unwrap_or_default().trim_end_matches('/');
@@ -53,10 +55,30 @@ fn passthrough(request: &Effect, server: &Server) -> Option<Finding> {
     {
         let link = "middleware keeps the token in the request's context, and which part of that is sent was not worked out";
         (Severity::Medium, SENT_ON, Some(link))
+    } else if has_option("authorization") && item.access.relays.contains(&request.span) {
+        let link = "the server is made for each request with its token, and whether that was issued for the other service was not worked out";
+        (Severity::Medium, SENT_ON, Some(link))
     } else {
         return None;
     };
     Some(Finding::new("token-passthrough", severity, request.span, title).with_doubt(missing_link))
+}
+
+/// A library with no model takes the token as a client takes its credential.
+fn given_to_client(handoff: &Handoff) -> Option<Finding> {
+    const CHECKS: [&str; 9] =
+        ["verif", "valid", "decode", "jwt", "jose", "introspect", "exchange", "behalf", "user"];
+    let has = |text: &str, words: &[&str]| words.iter().any(|it| text.to_lowercase().contains(it));
+    let keyword = handoff.passed_as.as_deref().unwrap_or_default();
+    let is_credential =
+        has(keyword, &["auth", "token", "apikey", "api_key"]) || has(&handoff.api, &["client"]);
+    let is_check = has(&handoff.api, &CHECKS) || has(keyword, &["subject", "assertion"]);
+    let is_token = handoff.source == Origin::Header("authorization".into());
+    (is_token && is_credential && !is_check).then(|| {
+        let link = format!("what `{}` does with it was not worked out", handoff.api);
+        Finding::new("token-passthrough", Severity::Medium, handoff.span, SENT_ON)
+            .with_doubt(link.as_str())
+    })
 }
 
 fn plain_http(request: &Effect) -> Option<Finding> {

@@ -101,6 +101,7 @@ impl Scene<'_> {
             Bind::Loopback => "listens on loopback",
             Bind::Everywhere => "listens on every interface",
             Bind::Perhaps | Bind::Unknown => "listens on an address that was not worked out",
+            Bind::Hosted => "the host serves this file's export",
             Bind::NotFound => "the routes are set up",
         };
         let mut finding = Finding::new(rule, severity, route.span, title)
@@ -162,6 +163,10 @@ fn missing_auth(scene: &Scene, route: &Route) -> Option<Finding> {
     };
     let severity = match guarded_twin {
         Some(_) if route.needs_session => Severity::Medium,
+        // A server that makes up its own secret is seldom left without one.
+        _ if matches!(route.auth, Defence::Unjudged(_)) && route.token.meets_minted_secret => {
+            Severity::Low
+        }
         _ if missing_link.is_some() => scene.unless_optional(severity).min(Severity::Medium),
         Some(_) => severity,
         None => scene.unless_optional(severity),
@@ -208,12 +213,18 @@ fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
     let lack = scene.lack(&route.origin);
     let title = match (&lack, route.open_cors) {
         (_, Some(_)) => format!("Any web page may call {} and read the answer", name(route)),
+        (Some(_), None) if route.admits_look_alike.is_some() => format!(
+            "A name that only starts like a local one passes the Origin or Host check of {}",
+            name(route)
+        ),
         (Some(_), None) => format!("Neither Origin nor Host is checked on {}", name(route)),
         (None, None) => return None,
     };
     // A page has no credential to send, so authentication leaves little to gain.
     let severity = match route.auth {
         Defence::Present(_) | Defence::Unjudged(_) => Severity::Low,
+        // Nor does it gain anything from an address that anyone can reach.
+        _ if scene.listener.bind == Bind::Hosted => Severity::Low,
         _ if route.needs_session && route.open_cors.is_none() => Severity::Low,
         Defence::Doubtful(_) => scene.unless_optional(Severity::Medium),
         Defence::Absent(_) if scene.runs_code && !matches!(lack, Some(Some(_))) => Severity::High,
@@ -222,6 +233,10 @@ fn missing_origin_check(scene: &Scene, route: &Route) -> Option<Finding> {
     let mut finding = scene.finding("missing-origin-check", severity, route, &title);
     if let Some(span) = route.open_cors {
         let note = "the server's own code allows any origin".into();
+        finding.trace.insert(1, Step { span, note });
+    }
+    if let Some(span) = route.admits_look_alike {
+        let note = "this check lets `localhost.example.com` through".into();
         finding.trace.insert(1, Step { span, note });
     }
     finding.evidence.extend(optional(&route.origin));

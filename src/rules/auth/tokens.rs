@@ -35,8 +35,12 @@ fn challenge(listener: &Listener) -> Option<Finding> {
     listener.routes.iter().find_map(|route| {
         let Defence::Present(step) = &route.auth else { return None };
         let finding = |title: &str| Finding::new("auth-discovery", Severity::Low, step.span, title);
-        if route.refuses_with.contains(&403) && !route.refuses_with.contains(&401) {
-            return Some(finding("A request without a credential gets 403 instead of 401"));
+        if let Some(status) =
+            route.refuses_with.first().filter(|_| !route.refuses_with.contains(&401))
+        {
+            return Some(finding(&format!(
+                "A request without a credential gets {status} instead of 401"
+            )));
         }
         (route.token.verifies && !route.has_sdk_oauth && !may_publish).then(|| {
             finding("Tokens are demanded, but no route publishes the resource's metadata")

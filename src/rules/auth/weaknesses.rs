@@ -23,6 +23,13 @@ fn standing_doubt(kind: WeaknessKind) -> Option<&'static str> {
         WeaknessKind::UnboundSession => {
             "middleware or a tool may compare the session's user with the token's"
         }
+        WeaknessKind::ReusableState => {
+            "the entry may be marked as used, or removed in a way that was not followed"
+        }
+        WeaknessKind::ForgeableConsent => {
+            "a SameSite cookie or a check of Origin may protect the form"
+        }
+        WeaknessKind::FrameableConsent => "a proxy in front may add the header",
         WeaknessKind::TrustedMirror => "the two may be compared in a way that was not followed",
         _ => return None,
     })
@@ -86,7 +93,27 @@ fn of_oauth(listener: &Listener) -> impl Iterator<Item = Weakness> {
         Some(Weakness::new(kind, span, missing_link))
     });
     let fetches = listener.oauth.document_flows.iter().filter_map(fetched_document);
-    of_routes.chain(unchecked_state(&listener.oauth)).chain(fetches)
+    of_routes
+        .chain(unchecked_state(&listener.oauth))
+        .chain(replays_and_tricks(&listener.oauth))
+        .chain(fetches)
+}
+
+/// The ways in which someone else can use a step of the sign-in that the user takes.
+fn replays_and_tricks(oauth: &OauthUse) -> impl Iterator<Item = Weakness> {
+    let (callback, form) = (&oauth.callback, oauth.consent_form.as_ref());
+    let places = [
+        (WeaknessKind::ReusableState, callback.looks_up_state.filter(|_| !callback.removes_state)),
+        (
+            WeaknessKind::ForgeableConsent,
+            form.filter(|it| !it.may_resist_forgery).map(|it| it.span),
+        ),
+        (
+            WeaknessKind::FrameableConsent,
+            form.filter(|it| !it.may_forbid_framing).map(|it| it.span),
+        ),
+    ];
+    places.into_iter().filter_map(|(kind, span)| Some(Weakness::new(kind, span?, None)))
 }
 
 fn unchecked_state(oauth: &OauthUse) -> Option<Weakness> {

@@ -18,7 +18,10 @@ pub fn rating(kind: Kind) -> (&'static str, Severity) {
         Kind::ConsentSkipped | Kind::NoConsent => ("missing-consent", High),
         Kind::UncheckedRedirect | Kind::StoredRedirect => ("weak-oauth-flow", High),
         Kind::GuessableState | Kind::UncheckedState => ("weak-oauth-flow", Medium),
-        Kind::LooseCookie => ("weak-oauth-flow", Low),
+        Kind::ForgeableConsent => ("weak-oauth-flow", Medium),
+        Kind::LooseCookie | Kind::ReusableState | Kind::FrameableConsent => {
+            ("weak-oauth-flow", Low)
+        }
         Kind::ElicitedCredential => ("elicited-credential", Medium),
         Kind::FetchedDocument => ("metadata-ssrf", High),
         Kind::LastingSession => ("unexpiring-session", Low),
@@ -57,6 +60,9 @@ pub fn title(kind: Kind) -> &'static str {
             "The client's `redirect_uri` is kept for the callback without being matched exactly"
         }
         Kind::UncheckedState => "The OAuth callback takes a code without checking `state`",
+        Kind::ReusableState => "The OAuth `state` stays valid after the callback has used it",
+        Kind::ForgeableConsent => "The consent form holds no secret, so another site can submit it",
+        Kind::FrameableConsent => "Another site can show the consent page in a frame",
         Kind::FetchedDocument => "An OAuth parameter chooses the host that the server contacts",
         Kind::LastingSession => "Sessions hold no time and are never removed",
         Kind::UnboundSession => "A session is looked up by its id alone, whoever the caller is",
