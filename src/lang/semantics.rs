@@ -67,6 +67,8 @@ pub struct Semantics {
     pub enforces_types: bool,
     /// What is not set is empty text, zero or a blank struct.
     pub zero_values: bool,
+    /// The methods by which a task says that it is done, and by which its starter waits for that.
+    pub task_joins: Option<(&'static str, &'static str)>,
     /// `f[T]` gives type arguments.
     pub generics_by_index: bool,
     /// So a collection can change its truth while its variable stays the same.

@@ -19,6 +19,13 @@ pub enum Builtin {
     Protocol(Protocol),
 }
 
+impl Builtin {
+    /// It leaves the call's result to the other rows.
+    pub fn only_observes(self) -> bool {
+        matches!(self, Self::Facility(Facility::InspectLink | Facility::ScreenRequests))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Disguise {
@@ -188,6 +195,11 @@ pub enum Predicate {
     Count,
     /// Zero when it equals `rest`.
     Compare,
+    /// These throw unless their test passes.
+    Assert,
+    AssertEqual,
+    AssertMatch,
+    AssertNoMatch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -207,6 +219,13 @@ pub enum Facility {
     Configure,
     /// Asks the database whether a prepared statement only reads.
     IsReadOnly,
+    /// Fills its arguments from a query's row, and gives an error if there is none.
+    ScanRow,
+    /// Asks about the path in `at` without following a link.
+    InspectLink,
+    /// Gives a browser's requests that match `at` to the function in `rest`, which may refuse them
+    /// by address if it uses each name in `pattern`.
+    ScreenRequests,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -243,6 +262,15 @@ pub enum Protocol {
     Definition,
     Redefine,
     Mount,
+    /// Mounts each element of the list in `at`.
+    MountEach,
+    /// Makes a server that refuses `..` and absolute paths in a resource's variables, unless
+    /// it is given `at` or the resource is given `rest`.
+    ConfineVariables,
+    /// Registers each module in the folder that `at` selects from the framework's config, or else
+    /// in `pattern`. The selectors see its exports, with the fields of `rest` among them.
+    /// On a transport's row, `at` turns that on.
+    CollectFiles,
     Lifespan,
     Run,
     RuntimeTools,

@@ -56,6 +56,10 @@ bitflags! {
         const CONFINED_IF_THERE = 1 << 24;
         /// Its schema lets it be missing.
         const OPTIONAL = 1 << 25;
+        /// Its schema admits a string, and otherwise only numbers, booleans or listed values.
+        const STRING_OR_CONSTANT = 1 << 26;
+        /// A query selected rows by it.
+        const LOOKED_UP = 1 << 27;
     }
 }
 
@@ -68,6 +72,8 @@ impl Traits {
         .union(Self::FROM_ROOT)
         .union(Self::STRING)
         .union(Self::OPTIONAL)
+        .union(Self::STRING_OR_CONSTANT)
+        .union(Self::LOOKED_UP)
         .union(Self::NOT_EMPTY);
 }
 

@@ -240,6 +240,14 @@ impl PathFacts {
         wholes.fold(self.clone(), |all, whole| all.and(&whole))
     }
 
+    /// That this holds of each input that has these traits here.
+    #[must_use]
+    pub fn about_those_with(&self, traits: Traits, known: &Known) -> Self {
+        let those = self.inputs().iter().filter(|(_, own)| own.has(traits));
+        those
+            .fold(Self::default(), |all, (node, _)| all.and(&Self::about_node(node, known.clone())))
+    }
+
     /// What holds of a node, from checks of itself and of what it derives from.
     pub fn of(&self, node: &Node) -> Option<Known> {
         if !self.concerns_inputs() {

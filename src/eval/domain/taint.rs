@@ -63,7 +63,7 @@ impl Link {
             Self::Split => known.keeping(constant | path | made, true),
             Self::Slice => known.keeping(constant | path | Traits::STRING, true),
             Self::Rewritten | Self::Opaque | Self::Carried | Self::Answer => {
-                known.keeping(!Traits::NOT_EMPTY, true)
+                known.keeping(!(Traits::NOT_EMPTY | Traits::STRING_OR_CONSTANT), true)
             }
             Self::Decoded | Self::Number => known.keeping(constant, false),
             Self::Path => {

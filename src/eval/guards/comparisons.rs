@@ -138,6 +138,7 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
             Value::Bool(a == b)
         }
         (Value::Lib(lib), Value::Nil) if lib.truthy => Value::Bool(false),
+        _ if let Some(test) = equals_answer(cx, left, right, span) => test,
         (Value::Lib(lib), _) if cx.name_of(lib) == "CommonPath" => {
             shows(containment::inside_root(cx, &left.content(), span))
         }
@@ -192,6 +193,25 @@ fn equal_once(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<Va
     })
 }
 
+/// A comparison that tells whether a look-up found anything.
+fn equals_answer(cx: &mut Cx, answer: &Value, other: &Value, span: Span) -> Option<Value> {
+    let is_open = match answer {
+        Value::Unknown(unknown) => !unknown.truthy,
+        other => other.as_lib().is_some() && !other.is_tainted(),
+    };
+    let means_found = match other {
+        _ if !is_open => return None,
+        // Where errors are results, what is compared with nil is the error.
+        Value::Nil if cx.lang().multiple_results => return None,
+        Value::Nil => false,
+        Value::Bool(truth) => *truth,
+        Value::Num(count @ (0.0 | 1.0)) => *count == 1.0,
+        _ => return None,
+    };
+    let (found, none) = (cx.if_found(answer, span)?, PathFacts::default());
+    Some(if means_found { Value::test(found, none) } else { Value::test(none, found) })
+}
+
 fn cannot_spell(parts: &[Value], constant: &str) -> bool {
     parts.first().and_then(Value::as_str).is_some_and(|start| !constant.starts_with(start))
         || parts.iter().filter_map(Value::as_str).any(|part| !constant.contains(part))
@@ -224,7 +244,9 @@ fn type_test(cx: &Cx, input: &Input, name: &str, span: Span) -> Value {
         "string" if input.known.has(Traits::STRING) => return unless_missing(input),
         "string" => {
             let described = |traits| PathFacts::about(input, Known::described(traits));
-            return Value::test(described(Traits::STRING), described(Traits::NO_LEADING_DASH));
+            let is_scalar = input.known.has(Traits::STRING_OR_CONSTANT);
+            let otherwise = if is_scalar { Traits::CONSTANT } else { Traits::NO_LEADING_DASH };
+            return Value::test(described(Traits::STRING), described(otherwise));
         }
         "undefined" => Known::described(Traits::CONSTANT),
         _ if known.has(Traits::STRING) => return Value::Bool(false),

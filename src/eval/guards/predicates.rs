@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 
 use super::comparisons::is_character;
 use super::{Anchoring, comparisons, membership, unjudged};
-use crate::eval::domain::{Alt, Known, Lib, Link, Value};
+use crate::eval::domain::{Alt, Args, Known, Lib, Link, Value};
 use crate::eval::interp::Eval;
 use crate::eval::natives::{self, Call, Method, select};
 use crate::eval::rooms::Cx;
@@ -42,6 +42,15 @@ pub fn predicate(cx: &mut Cx, builtin: Predicate, model: &BuiltinModel, call: &C
             let same = comparisons::equal(cx, &text, &other, span);
             cx.split(&same, span).negated().into_value()
         }
+        Predicate::Assert => return assert(cx, &call.args.at(0), true, span),
+        Predicate::AssertEqual => {
+            let same = comparisons::equal(cx, &text, &other, span);
+            return assert(cx, &same, true, span);
+        }
+        Predicate::AssertMatch | Predicate::AssertNoMatch => {
+            let found = natives::call_method(cx, &call.args.at(1), "test", Args::of([text]), span)?;
+            return assert(cx, &found, builtin == Predicate::AssertMatch, span);
+        }
         Predicate::Glob => return Ok(glob_test(cx, &text, &other, span)),
         Predicate::Matches => return Ok(pattern_test(cx, &text, model.pattern.as_deref(), span)),
     };
@@ -49,6 +58,16 @@ pub fn predicate(cx: &mut Cx, builtin: Predicate, model: &BuiltinModel, call: &C
     let some = split.yes.map(|when| Alt::new(Value::something(), when));
     let none = split.no.map(|when| Alt::new(Value::Num(0.0), when));
     Ok(Value::either(some.into_iter().chain(none).collect()))
+}
+
+/// Goes on only where the test went this way.
+fn assert(cx: &mut Cx, test: &Value, way: bool, span: Span) -> Eval {
+    let split = cx.split(test, span);
+    let passes = if way { split } else { split.negated() };
+    cx.branch(
+        passes,
+        |cx, passed| if passed { Ok(Value::Nil) } else { cx.throw(Value::something()) },
+    )
 }
 
 fn pattern_test(cx: &mut Cx, text: &Value, source: Option<&str>, span: Span) -> Value {

@@ -251,6 +251,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 (_, Value::Num(b), Some(found), _) if *b == -limit => {
                     self.split(&found, span).negated().into_value()
                 }
+                (Value::Num(a), ..)
+                    if *a == limit
+                        && let Some(found) = self.if_found(right, span) =>
+                {
+                    Value::test(found, PathFacts::default())
+                }
+                (_, Value::Num(b), ..)
+                    if *b == 1.0 - limit
+                        && let Some(found) = self.if_found(left, span) =>
+                {
+                    Value::test(PathFacts::default(), found)
+                }
                 (Value::Input(character), Value::Str(bound), ..) => {
                     Self::in_range(character, bound, or_equal, false, span)
                 }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Eval, Event, Growth, Host, Interp, Phase};
-use crate::eval::domain::{Args, Native, ObjId, Origins, PathFacts, Value};
+use super::{Ended, Eval, Event, Growth, Host, Interp, Phase, Split};
+use crate::eval::domain::{Args, Closure, Native, ObjId, Origins, PathFacts, Value};
 use crate::facts::Origin;
 use crate::ir::{Expr, ExprKind, Name, UnaryOp};
 use crate::source::{FileId, Span};
@@ -78,11 +78,39 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.at_exit(&function, args, call.span)
             }
             _ => {
-                self.perhaps(|cx| cx.call(&function, args.clone(), call.span));
+                let (is_joined, mut has_ended) = (self.is_joined(&function), false);
+                let either = Split::open(PathFacts::default(), PathFacts::default());
+                let _ = self.branch(either, |cx, has_run| {
+                    if has_run {
+                        cx.call(&function, args.clone(), call.span)?;
+                        has_ended = true;
+                    } else if is_joined && has_ended {
+                        return Err(Ended::Left);
+                    }
+                    Ok(Value::Nil)
+                });
                 self.also_later(&function, args, true, call.span);
             }
         }
         Ok(Value::Nil)
+    }
+
+    /// Whether a task says when it is done, and the function that starts it waits for that.
+    fn is_joined(&mut self, task: &Value) -> bool {
+        let starter = self.frames.last().map(|frame| frame.function.clone());
+        let (Some((done, wait)), Some(starter), Some(task)) =
+            (self.lang.task_joins, starter, self.unwrapped(task))
+        else {
+            return false;
+        };
+        self.phase == Phase::Tracing
+            && self.uses_member(&task, done)
+            && self.uses_member(&starter, wait)
+    }
+
+    /// Whether a function's own code reads a member of this name.
+    pub fn uses_member(&mut self, function: &Closure, name: &str) -> bool {
+        self.mentions.of(&function.code).members.contains(name)
     }
 
     pub(super) fn at_exit(&mut self, function: &Value, args: Args, span: Span) {

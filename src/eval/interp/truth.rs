@@ -6,6 +6,7 @@ use crate::eval::domain::{
     Unknown, Value,
 };
 use crate::eval::limits;
+use crate::facts::Origin;
 use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::source::Span;
 
@@ -95,6 +96,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
             Value::Unknown(value) if value.truthy => Split::sure(true),
+            Value::Unknown(_) if let Some(found) = self.if_found(value, span) => {
+                Split::open(found, PathFacts::default())
+            }
             Value::Unknown(value) => {
                 // Only what is listed to the client needs to know what it depends on.
                 let tested = if self.phase == Phase::Tracing { 0 } else { limits::TESTED_ORIGINS };
@@ -119,6 +123,22 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 all
             }
         }
+    }
+
+    /// For a database's answer, what holds if it is not empty: what was looked up may be stored there.
+    pub fn if_found(&mut self, answer: &Value, span: Span) -> Option<PathFacts> {
+        if !self.facts.concerns_inputs() || !answer.origins().contains(&Origin::Database) {
+            return None;
+        }
+        let doubt =
+            "a look-up in a database must find it first, and what the database holds is not known";
+        let found = self.facts.about_those_with(Traits::LOOKED_UP, &Known::unresolved(doubt, span));
+        if found.is_empty() {
+            return None;
+        }
+        // The inputs need not be among the present call's operands.
+        self.prevent_reuse();
+        Some(found)
     }
 
     /// The part of a value that is true, or the part that is false.

@@ -73,6 +73,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             (Value::Input(input), _, Some("string")) => Value::test(
                 PathFacts::about(input, Known::described(Traits::STRING)),
                 match self.lang.enforces_types {
+                    _ if input.known.has(Traits::STRING_OR_CONSTANT) => {
+                        PathFacts::about(input, Known::described(Traits::CONSTANT))
+                    }
                     true => PathFacts::about(input, Known::described(Traits::NOT_STRING)),
                     false => PathFacts::default(),
                 },

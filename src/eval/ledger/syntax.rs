@@ -27,8 +27,13 @@ pub fn declared_in<'p>(block: &'p [Stmt], found: &mut impl FnMut(&'p str)) {
 fn names_in<'p>(pattern: &'p Pattern, found: &mut impl FnMut(&'p str)) {
     match pattern {
         Pattern::Name(name) => found(name),
-        Pattern::Sequence { items, .. } => items.iter().for_each(|item| names_in(item, found)),
-        Pattern::Record { fields, .. } => fields.iter().for_each(|(_, it)| names_in(it, found)),
+        Pattern::Sequence { items, rest } => {
+            items.iter().chain(rest.as_deref()).for_each(|item| names_in(item, found))
+        }
+        Pattern::Record { fields, rest } => {
+            let parts = fields.iter().map(|(_, it)| it).chain(rest.as_deref());
+            parts.for_each(|it| names_in(it, found))
+        }
         Pattern::Default(inner, _) => names_in(inner, found),
         Pattern::Place(_) | Pattern::Ignore => {}
     }

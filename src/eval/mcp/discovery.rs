@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::import_graph::Imports;
 use super::registration::adds_to_surface;
 use super::sites::{Site, can_change, find_sites, holds_call};
-use super::{callbacks, declared, hand_written, import_graph};
+use super::{callbacks, declared, folders, hand_written, import_graph};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::interp::Omissions;
 use crate::eval::limits;
@@ -70,6 +70,7 @@ pub fn discover(cx: &mut Cx, files: &[FileId]) {
     }
     cx.set_sweeping(false);
     declared::register_declared(cx, files);
+    folders::register_folders(cx, files);
     hand_written::find_hand_written(cx, &wire_sites, &imports);
 }
 

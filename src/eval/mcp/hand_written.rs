@@ -38,8 +38,13 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
         };
         let new_server = || construction::add_server(cx, None, site.span, true);
         let server = *servers.entry(file).or_insert_with(new_server);
-        let handler =
-            Handler { function: closure.into(), model: None, validates: false, span: site.span };
+        let handler = Handler {
+            function: closure.into(),
+            model: None,
+            validates: false,
+            confines_variables: false,
+            span: site.span,
+        };
         cx.host.registry.servers[server].handlers.push((site.name.to_string(), handler));
     }
     cx.host.registry.unfollowed.retain(|table| !servers.contains_key(&table.file));

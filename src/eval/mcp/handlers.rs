@@ -66,6 +66,9 @@ pub fn invoke(cx: &mut Cx, handler: &Handler, request: &Request) -> Eval {
             Takes::Subject if unpacked == Some(ItemKind::Resource) => {
                 cx.instance_of("global:URL()", Some(subject.clone()), span)
             }
+            Takes::Subject if request.kind == ItemKind::Completion => {
+                cx.member(&raw, "ref", span)?
+            }
             Takes::Subject => subject.clone(),
             Takes::ArgumentsIfSchema if request.schema.is_none() => continue,
             Takes::Arguments | Takes::ArgumentsIfSchema
@@ -157,8 +160,10 @@ fn by_signature(
     if kind == ItemKind::Resource {
         // A template's variable matches no raw slash.
         let doubt = "a template variable holds no raw `/`, and whether the SDK decodes an encoded one depends on its version";
-        let in_segment =
-            Known::marked(MarkKind::Unresolved(doubt.into()), span, Some(Hazard::Path));
+        let in_segment = match handler.confines_variables {
+            true => Known::with(Traits::NO_PARENT | Traits::RELATIVE, handler.span),
+            false => Known::marked(MarkKind::Unresolved(doubt.into()), span, Some(Hazard::Path)),
+        };
         named.iter_mut().for_each(|(_, value)| {
             *value = value.map_inputs(&mut |input| input.knowing(&in_segment).into())
         });

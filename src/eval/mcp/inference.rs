@@ -39,6 +39,7 @@ pub fn infer_tools(cx: &mut Cx, server: usize, first: ObjId) {
             let own = (definition.handler.is_callable() && model.is_some()).then(|| Handler {
                 function: definition.handler.clone(),
                 model,
+                confines_variables: false,
                 validates: true,
                 span: definition.span,
             });

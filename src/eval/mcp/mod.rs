@@ -8,6 +8,7 @@ mod dependencies;
 mod discovery;
 mod dispatchers;
 mod duplicates;
+mod folders;
 mod gaps;
 mod given;
 mod hand_written;

@@ -7,7 +7,7 @@ use crate::eval::interp::{Eval, Phase, Split};
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
 use crate::facts::{Origin, Text, TransportKind};
-use crate::models::Protocol;
+use crate::models::{Builtin, BuiltinModel, Computation, Model, Protocol};
 use crate::source::Span;
 
 pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args) -> Eval {
@@ -59,6 +59,14 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
             self::mount(cx, &receiver, args, span);
             Value::Nil
         }
+        Protocol::MountEach => {
+            for child in cx.elements(&args.at(0).non_nil()) {
+                self::mount(cx, &receiver, &Args::of([child.value]), span);
+            }
+            Value::Nil
+        }
+        // These are read where a server is made, and once start-up is over.
+        Protocol::ConfineVariables | Protocol::CollectFiles => Value::unknown(),
         Protocol::Lifespan => lifespan_state(cx, span),
         Protocol::Run => {
             let server = construction::server_for(cx, &receiver, span);
@@ -144,4 +152,12 @@ fn lifespan_state(cx: &mut Cx, span: Span) -> Value {
     };
     cx.host.registry.lifespan = Some(state.clone());
     state
+}
+
+/// A row's builtin, if it is this one.
+pub fn builtin_of(model: &Model, wanted: Protocol) -> Option<&BuiltinModel> {
+    match &model.result {
+        Some(Computation::Builtin(it)) if it.kind == Builtin::Protocol(wanted) => Some(it),
+        _ => None,
+    }
 }

@@ -7,14 +7,14 @@ use super::construction::{add_transport, construct_server, server_for};
 use super::definitions::Definition;
 use super::given::GivenTool;
 use super::registry::{Entry, Handler};
-use super::{declared, definitions, dependencies, schema};
+use super::{declared, definitions, dependencies, protocol, schema};
 use crate::eval::domain::{Args, Element, Lib, Native, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::eval::{natives, web};
 use crate::facts::{Item, ItemKind, Origin, Text};
-use crate::models::{Handles, Model, Register, Takes};
+use crate::models::{Handles, Model, Protocol, Register, Takes};
 use crate::source::Span;
 
 /// A row that registers, and the server that it does so on.
@@ -44,6 +44,12 @@ pub fn apply_protocol_roles<'p>(
     cx.host.registry.additions += u32::from(adds_to_surface(model));
     if let Some(sdk) = &model.server {
         let made = construct_server(cx, sdk, call)?;
+        if let Some(policy) = protocol::builtin_of(model, Protocol::ConfineVariables)
+            && select(cx, &policy.at, call).is_none()
+        {
+            let server = server_for(cx, &made, call.span);
+            cx.host.registry.servers[server].confines_variables = Some(policy);
+        }
         if let Some(register) = &model.register {
             let server = server_for(cx, &made, call.span);
             declared::register_routes(cx, Registrar { server, register, model }, &made, call);
@@ -136,7 +142,10 @@ impl<'p> Registrar<'p> {
                 _ => &Value::Nil,
             };
             dependencies::notice_supplied(cx, given, &definition.name, call.span);
-            let handler = handler_of(cx, definition.handler.clone(), model, call);
+            let mut handler = handler_of(cx, definition.handler.clone(), model, call);
+            let policy = cx.host.registry.servers[server].confines_variables;
+            handler.confines_variables =
+                policy.is_some_and(|it| select(cx, &it.rest, call).is_none());
             let function = cx.unwrapped(&handler.function);
             cx.host.registry.handler_code.extend(function.map(|it| Arc::as_ptr(&it.code)));
             if definition.schema.is_nil() && cx.lang().enforces_types {
@@ -159,7 +168,7 @@ impl<'p> Registrar<'p> {
 
 fn handler_of<'p>(cx: &Cx, function: Value, model: &'p Model, call: &Call) -> Handler<'p> {
     let validates = enforces_schema(cx, model, call);
-    Handler { function, model: Some(model), validates, span: call.span }
+    Handler { function, model: Some(model), validates, confines_variables: false, span: call.span }
 }
 
 /// Keeps a tool for the program to read back. One that is set again has the new handler.

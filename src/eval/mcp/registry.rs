@@ -11,7 +11,7 @@ use crate::eval::domain::{Closure, Heap, ObjId, Value};
 use crate::eval::rooms::Cx;
 use crate::facts::{Effect, Item, ItemKind, Origin, Server, Text, Transport};
 use crate::ir::{Function, Name};
-use crate::models::Model;
+use crate::models::{BuiltinModel, Model};
 use crate::source::{FileId, Span};
 
 #[derive(Default)]
@@ -67,6 +67,8 @@ pub struct Record<'p> {
     pub mounts: Vec<(usize, String)>,
     /// Where tools are made from data that exists only at run time.
     pub runtime_tools: Vec<Span>,
+    /// The row by which it checks the variables of its resources.
+    pub confines_variables: Option<&'p BuiltinModel>,
 }
 
 #[derive(Clone)]
@@ -82,6 +84,8 @@ pub struct Handler<'p> {
     /// `None` for a hand-written protocol loop.
     pub model: Option<&'p Model>,
     pub validates: bool,
+    /// The SDK refuses `..` and absolute paths in a resource's variables.
+    pub confines_variables: bool,
     pub span: Span,
 }
 

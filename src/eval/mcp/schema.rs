@@ -23,6 +23,8 @@ pub struct Schema {
     pub is_open: bool,
     /// It admits only numbers, booleans or listed values.
     pub is_pinned: bool,
+    /// It admits strings, and otherwise only what a pinned one does.
+    pub is_string_or_pinned: bool,
     pub is_nullable: bool,
     /// It may have properties that could not be worked out.
     pub is_lost: bool,
@@ -64,7 +66,13 @@ impl Schema {
         if options.len() <= 1 {
             return options.pop().unwrap_or_default();
         }
+        let is_scalar = |it: &Self| {
+            it.is_pinned
+                || it.is_string_or_pinned
+                || it.param.type_name.as_deref() == Some("string")
+        };
         let mut joined = Self {
+            is_string_or_pinned: options.iter().all(is_scalar),
             is_pinned: options.iter().all(|option| option.is_pinned),
             is_lost: options.iter().any(|option| option.is_lost),
             span: options[0].span,

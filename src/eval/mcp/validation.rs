@@ -10,8 +10,14 @@ use crate::facts::Origin;
 use crate::source::Span;
 
 pub fn validated(cx: &mut Cx, value: &Value, schema: &Schema, span: Span) -> Eval {
-    let shaped =
-        value.content().map(|value| self::shaped(cx, value, schema, span).unwrap_or_default());
+    // Each field that is parsed from the environment is one variable, and not all of them.
+    let data = value.map(|value| match value {
+        Value::Lib(lib) if schema.fields.is_some() && natives::is_environment(cx, lib) => {
+            value.clone()
+        }
+        other => other.content(),
+    });
+    let shaped = data.map(|value| self::shaped(cx, value, schema, span).unwrap_or_default());
     if schema.fields.is_some() && schema.class.is_some() {
         return Ok(shaped);
     }
@@ -52,6 +58,9 @@ fn shaped(cx: &mut Cx, value: &Value, schema: &Schema, span: Span) -> Eval {
         }
         Value::Input(input) if schema.param.type_name.as_deref() == Some("string") => {
             input.knowing(&Known::described(Traits::STRING)).into()
+        }
+        Value::Input(input) if schema.is_string_or_pinned => {
+            input.knowing(&Known::described(Traits::STRING_OR_CONSTANT)).into()
         }
         other => other.clone(),
     })
@@ -143,7 +152,13 @@ pub fn validate_into(
         let given = source.map(|source| match source {
             Value::Input(input) => cx.input_field(input, name, place),
             Value::Lib(lib) if natives::is_environment(cx, lib) => {
-                natives::library_index(cx, lib, &Value::str(name), span)
+                let variable =
+                    natives::environment_variable(cx, &Value::str(name), Value::Nil, span);
+                if field.param.required && !field.is_nullable {
+                    variable.non_nil()
+                } else {
+                    variable
+                }
             }
             _ => match cx.field(source, &key) {
                 Value::Nil => cx.index(source, &Value::str(name), span).unwrap_or_default(),

@@ -37,6 +37,15 @@ pub fn builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
         Builtin::Text(op) => conversions::text_builtin(cx, op, call, args),
         Builtin::Path(op) => paths::path_builtin(cx, op, args, span),
         Builtin::Predicate(op) => guards::predicate(cx, op, model, call),
+        Builtin::Facility(Facility::InspectLink) => {
+            guards::note_link_test(cx, model, call);
+            Ok(Value::unknown())
+        }
+        Builtin::Facility(Facility::ScreenRequests) => {
+            guards::note_screen(cx, model, call);
+            Ok(Value::unknown())
+        }
+        Builtin::Facility(Facility::ScanRow) => Ok(guards::scan_row(cx, call)),
         Builtin::Injection(op) => containers::container_builtin(cx, op, model, call),
         Builtin::Setting(op) => Ok(settings::setting_builtin(cx, op, model, call)),
         Builtin::Protocol(op) => mcp::protocol_builtin(cx, op, call, args),

@@ -27,7 +27,8 @@ pub fn printf(cx: &mut Cx, format: &Value, args: &Args, span: Span) -> Value {
                 *next = position.saturating_sub(1);
             }
             let Some(verb) = after[end..].chars().next() else {
-                return parts.push(Value::str(after));
+                rest = after;
+                break;
             };
             rest = &after[end + verb.len_utf8()..];
             if verb == '%' {

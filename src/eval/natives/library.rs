@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use super::values::from_origin;
-use super::{Method, clearing, dispatch, escapes, held, indirect, methods, select, unmodelled};
+use super::{
+    Method, clearing, clients, dispatch, escapes, held, indirect, methods, select, unmodelled,
+};
 use crate::eval::domain::{Args, Element, Known, Lib, ObjId, Sort, Traits, Unknown, Value};
 use crate::eval::interp::{Eval, IN_ERROR, Phase};
 use crate::eval::rooms::Cx;
-use crate::eval::{mcp, sinks, web};
+use crate::eval::{guards, mcp, sinks, web};
 use crate::facts::{Origin, Text};
 use crate::models::{Computation, Gives, Model, Selector, SinkKind, SinkModel};
 use crate::source::Span;
@@ -75,7 +77,10 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
             return Ok(result);
         }
         if let Some(sink) = &model.sink {
-            produced = reach_sink_with_losses(cx, sink, &call).or(produced);
+            let is_request = sink.kind == SinkKind::Request;
+            let doubt = is_request.then(|| guards::screening_doubt(cx, &call)).flatten();
+            produced =
+                cx.doubting(doubt, |cx| reach_sink_with_losses(cx, sink, &call)).or(produced);
             if sink.kind == SinkKind::Stdout && select(cx, &sink.unless, &call).is_some() {
                 held::fill_arguments(cx, &args, "print", true, span);
             }
@@ -83,6 +88,11 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
         if value.is_none() {
             value = modelled_value(cx, model, &call)?;
         }
+    }
+    let asks_database =
+        |it: &&Model| it.sink_kind() == Some(SinkKind::Query) || it.gives == Some(Gives::Database);
+    if models.iter().any(asks_database) {
+        guards::note_lookup(cx, &call);
     }
     let gives = models.iter().find_map(|model| model.gives).filter(|_| value.is_none());
     let produced = gives.map(|gives| given(cx, gives, &call)).or(produced);
@@ -139,7 +149,10 @@ fn reach_sink_with_losses(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option
 
 fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>> {
     match &model.result {
-        Some(Computation::Builtin(builtin)) => dispatch::builtin(cx, builtin, call).map(Some),
+        Some(Computation::Builtin(builtin)) => {
+            let value = dispatch::builtin(cx, builtin, call)?;
+            Ok((!builtin.kind.only_observes()).then_some(value))
+        }
         Some(Computation::Method { name, of, with }) => {
             let (receiver, rest) = match select(cx, of, call) {
                 Some(receiver) => (receiver, call.args.clone()),
@@ -147,7 +160,13 @@ fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>
             };
             let rest = select(cx, with, call).map_or(rest, |with| Args::of([with]));
             let method = Method { name, args: &rest, span: call.span };
-            let result = cx.each(&receiver.content(), |cx, receiver| {
+            let receiver = receiver.content();
+            if rest.get(0).is_some()
+                && let Some(result) = methods::on_all_spellings(cx, &receiver, method)?
+            {
+                return Ok(Some(result));
+            }
+            let result = cx.each(&receiver, |cx, receiver| {
                 Ok(methods::data_method(cx, &receiver, method)?.unwrap_or_else(Value::unknown))
             });
             result.map(Some)
@@ -188,6 +207,11 @@ fn call_through(
     let result = cx.call(function, given.clone(), call.span);
     if is_task {
         cx.also_later(function, given, true, call.span);
+        if let Ok(error) = &result
+            && cx.lang().multiple_results
+        {
+            clients::keep_first_error(cx, error, call);
+        }
     }
     result
 }

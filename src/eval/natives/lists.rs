@@ -324,7 +324,8 @@ pub fn length(cx: &mut Cx, value: &Value, span: Span) -> Value {
             let empty = no.map(|no| {
                 Alt::new(Value::Num(0.0), if is_opaque(&no) { PathFacts::default() } else { no })
             });
-            Value::either(std::iter::once(Value::something().into()).chain(empty).collect())
+            let some = Alt::new(Value::something(), cx.if_found(value, span).unwrap_or_default());
+            Value::either(std::iter::once(some).chain(empty).collect())
         }
     })
 }

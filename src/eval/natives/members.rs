@@ -8,9 +8,14 @@ use crate::eval::interp::Phase;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::lang::Modules;
+use crate::models::SinkKind;
 use crate::source::Span;
 
 pub fn library_member(cx: &mut Cx, lib: &Rc<Lib>, name: &str, span: Span) -> Value {
+    member_for(cx, lib, name, false, span)
+}
+
+pub fn member_for(cx: &mut Cx, lib: &Rc<Lib>, name: &str, is_called: bool, span: Span) -> Value {
     if let Some(state) = lib.state {
         cx.note_read(state, name);
         if let Some(value) = cx.heap()[state].fields.get(name) {
@@ -31,7 +36,10 @@ pub fn library_member(cx: &mut Cx, lib: &Rc<Lib>, name: &str, span: Span) -> Val
         if let Some(reflected) = disguises::reflected_member(cx, lib, name, span) {
             return reflected;
         }
-        if let Some(given) = lib.args.keyword(name) {
+        if let Some(given) = lib.args.keyword(name)
+            && !(is_called && is_data(cx, given))
+            && !is_sent(cx, lib, name)
+        {
             return given.clone();
         }
         if cx.lang().environment_members && settings::is_environment(cx, lib) {
@@ -56,6 +64,23 @@ pub fn library_member(cx: &mut Cx, lib: &Rc<Lib>, name: &str, span: Span) -> Val
         return call_library(cx, &member, Args::default(), span).unwrap_or_default();
     }
     Value::Lib(member)
+}
+
+/// Data cannot be called, so a method of its keyword's name is the library's own.
+fn is_data(cx: &Cx, value: &Value) -> bool {
+    value.alternatives().all(|value| match value {
+        Value::Obj(id) => cx.heap()[*id].class.is_none() && !cx.heap().is_class(*id),
+        Value::Input(_) | Value::Tuple(_) | Value::Text(_) => true,
+        other => other.is_constant(),
+    })
+}
+
+/// A reply has its own body and headers, and shares only its address with the request.
+fn is_sent(cx: &Cx, reply: &Lib, keyword: &str) -> bool {
+    let is_request = |callee: &Rc<Lib>| {
+        cx.models_of(callee).iter().any(|it| it.sink_kind() == Some(SinkKind::Request))
+    };
+    keyword != "url" && reply.receiver.as_ref().is_some_and(is_request)
 }
 
 /// What a value stands for, after any setter changed it.

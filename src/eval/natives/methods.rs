@@ -23,16 +23,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
     {
         return promise_method(cx, receiver, name, &args, span);
     }
-    // The spellings of one string are checked together, or each would lose the others' facts.
-    let is_text = |value: &Value| {
-        matches!(value, Value::Input(_) | Value::Text(_) | Value::Str(_) | Value::Unknown(_))
-    };
-    if receiver.is_tainted()
-        && matches!(receiver, Value::Union(_))
-        && receiver.alternatives().all(is_text)
-        && !matches!(name, "split" | "join" | "format" | "find" | "concat")
-        && let Some(result) = strings::string_method(cx, receiver, method)?
-    {
+    if let Some(result) = on_all_spellings(cx, receiver, method)? {
         return Ok(result);
     }
     match receiver {
@@ -63,7 +54,7 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
             cx.call(receiver, args, span)
         }
         Value::Lib(lib) => {
-            let member = members::library_member(cx, lib, name, span);
+            let member = members::member_for(cx, lib, name, true, span);
             let is_unmodelled = member
                 .as_lib()
                 .is_some_and(|it| cx.models_of(it).is_empty() && !cx.apis().is_known(it.api));
@@ -95,6 +86,18 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
             None => unmodelled::call_unknown(cx, name, receiver, args, span),
         },
     }
+}
+
+/// The spellings of one string are checked together, or each would lose the others' facts.
+pub fn on_all_spellings(cx: &mut Cx, receiver: &Value, method: Method) -> Eval<Option<Value>> {
+    let is_text = |value: &Value| {
+        matches!(value, Value::Input(_) | Value::Text(_) | Value::Str(_) | Value::Unknown(_))
+    };
+    let applies = receiver.is_tainted()
+        && matches!(receiver, Value::Union(_))
+        && receiver.alternatives().all(is_text)
+        && !matches!(method.name, "split" | "join" | "format" | "find" | "concat");
+    if applies { strings::string_method(cx, receiver, method) } else { Ok(None) }
 }
 
 /// Whether a method of a library's value is taken for that of a string or collection. It is

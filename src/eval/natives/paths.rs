@@ -19,13 +19,18 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
     let anchored = Traits::NORMALISED | Traits::ANCHORED;
     Ok(match builtin {
         PathOp::PathJoin => join_paths(cx, &parts, true, span),
-        PathOp::PathConcat => join_paths(cx, &parts, false, span),
+        PathOp::PathConcat => {
+            let joined = join_paths(cx, &parts, false, span);
+            from_top(cx, &joined, span).unwrap_or(joined)
+        }
         PathOp::PathResolve => {
             let joined = join_paths(cx, &parts, true, span);
-            respelled(cx, &joined, "absolute", anchored, span)
+            from_top(cx, &joined, span)
+                .unwrap_or_else(|| respelled(cx, &joined, "absolute", anchored, span))
         }
         PathOp::PathReal => respelled(cx, &first, "real", anchored | Traits::REAL, span),
-        PathOp::PathNormalise => respelled(cx, &first, "normal", Traits::NORMALISED, span),
+        PathOp::PathNormalise => from_top(cx, &first, span)
+            .unwrap_or_else(|| respelled(cx, &first, "normal", Traits::NORMALISED, span)),
         PathOp::PathParent => first.map(|path| match path.parts() {
             [start @ .., Value::Str(end)] if let Some((folder, _)) = end.rsplit_once('/') => {
                 Value::concat(start.iter().cloned().chain([Value::str(folder)]))
@@ -116,6 +121,21 @@ pub fn join_paths(cx: &mut Cx, parts: &[Value], restarts: bool, span: Span) -> V
     Value::concat(pieces)
 }
 
+/// Normalising `"/" + name` leaves no `..`. The slash becomes part of the input, since it is no
+/// base: the result is any absolute path until it is put under one.
+fn from_top(cx: &mut Cx, path: &Value, span: Span) -> Option<Value> {
+    let [Value::Str(start), Value::Input(name)] = path.parts() else { return None };
+    let known = cx.known(name);
+    let is_held = known.traits.intersects(Traits::RELATIVE | Traits::CONTAINED | Traits::CONSTANT);
+    if is_held || known.absent.has('/') || !start.chars().all(|c| c == '/') {
+        return None;
+    }
+    let traits =
+        Traits::NORMALISED | Traits::NO_PARENT | Traits::LEADING_SLASH | Traits::NO_LEADING_DASH;
+    let rooted = cx.derive(name, Link::Path, "rooted").knowing(&Known::with(traits, span));
+    Some(rooted.passing(span, "normalised as an absolute path").into())
+}
+
 fn respelled(cx: &mut Cx, path: &Value, key: &str, traits: Traits, span: Span) -> Value {
     let note = match key {
         "joined" => "joined to a base path",
@@ -131,6 +151,7 @@ fn respelled(cx: &mut Cx, path: &Value, key: &str, traits: Traits, span: Span) -
             }
             // Checks pass both ways between spellings, so one node serves them all.
             Some(Link::Path) if matches!(key, "normal" | "absolute") => {
+                let traits = traits | input.known.traits & Traits::MAY_RESTART;
                 let known = Link::Path.down(&cx.known(input)).and(&Known::described(traits));
                 Input { known, ..Input::clone(input) }.passing(span, note).into()
             }

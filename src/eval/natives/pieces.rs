@@ -1,6 +1,6 @@
 //! Takes a string apart, into substrings or tokens.
 
-use crate::eval::domain::{Chars, Element, Input, Known, Link, Traits, Value};
+use crate::eval::domain::{Alt, Chars, Element, Input, Known, Link, Traits, Value};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 
@@ -39,7 +39,7 @@ pub fn split_text(cx: &mut Cx, text: &Value, separator: &Value) -> Vec<Element> 
     };
     let holds_separator =
         |text: &str| separator.map_or(text.contains(char::is_whitespace), |it| text.contains(it));
-    for part in text.parts() {
+    for (at, part) in text.parts().iter().enumerate() {
         match part {
             Value::Str(constant) => {
                 let pieces: Vec<&str> = separator.map_or_else(
@@ -70,13 +70,14 @@ pub fn split_text(cx: &mut Cx, text: &Value, separator: &Value) -> Vec<Element> 
                 if part.is_tainted()
                     || part.spellings().iter().any(|(spelling, _)| holds_separator(spelling)) =>
             {
-                flush(&mut tokens, &mut current);
-                for alt in part.alts() {
-                    let group = cx.heap_mut().new_group();
-                    let inner =
-                        split_text(cx, &alt.value, &separator.map_or(Value::Nil, Value::str));
-                    tokens.extend(inner.iter().map(|token| token.optional(group, &alt.when)));
+                if !current.is_empty() {
+                    flush(&mut tokens, &mut current);
                 }
+                let ends_token = text.parts().get(at + 1).is_none_or(|next| {
+                    next.as_str().is_some_and(|it| it.starts_with(separator.unwrap_or(" ")))
+                });
+                let is_start = tokens.is_empty();
+                tokens.extend(split_alternatives(cx, part, separator, is_start, ends_token));
             }
             Value::Unknown(_) if text.parts().len() == 1 => {
                 tokens.push(Element::many(Value::from_origins(part.origins())))
@@ -86,6 +87,32 @@ pub fn split_text(cx: &mut Cx, text: &Value, separator: &Value) -> Vec<Element> 
     }
     if !current.is_empty() {
         flush(&mut tokens, &mut current);
+    }
+    tokens
+}
+
+/// The tokens of each form that a text can take. If each starts the whole with a word that holds
+/// no input, the first token is surely one of those.
+fn split_alternatives(
+    cx: &mut Cx,
+    text: &Value,
+    separator: Option<&str>,
+    is_start: bool,
+    ends_token: bool,
+) -> Vec<Element> {
+    let (alts, separator) = (text.alts(), separator.map_or(Value::Nil, Value::str));
+    let forms: Vec<_> = alts.iter().map(|alt| split_text(cx, &alt.value, &separator)).collect();
+    let head = |(form, alt): (&Vec<Element>, &Alt)| {
+        let first = form.first().filter(|it| it.is_sure() && !it.value.is_tainted())?;
+        (is_start && (ends_token || form.len() > 1))
+            .then(|| Alt::new(first.value.clone(), alt.when.clone()))
+    };
+    let heads: Option<Vec<Alt>> = forms.iter().zip(&alts).map(head).collect();
+    let mut tokens = Vec::from_iter(heads.map(|heads| Element::sure(Value::either(heads))));
+    let taken = tokens.len();
+    for (form, alt) in forms.iter().zip(&alts) {
+        let group = cx.heap_mut().new_group();
+        tokens.extend(form.iter().skip(taken).map(|token| token.optional(group, &alt.when)));
     }
     tokens
 }

@@ -184,7 +184,10 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
     // An instance is more than the input in its fields, and a method's result is seldom that.
     let operand = match object {
         Some(id) if !cx.is_list(receiver) || cx.heap()[id].class.is_some() => {
-            let what = format!("it is held by the object that `{name}` is called on");
+            let what = match name {
+                "" => "it is held by an object that is called as a function".into(),
+                _ => format!("it is held by the object that `{name}` is called on"),
+            };
             cx.lost([receiver], &what, span)
         }
         _ => receiver.clone(),
@@ -194,7 +197,7 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
         escapes::notify(cx, std::slice::from_ref(receiver), &args, shown, span);
     }
     if let Some(id) = object.filter(|_| held::is_store(cx, name, span)) {
-        let what = format!("it is given to `{name}`, which may store it");
+        let what = format!("it is given to `{shown}`, which may store it");
         let losses = cx.losses_in(args.values(), &what, span);
         cx.fill_object(id, &losses, true);
     }

@@ -41,6 +41,7 @@ const SEMANTICS: Semantics = Semantics {
     compares_by_identity: false,
     enforces_types: true,
     zero_values: true,
+    task_joins: Some(("Done", "Wait")),
     generics_by_index: true,
     empty_is_false: false,
     sequence_operators: false,

@@ -43,6 +43,7 @@ const SEMANTICS: Semantics = Semantics {
     compares_by_identity: true,
     enforces_types: false,
     zero_values: false,
+    task_joins: None,
     generics_by_index: false,
     empty_is_false: false,
     sequence_operators: false,

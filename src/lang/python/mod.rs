@@ -41,6 +41,7 @@ const SEMANTICS: Semantics = Semantics {
     compares_by_identity: false,
     enforces_types: false,
     zero_values: false,
+    task_joins: None,
     generics_by_index: true,
     empty_is_false: true,
     sequence_operators: true,
