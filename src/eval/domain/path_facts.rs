@@ -240,6 +240,10 @@ impl PathFacts {
         wholes.fold(self.clone(), |all, whole| all.and(&whole))
     }
 
+    pub fn has_any_with(&self, traits: Traits) -> bool {
+        self.inputs().iter().any(|(_, known)| known.has(traits))
+    }
+
     /// That this holds of each input that has these traits here.
     #[must_use]
     pub fn about_those_with(&self, traits: Traits, known: &Known) -> Self {

@@ -127,15 +127,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// For a database's answer, what holds if it is not empty: what was looked up may be stored there.
     pub fn if_found(&mut self, answer: &Value, span: Span) -> Option<PathFacts> {
-        if !self.facts.concerns_inputs() || !answer.origins().contains(&Origin::Database) {
+        if !self.facts.has_any_with(Traits::LOOKED_UP)
+            || !answer.origins().contains(&Origin::Database)
+        {
             return None;
         }
         let doubt =
             "a look-up in a database must find it first, and what the database holds is not known";
         let found = self.facts.about_those_with(Traits::LOOKED_UP, &Known::unresolved(doubt, span));
-        if found.is_empty() {
-            return None;
-        }
         // The inputs need not be among the present call's operands.
         self.prevent_reuse();
         Some(found)
