@@ -26,7 +26,10 @@ pub use model::{
     BuiltinModel, Clears, Computation, Form, Gives, Handles, Model, Register, SinkKind, SinkModel,
     Takes,
 };
-pub use programs::{COMMAND_WORDS, Executable, ends_options, program, program_name, variable};
+pub use programs::{
+    COMMAND_WORDS, Executable, Use, ends_options, is_obeyed_file, is_secret_file, program,
+    program_name, variable,
+};
 pub use selector::{Head, Selector};
 pub use terms::Term;
 

@@ -40,6 +40,12 @@ pub struct Model {
     pub stacks_if: Option<Selector>,
     /// With a value in this list the query is prepared, and so is one statement.
     pub prepared_by: Option<Selector>,
+    /// The query is always prepared.
+    pub prepared: bool,
+    /// The transaction that it begins is read-only when this says so.
+    pub read_only_if: Option<Selector>,
+    /// In the query's string literals, a backslash escapes the next character.
+    pub backslash_escapes: bool,
     /// It parses a query, as a check would. Such a row has no other role.
     pub parses_query: bool,
 
@@ -118,6 +124,16 @@ pub struct SinkModel {
     pub env: Option<Selector>,
     /// The sink is safe when this argument is given and not false.
     pub unless: Option<Selector>,
+    /// The values of `unless` that make nothing safe.
+    pub except: Vec<String>,
+    /// From this version of the library on, it is safe when `unless` is not given.
+    pub safe_from: Option<[u64; 3]>,
+    /// It runs nothing until its result is used.
+    pub compiles: bool,
+    /// It mostly takes the library's own objects, and is a sink only for text.
+    pub only_text: bool,
+    /// A command that is one string is split into words, with no shell.
+    pub splits: bool,
     /// The sink is safe when it is the base of a class that has this method.
     pub unless_defined: Option<String>,
     /// The sink is dangerous only when this argument is given and not false.

@@ -1,5 +1,6 @@
 //! What is known of the programs that servers run, from `rules/programs.toml`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -16,6 +17,25 @@ struct File {
     usual: Options,
     program: Vec<Executable>,
     variable: Vec<Variable>,
+    files: FileNames,
+}
+
+/// Names of files in lower case, in which `*` is any text.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FileNames {
+    secret: Vec<String>,
+    obeyed: Vec<String>,
+}
+
+/// What a program does with a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Use {
+    Read,
+    Write,
+    Request,
+    Run,
 }
 
 /// An environment variable that makes a program run code.
@@ -39,8 +59,12 @@ pub struct Executable {
     pub has_dangerous_options: bool,
     /// No option of it does more than change what it prints.
     pub is_harmless: bool,
-    /// Each operand names a file that it prints.
-    reads_operands: bool,
+    /// What it does with each operand.
+    operands: Option<Use>,
+    /// The options that take a value, by what it does with that value.
+    values: BTreeMap<Use, Vec<String>>,
+    /// Its last word cannot be an option that does harm, since a value is always a further word.
+    pub ends_with_operand: bool,
     /// Options that take no value, so that what follows can be another option.
     switches: Vec<String>,
     /// Options that take the next word as their value.
@@ -109,10 +133,18 @@ impl Executable {
             .filter(|_| command.writes_operand == Some(operand))
     }
 
-    /// Whether the word after these arguments names a file that is read.
-    pub fn reads_next(&self, arguments: &[String]) -> bool {
-        let may_await_value = |last: &String| last.starts_with('-') && !ends_options(last);
-        self.reads_operands && !arguments.last().is_some_and(may_await_value)
+    /// What it does with the word after these arguments, if that is certain.
+    pub fn use_of_next(&self, arguments: &[String]) -> Option<Use> {
+        let has_ended = arguments.iter().any(|word| ends_options(word));
+        match arguments.last().filter(|last| last.starts_with('-') && !has_ended) {
+            Some(option) if self.takes_value(arguments)? => self.use_of_value(option),
+            _ => self.operands,
+        }
+    }
+
+    pub fn use_of_value(&self, option: &str) -> Option<Use> {
+        let mut uses = self.values.iter();
+        uses.find(|(_, options)| options.iter().any(|own| own == option)).map(|(it, _)| *it)
     }
 
     /// Whether the option that ends these arguments takes a value. `None` if that is not known.
@@ -123,6 +155,9 @@ impl Executable {
 
     fn arity(&self, command: Option<&Command>, option: &str) -> Option<bool> {
         let listed = |option: &str| {
+            if self.use_of_value(option).is_some() {
+                return Some(true);
+            }
             let own = command.map(|it| (&it.switches, &it.valued));
             let usual = (&FILE.usual.switches, &FILE.usual.valued);
             own.into_iter().chain([(&self.switches, &self.valued), usual]).find_map(|lists| {
@@ -217,4 +252,23 @@ pub fn program(path: &str) -> Option<&'static Executable> {
 
 pub fn variable(name: &str) -> Option<&'static Variable> {
     FILE.variable.iter().find(|variable| variable.names.iter().any(|own| own == name))
+}
+
+fn is_listed(patterns: &[String], name: &str) -> bool {
+    let name = name.to_lowercase();
+    patterns.iter().any(|pattern| match pattern.split('*').collect::<Vec<_>>()[..] {
+        ["", middle, ""] => name.contains(middle),
+        [start, end] => name.starts_with(start) && name.ends_with(end),
+        _ => name == *pattern,
+    })
+}
+
+/// Whether a file or folder of this name often holds credentials.
+pub fn is_secret_file(name: &str) -> bool {
+    is_listed(&FILE.files.secret, name)
+}
+
+/// Whether some program runs a file of this name, or takes orders from it.
+pub fn is_obeyed_file(name: &str) -> bool {
+    is_listed(&FILE.files.obeyed, name)
 }

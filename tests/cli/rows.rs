@@ -84,7 +84,8 @@ fn call(language: &str, row: &Value, callee: &str) -> (String, bool) {
         if language == "go" && count == 0 { (":", "{", "}") } else { ("=", "(", ")") };
     let all = positional
         .chain(named.map(|(key, value)| format!("{key}{sign} {}", literal(language, value))));
-    (format!("{callee}{open}{}{close}", Vec::from_iter(all).join(", ")), is_placed)
+    let used = if row["compiles"] == true { "return " } else { "" };
+    (format!("{used}{callee}{open}{}{close}", Vec::from_iter(all).join(", ")), is_placed)
 }
 
 /// A file's name and text, and for each row whether its operand was given the input.

@@ -18,7 +18,7 @@ pub use code::{
     script_quote,
 };
 pub use options::{Before, as_option};
-pub use paths::in_path;
+pub use paths::{Ending, chooses_only_folder, in_path};
 pub use queries::{in_query, is_built_query, is_subquery, starts_like_sql};
 pub use shell::{in_shell, starts_command};
 pub use urls::{Hooks, Request, UrlPlace, host_in, in_host, url_place};

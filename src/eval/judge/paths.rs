@@ -2,6 +2,8 @@
 
 use super::Judgement;
 use crate::eval::domain::{INPUT_MARKER, Known, Link, Occurrence, Traits};
+use crate::facts::Text;
+use crate::models::{is_obeyed_file, is_secret_file};
 
 pub fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement {
     let has_base = !place.before.is_empty() && !known.has(Traits::MAY_RESTART);
@@ -43,4 +45,26 @@ pub fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement
         judgement.is_limited = true;
     }
     judgement
+}
+
+/// What the program puts after the last input of a path.
+pub struct Ending {
+    /// With holes.
+    pub text: String,
+    /// A hole is filled by chance or by the clock.
+    pub is_fresh: bool,
+}
+
+/// Whether the input chooses only the folder of a file whose name makes it of little use.
+pub fn chooses_only_folder(place: &Occurrence, ending: &Ending, only_reads: bool) -> bool {
+    let Some((_, rest)) = ending.text.split_once(['/', '\\']) else { return false };
+    let names = || rest.split(['/', '\\']);
+    if rest.contains(['*', '?']) || names().any(|name| matches!(name, "" | "." | "..")) {
+        return false;
+    }
+    let is_obeyed = !only_reads && names().any(is_obeyed_file);
+    // After a base, the input is meant to stay inside it, and another's file of that name matters.
+    let is_plain =
+        place.before.is_empty() && !rest.contains(Text::HOLE) && !names().any(is_secret_file);
+    !is_obeyed && (ending.is_fresh || is_plain)
 }

@@ -5,9 +5,17 @@ use super::code::{open_quote, stays_in};
 use crate::eval::domain::{Chars, Known, Occurrence, Traits, Value};
 use crate::eval::limits;
 
-pub fn in_query(place: &Occurrence, known: &Known) -> Judgement {
+pub fn in_query(place: &Occurrence, known: &Known, backslash_escapes: bool) -> Judgement {
     let in_brackets = place.before.ends_with('[').then_some(']');
     match open_quote(&place.before).or(in_brackets) {
+        Some(quote @ '\'')
+            if backslash_escapes
+                && known.doubled.has(quote)
+                && !known.absent.has(quote)
+                && !known.absent.union(known.escaped).union(known.doubled).has('\\') =>
+        {
+            Judgement::weak("it doubles the quote and leaves the backslash, which this database reads as an escape").by_quoting()
+        }
         Some(quote)
             if known.absent.has(quote) || known.doubled.has(quote) || stays_in(quote, known) =>
         {

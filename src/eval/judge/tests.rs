@@ -62,7 +62,10 @@ fn a_path_is_safe_only_with_its_links_resolved() {
 
 #[test]
 fn a_query_or_script_must_keep_it_inside_its_own_quotes() {
-    check(in_query, &[("a = '", without("'"), "safe"), ("a = \"", without("'"), "open")]);
+    check(
+        |place, known| in_query(place, known, false),
+        &[("a = '", without("'"), "safe"), ("a = \"", without("'"), "open")],
+    );
     let literal = Known::described(Traits::LITERAL);
     check(
         in_script,
@@ -113,4 +116,26 @@ fn the_host_is_fixed_once_the_prefix_has_ended_it() {
         judge(true),
         &[("", Known::default(), "weak"), ("", Known::described(Traits::HOST_FIXED), "safe")],
     );
+}
+
+#[test]
+fn a_doubled_quote_needs_its_backslash_handled_where_that_escapes() {
+    let doubled = Known { doubled: Chars::of("'"), ..Known::default() };
+    let both = Known { escaped: Chars::of("\\"), ..doubled.clone() };
+    check(|place, known| in_query(place, known, false), &[("a = '", doubled.clone(), "safe")]);
+    let cases = [("a = '", doubled, "weak"), ("a = '", both, "safe")];
+    check(|place, known| in_query(place, known, true), &cases);
+}
+
+#[test]
+fn a_fixed_name_limits_a_path_unless_it_is_secret_or_obeyed() {
+    let limits = |before, text: &str, is_fresh, only_reads| {
+        chooses_only_folder(&after(before), &Ending { text: text.into(), is_fresh }, only_reads)
+    };
+    assert!(limits("", "/package.json", false, true) && limits("", "/out/a.csv", false, false));
+    assert!(!limits("", "/package.json", false, false) && !limits("/srv/", "/a.csv", false, true));
+    for ending in ["", ".json", "/", "/.env", "/.aws/x", "/*.md", "/…", "/a/.."] {
+        assert!(!limits("", ending, false, true), "{ending}");
+    }
+    assert!(limits("", "/….tmp", true, false) && !limits("", "/….sh", true, false));
 }

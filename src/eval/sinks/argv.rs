@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::{Sink, environment, files, flows, interpreters, shell};
+use super::{Sink, environment, flows, interpreters, operands, shell, splitting};
 use crate::eval::domain::{Element, Input, Known, Link, Presence, Traits, Value};
 use crate::eval::judge::{Before, Judgement, as_option};
 use crate::eval::natives::{self, Call, select, spellings};
 use crate::eval::rooms::Cx;
-use crate::facts::{Dialect, EffectKind, Hazard, Origin, Text};
+use crate::facts::{Dialect, Hazard, Origin, Text};
 use crate::ir::Name;
-use crate::models::{Clears, Executable, SinkKind, SinkModel, ends_options, program, program_name};
+use crate::models::{Clears, Executable, SinkKind, SinkModel, ends_options, program};
 use crate::source::Span;
 
 /// A word that only some paths add has passed the checks of those paths.
@@ -56,7 +56,10 @@ pub fn run_process(
             let argv = command_words(cx, subject, rest, model, is_list);
             let in_shell = model.kind == SinkKind::Shell || uses_shell.yes.is_some();
             environment::judge_environment(cx, &environment, &argv, in_shell, sink);
-            let line = command_line(cx, &argv, call.span);
+            let line = match model.splits && subject.is_text() && rest.is_nil() {
+                true => subject.clone(),
+                false => command_line(cx, &argv, call.span),
+            };
             match &uses_shell.yes {
                 _ if model.kind == SinkKind::Shell => shell::judge_shell(cx, &line, sink, None),
                 Some(facts) => {
@@ -89,7 +92,10 @@ pub fn command_words(
 ) -> Vec<Element> {
     let mut argv: Vec<Element> =
         model.program.iter().map(|word| Element::sure(Value::str(word))).collect();
-    argv.extend(words(cx, subject, is_list));
+    match model.splits && !cx.is_list(subject) && !cx.is_list(rest) {
+        true => argv.extend(splitting::split_command(cx, subject)),
+        false => argv.extend(words(cx, subject, is_list)),
+    }
     if (rest.as_obj().is_none() || cx.is_list(rest)) && !rest.is_callable() {
         argv.extend(words(cx, rest, true));
     }
@@ -199,13 +205,23 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
                 shell::judge_shell(cx, &element.value, sink, doubt)
             }
             Some((language, _)) => interpreters::judge_script(cx, &element.value, language, sink),
-            None => judge_argument(cx, name, &argv[start..=at], &texts[start..=at], sink),
+            None => {
+                let is_last = at + 1 == argv.len() && !element.is_repeated();
+                judge_argument(cx, name, &argv[start..=at], &texts[start..=at], is_last, sink)
+            }
         }
     }
 }
 
 /// Judges the last of these words as an option or a path of the program, which is the first.
-fn judge_argument(cx: &mut Cx, name: &str, argv: &[Element], texts: &[String], sink: &Sink) {
+fn judge_argument(
+    cx: &mut Cx,
+    name: &str,
+    argv: &[Element],
+    texts: &[String],
+    is_last: bool,
+    sink: &Sink,
+) {
     let Some((element, earlier)) = argv.split_last() else { return };
     let arguments = texts.get(1..earlier.len()).unwrap_or_default();
     let goes_with = |other: &Element| {
@@ -223,6 +239,7 @@ fn judge_argument(cx: &mut Cx, name: &str, argv: &[Element], texts: &[String], s
     };
     let before = match earlier.iter().zip(texts).next_back().filter(is_paired) {
         _ if after_dashes => Before::NoOptions,
+        _ if is_last && program(name).is_some_and(|it| it.ends_with_operand) => Before::NoOptions,
         Some((option, _)) if !option.is_sure() => Before::NoOptions,
         Some(_) => Before::Option(arguments),
         None => Before::Other,
@@ -242,22 +259,16 @@ fn judge_argument(cx: &mut Cx, name: &str, argv: &[Element], texts: &[String], s
         (place.before.trim_start_matches('-').is_empty() && !is_absolute)
             .then(|| as_option(name, before, place, known))?
     });
-    if program(name).is_some_and(|known| known.reads_next(arguments)) {
-        let read = Sink { effect: EffectKind::FileRead, api: program_name(name), ..*sink };
-        files::judge_path(cx, &element.value, &read);
+    // Among repeated words, an option and its value are not told apart.
+    let is_mixed = element.is_repeated()
+        && (earlier.last().is_some_and(Element::is_repeated)
+            || element.value.alternatives().any(Value::is_constant));
+    if !is_mixed {
+        operands::judge_use(cx, name, arguments, &element.value, sink);
     }
     if !element.is_repeated() {
-        judge_destination(cx, name, arguments, &element.value, sink);
+        operands::judge_destination(cx, name, arguments, &element.value, sink);
     }
-}
-
-/// Judges a word as a path, if the program writes to it.
-pub fn judge_destination(cx: &mut Cx, name: &str, arguments: &[String], word: &Value, sink: &Sink) {
-    let Some(command) = program(name).and_then(|known| known.writes_next(arguments)) else {
-        return;
-    };
-    let api = format!("{} {command}", program_name(name));
-    files::judge_path(cx, word, &Sink { effect: EffectKind::FileWrite, api: &api, ..*sink });
 }
 
 /// The language of a script that follows this option, and a doubt if the program is not known.

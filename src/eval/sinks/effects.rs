@@ -28,7 +28,7 @@ fn variables_in(args: &Args) -> Vec<Origin> {
     sorted(found)
 }
 
-const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+pub const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 pub fn note_program(cx: &mut Cx, name: &Value, test: Span) {
     if let Value::Str(name) = name

@@ -2,7 +2,7 @@
 
 use super::{Sink, flows};
 use crate::eval::domain::{Known, Occurrence, Traits, Value};
-use crate::eval::judge::{Judgement, in_path};
+use crate::eval::judge::{Ending, Judgement, chooses_only_folder, in_path};
 use crate::eval::rooms::Cx;
 use crate::facts::{EffectKind, GuardKind, Hazard, Origin};
 
@@ -13,8 +13,11 @@ pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
         Value::Lib(lib) if cx.name_of(lib) == "Stream" => Value::Nil,
         other => other.clone(),
     });
+    let (endings, only_reads) = (endings_of(&listed), sink.effect == EffectKind::FileRead);
     for (place, known) in flows::places(cx, &listed) {
-        let mut judgement = in_path(&place, &known, sink.effect == EffectKind::FileRead);
+        let mut judgement = in_path(&place, &known, only_reads);
+        judgement.is_limited |= !endings.is_empty()
+            && endings.iter().all(|it| chooses_only_folder(&place, it, only_reads));
         if known.has(Traits::CONTAINED)
             && cx.log().checked_as_resolved.contains(&place.input.node.origin)
         {
@@ -32,6 +35,22 @@ pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
             flows::add_flow(cx, Hazard::PathRace, sink, &place, &marks, Judgement::weak(why));
         }
     }
+}
+
+/// Each way in which the path can go on after its last input.
+fn endings_of(path: &Value) -> Vec<Ending> {
+    let mut endings = Vec::new();
+    for path in path.alternatives().filter(|it| it.is_tainted()).map(Value::content) {
+        let after = path.parts().rsplit(Value::is_tainted).next().unwrap_or_default();
+        let is_chance = |origin: &Origin| matches!(origin, Origin::Random | Origin::Clock);
+        let is_fresh = after.iter().any(|part| {
+            part.alternatives()
+                .all(|it| !it.origins().is_empty() && it.origins().iter().all(is_chance))
+        });
+        let texts = Value::concat(after.to_vec()).spellings().into_iter();
+        endings.extend(texts.map(|(text, _)| Ending { text, is_fresh }));
+    }
+    endings
 }
 
 pub fn judge_extraction(cx: &mut Cx, archive: &Value, sink: &Sink) {

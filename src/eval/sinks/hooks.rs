@@ -3,7 +3,7 @@
 use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::judge::Hooks;
 use crate::eval::limits;
-use crate::eval::natives::Call;
+use crate::eval::natives::{Call, contents};
 use crate::eval::rooms::Cx;
 use crate::source::Span;
 
@@ -33,6 +33,17 @@ const ON_REQUEST: [&str; 9] = [
     "send",
     "http_open",
     "https_open",
+];
+/// Options that say how a client connects.
+const CONNECTORS: [&str; 8] = [
+    "agent",
+    "httpagent",
+    "httpsagent",
+    "dispatcher",
+    "lookup",
+    "transport",
+    "connector",
+    "event_hooks",
 ];
 
 type Found = (Option<Stage>, Value);
@@ -100,4 +111,44 @@ fn run_hook(cx: &mut Cx, hook: &Value, stage: Stage, hooks: &mut Hooks, span: Sp
     hooks.check_connection |= checks && stage == Stage::Connection;
     hooks.check_addresses |= checks;
     hooks.can_refuse |= throws && stage == Stage::Request;
+}
+
+pub fn is_connector(option: &str) -> bool {
+    CONNECTORS.contains(&option.to_lowercase().as_str())
+}
+
+/// Whether the client connects through a known library's parts, made with only plain settings.
+pub fn has_stock_connectors(cx: &Cx, call: &Call) -> bool {
+    let made = call.callee.chain().take(limits::CLIENT_LINKS).map(|lib| &lib.args);
+    let mut connectors = Vec::new();
+    for args in std::iter::once(call.args).chain(made) {
+        let objects = args.values().filter_map(Value::as_obj);
+        let fields = objects.flat_map(|id| cx.heap()[id].fields.iter());
+        let options = args.named.iter().map(|(name, value)| (name, value)).chain(fields);
+        connectors.extend(options.filter(|it| is_connector(it.0)).map(|it| it.1.clone()));
+    }
+    !connectors.is_empty() && are_stock(cx, connectors)
+}
+
+fn are_stock(cx: &Cx, mut pending: Vec<Value>) -> bool {
+    for _ in 0..limits::HOOK_VALUES {
+        let Some(value) = pending.pop() else { return true };
+        match &value {
+            Value::Union(_) => pending.extend(value.alternatives().cloned()),
+            Value::Lib(lib) if cx.apis().is_known(lib.api) || is_made_by_known(cx, lib) => {
+                pending.extend(settings_of(cx, lib).map(|(_, setting)| setting))
+            }
+            Value::Obj(id) if cx.heap()[*id].class.is_none() => {
+                let object = &cx.heap()[*id];
+                pending.extend(contents(object).chain(&object.fallback).cloned())
+            }
+            other if other.is_constant() => {}
+            _ => return false,
+        }
+    }
+    false
+}
+
+fn is_made_by_known(cx: &Cx, lib: &Lib) -> bool {
+    lib.receiver.as_ref().is_some_and(|it| lib.state.is_some() && !cx.models_of(it).is_empty())
 }

@@ -2,6 +2,7 @@
 //! a file.
 
 use super::argv::command_line;
+use super::statements::Driver;
 use super::{Sink, commands, scripts, shell};
 use crate::eval::domain::{Element, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::interp::Event;
@@ -15,7 +16,9 @@ use crate::shell::last_command;
 pub fn judge_script(cx: &mut Cx, script: &Value, language: Option<&Dialect>, sink: &Sink) {
     match language {
         Some(Dialect::Shell) => shell::judge_shell(cx, script, sink, None),
-        Some(Dialect::Sql) => scripts::judge_query(cx, script, &Dialect::Sql, false, sink, None),
+        Some(Dialect::Sql) => {
+            scripts::judge_query(cx, script, &Dialect::Sql, Driver::default(), sink, None)
+        }
         _ => scripts::judge_code(cx, script, language, sink),
     }
 }

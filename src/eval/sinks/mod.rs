@@ -5,13 +5,16 @@ mod argv;
 mod commands;
 mod effects;
 mod environment;
+mod exemptions;
 mod files;
 mod flows;
 mod hooks;
 mod interpreters;
+mod operands;
 mod requests;
 mod scripts;
 mod shell;
+mod splitting;
 mod statements;
 mod templates;
 
@@ -79,13 +82,7 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     let effect = effect_of(cx, kind, &mode);
     let api = cx.apis().display(call.callee.api);
     let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
-    let exemption = select(cx, &model.unless, call);
-    let is_off = model.only_if.is_some()
-        && matches!(select(cx, &model.only_if, call), None | Some(Value::Bool(false)));
-    let is_overridden = model.unless_defined.iter().any(|it| is_overridden(cx, it, call));
-    let is_exempt = is_off
-        || is_overridden
-        || exemption.is_some_and(|value| is_exemption(cx, value.by_default()));
+    let is_exempt = exemptions::is_exempt(cx, model, &subject, call, &sink);
     let dialect = model.dialect.as_ref();
     let mut target = subject.clone();
     match kind {
@@ -119,9 +116,9 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
                 cx.doubting(doubt, |cx| requests::make_request(cx, &subject, model, call, &sink));
         }
         SinkKind::Query => {
-            let is_single = statements::takes_one_statement(cx, call);
+            let driver = statements::driver_of(cx, call);
             let dialect = dialect.unwrap_or(&Dialect::Sql);
-            scripts::judge_query(cx, &subject, dialect, is_single, &sink, None)
+            scripts::judge_query(cx, &subject, dialect, driver, &sink, None)
         }
         SinkKind::Template if templates::judge_template(cx, &subject, model, call, &sink) => {}
         SinkKind::Template => return None,
@@ -159,13 +156,6 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     Some(natives::from_origin(origin))
 }
 
-/// Whether a class that derives from the callee has this method.
-fn is_overridden(cx: &Cx, method: &str, call: &Call) -> bool {
-    let mut classes =
-        cx.classes().all.iter().filter(|it| cx.heap()[**it].fields.contains_key(method));
-    classes.any(|class| cx.library_bases(*class).iter().any(|it| it.api == call.callee.api))
-}
-
 fn effect_of(cx: &Cx, kind: SinkKind, mode: &Value) -> EffectKind {
     match kind {
         SinkKind::Shell | SinkKind::Process | SinkKind::Stdin | SinkKind::Start => {
@@ -199,12 +189,4 @@ fn opens_for_writing(cx: &Cx, mode: &Value) -> bool {
         Value::Num(bits) => *bits != 0.0,
         other => !other.is_nil(),
     })
-}
-
-/// A library's own constant, such as a loader class, exempts a sink unless it is marked unsafe.
-fn is_exemption(cx: &Cx, value: &Value) -> bool {
-    match value {
-        Value::Lib(lib) => cx.models_of(lib).iter().all(|model| model.sink.is_none()),
-        other => !matches!(other, Value::Bool(false) | Value::Nil),
-    }
 }

@@ -9,16 +9,6 @@ use crate::facts::{Hazard, Origin};
 use crate::models::SinkModel;
 
 const CREDENTIALS: [&str; 3] = ["authorization", "api-key", "cookie"];
-const CONNECTION_HOOKS: [&str; 8] = [
-    "agent",
-    "httpagent",
-    "httpsagent",
-    "dispatcher",
-    "lookup",
-    "transport",
-    "connector",
-    "event_hooks",
-];
 
 /// A parameter such as `redirect_uri` is data, and no option of the client.
 fn sets_redirects(option: &str) -> bool {
@@ -36,6 +26,12 @@ pub fn make_request(
     call: &Call,
     sink: &Sink,
 ) -> Value {
+    // Some clients take either the URL or the method first.
+    let is_method = |word: &Value| {
+        word.as_str().is_some_and(|it| effects::HTTP_METHODS.contains(&&*it.to_uppercase()))
+    };
+    let subject =
+        call.args.get(1).filter(|_| subject.alternatives().all(is_method)).unwrap_or(subject);
     let url = subject.map(|subject| match subject {
         Value::Obj(_) => url_from_parts(cx, subject),
         Value::Lib(lib) => {
@@ -62,7 +58,7 @@ pub fn make_request(
     }
 }
 
-fn judge_url(cx: &mut Cx, url: &Value, request: &Request, sink: &Sink) {
+pub fn judge_url(cx: &mut Cx, url: &Value, request: &Request, sink: &Sink) {
     for (place, mut known) in flows::places(cx, url) {
         let before_inputs =
             place.before.split_once(INPUT_MARKER).map(|(start, _)| url_place(start));
@@ -115,7 +111,8 @@ fn request(cx: &mut Cx, model: &SinkModel, call: &Call) -> Request {
         follows_redirects,
         hooks: hooks::hooks_of(cx, call),
         has_base: select(cx, &model.rest, call).is_some(),
-        has_connection_hook: names().any(|name| CONNECTION_HOOKS.contains(&name.as_str())),
+        has_connection_hook: names().any(|name| hooks::is_connector(&name))
+            && !hooks::has_stock_connectors(cx, call),
         with_credentials,
     }
 }

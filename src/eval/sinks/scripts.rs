@@ -1,5 +1,6 @@
 //! Input in a query, a script, serialised data or a pattern.
 
+use super::statements::Driver;
 use super::{Sink, flows, statements};
 use crate::eval::domain::{Known, Link, Traits, Value};
 use crate::eval::judge::{
@@ -15,7 +16,7 @@ pub fn judge_query(
     cx: &mut Cx,
     query: &Value,
     dialect: &Dialect,
-    is_single: bool,
+    driver: Driver,
     sink: &Sink,
     doubt: Option<&str>,
 ) {
@@ -26,7 +27,7 @@ pub fn judge_query(
         other => other.clone(),
     });
     // A driver prepares a statement that has a name, and then takes only one.
-    let is_prepared = is_single
+    let is_prepared = driver.takes_one_statement
         || sink.api.to_lowercase().contains("prepare")
         || ["name", "queryMode"].iter().any(|option| !cx.field(query, option).is_nil());
     let setting = |words: &str| {
@@ -37,14 +38,14 @@ pub fn judge_query(
         });
         setting.map(|effect| effect.span)
     };
-    let (transaction, pragma) = (setting("READ ONLY"), setting("QUERY ONLY"));
+    let (transaction, pragma) = (setting("READ ONLY").or(driver.read_only), setting("QUERY ONLY"));
     for (place, mut known) in flows::places(cx, &text) {
         // Cypher takes one statement, and only plans it after this word.
         if *dialect == Dialect::Cypher && place.before.trim().eq_ignore_ascii_case("explain") {
             statements::note_inspected(cx, &Value::Input(place.input.clone()));
             continue;
         }
-        let mut judgement = in_query(&place, &known);
+        let mut judgement = in_query(&place, &known, driver.backslash_escapes);
         let is_single_statement = known.absent.has(';') || pragma.is_some() || is_prepared;
         let whole = is_whole(&place) || is_subquery(&place);
         if whole {
@@ -82,11 +83,25 @@ pub fn notice_embedded_query(cx: &mut Cx, values: &[Value], api: &str, span: Spa
     let sink = Sink { effect: EffectKind::Database, api, span, is_isolated: false };
     let doubt = "the text looks like SQL, but what receives it is not known to run it";
     for query in queries {
-        judge_query(cx, &query, &Dialect::Sql, false, &sink, Some(doubt));
+        judge_query(cx, &query, &Dialect::Sql, Driver::default(), &sink, Some(doubt));
     }
 }
 
 pub fn judge_filter(cx: &mut Cx, filter: &Value, dialect: &Dialect, sink: &Sink) {
+    if !cx.is_list(filter) {
+        return judge_conditions(cx, filter, dialect, sink);
+    }
+    // A list is a pipeline, whose stages can write and can join other collections.
+    for stage in cx.elements(filter) {
+        let matching = match &stage.value {
+            Value::Obj(_) => cx.field(&stage.value, "$match"),
+            stage => stage.clone(),
+        };
+        judge_conditions(cx, &matching, dialect, sink);
+    }
+}
+
+fn judge_conditions(cx: &mut Cx, filter: &Value, dialect: &Dialect, sink: &Sink) {
     let script = cx.field(filter, "$where");
     judge_code(cx, &script, Some(&Dialect::of_filter_scripts()), sink);
     let is_mapping = matches!(filter, Value::Obj(_)) && !cx.is_list(filter);

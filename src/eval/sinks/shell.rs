@@ -1,11 +1,12 @@
 //! Input in a shell command.
 
-use super::{Sink, argv, flows, interpreters};
+use super::{Sink, flows, interpreters, operands};
 use crate::eval::domain::{Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::judge::{Before, Judgement, as_option, in_shell, starts_command};
 use crate::eval::rooms::Cx;
 use crate::facts::Hazard;
 use crate::models::ends_options;
+use crate::shell::last_command;
 
 pub fn judge_shell(cx: &mut Cx, command: &Value, sink: &Sink, doubt: Option<&str>) {
     for (place, known) in flows::places(cx, command) {
@@ -42,8 +43,16 @@ pub fn judge_word(cx: &mut Cx, words: &[String], place: &Occurrence, known: &Kno
     if let Some(judgement) = as_option(program, before, place, known) {
         flows::add_flow(cx, Hazard::Option, sink, place, known, judgement);
     }
-    let word = Input { known: known.clone(), ..Input::clone(&place.input) };
-    argv::judge_destination(cx, program, arguments, &word.into(), sink);
+    let word = Value::from(Input { known: known.clone(), ..Input::clone(&place.input) });
+    // A space inside quotes starts no word, and the shell keeps a redirection to itself.
+    let (mut given, _) = last_command(&place.before);
+    if given.pop().is_some_and(|start| start.is_empty())
+        && let Some((program, arguments)) = given.split_first()
+        && !arguments.last().is_some_and(|last| last.ends_with(['<', '>']))
+    {
+        operands::judge_use(cx, program, arguments, &word, sink);
+    }
+    operands::judge_destination(cx, program, arguments, &word, sink);
 }
 
 /// Quoting does not stop the first word from choosing the program.

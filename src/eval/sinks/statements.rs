@@ -4,6 +4,7 @@ use crate::eval::domain::Value;
 use crate::eval::interp::Event;
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
+use crate::source::Span;
 
 pub fn note_inspected(cx: &mut Cx, query: &Value) {
     for input in query.inputs() {
@@ -11,7 +12,35 @@ pub fn note_inspected(cx: &mut Cx, query: &Value) {
     }
 }
 
-pub fn takes_one_statement(cx: &mut Cx, call: &Call) -> bool {
+/// How a query is read and run.
+#[derive(Clone, Copy, Default)]
+pub struct Driver {
+    pub takes_one_statement: bool,
+    pub backslash_escapes: bool,
+    /// The call that began the read-only transaction in which it runs.
+    pub read_only: Option<Span>,
+}
+
+pub fn driver_of(cx: &mut Cx, call: &Call) -> Driver {
+    Driver {
+        takes_one_statement: takes_one_statement(cx, call),
+        backslash_escapes: cx.models_of(call.callee).iter().any(|it| it.backslash_escapes),
+        read_only: read_only_transaction(cx, call),
+    }
+}
+
+fn read_only_transaction(cx: &mut Cx, call: &Call) -> Option<Span> {
+    call.callee.chain().find_map(|made| {
+        let callee = made.receiver.as_ref().filter(|_| made.state.is_some())?;
+        let models = cx.models_of(callee);
+        let option = models.iter().find_map(|model| model.read_only_if.as_ref())?;
+        let mode = select(cx, option, &Call { callee, args: &made.args, ..*call })?;
+        (matches!(mode, Value::Bool(true)) || mode.as_str() == Some("read only"))
+            .then_some(made.span)
+    })
+}
+
+fn takes_one_statement(cx: &mut Cx, call: &Call) -> bool {
     connection_stacks(cx, call).map_or_else(|| is_prepared(cx, call), |stacks| !stacks)
 }
 
@@ -35,5 +64,6 @@ fn is_prepared(cx: &mut Cx, call: &Call) -> bool {
     let values = select(cx, models.iter().find_map(|model| model.prepared_by.as_ref()), call);
     let is_filled =
         |list: &Value| cx.is_list(list) && cx.elements(list).iter().any(|it| it.is_sure());
-    values.is_some_and(|values| values.alternatives().all(is_filled))
+    models.iter().any(|model| model.prepared)
+        || values.is_some_and(|values| values.alternatives().all(is_filled))
 }
