@@ -56,15 +56,20 @@ pub struct Ending {
 }
 
 /// Whether the input chooses only the folder of a file whose name makes it of little use.
-pub fn chooses_only_folder(place: &Occurrence, ending: &Ending, only_reads: bool) -> bool {
+pub fn chooses_only_folder(
+    place: &Occurrence,
+    known: &Known,
+    ending: &Ending,
+    only_reads: bool,
+) -> bool {
     let Some((_, rest)) = ending.text.split_once(['/', '\\']) else { return false };
     let names = || rest.split(['/', '\\']);
     if rest.contains(['*', '?']) || names().any(|name| matches!(name, "" | "." | "..")) {
         return false;
     }
     let is_obeyed = !only_reads && names().any(is_obeyed_file);
-    // After a base, the input is meant to stay inside it, and another's file of that name matters.
-    let is_plain =
-        place.before.is_empty() && !rest.contains(Text::HOLE) && !names().any(is_secret_file);
+    // A base or a check is a boundary, and a file of that name beyond it is someone else's.
+    let is_bounded = !place.before.is_empty() || known.marks.iter().any(|it| !it.is_doubt());
+    let is_plain = !is_bounded && !rest.contains(Text::HOLE) && !names().any(is_secret_file);
     !is_obeyed && (ending.is_fresh || is_plain)
 }

@@ -130,7 +130,12 @@ fn a_doubled_quote_needs_its_backslash_handled_where_that_escapes() {
 #[test]
 fn a_fixed_name_limits_a_path_unless_it_is_secret_or_obeyed() {
     let limits = |before, text: &str, is_fresh, only_reads| {
-        chooses_only_folder(&after(before), &Ending { text: text.into(), is_fresh }, only_reads)
+        chooses_only_folder(
+            &after(before),
+            &Known::default(),
+            &Ending { text: text.into(), is_fresh },
+            only_reads,
+        )
     };
     assert!(limits("", "/package.json", false, true) && limits("", "/out/a.csv", false, false));
     assert!(!limits("", "/package.json", false, false) && !limits("/srv/", "/a.csv", false, true));

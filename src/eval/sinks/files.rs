@@ -17,7 +17,7 @@ pub fn judge_path(cx: &mut Cx, path: &Value, sink: &Sink) {
     for (place, known) in flows::places(cx, &listed) {
         let mut judgement = in_path(&place, &known, only_reads);
         judgement.is_limited |= !endings.is_empty()
-            && endings.iter().all(|it| chooses_only_folder(&place, it, only_reads));
+            && endings.iter().all(|it| chooses_only_folder(&place, &known, it, only_reads));
         if known.has(Traits::CONTAINED)
             && cx.log().checked_as_resolved.contains(&place.input.node.origin)
         {
