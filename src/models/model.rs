@@ -33,6 +33,7 @@ pub struct Model {
     pub hands: Option<String>,
     pub result: Option<Computation>,
     pub sink: Option<SinkModel>,
+    pub keeps: Option<Keeps>,
 
     /// Requests through what is reached from here may leave from another machine.
     pub remote: bool,
@@ -60,6 +61,17 @@ pub struct Model {
     pub transport: Option<TransportKind>,
     /// Its part in serving HTTP. Such a row has no other role, but may have a type.
     pub http: Option<Box<HttpModel>>,
+}
+
+/// The characters that a sanitiser lets through, beyond those of its kind.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keeps {
+    pub characters: String,
+    /// An argument that lists them instead.
+    pub at: Option<Selector>,
+    /// With this argument it keeps none.
+    pub unless: Option<Selector>,
 }
 
 /// How a call's result comes from its arguments.

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::api::Paths;
+use super::model::Keeps;
 use super::{
     Builtin, BuiltinModel, Clears, Computation, Gives, Handles, HttpModel, Model, Register,
     Selector, SinkKind, SinkModel, Takes,
@@ -18,6 +19,7 @@ pub(super) struct Row {
     returns: Option<String>,
     passes: Option<Selector>,
     clears: Option<Clears>,
+    keeps: Option<Keeps>,
     gives: Option<Gives>,
     property: bool,
     template: bool,
@@ -73,6 +75,7 @@ impl TryFrom<Row> for Model {
             alias: row.alias,
             shape: row.shape,
             returns: row.returns,
+            keeps: row.keeps,
             gives: row.gives,
             property: row.property,
             constant: row.constant,

@@ -21,8 +21,8 @@ pub fn assign(findings: &mut [Finding]) {
     let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (index, it) in findings.iter().enumerate() {
         let kind = (it.server, &it.rule, it.severity, it.status, it.by_design, it.advice);
-        // Two secrets or two install hooks read alike, and mending one leaves the other.
-        let place = it.server.is_none().then_some(index);
+        // Two secrets read alike, and revoking one leaves the other.
+        let place = (it.rule == "hardcoded-secret").then_some(index);
         let words = it.cause.as_ref().ok_or((&it.title, &it.tools, &it.evidence, &it.fix, place));
         let diff = it.patch.as_ref().map(|patch| &patch.diff);
         groups

@@ -7,8 +7,14 @@ use crate::models::Clears;
 use crate::source::Span;
 
 pub fn cleared(cx: &mut Cx, value: &Value, clears: Clears, span: Span) -> Value {
-    let only =
-        |allowed: &str| Chars::matching(|c| !c.is_ascii_alphanumeric() && !allowed.contains(c));
+    cleared_but(cx, value, clears, "", span)
+}
+
+/// The characters in `kept` are not removed or encoded.
+pub fn cleared_but(cx: &mut Cx, value: &Value, clears: Clears, kept: &str, span: Span) -> Value {
+    let only = |allowed: &str| {
+        Chars::matching(|c| !c.is_ascii_alphanumeric() && !allowed.contains(c) && !kept.contains(c))
+    };
     let (link, known) = match clears {
         Clears::Everything => return cx.number_from(std::slice::from_ref(value), span),
         Clears::Shell => (Link::Rewritten, Known::with(Traits::SHELL_QUOTED, span)),
@@ -50,6 +56,6 @@ pub fn cleared(cx: &mut Cx, value: &Value, clears: Clears, span: Span) -> Value 
             }
             cx.list(elements)
         }
-        _ => cx.derive_all(&value.content(), link, &format!("{clears:?}"), &known),
+        _ => cx.derive_all(&value.content(), link, &format!("{clears:?}{kept}"), &known),
     }
 }

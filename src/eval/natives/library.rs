@@ -178,10 +178,19 @@ fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>
         Some(Computation::Passes(value)) => Ok(select(cx, value, call)),
         Some(Computation::Clears(clears, value)) => {
             let value = select(cx, value, call).unwrap_or_else(|| call.args.at(0));
-            Ok(Some(clearing::cleared(cx, &value, *clears, call.span)))
+            let kept = kept_by(cx, model, call);
+            Ok(Some(clearing::cleared_but(cx, &value, *clears, &kept, call.span)))
         }
         None => Ok(None),
     }
+}
+
+fn kept_by(cx: &mut Cx, model: &Model, call: &Call) -> String {
+    let Some(keeps) = &model.keeps else { return String::new() };
+    if select(cx, &keeps.unless, call).is_some_and(|it| !matches!(it, Value::Bool(false))) {
+        return String::new();
+    }
+    select(cx, &keeps.at, call).map_or_else(|| keeps.characters.clone(), |it| it.sketch())
 }
 
 fn call_through(

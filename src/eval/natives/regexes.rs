@@ -305,10 +305,12 @@ fn replaced_in(
     span: Span,
 ) -> Value {
     let limit = if is_all { 256 } else { 2 };
+    let is_quoting = source == Some("'") && replacement.as_str().is_some();
     let pieces: Vec<&str> = match literal.filter(|literal| !literal.is_empty()) {
         Some(literal) => text.splitn(limit, literal).collect(),
-        // Inside a handler the constant text matters only for where the input lands in it.
-        None if cx.phase() == Phase::Tracing && !replacement.is_tainted() => {
+        // Inside a handler the constant text matters only for where the input lands in it,
+        // which quotes decide.
+        None if cx.phase() == Phase::Tracing && !replacement.is_tainted() && !is_quoting => {
             return Value::Str(text.clone());
         }
         None => match (source.and_then(|it| cx.host.patterns.compiled(it)), replacement.as_str()) {
