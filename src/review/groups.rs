@@ -23,10 +23,12 @@ pub fn assign(findings: &mut [Finding]) {
         let kind = (it.server, &it.rule, it.severity, it.status, it.by_design, it.advice);
         // Two secrets read alike, and revoking one leaves the other.
         let place = (it.rule == "hardcoded-secret").then_some(index);
-        let words = it.cause.as_ref().ok_or((&it.title, &it.tools, &it.evidence, &it.fix, place));
+        // One capability has one control, whichever tools have it.
+        let details = (!it.by_design).then_some((&it.tools, &it.evidence));
+        let words = it.cause.as_ref().ok_or((&it.title, details, &it.fix, place));
         let diff = it.patch.as_ref().map(|patch| &patch.diff);
         groups
-            .entry((kind, words, &it.missing_link, &it.settings, &it.accepted_because, diff))
+            .entry((kind, words, &it.missing_link, &it.condition, &it.accepted_because, diff))
             .or_default()
             .push(index);
     }
@@ -68,6 +70,7 @@ fn as_one(members: Vec<&Finding>) -> Finding {
         note: Scrubber::plain().text(&format!("the same cause: {}", &*it.title)),
         excerpt: it.excerpt.clone(),
     }));
+    one.settings.retain(|setting| members.iter().all(|it| it.settings.contains(setting)));
     one.changed_at = members.iter().find_map(|it| it.changed_at.clone());
     one.fingerprint = fingerprint(&members);
     one.places = members.into_iter().cloned().collect();

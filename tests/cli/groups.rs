@@ -18,11 +18,14 @@ fn path_findings(report: &Value) -> Vec<&Value> {
 }
 
 fn report_with(option: &str, name: &str, content: &str) -> Value {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(name), content).unwrap();
+    let folder = tempfile::tempdir().expect("a folder");
+    std::fs::write(folder.path().join(name), content).expect("it is written");
     let mut command = mcp_review();
     command.arg(project_path(TARGET)).args(["--offline", "--format", "json", option]);
-    serde_json::from_slice(&command.arg(folder.path().join(name)).output().unwrap().stdout).unwrap()
+    serde_json::from_slice(
+        &command.arg(folder.path().join(name)).output().expect("the binary runs").stdout,
+    )
+    .expect("a report")
 }
 
 #[test]

@@ -124,8 +124,10 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
     if part.as_str().is_some_and(|part| constants.any(|own| own.contains(part))) {
         return Value::Bool(true);
     }
-    let is_keys = cx.lang().sequence_operators
-        && text.inputs().iter().all(|input| input.node.parent.is_none());
+    let is_keys = text.inputs().iter().all(|input| {
+        let are_arguments = matches!(&input.node.origin, Origin::Argument(path) if path.is_empty());
+        input.node.parent.is_none() && (are_arguments || cx.lang().sequence_operators)
+    });
     let absent = cx.facts_by(text, |input| match part.as_str() {
         _ if is_keys => Known::default(),
         Some(single) if single.len() == 1 => Known::without(Chars::of(single), span),

@@ -21,6 +21,8 @@ const BOUNDARIES: [&str; 12] = [
     " only ",
 ];
 
+const PATHS: &str = "path paths filepath file files filename dir directory folder";
+
 const DOCUMENTS: &str = "file files document documents image images pdf workbook spreadsheet \
     presentation audio video csv";
 
@@ -46,8 +48,8 @@ pub fn is_stated_job(item: &Item, flow: &Flow) -> bool {
     let mut text = stated(item, item.description.as_ref());
     text.extend(of_parameter.map(|it| stated(item, Some(it))));
     let words = words_of(name);
-    let is_path = words.iter().any(|it| has_word("path paths filepath file files", it))
-        && !words.iter().any(|it| has_word("id name", it));
+    // A file name that is opened as it is given, under no folder, is a path.
+    let is_path = words.iter().any(|it| has_word(PATHS, it)) && !words.iter().any(|it| it == "id");
     // What is read may be what is sent.
     let leaves_machine = flow.effect == EffectKind::FileRead
         && item.effects.iter().any(|effect| effect.kind == EffectKind::Network)

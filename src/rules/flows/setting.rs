@@ -1,8 +1,9 @@
 //! What the server's settings and its runtime take from a flow's reach.
 
-use crate::facts::{Flow, Item, Server, TransportKind, WINDOWS};
+use crate::facts::{Flow, Item, Server, TransportKind};
 use crate::link::Program;
-use crate::load::paths;
+use crate::load::{has_word, paths};
+use crate::rules::text::language::words_of;
 use crate::secrets::is_credential_name;
 
 /// The setting without which no tool has this name. One that picks the transport, or one in a
@@ -20,17 +21,19 @@ fn picks_transport(setting: &str, server: &Server) -> bool {
     server.transports.iter().filter_map(|it| it.setting.as_deref()).any(|it| it.contains(setting))
 }
 
-/// The switch that an operator must choose to set before the flow exists. A credential or an
-/// address is set by everyone who wants the tool to work, and nobody sets their platform.
+/// The switch that an operator must choose to set before the flow exists. Other settings, such as a
+/// credential, an address or an allowlist, are given by everyone who wants the tool to work, or
+/// pick one of several ways of which only this one was followed.
 pub fn opt_in<'a>(flow: &'a Flow, of_tool: Option<&'a str>, server: &Server) -> Option<&'a str> {
-    let names_a_place = |setting: &str| {
-        let last = setting.rsplit(['_', '-', '.']).next().unwrap_or_default().to_lowercase();
-        crate::load::has_word("url uri dsn host endpoint port path dir root file id", &last)
-    };
+    const SWITCHES: &str = "allow enable enabled permit unsafe dangerous dangerously insecure \
+        write writes writable local admin debug debugging";
+    const VALUES: &str = "url uri dsn host hosts domains endpoint port path paths dir dirs \
+        directory directories root id commands patterns list";
     flow.setting.as_deref().into_iter().chain(of_tool).find(|setting| {
-        *setting != WINDOWS
+        let words = words_of(setting);
+        words.iter().any(|word| has_word(SWITCHES, word))
+            && !words.iter().any(|word| has_word(VALUES, word))
             && !is_credential_name(setting)
-            && !names_a_place(setting)
             && !picks_transport(setting, server)
     })
 }
