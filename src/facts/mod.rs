@@ -396,6 +396,12 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// The checks on the path that were meant to stop this hazard.
+    pub fn faulty_guards(&self) -> impl Iterator<Item = &Guard> {
+        let is_unrelated = |it: &Guard| (self.hazard, it.kind) == (Hazard::Path, GuardKind::Ending);
+        self.weak_guards.iter().filter(move |it| !is_unrelated(it))
+    }
+
     pub fn dialect_or(&self, otherwise: &str) -> String {
         self.dialect.as_ref().map_or(otherwise.into(), Dialect::to_string)
     }
@@ -415,6 +421,8 @@ pub enum GuardKind {
     FixedValues,
     PrefixWithoutSeparator,
     UnconfinedEntries,
+    /// A test of how the value ends, which tells a kind of file and confines nothing.
+    Ending,
     #[default]
     Other,
 }

@@ -13,7 +13,7 @@ impl Checks {
     pub fn on<'a>(flows: impl Iterator<Item = &'a Flow>) -> Self {
         let mut counts = FxHashMap::default();
         for flow in flows {
-            for check in &flow.weak_guards {
+            for check in flow.faulty_guards() {
                 *counts.entry((flow.hazard, check.span)).or_default() += 1;
             }
         }
@@ -22,7 +22,7 @@ impl Checks {
 
     /// `None` where each place needs a fix of its own, as text that is built into a command does.
     pub fn cause_of(&self, flow: &Flow) -> Option<Cause> {
-        let spans = flow.weak_guards.iter().map(|check| check.span);
+        let spans = flow.faulty_guards().map(|check| check.span);
         let check = spans.max_by_key(|span| (self.0.get(&(flow.hazard, *span)), *span));
         let aim = match flow.hazard {
             Hazard::Path => "paths inside a folder",

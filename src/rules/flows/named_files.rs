@@ -23,7 +23,7 @@ const BOUNDARIES: [&str; 12] = [
 
 const PATHS: &str = "path paths filepath file files filename dir directory folder";
 
-const DOCUMENTS: &str = "file files document documents image images pdf workbook spreadsheet \
+const DOCUMENTS: &str = "file files doc document documents image images pdf workbook spreadsheet \
     presentation audio video csv";
 
 /// Whether it runs for one user, and nowhere means to keep paths in a folder.
@@ -32,7 +32,8 @@ pub fn is_unbounded_and_local(server: &Server) -> bool {
     let is_checked = |flow: &Flow| {
         flow.hazard == Hazard::Path
             && flow.whole
-            && (matches!(flow.verdict, Verdict::Guarded(_)) || !flow.weak_guards.is_empty())
+            && (matches!(flow.verdict, Verdict::Guarded(_))
+                || flow.faulty_guards().next().is_some())
     };
     by_default.peek().is_some()
         && by_default.all(|it| it.kind == TransportKind::Stdio)
@@ -49,7 +50,8 @@ pub fn is_stated_job(item: &Item, flow: &Flow) -> bool {
     text.extend(of_parameter.map(|it| stated(item, Some(it))));
     let words = words_of(name);
     // A file name that is opened as it is given, under no folder, is a path.
-    let is_path = words.iter().any(|it| has_word(PATHS, it)) && !words.iter().any(|it| it == "id");
+    let has = |list| words.iter().any(|it| has_word(list, it));
+    let is_path = !has("id") && (has(PATHS) || has(DOCUMENTS) && !has("name"));
     // What is read may be what is sent.
     let leaves_machine = flow.effect == EffectKind::FileRead
         && item.effects.iter().any(|effect| effect.kind == EffectKind::Network)
