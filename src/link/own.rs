@@ -96,6 +96,8 @@ pub fn mentions_sdk(file: &SourceFile) -> bool {
         "tools/call",
         "mcp-framework",
         "mcp-nest",
+        "'tmcp'",
+        "\"tmcp\"",
         "fastapi_mcp",
         "/go-mcp",
         "/foxy-contexts",

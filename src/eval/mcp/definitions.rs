@@ -26,10 +26,23 @@ pub struct Definition {
     pub schema: Value,
     pub annotations: Value,
     pub handler: Value,
+    /// For each argument, the function that completes it.
+    pub completers: Value,
     pub span: Span,
 }
 
 pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
+    // A library's helper that joins the options to their function.
+    if let Some(lib) = object.as_lib().filter(|_| !cx.lang().structs)
+        && let [options, function] = &lib.args.positional[..]
+        && options.value.as_obj().is_some()
+        && !cx.field(&options.value, "name").is_nil()
+    {
+        return Definition {
+            handler: function.value.clone(),
+            ..definition(cx, &options.value, span)
+        };
+    }
     let mut first = |names: &[&str]| {
         let mut values = names.iter().map(|name| cx.field(object, name));
         values.find(|value| !value.is_nil()).unwrap_or_default()
@@ -42,6 +55,7 @@ pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
         schema: first(&SCHEMA_KEYS),
         annotations: first(&["annotations"]),
         handler: first(&["execute", "load", "fn", "handler", "createTask"]),
+        completers: first(&["complete"]),
         span,
     };
     match object {

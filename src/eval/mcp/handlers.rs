@@ -3,7 +3,7 @@
 use super::registry::Handler;
 use super::schema::Schema;
 use super::wire_parameters::{Part, is_used_as_context, parts_for};
-use super::{definitions, validation};
+use super::{adapters, definitions, validation};
 use crate::eval::domain::{Args, Closure, Element, Known, Lib, MarkKind, Object, Traits, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -34,7 +34,10 @@ pub fn invoke(cx: &mut Cx, handler: &Handler, request: &Request) -> Eval {
     let takes = handler.model.map_or(&[][..], |model| &model.takes);
     let is_by_name = takes.contains(&Takes::Signature);
     let arguments = match request.schema.filter(|_| handler.validates || is_by_name) {
-        Some(schema) => validation::validated(cx, &raw, schema, span)?,
+        Some(schema) => {
+            let decoded = adapters::decoded_schema(cx, &handler.function, schema);
+            validation::validated(cx, &raw, decoded.as_ref().unwrap_or(schema), span)?
+        }
         None => raw.clone(),
     };
     cx.set_facts(cx.facts().unpinned().and(&web::steering_facts(cx)));

@@ -1,5 +1,6 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
+mod adapters;
 mod callbacks;
 mod construction;
 mod declared;
@@ -33,6 +34,7 @@ mod validation;
 mod wire_parameters;
 mod writes;
 
+pub use adapters::call_wrapped;
 pub use dependencies::notice_handed_server;
 pub use discovery::{discover, sweep, watch};
 pub use duplicates::is_same_flow;

@@ -7,7 +7,7 @@ use super::construction::{add_transport, construct_server, server_for};
 use super::definitions::Definition;
 use super::given::GivenTool;
 use super::registry::{Entry, Handler};
-use super::{declared, definitions, dependencies, protocol, schema};
+use super::{adapters, declared, definitions, dependencies, protocol, schema};
 use crate::eval::domain::{Args, Element, Lib, Native, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
@@ -149,7 +149,11 @@ impl<'p> Registrar<'p> {
             let function = cx.unwrapped(&handler.function);
             cx.host.registry.handler_code.extend(function.map(|it| Arc::as_ptr(&it.code)));
             if definition.schema.is_nil() && cx.lang().enforces_types {
-                definition.schema = typed_arguments(cx, &handler).unwrap_or_default();
+                definition.schema =
+                    adapters::typed_arguments(cx, &handler.function).unwrap_or_default();
+            }
+            if register.kind != ItemKind::Tool && definition.completers.as_obj().is_some() {
+                self.add_completers(cx, &definition.completers, call, when);
             }
             let entries =
                 definitions::entries_of(cx, register.kind, definition, by_signature, when);
@@ -163,6 +167,22 @@ impl<'p> Registrar<'p> {
             }
         }
         true
+    }
+
+    fn add_completers(self, cx: &mut Cx<'p>, completers: &Value, call: &Call, when: &PathFacts) {
+        for Element { value, .. } in cx.entry_parts(completers, 1) {
+            let Some(function) = cx.unwrapped(&value) else { continue };
+            cx.host.registry.handler_code.extend([Arc::as_ptr(&function.code)]);
+            let handler = handler_of(cx, value.clone(), self.model, call);
+            let definition =
+                Definition { handler: value, span: function.code.span, ..Definition::default() };
+            for mut entry in
+                definitions::entries_of(cx, ItemKind::Completion, definition, false, when)
+            {
+                entry.handler = Some(handler.clone());
+                add_entry(cx, self.server, entry, call.span);
+            }
+        }
     }
 }
 
@@ -229,13 +249,6 @@ fn read_overloads(cx: &mut Cx, definition: &mut Definition, middle: &[Element]) 
             _ => {}
         }
     }
-}
-
-/// The struct that a typed handler takes its arguments in.
-fn typed_arguments(cx: &mut Cx, handler: &Handler) -> Option<Value> {
-    let function = cx.unwrapped(&handler.function)?;
-    let (declared, _) = definitions::declaration_of(cx, &function, function.code.params.last()?);
-    declared.as_obj().map(Value::Obj)
 }
 
 pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site: Span) {

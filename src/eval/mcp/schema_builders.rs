@@ -91,6 +91,15 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
                 *schema = schema::schema_within(cx, inner, depth);
                 schema.checks.extend(checks);
             }
+            if term == Term::Optional {
+                schema.param.required = false;
+                let default = Some(step.args.at(1)).filter(Value::is_constant).unwrap_or_default();
+                schema::constrain(cx, schema, "default", &default, step.span, depth);
+            } else if depth < limits::SCHEMA_DEPTH {
+                for action in given.filter_map(Value::as_lib) {
+                    apply_action(cx, schema, action, depth + 1);
+                }
+            }
         }
         Term::Prefix => schema.checks.push(Check::Prefix(first)),
         Term::Predicate => schema.checks.push(Check::Predicate(first)),
@@ -116,6 +125,24 @@ fn apply_builder(cx: &mut Cx, schema: &mut Schema, step: &Lib, depth: u32) {
             schema::constrain(cx, schema, "description", &description, step.span, depth);
         }
         Term::Url => schema.checks.push(Check::Url),
+        _ => {}
+    }
+}
+
+/// One of the steps that follow a schema in a pipe.
+fn apply_action(cx: &mut Cx, schema: &mut Schema, action: &Lib, depth: u32) {
+    let first = action.args.at(0);
+    match Term::of(cx.name_of(action)) {
+        Some(Term::Checks) if first.is_callable() => schema.checks.push(Check::Predicate(first)),
+        None
+        | Some(Term::Transform | Term::Prefix | Term::Url | Term::Integer | Term::Metadata) => {
+            let was_pinned = schema.is_pinned;
+            apply_builder(cx, schema, action, depth);
+            // What follows a transform describes its result, and not what the client sent.
+            if schema.checks.iter().any(|it| matches!(it, Check::Transform(_))) {
+                schema.is_pinned = was_pinned;
+            }
+        }
         _ => {}
     }
 }

@@ -34,7 +34,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         let mut others = escapes::listeners_of(cx, call);
         others.retain(|it| !it.same(wrapped) && !callee.args.values().any(|given| given.same(it)));
         if cx.phase() != Phase::Tracing || others.is_empty() {
-            return cx.call(wrapped, args.clone(), span);
+            return mcp::call_wrapped(cx, wrapped, args, span);
         }
         others.push(wrapped.clone());
         return cx.call(&Value::any_of(others), args.clone(), span);

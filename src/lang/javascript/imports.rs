@@ -16,7 +16,7 @@ const EXTENSIONS: [&str; 10] =
 const SDKS: &str = "@modelcontextprotocol/sdk @modelcontextprotocol/server \
     @modelcontextprotocol/client @modelcontextprotocol/core @modelcontextprotocol/node \
     @modelcontextprotocol/express @modelcontextprotocol/hono @modelcontextprotocol/fastify \
-    fastmcp mcp-framework mcp-handler @rekog/mcp-nest";
+    fastmcp mcp-framework mcp-handler @rekog/mcp-nest tmcp";
 const BUILT_INS: &str = "assert buffer child_process cluster console constants crypto dgram dns \
     events fs http http2 https module net os path process querystring readline stream timers tls \
     tty url util v8 vm worker_threads zlib";
