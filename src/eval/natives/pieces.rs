@@ -21,6 +21,17 @@ pub fn piece(cx: &mut Cx, text: &Value, key: &str) -> Value {
     }
 }
 
+/// A URL with a fixed host, up to a `?` or `#`. Either ends the host, so the host is the same.
+pub fn url_before(cx: &mut Cx, text: &Value, separator: &Value) -> Option<Value> {
+    let (Value::Input(url), Some(mark @ ("?" | "#"))) = (text, separator.as_str()) else {
+        return None;
+    };
+    cx.known(url).has(Traits::HOST_FIXED).then(|| {
+        let start = cx.derive(url, Link::Slice, &format!("before {mark}"));
+        start.knowing(&Known::described(Traits::HOST_FIXED)).into()
+    })
+}
+
 /// Splits at a separator, or at white space when it is nil or a pattern. An input that may
 /// hold the separator stands for any number of further tokens.
 pub fn split_text(cx: &mut Cx, text: &Value, separator: &Value) -> Vec<Element> {

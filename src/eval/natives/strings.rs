@@ -1,6 +1,6 @@
 //! String methods. A function that does the same arrives under the method's name.
 
-use super::pieces::{piece, split_text};
+use super::pieces::{piece, split_text, url_before};
 use super::values::{position, prefixed, text_holding};
 use super::{Method, clearing, folding, formats, regexes};
 use crate::eval::domain::{Alt, Args, Chars, Element, Known, Link, Presence, Traits, Value};
@@ -105,7 +105,8 @@ pub fn string_method(cx: &mut Cx, text: &Value, method: Method) -> Eval<Option<V
             piece(cx, text, &format!("slice {}:{}", first.sketch(), args.at(1).sketch()))
         }
         "partition" | "rpartition" | "cut" => {
-            let (before, after) = (piece(cx, text, "before"), piece(cx, text, "after"));
+            let before = url_before(cx, text, &first).unwrap_or_else(|| piece(cx, text, "before"));
+            let after = piece(cx, text, "after");
             Value::tuple(if name == "cut" {
                 [before, after, Value::unknown()]
             } else {
@@ -114,7 +115,12 @@ pub fn string_method(cx: &mut Cx, text: &Value, method: Method) -> Eval<Option<V
         }
         "split" | "rsplit" | "splitlines" => {
             let separator = if name == "splitlines" { Value::str("\n") } else { first };
-            let tokens = split_text(cx, text, &separator);
+            let mut tokens = split_text(cx, text, &separator);
+            if tokens.iter().any(Element::is_repeated)
+                && let Some(start) = url_before(cx, text, &separator)
+            {
+                tokens.insert(0, Element::sure(start));
+            }
             cx.list(tokens)
         }
         "join" if cx.lang().own_methods.contains(&name) => joined(cx, &first, text, span),
