@@ -27,8 +27,8 @@ pub use model::{
     Takes,
 };
 pub use programs::{
-    COMMAND_WORDS, Executable, Use, ends_options, is_obeyed_file, is_secret_file, program,
-    program_name, variable,
+    COMMAND_WORDS, Executable, Use, ends_options, is_obeyed_file, is_secret_file, launched_name,
+    program, program_name, variable,
 };
 pub use selector::{Head, Selector};
 pub use terms::Term;

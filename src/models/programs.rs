@@ -74,6 +74,10 @@ pub struct Executable {
     pub isolates: bool,
     /// Its first operand is another program.
     pub runs_operand: bool,
+    /// Its first operand names a program, which is handed all the words that follow.
+    launches: bool,
+    /// The language that an option and its value choose instead of `language`.
+    other_languages: BTreeMap<String, Dialect>,
     /// The language of the text after one of `script_options`; `shell` for a shell.
     pub language: Option<Dialect>,
     pub script_options: Vec<String>,
@@ -94,6 +98,7 @@ struct Command {
     writes_operand: Option<usize>,
     /// Each operand is a script in the program's language.
     runs_operands: bool,
+    launches: bool,
 }
 
 #[derive(Deserialize)]
@@ -211,6 +216,25 @@ impl Executable {
         (!is_value).then_some((command, operands))
     }
 
+    /// Which of these arguments names the program that it starts, if that is certain.
+    pub fn launched(&self, arguments: &[String]) -> Option<usize> {
+        let (command, words) = match self.command_in(arguments) {
+            Some((command, words)) if command.launches => (Some(command), words),
+            _ => self.launches.then_some((None, arguments))?,
+        };
+        let mut at = arguments.len() - words.len();
+        while let Some(option) = arguments.get(at).filter(|word| word.starts_with('-')) {
+            at += 1 + usize::from(!ends_options(option) && self.arity(command, option)?);
+        }
+        (at < arguments.len()).then_some(at)
+    }
+
+    /// The language of its script, after these arguments.
+    pub fn language_after(&self, arguments: &[String]) -> Option<&Dialect> {
+        let mut pairs = arguments.windows(2).take(COMMAND_WORDS);
+        pairs.find_map(|pair| self.other_languages.get(&pair.join(" "))).or(self.language.as_ref())
+    }
+
     /// The language of what it reads when it is given no script.
     pub fn input_language(&self) -> Option<&Dialect> {
         self.language.as_ref().filter(|_| self.commands.is_empty())
@@ -243,6 +267,11 @@ static FILE: LazyLock<File> = LazyLock::new(|| {
 pub fn program_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or_default().trim_matches(['"', '\'']);
     name.strip_suffix(".exe").or(name.strip_suffix(".cmd")).unwrap_or(name)
+}
+
+/// The program that a launcher starts for a package. A scoped package's name does not say which.
+pub fn launched_name(package: &str) -> &str {
+    package.split(['@', '=']).next().unwrap_or_default()
 }
 
 pub fn program(path: &str) -> Option<&'static Executable> {

@@ -88,6 +88,10 @@ pub fn affix_test(cx: &mut Cx, text: &Value, affix: &Value, at_start: bool, span
             unjudged::unjudged_against(cx, &text, &affix, span)
         }
         true => unjudged::unjudged_admitting(cx, &text, after_any_start(), span),
+        // This is how the home folder is expanded, and it limits nothing.
+        false if at_start && matches!(affix.as_str(), Some("~" | "~/" | "~\\")) => {
+            Default::default()
+        }
         false if at_start => {
             (has_prefix(cx, &text, &affix, span), lacks_prefix(cx, &text, &affix, span))
         }

@@ -1,7 +1,11 @@
 //! Forks a path, and joins the paths that go on.
 
+use std::rc::Rc;
+
 use super::{Ended, Eval, Host, Interp, Split};
-use crate::eval::domain::{Alt, Changes, Checkpoint, Known, Link, Node, PathFacts, Value, work};
+use crate::eval::domain::{
+    Alt, Changes, Checkpoint, Input, Known, Link, Node, PathFacts, Value, work,
+};
 
 /// A place that `return`, `break` or `continue` jumps to.
 pub struct Junction {
@@ -21,6 +25,30 @@ pub(super) struct Path {
     pub changes: Changes,
     pub facts: PathFacts,
     value: Value,
+}
+
+impl Path {
+    /// Replaces each input in its value, and in the variables and fields that it changed.
+    fn map_inputs(&mut self, change: &mut impl FnMut(&Rc<Input>) -> Option<Value>) {
+        let mut changed = |value: &Value| {
+            let mut is_changed = false;
+            value.visit_inputs(&mut |it| is_changed = is_changed || change(it).is_some());
+            is_changed.then(|| {
+                value.map_inputs(&mut |it| change(it).unwrap_or_else(|| Value::Input(it.clone())))
+            })
+        };
+        if let Some(value) = changed(&self.value) {
+            self.value = value;
+        }
+        for (_, object) in &mut self.changes {
+            let fields = object.fields.iter();
+            let fields: Vec<_> =
+                fields.filter_map(|(name, it)| Some((name.clone(), changed(it)?))).collect();
+            for (name, value) in fields {
+                Rc::make_mut(object).fields.insert(name, value);
+            }
+        }
+    }
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -152,9 +180,25 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let mut each = element.inputs();
         each.retain(|input| input.node.link() == Some(Link::Element));
         let is_other = |node: &Node, _: &Known| !each.iter().any(|it| node.comes_from(&it.node));
+        // A word that is carried out of the loop is one word, and a later check of it is no check
+        // of the others.
+        let is_word = |node: &Node| {
+            node.parent.as_ref().is_some_and(|(whole, _)| whole.link() == Some(Link::Split))
+        };
+        let words: Vec<_> =
+            each.iter().filter(|it| is_word(&it.node)).map(|it| it.node.id).collect();
+        let mut as_one = |input: &Rc<Input>| {
+            let node = words
+                .contains(&input.node.id)
+                .then(|| self.inputs.child(&input.node, Link::First, ""))?;
+            Some(Input { node, ..Input::clone(input) }.into())
+        };
         for (junction, seen) in self.junctions.iter_mut().zip(seen).filter(|_| !each.is_empty()) {
             for path in junction.paths.iter_mut().skip(seen) {
                 path.facts = before.and(&path.facts.retaining(is_other));
+                if !words.is_empty() {
+                    path.map_inputs(&mut as_one);
+                }
             }
         }
         result

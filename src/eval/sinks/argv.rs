@@ -9,7 +9,9 @@ use crate::eval::natives::{self, Call, select, spellings};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, Hazard, Origin, Text};
 use crate::ir::Name;
-use crate::models::{Clears, Executable, SinkKind, SinkModel, ends_options, program};
+use crate::models::{
+    Clears, Executable, SinkKind, SinkModel, ends_options, launched_name, program,
+};
 use crate::source::Span;
 
 /// A word that only some paths add has passed the checks of those paths.
@@ -197,7 +199,7 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
             && let Some(offset) = known.script_start(arguments)
         {
             let script = command_line(cx, &argv[start + 1 + offset..=at], sink.span);
-            interpreters::judge_script(cx, &script, known.language.as_ref(), sink);
+            interpreters::judge_script(cx, &script, known.language_after(arguments), sink);
             continue;
         }
         match interpreter {
@@ -207,7 +209,12 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
             Some((language, _)) => interpreters::judge_script(cx, &element.value, language, sink),
             None => {
                 let is_last = at + 1 == argv.len() && !element.is_repeated();
-                judge_argument(cx, name, &argv[start..=at], &texts[start..=at], is_last, sink)
+                let launched = program(name).and_then(|known| known.launched(arguments));
+                let (name, from) = launched
+                    .map(|offset| start + 1 + offset)
+                    .filter(|from| argv[*from].is_sure() && !argv[*from].value.is_tainted())
+                    .map_or((name.as_str(), start), |from| (launched_name(&texts[from]), from));
+                judge_argument(cx, name, &argv[from..=at], &texts[from..=at], is_last, sink)
             }
         }
     }

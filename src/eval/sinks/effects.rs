@@ -86,6 +86,11 @@ pub fn prepared_parts(cx: &Cx, call: &Call) -> Vec<Value> {
 
 /// A call's named arguments and the fields of its option objects, nested ones included.
 pub fn options_of(cx: &Cx, call: &Call) -> Vec<(String, String)> {
+    options_with_values(cx, call).into_iter().map(|(name, text, _)| (name, text)).collect()
+}
+
+/// Each option's name, its value as text, and that value.
+pub fn options_with_values(cx: &Cx, call: &Call) -> Vec<(String, String, Value)> {
     let made = call.callee.chain().take(limits::CLIENT_LINKS).map(|lib| &lib.args);
     let mut pending: Vec<(String, Value)> = Vec::new();
     for args in std::iter::once(call.args).chain(made) {
@@ -105,22 +110,22 @@ pub fn options_of(cx: &Cx, call: &Call) -> Vec<(String, String)> {
                 let items = list.as_obj().into_iter().flat_map(|id| &cx.heap()[id].elements);
                 let items: Vec<_> =
                     items.take(limits::OPTIONS).map(|it| it.value.sketch()).collect();
-                options.push((name, items.join(", ")));
+                options.push((name, items.join(", "), value));
             }
             Value::Obj(id) if cx.heap()[*id].class.is_none() => {
                 let fields = cx.heap()[*id].fields.iter().take(limits::OPTIONS);
                 pending.extend(fields.map(|(key, value)| (key.to_string(), value.clone())));
-                options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into())));
+                options.extend((!name.is_empty()).then(|| (name, Text::HOLE.into(), value)));
             }
             Value::Str(text) if name.is_empty() && HTTP_METHODS.contains(&&**text) => {
-                options.push(("method".into(), text.to_string()))
+                options.push(("method".into(), text.to_string(), value))
             }
             // A connection string carries its options after a question mark.
             text if name.is_empty() && text.sketch().contains("?mode=") => {
-                options.push(("uri".into(), text.sketch()))
+                options.push(("uri".into(), text.sketch(), value))
             }
             _ if name.is_empty() || present.is_nil() => {}
-            _ => options.push((name, present.sketch())),
+            _ => options.push((name, present.sketch(), value)),
         }
     }
     options

@@ -1,6 +1,8 @@
 //! Scripts that reach an interpreter by a detour: inside a shell's word, on standard input, or in
 //! a file.
 
+use std::rc::Rc;
+
 use super::argv::command_line;
 use super::statements::Driver;
 use super::{Sink, commands, scripts, shell};
@@ -12,6 +14,7 @@ use crate::eval::{limits, natives};
 use crate::facts::{Dialect, Origin, Text};
 use crate::models::{COMMAND_WORDS, Executable, program};
 use crate::shell::last_command;
+use crate::source::Span;
 
 pub fn judge_script(cx: &mut Cx, script: &Value, language: Option<&Dialect>, sink: &Sink) {
     match language {
@@ -56,6 +59,23 @@ pub fn note_content(cx: &mut Cx, path: &Value, content: &Value) {
     } else if content.is_tainted() {
         cx.emit(Event::Written(path.content(), content.content()));
     }
+}
+
+/// What this run wrote to the file that it now reads.
+pub fn read_back(cx: &mut Cx, path: &Value, span: Span) -> Option<Value> {
+    if cx.log().written.is_empty() {
+        return None;
+    }
+    cx.prevent_reuse();
+    let path = path.content();
+    let is_it = |own: &Value| own.same(&path) && !own.same(&Value::unknown());
+    let (_, content) = cx.log().written.iter().rfind(|(own, _)| is_it(own))?;
+    let doubt = "it is written to a file that is read back, and whether the file still holds it was not worked out";
+    let doubt = Known::unresolved(doubt, span);
+    let back = &mut |input: &Rc<Input>| {
+        input.knowing(&doubt).passing(span, "is read back from the file").into()
+    };
+    Some(content.map_inputs(back))
 }
 
 /// Judges what this run wrote to the file that a command line gives an interpreter.
@@ -121,14 +141,16 @@ fn script_source(line: &str) -> Option<(&'static Dialect, Option<String>)> {
         _ => 0,
     };
     let (about, arguments) = interpreter(&words[start..])?;
-    let language = about.input_language()?;
+    let language = about.input_language().and(about.language_after(arguments))?;
     let is_stdin = |word: &String| word == "-" || word == "-s" && *language == Dialect::Shell;
     let own = &arguments[..arguments.iter().position(is_stdin).unwrap_or(arguments.len())];
     if (0..own.len()).take(COMMAND_WORDS).any(|at| about.expects_script(&own[..at])) {
         return None;
     }
     let named = own.iter().skip_while(|word| !matches!(word.as_str(), "-File" | "-f")).nth(1);
-    let operand = || own.iter().find(|word| !word.starts_with('-') && about.runs_files());
+    let is_operand =
+        |at: &usize| !own[*at].starts_with('-') && about.takes_value(&own[..*at]) != Some(true);
+    let operand = || own.get((0..own.len()).find(is_operand)?).filter(|_| about.runs_files());
     Some((language, named.or_else(operand).cloned()))
 }
 
@@ -142,7 +164,7 @@ pub(super) fn inner_script(
         Some(first) if is_eval(first) => (&words[1..], Some(&Dialect::Shell)),
         _ => {
             let (about, arguments) = interpreter(words)?;
-            (&arguments[about.script_start(arguments)?..], about.language.as_ref())
+            (&arguments[about.script_start(arguments)?..], about.language_after(arguments))
         }
     };
     Some(([earlier, &[word.to_owned()]].concat().join(" "), language))

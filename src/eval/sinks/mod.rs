@@ -153,7 +153,13 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
         EffectKind::Database => Origin::Database,
         _ => return Some(Value::unknown()),
     };
-    Some(natives::from_origin(origin))
+    let data = natives::from_origin(origin);
+    let written =
+        (kind == SinkKind::Read).then(|| interpreters::read_back(cx, &subject, call.span));
+    Some(match written.flatten() {
+        Some(written) => Value::any_of([written, data]),
+        None => data,
+    })
 }
 
 fn effect_of(cx: &Cx, kind: SinkKind, mode: &Value) -> EffectKind {

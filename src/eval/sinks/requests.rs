@@ -1,7 +1,7 @@
 //! Input in the URL of a request.
 
 use super::{Sink, effects, flows, hooks, scripts};
-use crate::eval::domain::{INPUT_MARKER, Traits, Value};
+use crate::eval::domain::{INPUT_MARKER, Link, Traits, Value};
 use crate::eval::judge::{Judgement, Request, UrlPlace, in_host, url_place};
 use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
@@ -93,11 +93,25 @@ fn url_from_parts(cx: &mut Cx, options: &Value) -> Value {
     })
 }
 
+/// Whether each form of a value is the caller's argument, with at most constant text around it.
+fn is_callers_own(value: &Value) -> bool {
+    let is_own = |form: &Value| match form {
+        Value::Input(input) => {
+            let fetched = [Link::Opaque, Link::Carried, Link::Answer];
+            matches!(input.node.origin, Origin::Argument(_))
+                && !fetched.into_iter().any(|link| input.node.derives_by(link))
+        }
+        Value::Text(_) => form.parts().iter().all(|it| it.is_constant() || is_callers_own(it)),
+        other => other.is_nil() || other.as_str() == Some(""),
+    };
+    value.is_tainted() && value.alternatives().all(is_own)
+}
+
 fn request(cx: &mut Cx, model: &SinkModel, call: &Call) -> Request {
-    let options = effects::options_of(cx, call);
-    let names = || options.iter().map(|(name, _)| name.to_lowercase());
-    let follows_redirects = match options.iter().find(|(name, _)| sets_redirects(name)) {
-        Some((_, value)) => {
+    let options = effects::options_with_values(cx, call);
+    let names = || options.iter().map(|(name, ..)| name.to_lowercase());
+    let follows_redirects = match options.iter().find(|(name, ..)| sets_redirects(name)) {
+        Some((_, value, _)) => {
             ["true", "follow"].contains(&value.as_str())
                 || value.parse::<u32>().is_ok_and(|count| count > 0)
         }
@@ -106,7 +120,9 @@ fn request(cx: &mut Cx, model: &SinkModel, call: &Call) -> Request {
     let given = call.args.values().chain(call.callee.chain().flat_map(|lib| lib.args.values()));
     let is_secret = |origin: &Origin| matches!(origin, Origin::Environment(name) if ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word)));
     let with_credentials = cx.heap().origins_in(given).iter().any(is_secret)
-        || names().any(|name| CREDENTIALS.iter().any(|word| name.contains(word)));
+        || names().zip(&options).any(|(name, (.., value))| {
+            CREDENTIALS.iter().any(|word| name.contains(word)) && !is_callers_own(value)
+        });
     Request {
         follows_redirects,
         hooks: hooks::hooks_of(cx, call),

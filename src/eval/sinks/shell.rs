@@ -1,11 +1,11 @@
 //! Input in a shell command.
 
 use super::{Sink, flows, interpreters, operands};
-use crate::eval::domain::{Input, Known, Link, Occurrence, Traits, Value};
+use crate::eval::domain::{INPUT_MARKER, Input, Known, Link, Occurrence, Traits, Value};
 use crate::eval::judge::{Before, Judgement, as_option, in_shell, starts_command};
 use crate::eval::rooms::Cx;
 use crate::facts::Hazard;
-use crate::models::ends_options;
+use crate::models::{self, ends_options, launched_name};
 use crate::shell::last_command;
 
 pub fn judge_shell(cx: &mut Cx, command: &Value, sink: &Sink, doubt: Option<&str>) {
@@ -34,7 +34,7 @@ pub fn judge_shell(cx: &mut Cx, command: &Value, sink: &Sink, doubt: Option<&str
 
 /// Judges input that starts a word after these, as their program reads it.
 pub fn judge_word(cx: &mut Cx, words: &[String], place: &Occurrence, known: &Known, sink: &Sink) {
-    let Some((program, arguments)) = words.split_first() else { return };
+    let Some((program, arguments)) = reader_of(words) else { return };
     let before = match arguments.last() {
         _ if arguments.iter().any(|word| ends_options(word)) => Before::NoOptions,
         Some(word) if word.starts_with('-') => Before::Option(arguments),
@@ -47,12 +47,22 @@ pub fn judge_word(cx: &mut Cx, words: &[String], place: &Occurrence, known: &Kno
     // A space inside quotes starts no word, and the shell keeps a redirection to itself.
     let (mut given, _) = last_command(&place.before);
     if given.pop().is_some_and(|start| start.is_empty())
-        && let Some((program, arguments)) = given.split_first()
+        && let Some((program, arguments)) = reader_of(&given)
         && !arguments.last().is_some_and(|last| last.ends_with(['<', '>']))
     {
         operands::judge_use(cx, program, arguments, &word, sink);
     }
     operands::judge_destination(cx, program, arguments, &word, sink);
+}
+
+/// The program that reads the word after these, past a launcher, and its arguments so far.
+fn reader_of(words: &[String]) -> Option<(&str, &[String])> {
+    let (name, arguments) = words.split_first()?;
+    let launched = models::program(name).and_then(|known| known.launched(arguments));
+    Some(match launched.and_then(|at| arguments.get(at..)?.split_first()) {
+        Some((package, rest)) if !package.contains(INPUT_MARKER) => (launched_name(package), rest),
+        _ => (name, arguments),
+    })
 }
 
 /// Quoting does not stop the first word from choosing the program.

@@ -52,6 +52,9 @@ pub fn title(reach: &Reach) -> String {
         }
         Hazard::Path => format!("{source} chooses the file that is {verb}"),
         Hazard::PathRace => "paths are checked first and opened later".into(),
+        Hazard::Host if reach.missing_link.is_some() && !flow.with_credentials => {
+            format!("{source} may reach internal hosts")
+        }
         Hazard::Host if flow.with_credentials => {
             format!("{source} chooses the host, and credentials go along")
         }
@@ -97,7 +100,9 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
     let mut evidence: Vec<String> = (openings.zip(notes))
         .map(|(opening, note)| format!("{opening} check is on the path, but {note}."))
         .collect();
-    if evidence.is_empty() && flow.hazard == Hazard::Path {
+    // What is not known of a Candidate may be a check.
+    let is_unchecked = evidence.is_empty() && shown.missing_link.is_none();
+    if is_unchecked && flow.hazard == Hazard::Path {
         evidence.push("No check keeps the path inside a folder.".into());
     }
     if shown.stays_public {
@@ -106,10 +111,10 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
                 .into(),
         );
     }
-    if evidence.is_empty() && flow.hazard == Hazard::Host {
+    if is_unchecked && !shown.stays_public && flow.hazard == Hazard::Host {
         evidence.push("No check keeps out private and cloud-metadata addresses.".into());
     }
-    if purpose::broken_promise(shown.item, flow) {
+    if shown.missing_link.is_none() && purpose::broken_promise(shown.item, flow) {
         evidence.push(
             "The tool's description or annotations claim a limit, and no check enforces it.".into(),
         );
