@@ -340,7 +340,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// Whether it can throw on purpose. What it throws goes no further.
     pub fn throws(&mut self, run: impl FnOnce(&mut Self) -> Eval) -> bool {
         self.tries.push(Try::default());
+        // What stands in for a costly function neither throws nor checks.
+        let was_on = std::mem::replace(&mut self.pure.is_on, false);
         self.perhaps(run);
+        self.pure.is_on = was_on;
         self.tries.pop().is_some_and(|failures| !failures.thrown.is_empty())
     }
 }

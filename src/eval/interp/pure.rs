@@ -22,7 +22,7 @@ use crate::source::Span;
 
 #[derive(Default)]
 pub struct Pure {
-    is_on: bool,
+    pub(super) is_on: bool,
     /// With fewer steps left than this, nothing that is pure is evaluated.
     pub hurries_below: u64,
     /// Where a flow follows a call that was stood in for in such a hurry.
