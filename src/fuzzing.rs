@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 use clap::ValueEnum;
 
 use crate::load::{self, Target};
+use crate::options::Options;
+use crate::pipeline::STACK_BYTES;
 use crate::report::{self, Format, Style};
 use crate::source::{FileId, Language, SourceFile};
-use crate::{Options, STACK_BYTES, config, link, review};
+use crate::{config, link, review};
 
 const PROJECT_FILES: &str = "package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml \
     yarn.lock bun.lock tsconfig.json manifest.json pyproject.toml setup.cfg METADATA \
