@@ -1,5 +1,7 @@
 //! One server that is built in several places, as when a package ships it in two bundles.
 
+use std::borrow::Borrow;
+
 use crate::facts::{Item, Server, TransportKind};
 
 /// Joins the local servers that say the same to the model. What each copy does is kept.
@@ -27,7 +29,14 @@ fn is_copy(a: &Server, b: &Server) -> bool {
         && is_local(b)
         && instructions(a) == instructions(b)
         && a.instructions.iter().chain(&b.instructions).all(|it| it.variants.is_empty())
-        && a.items.iter().zip(&b.items).all(|(a, b)| says_the_same(a, b))
+        && by_name(&a.items).into_iter().zip(by_name(&b.items)).all(|(a, b)| says_the_same(a, b))
+}
+
+/// Copies need not register their tools in one order.
+fn by_name<I: Borrow<Item>>(items: impl IntoIterator<Item = I>) -> Vec<I> {
+    let mut items = Vec::from_iter(items);
+    items.sort_by_cached_key(|it| (it.borrow().kind, it.borrow().name.clone()));
+    items
 }
 
 fn says_the_same(a: &Item, b: &Item) -> bool {
@@ -48,7 +57,7 @@ fn join(first: &mut Server, copy: Server) {
     first.environment.sort();
     first.environment.dedup_by(|a, b| a.0 == b.0);
     first.roots_requested = first.roots_requested.or(copy.roots_requested);
-    for (item, copy) in first.items.iter_mut().zip(copy.items) {
+    for (item, copy) in by_name(&mut first.items).into_iter().zip(by_name(copy.items)) {
         item.flows.extend(copy.flows);
         item.losses.extend(copy.losses);
         add(&mut item.effects, copy.effects);

@@ -50,7 +50,10 @@ fn word(
         status: if raw.missing_link.is_some() { Status::Candidate } else { Status::Confirmed },
         by_design: raw.by_design,
         server: raw.server,
-        cause: raw.cause.as_ref().map(|cause| groups::describe(cause, scrubber)),
+        cause: raw
+            .cause
+            .as_ref()
+            .map(|cause| groups::describe(cause, raw.missing_link.is_none(), scrubber)),
         excerpt: scrubber.excerpt(raw.span),
         trace: (raw.trace.iter())
             .map(|step| Step {

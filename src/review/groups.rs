@@ -9,10 +9,14 @@ use super::inert::{Inert, Scrubber};
 use super::model::{Finding, Review, Step};
 use crate::finding::Cause;
 
-pub fn describe(cause: &Cause, scrubber: &Scrubber) -> Inert {
+pub fn describe(cause: &Cause, is_certain: bool, scrubber: &Scrubber) -> Inert {
     scrubber.text(&match cause.check.map(|span| scrubber.place(span)) {
-        Some(at) => format!("The check at `{}:{}` does not keep {}", at.path, at.line, cause.aim),
-        None => format!("No check keeps {}", cause.aim),
+        Some(at) => {
+            let verb = if is_certain { "does" } else { "may" };
+            format!("The check at `{}:{}` {verb} not keep {}", at.path, at.line, cause.aim)
+        }
+        None if is_certain => format!("No check keeps {}", cause.aim),
+        None => format!("No check is known to keep {}", cause.aim),
     })
 }
 

@@ -68,7 +68,7 @@ fn the_fingerprint_of_a_cause_accepts_it_whole_and_that_of_a_place_accepts_the_p
 fn a_server_in_two_bundles_is_one_server() {
     let target = project_path("tests/fixtures/flows/one_server_in_two_bundles");
     let report = try_report(&target).unwrap();
-    assert_eq!((list(&report["servers"]).len(), list(&report["surface"]).len()), (1, 1));
+    assert_eq!((list(&report["servers"]).len(), list(&report["surface"]).len()), (1, 2));
 }
 
 #[test]
