@@ -208,6 +208,8 @@ pub enum MarkKind {
     Weak(&'static str),
     /// A weak check of a path, by a prefix that does not end in a separator.
     NoSeparator,
+    /// A weak check of how the value ends.
+    Ending,
     /// A guard that runs only when this setting is changed.
     Optional(Rc<str>),
     /// A setting that turns the guard off.
@@ -383,7 +385,7 @@ impl Known {
     /// better check after it. Such a test refuses nothing.
     fn went_around(&self, mark: &Mark, marked: &Self) -> bool {
         let has_opposite = || self.marks.iter().any(|own| own.span == mark.span);
-        matches!(mark.kind, MarkKind::Weak(_) | MarkKind::NoSeparator)
+        matches!(mark.kind, MarkKind::Weak(_) | MarkKind::NoSeparator | MarkKind::Ending)
             && !self.marks.contains(mark)
             && (self.guard == Some(mark.span) || has_opposite() && !self.exceeds(marked))
     }

@@ -13,8 +13,6 @@ use crate::eval::{natives, web};
 use crate::facts::{Hazard, Text};
 use crate::source::Span;
 
-pub const ENDING: &str = "it checks only how the value ends";
-
 const NOT_NORMALISED: &str = "the path is compared before `..` is folded away";
 /// A larger number is a cap on the size of a path.
 const MAX_ROOT_LENGTH: f64 = 64.0;
@@ -213,6 +211,6 @@ fn has_suffix(cx: &Cx, text: &Value, suffix: &Value, span: Span) -> PathFacts {
         Some(Link::Host) => {
             Known::weak("a suffix with no leading dot also admits other domains", span, None)
         }
-        _ => Known::weak(ENDING, span, None),
+        _ => Known::marked(MarkKind::Ending, span, None),
     })
 }

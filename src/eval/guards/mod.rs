@@ -16,7 +16,7 @@ mod unjudged;
 
 pub use comparisons::{equal, facts_for_start, shows};
 
-pub use containment::{ENDING, affix_test, if_no_longer, inside_root, length_under_prefix};
+pub use containment::{affix_test, if_no_longer, inside_root, length_under_prefix};
 pub use membership::contains;
 pub use patterns::{Anchoring, Pattern};
 pub use precautions::{note_link_test, note_lookup, note_screen, scan_row, screening_doubt};

@@ -176,12 +176,11 @@ fn weakness(mark: &Mark) -> Option<Guard> {
             kind = GuardKind::PrefixWithoutSeparator;
             "the prefix has no separator, so a root of `/data` also admits `/data-other`".into()
         }
-        MarkKind::Weak(why) => {
-            if *why == crate::eval::guards::ENDING {
-                kind = GuardKind::Ending;
-            }
-            (*why).into()
+        MarkKind::Ending => {
+            kind = GuardKind::Ending;
+            "it checks only how the value ends".into()
         }
+        MarkKind::Weak(why) => (*why).into(),
         MarkKind::Optional(setting) if **setting != *WINDOWS => {
             format!("it is off unless `{setting}` is set")
         }
