@@ -1,5 +1,7 @@
 //! Says what a change lets through by editing the files that the gate goes by.
 
+use rustc_hash::FxHashSet;
+
 use crate::prose::abridged;
 use crate::review::inert::Scrubber;
 use crate::review::{Finding, Outcome, Place, Review};
@@ -16,9 +18,8 @@ pub(super) fn named<'f>(findings: impl Iterator<Item = &'f Finding>) -> String {
 
 /// `edits` names the files. `unedited` is the same review under them as they were before the change.
 pub fn edited_terms(review: &mut Review, edits: &[String], unedited: &Review) {
-    let still_fails =
-        |finding: &&Finding| review.failing().any(|it| it.fingerprint == finding.fingerprint);
-    let let_through = named(unedited.failing().filter(|it| !still_fails(it)));
+    let failing: FxHashSet<_> = review.failing().map(|it| &it.fingerprint).collect();
+    let let_through = named(unedited.failing().filter(|it| !failing.contains(&it.fingerprint)));
     let effect = match (unedited.gate.outcome, review.gate.outcome) {
         _ if !let_through.is_empty() => format!("That lets through {let_through}"),
         (Outcome::Incomplete, Outcome::Passed) => {
