@@ -126,6 +126,7 @@ impl<'p> Host<'p> for Rooms<'p> {
 
     fn observe(cx: &mut Cx<'p>, action: Action) {
         match action {
+            Action::Test { condition, body } => web::note_capping_test(cx, condition, body),
             Action::Branch { condition, body } => {
                 web::note_refusal_to_start(cx, condition, body);
                 web::note_refused_client(cx, condition, body);

@@ -18,6 +18,25 @@ pub struct Exposure {
     pub handlers_may_check_scopes: bool,
     /// The functions that make a server for each connection. Callers do not share what is made there.
     pub factories: Vec<Span>,
+    /// Those that the SDK applies to every call, whatever its transport.
+    pub caps: Vec<Cap>,
+}
+
+/// Something that bounds what calls can use up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cap {
+    pub on: Resource,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Resource {
+    Rate,
+    Time,
+    RequestSize,
+    /// Of a file, an answer or a process's output.
+    DataSize,
 }
 
 impl Exposure {
@@ -42,6 +61,9 @@ pub struct Access {
     pub screens_credential_files: bool,
     /// The requests that carry a token which its server was given when it was made.
     pub relays: Vec<Span>,
+    /// Where an argument picks a record through an ORM, and that argument.
+    pub selections: Vec<(Span, String)>,
+    pub caps: Vec<Cap>,
 }
 
 /// An argument selects an entry of a table.
@@ -65,6 +87,10 @@ pub struct Store {
     /// The entry holds a time, or entries are removed somewhere.
     pub may_expire: bool,
     pub holds_input: bool,
+}
+
+pub fn names_a_record(name: &str) -> bool {
+    name.eq_ignore_ascii_case("id") || ["_id", "Id", "ID"].iter().any(|it| name.ends_with(it))
 }
 
 /// Whether a field or a column is named like the user that something belongs to.
@@ -138,7 +164,7 @@ pub struct Callback {
     pub reads_code: Option<Span>,
     pub reads_state: bool,
     pub checks_state: bool,
-    /// Where `state` selects from a table of the program's.
+    /// Where `state` selects from a table, a cache or a database.
     pub looks_up_state: Option<Span>,
     pub removes_state: bool,
     /// A library is given the request, and may check it.
@@ -209,6 +235,8 @@ pub struct Route {
     pub refuses_with: Vec<u16>,
     /// It can answer 403 for a reason that is neither a known credential nor Host or Origin.
     pub has_unexplained_refusal: bool,
+    /// Those that a request meets on its way.
+    pub caps: Vec<Cap>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

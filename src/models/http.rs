@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Selector;
 use crate::facts::TransportKind;
-use crate::facts::exposure::WeaknessKind;
+use crate::facts::exposure::{Resource, WeaknessKind};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +36,8 @@ pub struct HttpModel {
     /// The argument that the role is about: a transport's name, allowed origins, a token.
     pub at: Option<Selector>,
     pub key: Option<Selector>,
+    /// Says whether an endpoint adds its own route.
+    pub mounts: Option<Selector>,
     /// The path that library middleware answers itself.
     pub serves: Option<String>,
     /// Makes session ids.
@@ -54,6 +56,13 @@ pub struct HttpModel {
     #[serde(default)]
     pub forbids_framing: bool,
     pub files: Option<RouteFiles>,
+    /// What it bounds. For middleware, of the requests that go through it.
+    pub caps: Option<Resource>,
+    /// It bounds nothing unless this option is given.
+    pub caps_if: Option<Selector>,
+    /// What it finds or changes is an entry of a cache, and nobody's record.
+    #[serde(default)]
+    pub is_cache: bool,
 }
 
 /// How a host finds routes among a project's files.
@@ -132,6 +141,20 @@ pub enum Role {
     EveryRoute,
     /// The protocol's handler, for the transports in `at`, behind the guards in `middleware`.
     DeclaredEndpoint,
+    /// Puts the middleware that earlier calls in its chain named in front of some routes.
+    ForRoutes,
+    /// Names that middleware.
+    Apply,
+    /// Names routes that it leaves out.
+    Exclude,
+    /// Lists in `at` the endpoints that add their own routes to the application, at their `path`.
+    SelfMounting,
+    /// Has them do so.
+    MountDeclared,
+    /// Takes the endpoint in `at`, or the receiver, for a controller, so that it adds no route.
+    Claims,
+    /// The base of a controller whose route is a claimed endpoint.
+    EndpointController,
     // A request
     /// Gives an answer if its `guards` refuse the request, and otherwise nothing.
     Screen,
@@ -181,6 +204,14 @@ pub enum Role {
     SealState,
     /// Checks a signature, or decrypts.
     Unseal,
+    /// Reads the stored records that its arguments select.
+    Find,
+    /// Changes or removes them.
+    Change,
+    /// Declares a column, a comparison with which selects records.
+    Column,
+    /// Makes a page from a template that it, or a call that made its receiver, names or holds.
+    Render,
     // The order of a list
     /// Makes a collection that has no order.
     Set,

@@ -258,6 +258,8 @@ pub enum Gives {
     Process,
     Clock,
     Random,
+    /// Random, and never empty.
+    Token,
     CommandLine,
     ClientIdentity,
     /// The name of any environment variable.

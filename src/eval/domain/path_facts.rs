@@ -33,13 +33,15 @@ pub enum Choice {
     Test(Origin, bool),
     /// A test that may be made again, and the way it went.
     Flag(u64, bool),
+    /// A setting that is compared with several words, and a bit for each that it may still be.
+    Mode(u64, u64),
 }
 
 impl Choice {
     pub fn origin(&self) -> Option<&Origin> {
         match self {
             Self::Setting(origin, _) | Self::Test(origin, _) => Some(origin),
-            Self::Flag(..) => None,
+            Self::Flag(..) | Self::Mode(..) => None,
         }
     }
 }
@@ -57,7 +59,7 @@ impl Chosen {
         let hash = match &choice {
             Choice::Setting(_, name) => FxBuildHasher.hash_one(name),
             Choice::Test(origin, _) => FxBuildHasher.hash_one(origin),
-            Choice::Flag(flag, _) => *flag,
+            Choice::Flag(flag, _) | Choice::Mode(flag, _) => *flag,
         };
         Self { hash, choice: Rc::new(choice) }
     }
@@ -197,6 +199,17 @@ impl PathFacts {
             Choice::Flag(flag, way) => other.choices().any(|it| *it == Choice::Flag(*flag, !way)),
             _ => false,
         })
+    }
+
+    /// Whether no word is left that a mode could be on both.
+    pub fn needs_other_mode(&self, other: &Self) -> bool {
+        let words_of = |mode: u64| {
+            self.choices().chain(other.choices()).fold(u64::MAX, |all, it| match it {
+                Choice::Mode(own, words) if *own == mode => all & words,
+                _ => all,
+            })
+        };
+        self.choices().any(|it| matches!(it, Choice::Mode(mode, _) if words_of(*mode) == 0))
     }
 
     /// Without the tests of outside data that were made after `base`.
@@ -344,8 +357,10 @@ impl PathFacts {
 
     /// A path that gives way still happens, so its flags are not ruled out.
     fn with_flags_of(self, other: &Self) -> Self {
-        let is_shared =
-            |it: &Chosen| !matches!(*it.choice, Choice::Flag(..)) || other.chosen().contains(it);
+        let is_shared = |it: &Chosen| {
+            !matches!(*it.choice, Choice::Flag(..) | Choice::Mode(..))
+                || other.chosen().contains(it)
+        };
         if self.chosen().iter().all(is_shared) { self } else { self.choosing_only(is_shared) }
     }
 

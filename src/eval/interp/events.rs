@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::pure::PureCall;
 use super::{Frame, Host, Interp, JudgedFlow, Log, Task};
 use crate::eval::domain::{EscapeAnalysis, Input, Known, Node, ObjId, Renaming, Value};
+use crate::facts::exposure::Cap;
 use crate::facts::{Effect, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
@@ -38,6 +39,7 @@ pub enum Event {
     },
     /// A host was looked up, or parsed as an address.
     AddressCheck,
+    Cap(Cap),
 }
 
 impl Event {
@@ -97,6 +99,7 @@ pub fn without_repeats(mut events: Vec<Event>) -> Vec<Event> {
         Event::Entered(span) | Event::Case(span) | Event::Sink(span) => {
             places.insert((*span, std::mem::discriminant(event)))
         }
+        Event::Cap(cap) => places.insert((cap.span, std::mem::discriminant(event))),
         Event::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
         Event::Use(node) => is_new(&mut uses, node, |seen| seen.origin == node.origin),
         Event::Effect(effect) => is_new(&mut effects, effect, |seen| seen == effect),
@@ -147,6 +150,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::Random { is_strong: true } => log.used_strong_random = true,
             Event::Random { is_strong: false } => log.used_weak_random = true,
             Event::AddressCheck => log.address_checks += 1,
+            Event::Cap(cap) => log.keep_cap(*cap),
         }
         if self.summaries.is_recording() {
             self.log.journal.push(event);

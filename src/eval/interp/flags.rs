@@ -7,46 +7,82 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::modes::Comparisons;
 use super::{Host, Interp, Phase, Split};
 use crate::eval::domain::{Choice, PathFacts};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Name, Pattern, Stmt, UnaryOp};
+use crate::source::FileId;
 
 #[derive(Default)]
-pub struct Flags(FxHashMap<*const Function, Uses>);
+pub struct Flags {
+    of_functions: FxHashMap<*const Function, Uses>,
+    of_modules: FxHashMap<FileId, Uses>,
+}
+
+impl Flags {
+    pub(super) fn of_function(&mut self, code: &Arc<Function>) -> &Uses {
+        self.of_functions.entry(Arc::as_ptr(code)).or_insert_with(|| {
+            let mut uses = Uses::default();
+            uses.function(code);
+            uses
+        })
+    }
+
+    pub(super) fn of_module(&mut self, file: FileId, body: &[Stmt]) -> &Uses {
+        self.of_modules.entry(file).or_insert_with(|| {
+            let mut uses = Uses::default();
+            uses.block(body);
+            uses
+        })
+    }
+}
 
 /// A variable, or a member of one.
-type Place = (Name, Option<Name>);
+pub(super) type Place = (Name, Option<Name>);
 
 /// How often a function tests each place, and how often it writes it.
 #[derive(Default)]
-struct Uses(FxHashMap<Place, (u32, u32)>);
+pub(super) struct Uses {
+    counts: FxHashMap<Place, (u32, u32)>,
+    pub comparisons: Comparisons,
+}
 
 impl Uses {
+    fn count(&self, place: &Place) -> (u32, u32) {
+        self.counts.get(place).copied().unwrap_or_default()
+    }
+
+    pub fn declares(&self, place: &Place) -> bool {
+        self.count(&(place.0.clone(), None)).1 > 0
+    }
+
+    pub fn is_steady(&self, place: &Place) -> bool {
+        match (place, self.count(place).1) {
+            ((_, None), writes) => writes == 1,
+            ((owner, Some(_)), writes) => writes == 0 && self.count(&(owner.clone(), None)).1 <= 1,
+        }
+    }
+
     fn test(&mut self, condition: &Expr) {
+        self.comparisons.note_condition(condition);
         let mut places = Vec::new();
         for way in [true, false] {
             implied(condition, way, &mut |place, _| places.push(place.clone()));
         }
         places.dedup();
-        places.into_iter().for_each(|place| self.0.entry(place).or_default().0 += 1);
+        places.into_iter().for_each(|place| self.counts.entry(place).or_default().0 += 1);
     }
 
     fn is_flag(&self, place: &Place) -> bool {
-        let count = |place: &Place| self.0.get(place).copied().unwrap_or_default();
-        let (tests, writes) = count(place);
-        tests >= 2
-            && match place {
-                (_, None) => writes == 1,
-                (owner, Some(_)) => writes == 0 && count(&(owner.clone(), None)).1 <= 1,
-            }
+        self.count(place).0 >= 2 && self.is_steady(place)
     }
 
     fn write(&mut self, target: &Pattern) {
         match target {
-            Pattern::Name(name) => self.0.entry((name.clone(), None)).or_default().1 += 1,
+            Pattern::Name(name) => self.counts.entry((name.clone(), None)).or_default().1 += 1,
             Pattern::Place(place) => {
-                place_of(place).into_iter().for_each(|it| self.0.entry(it).or_default().1 += 1)
+                place_of(place).into_iter().for_each(|it| self.counts.entry(it).or_default().1 += 1)
             }
             Pattern::Sequence { items, .. } => items.iter().for_each(|item| self.write(item)),
             Pattern::Record { fields, .. } => fields.iter().for_each(|(_, it)| self.write(it)),
@@ -65,6 +101,7 @@ impl Visitor<'_> for Uses {
     fn statement(&mut self, statement: &Stmt) {
         match statement {
             Stmt::If { arms, .. } => arms.iter().for_each(|(condition, _)| self.test(condition)),
+            Stmt::Switch { subject, cases } => self.comparisons.note_switch(subject, cases),
             Stmt::Declare { target, .. } => self.write(target),
             _ => {}
         }
@@ -81,7 +118,7 @@ impl Visitor<'_> for Uses {
     }
 }
 
-fn place_of(expr: &Expr) -> Option<Place> {
+pub(super) fn place_of(expr: &Expr) -> Option<Place> {
     match &expr.kind {
         ExprKind::Name(name) => Some((name.clone(), None)),
         ExprKind::Member(owner, member)
@@ -107,7 +144,8 @@ fn implied(condition: &Expr, truth: bool, visit: &mut impl FnMut(&Place, bool)) 
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    pub(super) fn noting_flags(&mut self, condition: &Expr, mut split: Split) -> Split {
+    pub(super) fn noting_flags(&mut self, condition: &Expr, split: Split) -> Split {
+        let mut split = self.noting_modes(condition, split);
         if let (Phase::Tracing, Some(yes), Some(no)) = (self.phase, &mut split.yes, &mut split.no) {
             for (facts, way) in [(yes, true), (no, false)] {
                 implied(condition, way, &mut |place, truth| {
@@ -124,12 +162,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn flag_at(&mut self, place: &Place) -> Option<u64> {
         let frame = self.frames.last()?;
         let code = &frame.function.code;
-        let uses = self.flags.0.entry(Arc::as_ptr(code)).or_insert_with(|| {
-            let mut uses = Uses::default();
-            uses.function(code);
-            uses
-        });
-        if !uses.is_flag(place) {
+        if !self.flags.of_function(code).is_flag(place) {
             return None;
         }
         // A collection's truth can change while its variable stays the same.

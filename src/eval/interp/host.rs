@@ -117,6 +117,11 @@ pub trait Host<'p>: Sized {
 /// Something that the program does, and that may mean more to the host.
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
+    /// The condition was evaluated, whichever way it goes.
+    Test {
+        condition: &'a Expr,
+        body: &'a [Stmt],
+    },
     /// The body is about to run, because the condition holds.
     Branch {
         condition: &'a Expr,

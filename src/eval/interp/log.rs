@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{Event, JudgedFlow, READ_IT, Task};
 use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
+use crate::facts::exposure::Cap;
 use crate::facts::{Coverage, Effect, Flow, GuardKind, Handoff, Loss, Origin, Text, Verdict};
 use crate::ir::Name;
 use crate::source::Span;
@@ -47,9 +48,16 @@ pub struct Log {
     /// All generators give [`Origin::Random`], so their kinds are kept for the run as a whole.
     pub used_weak_random: bool,
     pub used_strong_random: bool,
+    pub caps: Vec<Cap>,
 }
 
 impl Log {
+    pub(super) fn keep_cap(&mut self, cap: Cap) {
+        if self.caps.len() < limits::EFFECTS && !self.caps.contains(&cap) {
+            self.caps.push(cap);
+        }
+    }
+
     pub(super) fn keep_program(&mut self, test: Span, name: &Name) {
         if self.programs.len() < limits::EFFECTS {
             self.programs.push((test, name.clone()));

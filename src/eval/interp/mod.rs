@@ -24,6 +24,7 @@ mod loops;
 mod losses;
 mod members;
 mod mentions;
+mod modes;
 mod modules;
 mod operators;
 mod parameters;

@@ -121,6 +121,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         for (at, (condition, body)) in arms.iter().enumerate() {
             let split = self.condition(condition)?;
             let split = self.noting_flags(condition, split);
+            H::observe(self, Action::Test { condition, body });
             if let Split { yes: None, no: Some(no) } = &split {
                 self.assume(no);
                 continue;
@@ -174,6 +175,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let default = cases.iter().position(|case| case.labels.is_empty());
             enter(default.unwrap_or(cases.len()), facts);
         }
+        self.note_modes_of_cases(subject, cases, &mut entries);
         self.junction(Jump::Break, |cx| {
             cx.fork(entries, |cx, at| {
                 cx.in_new_scope(|cx| {

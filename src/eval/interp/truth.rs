@@ -111,7 +111,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             Value::Union(union) => {
                 let mut all = Split { yes: None, no: None };
-                for alt in union.alts.iter().rev() {
+                let is_live = |alt: &Alt| !alt.when.needs_other_mode(&self.facts);
+                let is_stale = !union.alts.iter().any(is_live);
+                let facts = self.facts.clone();
+                let alts = union.alts.iter().rev();
+                for alt in alts.filter(|it| is_stale || !it.when.needs_other_mode(&facts)) {
                     let one = self.split(&alt.value, span);
                     let when = alt.when.beyond_choices_of(&self.facts);
                     for (side, facts) in [(&mut all.yes, one.yes), (&mut all.no, one.no)] {

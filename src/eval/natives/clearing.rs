@@ -3,6 +3,7 @@
 use super::formats;
 use crate::eval::domain::{Chars, Known, Link, Traits, Value};
 use crate::eval::rooms::Cx;
+use crate::facts::Origin;
 use crate::models::Clears;
 use crate::source::Span;
 
@@ -44,6 +45,9 @@ pub fn cleared_but(cx: &mut Cx, value: &Value, clears: Clears, kept: &str, span:
             });
             Value::concat([Value::str("'"), Value::concat(parts), Value::str("'")])
         }
+        Value::Obj(_) if clears == Clears::Symbols && is_noise(cx, value) => {
+            super::values::random_token()
+        }
         Value::Obj(_) => {
             let mut elements = cx.elements(value);
             for element in &mut elements {
@@ -58,4 +62,10 @@ pub fn cleared_but(cx: &mut Cx, value: &Value, clears: Clears, kept: &str, span:
         }
         _ => cx.derive_all(&value.content(), link, &format!("{clears:?}{kept}"), &known),
     }
+}
+
+/// A buffer that a generator filled.
+fn is_noise(cx: &Cx, buffer: &Value) -> bool {
+    let (inputs, origins) = cx.heap().gather([buffer]);
+    inputs.is_empty() && origins == [Origin::Random]
 }

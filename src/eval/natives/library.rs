@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::values::from_origin;
+use super::values::{from_origin, random_token};
 use super::{
     Method, clearing, clients, dispatch, escapes, held, indirect, methods, select, unmodelled,
 };
@@ -113,7 +113,8 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
     }
     let itself = callee.receiver.as_ref().filter(|_| returns == Some("self"));
     let state = itself.and_then(|it| it.state).or_else(|| Some(cx.heap_mut().add_empty()));
-    let (receiver, truthy) = (Some(callee.clone()), gives == Some(Gives::Error));
+    let (receiver, truthy) =
+        (Some(callee.clone()), matches!(gives, Some(Gives::Error | Gives::Token)));
     Ok(Lib { api, receiver, args, content, state, truthy, span }.into())
 }
 
@@ -249,6 +250,7 @@ fn given(cx: &mut Cx, gives: Gives, call: &Call) -> Value {
         Gives::Process => from_origin(Origin::Process),
         Gives::Clock => from_origin(Origin::Clock),
         Gives::Random => from_origin(Origin::Random),
+        Gives::Token => random_token(),
         Gives::CommandLine => from_origin(Origin::CommandLine),
         Gives::ClientIdentity => from_origin(Origin::ClientIdentity),
         Gives::StackTrace => from_origin(Origin::StackTrace),

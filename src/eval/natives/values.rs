@@ -44,3 +44,8 @@ pub fn spellings(value: &Value) -> Vec<String> {
 pub fn contents(object: &Object) -> impl Iterator<Item = &Value> {
     object.fields.values().chain(object.elements.iter().map(|element| &element.value))
 }
+
+pub fn random_token() -> Value {
+    let origins = vec![Origin::Random].into();
+    Unknown { origins, truthy: true, ..Default::default() }.into()
+}

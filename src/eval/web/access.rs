@@ -65,6 +65,7 @@ pub fn survey_access(cx: &mut Cx, server: &mut Server) {
             store.may_expire |= cx.host.web.pruned.contains(&store.table);
         }
         let reads_records = !item.access.lookups.is_empty()
+            || !item.access.selections.is_empty()
             || item.effects.iter().any(|it| it.kind == EffectKind::Database);
         if !has_users && item.access.request_state.is_none() {
             continue;

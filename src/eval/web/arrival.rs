@@ -51,7 +51,7 @@ fn with_shared_rows<'m, 'p: 'm>(
     std::iter::successors(Some(model), shared).take(4).collect()
 }
 
-pub fn overridden(cx: &Cx, model: &HttpModel) -> Option<String> {
+fn overridden(cx: &Cx, model: &HttpModel) -> Option<String> {
     let name = model.overrides.iter().find(|it| !cx.classes_with_method(it).is_empty())?;
     Some(format!("the program has its own `{name}`, which may add a check"))
 }

@@ -1,26 +1,69 @@
 //! The form with which a hand-written OAuth proxy asks for consent, and what protects it.
 
 use super::{oauth, project_says, request};
-use crate::eval::domain::Value;
+
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::Origin;
 use crate::facts::exposure::ConsentForm;
-use crate::models::{HttpModel, Role};
+use crate::facts::{Origin, Text};
+use crate::models::{Model, Role};
+use crate::source::Span;
 
-pub fn watch_page(cx: &mut Cx, model: Option<&HttpModel>, call: &Call) {
-    let answers = model.is_some_and(|it| matches!(it.role, Role::Respond | Role::End));
-    if !oauth::is_in_route(cx, &["/authorize", "/consent"])
-        || !answers && !request::is_given_request(cx, call.args)
-    {
+const FORGERY: [&str; 5] = ["csrf", "xsrf", "csurf", "sec-fetch-site", "crossoriginprotection"];
+/// A field that the page does not show may come from another template.
+const INCLUDES: [&str; 4] = ["include", "{{>", "{{template", "{{ template"];
+
+pub fn watch_page(cx: &mut Cx, models: &[&Model], call: &Call) {
+    if !oauth::is_in_route(cx, &["/authorize", "/consent"]) {
         return;
     }
-    let mut texts = call.args.values().map(|it| Value::content(it).sketch().to_lowercase());
-    let Some(page) = texts.find(|it| it.contains("<form")) else { return };
-    let may_resist_forgery = page.contains("password")
+    let has = |role| models.iter().any(|it| super::role_of(it) == Some(role));
+    let page = if has(Role::Render) {
+        template_of(cx, call)
+    } else if has(Role::Respond) || has(Role::End) || request::is_given_request(cx, call.args) {
+        call.args.values().find_map(|it| with_form(&it.content().sketch()))
+    } else {
+        None
+    };
+    let Some(page) = page else { return };
+    let says = |words: &[&str]| words.iter().any(|it| page.contains(it));
+    let may_resist_forgery = says(&["password"])
+        || says(&FORGERY)
+        || has(Role::Render) && says(&INCLUDES)
         || cx.heap().gather(call.args.values()).1.contains(&Origin::Random);
     let form = ConsentForm { span: call.span, may_resist_forgery, may_forbid_framing: false };
     request::probe(cx).outcome.oauth.consent_form.get_or_insert(form);
+}
+
+/// In lower case. Pug writes a tag as a word at the start of a line.
+fn with_form(page: &str) -> Option<String> {
+    let page = page.to_lowercase();
+    let is_tag = |line: &str| line.trim_start().starts_with("form(");
+    (page.contains("<form") || page.lines().any(is_tag)).then_some(page)
+}
+
+fn template_of(cx: &Cx, call: &Call) -> Option<String> {
+    let earlier = call.callee.chain().flat_map(|it| it.args.values());
+    let texts = call.args.values().chain(earlier).map(|it| it.content().by_default().sketch());
+    texts
+        .into_iter()
+        .find_map(|it| with_form(&it).or_else(|| with_form(file_named(cx, &it, call.span)?)))
+}
+
+/// Engines look in folders that are set elsewhere, and may add the extension.
+fn file_named<'p>(cx: &Cx<'p>, name: &str, near: Span) -> Option<&'p str> {
+    let name = name.rsplit(Text::HOLE).next()?.trim_start_matches(['.', '/']);
+    let program = cx.program();
+    let project = program.project_of(near.file);
+    let is_named =
+        |path: &str| path.strip_suffix(name).is_some_and(|it| it.is_empty() || it.ends_with('/'));
+    let mut files = program.sources.iter().map(|(_, file)| file).filter(|file| {
+        let stem = file.path.rsplit_once('.').map(|(stem, _)| stem);
+        file.language.is_none()
+            && file.path.starts_with(project)
+            && (is_named(&file.path) || stem.is_some_and(is_named))
+    });
+    files.find(|_| !name.is_empty()).map(|file| &*file.text)
 }
 
 /// Headers are set in many ways, so a defence that is named anywhere counts.
@@ -28,8 +71,7 @@ pub fn with_defences(cx: &Cx, form: &ConsentForm) -> ConsentForm {
     let says = |words: &[&str]| project_says(cx, form.span, words);
     ConsentForm {
         span: form.span,
-        may_resist_forgery: form.may_resist_forgery
-            || says(&["csrf", "xsrf", "csurf", "sec-fetch-site", "crossoriginprotection"]),
+        may_resist_forgery: form.may_resist_forgery || says(&FORGERY),
         may_forbid_framing: cx.host.web.forbids_framing
             || says(&["frame-options", "frame-ancestors", "framedeny"]),
     }

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::module_middleware::{self, Binding, Target};
 use super::{
-    Layer, Listening, arrival, defaults, dispatch, has_role, members_of, request, response, wiring,
+    Layer, Listening, defaults, dispatch, has_role, members_of, request, response, self_mounting,
+    wiring,
 };
 use crate::eval::domain::{Args, Closure, Lib, ObjId, Value};
 use crate::eval::interp::{Ended, Eval, Phase};
@@ -23,6 +25,8 @@ const GUARD_METHOD: &str = "canActivate";
 pub(super) struct Declared {
     all: Vec<Declaration>,
     kinds: FxHashMap<ObjId, TransportKind>,
+    /// Those of the module whose set-up is running.
+    pub bindings: Vec<Binding>,
 }
 
 impl Declared {
@@ -39,6 +43,7 @@ struct Declaration {
     path: String,
     method: Option<String>,
     guards: Vec<Value>,
+    controller: Option<Value>,
     doubt: Option<&'static str>,
     span: Span,
 }
@@ -60,6 +65,7 @@ pub fn declare(cx: &mut Cx, model: &HttpModel, call: &Call) {
         path: path.unwrap_or_default(),
         method,
         guards: members_of(cx, given, 2),
+        controller: None,
         doubt: None,
         span: call.span,
     };
@@ -116,30 +122,61 @@ pub fn assemble(cx: &mut Cx, listening: &mut Listening, model: &HttpModel, call:
     all.retain(|it| project(it.span) == project(call.span));
     let with_role = |role| all.iter().filter(move |it| it.role == role);
     let mut routes: Vec<Declaration> = with_role(Role::DeclaredEndpoint).cloned().collect();
-    let has_endpoint = !routes.is_empty();
+    let is_mounted = call.state().is_some_and(|it| cx.host.web.self_mounting.hosts.contains(&it));
+    let mut has_endpoint = is_mounted || !routes.is_empty();
     let mut loose: Vec<&Declaration> = with_role(Role::Guarded).collect();
     for controller in with_role(Role::Controller) {
         loose.retain(|it| !is_within(cx, &it.subject, &controller.subject));
         let actions = with_role(Role::Action);
         routes.extend(actions.filter_map(|it| route_of(cx, controller, it, &all)));
+        if let Some(subject) = self_mounting::inherited_by(cx, &controller.subject) {
+            let guards = guards_around(cx, &controller.subject, &all);
+            let class = Some(controller.subject.clone());
+            routes.push(Declaration { subject, guards, controller: class, ..controller.clone() });
+            has_endpoint = true;
+        }
     }
-    let on_tools = (has_endpoint && !loose.is_empty())
+    // A route that mounts itself has no guards, but those of every route may run for its tools.
+    let layers = call.state().and_then(|it| cx.host.web.layers.get(&it));
+    let has_global_guards = with_role(Role::Providers).any(|it| !it.guards.is_empty())
+        || layers.is_some_and(|all| all.iter().any(|it| it.style == Style::Guard));
+    let on_tools = (has_endpoint && !loose.is_empty() || is_mounted && has_global_guards)
         .then_some("some tools have guards of their own, which were not followed");
-    let doubt = routes.iter().find_map(|it| it.doubt).or(on_tools);
-    listening.doubt = doubt.map(Into::into).or_else(|| arrival::overridden(cx, model));
+    let modules: Vec<Value> = with_role(Role::Providers).map(|it| it.subject.clone()).collect();
+    let bindings = module_middleware::bindings_of(cx, &modules, call.span);
+    let unbound =
+        bindings.is_none().then_some("a module sets up middleware in a way that was not followed");
+    listening.doubt =
+        routes.iter().find_map(|it| it.doubt).or(on_tools).or(unbound).map(Into::into);
     note_adapter(cx, listening, model, call);
 
     let prefix = defaults::option(cx, &model.path, call).map(|it| it.sketch()).unwrap_or_default();
     for route in routes {
         let guards = with_role(Role::Providers).flat_map(|it| &it.guards).chain(&route.guards);
         let mut handlers: Vec<Value> = guards.map(|it| as_guard(cx, it, route.span)).collect();
-        handlers.push(route.subject);
+        handlers.push(route.subject.clone());
         let parts = [&prefix, &route.path].into_iter().flat_map(|it| it.split('/'));
         let parts: Vec<&str> = parts.filter(|it| !it.is_empty()).collect();
         let layer = wiring::layer(cx, Role::Route, Style::Guard, handlers, call);
-        let (path, method, span) = (format!("/{}", parts.join("/")), route.method, route.span);
-        wiring::add_layer(cx, call.state(), Layer { path, method, span, ..layer });
+        let (path, method) = (format!("/{}", parts.join("/")), route.method.clone());
+        let layer = Layer { path, method, span: route.span, ..layer };
+        for binding in bindings.iter().flatten() {
+            add_middleware(cx, binding, &route, &layer, call);
+        }
+        wiring::add_layer(cx, call.state(), layer);
     }
+}
+
+fn add_middleware(cx: &mut Cx, binding: &Binding, route: &Declaration, own: &Layer, call: &Call) {
+    let (method, controller) =
+        (route.method.as_deref().unwrap_or("POST"), route.controller.as_ref());
+    let handlers = match binding.covers(cx, &Target { path: &route.path, method, controller }) {
+        Some(true) => binding.handlers.clone(),
+        Some(false) => return,
+        None => vec![Value::unknown()],
+    };
+    let layer = Layer { style: Style::Chain, handlers, when: binding.when.clone(), ..own.clone() };
+    wiring::add_layer(cx, call.state(), layer);
 }
 
 /// Another framework underneath has its own default address, and may come with middleware.
@@ -176,14 +213,18 @@ fn route_of(
         .subject
         .as_obj()
         .filter(|_| is_within(cx, &action.subject, &controller.subject))?;
-    let applies =
-        |it: &&Declaration| it.role == Role::Guarded && is_within(cx, &action.subject, &it.subject);
-    let guards = all.iter().filter(applies).flat_map(|it| it.guards.clone()).collect();
+    let guards = guards_around(cx, &action.subject, all);
     let Value::Func(method) = &action.subject else { return None };
     let this = Some(cx.example_of(class, action.span));
     let subject = Closure { this, ..Closure::clone(method) }.into();
     let path = format!("{}/{}", controller.path, action.path);
-    Some(Declaration { subject, path, guards, ..action.clone() })
+    let controller = Some(controller.subject.clone());
+    Some(Declaration { subject, path, guards, controller, ..action.clone() })
+}
+
+fn guards_around(cx: &Cx, code: &Value, all: &[Declaration]) -> Vec<Value> {
+    let applies = |it: &&Declaration| it.role == Role::Guarded && is_within(cx, code, &it.subject);
+    all.iter().filter(applies).flat_map(|it| it.guards.clone()).collect()
 }
 
 /// A class stands for its instance. What a factory would make is not known.

@@ -1,6 +1,6 @@
 //! What a handler tests for: the name that the client gives itself, and names of credential files.
 
-use super::start_up;
+use super::{records, start_up};
 use crate::eval::domain::Value;
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
@@ -24,6 +24,7 @@ pub fn note_test(cx: &mut Cx, left: &Value, right: &Value, span: Span) {
         return;
     }
     for (subject, other) in [(left, right), (right, left)] {
+        records::note_column_test(cx, subject, other, span);
         if is_client_identity(subject) && any_word(cx, other, |word| !word.is_empty()) {
             cx.prevent_reuse();
             let calls = cx.frames().iter().map(|frame| frame.site);

@@ -60,6 +60,11 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
             server.exposure.weaknesses.push(weakness);
         }
     }
+    for (entry, cap) in std::mem::take(&mut cx.host.web.caps.of_servers) {
+        if let Some(server) = owner_of(cx, servers, None, entry, cap.span) {
+            server.exposure.caps.push(cap);
+        }
+    }
     for server in servers {
         access::survey_access(cx, server);
         server.exposure.private_writes.clone_from(&cx.host.web.private_writes);

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use super::defaults::Switch;
 use super::request::{Caller, Refusal};
-use super::{arrival, asgi, defaults, dispatch, has_role, request, response, routing, tokens};
+use super::{
+    arrival, asgi, caps, defaults, dispatch, has_role, request, response, routing, tokens,
+};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::natives::{Call, select};
@@ -79,6 +81,7 @@ pub fn handle_by_library(cx: &mut Cx, lib: &Rc<Lib>, style: Style) -> Eval {
     {
         return asgi::follow_recipe(cx, &call);
     }
+    caps::note_passage(cx, lib);
     let mut states: Vec<ObjId> = lib.chain().filter_map(|link| link.state).collect();
     states.dedup();
     let mut is_known = lib.chain().any(|it| cx.module_of(it) == "web");

@@ -7,6 +7,7 @@
 mod access;
 mod arrival;
 mod asgi;
+mod caps;
 mod consent;
 mod context;
 mod controllers;
@@ -18,15 +19,18 @@ mod listeners;
 mod listening;
 mod middleware;
 mod mirrors;
+mod module_middleware;
 mod oauth;
 mod operations;
 mod opt_in;
 mod order;
 mod probes;
+mod records;
 mod request;
 mod response;
 mod route_files;
 mod routing;
+mod self_mounting;
 mod sessions;
 mod start_up;
 mod steering;
@@ -48,6 +52,7 @@ use crate::facts::TransportKind;
 use crate::facts::exposure::{Listener, Weakness};
 use crate::models::{HttpModel, Model, Role, Style};
 use crate::source::{FileId, Span};
+pub use caps::note_capping_test;
 pub use decisions::{note_refused_client, note_test};
 pub use headers::header_pairs;
 pub use listeners::expose;
@@ -80,7 +85,9 @@ pub struct Web {
     structs: FxHashMap<ObjId, ObjId>,
     weaknesses: Vec<(Option<FileId>, Weakness)>,
     demands: Vec<Demand>,
+    caps: caps::Caps,
     declared: controllers::Declared,
+    self_mounting: self_mounting::Endpoints,
     /// The files that are reviewed, once listeners are judged.
     files: Vec<FileId>,
     /// Some code may read the request's context, or ask who is calling.
@@ -167,6 +174,8 @@ pub fn apply_http_roles<'p>(
     if let Some(sdk) = models.iter().find_map(|model| model.server.as_ref()) {
         cx.host.web.sdks.insert(call.span, sdk.clone());
     }
+    caps::note_call(cx, models, call);
+    records::note_call(cx, models, call);
     if cx.host.web.probe.is_some()
         && let Some(result) = request::call_in_probe(cx, models, call)?
     {

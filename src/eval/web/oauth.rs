@@ -22,6 +22,10 @@ pub fn is_in_route(cx: &mut Cx, words: &[&str]) -> bool {
     route.is_some_and(|(_, path, _)| words.iter().any(|word| path.ends_with(word)))
 }
 
+pub fn is_in_callback(cx: &mut Cx) -> bool {
+    is_in_route(cx, &CALLBACK)
+}
+
 /// The addresses that a client gives are input, so that checks of them are followed.
 pub fn oauth_parameter(cx: &mut Cx, name: &str, span: Span) -> Option<Value> {
     let origin = || Origin::Argument(name.into());

@@ -248,6 +248,8 @@ fn probe_route(
         refuses_with
             .extend(anonymous.errors.iter().find(|it| it.span == step.span).map(|it| it.status));
     }
+    let ways_in = trusted.arrivals.iter().filter(|it| is_same_way(it, arrival));
+    let way_in = ways_in.min_by_key(|it| it.place.caps.len());
     Route {
         span,
         path,
@@ -269,6 +271,7 @@ fn probe_route(
         has_unexplained_refusal: refusals()
             .any(|it| it.status == 403 && !it.for_credential && !it.for_origin),
         refuses_with,
+        caps: way_in.map(|it| it.place.caps.clone()).unwrap_or_default(),
     }
 }
 

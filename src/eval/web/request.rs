@@ -10,7 +10,7 @@ use crate::eval::guards;
 use crate::eval::interp::Eval;
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::exposure::{OauthUse, TokenUse};
+use crate::facts::exposure::{Cap, OauthUse, TokenUse};
 use crate::facts::{Flow, TransportKind};
 use crate::models::{HttpModel, Model, Role, Style};
 use crate::source::Span;
@@ -69,6 +69,7 @@ pub(super) struct Place {
     pub prefix: String,
     pub route: Option<(Span, String, Option<String>)>,
     pub doubts: Vec<String>,
+    pub caps: Vec<Cap>,
 }
 
 #[derive(Default)]
@@ -206,7 +207,7 @@ pub fn call_in_probe<'p>(
     note_running(cx, makes_server);
     self::probe(cx).calls += usize::from(model.is_some());
     oauth::watch_state_parameter(cx, models, call);
-    consent::watch_page(cx, model, call);
+    consent::watch_page(cx, models, call);
     if let Some(model) = model
         && let Some(result) = request_role(cx, model, call)?
     {

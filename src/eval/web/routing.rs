@@ -54,6 +54,7 @@ pub fn run_layers(cx: &mut Cx, mut layers: Vec<Layer>) -> Eval {
             if layer.role != Role::Use {
                 request::probe(cx).place.doubts.clone_from(&outer.doubts);
             }
+            request::probe(cx).place.caps.clone_from(&outer.caps);
             Ok(Value::Nil)
         };
         let place = &mut request::probe(cx).place;
@@ -83,7 +84,7 @@ fn drop_dependencies_of_mounts(cx: &mut Cx, layers: &mut [Layer]) {
 }
 
 /// Whether a route's pattern takes this path. `None` when the pattern is not known.
-fn matches(pattern: &str, path: &str, is_prefix: bool) -> Option<bool> {
+pub fn matches(pattern: &str, path: &str, is_prefix: bool) -> Option<bool> {
     if pattern == path {
         return Some(true);
     } else if pattern.contains(Text::HOLE) || path.contains(Text::HOLE) {

@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use super::listening::{add_listener, listening};
-use super::{Layer, context, controllers, headers, receiver_of, tables, weaknesses};
+use super::{
+    Layer, context, controllers, headers, module_middleware, receiver_of, self_mounting, tables,
+    weaknesses,
+};
 use crate::eval::domain::{Args, Lib, Native, ObjId, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
@@ -40,9 +43,12 @@ pub fn wire<'p>(
             add_listener(cx, model, call);
             return Ok(None);
         }
-        Role::Middleware | Role::Cors | Role::OpenCors | Role::Recipe => {
-            Value::Lib(super::term(cx, call))
-        }
+        Role::Middleware
+        | Role::Cors
+        | Role::OpenCors
+        | Role::Recipe
+        | Role::Apply
+        | Role::Exclude => Value::Lib(super::term(cx, call)),
         Role::Controller
         | Role::Action
         | Role::Guarded
@@ -51,6 +57,18 @@ pub fn wire<'p>(
             controllers::declare(cx, model, call);
             return Ok(None);
         }
+        Role::ForRoutes => {
+            return Ok(Some(module_middleware::bind(cx, call)));
+        }
+        Role::SelfMounting => {
+            self_mounting::list(cx, model, call);
+            return Ok(None);
+        }
+        Role::MountDeclared => {
+            self_mounting::mount(cx, call);
+            receiver
+        }
+        Role::Claims => self_mounting::claim(cx, model, call),
         Role::Same => receiver,
         Role::Setter => {
             let key = Value::str(&format!("%{}", cx.name_of(call.callee)));

@@ -1,6 +1,6 @@
 //! On a server with several users: whether a caller is held to its own records and its own scopes.
 
-use crate::facts::exposure::{Lookup, names_a_user};
+use crate::facts::exposure::{Lookup, names_a_record, names_a_user};
 use crate::facts::{Effect, EffectKind, Item, Origin, Server};
 use crate::finding::Finding;
 use crate::rules::behaviour::actions::change;
@@ -29,7 +29,8 @@ fn missing_owner_check(server: &Server, item: &Item) -> Option<Finding> {
     let from_table = shared_lookups(server, item).find(|it| holds_records(server, item, it));
     let selects = |effect: &Effect| Some((effect.span, selecting_argument(effect, item)?));
     let from_table = from_table.map(|it| (it.span, it.argument.clone()));
-    let (span, argument) = from_table.or_else(|| item.effects.iter().find_map(selects))?;
+    let (span, argument) = (from_table.or_else(|| item.effects.iter().find_map(selects)))
+        .or_else(|| item.access.selections.first().cloned())?;
     let title =
         format!("`{}` picks a record by `{argument}` and does not ask whose it is", item.name);
     let link = "whether records belong to one user, and whether their store enforces that, was not worked out";
@@ -48,10 +49,6 @@ fn holds_records(server: &Server, reader: &Item, lookup: &Lookup) -> bool {
     lookup.has_owners || entries.any(|it| it.is_minted || it.holds_input && !is_cache)
 }
 
-fn is_identifier(name: &str) -> bool {
-    name.eq_ignore_ascii_case("id") || ["_id", "Id", "ID"].iter().any(|it| name.ends_with(it))
-}
-
 /// The argument by which a query picks one record, when it is not also held to a user.
 fn selecting_argument(query: &Effect, item: &Item) -> Option<String> {
     if query.kind != EffectKind::Database {
@@ -67,12 +64,12 @@ fn selecting_argument(query: &Effect, item: &Item) -> Option<String> {
     }
     let letters = |name: &str| name.to_lowercase().replace('_', "");
     let is_stated = |column: &str| arguments.iter().any(|it| letters(it) == letters(column));
-    if !columns.iter().any(|it| is_identifier(it))
+    if !columns.iter().any(|it| names_a_record(it))
         || columns.iter().any(|it| names_a_user(it) && !is_stated(it))
     {
         return None;
     }
-    arguments.into_iter().find(|it| is_identifier(it)).cloned()
+    arguments.into_iter().find(|it| names_a_record(it)).cloned()
 }
 
 /// One grant is enough for a server whose tools all read, or all write.

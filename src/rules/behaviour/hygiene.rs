@@ -1,6 +1,8 @@
 //! Loose schemas, unused parameters, missing limits and missing audit logs.
 
 use super::actions::{change, http_method};
+use super::caps::is_capped;
+use crate::facts::exposure::Resource;
 use crate::facts::{Effect, EffectKind, Item, Origin, Param, Server};
 use crate::finding::Finding;
 use crate::prose::ticked;
@@ -77,7 +79,11 @@ fn unconstrained(server: &Server) -> Option<Finding> {
     notes.sort_by_key(|(rank, ..)| *rank);
     let notes = notes.into_iter().map(|(_, tool, note)| (tool, note)).collect();
     let title = "Schemas admit strings of any length and form, or properties that they do not name";
-    grouped("unconstrained-schema", Severity::Low, title, notes)
+    let finding = grouped("unconstrained-schema", Severity::Low, title, notes)?;
+    let is_capped = tools(server).all(|it| is_capped(server, it, Resource::RequestSize));
+    let condition =
+        is_capped.then(|| "Check the form of arguments in the client or a gateway".into());
+    Some(Finding { condition, ..finding })
 }
 
 fn unbounded(server: &Server) -> Option<Finding> {
@@ -90,12 +96,23 @@ fn unbounded(server: &Server) -> Option<Finding> {
         let effect = tool.effects.iter().find(lacks_limit)?;
         Some(format!("calls `{}` with no timeout of its own", effect.api))
     };
-    let notes = tools(server).filter_map(|tool| Some((tool, note(tool)?))).collect();
+    let untimed = tools(server).filter(|it| !is_capped(server, it, Resource::Time));
+    let notes: Vec<_> = untimed.filter_map(|tool| Some((tool, note(tool)?))).collect();
+    let lacks = |on| notes.iter().any(|(tool, _)| !is_capped(server, tool, on));
+    let (missing, fix) = match (lacks(Resource::DataSize), lacks(Resource::Rate)) {
+        (true, true) => ("time, size and rate", None),
+        (true, false) => ("time and size", Some("a timeout and a size cap")),
+        (false, true) => ("time and rate", Some("a timeout, and limit the rate of calls")),
+        (false, false) => ("time", Some("a timeout")),
+    };
+    let condition = (!lacks(Resource::Rate))
+        .then(|| "Limit the time of calls in the client or a gateway".into());
+    let fix = fix.map(|it| format!("Give each request and child process {it}."));
     let title = "Requests or child processes have no time limit in sight";
     let finding = grouped("unbounded-consumption", Severity::Low, title, notes)?;
     let doubt =
-        "Whether a client object, a library default or a gateway limits time, size and rate.";
-    Some(finding.with_doubt(doubt))
+        format!("Whether a client object, a library default or a gateway limits {missing}.");
+    Some(Finding { fix, condition, ..finding }.with_doubt(&*doubt))
 }
 
 fn unaudited(server: &Server) -> Option<Finding> {

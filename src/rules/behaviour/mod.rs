@@ -2,6 +2,7 @@
 
 pub(super) mod actions;
 mod annotations;
+mod caps;
 mod exfiltration;
 mod hygiene;
 mod mutable;
@@ -19,6 +20,7 @@ pub fn check(context: &Context, results: &mut Results) {
         found.extend(exfiltration::check(server));
         found.extend(trust::check(server, index, results));
         found.extend(hygiene::check(server));
+        caps::observe(server, index, results);
         results.add(index, merged(found));
     }
 }
