@@ -131,6 +131,7 @@ impl<'p> Host<'p> for Rooms<'p> {
                 web::note_refusal_to_start(cx, condition, body);
                 web::note_refused_client(cx, condition, body);
             }
+            Action::Enter { manager, span } => web::note_entered(cx, manager, span),
             Action::NamedLookup { table, name } => mcp::note_lookup(cx, name, table),
             Action::Lookup { table, key, span } => web::note_table_lookup(cx, table, key, span),
             Action::Selection { table, span } => {

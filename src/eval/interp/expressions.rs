@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::branches::Jump;
-use super::{Eval, Host, Interp, Phase};
+use super::{Action, Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Args, Closure, Element, Flavor, Native, ObjId, Object, ObjectKind, Value,
 };
@@ -104,6 +104,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             ExprKind::Enter(manager) => {
                 let manager = self.eval(manager)?;
+                H::observe(self, Action::Enter { manager: &manager, span });
                 self.enter(&manager, span)?
             }
             ExprKind::Cast { value, to } => {

@@ -127,6 +127,10 @@ pub enum Action<'a> {
         condition: &'a Expr,
         body: &'a [Stmt],
     },
+    Enter {
+        manager: &'a Value,
+        span: Span,
+    },
     NamedLookup {
         table: ObjId,
         name: &'a str,

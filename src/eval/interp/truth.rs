@@ -183,6 +183,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             {
                 self.narrow_variable(&operands[0], self.lang.zero_values, condition.span);
             }
+            ExprKind::Binary(BinaryOp::Equal, operands)
+                if !truth
+                    && self.lang.zero_values
+                    && matches!(operands.last().map(|e| &e.kind), Some(ExprKind::Str(it)) if it.is_empty()) =>
+            {
+                self.narrow_variable(&operands[0], true, condition.span);
+            }
             ExprKind::Name(_) if truth => self.narrow_variable(condition, true, condition.span),
             _ => {}
         }

@@ -34,7 +34,9 @@ pub use scripts::notice_embedded_query;
 pub use statements::note_inspected;
 
 /// What libraries call a first parameter, where a row names no argument.
-const SUBJECTS: [&str; 20] = [
+const SUBJECTS: [&str; 22] = [
+    "pattern",
+    "operation",
     "path",
     "file",
     "filename",

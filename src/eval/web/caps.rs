@@ -58,6 +58,15 @@ fn wires_server(cx: &Cx, model: &Model, call: &Call) -> bool {
     (model.server.is_some() || is_on_server) && cx.facts().is_default()
 }
 
+/// A limiter can be a context manager.
+pub fn note_entered(cx: &mut Cx, manager: &Value, span: Span) {
+    let Some(manager) = manager.as_lib().filter(|_| cx.phase() == Phase::Tracing) else { return };
+    let method = Lib::named(cx.apis_mut().member(manager.api, "__aenter__"), span);
+    if let Some(on) = super::http_model(cx, &method).and_then(|it| it.caps) {
+        note(cx, Cap { on, span });
+    }
+}
+
 /// A request goes through this application or middleware.
 pub fn note_passage(cx: &mut Cx, lib: &Lib) {
     caps_of(cx, lib).into_iter().for_each(|cap| note(cx, cap));

@@ -52,7 +52,7 @@ use crate::facts::TransportKind;
 use crate::facts::exposure::{Listener, Weakness};
 use crate::models::{HttpModel, Model, Role, Style};
 use crate::source::{FileId, Span};
-pub use caps::note_capping_test;
+pub use caps::{note_capping_test, note_entered};
 pub use decisions::{note_refused_client, note_test};
 pub use headers::header_pairs;
 pub use listeners::expose;
