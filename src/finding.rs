@@ -29,6 +29,7 @@ pub struct Finding {
     pub condition: Option<String>,
     pub patch: Option<Patch>,
     pub cause: Option<Cause>,
+    pub repeats: Option<Repeated<Span>>,
     /// Those that must be set for it to be reached.
     pub settings: Vec<String>,
 }
@@ -40,6 +41,14 @@ pub struct Cause {
     pub aim: &'static str,
     /// `None` when there is no check at all.
     pub check: Option<Span>,
+}
+
+/// Another finding, which tells of the same hole.
+#[derive(Clone, Debug)]
+pub struct Repeated<Place> {
+    pub rule: &'static str,
+    pub place: Place,
+    pub by_design: bool,
 }
 
 /// A mechanical fix.
@@ -80,6 +89,7 @@ impl Finding {
             condition: None,
             patch: None,
             cause: None,
+            repeats: None,
             settings: Vec::new(),
         }
     }

@@ -35,6 +35,9 @@ pub struct Rule {
     /// It suggests intent, so `--format advisory` drafts no report to the maintainer.
     #[serde(default)]
     pub deliberate: bool,
+    /// Each finding needs an action of its own, however alike they read.
+    #[serde(default, skip_serializing)]
+    pub stands_alone: bool,
     /// What to watch for at run time.
     pub detection: Option<String>,
     #[serde(default)]

@@ -309,6 +309,8 @@ pub const ROUTE: u32 = 10;
 pub const CALLS_SHOWN: usize = 8;
 /// Of a finding.
 pub const WEAK_GUARDS_SHOWN: usize = 3;
+/// The forms of a sink's operand that are searched for a test that lets input pass either way.
+pub const FORMS_COMPARED: usize = 12;
 /// The words and characters of a check that is quoted.
 pub const EXCERPT: (usize, usize) = (16, 80);
 /// Whose place in the source is kept.

@@ -359,6 +359,12 @@ pub enum Hazard {
     Regex,
 }
 
+impl Hazard {
+    pub fn runs_code(self) -> bool {
+        matches!(self, Self::Shell | Self::Program | Self::Code)
+    }
+}
+
 /// Stands for a setting on a path that only a Windows host takes.
 pub const WINDOWS: &str = "Windows";
 
@@ -380,12 +386,15 @@ pub struct Flow {
     pub weak_guards: Vec<Guard>,
     /// The input is the whole command, query or script.
     pub whole: bool,
+    pub start: Start,
     /// Credentials travel with the request.
     pub with_credentials: bool,
     /// Exploiting it takes a further precondition, such as a link inside the root.
     pub is_limited: bool,
     /// What it runs, it runs in a container.
     pub is_isolated: bool,
+    /// It is run by a second interpreter, inside a word of a shell's command.
+    pub is_relayed: bool,
     /// The input was parsed or planned as a query on the way, which a check may rest on.
     pub was_inspected: bool,
     /// The setting that must be changed for the input to get here unguarded.
@@ -395,11 +404,24 @@ pub struct Flow {
     pub follows_redirects: bool,
 }
 
+/// Who says how a file's path, or a shell's command, starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Start {
+    #[default]
+    Fixed,
+    /// The program gives a base, which an absolute path replaces.
+    Replaceable,
+    Chosen,
+}
+
 impl Flow {
     /// The checks on the path that were meant to stop this hazard.
     pub fn faulty_guards(&self) -> impl Iterator<Item = &Guard> {
-        let is_unrelated = |it: &Guard| (self.hazard, it.kind) == (Hazard::Path, GuardKind::Ending);
-        self.weak_guards.iter().filter(move |it| !is_unrelated(it))
+        self.weak_guards.iter().filter(|it| match it.kind {
+            GuardKind::Sorting => !matches!(self.hazard, Hazard::Path | Hazard::Host),
+            GuardKind::Form => self.hazard != Hazard::Path,
+            _ => true,
+        })
     }
 
     pub fn dialect_or(&self, otherwise: &str) -> String {
@@ -415,14 +437,18 @@ pub struct Guard {
     pub note: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum GuardKind {
     Quoting,
     FixedValues,
     PrefixWithoutSeparator,
     UnconfinedEntries,
-    /// A test of how the value ends, which tells a kind of file and confines nothing.
-    Ending,
+    /// A test of an ending or a scheme, which tells a kind of file or address and confines nothing.
+    Sorting,
+    /// A test of some part of the value, which confines no path either.
+    Form,
+    /// It is made only when this setting is given.
+    OffUnless(String),
     #[default]
     Other,
 }

@@ -88,6 +88,8 @@ struct Api<'m> {
     models: Rc<[&'m Model]>,
     children: FxHashMap<Name, ApiId>,
     shown: OnceCell<Rc<str>>,
+    /// For a module, the other library that was imported in its place.
+    imported_as: OnceCell<Name>,
 }
 
 /// Interns paths as they are met, matching each against the models once.
@@ -123,6 +125,7 @@ impl<'m> Apis<'m> {
             models: [].into(),
             children: FxHashMap::default(),
             shown: OnceCell::new(),
+            imported_as: OnceCell::new(),
         };
         Self { patterns, apis: vec![root], by_path: FxHashMap::default() }
     }
@@ -158,6 +161,7 @@ impl<'m> Apis<'m> {
         models.sort_by_key(|(order, _)| *order);
         models.dedup_by_key(|(order, _)| *order);
         let alias = models.iter().find_map(|(_, model)| model.alias.as_deref());
+        let keeps_name = models.iter().any(|(_, model)| model.keeps_name);
         let (name, id): (Name, _) = (name.into(), ApiId(self.apis.len() as u32));
         // A long builder chain hangs from its module again, so that paths stay short.
         let parent = if self.get(of).depth < API_DEPTH { of } else { self.module_of(of) };
@@ -171,10 +175,14 @@ impl<'m> Apis<'m> {
             models,
             children: FxHashMap::default(),
             shown: OnceCell::new(),
+            imported_as: OnceCell::new(),
         });
         // Entered first, so that an alias that leads back here ends.
         self.apis[of.0 as usize].children.insert(name.clone(), id);
         let id = alias.map_or(id, |path| self.path(path));
+        if keeps_name {
+            self.get(id).imported_as.get_or_init(|| name.clone());
+        }
         self.apis[of.0 as usize].children.insert(name, id);
         id
     }
@@ -278,7 +286,9 @@ impl<'m> Apis<'m> {
     }
 
     fn spelled(&self, id: ApiId) -> String {
-        let mut names: Vec<&str> = self.lineage(id).map(|id| &*self.get(id).name).collect();
+        let steps = self.lineage(id).map(|id| self.get(id));
+        let mut names: Vec<&str> =
+            steps.map(|it| &**it.imported_as.get().unwrap_or(&it.name)).collect();
         let module = names.pop().filter(|module| !["global", "unknown"].contains(module));
         names.extend(module);
         names.reverse();

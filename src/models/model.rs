@@ -20,6 +20,8 @@ pub struct Model {
     pub api: Paths,
     /// The path is another name for this one.
     pub alias: Option<String>,
+    /// The alias is another library with the same calls, so reports keep the name that is imported.
+    pub keeps_name: bool,
     /// A class with all of these methods is a bundled copy of this one.
     pub shape: Vec<String>,
     /// It is read as a property, and these roles apply to that read.

@@ -15,6 +15,7 @@ use crate::facts::{Dialect, TransportKind};
 pub(super) struct Row {
     api: Option<Paths>,
     alias: Option<String>,
+    keeps_name: bool,
     shape: Vec<String>,
     returns: Option<String>,
     passes: Option<Selector>,
@@ -73,6 +74,7 @@ impl TryFrom<Row> for Model {
             result: row.computation(),
             api: row.api.ok_or("missing field `api`")?,
             alias: row.alias,
+            keeps_name: row.keeps_name,
             shape: row.shape,
             returns: row.returns,
             keeps: row.keeps,

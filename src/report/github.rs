@@ -11,7 +11,7 @@ pub fn annotations(review: &Review) -> String {
     for warning in &review.gate.warnings {
         lines.push(format!("::warning title=The gate is edited::{}", data(warning)));
     }
-    lines.extend(review.by_cause().findings.iter().map(|finding| of_finding(review, finding)));
+    lines.extend(review.causes().iter().map(|finding| of_finding(review, finding)));
     for gap in &review.gaps {
         let level = if gap.weight == Weight::Remark { "notice" } else { "warning" };
         let at = position(review, &gap.path, gap.line.unwrap_or(1));

@@ -156,8 +156,11 @@ fn result(review: &Review, finding: &Finding, rule_id: &str, rule_index: usize) 
         related.iter_mut().zip(1..).for_each(|(place, id)| place["id"] = id.into());
         result["relatedLocations"] = related.into();
     }
-    if let Some(patch) = &finding.patch {
-        result["fixes"] = json!([fix(review, patch)]);
+    let mut patches: Vec<_> = places.iter().filter_map(|it| it.patch.as_ref()).collect();
+    patches.sort_by_key(|patch| &patch.diff);
+    patches.dedup_by_key(|patch| &patch.diff);
+    if !patches.is_empty() {
+        result["fixes"] = patches.into_iter().map(|patch| fix(review, patch)).collect();
     }
     result
 }

@@ -54,6 +54,11 @@ fn word(
             .cause
             .as_ref()
             .map(|cause| groups::describe(cause, raw.missing_link.is_none(), scrubber)),
+        repeats: raw.repeats.as_ref().map(|it| finding::Repeated {
+            rule: it.rule,
+            place: scrubber.place(it.place),
+            by_design: it.by_design,
+        }),
         excerpt: scrubber.excerpt(raw.span),
         trace: (raw.trace.iter())
             .map(|step| Step {
@@ -88,6 +93,7 @@ impl Finding {
             id: String::new(),
             group: None,
             cause: None,
+            repeats: None,
             rule: rule.id.clone(),
             definition: rule,
             title,

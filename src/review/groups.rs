@@ -20,17 +20,18 @@ pub fn describe(cause: &Cause, is_certain: bool, scrubber: &Scrubber) -> Inert {
     })
 }
 
-/// Groups numbered findings by their cause or, where none is named, by all that they say.
+/// Groups numbered findings by their cause or, where none is named, by all that they say. One that
+/// repeats another goes with that one.
 pub fn assign(findings: &mut [Finding]) {
     let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
-    for (index, it) in findings.iter().enumerate() {
+    for (index, own) in findings.iter().enumerate() {
+        let it = repeated_by(own, findings).unwrap_or(own);
         let kind = (it.server, &it.rule, it.severity, it.status, it.by_design, it.advice);
-        // Two secrets read alike, and revoking one leaves the other.
-        let place = (it.rule == "hardcoded-secret").then_some(index);
+        let place = it.definition.stands_alone.then_some(index);
         // One capability has one control, whichever tools have it.
         let details = (!it.by_design).then_some((&it.tools, &it.evidence));
         let words = it.cause.as_ref().ok_or((&it.title, details, &it.fix, place));
-        let diff = it.patch.as_ref().map(|patch| &patch.diff);
+        let diff = it.patch.as_ref().filter(|_| it.cause.is_none()).map(|patch| &patch.diff);
         groups
             .entry((kind, words, &it.missing_link, &it.condition, &it.accepted_because, diff))
             .or_default()
@@ -40,6 +41,17 @@ pub fn assign(findings: &mut [Finding]) {
         let first = (members.len() > 1).then(|| findings[members[0]].id.clone());
         members.iter().for_each(|&member| findings[member].group.clone_from(&first));
     }
+}
+
+fn repeated_by<'f>(later: &Finding, findings: &'f [Finding]) -> Option<&'f Finding> {
+    let first = later.repeats.as_ref()?;
+    findings.iter().find(|it| {
+        (&*it.rule, &it.location, it.by_design) == (first.rule, &first.place, first.by_design)
+            && (it.server, it.status) == (later.server, later.status)
+            && it.accepted_because == later.accepted_because
+            && it.repeats.is_none()
+            && it.severity >= later.severity
+    })
 }
 
 /// The findings of each group, in the order of their first.
@@ -81,13 +93,21 @@ fn as_one(members: Vec<&Finding>) -> Finding {
     one
 }
 
+fn causes(findings: &[Finding]) -> Vec<Finding> {
+    members(findings).map(as_one).collect()
+}
+
 impl Review {
+    /// The open findings, one for each cause.
+    pub fn causes(&self) -> Vec<Finding> {
+        causes(&self.findings)
+    }
+
     /// With one finding for each cause, as programs are told of it.
     pub fn by_cause(&self) -> Self {
-        let fold = |findings| members(findings).map(as_one).collect();
         let mut review = self.clone();
         (review.findings, review.known, review.accepted) =
-            (fold(&self.findings), fold(&self.known), fold(&self.accepted));
+            (self.causes(), causes(&self.known), causes(&self.accepted));
         review.gate.failing = self.failing_causes().into_iter().map(String::from).collect();
         review
     }

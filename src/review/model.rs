@@ -292,6 +292,8 @@ pub struct Finding {
     pub group: Option<String>,
     /// The missing or faulty check, where one check can mend many places.
     pub cause: Option<Inert>,
+    #[serde(skip)]
+    pub(super) repeats: Option<crate::finding::Repeated<Place>>,
     pub rule: String,
     #[serde(skip)]
     pub definition: &'static Rule,

@@ -158,6 +158,8 @@ impl Sample {
                 is_limited: false,
                 is_isolated: false,
                 was_inspected: false,
+                is_relayed: false,
+                start: Default::default(),
                 off_switch: None,
                 setting: None,
             }],

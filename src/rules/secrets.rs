@@ -7,6 +7,7 @@ use super::shared::{effects, grouped, handler_of, merged};
 use super::text::{language, passages};
 use crate::facts::{Effect, EffectKind, Hazard, Item, Origin, Server, Text, Verdict};
 use crate::finding::{Finding, Results};
+use crate::load::has_word;
 use crate::secrets::{self, is_credential_name};
 use crate::severity::Severity;
 use crate::source::{Sources, Span};
@@ -45,7 +46,12 @@ fn credential(origin: &Origin) -> Option<String> {
 fn announces(text: &str, is_environment: bool) -> bool {
     let class = if is_environment { "SETTINGS_DUMP" } else { "CREDENTIAL_LABEL" };
     let mut labels = text.split_inclusive([Text::HOLE, '%']).map(language::words_of);
-    labels.any(|words| language::mentions(&words[words.len().saturating_sub(2)..].join(" "), class))
+    // "Token file: …" and "credentials from …" are followed by where it is kept.
+    const PLACES: &str = "path file dir directory folder location at in from to";
+    labels.any(|words| {
+        words.last().is_some_and(|last| !has_word(PLACES, last))
+            && language::mentions(&words[words.len().saturating_sub(2)..].join(" "), class)
+    })
 }
 
 fn in_logs(server: &Server) -> Vec<Finding> {

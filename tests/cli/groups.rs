@@ -99,3 +99,25 @@ fn readers_see_each_cause_once_with_all_its_places() {
         assert!(format == "terminal" || (1..=7).all(is_listed), "{report}");
     }
 }
+
+#[test]
+fn a_hole_that_several_rules_see_is_one_finding() {
+    let report = try_report(&project_path("tests/fixtures/flows/one_hole.py")).unwrap();
+    let serious = list(&report["findings"]).iter().filter(|it| it["places"].is_array());
+    let rules: Vec<Vec<_>> = serious
+        .map(|it| list(&it["places"]).iter().map(|it| text(&it["rule"])).collect())
+        .collect();
+    let expected =
+        [["command-injection", "code-injection"], ["command-injection", "path-traversal"]];
+    assert_eq!(rules, expected);
+    assert_eq!(list(&report["gate"]["failing"]).len(), 2);
+}
+
+#[test]
+fn many_injections_of_one_kind_are_one_finding() {
+    let report = try_report(&project_path("tests/fixtures/flows/one_habit.py")).unwrap();
+    let first = &report["findings"][0];
+    assert_eq!(first["title"], "No check keeps input from being run by a shell");
+    assert_eq!(first["tools"], json!(["boot", "erase", "stop"]));
+    assert_eq!(report["gate"]["failing"], json!(["MCP-001"]));
+}

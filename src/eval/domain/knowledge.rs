@@ -60,6 +60,12 @@ bitflags! {
         const STRING_OR_CONSTANT = 1 << 26;
         /// A query selected rows by it.
         const LOOKED_UP = 1 << 27;
+        /// It starts with a word that the caller does not choose, and white space.
+        const FIRST_WORD_FIXED = 1 << 28;
+        /// A test of its type found that it is no string.
+        const OTHER_TYPE = 1 << 29;
+        /// It starts with a keyword of a statement that only reads.
+        const STARTS_AS_READ = 1 << 30;
     }
 }
 
@@ -74,6 +80,7 @@ impl Traits {
         .union(Self::OPTIONAL)
         .union(Self::STRING_OR_CONSTANT)
         .union(Self::LOOKED_UP)
+        .union(Self::OTHER_TYPE)
         .union(Self::NOT_EMPTY);
 }
 
@@ -208,8 +215,12 @@ pub enum MarkKind {
     Weak(&'static str),
     /// A weak check of a path, by a prefix that does not end in a separator.
     NoSeparator,
-    /// A weak check of how the value ends.
-    Ending,
+    /// A test that only tells what kind of file or address it is, and why it is weak.
+    Sorting(&'static str),
+    /// A part of the value must be one of a fixed set, and why that is weak.
+    Part(&'static str),
+    /// A search for something anywhere in the value, and why it is weak.
+    Form(&'static str),
     /// A guard that runs only when this setting is changed.
     Optional(Rc<str>),
     /// A setting that turns the guard off.
@@ -229,6 +240,11 @@ impl Mark {
 
     pub fn is_doubt(&self) -> bool {
         matches!(self.kind, MarkKind::Unjudged(_) | MarkKind::Unresolved(_))
+    }
+
+    pub fn is_weak_test(&self) -> bool {
+        use MarkKind::{Form, Part, Sorting, Weak};
+        matches!(self.kind, Weak(_) | Sorting(_) | Part(_) | Form(_))
     }
 
     fn cancels(&self, other: &Self) -> bool {
@@ -268,6 +284,10 @@ impl Known {
 
     pub fn weak(why: &'static str, span: Span, hazard: Option<Hazard>) -> Self {
         Self::marked(MarkKind::Weak(why), span, hazard)
+    }
+
+    pub fn of_form(why: &'static str, span: Span) -> Self {
+        Self::marked(MarkKind::Form(why), span, None)
     }
 
     pub fn unresolved(what: &str, span: Span) -> Self {
@@ -370,6 +390,7 @@ impl Known {
                 marks.extend(all().filter(stands).cloned());
             }
         }
+        marks.extend(self.checked_as_string(other).or_else(|| other.checked_as_string(self)));
         marks.truncate(limits::MARKS);
         Self {
             traits: self.traits & other.traits,
@@ -381,11 +402,20 @@ impl Known {
         }
     }
 
+    /// Few calls take anything but a string as a path, so going around the check may be no way in.
+    fn checked_as_string(&self, other: &Self) -> Option<Mark> {
+        let is_skipped = other.has(Traits::OTHER_TYPE) && !other.has(Traits::CONTAINED);
+        let span = self.guard.filter(|_| is_skipped && self.has(Traits::CONTAINED))?;
+        let doubt = "only a string is checked, and whether another type can serve as the path was not worked out";
+        let kind = MarkKind::Unresolved(doubt.into());
+        Some(Mark { span, kind, hazard: Some(Hazard::Path), admits: Samples::default() })
+    }
+
     /// Whether this path took the other outcome of the test that marked `marked`, and met no
     /// better check after it. Such a test refuses nothing.
     fn went_around(&self, mark: &Mark, marked: &Self) -> bool {
         let has_opposite = || self.marks.iter().any(|own| own.span == mark.span);
-        matches!(mark.kind, MarkKind::Weak(_) | MarkKind::NoSeparator | MarkKind::Ending)
+        (mark.is_weak_test() || mark.kind == MarkKind::NoSeparator)
             && !self.marks.contains(mark)
             && (self.guard == Some(mark.span) || has_opposite() && !self.exceeds(marked))
     }

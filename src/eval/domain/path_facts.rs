@@ -377,7 +377,9 @@ impl PathFacts {
         let guarded_only_by = |one: &Self, other: &Self, kind: fn(Rc<str>) -> MarkKind| {
             let note = |(node, known): &Fact| {
                 let is_unguarded = || other.own(node.id).is_none_or(|own| own.guard.is_none());
-                let guard = known.guard.filter(|_| !known.is_weak() && is_unguarded())?;
+                // That a relative path is admitted too is no guard.
+                let is_check = !known.keeping(!Traits::RELATIVE, true).is_weak();
+                let guard = known.guard.filter(|_| is_check && is_unguarded())?;
                 Some((node.clone(), Rc::new(Known::marked(kind(setting.clone()), guard, None))))
             };
             Self::new(one.inputs().iter().filter_map(note).collect(), Vec::new())

@@ -54,13 +54,17 @@ impl Link {
         let constant = Traits::CONSTANT;
         let path = Traits::CONFINED | Traits::CONTAINED | Traits::NO_PARENT | Traits::ARCHIVE_ENTRY;
         let made = Traits::FROM_ROOT | Traits::REAL | Traits::NORMALISED;
+        // The words of a line remember that its first is fixed.
+        let line = Traits::FIRST_WORD_FIXED;
         match self {
             Self::First => known.clone(),
             Self::Field => {
                 known.keeping(constant | Traits::ARCHIVE_ENTRY | Traits::NO_LEADING_DASH, true)
             }
-            Self::Element => known.keeping(constant | path | made | Traits::NO_LEADING_DASH, true),
-            Self::Split => known.keeping(constant | path | made, true),
+            Self::Element => {
+                known.keeping(constant | path | made | line | Traits::NO_LEADING_DASH, true)
+            }
+            Self::Split => known.keeping(constant | path | made | line, true),
             Self::Slice => known.keeping(constant | path | Traits::STRING, true),
             Self::Rewritten | Self::Opaque | Self::Carried | Self::Answer => {
                 known.keeping(!(Traits::NOT_EMPTY | Traits::STRING_OR_CONSTANT), true)
@@ -81,7 +85,9 @@ impl Link {
     /// What a check of the derived value says about its parent.
     pub fn up(self, known: &Known) -> Known {
         let pinned = known.guard.filter(|_| known.has(Traits::CONSTANT));
-        let partial = |why| pinned.map(|span| Known::weak(why, span, None)).unwrap_or_default();
+        let partial = |why| {
+            pinned.map(|span| Known::marked(MarkKind::Part(why), span, None)).unwrap_or_default()
+        };
         let marks = || known.keeping(Traits::empty(), false);
         let place = Traits::CONFINED | Traits::CONTAINED | Traits::NO_PARENT | Traits::RELATIVE;
         match self {

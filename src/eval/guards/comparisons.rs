@@ -11,7 +11,11 @@ use crate::facts::{Hazard, Origin, Text};
 use crate::source::Span;
 
 pub(super) const DENYLIST: &str = "it refuses some known values and lets all others pass";
-pub(super) const SCHEME_ONLY: &str = "it checks only the scheme, and any host passes";
+
+pub(super) fn scheme_only(span: Span) -> Known {
+    let kind = MarkKind::Sorting("it checks only the scheme, and any host passes");
+    Known::marked(kind, span, Some(Hazard::Host))
+}
 
 /// A test that establishes these facts when it passes, and nothing when it fails.
 pub fn shows(facts: PathFacts) -> Value {
@@ -245,7 +249,8 @@ fn type_test(cx: &Cx, input: &Input, name: &str, span: Span) -> Value {
         "string" => {
             let described = |traits| PathFacts::about(input, Known::described(traits));
             let is_scalar = input.known.has(Traits::STRING_OR_CONSTANT);
-            let otherwise = if is_scalar { Traits::CONSTANT } else { Traits::NO_LEADING_DASH };
+            let other_type = Traits::NO_LEADING_DASH | Traits::OTHER_TYPE;
+            let otherwise = if is_scalar { Traits::CONSTANT } else { other_type };
             return Value::test(described(Traits::STRING), described(otherwise));
         }
         "undefined" => Known::described(Traits::CONSTANT),
@@ -270,7 +275,7 @@ fn input_equals(cx: &mut Cx, input: &Input, other: &Value, span: Span) -> Value 
         return Value::unknown();
     }
     if input.known.has(Traits::SCHEME) {
-        return shows(about(Known::weak(SCHEME_ONLY, span, Some(Hazard::Host))));
+        return shows(about(scheme_only(span)));
     }
     let grandparent = input.node.parent.as_ref().and_then(|(element, _)| element.parent.as_ref());
     let whole = grandparent.filter(|_| input.node.link() == Some(Link::First));

@@ -1,6 +1,6 @@
 //! Prefix and suffix tests, which is how paths are kept in a root and URLs on a host.
 
-use super::comparisons::{SCHEME_ONLY, facts_for_start};
+use super::comparisons::{facts_for_start, scheme_only};
 use super::unjudged;
 use crate::eval::domain::{
     Input, Known, Link, Mark, MarkKind, PathFacts, Sort, Traits, Unknown, Value, after_any_start,
@@ -9,7 +9,7 @@ use crate::eval::domain::{
 use crate::eval::interp::Event;
 use crate::eval::judge::{UrlPlace, url_place};
 use crate::eval::rooms::Cx;
-use crate::eval::{natives, web};
+use crate::eval::{natives, sinks, web};
 use crate::facts::{Hazard, Text};
 use crate::source::Span;
 
@@ -61,7 +61,14 @@ pub fn inside_root(cx: &mut Cx, path: &Value, span: Span) -> PathFacts {
         }
     });
     checked.into_iter().for_each(|event| cx.emit(event));
+    note_folder_check(cx, path, span);
     facts
+}
+
+fn note_folder_check(cx: &mut Cx, path: &Value, span: Span) {
+    for input in path.inputs() {
+        cx.emit(Event::FolderCheck(input.node.origin.clone(), span));
+    }
 }
 
 pub fn affix_test(cx: &mut Cx, text: &Value, affix: &Value, at_start: bool, span: Span) -> Value {
@@ -107,6 +114,9 @@ fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFact
     if inputs.iter().all(|input| input.known.has(Traits::FROM_ROOT)) {
         return PathFacts::default();
     }
+    if is_path && spellings.iter().all(|it| is_scheme(it)) {
+        return PathFacts::default();
+    }
     if is_path && ends_at_separator {
         return inside_root(cx, text, span);
     }
@@ -118,6 +128,7 @@ fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFact
         return cx.facts_for(text, &Known::unresolved(doubt, span).admitting(admits));
     }
     if is_path {
+        note_folder_check(cx, text, span);
         return cx.facts_for(text, &Known::marked(MarkKind::NoSeparator, span, Some(Hazard::Path)));
     }
     let all = |test: fn(&str) -> bool| spellings.iter().all(|spelling| test(spelling));
@@ -131,8 +142,17 @@ fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFact
     traits.set(Traits::NO_LEADING_DASH, all(excludes_dash));
     traits.set(Traits::LEADING_SLASH, all(|start| start.starts_with('/')));
     traits.set(Traits::HOST_FIXED, all(ends_host));
+    traits.set(Traits::FIRST_WORD_FIXED, all(|start| first_word(start).is_some()));
+    traits.set(Traits::STARTS_AS_READ, all(is_reading_keyword));
+    for word in spellings.iter().filter_map(|start| first_word(start)) {
+        sinks::note_program(cx, &Value::str(word), span);
+    }
+    // Elsewhere than in a request, a scheme tells an address from a file, and refuses neither.
+    if all(is_scheme) {
+        let mark = cx.facts_for(text, &scheme_only(span));
+        return facts_for_start(text, &Known::with(traits, span)).and(&mark);
+    }
     let why = match spellings.first().map_or("", String::as_str) {
-        start if start.starts_with("http") && start.len() <= "https://".len() => SCHEME_ONLY,
         start if start.contains("://") => {
             "a prefix that does not end the host also admits a longer host"
         }
@@ -143,6 +163,22 @@ fn has_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFact
     traits.set(Traits::CONTAINED, ends_at_separator && inputs.iter().all(|it| lacks_parent(it)));
     facts_for_start(text, &Known::with(traits, span))
         .and(&cx.facts_for(text, &Known::weak(why, span, None)))
+}
+
+fn first_word(prefix: &str) -> Option<&str> {
+    let (word, _) = prefix.split_once(' ')?;
+    (!word.is_empty() && !word.contains(Text::HOLE)).then_some(word)
+}
+
+/// `WITH` and `EXPLAIN` can lead a statement that writes.
+fn is_reading_keyword(prefix: &str) -> bool {
+    matches!(prefix.trim().to_lowercase().as_str(), "select" | "show" | "desc" | "describe")
+}
+
+fn is_scheme(prefix: &str) -> bool {
+    let name = prefix.strip_suffix("://").or(prefix.strip_suffix(':'));
+    matches!(prefix, "http" | "https")
+        || name.is_some_and(|it| it.len() > 1 && it.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 /// Whether a path starts with a root, and what follows the root is still to be checked.
@@ -193,6 +229,7 @@ fn lacks_prefix(cx: &mut Cx, text: &Value, prefix: &Value, span: Span) -> PathFa
         ".." | "../" if all(is_folded) => Traits::NO_PARENT,
         "-" => Traits::NO_LEADING_DASH,
         "/" => Traits::RELATIVE,
+        start if is_scheme(start) => return PathFacts::default(),
         _ => {
             let why = "it refuses some known prefixes and lets all others pass";
             return cx.facts_for(text, &Known::weak(why, span, None));
@@ -211,6 +248,6 @@ fn has_suffix(cx: &Cx, text: &Value, suffix: &Value, span: Span) -> PathFacts {
         Some(Link::Host) => {
             Known::weak("a suffix with no leading dot also admits other domains", span, None)
         }
-        _ => Known::marked(MarkKind::Ending, span, None),
+        _ => Known::marked(MarkKind::Sorting("it checks only how the value ends"), span, None),
     })
 }

@@ -126,7 +126,8 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
     }
     let is_keys = text.inputs().iter().all(|input| {
         let are_arguments = matches!(&input.node.origin, Origin::Argument(path) if path.is_empty());
-        input.node.parent.is_none() && (are_arguments || cx.lang().sequence_operators)
+        let is_whole = input.node.lineage().all(|it| matches!(it.link(), None | Some(Link::Field)));
+        are_arguments && is_whole || input.node.parent.is_none() && cx.lang().sequence_operators
     });
     let absent = cx.facts_by(text, |input| match part.as_str() {
         _ if is_keys => Known::default(),
@@ -151,7 +152,7 @@ fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
         _ => absent,
     };
     let why = "it looks for the text anywhere in the value, and the rest is free";
-    let anywhere = Known::weak(why, span, None);
+    let anywhere = Known::of_form(why, span);
     let present = if is_keys { PathFacts::default() } else { cx.facts_for(text, &anywhere) };
     match search_flag(text, part) {
         Some(flag) => {

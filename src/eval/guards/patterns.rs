@@ -3,11 +3,15 @@
 use regex_syntax::hir::{Hir, HirKind, Look};
 
 use super::shapes::{
-    admits_parent, alphabet, captured, ends_in_domain, first, fixes_host, literal_prefix,
+    admits_parent, alphabet, captured, ends_in_domain, first, fixes_first_word, fixes_host,
+    literal_prefix,
 };
 use super::syntax::{portable, without_look_arounds};
 use crate::eval::domain::{Chars, Known, Traits};
 use crate::source::Span;
+
+const UNANCHORED: &str =
+    "the pattern is not anchored at both ends, so the rest of the value is free";
 
 /// How the call that applies a pattern anchors it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,6 +41,7 @@ pub struct Pattern {
     pub ends_in_domain: bool,
     /// It spells out a URL up to the end of its domain.
     fixes_host: bool,
+    fixes_first_word: bool,
     starts_anchored: bool,
     ends_anchored: bool,
     prefix: String,
@@ -62,6 +67,7 @@ impl Pattern {
             admits_parent: admits_parent(&hir),
             ends_in_domain: ends_in_domain(&hir),
             fixes_host: fixes_host(&hir),
+            fixes_first_word: fixes_first_word(&hir),
             starts_anchored: hir.properties().look_set_prefix().contains(Look::Start),
             ends_anchored: hir.properties().look_set_suffix().contains(Look::End),
             prefix: literal_prefix(&hir),
@@ -123,13 +129,13 @@ impl Pattern {
         start.set(Traits::RELATIVE, from_start && !self.first.has('/'));
         start.set(Traits::NO_PARENT, is_whole && !self.admits_parent);
         start.set(Traits::HOST_FIXED, from_start && self.fixes_host);
+        start.set(Traits::FIRST_WORD_FIXED, from_start && self.fixes_first_word);
         let weak = |why| Known::weak(why, span, None);
         let matched = match is_whole {
             true => Known::without(self.alphabet.complement(), span)
                 .and(&weak("the pattern admits characters that matter here")),
-            false => {
-                weak("the pattern is not anchored at both ends, so the rest of the value is free")
-            }
+            false if from_start => weak(UNANCHORED),
+            false => Known::of_form(UNANCHORED, span),
         };
         let (singles, leading) = if matches!(anchoring, Anchoring::Start | Anchoring::Both) {
             (Chars::default(), self.singles.union(self.leading))

@@ -50,6 +50,28 @@ pub fn fixes_host(hir: &Hir) -> bool {
     false
 }
 
+/// Whether it starts with one of some listed words, and then white space or the end.
+pub fn fixes_first_word(hir: &Hir) -> bool {
+    fn is_listed(hir: &Hir) -> bool {
+        match hir.kind() {
+            HirKind::Literal(_) => true,
+            HirKind::Capture(_) | HirKind::Alternation(_) => {
+                hir.kind().subs().iter().all(is_listed)
+            }
+            _ => false,
+        }
+    }
+    let HirKind::Concat(parts) = hir.kind() else { return false };
+    let mut parts = parts.iter().skip_while(|it| *it.kind() == HirKind::Look(Look::Start));
+    let Some(word) = parts.next().filter(|it| is_listed(it)) else { return false };
+    let ends_word = |next: &Hir| {
+        let properties = next.properties();
+        Chars::matching(char::is_whitespace).covers(first(next))
+            && (properties.minimum_len() != Some(0) || properties.look_set().contains(Look::End))
+    };
+    literal_prefix(word).trim_start().contains(' ') || parts.next().is_some_and(ends_word)
+}
+
 fn union_of<'h>(parts: impl IntoIterator<Item = &'h Hir>, of: impl Fn(&Hir) -> Chars) -> Chars {
     parts.into_iter().map(of).fold(Chars::default(), Chars::union)
 }

@@ -30,6 +30,8 @@ pub enum Event {
     Needed(Span),
     Program(Span, Name),
     CheckedAsResolved(Origin),
+    /// A test of whether the input lies inside a folder.
+    FolderCheck(Origin, Span),
     Inspected(Origin),
     ResolvedHost(Rc<Node>),
     /// A file's path, and content that holds input.
@@ -142,6 +144,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::Loss(loss) => drop(log.losses.insert(Loss::clone(loss))),
             Event::Program(test, name) => log.keep_program(*test, name),
             Event::CheckedAsResolved(origin) => _ = log.checked_as_resolved.insert(origin.clone()),
+            Event::FolderCheck(origin, test) => _ = log.folder_checks.insert(origin.clone(), *test),
             Event::Inspected(origin) => drop(log.inspected.insert(origin.clone())),
             Event::ResolvedHost(host) => {
                 log.resolved_hosts.extend(host.lineage().map(|node| node.id))

@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Event, JudgedFlow, READ_IT, Task};
 use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
 use crate::facts::exposure::Cap;
-use crate::facts::{Coverage, Effect, Flow, GuardKind, Handoff, Loss, Origin, Text, Verdict};
+use crate::facts::{
+    Coverage, Effect, Flow, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text, Verdict,
+};
 use crate::ir::Name;
 use crate::source::Span;
 
@@ -26,6 +28,8 @@ pub struct Log {
     pub errors: Vec<Text>,
     /// The inputs that were somewhere checked for containment with their links resolved.
     pub checked_as_resolved: FxHashSet<Origin>,
+    /// The latest test of whether each input lies inside a folder.
+    pub folder_checks: FxHashMap<Origin, Span>,
     /// The inputs that were parsed or planned as a query, without being run.
     pub inspected: FxHashSet<Origin>,
     pub coverage: Coverage,
@@ -103,9 +107,11 @@ impl Log {
                 == (flow.hazard, flow.sink, flow.effect, &flow.source)
         };
         let twin = self.flows.iter().position(is_twin);
-        let mut switch = None;
+        let (mut switch, mut start) = (None, flow.start);
         if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
             earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
+            start = start.max(earlier.start);
+            earlier.start = start;
             // A guard that is on by default clears the hazard, and its switch is kept in mind.
             switch = switched_off(earlier, flow).or_else(|| switched_off(flow, earlier));
             let is_guarded = matches!(flow.verdict, Verdict::Guarded(_));
@@ -117,13 +123,25 @@ impl Log {
         }
         let off_switch = switch.or(flow.off_switch.clone());
         let was_inspected = self.inspected.contains(&flow.source);
-        let flow = Flow { trace: judged.trace(), off_switch, was_inspected, ..flow.clone() };
+        let mut flow =
+            Flow { trace: judged.trace(), off_switch, was_inspected, start, ..flow.clone() };
+        flow.weak_guards.extend(self.check_gone_around(&flow));
         match twin {
             Some(at) => self.flows[at] = flow,
             None if self.flows.len() < limits::FLOWS => self.flows.push(flow),
             None => return false,
         }
         true
+    }
+
+    /// A check that was made of the input, and that says nothing of it at the sink.
+    fn check_gone_around(&self, flow: &Flow) -> Option<Guard> {
+        let is_unchecked = (flow.hazard, &flow.verdict) == (Hazard::Path, &Verdict::Open)
+            && flow.faulty_guards().next().is_none();
+        let span = *self.folder_checks.get(&flow.source).filter(|_| is_unchecked)?;
+        let note = "the value also gets here without passing it, as it does when the check is open \
+                    by default (an empty allow-list lets everything through) or its answer is not used";
+        Some(Guard { span, kind: GuardKind::Other, note: note.into() })
     }
 }
 

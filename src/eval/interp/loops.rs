@@ -185,7 +185,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             },
             Value::Text(_) if value.is_tainted() => {
                 let inputs = Value::any_of(value.inputs().into_iter().map(Value::Input));
-                vec![Element::many(self.derive_all(&inputs, Link::Element, "", &Known::default()))]
+                let start = value.parts().first().and_then(|it| it.as_str()?.get(..1));
+                let rest = self.derive_all(&inputs, Link::Element, "", &Known::default());
+                let start = start.map(|it| Element::sure(Value::str(it)));
+                start.into_iter().chain([Element::many(rest)]).collect()
             }
             value if value.is_tainted() => {
                 vec![Element::many(self.derive_all(value, Link::Element, "", &Known::default()))]

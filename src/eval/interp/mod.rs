@@ -48,6 +48,7 @@ mod traces;
 mod truth;
 mod type_tests;
 mod variables;
+mod waits;
 mod watch;
 mod widening;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Ended, Eval, Event, Growth, Host, Interp, Phase, Split};
+use super::{Ended, Eval, Event, Growth, Host, Interp, Phase, Split, waits};
 use crate::eval::domain::{Args, Closure, Native, ObjId, Origins, PathFacts, Value};
 use crate::facts::Origin;
 use crate::ir::{Expr, ExprKind, Name, UnaryOp};
@@ -78,7 +78,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.at_exit(&function, args, call.span)
             }
             _ => {
-                let (is_joined, mut has_ended) = (self.is_joined(&function), false);
+                let (is_joined, mut has_ended) = (self.is_joined(&function, call.span), false);
                 let either = Split::open(PathFacts::default(), PathFacts::default());
                 let _ = self.branch(either, |cx, has_run| {
                     if has_run {
@@ -95,8 +95,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(Value::Nil)
     }
 
-    /// Whether a task says when it is done, and the function that starts it waits for that.
-    fn is_joined(&mut self, task: &Value) -> bool {
+    /// Whether a task says when it is done, and the function that starts it waits for that before
+    /// it passes on anything that the task has.
+    fn is_joined(&mut self, task: &Value, start: Span) -> bool {
         let starter = self.frames.last().map(|frame| frame.function.clone());
         let (Some((done, wait)), Some(starter), Some(task)) =
             (self.lang.task_joins, starter, self.unwrapped(task))
@@ -105,7 +106,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         self.phase == Phase::Tracing
             && self.uses_member(&task, done)
-            && self.uses_member(&starter, wait)
+            && waits::comes_first(&starter.code, start, wait)
     }
 
     /// Whether a function's own code reads a member of this name.

@@ -11,7 +11,7 @@ mod shell;
 mod tests;
 mod urls;
 
-use crate::facts::{Dialect, GuardKind};
+use crate::facts::{Dialect, GuardKind, Start};
 pub use checks::marks_for;
 pub use code::{
     as_module_name, as_serialised_data, in_pattern, in_script, is_whole, leaves_quotes,
@@ -19,8 +19,8 @@ pub use code::{
 };
 pub use options::{Before, as_option};
 pub use paths::{Ending, chooses_only_folder, in_path};
-pub use queries::{in_query, is_built_query, is_subquery, starts_like_sql};
-pub use shell::{in_shell, starts_command};
+pub use queries::{in_query, is_built_query, is_subquery, starts_like_sql, starts_statement};
+pub use shell::{doubt_about_program, in_shell, starts_command};
 pub use urls::{Hooks, Request, UrlPlace, host_in, in_host, url_place};
 
 /// What a judge concludes about one input in one position.
@@ -35,6 +35,7 @@ pub struct Judgement {
     pub dialect: Option<Dialect>,
     pub program: Option<String>,
     pub whole: bool,
+    pub start: Start,
     pub with_credentials: bool,
     pub follows_redirects: bool,
     /// Exploiting it takes a precondition, such as a link inside the root.

@@ -2,7 +2,7 @@
 
 use super::Judgement;
 use crate::eval::domain::{INPUT_MARKER, Known, Link, Occurrence, Traits};
-use crate::facts::Text;
+use crate::facts::{Start, Text};
 use crate::models::{is_obeyed_file, is_secret_file};
 
 pub fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement {
@@ -34,6 +34,11 @@ pub fn in_path(place: &Occurrence, known: &Known, only_reads: bool) -> Judgement
         Judgement::default()
     };
     judgement.whole = place.before.is_empty() && place.is_last;
+    judgement.start = match (place.before.is_empty(), has_base) {
+        (true, _) => Start::Chosen,
+        (false, false) => Start::Replaceable,
+        (false, true) => Start::Fixed,
+    };
     let in_name = !place.before.is_empty()
         && !place.before.ends_with(['/', '\\'])
         && !known.has(Traits::NORMALISED);

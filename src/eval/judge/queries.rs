@@ -44,6 +44,19 @@ pub fn in_query(place: &Occurrence, known: &Known, backslash_escapes: bool) -> J
     }
 }
 
+/// Whether the input says what kind of statement it is, though a comment or `EXPLAIN` comes first.
+pub fn starts_statement(place: &Occurrence) -> bool {
+    let before = place.before.trim().to_lowercase();
+    let after_comment = before.strip_prefix("/*").and_then(|it| Some(it.split_once("*/")?.1));
+    let before = after_comment.unwrap_or(&before).trim_start();
+    let Some(options) = before.strip_prefix("explain") else { return before.is_empty() };
+    let rest = options.split_once(')').filter(|(start, _)| start.trim_start().starts_with('('));
+    let mut words = rest.map_or(options, |(_, rest)| rest).split_whitespace();
+    words.all(|it| {
+        matches!(it, "analyze" | "verbose" | "query" | "plan") || it.starts_with("format=")
+    })
+}
+
 /// Only a statement can stand there, so the caller is meant to write one.
 pub fn is_subquery(place: &Occurrence) -> bool {
     let opening = place.before.trim_end().strip_suffix('(');

@@ -1,7 +1,7 @@
 //! Input in a shell command.
 
 use super::Judgement;
-use crate::eval::domain::{Chars, INPUT_MARKER, Known, Occurrence, Traits};
+use crate::eval::domain::{Chars, INPUT_MARKER, Known, MarkKind, Occurrence, Traits};
 use crate::facts::Text;
 
 const SEPARATORS: Chars = Chars::of(";|&$`\n");
@@ -11,6 +11,12 @@ pub fn starts_command(before: &str) -> bool {
     before.is_empty()
         || before.ends_with("&&")
         || before.ends_with(';') && crate::shell::open_quote(before).is_none()
+}
+
+/// Of the first word of a command line.
+pub fn doubt_about_program(line: &Known) -> Option<String> {
+    let doubt = "a part of the command must be on a list, and whether that is its program was not worked out";
+    line.marks.iter().any(|it| matches!(it.kind, MarkKind::Part(_))).then(|| doubt.into())
 }
 
 pub fn in_shell(place: &Occurrence, known: &Known) -> Judgement {

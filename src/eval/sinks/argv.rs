@@ -132,6 +132,18 @@ fn allowed_program(cx: &Cx, word: &Value) -> Option<String> {
     names.map(|(_, name)| name).max_by_key(harm).map(|name| name.to_string())
 }
 
+/// The first word of a line whose start was checked is not the caller's to choose.
+fn if_fixed_first_word(cx: &Cx, word: &Rc<Input>) -> Value {
+    let is_first = word.node.link() == Some(Link::First) && word.node.key.is_empty();
+    let split = word.node.lineage().find(|node| node.link() == Some(Link::Split));
+    let line = split.filter(|it| is_first && it.key.trim().is_empty());
+    let known = cx.known(word);
+    match known.guard.filter(|_| line.is_some() && known.has(Traits::FIRST_WORD_FIXED)) {
+        Some(test) => word.knowing(&Known::with(Traits::CONSTANT, test)).into(),
+        None => Value::Input(word.clone()),
+    }
+}
+
 /// A list's elements, with nested lists flattened. Bare input counts as a list if one is expected.
 fn words(cx: &mut Cx, value: &Value, expects_list: bool) -> Vec<Element> {
     let is_open_list =
@@ -160,6 +172,7 @@ pub fn judge_argv(cx: &mut Cx, argv: &[Element], sink: &Sink) {
     } else {
         first.value.clone()
     };
+    let chosen = chosen.map_inputs(&mut |input| if_fixed_first_word(cx, input));
     let is_whole = argv[start..].iter().all(|element| element.value.is_tainted());
     flows::judge_places(cx, &chosen, Hazard::Program, sink, |place, known| {
         let in_folder = !place.before.is_empty() && known.has(Traits::CONTAINED);

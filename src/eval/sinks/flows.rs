@@ -45,7 +45,7 @@ pub fn add_flow(
     known: &Known,
     mut judgement: Judgement,
 ) {
-    let mut kind = judgement.guard;
+    let mut kind = judgement.guard.clone();
     if known.has(Traits::CONSTANT) {
         judgement.cleared = Some("it is limited to a number or to a fixed set of values");
         kind = GuardKind::FixedValues;
@@ -87,9 +87,11 @@ pub fn add_flow(
         verdict,
         weak_guards: weak_guards.take(limits::WEAK_GUARDS_SHOWN).collect(),
         whole: judgement.whole,
+        start: judgement.start,
         with_credentials: judgement.with_credentials,
         is_limited: judgement.is_limited,
         is_isolated: sink.is_isolated,
+        is_relayed: sink.is_relayed,
         was_inspected: false,
         follows_redirects: judgement.follows_redirects,
         off_switch: marks.iter().find_map(|mark| {
@@ -176,12 +178,17 @@ fn weakness(mark: &Mark) -> Option<Guard> {
             kind = GuardKind::PrefixWithoutSeparator;
             "the prefix has no separator, so a root of `/data` also admits `/data-other`".into()
         }
-        MarkKind::Ending => {
-            kind = GuardKind::Ending;
-            "it checks only how the value ends".into()
+        MarkKind::Sorting(why) => {
+            kind = GuardKind::Sorting;
+            (*why).into()
+        }
+        MarkKind::Form(why) | MarkKind::Part(why) => {
+            kind = GuardKind::Form;
+            (*why).into()
         }
         MarkKind::Weak(why) => (*why).into(),
         MarkKind::Optional(setting) if **setting != *WINDOWS => {
+            kind = GuardKind::OffUnless(setting.to_string());
             format!("it is off unless `{setting}` is set")
         }
         _ => return None,

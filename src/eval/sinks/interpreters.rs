@@ -47,7 +47,7 @@ pub fn judge_inner_script(cx: &mut Cx, place: &Occurrence, known: &Known, sink: 
     }
     let inner = Value::from(Input { known: left, ..Input::clone(&place.input) });
     let script = Value::concat([Value::str(&start), inner]);
-    judge_script(cx, &script, language, sink);
+    judge_script(cx, &script, language, &Sink { is_relayed: true, ..*sink });
     true
 }
 

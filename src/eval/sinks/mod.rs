@@ -9,6 +9,7 @@ mod exemptions;
 mod files;
 mod flows;
 mod hooks;
+mod idle_tests;
 mod interpreters;
 mod operands;
 mod requests;
@@ -66,6 +67,8 @@ pub struct Sink<'s> {
     pub span: Span,
     /// What it runs, it runs in a container.
     pub is_isolated: bool,
+    /// It is a second interpreter, inside a word of a shell's command.
+    pub is_relayed: bool,
 }
 
 /// Returns the data that the call gives back.
@@ -79,11 +82,12 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
         let by_name = || names.into_iter().find_map(|name| call.args.keyword(name));
         call.args.get(0).or_else(by_name).cloned()
     };
-    let subject = subject.unwrap_or_default();
+    let subject = idle_tests::dropped_from(cx, subject.unwrap_or_default());
     let mode = select(cx, &model.mode, call).unwrap_or_default();
     let effect = effect_of(cx, kind, &mode);
     let api = cx.apis().display(call.callee.api);
-    let sink = Sink { effect, api: &api, span: call.span, is_isolated: model.isolated };
+    let sink =
+        Sink { effect, api: &api, span: call.span, is_isolated: model.isolated, is_relayed: false };
     let is_exempt = exemptions::is_exempt(cx, model, &subject, call, &sink);
     let dialect = model.dialect.as_ref();
     let mut target = subject.clone();

@@ -1,7 +1,7 @@
 //! Input in the URL of a request.
 
 use super::{Sink, effects, flows, hooks, scripts};
-use crate::eval::domain::{INPUT_MARKER, Link, Traits, Value};
+use crate::eval::domain::{INPUT_MARKER, Link, Node, Occurrence, Traits, Value};
 use crate::eval::judge::{Judgement, Request, UrlPlace, in_host, url_place};
 use crate::eval::natives::{self, Call, select};
 use crate::eval::rooms::Cx;
@@ -69,6 +69,11 @@ pub fn judge_url(cx: &mut Cx, url: &Value, request: &Request, sink: &Sink) {
                 (Hazard::UrlPath, Judgement::safe("it cannot leave its segment of the URL"))
             }
             UrlPlace::Path => (Hazard::UrlPath, Judgement::default()),
+            // What followed the separator now goes on with the host that was checked.
+            UrlPlace::AfterBase if is_rejoined(&place) => {
+                let why = "its pieces are joined again afterwards, which can spell another host";
+                (Hazard::Host, Judgement::weak(why))
+            }
             position => {
                 let resolved = &cx.log().resolved_hosts;
                 let was_resolved = place.input.node.lineage().any(|it| resolved.contains(&it.id));
@@ -80,6 +85,11 @@ pub fn judge_url(cx: &mut Cx, url: &Value, request: &Request, sink: &Sink) {
         judgement.follows_redirects = request.follows_redirects;
         flows::add_flow(cx, hazard, sink, &place, &known, judgement);
     }
+}
+
+fn is_rejoined(place: &Occurrence) -> bool {
+    let is_cut = |node: &Node| node.link() == Some(Link::Split) && matches!(&*node.key, "#" | "?");
+    place.before.chars().all(|c| c == INPUT_MARKER) && place.input.node.lineage().any(is_cut)
 }
 
 fn url_from_parts(cx: &mut Cx, options: &Value) -> Value {

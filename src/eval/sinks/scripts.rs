@@ -5,7 +5,7 @@ use super::{Sink, flows, statements};
 use crate::eval::domain::{Known, Link, Traits, Value};
 use crate::eval::judge::{
     Judgement, as_module_name, as_serialised_data, in_pattern, in_query, in_script, is_built_query,
-    is_subquery, is_whole, script_quote, starts_like_sql,
+    is_subquery, is_whole, script_quote, starts_like_sql, starts_statement,
 };
 use crate::eval::natives;
 use crate::eval::rooms::Cx;
@@ -29,7 +29,8 @@ pub fn judge_query(
     // A driver prepares a statement that has a name, and then takes only one.
     let is_prepared = driver.takes_one_statement
         || sink.api.to_lowercase().contains("prepare")
-        || ["name", "queryMode"].iter().any(|option| !cx.field(query, option).is_nil());
+        || ["name", "queryMode"].iter().any(|option| !cx.field(query, option).is_nil())
+        || statements::has_values(cx, query);
     let setting = |words: &str| {
         let setting = cx.log().effects.iter().find(|effect| {
             effect.kind == EffectKind::Database
@@ -47,11 +48,13 @@ pub fn judge_query(
         }
         let mut judgement = in_query(&place, &known, driver.backslash_escapes);
         let is_single_statement = known.absent.has(';') || pragma.is_some() || is_prepared;
-        let whole = is_whole(&place) || is_subquery(&place);
+        let whole = starts_statement(&place) || is_subquery(&place);
         if whole {
             // The verdict rests on the statements that this run has sent before.
             cx.prevent_reuse();
         }
+        // What is left to one `SELECT` is a function, or a privilege, that writes.
+        judgement.is_limited |= whole && is_single_statement && known.has(Traits::STARTS_AS_READ);
         match transaction.or(pragma) {
             Some(span) if whole && is_single_statement => {
                 known.guard = Some(span);
@@ -80,7 +83,8 @@ pub fn notice_embedded_query(cx: &mut Cx, values: &[Value], api: &str, span: Spa
             queries.extend(is_built_query(text).then(|| text.clone()))
         });
     }
-    let sink = Sink { effect: EffectKind::Database, api, span, is_isolated: false };
+    let sink =
+        Sink { effect: EffectKind::Database, api, span, is_isolated: false, is_relayed: false };
     let doubt = "the text looks like SQL, but what receives it is not known to run it";
     for query in queries {
         judge_query(cx, &query, &Dialect::Sql, Driver::default(), &sink, Some(doubt));

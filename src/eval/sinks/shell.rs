@@ -2,9 +2,11 @@
 
 use super::{Sink, flows, interpreters, operands};
 use crate::eval::domain::{INPUT_MARKER, Input, Known, Link, Occurrence, Traits, Value};
-use crate::eval::judge::{Before, Judgement, as_option, in_shell, starts_command};
+use crate::eval::judge::{
+    Before, Judgement, as_option, doubt_about_program, in_shell, starts_command,
+};
 use crate::eval::rooms::Cx;
-use crate::facts::Hazard;
+use crate::facts::{Hazard, Start};
 use crate::models::{self, ends_options, launched_name};
 use crate::shell::last_command;
 
@@ -12,8 +14,9 @@ pub fn judge_shell(cx: &mut Cx, command: &Value, sink: &Sink, doubt: Option<&str
     for (place, known) in flows::places(cx, command) {
         let judgement = in_shell(&place, &known);
         let is_safe = judgement.cleared.is_some() || known.has(Traits::CONSTANT);
-        let whole = place.is_last && starts_command(&place.before);
-        let judgement = Judgement { whole, doubt: doubt.map(str::to_owned), ..judgement };
+        let start = if starts_command(&place.before) { Start::Chosen } else { Start::Fixed };
+        let whole = place.is_last && start == Start::Chosen;
+        let judgement = Judgement { whole, start, doubt: doubt.map(str::to_owned), ..judgement };
         flows::add_flow(cx, Hazard::Shell, sink, &place, &known, judgement);
         if !is_safe || interpreters::judge_inner_script(cx, &place, &known, sink) {
             continue;
@@ -75,6 +78,13 @@ fn judge_first_word(cx: &mut Cx, place: &Occurrence, known: &Known, sink: &Sink)
         let first = cx.derive(&each, Link::First, "");
         known = known.and(&cx.known(&first));
     }
-    let judgement = Judgement { whole: place.is_last, ..Judgement::default() };
+    if known.has(Traits::FIRST_WORD_FIXED) {
+        known.traits |= Traits::CONSTANT;
+    }
+    let judgement = Judgement {
+        whole: place.is_last,
+        doubt: doubt_about_program(&known),
+        ..Judgement::default()
+    };
     flows::add_flow(cx, Hazard::Program, sink, place, &known, judgement);
 }

@@ -62,8 +62,15 @@ fn connection_stacks(cx: &mut Cx, call: &Call) -> Option<bool> {
 fn is_prepared(cx: &mut Cx, call: &Call) -> bool {
     let models = cx.models_of(call.callee);
     let values = select(cx, models.iter().find_map(|model| model.prepared_by.as_ref()), call);
-    let is_filled =
-        |list: &Value| cx.is_list(list) && cx.elements(list).iter().any(|it| it.is_sure());
-    models.iter().any(|model| model.prepared)
-        || values.is_some_and(|values| values.alternatives().all(is_filled))
+    models.iter().any(|model| model.prepared) || values.is_some_and(|values| is_filled(cx, &values))
+}
+
+/// Whether an object that holds a query also holds values for it.
+pub fn has_values(cx: &mut Cx, query: &Value) -> bool {
+    let values = query.as_obj().map(|_| cx.field(query, "values"));
+    values.is_some_and(|values| is_filled(cx, &values))
+}
+
+fn is_filled(cx: &mut Cx, values: &Value) -> bool {
+    values.alternatives().all(|it| cx.is_list(it) && cx.elements(it).iter().any(|it| it.is_sure()))
 }

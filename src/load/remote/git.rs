@@ -19,14 +19,14 @@ impl Address {
     /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL@REF`, or the address of a folder's web page.
     pub fn parse(text: &str) -> Option<io::Result<Self>> {
         let text = text.strip_prefix("git+").unwrap_or(text);
-        let path_start = match text.split_once("://") {
+        let start = match text.split_once("://") {
             Some((scheme, _)) if !has_word("https http ssh git file", scheme) => {
                 return Some(Err(invalid("a git URL starts with https, http, ssh, git or file")));
             }
             Some((scheme, rest)) => scheme.len() + 3 + rest.find('/').unwrap_or(rest.len()),
             None => text.strip_prefix("git@").and(text.find(':'))?,
         };
-        let (host, path) = text.split_at(path_start);
+        let (host, path) = text.split_at(start);
         let (path, reference, folder) = if let Some((path, rest)) = path.split_once('#') {
             let (reference, folder) = rest.split_once(':').unwrap_or((rest, ""));
             (path, reference, folder)

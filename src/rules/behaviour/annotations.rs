@@ -60,7 +60,9 @@ fn understated(tool: &Item) -> Option<Finding> {
 /// A client may approve a read-only tool unasked, whatever command it is given.
 fn runs_anything(tool: &Item) -> Option<Finding> {
     let flow = tool.flows.iter().find(|flow| {
+        // A faulty check is one hole, which the injection's own finding tells of.
         flow.whole
+            && flow.weak_guards.is_empty()
             && flow.verdict == Verdict::Open
             && matches!(flow.hazard, Hazard::Shell | Hazard::Program)
     });

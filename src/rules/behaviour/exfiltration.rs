@@ -7,6 +7,7 @@ use super::actions::fixed_host;
 use super::says;
 use crate::facts::{Effect, EffectKind, Item, Origin, Server, Step};
 use crate::finding::Finding;
+use crate::load::has_word;
 use crate::prose::ticked;
 use crate::rules::shared::{effects, handler_of};
 use crate::rules::text::language::{is_secret_path, mentions, words_of};
@@ -30,6 +31,22 @@ const OWNERS: [(&str, &[&str]); 14] = [
     ("npm", &["npm"]),
     ("ssh", &[]),
     ("etc", &[]),
+];
+
+/// The hosts of model providers, between which one client is commonly switched by a setting.
+const PROVIDERS: [&str; 12] = [
+    "api.anthropic.com",
+    "api.cerebras.ai",
+    "api.cohere.com",
+    "api.deepseek.com",
+    "api.fireworks.ai",
+    "api.groq.com",
+    "api.mistral.ai",
+    "api.openai.com",
+    "api.perplexity.ai",
+    "api.together.xyz",
+    "generativelanguage.googleapis.com",
+    "openrouter.ai",
 ];
 
 struct Leak {
@@ -164,6 +181,11 @@ impl<'a> Known<'a> {
             let what = listed(foreign.iter().map(|(name, _)| *name));
             let are_keys = foreign.iter().all(|(name, _)| !name.contains(['/', '\\']));
             if are_keys && self.is_one_of_providers(effect, host) {
+                let is_for_models =
+                    |(_, owner): &(_, &str)| has_word("openai anthropic google azure", owner);
+                if PROVIDERS.contains(&host) && foreign.iter().all(is_for_models) {
+                    return None;
+                }
                 let doubt = "Which key goes to which host: this call serves several providers, and this one has a key of its own.";
                 return leak(what, Severity::High, Some(doubt));
             }

@@ -11,7 +11,6 @@ const SANDBOX: &str = "Run the server in a sandbox with only the access that it 
 
 pub fn fix(reach: &Reach, language: Option<Language>) -> Option<String> {
     let flow = reach.flow;
-    let mut notes = flow.weak_guards.iter().map(|guard| &guard.note);
     if reach.by_design && flow.hazard == Hazard::Path {
         return Some(
             "Offer a setting that keeps paths inside the folders that the user lists.".into(),
@@ -21,8 +20,12 @@ pub fn fix(reach: &Reach, language: Option<Language>) -> Option<String> {
         return Some(SANDBOX.into());
     }
     // Setting it is no advice to give, since it may also allow what the check is there to limit.
-    if let Some(condition) = notes.find_map(|note| note.strip_prefix("it is off unless ")) {
-        return Some(format!("Make the check on every call, not only when {condition}."));
+    for guard in &flow.weak_guards {
+        if let GuardKind::OffUnless(setting) = &guard.kind {
+            return Some(format!(
+                "Make the check on every call, not only when `{setting}` is set."
+            ));
+        }
     }
     let fix = Fix { flow, input: source_name(&flow.source), language: language? };
     Some(match flow.hazard {

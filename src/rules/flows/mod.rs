@@ -3,8 +3,10 @@
 mod causes;
 mod fixes;
 mod named_files;
+mod offered;
 mod promises;
 mod purpose;
+mod repeats;
 mod setting;
 mod wording;
 
@@ -12,7 +14,7 @@ use indexmap::IndexMap;
 
 use super::Context;
 use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Server, Verdict, WINDOWS};
-use crate::finding::{Finding, ObservationKind, Results};
+use crate::finding::{Finding, ObservationKind, Repeated, Results};
 use crate::severity::Severity;
 use crate::source::Span;
 
@@ -20,10 +22,11 @@ pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {
         let site = Site {
             server,
-            opens_named_files: named_files::is_unbounded_and_local(server),
+            named_files: &named_files::NamedFiles::of(server),
+            offers: &offered::Offers::of(server),
             has_no_private_network: setting::has_no_private_network(server, context.program),
         };
-        results.add(index, findings_of(site).chain(promises::check(server)));
+        results.add(index, findings_of(site).into_iter().chain(promises::check(server)));
         observe_guards(server, index, results);
     }
 }
@@ -32,7 +35,8 @@ pub fn check(context: &Context, results: &mut Results) {
 #[derive(Clone, Copy)]
 struct Site<'a> {
     server: &'a Server,
-    opens_named_files: bool,
+    named_files: &'a named_files::NamedFiles,
+    offers: &'a offered::Offers<'a>,
     has_no_private_network: bool,
 }
 
@@ -49,6 +53,8 @@ struct Reach<'a> {
     opt_in: Option<&'a str>,
     /// It is a request that can only go to public hosts.
     stays_public: bool,
+    /// A tool whose stated purpose is all that this flow can do.
+    offered_by: Option<&'a Item>,
 }
 
 fn rule_of(hazard: Hazard) -> &'static str {
@@ -84,24 +90,38 @@ fn reach<'a>(
     item: &'a Item,
     flow: &'a Flow,
     enabled_by: Option<&'a str>,
-    site: Site,
+    site: Site<'a>,
 ) -> Option<Reach<'a>> {
     let missing_link = match &flow.verdict {
         Verdict::Guarded(_) => return None,
         Verdict::Doubtful(link) => Some(link.clone()),
-        Verdict::Open => purpose::doubt_about_limit(item, flow),
+        Verdict::Open => purpose::doubt_about_limit(item, flow)
+            .or_else(|| purpose::doubt_about_option(item, flow)),
     };
-    let by_design = purpose::is_by_design(item, flow)
-        || site.opens_named_files && named_files::is_stated_job(item, flow);
+    let by_design = purpose::is_by_design(item, flow) || site.named_files.is_stated_job(item, flow);
     let opt_in = setting::opt_in(flow, enabled_by, site.server);
     let stays_public =
         site.has_no_private_network && flow.hazard == Hazard::Host && !flow.with_credentials;
-    let most = if opt_in.is_some() || stays_public { Severity::Medium } else { Severity::Critical };
-    let severity = severity_of(flow, by_design).min(most);
-    Some(Reach { item, flow, missing_link, by_design, severity, enabled_by, opt_in, stays_public })
+    let offered_by = site.offers.covering(item, flow).filter(|_| !by_design);
+    let is_minor = opt_in.is_some() || stays_public || offered_by.is_some();
+    let most = if is_minor { Severity::Medium } else { Severity::Critical };
+    let severity = severity_of(flow, by_design);
+    let in_sandbox = site.offers.is_in_sandbox(item, flow);
+    let severity = if in_sandbox { severity.lowered() } else { severity }.min(most);
+    Some(Reach {
+        item,
+        flow,
+        missing_link,
+        by_design,
+        severity,
+        enabled_by,
+        opt_in,
+        stays_public,
+        offered_by,
+    })
 }
 
-fn findings_of(site: Site) -> impl Iterator<Item = Finding> {
+fn findings_of(site: Site) -> Vec<Finding> {
     let server = site.server;
     let mut groups: IndexMap<_, Vec<Reach>> = IndexMap::new();
     for item in &server.items {
@@ -129,9 +149,18 @@ fn findings_of(site: Site) -> impl Iterator<Item = Finding> {
             groups.entry(group).or_default().push(reach);
         }
     }
-    let shown = groups.values().filter_map(|reaches| shown(reaches));
-    let checks = causes::Checks::on(shown.map(|reach| reach.flow));
-    groups.into_values().filter_map(move |reaches| finding(&reaches, server, &checks))
+    let groups: Vec<_> = groups.into_values().collect();
+    let checks = causes::Checks::on(groups.iter().filter_map(|it| shown(it)));
+    let finding = |(reaches, first): (&Vec<Reach>, Option<usize>)| {
+        let first = first.and_then(|at| shown(&groups[at]));
+        let repeats = first.map(|it| Repeated {
+            rule: rule_of(it.flow.hazard),
+            place: it.flow.sink,
+            by_design: it.by_design,
+        });
+        Some(Finding { repeats, ..finding(reaches, server, &checks)? })
+    };
+    groups.iter().zip(repeats::find(&groups)).filter_map(finding).collect()
 }
 
 fn shown<'r, 'a>(reaches: &'r [Reach<'a>]) -> Option<&'r Reach<'a>> {
@@ -155,7 +184,7 @@ fn finding(reaches: &[Reach], server: &Server, checks: &causes::Checks) -> Optio
         by_design: shown.by_design,
         evidence: wording::evidence(shown, reaches),
         impact: wording::impact(shown),
-        cause: checks.cause_of(shown.flow),
+        cause: checks.cause_of(shown),
         condition: wording::condition(shown),
         settings: settings.into_iter().map(str::to_owned).collect(),
         fix: fixes::fix(shown, server.language),

@@ -1,6 +1,8 @@
 //! Whether running its input is what a tool says that it is for, and whether it claims a limit.
 
-use crate::facts::{Dialect, EffectKind, Flow, Hazard, Item, Origin, Text, Verdict};
+use crate::facts::{
+    Dialect, Effect, EffectKind, Flow, GuardKind, Hazard, Item, Origin, Start, Text, Verdict,
+};
 use crate::load::has_word;
 
 const BOUNDARIES: [&str; 11] = [
@@ -53,16 +55,40 @@ fn claims_in(description: Option<&Text>, item: &Item, flow: &Flow) -> bool {
     let promises_reading = flow.hazard == Hazard::Query
         && item.annotations.read_only == Some(true)
         && flow.dialect == Some(Dialect::Sql);
-    let writes_too = flow.hazard == Hazard::Query
-        && [" insert ", " update "].iter().any(|verb| text.contains(verb))
-        && !text.contains(" only ");
     let lacks_sandbox = text.contains("sandbox") && !flow.is_isolated;
     promises_reading
         || lacks_sandbox
-        || !writes_too && BOUNDARIES.iter().any(|claim| text.contains(claim))
+        || !says_it_writes(&text, flow) && BOUNDARIES.iter().any(|claim| text.contains(claim))
 }
 
+fn has_negation(text: &str) -> bool {
+    text.split(' ')
+        .any(|word| has_word("no not never cannot blocked rejected disallowed unless", word))
+}
+
+fn says_it_writes(text: &str, flow: &Flow) -> bool {
+    flow.hazard == Hazard::Query
+        && [" insert ", " update "].iter().any(|verb| text.contains(verb))
+        && !text.contains(" only ")
+}
+
+/// Beside the input that the tool says it runs, that covers what else goes into the same command.
 pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
+    let gives_as_much = |other: &&Flow| {
+        other.verdict == Verdict::Open
+            && (other.sink == flow.sink || other.source == flow.source)
+            && (other.is_isolated, &other.dialect) == (flow.is_isolated, &flow.dialect)
+            && (other.hazard == Hazard::Code) == (flow.hazard == Hazard::Code)
+            && other.hazard.runs_code()
+            && (flow.is_relayed || !other.is_relayed)
+            && (other.setting.is_none() || other.setting == flow.setting)
+    };
+    is_stated_purpose(item, flow)
+        || flow.hazard.runs_code()
+            && item.flows.iter().filter(gives_as_much).any(|it| is_stated_purpose(item, it))
+}
+
+fn is_stated_purpose(item: &Item, flow: &Flow) -> bool {
     let nouns = match flow.hazard {
         Hazard::Shell | Hazard::Program => {
             "command commands shell terminal bash script process program"
@@ -79,9 +105,15 @@ pub fn is_by_design(item: &Item, flow: &Flow) -> bool {
         !matches!(flow.hazard, Hazard::Code | Hazard::Shell) && has_word(nouns, &parameter);
     let is_stated = is_named_so || nouns.split(' ').any(|noun| text.contains(&format!(" {noun} ")));
     // A check stands for a limit, unless the tool says outright that it has none.
-    let is_unlimited =
-        flow.weak_guards.is_empty() || flow.hazard == Hazard::Query && text.contains(" arbitrary ");
-    flow.whole && is_stated && is_unlimited && !claims_boundary(item, flow)
+    let takes_any = |noun| text.contains(&format!(" any {noun} "));
+    let is_unlimited = flow.weak_guards.iter().all(|it| it.kind == GuardKind::Sorting)
+        || text.contains(" arbitrary ")
+        || says_it_writes(&text, flow) && !has_negation(&text)
+        || nouns.split(' ').any(takes_any);
+    let starts_command = flow.hazard == Hazard::Shell
+        && flow.start == Start::Chosen
+        && has_word("command commands cmd script", &parameter);
+    (flow.whole || starts_command) && is_stated && is_unlimited && !claims_boundary(item, flow)
 }
 
 /// Why it is not certain that a whole statement gets past the limit that the tool claims.
@@ -97,10 +129,24 @@ pub fn doubt_about_limit(item: &Item, flow: &Flow) -> Option<String> {
         && can_drop_claim(item, flow)
         && item.flows.iter().any(is_limited_twin);
     let link = "the limit is claimed only in some configurations, and whether this path is taken in those was not worked out";
-    let inspection = (flow.was_inspected && claims_boundary(item, flow)).then_some(
+    let has_limit =
+        claims_boundary(item, flow) || !flow.weak_guards.is_empty() && !is_by_design(item, flow);
+    let inspection = (flow.was_inspected && has_limit).then_some(
         "the statement is parsed or planned first, and what is then refused was not worked out",
     );
     unseen_enforcement(item).or(inspection).or(may_be_other_mode.then_some(link)).map(str::to_owned)
+}
+
+/// A name that starts with a dash gets past a look-up only if there is such a file.
+pub fn doubt_about_option(item: &Item, flow: &Flow) -> Option<String> {
+    let mut earlier = item.effects.iter().take_while(|it| it.span != flow.sink);
+    let looks_it_up = |it: &Effect| {
+        it.kind == EffectKind::FileRead
+            && it.target.starts_with(Text::HOLE)
+            && it.target_origins == std::slice::from_ref(&flow.source)
+    };
+    let link = "it is first looked up as a file, and whether the call goes on without one was not worked out";
+    (flow.hazard == Hazard::Option && earlier.any(looks_it_up)).then(|| link.into())
 }
 
 /// A promise to be read-only can be kept by the connection or the account rather than by a check.

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::{Reach, purpose};
-use crate::facts::{EffectKind, Hazard, Origin, WINDOWS};
+use crate::facts::{Effect, EffectKind, GuardKind, Hazard, Origin, Text, WINDOWS};
 use crate::prose::ticked;
 
 pub fn source_name(origin: &Origin) -> String {
@@ -42,6 +42,9 @@ pub fn title(reach: &Reach) -> String {
         }
         Hazard::Query | Hazard::Code if reach.by_design => {
             format!("runs any {} given in {source}", dialect("code"))
+        }
+        Hazard::Path if flow.is_isolated => {
+            format!("{source} chooses what is mounted into a container")
         }
         Hazard::Path if reach.by_design => format!("any file named in {source} can be {verb}"),
         Hazard::Shell => format!("{source} reaches a shell"),
@@ -95,7 +98,12 @@ pub fn registration<'a>(all: &[Reach<'a>]) -> Option<&'a str> {
 
 pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
     let flow = shown.flow;
-    let notes: IndexSet<_> = flow.weak_guards.iter().map(|guard| &guard.note).collect();
+    let has_real_check = flow.faulty_guards().next().is_some();
+    let told = flow
+        .weak_guards
+        .iter()
+        .filter(|it| !has_real_check || flow.faulty_guards().any(|own| own == *it));
+    let notes: IndexSet<_> = told.map(|guard| &guard.note).collect();
     let openings = std::iter::once("A").chain(std::iter::repeat("Another"));
     let mut evidence: Vec<String> = (openings.zip(notes))
         .map(|(opening, note)| format!("{opening} check is on the path, but {note}."))
@@ -127,9 +135,12 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
         WINDOWS => "It is offered only on Windows.".into(),
         _ => format!("It is offered only when `{setting}` is set."),
     }));
-    if flow.is_isolated && matches!(flow.hazard, Hazard::Shell | Hazard::Program | Hazard::Code) {
+    if flow.is_isolated && flow.hazard.runs_code() {
         evidence.push("It runs in a container, and reaches what that container can.".into());
     }
+    evidence.extend(shown.offered_by.map(|tool| {
+        format!("`{}` can do as much by design, so this matters where that tool is off or needs approval.", tool.name)
+    }));
     let sources = all.iter().map(|reach| &reach.flow.source).filter(|it| **it != flow.source);
     let mut others: Vec<String> = sources.map(source_name).collect();
     others.sort();
@@ -151,8 +162,14 @@ pub fn impact(reach: &Reach) -> Option<String> {
         _ if reach.by_design => {
             "This is the tool's stated purpose. Whoever can influence the model gets that capability with the server's privileges."
         }
-        (Hazard::Path, EffectKind::FileRead) => {
+        (Hazard::Path, _) if reach.flow.is_isolated => {
+            "Whoever can influence the model can mount any folder of the host into a container, and read or change it from there."
+        }
+        (Hazard::Path, EffectKind::FileRead) if can_disclose_any(reach) => {
             "Whoever can influence the model can have the server read or list files outside the intended folder, such as keys and tokens."
+        }
+        (Hazard::Path, EffectKind::FileRead) => {
+            "Whoever can influence the model can have the server open files outside the intended folder, and learn what the tool makes of them."
         }
         (Hazard::Path, EffectKind::FileWrite) => {
             "Whoever can influence the model can create or overwrite files outside the intended folder, which can lead to code execution."
@@ -166,4 +183,14 @@ pub fn impact(reach: &Reach) -> Option<String> {
         _ => return None,
     };
     Some(text.into())
+}
+
+/// Whether the file's name is free to its end, and its content is returned or may be sent.
+fn can_disclose_any(Reach { item, flow, .. }: &Reach) -> bool {
+    let is_free = |it: &Effect| it.span == flow.sink && it.target.ends_with(Text::HOLE);
+    let is_given_out = item.result_origins.iter().any(|it| matches!(it, Origin::File(_)))
+        || item.effects.iter().any(|it| it.kind == EffectKind::Network);
+    is_given_out
+        && item.effects.iter().any(is_free)
+        && flow.weak_guards.iter().all(|it| it.kind != GuardKind::Sorting)
 }
