@@ -149,7 +149,9 @@ pub enum Role {
     Exclude,
     /// Lists in `at` the endpoints that add their own routes to the application, at their `path`.
     SelfMounting,
-    /// Has them do so.
+    /// Gives the application the server in `at`, which lists such endpoints.
+    Connect,
+    /// Has them add their routes.
     MountDeclared,
     /// Takes the endpoint in `at`, or the receiver, for a controller, so that it adds no route.
     Claims,

@@ -111,11 +111,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             Value::Union(union) => {
                 let mut all = Split { yes: None, no: None };
-                let is_live = |alt: &Alt| !alt.when.needs_other_mode(&self.facts);
-                let is_stale = !union.alts.iter().any(is_live);
                 let facts = self.facts.clone();
-                let alts = union.alts.iter().rev();
-                for alt in alts.filter(|it| is_stale || !it.when.needs_other_mode(&facts)) {
+                let is_live = |alt: &&Alt| !alt.when.needs_other_mode(&facts);
+                let is_stale = !union.alts.iter().any(|it| is_live(&it));
+                for alt in union.alts.iter().rev().filter(|it| is_stale || is_live(it)) {
                     let one = self.split(&alt.value, span);
                     let when = alt.when.beyond_choices_of(&self.facts);
                     for (side, facts) in [(&mut all.yes, one.yes), (&mut all.no, one.no)] {

@@ -22,7 +22,10 @@ const SIZES: [&str; 3] = ["len", "size", "bytes"];
 const BUDGETS: [&str; 9] =
     ["allow", "limit", "rate", "token", "bucket", "count", "request", "calls", "quota"];
 /// These belong to coping with another service's limit.
-const RETRIES: [&str; 4] = ["retr", "tries", "attempt", "status"];
+const RETRIES: [&str; 6] = ["retr", "tries", "attempt", "status", "poll", "timeout"];
+/// What a limiter that waits, and does not refuse, keeps count of.
+const PACES: [&str; 5] = ["request", "calls", "token", "rate", "interval"];
+const WAITS: [&str; 3] = ["sleep", "settimeout", "delay"];
 const TOO_OFTEN: [&str; 2] = ["ratelimit", "toomanyrequests"];
 const CUTS: [&str; 4] = ["slice", "substring", "subarray", "substr"];
 
@@ -156,19 +159,32 @@ fn suggested(condition: &Expr, body: &[Stmt]) -> Option<Resource> {
     if leaves && arm.has(&TOO_OFTEN) {
         return (tested.has(&BUDGETS) && !tested.has(&RETRIES)).then_some(Resource::Rate);
     }
-    let is_size = Words::of(compared?.0).has(&SIZES);
+    let (size, _) = compared?;
+    if tested.has(&PACES) && !tested.has(&RETRIES) {
+        let mut whole = Words::default();
+        whole.block(body);
+        if whole.has(&WAITS) {
+            return Some(Resource::Rate);
+        }
+    }
+    let is_size = Words::of(size).has(&SIZES);
     (is_size && (leaves || arm.shortens)).then_some(Resource::DataSize)
 }
 
 fn plain_statements(body: &[Stmt]) -> Vec<&Stmt> {
-    let inside = |statement| match statement {
-        &Stmt::Scope(ref inner) => plain_statements(inner),
-        Stmt::Expr(_) | Stmt::Declare { .. } | Stmt::Return(..) | Stmt::Throw(..) | Stmt::Break => {
-            vec![statement]
+    let mut found = Vec::new();
+    for statement in body {
+        match statement {
+            Stmt::Scope(inner) => found.extend(plain_statements(inner)),
+            Stmt::Expr(_)
+            | Stmt::Declare { .. }
+            | Stmt::Return(..)
+            | Stmt::Throw(..)
+            | Stmt::Break => found.push(statement),
+            _ => {}
         }
-        _ => Vec::new(),
-    };
-    body.iter().flat_map(inside).collect()
+    }
+    found
 }
 
 /// The greater and the lesser side of an ordering.
@@ -183,7 +199,7 @@ fn excess(condition: &Expr) -> Option<(&Expr, &Expr)> {
 }
 
 /// Nothing is called, so that reading it changes nothing. A number that is not known counts as
-/// large if its name says that it is a bound.
+/// large if its name says that it bounds a size.
 fn amount(cx: &mut Cx, bound: &Expr) -> Option<f64> {
     let known = match &bound.kind {
         ExprKind::Number(number) => Some(*number),
@@ -198,7 +214,9 @@ fn amount(cx: &mut Cx, bound: &Expr) -> Option<f64> {
         },
         _ => None,
     };
-    known.or_else(|| Words::of(bound).has(&["max", "limit"]).then_some(SMALLEST_CAP))
+    let words = Words::of(bound);
+    let is_named = words.has(&["max", "limit"]) && (words.has(&SIZES) || words.has(&["char"]));
+    known.or(is_named.then_some(SMALLEST_CAP))
 }
 
 fn origins_of(cx: &Cx, expr: &Expr) -> Vec<Origin> {
@@ -244,7 +262,6 @@ impl Visitor<'_> for Words {
             ExprKind::Member(_, text) | ExprKind::Str(text) => self.add(text),
             ExprKind::Number(429.0) => self.add("too many requests"),
             ExprKind::Assign(_, value) => self.shortens |= is_cut(value),
-            ExprKind::Function(_) => return,
             _ => {}
         }
         within_expr(self, expr);

@@ -7,10 +7,16 @@ use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::models::{HttpModel, Role, Style};
+use crate::source::Span;
 
 #[derive(Default)]
 pub(super) struct Endpoints {
-    listed: Vec<Rc<Lib>>,
+    /// Where the servers that can list them are made.
+    servers: Vec<Span>,
+    /// Each with the place where the server that lists it is made.
+    listed: Vec<(Span, Rc<Lib>)>,
+    /// Applications, and where the servers that they were given are made.
+    connected: Vec<(Option<ObjId>, Span)>,
     claimed: Vec<Rc<Lib>>,
     /// The applications that some have added themselves to.
     pub hosts: Vec<ObjId>,
@@ -19,11 +25,20 @@ pub(super) struct Endpoints {
 pub fn list(cx: &mut Cx, model: &HttpModel, call: &Call) {
     let given = select(cx, &model.at, call);
     let given = members_of(cx, given, 2);
+    cx.host.web.self_mounting.servers.push(call.span);
     for endpoint in given.iter().flat_map(Value::alternatives).filter_map(Value::as_lib) {
         if super::maker(cx, endpoint).is_some_and(|(row, _)| row.role == Role::Endpoint) {
-            cx.host.web.self_mounting.listed.push(endpoint.clone());
+            cx.host.web.self_mounting.listed.push((call.span, endpoint.clone()));
         }
     }
+}
+
+pub fn connect(cx: &mut Cx, model: &HttpModel, call: &Call) {
+    let given = select(cx, &model.at, call).unwrap_or_default();
+    let Endpoints { servers, connected, .. } = &mut cx.host.web.self_mounting;
+    let made_at = given.alternatives().filter_map(Value::as_lib).map(|it| it.span);
+    let known = made_at.filter(|it| servers.contains(it));
+    connected.extend(known.map(|server| (call.state(), server)));
 }
 
 pub fn claim(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
@@ -36,7 +51,13 @@ pub fn claim(cx: &mut Cx, model: &HttpModel, call: &Call) -> Value {
 pub fn mount(cx: &mut Cx, call: &Call) {
     let Some(app) = call.state() else { return };
     let project = cx.program().project_of(call.span.file);
-    for endpoint in cx.host.web.self_mounting.listed.clone() {
+    let Endpoints { listed, connected, .. } = &cx.host.web.self_mounting;
+    let mut listed = listed.clone();
+    // A server that comes from a container may be any of the project's.
+    if connected.iter().any(|(host, _)| *host == Some(app)) {
+        listed.retain(|(server, _)| connected.contains(&(Some(app), *server)));
+    }
+    for (_, endpoint) in listed {
         let Some((row, made)) = super::maker(cx, &endpoint) else { continue };
         let is_claimed =
             cx.host.web.self_mounting.claimed.iter().any(|it| it.state == endpoint.state);

@@ -64,6 +64,10 @@ pub fn wire<'p>(
             self_mounting::list(cx, model, call);
             return Ok(None);
         }
+        Role::Connect => {
+            self_mounting::connect(cx, model, call);
+            return Ok(None);
+        }
         Role::MountDeclared => {
             self_mounting::mount(cx, call);
             receiver
