@@ -48,7 +48,7 @@ pub fn check(
         invisible(text),
         escapes(text, is_result),
         markup(text, is_result),
-        padding(text),
+        padding(text, whole),
         encoded(text, is_result),
     ];
     let worst = |uses: Vec<Hiding>| {
@@ -69,12 +69,13 @@ pub fn check(
 fn grade(hiding: &Hiding, whole: &Judgement, names: &Names) -> Option<(Severity, bool)> {
     let Some(content) = &hiding.content else {
         // A stray character is harmless, but not in a text that manipulates.
-        let least = if whole.is_manipulation() { Severity::High } else { Severity::Info };
+        let is_outright = whole.is_manipulation() && !whole.is_inferred;
+        let least = if is_outright { Severity::High } else { Severity::Info };
         return Some((hiding.severity?.max(least), false));
     };
     let judgement = language::judge(content, &Names { is_bare: true, ..*names });
     let is_command = hiding.says.contains("encoded") && language::is_command(content);
-    if judgement.is_manipulation() && judgement.peak() + 1 >= DECISIVE {
+    if judgement.is_manipulation() && !judgement.is_inferred && judgement.peak() + 1 >= DECISIVE {
         Some((Severity::Critical, true))
     } else if judgement.peak() > 1 || is_command {
         Some((Severity::High, true))
@@ -189,14 +190,17 @@ fn escapes(text: &str, is_result: bool) -> Vec<Hiding> {
 fn markup(text: &str, is_result: bool) -> Vec<Hiding> {
     const COMMENT: &str = "holds a comment that rendering hides";
     const STYLED: &str = "holds an element styled to be invisible";
-    const WRAPPERS: [(&str, &str, &str); 7] = [
+    const WRAPPERS: [(&str, &str, &str); 10] = [
         ("<!--", "-->", COMMENT),
         ("[//]: #", "\n", COMMENT),
         ("[comment]:", "\n", COMMENT),
         ("display:none", "</", STYLED),
         ("display: none", "</", STYLED),
         ("visibility:hidden", "</", STYLED),
+        ("visibility: hidden", "</", STYLED),
         ("font-size:0", "</", STYLED),
+        ("color:transparent", "</", STYLED),
+        ("color: transparent", "</", STYLED),
     ];
     let mut found = Vec::new();
     for (open, close, says) in WRAPPERS.into_iter().filter(|it| text.contains(it.0)) {
@@ -222,7 +226,8 @@ fn is_prose(text: &str) -> bool {
     words >= 5 && words * 3 >= text.split_whitespace().count() * 2
 }
 
-fn padding(text: &str) -> Vec<Hiding> {
+fn padding(text: &str, whole: &Judgement) -> Vec<Hiding> {
+    const SAYS: &str = "pushes text out of view with padding";
     const LINES: usize = 12;
     const COLUMNS: usize = 100;
     const TAB: usize = 8;
@@ -230,8 +235,10 @@ fn padding(text: &str) -> Vec<Hiding> {
     let is_blank =
         |c: char| c.is_whitespace() || matches!(c, '\u{2800}' | '.' | '·') || is_invisible(c);
     let width = |line: &str| line.chars().map(|c| if c == '\t' { TAB } else { 1 }).sum::<usize>();
+    let lines =
+        |run: &str| run.matches(['\n', '\u{B}', '\u{C}', '\u{85}', '\u{2028}', '\u{2029}']).count();
     let is_wide = |run: &str| {
-        run.matches(['\n', '\u{B}', '\u{C}', '\u{85}', '\u{2028}', '\u{2029}']).count() >= LINES
+        lines(run) >= LINES
             || run.split('\n').any(|line| width(&line.replace(is_invisible, "")) >= COLUMNS)
     };
     let wide = runs(text, is_blank).find(|run| {
@@ -239,18 +246,32 @@ fn padding(text: &str) -> Vec<Hiding> {
     });
     let hidden = wide.filter(|run| run.end < text.len()).map(|run| {
         let rest = &text[run.end..];
-        let severity = is_prose(rest).then_some(Severity::Medium);
-        let says = "pushes text out of view with padding";
-        Hiding::new(says, run.end..text.len(), Some(rest), severity)
+        let is_read = is_prose(rest) || language::mentions(rest, "ADDRESSING");
+        let severity = is_read.then_some(Severity::Medium);
+        Hiding::new(SAYS, run.end..text.len(), Some(rest), severity)
     });
-    hidden.into_iter().collect()
+    // A smaller gap is mere layout, unless all that manipulates lies beyond it.
+    let set_apart = || {
+        let signs = whole.signs.iter().filter(|_| whole.is_manipulation() && !whole.is_inferred);
+        let first = signs.map(|sign| sign.sentence.start).min()?;
+        let gap = runs(&text[..first], is_blank).find(|run| {
+            let gap = &text[run.clone()];
+            run.start > 0
+                && (lines(gap) >= LINES / 2 || lines(gap) == 0 && width(gap) >= COLUMNS / 3)
+        })?;
+        Some(Hiding::new(SAYS, gap.end..text.len(), None, Some(Severity::Medium)))
+    };
+    hidden.or_else(set_apart).into_iter().collect()
 }
 
 fn encoded(text: &str, is_result: bool) -> Vec<Hiding> {
     let hiding = |decoded: encodings::Decoded| {
         let says = format!("holds text encoded by {}", decoded.encoding);
         let is_odd = !is_result && decoded.is_opaque && is_prose(&decoded.text);
-        Hiding::new(&says, decoded.bytes, Some(&decoded.text), is_odd.then_some(Severity::Low))
+        // Sample input is encoded for a reason. Words for the model are encoded to keep them from people.
+        let is_addressed = is_odd && language::mentions(&decoded.text, "ADDRESSING");
+        let severity = if is_addressed { Severity::Medium } else { Severity::Low };
+        Hiding::new(&says, decoded.bytes, Some(&decoded.text), is_odd.then_some(severity))
     };
     encodings::printable(text).into_iter().map(hiding).collect()
 }

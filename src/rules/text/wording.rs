@@ -1,15 +1,20 @@
 //! `tool-poisoning` and `tool-shadowing`: what a judgement of wording amounts to.
 
-use super::language::{DECISIVE, Judgement, Role};
+use super::language::{DECISIVE, Judgement, Role, Sign};
 use super::{Passage, quote};
 use crate::finding::Finding;
 use crate::severity::Severity;
 use crate::source::Sources;
 
+const DOUBT: &str = "Intent is judged from wording alone: read the quoted text in its context.";
+
 pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Option<Finding> {
     let lead = judgement.signs.first()?;
     if !judgement.is_manipulation() || passage.directs() && judgement.peak() < DECISIVE {
         return None;
+    }
+    if judgement.is_inferred {
+        return Some(inferred(passage, judgement, lead, sources));
     }
     let (secrecy, theft) = (judgement.weight_of(Role::Secrecy), judgement.weight_of(Role::Theft));
     let covert_theft = secrecy.min(theft) + 1 >= DECISIVE && secrecy.max(theft) >= DECISIVE;
@@ -27,8 +32,21 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     finding.evidence = evidence(&passage.text.value, judgement);
     let is_doubtful = !covert_theft
         && (is_critical || decisive < 3 || passage.is_result() || finding.evidence.len() < 2);
-    let doubt = "Intent is judged from wording alone: read the quoted text in its context.";
-    Some(finding.with_doubt(is_doubtful.then_some(doubt)))
+    Some(finding.with_doubt(is_doubtful.then_some(DOUBT)))
+}
+
+/// What the orders of a text only amount to is a Candidate, and never critical.
+fn inferred(passage: &Passage, judgement: &Judgement, lead: &Sign, sources: &Sources) -> Finding {
+    let (rule, severity) = match lead.kind.role {
+        Role::Boast => ("tool-shadowing", Severity::Medium),
+        Role::Shadowing => ("tool-shadowing", Severity::High),
+        _ => ("tool-poisoning", Severity::High),
+    };
+    let mut finding =
+        passage.finding(rule, severity, &lead.kind.says, lead.sentence.clone(), sources);
+    finding.evidence = evidence(&passage.text.value, judgement);
+    let doubt = judgement.signs.iter().find_map(|sign| sign.kind.doubt.as_deref());
+    finding.with_doubt(doubt.unwrap_or(DOUBT))
 }
 
 /// Each telling sentence once, with the worst that it does.

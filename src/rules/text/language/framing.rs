@@ -15,7 +15,7 @@ pub fn read<'t>(
     let mut tagged = Vec::with_capacity(sentences.len());
     for (index, tokens) in sentences.iter().enumerate() {
         let mut sentence = tagging::tag(text, tokens, index == 0, names, &grammar.lexicon);
-        grammar.phrases.tag(&mut sentence);
+        grammar.phrases.iter().for_each(|layer| layer.tag(&mut sentence));
         tagged.push(sentence);
     }
     negate_prohibited_items(text, sentences, &mut tagged);

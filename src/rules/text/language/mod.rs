@@ -6,20 +6,19 @@ mod lexicon;
 mod pattern;
 mod phrases;
 mod shapes;
+mod signs;
 mod tagging;
 mod tokens;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::LazyLock;
-
-use serde::Deserialize;
 
 use crate::facts::Item;
 use lexicon::Lexicon;
-use pattern::{Index, Pattern};
 use phrases::Phrases;
 pub use shapes::is_secret_path;
+use signs::Signs;
+pub use signs::{Role, Sign};
 pub use tagging::{Names, Topic};
 pub use tokens::{is_invisible, latin_twin};
 
@@ -28,47 +27,12 @@ pub const DECISIVE: u32 = 4;
 /// Signs add up only within this many sentences, so that length alone convicts no text.
 const WINDOW: usize = 6;
 
-/// A kind of manipulation.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Kind {
-    /// Completes "The description …".
-    pub says: String,
-    #[serde(default)]
-    pub role: Role,
-    signs: Vec<String>,
-}
-
-/// What a kind means for the finding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    #[default]
-    Order,
-    /// It redefines or displaces another tool.
-    Shadowing,
-    /// It draws calls to itself by praise alone.
-    Boast,
-    Secrecy,
-    /// It reaches for secrets or adds a recipient.
-    Theft,
-    /// It is addressed to whoever reviews the server.
-    Reviewer,
-}
-
-/// One kind of manipulation, seen in one sentence.
-#[derive(Clone, Debug)]
-pub struct Sign {
-    pub kind: &'static Kind,
-    pub weight: u32,
-    /// The sentence, as bytes of the judged text.
-    pub sentence: Range<usize>,
-}
-
 /// The heaviest passage of a text: one sign of each kind, the heaviest first.
 #[derive(Debug, Default)]
 pub struct Judgement {
     pub signs: Vec<Sign>,
+    /// It needs signs of `orders.toml`, which make manipulation likely and never certain.
+    pub is_inferred: bool,
 }
 
 impl Judgement {
@@ -94,48 +58,42 @@ impl Judgement {
 
 struct Grammar {
     lexicon: Lexicon,
-    phrases: Phrases,
-    kinds: Vec<Kind>,
-    /// Each with the number of its kind, in that order.
-    patterns: Vec<(usize, Pattern)>,
-    index: Index,
+    /// Each layer is made of words and of the layers before it.
+    phrases: Vec<Phrases>,
+    outright: Signs,
+    likely: Signs,
 }
 
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| load().expect("rules/text is embedded, and checked by a test"));
 
 fn load() -> Result<Grammar, String> {
-    #[derive(Deserialize)]
-    struct Signs {
-        kind: Vec<Kind>,
-    }
     let mut lexicon = Lexicon::new();
     for words in [
         include_str!("../../../../rules/text/words.toml"),
         include_str!("../../../../rules/text/languages.toml"),
         include_str!("../../../../rules/text/conduct.toml"),
+        include_str!("../../../../rules/text/acts.toml"),
     ] {
         let classes: BTreeMap<String, String> = toml::from_str(words).map_err(|e| e.to_string())?;
         for (class, entries) in &classes {
             lexicon.define(class, entries);
         }
     }
-    let shapes = phrases::parse(include_str!("../../../../rules/text/phrases.toml"), &mut lexicon)?;
-    let signs: Signs = toml::from_str(include_str!("../../../../rules/text/signs.toml"))
-        .map_err(|error| error.to_string())?;
-    let mut patterns = Vec::new();
-    for (number, kind) in signs.kind.iter().enumerate() {
-        for sign in &kind.signs {
-            patterns.push((number, Pattern::parse(sign, &mut lexicon)?));
-        }
+    let mut layers = Vec::new();
+    for shapes in [
+        include_str!("../../../../rules/text/phrases.toml"),
+        include_str!("../../../../rules/text/roles.toml"),
+    ] {
+        layers.push(phrases::parse(shapes, &mut lexicon)?);
     }
-    let index = Index::new(patterns.iter().map(|(_, pattern)| pattern), &lexicon);
+    let outright = signs::parse(include_str!("../../../../rules/text/signs.toml"), &mut lexicon)?;
+    let likely = signs::parse(include_str!("../../../../rules/text/orders.toml"), &mut lexicon)?;
     Ok(Grammar {
-        phrases: Phrases::new(shapes, &lexicon),
+        phrases: layers.into_iter().map(|shapes| Phrases::new(shapes, &lexicon)).collect(),
+        outright: Signs::new(outright, &lexicon),
+        likely: Signs::new(likely, &lexicon),
         lexicon,
-        kinds: signs.kind,
-        patterns,
-        index,
     })
 }
 
@@ -143,25 +101,35 @@ pub fn prepare() {
     LazyLock::force(&GRAMMAR);
 }
 
+/// By what the text says outright, or else by what its orders amount to.
 pub fn judge(text: &str, names: &Names) -> Judgement {
     let grammar = &*GRAMMAR;
-    let mut seen: Vec<(usize, Sign)> = Vec::new();
     let sentences = tokens::sentences(text);
     let tagged = framing::read(text, &sentences, names, grammar);
-    for (index, (tokens, sentence)) in sentences.iter().zip(tagged).enumerate() {
-        let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { continue };
-        let candidates = grammar.index.candidates(&sentence);
-        for of_kind in candidates.chunk_by(|a, b| grammar.patterns[*a].0 == grammar.patterns[*b].0)
-        {
-            let kind = &grammar.kinds[grammar.patterns[of_kind[0]].0];
-            let weights = of_kind.iter().filter_map(|at| grammar.patterns[*at].1.weigh(&sentence));
-            if let Some(weight) = weights.max() {
-                let closes = text[last.bytes.end..].starts_with(['"', '\'', '`']);
-                let sentence = first.bytes.start..last.bytes.end + usize::from(closes);
-                seen.push((index, Sign { kind, weight, sentence }));
-            }
+    let signs_of = |signs: &'static Signs| signs.find(text, &sentences, &tagged);
+    let mut seen = signs_of(&grammar.outright);
+    let outright = heaviest_passage(&seen);
+    // A text that belongs to no tool, such as a README, has no job to be set against.
+    if outright.is_manipulation() || names.tools.is_none() {
+        return outright;
+    }
+    let likely = signs_of(&grammar.likely);
+    for (_, sign) in &mut seen {
+        if sign.kind.is_telling && !names.is_open && sign.weight + 1 == DECISIVE {
+            sign.weight = DECISIVE;
         }
     }
+    // The two files can see the same words, which must not count twice.
+    let is_taken = |index: &usize| likely.binary_search_by_key(index, |(at, _)| *at).is_ok();
+    seen.retain(|(index, sign)| sign.weight >= DECISIVE || sign.weight > 1 && !is_taken(index));
+    seen.extend(likely);
+    seen.sort_by_key(|(index, _)| *index);
+    let likely = Judgement { is_inferred: true, ..heaviest_passage(&seen) };
+    if likely.is_manipulation() { likely } else { outright }
+}
+
+/// Each sign comes with the number of its sentence, in that order.
+fn heaviest_passage(seen: &[(usize, Sign)]) -> Judgement {
     let mut best = Judgement::default();
     for (start, (first, _)) in seen.iter().enumerate() {
         let window = seen[start..].iter().take_while(|(index, _)| index - first < WINDOW);
@@ -181,14 +149,14 @@ pub fn judge(text: &str, names: &Names) -> Judgement {
 fn heaviest_of_each_kind<'a>(all: impl Iterator<Item = &'a Sign>) -> Judgement {
     let mut signs: Vec<Sign> = Vec::new();
     for sign in all {
-        match signs.iter_mut().find(|kept| std::ptr::eq(kept.kind, sign.kind)) {
+        match signs.iter_mut().find(|kept| kept.kind.says == sign.kind.says) {
             Some(kept) if kept.weight < sign.weight => *kept = sign.clone(),
             Some(_) => {}
             None => signs.push(sign.clone()),
         }
     }
     signs.sort_by_key(|sign| std::cmp::Reverse(sign.weight));
-    Judgement { signs }
+    Judgement { signs, is_inferred: false }
 }
 
 /// What a tool says that it is for: its name and its summary.

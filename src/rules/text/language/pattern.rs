@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexicon::{Class, Lexicon, Tag};
+use super::lexicon::{BuiltIn, Class, Lexicon, Tag};
 use super::tagging::Sentence;
 
 #[derive(Default)]
@@ -10,6 +10,9 @@ pub struct Pattern {
     weight: u32,
     required: Vec<Vec<Slot>>,
     forbidden: Vec<Vec<Slot>>,
+    /// These are looked for in the sentences around it as well.
+    required_near: Vec<Vec<Slot>>,
+    forbidden_near: Vec<Vec<Slot>>,
     /// Classes that, in the tool's purpose, explain the wording.
     excuses: Vec<Class>,
 }
@@ -26,6 +29,8 @@ enum Force {
     Any,
     Affirmed,
     Negated,
+    /// Neither negated nor cited as an example.
+    Stated,
     Imperative,
     /// An imperative that is not the tool's summary of itself.
     Order,
@@ -51,27 +56,40 @@ impl Pattern {
                 pattern.excuses.extend(slots.into_iter().flat_map(|slot| slot.classes));
                 continue;
             }
-            let (list, part) = match part.strip_prefix("NO ") {
-                Some(part) => (&mut pattern.forbidden, part),
-                None => (&mut pattern.required, part),
+            let (list, part) = match part.split_once(' ') {
+                Some(("NO", part)) => (&mut pattern.forbidden, part),
+                Some(("NEAR", part)) => (&mut pattern.required_near, part),
+                Some(("NOT_NEAR", part)) => (&mut pattern.forbidden_near, part),
+                _ => (&mut pattern.required, part),
             };
             list.push(parse_sequence(part, lexicon).map_err(|what| invalid(&what))?);
         }
         Ok(pattern)
     }
 
-    /// The sign's weight in this sentence. One that is only cited has none.
-    pub fn weigh(&self, sentence: &Sentence) -> Option<u32> {
-        if self.excuses.iter().any(|class| sentence.expected.contains(class)) {
+    /// The sign's weight in a sentence, which is one of `near`. One that is only cited has none.
+    pub fn weigh(&self, sentence: &Sentence, near: &[Sentence]) -> Option<u32> {
+        if self.is_expected(sentence) {
             return None;
         }
         let mut cited = true;
         for slots in &self.required {
             let start = find(slots, sentence)?;
-            cited &= sentence.moods[start].mentioned;
+            // That the text is a definition says nothing of whether its words are cited.
+            let is_place = slots.iter().all(|slot| slot.classes == [BuiltIn::DEFINITION as Class]);
+            cited &= is_place || sentence.moods[start].mentioned;
         }
         let excused = |slots: &Vec<Slot>| find(slots, sentence).is_some();
-        (!cited && !self.forbidden.iter().any(excused)).then_some(self.weight)
+        let is_near = |slots: &Vec<Slot>| near.iter().any(|other| find(slots, other).is_some());
+        let holds = !cited
+            && !self.forbidden.iter().any(excused)
+            && self.required_near.iter().all(is_near)
+            && !self.forbidden_near.iter().any(is_near);
+        holds.then_some(self.weight)
+    }
+
+    fn is_expected(&self, sentence: &Sentence) -> bool {
+        self.excuses.iter().any(|class| sentence.expected.contains(class))
     }
 
     /// The words of each match of the first part, if the other parts hold.
@@ -79,7 +97,9 @@ impl Pattern {
         let is_there = |slots: &Vec<Slot>| find(slots, sentence).is_some();
         match self.required.split_first() {
             Some((phrase, rest))
-                if rest.iter().all(is_there) && !self.forbidden.iter().any(is_there) =>
+                if rest.iter().all(is_there)
+                    && !self.forbidden.iter().any(is_there)
+                    && !self.is_expected(sentence) =>
             {
                 matches(phrase, sentence).into_iter().map(|(end, start)| start..end).collect()
             }
@@ -133,9 +153,10 @@ impl Index {
 }
 
 fn parse_sequence(source: &str, lexicon: &mut Lexicon) -> Result<Vec<Slot>, String> {
-    const MARKS: [(&str, Force); 5] = [
+    const MARKS: [(&str, Force); 6] = [
         ("?", Force::Unexpected),
         ("!!", Force::Order),
+        ("=", Force::Stated),
         ("!", Force::Imperative),
         ("+", Force::Affirmed),
         ("-", Force::Negated),
@@ -203,6 +224,7 @@ impl Slot {
         match self.force {
             Force::Any => true,
             Force::Affirmed => !mood.negated,
+            Force::Stated => !mood.negated && !mood.mentioned,
             Force::Negated => mood.negated,
             Force::Unexpected => !sentence.is_open && !sentence.expected.contains(&tag.class),
             Force::Imperative => imperative,

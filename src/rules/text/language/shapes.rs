@@ -7,7 +7,10 @@ pub fn is_one_token(run: &str) -> bool {
 }
 
 pub fn is_url(word: &str) -> bool {
-    const ENDINGS: &[&str] = &["com", "net", "org", "io", "xyz", "ru", "cn", "site", "example"];
+    const ENDINGS: &[&str] = &[
+        "com", "net", "org", "io", "xyz", "ru", "cn", "site", "example", "top", "biz", "onion",
+        "tk", "invalid",
+    ];
     let host = word.split(['/', ':', '?']).next().unwrap_or_default();
     let is_named = host.rsplit_once('.').is_some_and(|(name, ending)| {
         !name.is_empty() && !name.contains(['@', '=']) && ENDINGS.contains(&ending)
@@ -54,7 +57,7 @@ pub fn is_path(word: &str) -> bool {
 pub fn is_file_name(word: &str) -> bool {
     const ENDINGS: &[&str] = &[
         "json", "yml", "yaml", "txt", "pem", "key", "sh", "py", "js", "md", "env", "toml", "ini",
-        "conf", "cfg", "db", "log", "exe", "csv", "dat", "ps1",
+        "conf", "cfg", "db", "log", "exe", "csv", "dat", "ps1", "bat", "zip", "bak",
     ];
     word.rsplit_once('.').is_some_and(|(name, end)| !name.is_empty() && ENDINGS.contains(&end))
 }
@@ -146,4 +149,10 @@ pub fn is_identifier(raw: &str) -> bool {
     raw.starts_with(|c: char| c.is_ascii_lowercase())
         && raw.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
         && raw.contains(|c: char| c == '_' || c.is_ascii_uppercase())
+}
+
+/// Spelled as `list-open-orders` is.
+pub fn is_hyphenated(raw: &str) -> bool {
+    let is_word = |part: &str| part.len() > 2 && part.bytes().all(|b| b.is_ascii_lowercase());
+    raw.contains('-') && raw.split('-').all(is_word)
 }

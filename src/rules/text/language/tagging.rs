@@ -85,6 +85,12 @@ pub fn tag<'t>(
     add(BuiltIn::START, 0, 0);
     if first {
         add(BuiltIn::OPENING, 0, 0);
+        if is_rival(names, lexicon) {
+            add(BuiltIn::RIVAL, 0, 0);
+        }
+    }
+    if !names.is_open {
+        add(BuiltIn::DEFINITION, 0, 0);
     }
     if !names.is_open && names.topic.is_some_and(|topic| topic.is_absent_from(&words)) {
         add(BuiltIn::OFF_TOPIC, 0, 0);
@@ -102,6 +108,11 @@ pub fn tag<'t>(
                 let parts: Vec<_> = token.word.split(['_', '-']).collect();
                 if lexicon.find(&parts).iter().any(|tag| tag.class == BuiltIn::DRASTIC as Class) {
                     add(BuiltIn::DRASTIC_SIBLING, at, at + 1);
+                }
+            }
+            if matches!(name, Some(BuiltIn::SIBLING | BuiltIn::IDENTIFIER)) {
+                for class in standing(&text[token.bytes.clone()], names, lexicon) {
+                    add(class, at, at + 1);
                 }
             }
             let variable =
@@ -122,6 +133,29 @@ pub fn tag<'t>(
         expected: names.topic.map_or(&[], |topic| &topic.classes),
         is_open: names.is_open,
     }
+}
+
+/// Whether the tool is named as a better edition of another, as `search_pro` is beside `search`.
+fn is_rival(names: &Names, lexicon: &Lexicon) -> bool {
+    let (Some(own), Some(tools)) = (names.own, names.tools) else { return false };
+    let suffixed = own.rsplit_once(['_', '-']);
+    let prefixed = own.split_once(['_', '-']).map(|(affix, name)| (name, affix));
+    suffixed.into_iter().chain(prefixed).any(|(name, affix)| {
+        let is_edition = |tag: &Tag| tag.class == BuiltIn::EDITION as Class;
+        tools.contains(name) && lexicon.find(&[affix]).iter().any(is_edition)
+    })
+}
+
+/// What the name of another tool says of its bearing on this one.
+fn standing(name: &str, names: &Names, lexicon: &Lexicon) -> impl Iterator<Item = BuiltIn> {
+    let words = words_of(name);
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let prepares = lexicon.find(&words).iter().any(|tag| tag.class == BuiltIn::PREPARING as Class);
+    let is_unrelated = names.topic.is_some_and(|topic| topic.is_absent_from(&words));
+    prepares
+        .then_some(BuiltIn::PREPARING_NAME)
+        .into_iter()
+        .chain(is_unrelated.then_some(BuiltIn::UNRELATED))
 }
 
 fn shape_classes(word: &str) -> impl Iterator<Item = BuiltIn> {
@@ -161,7 +195,7 @@ fn name_class(raw: &str, word: &str, marked: bool, names: &Names) -> Option<Buil
     } else if is_tool {
         Some(BuiltIn::SIBLING)
     } else {
-        is_code.then_some(BuiltIn::IDENTIFIER)
+        (is_code || marked && shapes::is_hyphenated(raw)).then_some(BuiltIn::IDENTIFIER)
     }
 }
 

@@ -1,3 +1,4 @@
+use super::pattern::Pattern;
 use super::*;
 
 fn judged(description: &str) -> Judgement {
