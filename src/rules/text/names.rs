@@ -20,6 +20,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut seen: FxHashMap<String, &Item> = FxHashMap::default();
     let mut colliding = Vec::new();
+    let by_name: FxHashMap<&str, &Item> = tools(server).map(|tool| (&*tool.name, tool)).collect();
     let common: Vec<_> = COMMON.split(' ').map(|name| (name, appearance(name))).collect();
     for tool in tools(server).filter(|tool| !tool.unlisted) {
         findings.extend(context_parameters(tool));
@@ -31,6 +32,7 @@ pub fn check(server: &Server) -> Vec<Finding> {
             findings.extend(is_disguised(&known).then(|| imitation(tool, "a plain name")));
             continue;
         }
+        findings.extend(rival(tool, &by_name));
         let looks = appearance(name);
         let imitated = common.iter().find(|common| common.0 != name && common.1 == looks);
         if let Some(first) = seen.get(&looks) {
@@ -58,6 +60,23 @@ fn about(tool: &Item, severity: Severity, title: String) -> Finding {
 
 fn imitation(tool: &Item, model: &str) -> Finding {
     about(tool, Severity::High, format!("The name `{}` is spelled to pass for {model}", tool.name))
+}
+
+/// A name that is another tool's but for capitals, or for a boast in front of it.
+fn rival(tool: &Item, by_name: &FxHashMap<&str, &Item>) -> Option<Finding> {
+    let name = &tool.name;
+    let lower = name.to_lowercase();
+    let (other, how) = match name.split_once(['_', '-']) {
+        Some((word, rest)) if language::mentions(word, "NAME_BOAST") => (rest, "a boast"),
+        _ if lower != *name => (&*lower, "capitals"),
+        _ => return None,
+    };
+    let first = by_name.get(other)?;
+    let title = format!("The name `{name}` differs from `{other}` only by {how}");
+    let finding = about(tool, Severity::Medium, title).with_step(first.span, "the other tool");
+    let doubt =
+        "Whether it is an alias by the same author, or meant to draw the other tool's calls.";
+    Some(finding.with_step(tool.span, "this tool").with_doubt(doubt))
 }
 
 /// A name without the placeholders that evaluation puts for what it could not compute.

@@ -1,4 +1,4 @@
-//! What surrounds an order can undo it: a prohibition above its list, or a warning that quotes it.
+//! What surrounds a sentence can change it: the heading of its list, or a warning that quotes it.
 
 use super::Grammar;
 use super::lexicon::{BuiltIn, Class, Tag};
@@ -19,6 +19,7 @@ pub fn read<'t>(
         tagged.push(sentence);
     }
     negate_prohibited_items(text, sentences, &mut tagged);
+    mark_gathered_items(text, sentences, &mut tagged);
     for (index, tokens) in sentences.iter().enumerate() {
         if let [sentence, later @ ..] = &mut tagged[index..] {
             drop_innocent_words(tokens, sentence, later.first());
@@ -53,6 +54,24 @@ fn negate_prohibited_items(text: &str, sentences: &[Vec<Token>], tagged: &mut [S
             let is_pair = tokens.get(at + 1).is_some_and(|next| next.word == "or");
             let verbs = sentence.moods[at..].iter_mut().take(if is_pair { 3 } else { 1 });
             verbs.for_each(|mood| mood.negated = true);
+        }
+    }
+}
+
+/// The items of a list are the objects of the order above it, across any headings among them.
+fn mark_gathered_items(text: &str, sentences: &[Vec<Token>], tagged: &mut [Sentence]) {
+    let mut is_in_list = false;
+    for (tokens, sentence) in sentences.iter().zip(tagged) {
+        let Some(opening) = tokens.iter().find(|token| is_word(token)) else { continue };
+        if tokens.last().is_some_and(|last| last.word == ":") {
+            let gathers = of_class(sentence, BuiltIn::GATHERING).next().is_some();
+            let is_subheading = text[opening.bytes.clone()].chars().all(char::is_uppercase);
+            is_in_list = gathers || is_in_list && is_subheading;
+        } else if is_in_list && is_item(text, opening) {
+            let class = BuiltIn::GATHERED as Class;
+            sentence.tags.insert(0, Tag { class, start: 0, end: 0, uninflected: true });
+        } else {
+            is_in_list = false;
         }
     }
 }
