@@ -22,11 +22,18 @@ inputs:
     description: Obey the target's own mcp-review.toml and suppression comments
     default: "false"
   allow-incomplete:
-    description: Pass even if code that the server loads could not be analysed
+    description: Pass even if code that the server loads could not be analysed, or a look-up failed
     default: "false"
   offline:
     description: Make no network request
     default: "false"
+  no-lookups:
+    description: Download the target if need be, but ask OSV and the metadata services nothing
+    default: "false"
+  osv-db:
+    description: A folder with a downloaded copy of OSV's database, to use instead of the service
+  public-registry:
+    description: The address of a mirror of the public registry, whose packages may be looked up
   details:
     description: >-
       true shows findings in the log and the job summary; false shows counts only; auto shows
@@ -67,4 +74,7 @@ runs:
         INPUT_TRUST_TARGET: ${{ inputs.trust-target }}
         INPUT_ALLOW_INCOMPLETE: ${{ inputs.allow-incomplete }}
         INPUT_OFFLINE: ${{ inputs.offline }}
+        INPUT_NO_LOOKUPS: ${{ inputs.no-lookups }}
+        INPUT_OSV_DB: ${{ inputs.osv-db }}
+        INPUT_PUBLIC_REGISTRY: ${{ inputs.public-registry }}
         INPUT_DETAILS: ${{ inputs.details }}

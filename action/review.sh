@@ -18,9 +18,12 @@ option since "$INPUT_SINCE"
 option baseline "$INPUT_BASELINE"
 option pinned "$INPUT_PINNED"
 option config "$INPUT_CONFIG"
+option osv-db "$INPUT_OSV_DB"
+option public-registry "$INPUT_PUBLIC_REGISTRY"
 flag trust-target "$INPUT_TRUST_TARGET"
 flag allow-incomplete "$INPUT_ALLOW_INCOMPLETE"
 flag offline "$INPUT_OFFLINE"
+flag no-lookups "$INPUT_NO_LOOKUPS"
 
 reports=$(mktemp -d "$RUNNER_TEMP/mcp-review.XXXXXX")
 case $INPUT_DETAILS/$IS_PRIVATE in

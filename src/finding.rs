@@ -21,6 +21,8 @@ pub struct Finding {
     /// `Some` makes it a Candidate, `None` Confirmed.
     pub missing_link: Option<String>,
     pub by_design: bool,
+    /// Orders findings that are as serious, the lowest first.
+    pub rank: u8,
     /// Further sentences of evidence: a quoted span, decoded text, why a guard fails.
     pub evidence: Vec<String>,
     /// These replace the rule's general wording.
@@ -83,6 +85,7 @@ impl Finding {
             trace: Vec::new(),
             missing_link: None,
             by_design: false,
+            rank: 0,
             evidence: Vec::new(),
             impact: None,
             fix: None,
@@ -166,6 +169,10 @@ pub struct Project {
     pub health: Vec<Check>,
     /// A repository and its stars.
     pub stars: Option<(String, u64)>,
+    /// In the last week.
+    pub downloads: Option<u64>,
+    /// What to say in place of those, if a service gave a reason.
+    pub no_metadata: Option<String>,
     /// How many versions were looked up in OSV, and why others were not.
     pub checked: usize,
     pub unchecked: Option<String>,

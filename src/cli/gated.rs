@@ -6,7 +6,7 @@ use super::args::ReviewArgs;
 use super::input;
 use crate::config::{self, Config};
 use crate::error::Error;
-use crate::load::{Repository, Target};
+use crate::load::{self, Repository, Target};
 use crate::options::Options;
 use crate::pipeline::review_target;
 use crate::review::{self, Baseline, Pin, Review, Touched};
@@ -29,19 +29,32 @@ pub fn review(path: &Path, args: &ReviewArgs) -> Result<(Review, Options), Error
     let baseline = args.baseline.as_ref().map(|it| input::parsed("baseline", it, Baseline::parse));
     let pin = args.pinned.as_ref().map(|path| input::parsed("pin", path, Pin::parse));
     let (baseline, pin) = (baseline.transpose()?, pin.transpose()?);
-    let target = input::target(path, &args.common.analysis)?;
+    let target = open(path, args)?;
     let mut options = input::gated_options(&args.common, &target)?;
     options.compares = pin.is_some() || args.since.is_some();
     let base = args.since.as_ref().map(|since| Base::of(path, &target, since, &mut options.notes));
-    let base = base.transpose()?;
+    let base = base.transpose()?.flatten();
     let terms = Terms { options, baseline, pin };
     let mut review = terms.apply(path, target, base.as_ref(), args)?;
     if let Some((edits, unedited)) = base.as_ref().and_then(|base| terms.before(base, path, args)) {
-        let target = input::target(path, &args.common.analysis)?;
+        let target = open(path, args)?;
         let unedited = unedited.apply(path, target, base.as_ref(), args)?;
         review::edited_terms(&mut review, &edits, &unedited);
     }
     Ok((review, terms.options))
+}
+
+/// What git ignores and does not track, such as a `.env`, is no part of a change.
+fn open(path: &Path, args: &ReviewArgs) -> Result<Target, Error> {
+    let repository = args.since.as_ref().and_then(|_| Repository::open(path).ok());
+    let uncommitted = repository.map(|it| it.ignored()).unwrap_or_default();
+    // A pin covers every file that is there.
+    if uncommitted.is_empty() || args.pinned.is_some() {
+        let mut target = input::target(path, &args.common.analysis)?;
+        target.uncommitted = uncommitted;
+        return Ok(target);
+    }
+    load::open_without(path, uncommitted).map_err(|error| input::open_error(path, &error))
 }
 
 pub fn compare(old: Target, new: Target, options: &Options) -> Result<Review, Error> {
@@ -56,19 +69,28 @@ pub fn compare(old: Target, new: Target, options: &Options) -> Result<Review, Er
 }
 
 impl<'a> Base<'a> {
+    /// `None` before the first commit, which has nothing to be compared with.
     fn of(
         path: &Path,
         target: &Target,
         name: &'a str,
         notes: &mut Vec<String>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<Self>, Error> {
         let repository = input::repository(path)?;
+        if name == "HEAD" && repository.resolve(name).is_none() {
+            notes.push("There is no commit yet, so everything is new.".into());
+            return Ok(None);
+        }
         let revision = input::commit(&repository, name)?;
         let commit = repository.merge_base(&revision).unwrap_or_else(|| {
             notes.push(format!("This clone has no commit that {name} shares with HEAD, so {name} itself is compared, and what it has since fixed looks new. Fetch more history."));
             revision
         });
-        Ok(Self { repository: repository.before_move(&commit, &target.sources), commit, name })
+        Ok(Some(Self {
+            repository: repository.before_move(&commit, &target.sources),
+            commit,
+            name,
+        }))
     }
 
     /// A file's text as it was, if the change has edited it. `Some(None)` if the change adds it.

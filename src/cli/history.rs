@@ -31,7 +31,7 @@ pub fn run(args: &HistoryArgs) -> Result<Outcome, Error> {
         Some(Remote::Package(package)) => {
             let (mut releases, is_dated) = package.releases().map_err(unopened)?;
             releases.retain(|version| is_wanted(version));
-            let open = |version: &String| package.open(Some(version), version).map_err(unopened);
+            let open = |version: &String| package.open_at(version).map_err(unopened);
             let note = (!is_dated).then_some(UNDATED);
             return review_timeline(&releases, open, note, args, publisher);
         }

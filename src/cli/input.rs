@@ -90,7 +90,7 @@ pub fn gated_options(flags: &Common, target: &Target) -> Result<Options, Error> 
 /// The user's config wins over the target's, which is used only if the target is trusted.
 pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, Error> {
     let own = target.and_then(|it| Some(&it.sources[it.sources.find(FILE_NAME)?].text));
-    let mut notes = Vec::new();
+    let mut notes = target.map(|it| it.notes.clone()).unwrap_or_default();
     let config = match (&args.config, own) {
         (Some(path), _) => {
             if own.is_some_and(|own| text(path).is_ok_and(|given| given != *own)) {

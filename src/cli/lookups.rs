@@ -1,6 +1,7 @@
 //! The flags that decide what is asked of whom, and the command that downloads OSV's database.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 
@@ -26,6 +27,14 @@ pub struct LookupArgs {
     #[arg(long, value_name = "DIR", help_heading = NETWORK)]
     osv_db: Option<PathBuf>,
 
+    /// A registry that holds only public packages, such as a mirror, so that their names may go to OSV; may be repeated
+    #[arg(long, value_name = "URL", value_parser = url, help_heading = NETWORK, hide_short_help = true)]
+    public_registry: Vec<String>,
+
+    /// How long one request may take; OSV allows itself 35 seconds for a batch
+    #[arg(long, value_name = "SECONDS", default_value = "45", value_parser = seconds, help_heading = NETWORK, hide_short_help = true)]
+    lookup_timeout: Duration,
+
     /// The address of the OSV API
     #[arg(long, value_name = "URL", default_value = supply::OSV_URL, value_parser = url, help_heading = NETWORK, hide_short_help = true)]
     osv_url: String,
@@ -37,6 +46,10 @@ pub struct LookupArgs {
     /// The address of the GitHub API
     #[arg(long, value_name = "URL", default_value = supply::GITHUB_URL, value_parser = url, help_heading = NETWORK, hide_short_help = true)]
     github_url: String,
+
+    /// The address of the API for npm's download counts [default: npm's own]
+    #[arg(long, value_name = "URL", value_parser = url, help_heading = NETWORK, hide_short_help = true)]
+    downloads_url: Option<String>,
 }
 
 impl LookupArgs {
@@ -48,9 +61,20 @@ impl LookupArgs {
             osv: self.osv_url.clone(),
             deps_dev: self.deps_dev_url.clone(),
             github: self.github_url.clone(),
+            downloads: self.downloads_url.clone(),
+            timeout: self.lookup_timeout,
         });
-        Ok(Lookups { services, database: self.osv_db.clone() })
+        Ok(Lookups {
+            services,
+            database: self.osv_db.clone(),
+            mirrors: self.public_registry.clone(),
+        })
     }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|it| (0.001..=3600.0).contains(it));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be a number above 0, and at most 3600")
 }
 
 fn url(text: &str) -> Result<String, &'static str> {

@@ -28,7 +28,7 @@ pub fn of(view: &View, file: FileId, package: &str) -> Option<Versions> {
         Dependency { name: ecosystem.normalise(package), requirement: String::new(), dev: false };
     let (project, dependency) = declared.as_ref().map_or((folder, &indirect), |(at, it)| (*at, it));
     // Installing a published package ignores the lockfile that it was developed with.
-    let is_locked = !view.target.published || view.has("", "npm-shrinkwrap.json");
+    let is_locked = !view.target.published;
     let locks = lockfile::governing(view, project, ecosystem);
     let locked = locks.into_iter().filter(|_| is_locked).find_map(|file| {
         let lock = view.lock(file);

@@ -39,12 +39,23 @@ impl Format {
 }
 
 pub fn open(path: &Path, format: Format, name: String) -> io::Result<Target> {
+    open_amended(path, format, name, |_| {})
+}
+
+/// `amend` gets the files once they are where installing would put them.
+pub(super) fn open_amended(
+    path: &Path,
+    format: Format,
+    name: String,
+    amend: impl FnOnce(&mut Entries),
+) -> io::Result<Target> {
     let mut file = BufReader::new(File::open(path)?);
     let sha256 = hash(&mut file)?;
     file.rewind()?;
     let mut entries =
         if matches!(format, Format::Tarball | Format::Npm) { tar(file)? } else { zip(file)? };
     let is_package = place(&mut entries, format);
+    amend(&mut entries);
     let cached = entries
         .list
         .iter()

@@ -1,5 +1,5 @@
 //! Finds the enclosing git work tree and its commit by reading files, since running `git`
-//! there would obey the target's configuration.
+//! there would obey the target's configuration. Only a reftable, which is binary, is left to git.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ pub fn work_tree(folder: &Path) -> Option<WorkTree> {
     let index = git.as_ref().and_then(|git| read(&git.join("index")));
     let index = index.filter(|it| it.contains("node_modules/")).unwrap_or_default();
     let origin = git.as_deref().and_then(origin);
-    Some(WorkTree { prefix, commit: git.and_then(|git| commit(&git)), index, origin })
+    Some(WorkTree { prefix, commit: git.and_then(|git| commit(root, &git)), index, origin })
 }
 
 fn origin(git: &Path) -> Option<String> {
@@ -42,9 +42,12 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
 }
 
 /// The target chooses these paths, so nothing but a well-formed object id ever leaves here.
-fn commit(git: &Path) -> Option<String> {
+fn commit(root: &Path, git: &Path) -> Option<String> {
     let common = read(&git.join("commondir")).map_or(git.to_owned(), |path| git.join(path));
-    let mut value = read(&git.join("HEAD"))?;
+    let mut value = match common.join("reftable").is_dir() {
+        true => super::revision::ask(root, &["rev-parse", "--verify", "HEAD"]).ok()?.trim().into(),
+        false => read(&git.join("HEAD"))?,
+    };
     for _ in 0..5 {
         let Some(name) = value.strip_prefix("ref:").map(str::trim) else { break };
         if !name.starts_with("refs/") || name.contains("..") {

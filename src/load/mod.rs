@@ -63,6 +63,9 @@ pub struct Target {
     pub published: bool,
     /// The release that a registry served.
     pub release: Option<Release>,
+    pub served: remote::Served,
+    /// Remarks on how it was opened.
+    pub notes: Vec<String>,
     /// The hash of the archive.
     pub sha256: Option<String>,
     /// The URL that it was cloned from.
@@ -85,6 +88,8 @@ pub struct Target {
     pub unread_digests: BTreeMap<String, crate::source::Digest>,
     /// The address of its work tree's `origin`.
     pub origin: Option<String>,
+    /// The files and folders that git ignores and does not track, when a change is reviewed.
+    pub uncommitted: BTreeSet<String>,
     git_index: String,
     /// How many of the sources the walk found. The rest were read on demand.
     walked: usize,
@@ -122,6 +127,11 @@ pub fn open_named(name: &Path, offline: bool) -> io::Result<Target> {
 
 /// Opens a folder, an archive, a source file or a JSON file.
 pub fn open(path: &Path) -> io::Result<Target> {
+    open_without(path, BTreeSet::new())
+}
+
+/// The `uncommitted` paths of a folder are read only if an import or a manifest names them.
+pub fn open_without(path: &Path, uncommitted: BTreeSet<String>) -> io::Result<Target> {
     let real = path.canonicalize()?;
     let kind = real.metadata()?;
     if let Some(format) = archive::Format::of(path).filter(|_| kind.is_file()) {
@@ -135,7 +145,7 @@ pub fn open(path: &Path) -> io::Result<Target> {
     let work_tree = git::work_tree(folder);
     let layout = Layout::new(&work_tree.as_ref().map(|it| it.prefix.clone()).unwrap_or_default());
     let mut target = Target::new(path.display().to_string(), Box::new(Disk::new(folder)), layout);
-    target.on_disk = true;
+    (target.on_disk, target.uncommitted) = (true, uncommitted);
     (target.commit, target.git_index, target.origin) =
         work_tree.map(|it| (it.commit, it.index, it.origin)).unwrap_or_default();
     target.folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -155,6 +165,11 @@ impl Target {
     /// Whether the walk found the file, as opposed to an import or a manifest naming it.
     pub fn was_walked(&self, file: FileId) -> bool {
         (file.0 as usize) < self.walked
+    }
+
+    pub fn is_uncommitted(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        folders.chain([path]).any(|it| self.uncommitted.contains(it))
     }
 
     /// Whether a folder in a `node_modules` is committed to the enclosing repository.

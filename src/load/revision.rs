@@ -3,6 +3,7 @@
 //! Only plumbing that applies no filter, hook or driver is run, and with every transport off, so
 //! the repository's own configuration has nothing to start.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -71,6 +72,15 @@ impl Repository {
     /// Where the present commit's history left that of another.
     pub fn merge_base(&self, commit: &str) -> Option<String> {
         Some(ask(&self.folder, &["merge-base", commit, "HEAD"]).ok()?.trim().to_owned())
+    }
+
+    /// The paths in the folder that git ignores and does not track.
+    pub fn ignored(&self) -> BTreeSet<String> {
+        let question =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = self.file.is_none().then(|| ask(&self.folder, &question).ok()).flatten();
+        let paths = listing.iter().flat_map(|it| it.split('\0')).map(|it| it.trim_end_matches('/'));
+        paths.filter(|it| !matches!(*it, "" | ".")).map(String::from).collect()
     }
 
     /// The text of the one file that is the target.
@@ -159,7 +169,7 @@ fn plumbing(folder: &Path) -> Command {
     command
 }
 
-fn ask(folder: &Path, arguments: &[&str]) -> io::Result<String> {
+pub(super) fn ask(folder: &Path, arguments: &[&str]) -> io::Result<String> {
     let output = plumbing(folder).args(arguments).stdin(Stdio::null()).output();
     let output = output.map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
     if !output.status.success() {
@@ -171,46 +181,41 @@ fn ask(folder: &Path, arguments: &[&str]) -> io::Result<String> {
 /// A folder's entries: name, then mode and object id.
 type Folder = FxHashMap<String, (u32, String)>;
 
-/// One `git cat-file`, and what it has given, which versions share.
+/// What `git cat-file` has given, which versions share. One process for both sizes and contents
+/// would need git 2.36.
 #[derive(Debug)]
 struct Objects {
-    child: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
+    sizes: Batch,
+    contents: Batch,
     folders: FxHashMap<String, Arc<Folder>>,
     blobs: FxHashMap<String, Vec<u8>>,
     blob_bytes: u64,
 }
 
-impl Objects {
-    fn start(folder: &Path) -> io::Result<Self> {
+#[derive(Debug)]
+struct Batch {
+    child: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Batch {
+    fn start(folder: &Path, mode: &str) -> io::Result<Self> {
         let mut command = plumbing(folder);
-        command.args(["cat-file", "--batch-command"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["cat-file", mode]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(Stdio::null()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (requests, replies) = pipes.ok_or_else(|| io::Error::other("git has no pipes"))?;
-        let (folders, blobs) = Default::default();
-        Ok(Self {
-            child,
-            requests,
-            replies: BufReader::new(replies),
-            folders,
-            blobs,
-            blob_bytes: 0,
-        })
+        Ok(Self { child, requests, replies: BufReader::new(replies) })
     }
 
     /// An object's id and size.
-    fn describe(&mut self, name: &str) -> io::Result<(String, u64)> {
-        self.request("info", name)
-    }
-
-    fn request(&mut self, command: &str, name: &str) -> io::Result<(String, u64)> {
+    fn request(&mut self, name: &str) -> io::Result<(String, u64)> {
         let absent = || io::Error::other("git does not have the object");
         if name.contains(char::is_control) {
             return Err(absent());
         }
-        self.requests.write_all(format!("{command} {name}\n").as_bytes())?;
+        self.requests.write_all(format!("{name}\n").as_bytes())?;
         let mut header = String::new();
         self.replies.read_line(&mut header)?;
         match header.split_whitespace().collect::<Vec<_>>()[..] {
@@ -218,15 +223,28 @@ impl Objects {
             _ => Err(absent()),
         }
     }
+}
+
+impl Objects {
+    fn start(folder: &Path) -> io::Result<Self> {
+        let (sizes, contents) =
+            (Batch::start(folder, "--batch-check")?, Batch::start(folder, "--batch")?);
+        let (folders, blobs) = Default::default();
+        Ok(Self { sizes, contents, folders, blobs, blob_bytes: 0 })
+    }
+
+    fn describe(&mut self, name: &str) -> io::Result<(String, u64)> {
+        self.sizes.request(name)
+    }
 
     fn contents(&mut self, id: &str, limit: u64) -> io::Result<Vec<u8>> {
         if self.describe(id)?.1 > limit {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let size = self.request("contents", id)?.1 as usize;
+        let size = self.contents.request(id)?.1 as usize;
         // A line feed follows the contents.
         let mut bytes = vec![0; size + 1];
-        self.replies.read_exact(&mut bytes)?;
+        self.contents.replies.read_exact(&mut bytes)?;
         bytes.truncate(size);
         Ok(bytes)
     }
@@ -254,7 +272,7 @@ impl Objects {
     }
 }
 
-impl Drop for Objects {
+impl Drop for Batch {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -25,6 +25,7 @@ impl Target {
                 let path = paths::child(&folder, &name);
                 let is_inert = has_word(INERT, &paths::extension(&name).to_ascii_lowercase());
                 let bytes = match entry {
+                    _ if self.uncommitted.contains(&path) => continue,
                     // A package ships all that it holds, and a folder's installed packages are the user's.
                     Entry::Folder => {
                         let is_walked =

@@ -1,4 +1,4 @@
-//! Walks the target and reads its files under the limits. Ignore files are never consulted.
+//! Walks the target and reads its files under the limits. No ignore file hides a file that is shipped.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -170,6 +170,7 @@ impl Target {
         for (name, entry) in listing {
             let path = paths::child(folder, name);
             match entry {
+                _ if self.uncommitted.contains(&path) => {}
                 Entry::Folder if name == "__pycache__" => self.check_bytecode(&path, found)?,
                 Entry::Folder => match classify::folder_by_name(name) {
                     Folder::Generated => found.skip(path, GENERATED, Weight::Remark),

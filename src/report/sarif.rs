@@ -15,70 +15,99 @@ const SCHEMA: &str =
 /// GitHub refuses a result with more than 1,000 locations, or 10,000 steps.
 const MOST_RELATED: usize = 999;
 const MOST_FLOWS: usize = 20;
+/// It refuses a file with more than these.
+const MOST_RUNS: usize = 20;
+const MOST_RESULTS: usize = 25_000;
+
+pub fn log(review: &Review) -> Value {
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run(&[review], &[])]})
+}
+
+/// One run for each target, each in a category of its own, unless there are too many for GitHub.
+/// A target that was not opened gets no run, since an empty one would close its alerts.
+pub fn several(attempts: &[super::several::Attempt]) -> Value {
+    let reviews: Vec<&Review> = attempts.iter().flatten().collect();
+    let failures = attempts.iter().filter_map(|it| it.as_ref().err());
+    let failures: Vec<_> =
+        failures.map(|(name, why)| format!("{name} was not reviewed: {why}")).collect();
+    let mut runs = IndexMap::new();
+    if (1..=MOST_RUNS).contains(&reviews.len()) {
+        for review in reviews {
+            let run = run(&[review], if runs.is_empty() { &failures } else { &[] });
+            runs.entry(format!("mcp-review/{}/", review.target.name)).or_insert(run);
+        }
+    } else {
+        let category = if reviews.is_empty() { "mcp-review-unopened/" } else { "mcp-review/" };
+        runs.insert(category.into(), run(&reviews, &failures));
+    }
+    for (category, run) in &mut runs {
+        run["automationDetails"] = json!({"id": category});
+    }
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": Vec::from_iter(runs.into_values())})
+}
 
 /// Known and accepted findings are only counted: GitHub ignores SARIF's suppressions.
-pub fn log(review: &Review) -> Value {
-    let review = &review.by_cause();
+fn run(reviews: &[&Review], failures: &[String]) -> Value {
+    let reviews: Vec<Review> = reviews.iter().map(|review| review.by_cause()).collect();
+    let findings =
+        reviews.iter().flat_map(|review| review.findings.iter().map(move |it| (review, it)));
+    let mut findings: Vec<_> = findings.collect();
+    findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
     let mut rules = IndexMap::new();
     let mut results = Vec::new();
-    for finding in &review.findings {
+    for (review, finding) in findings.iter().take(MOST_RESULTS) {
         let id = rule_id(finding);
         let entry = rules.entry(id.clone());
         results.push(result(review, finding, &id, entry.index()));
         entry.or_insert_with(|| descriptor(&id, finding.definition, finding.severity));
     }
-    let notes = review.gate.warnings.iter().chain(&review.notes);
-    let notes = notes.map(|note| json!({"level": "note", "message": message(note)}));
-    let gaps = review.gaps.iter().map(|gap| notification(review, gap));
-    let gaps = gaps.chain(words::suspect_handoffs(review).map(|(place, text)| {
-        let locations = json!([{"physicalLocation": physical(review, place)}]);
-        json!({"level": "warning", "message": message(&text), "locations": locations})
-    }));
+    let cut = (findings.len() > MOST_RESULTS)
+        .then(|| format!("Only the {MOST_RESULTS} most serious findings are listed."));
+    let errors =
+        failures.iter().chain(&cut).map(|it| json!({"level": "error", "message": message(it)}));
     json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "mcp-review",
-                "semanticVersion": review.version,
-                "rules": rules.into_values().collect::<Vec<_>>(),
-            }},
-            "columnKind": "unicodeCodePoints",
-            "invocations": [{
-                "executionSuccessful": !review.gaps.iter().any(|gap| gap.blocking),
-                "toolExecutionNotifications": gaps.chain(notes).collect::<Vec<_>>(),
-            }],
-            "results": results,
-            "properties": {
-                "verdict": review.verdict,
-                "commit": review.target.commit,
-                "version": review.target.version,
-                "sha256": review.target.sha256,
-                "score": review.scorecard.score,
-                "known": review.known.len(),
-                "accepted": review.accepted.len(),
-            },
+        "tool": {"driver": {
+            "name": "mcp-review",
+            "semanticVersion": reviews.first().map_or(env!("CARGO_PKG_VERSION"), |it| it.version),
+            "rules": rules.into_values().collect::<Vec<_>>(),
+        }},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [{
+            // GitHub rejects the file otherwise. A blocking gap is a notification of level `error`.
+            "executionSuccessful": true,
+            "toolExecutionNotifications": Vec::from_iter(errors.chain(reviews.iter().flat_map(notifications))),
         }],
+        "results": results,
+        "properties": match &reviews[..] {
+            [review] => properties(review),
+            _ => json!({"targets": Vec::from_iter(reviews.iter().map(properties))}),
+        },
     })
 }
 
-/// One run for each target. GitHub refuses runs that share a category, so each has its own.
-pub fn several(attempts: &[super::several::Attempt]) -> Value {
-    let run = |attempt: &super::several::Attempt| {
-        let (name, mut run) = match attempt {
-            Ok(review) => (&*review.target.name, log(review)["runs"][0].take()),
-            Err((name, why)) => {
-                let notes = [json!({"level": "error", "message": message(why)})];
-                let invocation =
-                    json!({"executionSuccessful": false, "toolExecutionNotifications": notes});
-                let tool = json!({"driver": {"name": "mcp-review"}});
-                (&**name, json!({"tool": tool, "invocations": [invocation]}))
-            }
-        };
-        run["automationDetails"] = json!({"id": format!("mcp-review/{name}/")});
-        run
-    };
-    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": attempts.iter().map(run).collect::<Vec<_>>()})
+fn properties(review: &Review) -> Value {
+    json!({
+        "target": review.target.name,
+        "complete": !review.gaps.iter().any(|gap| gap.blocking),
+        "verdict": review.verdict,
+        "commit": review.target.commit,
+        "version": review.target.version,
+        "sha256": review.target.sha256,
+        "score": review.scorecard.score,
+        "known": review.known.len(),
+        "accepted": review.accepted.len(),
+    })
+}
+
+fn notifications(review: &Review) -> Vec<Value> {
+    let notes = review.gate.warnings.iter().chain(&review.notes);
+    let notes = notes.map(|note| json!({"level": "note", "message": message(note)}));
+    let gaps = review.gaps.iter().map(|gap| notification(review, gap));
+    let handoffs = words::suspect_handoffs(review).map(|(place, text)| {
+        let locations = json!([{"physicalLocation": physical(review, place)}]);
+        json!({"level": "warning", "message": message(&text), "locations": locations})
+    });
+    gaps.chain(handoffs).chain(notes).collect()
 }
 
 /// GitHub takes severity from the rule, so each unusual severity needs an id of its own.

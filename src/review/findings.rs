@@ -49,6 +49,7 @@ fn word(
     Finding {
         status: if raw.missing_link.is_some() { Status::Candidate } else { Status::Confirmed },
         by_design: raw.by_design,
+        rank: raw.rank,
         server: raw.server,
         cause: raw
             .cause
@@ -120,6 +121,7 @@ impl Finding {
             places: Vec::new(),
             accepted_because: None,
             is_known: false,
+            rank: 0,
             code: String::new(),
         }
     }

@@ -334,6 +334,8 @@ pub struct Finding {
     pub accepted_because: Option<Inert>,
     #[serde(skip)]
     pub is_known: bool,
+    #[serde(skip)]
+    pub(super) rank: u8,
     /// The words of the code at fault, from which its fingerprints are made.
     #[serde(skip)]
     pub(super) code: String,

@@ -64,12 +64,14 @@ impl Scorecard {
             (None, count) => (Mark::Pass, format!("{count} checked, no advisories")),
         };
         let stars = project.stars.as_ref().map_or(0, |(_, stars)| *stars);
-        let popularity = match &project.stars {
-            Some((repository, _)) => {
-                let result = if stars >= 10 { Mark::Pass } else { Mark::Warn };
-                (result, format!("{stars} stars on `{repository}`"))
+        let starred = project.stars.iter().map(|(name, _)| format!("{stars} stars on `{name}`"));
+        let downloads = project.downloads.map(|count| format!("{count} downloads last week"));
+        let popularity = match Vec::from_iter(starred.chain(downloads)).join(", ") {
+            none if none.is_empty() => {
+                (Mark::Unknown, project.no_metadata.clone().unwrap_or("no metadata".into()))
             }
-            None => (Mark::Unknown, "no metadata".to_owned()),
+            counts if stars >= 10 || project.downloads >= Some(1000) => (Mark::Pass, counts),
+            counts => (Mark::Warn, counts),
         };
         let bonus = stars.max(1).ilog10().min(3);
         Self {

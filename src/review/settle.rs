@@ -20,7 +20,7 @@ impl Review {
         all.append(&mut self.accepted);
         all.sort_by_cached_key(|finding| {
             let rank = Reverse((finding.severity, !finding.advice, finding.status));
-            (rank, finding.repeats.is_some(), finding.location.clone())
+            (rank, finding.rank, finding.repeats.is_some(), finding.location.clone())
         });
         for (index, mut finding) in all.into_iter().enumerate() {
             finding.id = format!("MCP-{:03}", index + 1);

@@ -26,6 +26,7 @@ pub fn check(context: &Context, results: &mut Results) {
         let is_told =
             |it: &&Secret| !matches!(it.certainty, Certainty::Placeholder | Certainty::Companion);
         let mut real: Vec<_> = secrets.iter().filter(is_told).collect();
+        real.retain(|_| !context.program.target.is_uncommitted(&source.path));
         if is_aside || paths::is_outside(&source.path) && !is_loaded {
             // Tests and documents are full of invented values. One remark for each file will do.
             real.retain(|secret| secret.certainty == Certainty::Shape && is_aside);

@@ -2,6 +2,7 @@
 //! can tell.
 
 mod imports;
+mod manifests;
 mod output;
 mod running;
 mod syntax;
@@ -15,6 +16,7 @@ use running::Running;
 pub fn gaps(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<Gap> {
     let mut gaps = in_code(program, analysis);
     gaps.extend(program.gaps(&analysis.loaded));
+    gaps.extend(manifests::gaps(program, &analysis.loaded));
     gaps.extend(output::gap(program, analysis, models));
     gaps
 }

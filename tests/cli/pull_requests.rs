@@ -148,3 +148,25 @@ fn an_idle_acceptance_and_a_stale_baseline_are_reported() {
     );
     assert!(report.contains("no longer found: critical `command-injection`"), "{report}");
 }
+
+#[test]
+fn a_hook_runs_on_the_first_commit_and_leaves_ignored_files_alone() {
+    let token = ["ghp", "R8kq2LmZx7Vn4TbW9cYd3HsJ6PfA1uGe5NoK"].join("_");
+    let project = Project::new();
+    project.git(&["init", "--quiet"]);
+    project
+        .write(".gitignore", ".env\nlocal.py\nscratch/\n")
+        .write(".env", format!("TOKEN={token}\n"));
+    project
+        .write("local.py", format!("TOKEN = '{token}'\n"))
+        .write("scratch/a.py", python_server(OPEN_PING));
+    let gate = || project.run(". --since HEAD").code;
+    project.write("server.py", python_server(OPEN_PING));
+    assert_eq!(gate(), 1);
+    project.write("server.py", python_server(&format!("import local\n{SAFE_PING}")));
+    assert_eq!(gate(), 0);
+    project.release("v1");
+    assert_eq!((gate(), project.run(".").code), (0, 1));
+    project.git(&["add", "--force", ".env"]);
+    assert_eq!(gate(), 1);
+}

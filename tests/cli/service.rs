@@ -24,6 +24,14 @@ pub fn ok(body: Value) -> Reply {
 impl Service {
     /// `answer` gets the path and the body of each request.
     pub fn start(answer: impl Fn(&str, &Value) -> Reply + Send + 'static) -> Self {
+        Self::with_header("Server: test", answer)
+    }
+
+    /// Every reply has this header.
+    pub fn with_header(
+        header: &'static str,
+        answer: impl Fn(&str, &Value) -> Reply + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
         let url = format!("http://{}", listener.local_addr().expect("an address"));
         let requests = Arc::new(Mutex::new(Vec::new()));
@@ -34,7 +42,7 @@ impl Service {
                 let (status, reply) = answer(&path, &body);
                 log.lock().expect("the log").push((path, body));
                 let head = format!(
-                    "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                    "HTTP/1.1 {status} X\r\n{header}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
                     reply.len()
                 );
                 let _ = stream.write_all(&[head.as_bytes(), &reply].concat());
@@ -56,6 +64,7 @@ impl Service {
             command.env_remove(name).env_remove(name.to_lowercase());
         }
         command.env("MCP_REVIEW_CACHE", project.path().join(".cache"));
+        command.env("npm_config_userconfig", project.path().join("user-npmrc"));
         command.current_dir(project.path()).args(line.split(' '));
         command
     }
@@ -63,8 +72,12 @@ impl Service {
     /// A review in which every look-up comes here.
     pub fn review(&self, project: &Project, line: &str) -> Command {
         let mut command = self.command(project, line);
-        for flag in ["--osv-url", "--deps-dev-url", "--github-url"] {
+        for flag in ["--osv-url", "--deps-dev-url", "--github-url", "--downloads-url"] {
             command.args([flag, &self.url]);
+        }
+        // The pauses between attempts are a share of it.
+        if !line.contains("--lookup-timeout") {
+            command.args(["--lookup-timeout", "8"]);
         }
         command.args(["--format", "json"]);
         command

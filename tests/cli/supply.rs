@@ -8,7 +8,7 @@ use crate::service::{Service, ok, report};
 use crate::targets::zip;
 
 /// `parser` is needed at run time, `linter` in development, and `worm` by `parser`.
-fn locked() -> Project {
+pub fn locked() -> Project {
     let project = Project::new();
     let manifest =
         json!({"dependencies": {"parser": "^1.0.0"}, "devDependencies": {"linter": "^2.0.0"}});
@@ -46,7 +46,7 @@ fn records() -> Vec<Value> {
 }
 
 /// Gives one hit to a page, so that every query with several is paged.
-fn osv(path: &str, body: &Value) -> (u16, Vec<u8>) {
+pub fn osv(path: &str, body: &Value) -> (u16, Vec<u8>) {
     if let Some(id) = path.strip_prefix("/v1/vulns/") {
         return records().into_iter().find(|it| it["id"] == id).map_or((404, Vec::new()), ok);
     }
@@ -81,7 +81,7 @@ pub fn row(report: &Value, name: &str) -> String {
 }
 
 #[track_caller]
-fn assert_all_advisories(report: &Value) {
+pub fn assert_all_advisories(report: &Value) {
     let expected = [
         "critical confirmed: The dependency `worm` 3.0.0 is listed as malicious",
         "high candidate: The dependency `parser` 1.0.0 has 2 known vulnerabilities",
@@ -108,32 +108,7 @@ fn advisories_are_paged_merged_and_cached() {
 }
 
 #[test]
-fn a_large_lockfile_is_sent_in_batches() {
-    let (project, service) = (Project::new(), Service::start(osv));
-    project
-        .write("requirements.txt", (0..1500).map(|it| format!("p{it}==1.0\n")).collect::<String>());
-    let report = report(&mut service.review(&project, "."));
-    assert_eq!(row(&report, "Dependencies"), "pass: 1500 checked, no advisories");
-}
-
-#[test]
-fn a_failed_look_up_is_never_clean() {
-    let replies = [
-        (500, "{}"),
-        (400, r#"{"code": 3}"#),
-        (200, "<html>"),
-        (200, "{}"),
-        (200, r#"{"results": [{}]}"#),
-    ];
-    for (status, body) in replies {
-        let service = Service::start(move |_, _| (status, body.into()));
-        let report = report(&mut service.review(&locked(), "."));
-        assert!(row(&report, "Dependencies").starts_with("unknown: not checked: OSV"), "{body}");
-        let mut gaps = list(&report["gaps"]).iter();
-        assert!(
-            gaps.any(|it| text(&it["reason"]).contains("not checked") && it["blocking"] == false)
-        );
-    }
+fn a_lockfile_of_an_unknown_format_is_never_clean() {
     let project = locked();
     project.write("package-lock.json", r#"{"lockfileVersion": 99}"#);
     let report = report(&mut Service::start(osv).review(&project, "."));
@@ -145,24 +120,13 @@ fn what_a_stale_lockfile_or_a_damaged_manifest_hides_is_said() {
     let (project, service) = (Project::new(), Service::start(osv));
     project.write("package.json", r#"{"dependencies": {"new": "^1.0.0"}}"#).write("yarn.lock", "");
     let stale = report(&mut service.review(&project, "."));
-    assert_eq!(row(&stale, "Dependencies"), "unknown: not checked: 1 has no exact version");
+    assert_eq!(row(&stale, "Dependencies"), "unknown: not checked: `new` has no exact version");
     project.write("package.json", r#"{"dependencies": {"new": "1.0.0"}}"#);
     let direct_only = report(&mut service.review(&project, "."));
     assert!(row(&direct_only, "Dependencies").starts_with("unknown: 1 checked, others not"));
     let damaged = project.write("package.json", "{").report(".").1;
     let mut gaps = list(&damaged["gaps"]).iter();
     assert!(gaps.any(|gap| gap["path"] == "package.json" && gap["blocking"] == true));
-}
-
-#[test]
-fn an_advisory_whose_details_are_missing_is_still_reported() {
-    let service = Service::start(
-        |path, body| if body.is_null() { (503, Vec::new()) } else { osv(path, body) },
-    );
-    assert_eq!(
-        found(&report(&mut service.review(&locked(), ".")), "vulnerable-dependency").len(),
-        3
-    );
 }
 
 #[test]

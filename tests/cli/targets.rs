@@ -1,4 +1,4 @@
-//! Archives, packages, git URLs, several targets at once, and trees that are out to do harm.
+//! Archives, several targets at once, and trees that are out to do harm.
 
 use std::io::{Cursor, Write};
 
@@ -8,7 +8,7 @@ use crate::common::{list, text};
 use crate::project::{HONEST, POISONED, Project};
 use crate::supply::found;
 
-const HOOKED: &str = r#"{"name": "notes", "version": "0.0.1", "scripts": {"postinstall": "./a"}, "dependencies": {"a": "^1.0.0"}}"#;
+pub const HOOKED: &str = r#"{"name": "notes", "version": "0.0.1", "scripts": {"postinstall": "./a"}, "dependencies": {"a": "^1.0.0"}}"#;
 
 pub fn zip(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
@@ -36,7 +36,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("compressed bytes")
 }
 
-fn tarball(files: &[(&str, &str)]) -> Vec<u8> {
+pub fn tarball(files: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, content) in files {
         let header = header(name, content.len() as u64, tar::EntryType::Regular);
@@ -143,24 +143,6 @@ fn links_and_fifos_are_listed_and_never_opened() {
 }
 
 #[test]
-fn a_git_url_is_read_at_its_ref_with_nothing_hidden() {
-    let project = Project::new();
-    project
-        .write(".gitattributes", "* export-ignore\n")
-        .write("server/package.json", HOOKED)
-        .release("v1");
-    project.write("server/package.json", "{}").release("v2");
-    let url = format!("file://{}", project.path().display());
-    let report = project.report(&format!("{url}#v1:server")).1;
-    assert_eq!(report["findings"][0]["location"]["path"], "package.json");
-    let commit = text(&report["target"]["commit"]);
-    assert_eq!(project.report(&format!("{url}#{}", &commit[..9])).1["target"]["commit"], commit);
-    assert!(list(&project.report(&url).1["findings"]).is_empty());
-    project.run(&format!("{url}#v3")).is_refused("git failed");
-    project.run(&format!("{url}#v1:absent")).is_refused("no such folder");
-}
-
-#[test]
 fn offline_downloads_nothing() {
     for target in ["npm:a", "pypi:a", "https://example.com/o/r"] {
         Project::new().run(target).is_refused("--offline forbids");
@@ -183,113 +165,31 @@ fn several_targets_are_compared_and_the_worst_decides() {
     project.run("honest.json poisoned.json --baseline b.json").is_refused("takes one target");
 }
 
-/// Stand-ins for npm and pip, which record how they were called.
-#[cfg(unix)]
-mod packages {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-    use crate::project::Run;
-    use crate::service::{Service, ok, report};
-    use crate::supply::row;
-
-    fn with_client(name: &str, script: &str) -> Project {
-        let project = Project::new();
-        let record = r#"home=${0%/*}/..; echo "$PWD $*" >> "$home/calls""#;
-        project.write(
-            &format!("bin/{name}"),
-            format!("#!/bin/sh\nPATH=/bin:/usr/bin; {record}\n{script}\n"),
-        );
-        let executable = std::fs::Permissions::from_mode(0o755);
-        std::fs::set_permissions(project.path().join("bin").join(name), executable)
-            .expect("a mode");
-        project
-    }
-
-    fn command(project: &Project, service: &Service, line: &str) -> assert_cmd::Command {
-        let mut command = service.review(project, line);
-        command.env("PATH", project.path().join("bin"));
-        command
-    }
-
-    #[test]
-    fn npm_packs_elsewhere_and_the_release_is_looked_up() {
-        let project = with_client(
-            "npm",
-            r#"case $1 in
-                pack) cp "$home/notes.tgz" .; echo '[{"version": "1.2.3"}]';;
-                view) echo '["one <one@example.com>"]';;
-            esac"#,
-        );
-        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
-        let key =
-            |name: &str, version: &str| json!({"versionKey": {"name": name, "version": version}});
-        let service = Service::start(move |path, body| {
-            match path.strip_prefix("/v3/systems/NPM/packages/%40o%2Fnotes") {
-                Some("") => ok(json!({"versions": [{"publishedAt": "2020-01-01T00:00:00Z"}]})),
-                Some("/versions/1.2.3") => ok(
-                    json!({"versionKey": {}, "isDeprecated": true, "attestations": [{"verified": true}]}),
-                ),
-                Some(_) => ok(json!({"nodes": [key("@o/notes", "1.2.3"), key("a", "1.5.0")]})),
-                None => ok(json!({"results": vec![json!({}); list(&body["queries"]).len()]})),
-            }
-        });
-        let report = report(&mut command(&project, &service, "npm:@o/notes"));
-        assert_eq!(report["target"]["version"], "1.2.3");
-        let asked = service.received("/v1/querybatch").remove(0);
-        let versions: Vec<_> =
-            list(&asked["queries"]).iter().map(|it| text(&it["version"])).collect();
-        assert_eq!(versions, ["1.2.3", "1.5.0"]);
-        assert_eq!(row(&report, "Dependencies"), "pass: 2 checked, no advisories");
-        assert_eq!(row(&report, "Track record"), "warn: a single maintainer");
-        assert_eq!(row(&report, "Maintenance"), "fail: the release is deprecated");
-        assert!(row(&report, "Build provenance").starts_with("pass"));
-        let calls = project.read("calls");
-        assert!(calls.contains(" pack --ignore-scripts --json -- @o/notes@latest\n"), "{calls}");
-        assert!(!calls.contains(&*project.path().to_string_lossy()), "{calls}");
-    }
-
-    #[test]
-    fn a_history_reads_each_release() {
-        let project = with_client(
-            "npm",
-            r#"case $1 in
-                pack) cp "$home/notes.tgz" .; echo "[{\"version\": \"${5#*@}\"}]";;
-                view) echo '["1.10.0", "1.9.0", "2.0.0-rc.1", "1.0.0"]';;
-            esac"#,
-        );
-        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
-        let service = Service::start(|_, _| (404, Vec::new()));
-        let report = report(&mut command(&project, &service, "history npm:notes --last 2"));
-        let [step] = list(&report["comparisons"]) else { panic!("{report}") };
-        assert_eq!((text(&step["old"]), text(&step["new"])), ("1.9.0", "1.10.0"));
-    }
-
-    #[test]
-    fn a_history_of_releases_goes_by_their_dates() {
-        let project = with_client(
-            "npm",
-            r#"case $1-$5 in
-                pack-*) cp "$home/notes.tgz" .; echo "[{\"version\": \"${5#*@}\"}]";;
-                view-versions) echo '["1.0.0", "2025.1.1"]';;
-                view-time) echo '{"1.0.0": "2026-01-01T00:00:00Z", "2025.1.1": "2025-01-01T00:00:00Z"}';;
-            esac"#,
-        );
-        project.write("notes.tgz", tarball(&[("package/package.json", HOOKED)]));
-        let service = Service::start(|_, _| (404, Vec::new()));
-        let report = report(&mut command(&project, &service, "history npm:notes"));
-        assert_eq!(report["comparisons"][0]["new"], "1.0.0");
-    }
-
-    #[test]
-    fn pip_takes_only_wheels_and_a_missing_client_is_named() {
-        let project = with_client("pip3", r#"[ $1 = index ] && echo 'Available versions: 1.0'"#);
-        let service = Service::start(|_, _| (404, Vec::new()));
-        let run = |line| Run::of(&mut command(&project, &service, line));
-        run("pypi:notes==1.0").is_refused("source distribution but no wheel");
-        run("pypi:notes==2.0").is_refused("pip3 failed");
-        assert!(project.read("calls").contains(" download --no-deps --only-binary :all: "));
-        run("npm:notes").is_refused("`npm` is needed");
+#[test]
+fn github_would_accept_the_sarif_of_any_run() {
+    let project = Project::new();
+    let names: Vec<_> = (0..21).map(|it| format!("{it}.json")).collect();
+    names.iter().for_each(|name| _ = project.tool_list(name, POISONED));
+    project.write("empty/a.txt", "");
+    for (line, runs, results) in [
+        ("empty", 1, 0),
+        ("absent gone", 1, 0),
+        ("absent 0.json 0.json 1.json", 2, 1),
+        (&names.join(" "), 1, 21),
+    ] {
+        let log = project.run(&format!("{line} --format sarif")).stdout;
+        let log: Value = serde_json::from_str(&log).expect("SARIF");
+        assert_eq!(list(&log["runs"]).len(), runs, "{line}");
+        for run in list(&log["runs"]) {
+            assert_eq!(run["invocations"][0]["executionSuccessful"], true, "{line}");
+            assert!(run["tool"]["driver"]["rules"].is_array() && run["results"].is_array());
+            let poisonings = list(&run["results"]).iter().filter(|it| {
+                it["ruleId"].as_str().is_some_and(|it| it.starts_with("tool-poisoning"))
+            });
+            assert_eq!(poisonings.count(), results, "{line}");
+        }
+        let first = &log["runs"][0]["invocations"][0]["toolExecutionNotifications"][0];
+        assert_eq!(first["level"] == "error", results != 21, "{line}");
     }
 }
 

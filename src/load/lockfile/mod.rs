@@ -1,17 +1,20 @@
 //! Reads every lockfile into one graph of exact versions.
 
 mod npm;
-mod outline;
+pub(super) mod outline;
 mod pnpm;
 mod python;
+mod tarball;
 #[cfg(test)]
 mod tests;
 mod yarn;
 
+use indexmap::IndexSet;
+use nodejs_semver::{Range, Version};
 use rustc_hash::FxHashMap;
 
 use super::manifest::{self, Dependency, Ecosystem};
-use super::{View, paths};
+use super::{View, has_word, paths};
 use crate::source::{FileId, SourceFile};
 
 /// In the order in which the package managers prefer them.
@@ -28,6 +31,14 @@ pub struct Lock {
     roots: Vec<(usize, bool)>,
     /// Packages by the ways in which a manifest can name them: see [`Lock::direct`].
     by_request: FxHashMap<String, usize>,
+    /// An install replaces a version that the manifest does not allow, as npm's does.
+    yields_to_manifest: bool,
+    /// A requirements file that no tool resolved, and so need not list indirect packages.
+    pub is_handwritten: bool,
+    /// The files that a requirements file includes.
+    pub includes: Vec<String>,
+    /// The addresses of the registries that it names for all of its packages.
+    pub indexes: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -35,6 +46,7 @@ pub struct Locked {
     pub name: String,
     pub version: String,
     pub origin: Origin,
+    pub index: Index,
     /// Text that is found at its entry in the file.
     pub marker: String,
     /// `None` when the format does not say.
@@ -52,11 +64,22 @@ pub enum Origin {
     Elsewhere,
 }
 
+/// Which registry a package comes from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Index {
+    /// The installer's configuration decides.
+    #[default]
+    Unstated,
+    Public,
+    /// With its address.
+    At(String),
+}
+
 impl Origin {
-    /// From the version or range of a JavaScript lockfile.
+    /// From a requirement, or from the version or range of a JavaScript lockfile.
     pub fn of(reference: &str) -> Self {
         match reference.split_once(':') {
-            Some(("file" | "link" | "portal" | "workspace" | "root", _)) => Self::Local,
+            Some(("file" | "@ file" | "link" | "portal" | "workspace" | "root", _)) => Self::Local,
             None if reference.starts_with('.') => Self::Local,
             None if !reference.contains('/') => Self::Registry,
             _ => Self::Elsewhere,
@@ -67,6 +90,27 @@ impl Origin {
 impl Lock {
     /// The package that a dependency resolves to, for a project in a folder below the lockfile.
     pub fn direct(&self, project: &str, dependency: &Dependency) -> Option<usize> {
+        self.entry(project, dependency).filter(|at| !self.is_stale(*at, dependency))
+    }
+
+    /// The package that is locked for a dependency, but that an install would replace.
+    pub fn stale(&self, project: &str, dependency: &Dependency) -> Option<usize> {
+        self.entry(project, dependency).filter(|at| self.is_stale(*at, dependency))
+    }
+
+    fn is_stale(&self, index: usize, Dependency { requirement, .. }: &Dependency) -> bool {
+        let package = &self.packages[index];
+        let is_refused = || {
+            let range = Range::parse(requirement).ok().zip(Version::parse(&package.version).ok());
+            range.is_some_and(|(range, version)| !range.satisfies_with_prerelease(&version, true))
+        };
+        self.yields_to_manifest
+            && package.origin == Origin::Registry
+            && (Origin::of(requirement), requirement.is_empty()) == (Origin::Registry, false)
+            && is_refused()
+    }
+
+    fn entry(&self, project: &str, dependency: &Dependency) -> Option<usize> {
         let Dependency { name, requirement, .. } = dependency;
         let requests = [
             request_from(project, name),
@@ -101,6 +145,22 @@ impl Lock {
             .collect()
     }
 
+    /// For each package that one of the chosen needs, however indirectly, the name of that one.
+    pub fn needed_by(&self, is_chosen: impl Fn(&str) -> bool) -> FxHashMap<&str, &str> {
+        let mut found = FxHashMap::default();
+        let mut is_seen = vec![false; self.packages.len()];
+        for chosen in self.packages.iter().filter(|it| is_chosen(&it.name)) {
+            let mut pending = chosen.needs.clone();
+            while let Some(index) = pending.pop() {
+                if !std::mem::replace(&mut is_seen[index], true) {
+                    found.entry(&*self.packages[index].name).or_insert(&*chosen.name);
+                    pending.extend(&self.packages[index].needs);
+                }
+            }
+        }
+        found
+    }
+
     pub fn has_graph(&self) -> bool {
         self.packages.iter().any(|package| !package.needs.is_empty())
     }
@@ -116,7 +176,7 @@ fn request_from(project: &str, name: &str) -> String {
 }
 
 /// `@scope/name@rest` as the name and the rest.
-fn split_descriptor(descriptor: &str) -> (&str, &str) {
+pub(super) fn split_descriptor(descriptor: &str) -> (&str, &str) {
     let at = descriptor.match_indices('@').map(|(at, _)| at).find(|at| *at > 0);
     at.map_or((descriptor, ""), |at| (&descriptor[..at], &descriptor[at + 1..]))
 }
@@ -149,22 +209,38 @@ pub fn in_folder(view: &View, folder: &str, ecosystem: Ecosystem) -> Vec<FileId>
                     && *name != "pylock.toml")
         }));
     }
-    let mut files: Vec<FileId> = names.iter().filter_map(|it| view.file_in(folder, it)).collect();
-    // `go.sum` is read now, since what `go.mod` parses to is cached.
-    if ecosystem == Ecosystem::Go {
-        view.file_in(folder, "go.sum");
+    let mut files: IndexSet<FileId> =
+        names.iter().filter_map(|it| view.file_in(folder, it)).collect();
+    match ecosystem {
+        // `go.sum` is read now, since what `go.mod` parses to is cached.
+        Ecosystem::Go => _ = view.file_in(folder, "go.sum"),
+        Ecosystem::PyPI => add_requirements(view, folder, &mut files),
+        Ecosystem::Npm => {}
+    }
+    Vec::from_iter(files)
+}
+
+/// Those in a `requirements` folder, those that a manifest names, and all that they include.
+fn add_requirements(view: &View, folder: &str, files: &mut IndexSet<FileId>) {
+    if view.has(folder, "requirements") {
+        let below = paths::child(folder, "requirements");
+        let names = view.file_names(&below).filter(|name| name.ends_with(".txt"));
+        files.extend(names.filter_map(|name| view.file_in(&below, name)));
+    }
+    for manifest in view.manifests_in(folder, Ecosystem::PyPI) {
+        files.extend(manifest.includes.iter().filter_map(|path| view.file_in(folder, path)));
     }
     let mut next = 0;
-    while let Some(&file) = files.get(next) {
+    while let Some(&file) = files.get_index(next) {
         next += 1;
-        if is_requirements(&view.sources[file].path) {
-            for path in python::includes(&view.sources[file].text) {
-                let included = view.file_in(view.folder_of(file), path);
-                files.extend(included.filter(|it| !files.contains(it)));
-            }
+        if is_requirements(&view.sources[file].path)
+            && let Ok(lock) = &*view.lock(file)
+        {
+            files.extend(
+                lock.includes.iter().filter_map(|it| view.file_in(view.folder_of(file), it)),
+            );
         }
     }
-    files
 }
 
 /// The lockfiles that govern a project: those of the nearest folder that has any.
@@ -174,7 +250,7 @@ pub fn governing(view: &View, project: &str, ecosystem: Ecosystem) -> Vec<FileId
 }
 
 pub fn is_requirements(path: &str) -> bool {
-    matches!(paths::extension(path), "txt" | "in")
+    !has_word("json yaml lock toml mod", paths::extension(path))
 }
 
 pub(super) fn parse(view: &View, file: FileId) -> Parsed {
@@ -189,6 +265,7 @@ pub(super) fn parse(view: &View, file: FileId) -> Parsed {
         "poetry.lock" | "pdm.lock" => python::poetry_or_pdm(&document(source)?),
         "Pipfile.lock" => python::pipfile(&document(source)?),
         "go.mod" => go(view, file),
+        name if name.ends_with(".py.lock") => python::uv(&document(source)?),
         name if name.ends_with(".toml") => python::pylock(&document(source)?),
         name => Ok(python::requirements(&source.text, manifest::is_dev(name))),
     }
@@ -213,8 +290,9 @@ fn go(view: &View, file: FileId) -> Parsed {
         }
     }
     let mut lock = Lock::default();
+    let local: IndexSet<&str> = module.local.iter().map(|(name, _)| &**name).collect();
     for (name, version) in versions {
-        let is_local = module.local.iter().any(|(local, _)| local == name);
+        let is_local = local.contains(name);
         let index = lock.add(Locked {
             name: name.to_owned(),
             version: version.trim_start_matches('v').to_owned(),

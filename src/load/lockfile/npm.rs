@@ -34,7 +34,7 @@ pub fn package_lock(document: &Value) -> Parsed {
         let mut folders = [from].into_iter().chain(folders).chain([""]);
         folders.find_map(|folder| indexes.get(&*install_path(folder, name)).copied())
     };
-    let mut lock = Lock::default();
+    let mut lock = Lock { yields_to_manifest: true, ..Lock::default() };
     for (path, entry) in &placed {
         let mut package = installed(path, entry, is_nested);
         let runtime = names(entry, &RUNTIME).into_iter().filter_map(|name| find(path, name));
@@ -74,8 +74,9 @@ fn installed(path: &str, entry: &Value, is_nested: bool) -> Locked {
         origin,
         marker: if is_nested { format!("\"{name}\": {{") } else { format!("\"{path}\"") },
         dev: Some(entry["dev"] == true),
-        needs: Vec::new(),
+        ..Locked::default()
     }
+    .served_from(text("resolved"))
 }
 
 pub fn bun(document: &Value) -> Parsed {
@@ -104,14 +105,15 @@ pub fn bun(document: &Value) -> Parsed {
             None if tuple[1].is_object() => &tuple[1],
             None => &tuple[2],
         };
-        lock.add(Locked {
+        let package = Locked {
             name: name.to_owned(),
             version: version.to_owned(),
             origin: Origin::of(version),
             marker: format!("\"{key}\": ["),
-            dev: None,
             needs: names(details, &RUNTIME).iter().filter_map(|name| find(key, name)).collect(),
-        });
+            ..Locked::default()
+        };
+        lock.add(package.served_from(tuple[1].as_str().unwrap_or_default()));
     }
     for (folder, project) in entries(&document["workspaces"]) {
         let from = project["name"].as_str().filter(|_| !folder.is_empty()).unwrap_or_default();

@@ -67,12 +67,20 @@ pub fn parse(text: &str) -> Parsed {
 fn package(entry: &Node, name: &str, version: &str) -> Locked {
     let stated =
         |key: &str, otherwise: &str| entry.get(key).map_or(otherwise, |it| it.value).to_owned();
-    let resolution = entry.value_of("resolution");
-    let origin = if entry.key.starts_with("file:") || resolution.contains("directory") {
+    let resolution = |key: &str| {
+        let fields = entry.value_of("resolution").trim_matches(['{', '}']).split(", ");
+        let inline = fields.filter_map(|it| it.split_once(": ")).find(|it| it.0.trim() == key);
+        let below = || Some(entry.get("resolution")?.get(key)?.value);
+        inline.map(|it| outline::unquote(it.1)).or_else(below)
+    };
+    let tarball = resolution("tarball").unwrap_or_default();
+    let origin = if entry.key.starts_with("file:")
+        || tarball.starts_with("file:")
+        || resolution("directory").is_some()
+    {
         Origin::Local
     } else if !stated("version", version).starts_with(|c: char| c.is_ascii_digit())
-        || resolution.contains("commit:")
-        || resolution.contains("codeload.")
+        || resolution("commit").is_some()
     {
         Origin::Elsewhere
     } else {
@@ -84,8 +92,9 @@ fn package(entry: &Node, name: &str, version: &str) -> Locked {
         origin,
         marker: entry.key.to_owned(),
         dev: entry.get("dev").map(|it| it.value == "true"),
-        needs: Vec::new(),
+        ..Locked::default()
     }
+    .served_from(tarball)
 }
 
 /// The name and version in `/name/1.0.0_peers`, `/name@1.0.0(peers)` or `name@1.0.0`.

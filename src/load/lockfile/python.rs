@@ -4,26 +4,30 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Lock, Locked, Origin, Parsed, unknown_version};
-use crate::load::manifest::{self, Ecosystem, entries, strings};
+use super::{Index, Lock, Locked, Origin, Parsed, unknown_version};
+use crate::load::manifest::{self, Ecosystem, entries, items, strings};
 
 /// More would let a file make the graph grow with the square of its size.
 const MAX_VERSIONS: usize = 16;
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
+const MAX_SOURCES: usize = 100;
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 impl Lock {
-    fn add_python(&mut self, name: &str, version: &str, origin: Origin, dev: Option<bool>) {
+    fn add_python(
+        &mut self,
+        name: &str,
+        version: &str,
+        origin: Origin,
+        dev: Option<bool>,
+    ) -> &mut Locked {
         let marker = format!("name = \"{name}\"\nversion = \"{version}\"");
         let (name, version) = (Ecosystem::PyPI.normalise(name), version.to_owned());
         self.by_request.insert(name.clone(), self.packages.len());
-        self.add(Locked { name, version, origin, marker, dev, needs: Vec::new() });
+        let index = self.add(Locked { name, version, origin, marker, dev, ..Locked::default() });
+        &mut self.packages[index]
     }
 
     /// One name can be locked at several versions, for different platforms.
@@ -52,13 +56,18 @@ fn origin(table: &Value) -> Origin {
     }
 }
 
+fn index_at(url: &Value) -> Index {
+    url.as_str().map_or(Index::Unstated, |url| Index::At(url.to_owned()))
+}
+
 pub fn uv(document: &Value) -> Parsed {
     if document["version"] != 1 {
         return Err(unknown_version(&document["version"]));
     }
     let mut lock = Lock::default();
     for it in items(&document["package"]) {
-        lock.add_python(text(&it["name"]), text(&it["version"]), origin(&it["source"]), None);
+        lock.add_python(text(&it["name"]), text(&it["version"]), origin(&it["source"]), None)
+            .index = index_at(&it["source"]["registry"]);
     }
     let find = lock.by_name();
     let needs = |list: &Value| -> Vec<usize> {
@@ -91,7 +100,12 @@ pub fn poetry_or_pdm(document: &Value) -> Parsed {
         let groups: Vec<&str> = strings(&it["groups"]).chain(strings(&it["category"])).collect();
         let dev = (!groups.is_empty()).then(|| groups.iter().all(|it| manifest::is_dev(it)));
         let origin = origin(it.get("source").unwrap_or(it));
-        lock.add_python(text(&it["name"]), text(&it["version"]), origin, dev);
+        lock.add_python(text(&it["name"]), text(&it["version"]), origin, dev).index =
+            match it.get("source") {
+                // Poetry names every source but the usual one.
+                None if !poetry.is_empty() => Index::Public,
+                _ => index_at(&it["source"]["url"]),
+            };
     }
     let find = lock.by_name();
     for (package, entry) in lock.packages.iter_mut().zip(items(&document["package"])) {
@@ -110,10 +124,19 @@ pub fn pipfile(document: &Value) -> Parsed {
         return Err(unknown_version(version));
     }
     let mut lock = Lock::default();
-    for (table, dev) in [("develop", true), ("default", false)] {
-        for (name, entry) in entries(&document[table]) {
+    let sources = items(&document["_meta"]["sources"]);
+    let mut categories: Vec<_> = entries(document).filter(|(name, _)| *name != "_meta").collect();
+    // Where a package is in several, a manifest's request goes to the last.
+    categories.sort_by_key(|(name, _)| !manifest::is_dev(name));
+    for (category, table) in categories {
+        for (name, entry) in entries(table) {
             let version = text(&entry["version"]).trim_start_matches('=');
-            lock.add_python(name, version, origin(entry), Some(dev));
+            let named = sources.iter().take(MAX_SOURCES).find(|it| it["name"] == entry["index"]);
+            let source = named.or(sources.first()).map(|it| index_at(&it["url"]));
+            let is_url = text(&entry["file"]).starts_with("http");
+            let origin = if is_url { Origin::Elsewhere } else { origin(entry) };
+            lock.add_python(name, version, origin, Some(manifest::is_dev(category))).index =
+                source.unwrap_or_default();
         }
     }
     Ok(lock)
@@ -125,24 +148,25 @@ pub fn pylock(document: &Value) -> Parsed {
     }
     let mut lock = Lock::default();
     for it in items(&document["packages"]) {
-        lock.add_python(text(&it["name"]), text(&it["version"]), origin(it), None);
+        lock.add_python(text(&it["name"]), text(&it["version"]), origin(it), None).index =
+            index_at(&it["index"]);
     }
     Ok(lock)
 }
 
 /// A name with no `==` gets an empty version.
 pub fn requirements(text: &str, dev: bool) -> Lock {
-    let mut lock = Lock::default();
-    for dependency in manifest::requirements(text).dependencies {
+    const SIGNS_OF_A_RESOLVER: [&str; 4] = ["--hash", "# via", "generated by", "pip freeze"];
+    let listed = manifest::requirements(text);
+    let mut lock = Lock {
+        is_handwritten: !SIGNS_OF_A_RESOLVER.iter().any(|it| text.contains(it)),
+        includes: listed.includes,
+        indexes: listed.indexes.into_iter().map(|(_, url)| url).collect(),
+        ..Lock::default()
+    };
+    for dependency in listed.dependencies {
         let version = dependency.exact_version(Ecosystem::PyPI).unwrap_or_default();
-        lock.add_python(&dependency.name, version, Origin::Registry, Some(dev));
+        lock.add_python(&dependency.name, version, Origin::of(&dependency.requirement), Some(dev));
     }
     lock
-}
-
-pub fn includes(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| {
-        let rest = line.trim().strip_prefix("--requirement").or(line.trim().strip_prefix("-r"))?;
-        rest.trim_start_matches('=').split_whitespace().next()
-    })
 }

@@ -1,7 +1,9 @@
 //! `yarn.lock`, classic and berry.
 
+use std::collections::BTreeMap;
+
 use super::outline::{self, Node};
-use super::{Lock, Locked, Origin, Parsed, split_descriptor, unknown_version};
+use super::{Index, Lock, Locked, Origin, Parsed, split_descriptor, unknown_version};
 use crate::load::manifest::Dependency;
 
 pub fn parse(text: &str) -> Parsed {
@@ -29,7 +31,29 @@ pub fn parse(text: &str) -> Parsed {
         };
         lock.packages[index].needs = edges.filter_map(|it| lock.direct("", &request(it))).collect();
     }
+    forget_default_registry(&mut lock);
     Ok(lock)
+}
+
+/// Classic yarn writes down an alias of the public registry that only it knows, so a bare
+/// `registry.` host that serves most unscoped packages is left for the configuration to judge.
+fn forget_default_registry(lock: &mut Lock) {
+    let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
+    for package in lock.packages.iter().filter(|it| !it.name.starts_with('@')) {
+        if let Index::At(url) = &package.index {
+            *counts.entry(url).or_default() += 1;
+        }
+    }
+    let is_bare = |url: &str| {
+        url.strip_prefix("https://registry.").is_some_and(|it| !it.contains(['/', ':']))
+    };
+    let most = counts.into_iter().max_by_key(|(url, count)| (*count, is_bare(url)));
+    let Some(usual) = most.filter(|it| is_bare(it.0)).map(|it| Index::At(it.0.clone())) else {
+        return;
+    };
+    for package in lock.packages.iter_mut().filter(|it| it.index == usual) {
+        package.index = Index::Unstated;
+    }
 }
 
 fn package(entry: &Node) -> Locked {
@@ -53,4 +77,5 @@ fn package(entry: &Node) -> Locked {
         marker: first.to_owned(),
         ..Locked::default()
     }
+    .served_from(entry.value_of("resolved"))
 }

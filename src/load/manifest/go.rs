@@ -1,11 +1,10 @@
-use super::{Dependency, Ecosystem, Manifest};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Each is tried on every requirement. The largest real modules have under a hundred.
-const MAX_REPLACEMENTS: usize = 1000;
+use super::{Dependency, Ecosystem, Manifest};
 
 pub fn module(text: &str) -> Manifest {
     let mut manifest = Manifest { ecosystem: Ecosystem::Go, ..Manifest::default() };
-    let mut replacements = Vec::new();
+    let mut replacements = BTreeMap::new();
     for (verb, words) in directives(text) {
         match (verb, words.as_slice()) {
             ("module", [path]) => manifest.name = Some((*path).to_owned()),
@@ -14,27 +13,35 @@ pub fn module(text: &str) -> Manifest {
                 requirement: (*version).to_owned(),
                 dev: false,
             }),
-            ("replace", _) => replacements.push(words),
+            ("replace", [path, "=>", new @ ..]) => {
+                _ = replacements.insert((*path, ""), new.to_vec())
+            }
+            ("replace", [path, version, "=>", new @ ..]) => {
+                replacements.insert((*path, *version), new.to_vec());
+            }
             _ => {}
         }
     }
     manifest.repository = manifest.name.clone();
-    for words in replacements.iter().take(MAX_REPLACEMENTS) {
-        let Some(arrow) = words.iter().position(|word| *word == "=>") else { continue };
-        let (old, new) = (&words[..arrow], &words[arrow + 1..]);
-        let is_replaced = |it: &Dependency| {
-            old.first().is_some_and(|path| *path == it.name)
-                && old.get(1).is_none_or(|version| *version == it.requirement)
-        };
-        match (old, new) {
-            ([path, ..], [folder]) => manifest.local.push(((*path).into(), (*folder).into())),
-            (_, [path, version]) => {
-                for dependency in manifest.dependencies.iter_mut().filter(|it| is_replaced(it)) {
-                    dependency.name = (*path).to_owned();
-                    dependency.requirement = (*version).to_owned();
-                }
+    let required: BTreeSet<_> = manifest.dependencies.iter().map(|it| it.name.clone()).collect();
+    // A replacement for one version wins, and what a replacement names is not replaced in turn.
+    for dependency in &mut manifest.dependencies {
+        let (path, version) = (dependency.name.clone(), dependency.requirement.clone());
+        let new = [&*version, ""].iter().find_map(|it| replacements.get(&(&*path, *it)).cloned());
+        match new.as_deref() {
+            Some([folder]) => manifest.local.push((path, (*folder).into())),
+            Some([path, version]) => {
+                (dependency.name, dependency.requirement) = ((*path).into(), (*version).into());
             }
             _ => {}
+        }
+    }
+    // A module that is only needed indirectly need not be required here.
+    for ((path, version), new) in &replacements {
+        if let ("", [folder]) = (*version, &new[..])
+            && !required.contains(*path)
+        {
+            manifest.local.push(((*path).into(), (*folder).into()));
         }
     }
     manifest

@@ -3,13 +3,16 @@
 mod go;
 mod npm;
 mod python;
+mod requirements;
+mod setup_py;
 
 use serde_json::Value;
 
 use super::{View, paths};
 use crate::source::{FileId, Language, SourceFile};
 pub use go::directives as go_directives;
-pub use python::{is_dev, requirement, requirements};
+pub use python::is_dev;
+pub use requirements::{parse as requirements, requirement};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ecosystem {
@@ -72,6 +75,12 @@ pub struct Manifest {
     pub scripts: Vec<String>,
     /// Packages that are taken from a folder, given relative to the manifest.
     pub local: Vec<(String, String)>,
+    /// Requirements files that hold more of its dependencies, given relative to the manifest.
+    pub includes: Vec<String>,
+    /// It computes dependencies, so it has more than those that are listed.
+    pub is_partial: bool,
+    /// The addresses of the registries that it names, each for one package or for any.
+    pub indexes: Vec<(Option<String>, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +93,13 @@ pub struct Dependency {
 }
 
 impl Dependency {
+    /// `npm:NAME@RANGE` installs that package under another name.
+    pub fn without_alias(&self) -> Self {
+        let alias = self.requirement.strip_prefix("npm:").map(super::lockfile::split_descriptor);
+        let (name, requirement) = alias.unwrap_or((&self.name, &self.requirement));
+        Self { name: name.into(), requirement: requirement.into(), dev: self.dev }
+    }
+
     /// The one version that the requirement allows, if it is a pin.
     pub fn exact_version(&self, ecosystem: Ecosystem) -> Option<&str> {
         let version = self.requirement.trim_start_matches(['=', ' ', 'v']);
@@ -110,10 +126,11 @@ pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
         "pyproject.toml" => python::pyproject(&*view.document(file)?),
         "Pipfile" => python::pipfile(&*view.document(file)?),
         "setup.cfg" | "entry_points.txt" => python::setup_cfg(text),
-        "setup.py" => python::setup_py(text),
+        "setup.py" => setup_py::parse(text),
         "METADATA" | "PKG-INFO" => python::metadata(text),
-        "requirements.txt" => python::requirements(text),
+        "requirements.txt" => requirements::parse(text),
         "go.mod" => go::module(text),
+        _ if view.sources[file].language == Some(Language::Python) => python::script(text)?,
         _ => return None,
     };
     manifest.dependencies.sort_by(|a, b| (&a.name, a.dev).cmp(&(&b.name, b.dev)));
@@ -125,7 +142,10 @@ pub(super) fn parse_document(file: &SourceFile) -> Option<Value> {
         return None;
     }
     let name = paths::name(&file.path);
-    if name.ends_with(".toml") || super::has_word("Pipfile uv.lock poetry.lock pdm.lock", name) {
+    if name.ends_with(".toml")
+        || name.ends_with(".py.lock")
+        || super::has_word("Pipfile uv.lock poetry.lock pdm.lock", name)
+    {
         return toml::from_str(&file.text).ok();
     }
     let with_comments = || jsonc_parser::parse_to_serde_value(&file.text, &Default::default()).ok();
@@ -141,6 +161,11 @@ pub(super) fn is_too_dense(text: &str) -> bool {
 /// The entries of an object; none for any other value.
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
+}
+
+/// The items of an array; none for any other value.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The strings in an array, or the value itself if it is a string.

@@ -1,10 +1,14 @@
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use super::{Dependency, Ecosystem, Manifest, entries, strings, text};
-use crate::source::FileId;
-use crate::syntax::{self, Grammar, Node};
+use super::{Dependency, Ecosystem, Manifest, entries, items, requirement, strings, text};
+use crate::load::has_word;
 
-fn empty() -> Manifest {
+/// Each is tried for every package that names one.
+const MAX_INDEXES: usize = 100;
+
+pub fn empty() -> Manifest {
     Manifest { ecosystem: Ecosystem::PyPI, ..Manifest::default() }
 }
 
@@ -19,6 +23,7 @@ pub fn pyproject(document: &Value) -> Manifest {
         repository: (entries(&project["urls"]).filter_map(|(_, url)| text(url)))
             .chain(text(&poetry["repository"]))
             .find(|url| url.contains("github.com/")),
+        private: strings(&project["classifiers"]).any(|it| it.starts_with("Private ::")),
         ..empty()
     };
     let mut lists = vec![(&project["dependencies"], false), (&uv["dev-dependencies"], true)];
@@ -32,28 +37,99 @@ pub fn pyproject(document: &Value) -> Manifest {
     for (_, group) in entries(&poetry["group"]) {
         add_table(&mut manifest, &group["dependencies"], true);
     }
-    for (name, source) in entries(&uv["sources"]).chain(entries(&poetry["dependencies"])) {
-        // The workspace says where a member is.
-        let folder = text(&source["path"]).or((source["workspace"] == true).then(|| ".".into()));
-        manifest.local.extend(folder.map(|folder| (Ecosystem::PyPI.normalise(name), folder)));
+    add_sources(&mut manifest, &document["tool"]);
+    if strings(&project["dynamic"]).any(|it| it == "dependencies") {
+        let setuptools = &document["tool"]["setuptools"]["dynamic"]["dependencies"]["file"];
+        let hatch = &document["tool"]["hatch"]["metadata"]["hooks"]["requirements_txt"]["files"];
+        manifest.includes.extend(strings(setuptools).chain(strings(hatch)).map(String::from));
+        manifest.is_partial = manifest.includes.is_empty() && !poetry["dependencies"].is_object();
     }
     let scripts = entries(&project["scripts"]).chain(entries(&poetry["scripts"]));
     manifest.scripts = scripts.filter_map(|(_, script)| text(script)).collect();
     manifest
 }
 
+/// Where uv, Poetry and PDM take packages from, if not from the usual index.
+fn add_sources(manifest: &mut Manifest, tool: &Value) {
+    let (uv, poetry) = (&tool["uv"], &tool["poetry"]);
+    let indexes = [&uv["index"], &poetry["source"], &tool["pdm"]["source"]].into_iter();
+    let indexes: Vec<&Value> = indexes.flat_map(items).take(MAX_INDEXES).collect();
+    let is_for_any = |it: &&&Value| it["explicit"] != true && it["priority"] != "explicit";
+    let for_any = indexes.iter().filter(is_for_any).flat_map(|it| strings(&it["url"]));
+    let older = strings(&uv["index-url"]).chain(strings(&uv["extra-index-url"]));
+    manifest.indexes.extend(for_any.chain(older).map(|url| (None, url.to_owned())));
+    let mut addresses = BTreeMap::new();
+    for (name, sources) in entries(&uv["sources"]).chain(entries(&poetry["dependencies"])) {
+        let name = Ecosystem::PyPI.normalise(name);
+        for source in items(sources).iter().chain([sources]) {
+            // The workspace says where a member is.
+            let folder =
+                text(&source["path"]).or((source["workspace"] == true).then(|| ".".into()));
+            manifest.local.extend(folder.map(|folder| (name.clone(), folder)));
+            addresses.extend(address(source).map(|address| (name.clone(), address)));
+            let chosen = source.get("index").or(source.get("source"));
+            let index = indexes.iter().find(|it| Some(&it["name"]) == chosen);
+            manifest
+                .indexes
+                .extend(index.and_then(|it| Some((Some(name.clone()), text(&it["url"])?))));
+        }
+    }
+    for dependency in &mut manifest.dependencies {
+        if let Some(address) = addresses.get(&dependency.name) {
+            dependency.requirement.clone_from(address);
+        }
+    }
+}
+
+/// A git or URL source, as PEP 508 would write it.
+fn address(source: &Value) -> Option<String> {
+    let Some(repository) = source["git"].as_str() else {
+        return Some(format!("@ {}", source["url"].as_str().or(source["file"].as_str())?));
+    };
+    let reference = ["rev", "ref", "tag", "branch"].iter().find_map(|key| source[key].as_str());
+    Some(format!("@ git+{repository}@{}", reference.unwrap_or("HEAD")))
+}
+
+/// The metadata of a script that names its own dependencies (PEP 723).
+pub fn script(text: &str) -> Option<Manifest> {
+    let start = text.find("# /// script\n").filter(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let lines = text[start..].lines().skip(1).map_while(|line| line.strip_prefix('#'));
+    let block: Vec<&str> = lines.take_while(|it| it.trim_end() != " ///").collect();
+    let block = Some(block.join("\n")).filter(|it| !super::is_too_dense(it));
+    let Some(document) = block.and_then(|it| toml::from_str::<Value>(&it).ok()) else {
+        return Some(Manifest { is_partial: true, ..empty() });
+    };
+    // One that has nothing to do with MCP is a helper of the project's developers.
+    let lines = || strings(&document["dependencies"]);
+    let dev = !lines().any(|line| line.to_ascii_lowercase().contains("mcp"));
+    let mut manifest = empty();
+    manifest.dependencies.extend(lines().filter_map(|line| requirement(line, dev)));
+    add_sources(&mut manifest, &document["tool"]);
+    Some(manifest)
+}
+
 pub fn pipfile(document: &Value) -> Manifest {
     let mut manifest = empty();
-    add_table(&mut manifest, &document["packages"], false);
-    add_table(&mut manifest, &document["dev-packages"], true);
+    for (category, table) in entries(document) {
+        if !has_word("source requires scripts pipenv", category) {
+            add_table(&mut manifest, table, is_dev(category));
+        }
+    }
+    let urls = items(&document["source"]).iter().filter_map(|it| text(&it["url"]));
+    manifest.indexes.extend(urls.map(|url| (None, url)));
     manifest
 }
 
 fn add_table(manifest: &mut Manifest, table: &Value, dev: bool) {
     for (name, value) in entries(table).filter(|(name, _)| *name != "python") {
-        let requirement = text(value).or_else(|| text(&value["version"])).unwrap_or_default();
+        let requirement =
+            text(value).or_else(|| address(value)).or_else(|| text(&value["version"]));
         let name = Ecosystem::PyPI.normalise(name);
-        manifest.dependencies.push(Dependency { name, requirement, dev });
+        manifest.dependencies.push(Dependency {
+            name,
+            requirement: requirement.unwrap_or_default(),
+            dev,
+        });
     }
 }
 
@@ -77,10 +153,15 @@ pub fn setup_cfg(text: &str) -> Manifest {
             ("metadata", "name") => manifest.name = Some(Ecosystem::PyPI.normalise(value)),
             ("metadata", "version") => manifest.version = Some(value.to_owned()),
             ("metadata", "license") => manifest.license = Some(value.to_owned()),
+            ("options", "install_requires") if let Some(files) = value.strip_prefix("file:") => {
+                manifest.includes.extend(files.split(',').map(|it| it.trim().to_owned()));
+            }
             ("options", "install_requires") => {
                 manifest.dependencies.extend(requirement(value, false));
             }
-            ("options.entry_points", "console_scripts") => manifest.scripts.extend(script(value)),
+            ("options.entry_points", "console_scripts") => {
+                manifest.scripts.extend(console_script(value))
+            }
             ("console_scripts", _) => manifest.scripts.push(value.to_owned()),
             _ => {}
         }
@@ -88,33 +169,7 @@ pub fn setup_cfg(text: &str) -> Manifest {
     manifest
 }
 
-/// `setup.py` is a program. Only the literals that it gives to a keyword, a key or a variable are taken.
-pub fn setup_py(text: &str) -> Manifest {
-    let Ok(tree) = syntax::parse(FileId::default(), text, Grammar::Python) else { return empty() };
-    let nodes = |range: std::ops::Range<u32>| range.map(|at| tree.node(at));
-    let literals = |name: &str| -> Vec<&str> {
-        let is_it = |node: &Node| {
-            let is_binding = matches!(node.kind(), "keyword_argument" | "pair" | "assignment");
-            is_binding && node.first().text().trim_matches(['"', '\'']) == name
-        };
-        let values =
-            nodes(tree.root().indexes()).filter(is_it).map(|it| nodes(it.last().indexes()));
-        // Only the first few are looked into, since they can nest.
-        let mut texts = values.take(8).map(|it| {
-            Vec::from_iter(it.filter(|it| it.kind() == "string_content").map(Node::text))
-        });
-        texts.find(|it| !it.is_empty()).unwrap_or_default()
-    };
-    let required = literals("install_requires").into_iter();
-    Manifest {
-        name: literals("name").first().map(|name| Ecosystem::PyPI.normalise(name)),
-        dependencies: required.filter_map(|line| requirement(line, false)).collect(),
-        scripts: literals("console_scripts").into_iter().filter_map(script).collect(),
-        ..empty()
-    }
-}
-
-fn script(line: &str) -> Option<String> {
+pub fn console_script(line: &str) -> Option<String> {
     Some(line.split_once('=')?.1.trim().to_owned())
 }
 
@@ -140,30 +195,9 @@ pub fn metadata(text: &str) -> Manifest {
     manifest
 }
 
-pub fn requirements(text: &str) -> Manifest {
-    let text = text.replace("\\\n", " ");
-    Manifest {
-        dependencies: text.lines().filter_map(|it| requirement(it, false)).collect(),
-        ..empty()
-    }
-}
-
-/// One requirement as PEP 508 writes it, less extras, markers, options and comments.
-pub fn requirement(line: &str, dev: bool) -> Option<Dependency> {
-    let line = line.split(['#', ';']).next()?.split(" -").next()?.trim();
-    let end = line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    let (name, rest) = line.split_at(end.unwrap_or(line.len()));
-    if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || rest.starts_with([':', '/', '+']) {
-        return None;
-    }
-    let rest = rest.split_once(']').map_or(rest, |(_, rest)| rest);
-    let requirement = rest.trim().trim_matches(['(', ')']).trim().to_owned();
-    Some(Dependency { name: Ecosystem::PyPI.normalise(name), requirement, dev })
-}
-
 /// Whether an extra, a group or a requirements file is named for development.
 pub fn is_dev(name: &str) -> bool {
-    let starts = ["dev", "test", "lint", "doc", "typing", "bench"];
-    name.split(['-', '_', '.', '/']).any(|word| starts.iter().any(|it| word.starts_with(it)))
-        && !name.contains("docker")
+    const WORDS: &str = "dev devel develop development test tests testing lint linters linting doc \
+        docs documentation typing bench benchmark benchmarks";
+    name.split(['-', '_', '.', '/']).any(|word| has_word(WORDS, &word.to_ascii_lowercase()))
 }

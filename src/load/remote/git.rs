@@ -8,15 +8,17 @@ use std::process::Command;
 use super::{command, invalid, run, without_credentials};
 use crate::load::{Repository, Target, has_word, paths};
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Address {
     pub url: String,
     reference: Option<String>,
     folder: String,
+    /// A web page's address does not show where a branch's name ends and the folder starts.
+    is_page: bool,
 }
 
 impl Address {
-    /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL@REF`, or the address of a folder's web page.
+    /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL@REF#subdirectory=FOLDER`, or the address of a folder's web page.
     pub fn parse(text: &str) -> Option<io::Result<Self>> {
         let text = text.strip_prefix("git+").unwrap_or(text);
         let start = match text.split_once("://") {
@@ -27,18 +29,23 @@ impl Address {
             None => text.strip_prefix("git@").and(text.find(':'))?,
         };
         let (host, path) = text.split_at(start);
+        // pip's options.
+        let is_option = |it: &str| it.starts_with("subdirectory=") || it.starts_with("egg=");
+        let (path, options) =
+            path.split_once('#').filter(|it| is_option(it.1)).unwrap_or((path, ""));
+        let subdirectory = options.split('&').find_map(|it| it.strip_prefix("subdirectory="));
+        let is_page = host.starts_with("http") && path.contains("/tree/") && !path.contains('#');
         let (path, reference, folder) = if let Some((path, rest)) = path.split_once('#') {
             let (reference, folder) = rest.split_once(':').unwrap_or((rest, ""));
             (path, reference, folder)
-        } else if let Some((path, rest)) =
-            path.split_once("/tree/").filter(|_| host.starts_with("http"))
-        {
+        } else if let Some((path, rest)) = path.split_once("/tree/").filter(|_| is_page) {
             let (reference, folder) = rest.split_once('/').unwrap_or((rest, ""));
             (path.trim_end_matches("/-"), reference, folder)
         } else {
             let split = path.rsplit_once('@').filter(|(path, _)| !path.ends_with('/'));
             split.map_or((path, "", ""), |(path, reference)| (path, reference, ""))
         };
+        let folder = subdirectory.unwrap_or(folder);
         if reference.starts_with(['-', '+'])
             || reference.contains(['*', ':'])
             || folder.split('/').any(|it| it == "..")
@@ -46,26 +53,54 @@ impl Address {
             return Some(Err(invalid("write URL, URL#REF or URL#REF:FOLDER")));
         }
         let reference = (!reference.is_empty()).then(|| reference.to_owned());
-        Some(Ok(Self { url: format!("{host}{path}"), reference, folder: folder.to_owned() }))
+        Some(Ok(Self {
+            url: format!("{host}{path}"),
+            reference,
+            folder: folder.to_owned(),
+            is_page,
+        }))
     }
 
     pub fn open(&self, name: String) -> io::Result<Target> {
-        let clone = bare_clone()?;
-        let commit = self.fetch(clone.path())?;
-        let mut target = Repository::of_clone(clone, &self.folder)?.target(&commit, name)?;
+        let (clone, address) = self.bare_clone()?;
+        let commit = address.fetch(clone.path())?;
+        let mut target = Repository::of_clone(clone, &address.folder)?.target(&commit, name)?;
         if target.listings.is_empty() {
             return Err(io::Error::other("the repository has no such folder"));
         }
-        target.folder_name = paths::name(self.folder.trim_end_matches('/')).to_owned();
+        target.folder_name = paths::name(address.folder.trim_end_matches('/')).to_owned();
         target.repository = Some(without_credentials(&self.url));
         Ok(target)
     }
 
     /// Every tag, without its history.
     pub fn with_tags(&self) -> io::Result<Repository> {
-        let clone = bare_clone()?;
+        let (clone, address) = self.bare_clone()?;
         self.fetch_from(clone.path(), &["--depth=1"], "+refs/tags/*:refs/tags/*")?;
-        Repository::of_clone(clone, &self.folder)
+        Repository::of_clone(clone, &address.folder)
+    }
+
+    /// An empty repository with the remote's kind of hash, and this address as the remote's refs read it.
+    fn bare_clone(&self) -> io::Result<(tempfile::TempDir, Self)> {
+        let clone = super::scratch()?;
+        let wanted = ["ls-remote", "--", &self.url, "HEAD", "refs/heads/*", "refs/tags/*"];
+        let listing = run(bare_git(clone.path()).args(wanted))?;
+        let listing = String::from_utf8_lossy(&listing);
+        let refs = || listing.lines().filter_map(|line| line.split_once('\t'));
+        let hash = if refs().any(|(id, _)| id.len() == 64) { "sha256" } else { "sha1" };
+        let init = ["init", "--quiet", "--bare", "--template="];
+        run(bare_git(clone.path()).env("GIT_DEFAULT_HASH", hash).args(init))?;
+
+        let mut address = self.clone();
+        let path = format!("{}/{}/", self.reference.as_deref().unwrap_or_default(), self.folder);
+        let names = refs().filter_map(|(_, name)| name.splitn(3, '/').nth(2));
+        let splits =
+            names.filter_map(|name| Some((name, path.strip_prefix(name)?.strip_prefix('/')?)));
+        if let Some((name, folder)) = splits.max_by_key(|it| it.0.len()).filter(|_| self.is_page) {
+            (address.reference, address.folder) =
+                (Some(name.into()), folder.trim_matches('/').into());
+        }
+        Ok((clone, address))
     }
 
     fn fetch_from(&self, clone: &Path, options: &[&str], reference: &str) -> io::Result<Vec<u8>> {
@@ -87,12 +122,6 @@ impl Address {
             run(bare_git(clone).args(["rev-parse", "--verify", &format!("{fetched}^{{commit}}")]))?;
         Ok(String::from_utf8_lossy(&commit).trim().to_owned())
     }
-}
-
-fn bare_clone() -> io::Result<tempfile::TempDir> {
-    let clone = super::scratch()?;
-    run(bare_git(clone.path()).args(["init", "--quiet", "--bare", "--template="]))?;
-    Ok(clone)
 }
 
 fn bare_git(clone: &Path) -> Command {

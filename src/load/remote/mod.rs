@@ -4,6 +4,10 @@
 
 mod dates;
 mod git;
+mod npm;
+mod pip;
+mod pypi;
+mod record;
 mod registry;
 
 use std::io;
@@ -12,7 +16,7 @@ use std::process::{Command, Stdio};
 
 use super::Target;
 pub use git::Address;
-pub use registry::Package;
+pub use registry::{Package, Served, default_registry};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Remote {
@@ -46,25 +50,13 @@ impl Remote {
     pub fn open(&self, name: &str) -> io::Result<Target> {
         match self {
             Self::Git(address) => address.open(without_credentials(name)),
-            Self::Package(package) => package.open(package.version.as_deref(), name),
+            Self::Package(package) => package.open(name),
         }
     }
 }
 
 fn scratch() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix("mcp-review-").tempdir()
-}
-
-/// How many accounts can publish an npm package. `None` if the registry or mirror does not say.
-pub fn npm_maintainers(name: &str) -> Option<usize> {
-    let folder = scratch().ok()?;
-    let reply =
-        registry::npm(folder.path(), &["view", "--json", "--", name, "maintainers"]).ok()?;
-    match serde_json::from_slice(&reply).ok()? {
-        serde_json::Value::Array(maintainers) => Some(maintainers.len()).filter(|it| *it > 0),
-        serde_json::Value::String(_) => Some(1),
-        _ => None,
-    }
 }
 
 /// Drops the `user:token@` of every URL in the text.
@@ -117,11 +109,19 @@ mod tests {
 
     #[test]
     fn only_a_name_and_a_version_reach_a_package_manager() {
-        for good in ["npm:@a/b", "npm:a@1.2.3-rc.1", "npm:a@latest", "pypi:A_b==1.0", "pypi:a@1"] {
+        for good in [
+            "npm:@a/b",
+            "npm:a@1.2.3-rc.1",
+            "npm:a@latest",
+            "pypi:A_b==1.0",
+            "pypi:a@1",
+            "npm:a@^1.2",
+            "pypi:a>=1,<2",
+        ] {
             assert!(Remote::parse(good).unwrap().is_ok(), "{good}");
         }
         let bad = "npm: npm:-g npm:a/b npm:./a npm:a@. npm:a@github:o/r npm:a@o/r npm:a@b.tgz \
-            npm:a.tgz npm:a@file:. pypi:-e pypi:./a pypi:a@https://example.com/a.zip pypi:a.zip";
+            npm:a.tgz npm:a@file:. npm:a@~/b pypi:-e pypi:./a pypi:a@https://example.com/a.zip pypi:a.zip";
         for bad in bad.split_whitespace() {
             assert!(Remote::parse(bad).unwrap().is_err(), "{bad}");
         }

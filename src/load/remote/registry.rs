@@ -1,14 +1,13 @@
-//! Downloads one package from npm or PyPI.
+//! Published packages. [`resolve`] finds the release that an install would pick, and [`fetch`]
+//! downloads and unpacks a release. Neither runs any of its code.
 
 use std::cmp::Ordering;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde_json::Value;
-
-use super::{Remote, command, dates, invalid, run, scratch};
-use crate::load::archive::{self, Format};
-use crate::load::manifest::{Ecosystem, strings};
+use super::{Remote, invalid, npm, pypi};
+use crate::load::archive::Format;
+use crate::load::manifest::Ecosystem;
 use crate::load::supply::compare_versions;
 use crate::load::{Release, Target, has_word, paths};
 
@@ -18,7 +17,55 @@ const VERSION_PUNCTUATION: &str = "-_.+!";
 pub struct Package {
     ecosystem: Ecosystem,
     name: String,
-    pub(super) version: Option<String>,
+    /// A version, a range or one of npm's tags. Empty for any version.
+    range: String,
+}
+
+/// What the registry said of a release that it served.
+#[derive(Debug, Default)]
+pub struct Served {
+    /// How many accounts can publish it.
+    pub maintainers: Option<usize>,
+    /// It came from an index that the user has added to the usual one.
+    pub is_private: bool,
+    /// The version that the registry advertises, if it is a later one.
+    pub latest: Option<String>,
+}
+
+/// The release that installing a name and a range would pick today. An empty range allows any.
+pub fn resolve(ecosystem: Ecosystem, name: &str, range: &str) -> io::Result<Release> {
+    if !is_name(ecosystem, name) || !is_range(ecosystem, range) {
+        return Err(invalid("only a name and a range of versions can be looked up"));
+    }
+    let version = match ecosystem {
+        Ecosystem::Npm => npm::resolve(name, range)?,
+        _ => pypi::resolve(name, range)?,
+    };
+    Ok(Release { ecosystem, name: name.into(), version })
+}
+
+/// A release as installing would unpack it.
+pub fn fetch(release: &Release, title: &str) -> io::Result<Target> {
+    let Release { ecosystem, name, version } = release;
+    if !is_name(*ecosystem, name) || !is_plain(version, VERSION_PUNCTUATION) {
+        return Err(invalid("only a name and a version can be downloaded"));
+    }
+    let mut target = match ecosystem {
+        Ecosystem::Npm => npm::fetch(name, version, title)?,
+        _ => pypi::fetch(name, version, title)?,
+    };
+    // What the package says of itself is its author's claim; this is what the registry served.
+    target.release = Some(release.clone());
+    Ok(target)
+}
+
+/// The address that the package manager has built in, whatever it is configured to use.
+pub fn default_registry(ecosystem: Ecosystem) -> Option<String> {
+    let said = match ecosystem {
+        Ecosystem::Npm => npm::default_registry(),
+        _ => pypi::default_registry(),
+    };
+    said.filter(|it| it.starts_with("http"))
 }
 
 /// A git, URL or folder spec would make the client build the package, which runs its code.
@@ -28,85 +75,68 @@ fn is_plain(word: &str, punctuation: &str) -> bool {
         && !has_word("tgz tar gz bz2 xz zip whl", &paths::extension(word).to_ascii_lowercase())
 }
 
+fn is_name(ecosystem: Ecosystem, name: &str) -> bool {
+    match (ecosystem, name.strip_prefix('@').and_then(|it| it.split_once('/'))) {
+        (Ecosystem::Npm, Some((scope, name))) => is_plain(scope, "-_.") && is_plain(name, "-_."),
+        (Ecosystem::Go, _) => false,
+        _ => is_plain(name, "-_."),
+    }
+}
+
+fn is_range(ecosystem: Ecosystem, range: &str) -> bool {
+    let signs = if ecosystem == Ecosystem::Npm { "^~<>=|* " } else { "~<>=!,* " };
+    let mut words = range.split(|c| signs.contains(c)).filter(|it| !matches!(*it, "" | "-"));
+    words.all(|word| is_plain(word, VERSION_PUNCTUATION))
+}
+
 pub fn parse_npm(spec: &str) -> io::Result<Remote> {
-    let (name, version) = match spec.rsplit_once('@') {
-        Some((name, version)) if !name.is_empty() => (name, Some(version)),
-        _ => (spec, None),
-    };
-    let is_name = match name.strip_prefix('@').and_then(|it| it.split_once('/')) {
-        Some((scope, name)) => is_plain(scope, "-_.") && is_plain(name, "-_."),
-        None => is_plain(name, "-_."),
-    };
-    package(Ecosystem::Npm, is_name, name, version)
+    let (name, range) = spec.rsplit_once('@').filter(|it| !it.0.is_empty()).unwrap_or((spec, ""));
+    package(Ecosystem::Npm, name, range)
         .ok_or_else(|| invalid("write npm:NAME or npm:NAME@VERSION"))
 }
 
 pub fn parse_pypi(spec: &str) -> io::Result<Remote> {
-    let split = spec.split_once("==").or_else(|| spec.split_once('@'));
-    let (name, version) = split.map_or((spec, None), |(name, version)| (name, Some(version)));
-    package(Ecosystem::PyPI, is_plain(name, "-_."), name, version.filter(|it| *it != "latest"))
+    let (name, rest) =
+        spec.split_at(spec.find(['@', '=', '<', '>', '~', '!']).unwrap_or(spec.len()));
+    let range = match rest.strip_prefix('@').or(rest.strip_prefix("==")) {
+        Some("latest") => String::new(),
+        Some(version) => format!("=={version}"),
+        None => rest.to_owned(),
+    };
+    package(Ecosystem::PyPI, name, &range)
         .ok_or_else(|| invalid("write pypi:NAME or pypi:NAME==VERSION"))
 }
 
-fn package(
-    ecosystem: Ecosystem,
-    is_name: bool,
-    name: &str,
-    version: Option<&str>,
-) -> Option<Remote> {
-    let is_version = version.is_none_or(|version| is_plain(version, VERSION_PUNCTUATION));
-    let (name, version) = (ecosystem.normalise(name), version.map(str::to_owned));
-    (is_name && is_version).then_some(Remote::Package(Package { ecosystem, name, version }))
+fn package(ecosystem: Ecosystem, name: &str, range: &str) -> Option<Remote> {
+    let package = Package { ecosystem, name: ecosystem.normalise(name), range: range.into() };
+    (is_name(ecosystem, name) && is_range(ecosystem, range)).then_some(Remote::Package(package))
 }
 
 impl Package {
-    /// Without a version, the one that installing it would give.
-    pub fn open(&self, version: Option<&str>, title: &str) -> io::Result<Target> {
-        let (folder, name) = (scratch()?, &self.name);
-        let packed = match self.ecosystem {
-            Ecosystem::Npm => {
-                let spec = format!("{name}@{}", version.unwrap_or("latest"));
-                let reply =
-                    npm(folder.path(), &["pack", "--ignore-scripts", "--json", "--", &spec])?;
-                // An array, or an object keyed by name.
-                let reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
-                reply.get(0).unwrap_or(&reply[name])["version"].as_str().map(str::to_owned)
-            }
-            _ => download_wheel(name, version, folder.path()).map(|()| None)?,
-        };
-        let mut files = fs::read_dir(&folder)?.filter_map(|entry| Some(entry.ok()?.path()));
-        let found = files.find_map(|path| Some((Format::of(&path)?, path)));
-        let (format, path) =
-            found.ok_or_else(|| io::Error::other("the download left no package"))?;
-        let format = if format == Format::Tarball { Format::Npm } else { format };
-        let mut target = archive::open(&path, format, title.to_owned())?;
-        // What the package says of itself is its author's claim; this is what the registry served.
-        let in_file_name = || Some(path.file_name()?.to_str()?.split('-').nth(1)?.to_owned());
-        let served = if format == Format::Wheel { in_file_name() } else { packed };
-        let version = served.ok_or_else(|| io::Error::other("the download named no version"))?;
-        target.release = Some(Release { ecosystem: self.ecosystem, name: name.clone(), version });
+    pub fn open(&self, title: &str) -> io::Result<Target> {
+        let release = resolve(self.ecosystem, &self.name, &self.range)?;
+        let mut target = fetch(&release, title)?;
+        if let Some(latest) = target.served.latest.as_ref().filter(|_| self.range.is_empty()) {
+            target.notes.push(format!(
+                "An install picks {}, so that was reviewed. npm passes over the latest version, \
+                 {latest}, if it is deprecated, too new for your settings, or needs another Node.",
+                release.version
+            ));
+        }
         Ok(target)
     }
 
+    pub fn open_at(&self, version: &str) -> io::Result<Target> {
+        let (ecosystem, name) = (self.ecosystem, self.name.clone());
+        fetch(&Release { ecosystem, name, version: version.into() }, version)
+    }
+
     /// Oldest first, as far as the version that was named, and whether that order is by their dates.
-    /// No pre-releases; for PyPI, only wheels.
+    /// No pre-releases.
     pub fn releases(&self) -> io::Result<(Vec<String>, bool)> {
-        let folder = scratch()?;
-        let (mut versions, dates): (Vec<String>, _) = match self.ecosystem {
-            Ecosystem::Npm => {
-                let view = |field| npm(folder.path(), &["view", "--json", "--", &self.name, field]);
-                let reply: Value = serde_json::from_slice(&view("versions")?)?;
-                let versions = strings(&reply).filter(|it| !it.contains('-')).map(str::to_owned);
-                (versions.collect(), dates::from_npm(&view("time").unwrap_or_default()))
-            }
-            _ => {
-                let log = pip(
-                    folder.path(),
-                    &["index", "versions", "-vv", "--only-binary", ":all:", &self.name],
-                )?;
-                let log = String::from_utf8_lossy(&log);
-                (versions_in(&log), dates::from_index(&log))
-            }
+        let (mut versions, dates) = match self.ecosystem {
+            Ecosystem::Npm => npm::releases(&self.name)?,
+            _ => pypi::releases(&self.name)?,
         };
         let order = |a: &str, b: &str| compare_versions(self.ecosystem, a, b);
         versions.retain(|it| is_plain(it, VERSION_PUNCTUATION) && order(it, it).is_some());
@@ -115,7 +145,8 @@ impl Package {
         if is_dated {
             versions.sort_by_key(|it| dates.get(it));
         }
-        if let Some(last) = &self.version {
+        if !self.range.is_empty() {
+            let last = &resolve(self.ecosystem, &self.name, &self.range)?.version;
             match versions.iter().position(|it| order(it, last) == Some(Ordering::Equal)) {
                 Some(at) => versions.truncate(at + 1),
                 None => versions.retain(|it| order(it, last).is_none_or(Ordering::is_le)),
@@ -125,52 +156,9 @@ impl Package {
     }
 }
 
-fn versions_in(reply: &str) -> Vec<String> {
-    let listed = reply.lines().filter_map(|line| line.strip_prefix("Available versions: "));
-    listed.flat_map(|it| it.split(", ")).map(str::to_owned).collect()
-}
-
-fn pypi_versions(folder: &Path, arguments: &[&str]) -> io::Result<Vec<String>> {
-    let reply = pip(folder, &[&["index", "versions"], arguments].concat())?;
-    Ok(versions_in(&String::from_utf8_lossy(&reply)))
-}
-
-pub fn npm(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
-    // This stops npm from taking a project's configuration from a folder above.
-    fs::write(folder.join("package.json"), "{}")?;
-    run(command(if cfg!(windows) { "npm.cmd" } else { "npm" }, folder).args(arguments))
-}
-
-fn download_wheel(name: &str, version: Option<&str>, folder: &Path) -> io::Result<()> {
-    let spec = version.map_or(name.to_owned(), |version| format!("{name}=={version}"));
-    // Without `--only-binary`, pip runs a source distribution's build code even to download it.
-    let download = ["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec];
-    let Err(error) = pip(folder, &download) else { return Ok(()) };
-    let listed = pypi_versions(folder, &["--pre", name]).unwrap_or_default();
-    if !listed.iter().any(|it| version.is_none_or(|version| it == version)) {
-        return Err(error);
-    }
-    Err(io::Error::other(
-        "it has a source distribution but no wheel for this platform, and pip would run its code \
-         to download it. Download the .tar.gz from its page on the index, and review that file",
-    ))
-}
-
-fn pip(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
-    const OPTIONS: [&str; 3] =
-        ["--ignore-requires-python", "--disable-pip-version-check", "--no-input"];
-    let through = |program: &str, first: &[&str]| {
-        run(command(program, folder).args(first).args(arguments).args(OPTIONS))
-    };
-    let mut result = through("pip", &[]);
-    for (program, first) in [("pip3", &[][..]), ("python3", &["-m", "pip"]), ("py", &["-m", "pip"])]
-    {
-        if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
-            result = match through(program, first) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => result,
-                other => other,
-            };
-        }
-    }
-    result
+/// The archive that a client left in a folder.
+pub(super) fn downloaded(folder: &Path) -> io::Result<(Format, PathBuf)> {
+    let mut files = fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
+    let found = files.find_map(|path| Some((Format::of(&path)?, path)));
+    found.ok_or_else(|| io::Error::other("the download left no package"))
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use osv::schema::{Affected, Event, Range, RangeType, Vulnerability};
 use serde_json::Value;
 
+use super::knowledge::KNOWLEDGE;
 use crate::load::Release;
-use crate::load::manifest::Ecosystem;
+use crate::load::manifest::{Ecosystem, items, strings};
 use crate::severity::Severity;
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,16 @@ pub struct Record {
     pub id: String,
     /// `None` when only the id could be had.
     pub details: Option<Arc<Vulnerability>>,
+    malice: Option<Malice>,
+}
+
+/// How a record says that a release is itself an attack. The surest is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Malice {
+    /// Only in its prose.
+    Described,
+    /// By a `MAL-` id, or by CWE-506.
+    Listed,
 }
 
 /// One flaw, however many databases have a record of it.
@@ -27,34 +38,36 @@ pub struct Advisory {
     pub severity: Option<Severity>,
     /// The first later version that is not affected.
     pub fixed: Option<String>,
-}
-
-impl Advisory {
-    pub fn is_malicious(&self) -> bool {
-        self.ids.iter().any(|id| id.starts_with("MAL-"))
-    }
+    pub malice: Option<Malice>,
+    /// For Go, the packages of the module that have the flaw. Empty when no record says.
+    pub packages: BTreeSet<String>,
 }
 
 impl Record {
+    pub fn unread(id: String) -> Self {
+        Self { id, details: None, malice: None }
+    }
+
     /// The schema's types refuse a whole record for one value that is newer than they are, so
     /// what we do not use is dropped first.
     pub fn parse(mut record: Value) -> Option<Self> {
+        let malice = malice_in(&record);
         let fields = record.as_object_mut()?;
         fields.retain(|key, _| !matches!(key.as_str(), "references" | "credits" | "details"));
-        let keep_v3 = |holder: &mut Value| {
+        let keep_known = |holder: &mut Value| {
             if let Some(Value::Array(scores)) = holder.get_mut("severity") {
-                scores.retain(|score| score["type"] == "CVSS_V3");
+                scores.retain(|score| score["type"] == "CVSS_V3" || score["type"] == "CVSS_V4");
             }
         };
         if let Some(Value::Array(affected)) = fields.get_mut("affected") {
             affected.retain(|it| {
                 Ecosystem::ALL.iter().any(|ours| it["package"]["ecosystem"] == ours.name())
             });
-            affected.iter_mut().for_each(keep_v3);
+            affected.iter_mut().for_each(keep_known);
         }
-        keep_v3(&mut record);
+        keep_known(&mut record);
         let details: Vulnerability = serde_json::from_value(record).ok()?;
-        Some(Self { id: details.id.clone(), details: Some(Arc::new(details)) })
+        Some(Self { id: details.id.clone(), details: Some(Arc::new(details)), malice })
     }
 
     pub fn affects(&self, release: &Release) -> bool {
@@ -64,6 +77,14 @@ impl Record {
         self.entries(release).any(|affected| {
             affected.versions.iter().flatten().any(|it| *it == release.version || is_same(it))
                 || ranges(affected).any(|range| contains(range, release))
+        })
+    }
+
+    /// Whether it has a range that cannot be compared with the release, and no list to go by.
+    pub fn is_silent_on(&self, release: &Release) -> bool {
+        self.entries(release).any(|affected| {
+            affected.versions.as_ref().is_none_or(Vec::is_empty)
+                && ranges(affected).any(|range| !is_comparable(range, release))
         })
     }
 
@@ -93,8 +114,17 @@ impl Record {
             }
             _ => None,
         });
+        let ids: BTreeSet<String> = aliases.chain([&self.id]).cloned().collect();
+        let specific = self.entries(release).filter_map(|it| it.ecosystem_specific.as_ref());
+        let imports = specific.flat_map(|it| items(&it["imports"]));
         Advisory {
-            ids: aliases.chain([&self.id]).cloned().collect(),
+            malice: ids
+                .iter()
+                .any(|id| id.starts_with("MAL-"))
+                .then_some(Malice::Listed)
+                .or(self.malice),
+            packages: imports.flat_map(|it| strings(&it["path"])).map(String::from).collect(),
+            ids,
             summary: details.and_then(|it| it.summary.clone()),
             severity: details.and_then(|details| self.severity(details, release)),
             fixed: fixes.min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal)).cloned(),
@@ -116,6 +146,18 @@ impl Record {
     }
 }
 
+fn malice_in(record: &Value) -> Option<Malice> {
+    if strings(&record["database_specific"]["cwe_ids"]).any(|it| it == "CWE-506") {
+        return Some(Malice::Listed);
+    }
+    // Where a database classifies its records, its prose adds only doubt.
+    let prose = ["summary", "details"].into_iter().flat_map(|key| strings(&record[key]));
+    let prose = Vec::from_iter(prose.flat_map(str::split_whitespace)).join(" ").to_lowercase();
+    let is_classified = strings(&record["database_specific"]["cwe_ids"]).next().is_some();
+    (!is_classified && KNOWLEDGE.malice.iter().any(|it| prose.contains(it)))
+        .then_some(Malice::Described)
+}
+
 /// The most serious first. Withdrawn records are dropped, and aliases become one advisory.
 pub fn merge(records: &[Record], release: &Release) -> Vec<Advisory> {
     let mut merged: Vec<Advisory> = Vec::new();
@@ -130,10 +172,12 @@ pub fn merge(records: &[Record], release: &Release) -> Vec<Advisory> {
             advisory.summary = advisory.summary.or(alias.summary);
             advisory.severity = advisory.severity.max(alias.severity);
             advisory.fixed = advisory.fixed.or(alias.fixed);
+            advisory.malice = advisory.malice.max(alias.malice);
+            advisory.packages.extend(alias.packages);
         }
         merged.push(advisory);
     }
-    merged.sort_by_cached_key(|it| (Reverse((it.is_malicious(), it.severity)), it.ids.clone()));
+    merged.sort_by_cached_key(|it| (Reverse((it.malice, it.severity)), it.ids.clone()));
     merged
 }
 
@@ -145,8 +189,20 @@ fn ranges(affected: &Affected) -> impl Iterator<Item = &Range> {
         .filter(|it| matches!(it.range_type, RangeType::Semver | RangeType::Ecosystem))
 }
 
+fn is_comparable(range: &Range, release: &Release) -> bool {
+    range.events.iter().all(|event| match event {
+        Event::Introduced(at) | Event::Fixed(at) | Event::LastAffected(at) if at != "0" => {
+            compare_versions(release.ecosystem, at, &release.version).is_some()
+        }
+        _ => true,
+    })
+}
+
 /// The last event at or below the version decides, so events may come in any order.
 fn contains(range: &Range, release: &Release) -> bool {
+    if !is_comparable(range, release) {
+        return false;
+    }
     let order = |a: &str, b: &str| match (a, b) {
         ("0", "0") => Some(Ordering::Equal),
         ("0", _) | (_, "*") => Some(Ordering::Less),
@@ -175,18 +231,31 @@ fn contains(range: &Range, release: &Release) -> bool {
     last.is_some_and(|(_, kind)| kind == 1) && (limits.is_empty() || limits.contains(&true))
 }
 
-/// `None` if either is not a version of that ecosystem.
+/// A version that its ecosystem would refuse goes by its leading numbers. `None` if it has none.
 pub fn compare_versions(ecosystem: Ecosystem, a: &str, b: &str) -> Option<Ordering> {
     if ecosystem == Ecosystem::PyPI {
-        return Some(a.parse::<pep440_rs::Version>().ok()?.cmp(&b.parse().ok()?));
+        let parse = |text: &str| {
+            text.parse::<pep440_rs::Version>()
+                .ok()
+                .or_else(|| numbers(text, usize::MAX)?.parse().ok())
+        };
+        return Some(parse(a)?.cmp(&parse(b)?));
     }
-    let parse = |text: &str| {
+    let strictly = |text: &str| {
         let text = text.trim_start_matches('v');
         ["", ".0", ".0.0"]
             .iter()
             .find_map(|rest| semver::Version::parse(&format!("{text}{rest}")).ok())
     };
+    let parse = |text: &str| strictly(text).or_else(|| strictly(&numbers(text, 3)?));
     Some(parse(a)?.cmp_precedence(&parse(b)?))
+}
+
+/// `1.7.7` of `1.7.7-final`. One number alone may be the start of a commit's hash.
+fn numbers(version: &str, most: usize) -> Option<String> {
+    let start = version.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    let numbers: Vec<&str> = start.split('.').take_while(|it| !it.is_empty()).take(most).collect();
+    (numbers.len() > 1).then(|| numbers.join("."))
 }
 
 fn severity_of(vector: &str) -> Option<Severity> {

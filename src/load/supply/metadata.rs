@@ -1,12 +1,13 @@
-//! Asks deps.dev and GitHub how a project is doing. What could not be had stays `None`.
+//! Asks deps.dev, GitHub and the registries how a project is doing. What could not be had stays `None`.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde_json::Value;
 
-use super::http::{Client, segment};
+use super::http::{Client, Failure, segment};
+use super::public::Public;
 use super::{GITHUB_URL, Services, projects};
-use crate::load::manifest::Ecosystem;
-use crate::load::{Release, View, remote};
+use crate::load::manifest::{Ecosystem, items};
+use crate::load::{Release, View};
 
 #[derive(Debug, Default)]
 pub struct Health {
@@ -23,13 +24,32 @@ pub struct Health {
     pub provenance: Option<bool>,
     /// The repository, as `owner/name`, and its stars.
     pub stars: Option<(String, u64)>,
+    /// In the last week.
+    pub downloads: Option<u64>,
+    /// Why a service gave nothing.
+    pub obstacle: Option<String>,
 }
 
-pub fn health(client: &Client, services: &Services, view: &View) -> Health {
-    let mut health = Health { today: Some(Utc::now().date_naive()), ..Health::default() };
+/// `release` is the target's, if it is public.
+pub fn health(
+    services: &Services,
+    public: &Public,
+    view: &View,
+    release: Option<&Release>,
+) -> Health {
+    let client = &Client::new(services.brief_timeout());
+    let (today, maintainers) = (Some(Utc::now().date_naive()), view.target.served.maintainers);
+    let mut health = Health { today, maintainers, ..Health::default() };
     let mut repository = view.target.repository.clone();
-    if let Some(release) = &view.target.release {
+    if let Some(release) = release {
         repository = health.add_release(client, services, release);
+        match release.ecosystem {
+            Ecosystem::Npm => {
+                health.downloads = npm_downloads(client, services, public, &release.name)
+            }
+            Ecosystem::PyPI => health.maintainers = pypi_maintainers(client, public, &release.name),
+            Ecosystem::Go => {}
+        }
     }
     let claimed = || projects(view).iter().find_map(|manifest| manifest.repository.clone());
     if let Some(name) = repository.or_else(claimed).as_deref().and_then(github_name) {
@@ -38,11 +58,45 @@ pub fn health(client: &Client, services: &Services, view: &View) -> Health {
             .ok()
             .filter(|it| !it.is_empty() && services.github == GITHUB_URL);
         let url = format!("{}/repos/{name}", services.github);
-        if let Ok(reply) = client.get(&url, token.as_deref()) {
-            health.add_repository(name, &reply);
+        match client.get(&url, token.as_deref()) {
+            Ok(reply) => health.add_repository(name, &reply),
+            Err(failure @ Failure::RateLimit(_)) if token.is_none() => {
+                health.obstacle = Some(format!("GitHub {failure}; GITHUB_TOKEN raises the limit"));
+            }
+            Err(failure) => health.obstacle = Some(format!("GitHub {failure}")),
         }
     }
     health
+}
+
+/// npm serves its counts from the `api` host beside its registry's.
+fn npm_downloads(client: &Client, services: &Services, public: &Public, name: &str) -> Option<u64> {
+    let beside = || {
+        let domain = public.address(Ecosystem::Npm)?.strip_prefix("https://registry.")?;
+        Some(format!("https://api.{domain}"))
+    };
+    let base = services.downloads.clone().or_else(beside)?;
+    client.get(&format!("{base}/downloads/point/last-week/{name}"), None).ok()?["downloads"]
+        .as_u64()
+}
+
+/// The members of an organisation are not listed, so a project of one has no count.
+fn pypi_maintainers(client: &Client, public: &Public, name: &str) -> Option<usize> {
+    let base = public.address(Ecosystem::PyPI)?.strip_suffix("/simple")?;
+    let project = client.get(&format!("{base}/pypi/{}/json", segment(name)), None).ok()?;
+    let count = items(&project["ownership"]["roles"]).len();
+    (count > 0 && project["ownership"]["organization"].is_null()).then_some(count)
+}
+
+/// The registry that serves the official SDK.
+pub fn public_registry(
+    client: &Client,
+    services: &Services,
+    ecosystem: Ecosystem,
+) -> Option<String> {
+    let name = if ecosystem == Ecosystem::Npm { "@modelcontextprotocol/sdk" } else { "mcp" };
+    let sdk = Release { ecosystem, name: name.into(), version: "1.0.0".into() };
+    client.get(&version_url(services, &sdk), None).ok()?["registries"][0].as_str().map(String::from)
 }
 
 impl Health {
@@ -53,10 +107,9 @@ impl Health {
         services: &Services,
         release: &Release,
     ) -> Option<String> {
-        if release.ecosystem == Ecosystem::Npm {
-            self.maintainers = remote::npm_maintainers(&release.name);
-        }
-        let package = client.get(&package_url(services, release), None).ok()?;
+        let package = client.get(&package_url(services, release), None);
+        let package =
+            package.map_err(|why| self.obstacle = Some(format!("deps.dev {why}"))).ok()?;
         let dates = || list(&package["versions"]).filter_map(|it| date(&it["publishedAt"]));
         (self.created, self.active) = (dates().min(), dates().max());
         let version = client.get(&version_url(services, release), None).ok()?;
@@ -97,8 +150,8 @@ pub fn resolved_dependencies(
     services: &Services,
     release: &Release,
 ) -> Option<Vec<Release>> {
-    let graph =
-        client.get(&format!("{}:dependencies", version_url(services, release)), None).ok()?;
+    let url = format!("{}:dependencies", version_url(services, release));
+    let graph = client.insist(|| client.get(&url, None)).ok()?;
     let nodes = graph["nodes"].as_array().filter(|nodes| nodes.len() > 1)?;
     if graph["error"].as_str().is_some_and(|it| !it.is_empty())
         || nodes.iter().any(|it| list(&it["errors"]).count() > 0)
@@ -141,7 +194,7 @@ fn github_name(url: &str) -> Option<String> {
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+    items(value).iter()
 }
 
 fn date(value: &Value) -> Option<NaiveDate> {

@@ -11,10 +11,13 @@ use sha2::{Digest, Sha256};
 
 use super::Answers;
 use super::advisory::Record;
-use super::http::{self, Client};
+use super::http::{self, Client, Failure};
+use crate::load::manifest::items;
 use crate::load::{Release, archive};
 
 const BATCH: usize = 1000;
+/// After these the service is taken to be down.
+const MAX_FAILED_BATCHES: usize = 3;
 const MAX_PAGES: usize = 20;
 const PARALLEL_REQUESTS: usize = 8;
 
@@ -25,21 +28,23 @@ pub fn query(client: &Client, base: &str, releases: &BTreeSet<&Release>) -> Answ
     let releases: Vec<&Release> = releases.iter().copied().collect();
     let mut answers = Answers::default();
     let mut hits = Vec::new();
+    let mut failures = Vec::new();
     for batch in releases.chunks(BATCH) {
         match query_batch(client, base, batch) {
             Ok(found) => hits.extend(batch.iter().zip(found)),
-            Err(why) => {
-                answers.problems.push(format!("OSV {why}"));
-                break;
-            }
+            Err(failure) => failures.push(failure),
+        }
+        if failures.len() == MAX_FAILED_BATCHES {
+            break;
         }
     }
+    answers.failures.extend(failures.first().map(|failure| format!("OSV {failure}")));
     let distinct: BTreeSet<&Hit> = hits.iter().flat_map(|(_, hits)| hits).collect();
     let records = fetch_all(client, base, &distinct.into_iter().collect::<Vec<_>>());
     let missing = records.values().filter(|record| record.details.is_none()).count();
     if missing > 0 {
         answers
-            .problems
+            .failures
             .push(format!("the details of {missing} of OSV's advisories could not be read"));
     }
     for (release, hits) in &hits {
@@ -55,7 +60,7 @@ fn query_batch(
     client: &Client,
     base: &str,
     batch: &[&Release],
-) -> Result<Vec<BTreeSet<Hit>>, String> {
+) -> Result<Vec<BTreeSet<Hit>>, Failure> {
     let mut hits = vec![BTreeSet::new(); batch.len()];
     let mut open: Vec<(usize, Option<String>)> = (0..batch.len()).map(|at| (at, None)).collect();
     for _ in 0..MAX_PAGES {
@@ -68,14 +73,17 @@ fn query_batch(
             query
         });
         let body = json!({"queries": queries.collect::<Vec<_>>()});
-        let reply = client.post(&format!("{base}/v1/querybatch"), &body)?;
-        let results = reply["results"]
-            .as_array()
-            .filter(|it| it.len() == open.len() && it.iter().all(Value::is_object));
+        let reply = client.insist(|| {
+            let reply = client.post(&format!("{base}/v1/querybatch"), &body)?;
+            let results = items(&reply["results"]);
+            let is_whole = results.len() == open.len() && results.iter().all(Value::is_object);
+            is_whole.then_some(reply).ok_or(Failure::Garbled("did not answer each query"))
+        })?;
         let mut next = Vec::new();
-        for ((at, _), result) in open.iter().zip(results.ok_or("did not answer each query")?) {
-            for hit in result["vulns"].as_array().into_iter().flatten() {
-                let id = hit["id"].as_str().ok_or("named an advisory with no id")?;
+        for ((at, _), result) in open.iter().zip(items(&reply["results"])) {
+            for hit in items(&result["vulns"]) {
+                let id =
+                    hit["id"].as_str().ok_or(Failure::Garbled("named an advisory with no id"))?;
                 hits[*at].insert((
                     id.to_owned(),
                     hit["modified"].as_str().unwrap_or_default().to_owned(),
@@ -89,7 +97,7 @@ fn query_batch(
         }
         open = next;
     }
-    Err(format!("had more than {MAX_PAGES} pages of results"))
+    Err(Failure::Garbled("had too many pages of results"))
 }
 
 fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h Hit, Record> {
@@ -100,8 +108,9 @@ fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h 
         let cached = cache.as_ref().and_then(|it| serde_json::from_slice(&fs::read(it).ok()?).ok());
         let record = cached.and_then(Record::parse).or_else(|| {
             let url = format!("{base}/v1/vulns/{}", http::segment(&hit.0));
-            let reply = (!is_down.load(Ordering::Relaxed)).then(|| client.get(&url, None))?;
-            if reply.as_ref().is_err_and(|why| !why.contains("HTTP")) {
+            let reply = (!is_down.load(Ordering::Relaxed))
+                .then(|| client.insist(|| client.get(&url, None)))?;
+            if reply.as_ref().is_err_and(Failure::may_pass) {
                 is_down.store(true, Ordering::Relaxed);
             }
             let reply = reply.ok()?;
@@ -109,7 +118,7 @@ fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h 
             cache.and_then(|path| store(path, &reply.to_string()));
             Some(record)
         });
-        (*hit, record.unwrap_or_else(|| Record { id: hit.0.clone(), details: None }))
+        (*hit, record.unwrap_or_else(|| Record::unread(hit.0.clone())))
     };
     std::thread::scope(|scope| {
         let chunks = hits.chunks(hits.len().div_ceil(PARALLEL_REQUESTS).max(1));

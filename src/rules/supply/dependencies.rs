@@ -1,95 +1,176 @@
 //! `vulnerable-dependency` and `missing-lockfile`.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Project;
+use super::imported::{Imports, Use};
+use super::{Context, Project};
 use crate::finding::{Finding, Results};
 use crate::load::manifest::{Ecosystem, Manifest};
-use crate::load::supply::{Advisory, Installed, Role, compare_versions};
+use crate::load::supply::{self, Advisory, Affected, Home, Malice, Role, compare_versions};
 use crate::load::{Release, lockfile};
 use crate::severity::Severity;
 use crate::source::FileId;
 
 const MAX_LISTED: usize = 8;
 
-pub fn vulnerable(project: &Project, results: &mut Results) {
+/// One advisory about one installed version.
+struct Hit<'a> {
+    affected: &'a Affected,
+    advisory: &'a Advisory,
+    usage: Use<'a>,
+}
+
+pub fn vulnerable(context: &Context, project: &Project, results: &mut Results) {
+    let all = &project.view.target.supply.affected;
+    let imports = Imports::of(context, all);
     let mut by_package: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (installed, advisories) in &project.view.target.supply.affected {
-        let Release { ecosystem, name, .. } = &installed.release;
-        let versions = by_package.entry((ecosystem, name)).or_default();
-        versions.extend(advisories.iter().map(|advisory| (installed, advisory)));
+    for affected in all {
+        let Release { ecosystem, name, .. } = &affected.installed.release;
+        let hit = |advisory| Hit {
+            affected,
+            advisory,
+            usage: imports.use_of(&affected.installed, advisory),
+        };
+        by_package
+            .entry((ecosystem, name))
+            .or_default()
+            .extend(affected.advisories.iter().map(hit));
     }
-    results.findings.extend(by_package.into_values().filter_map(|it| finding(project, it)));
+    let has_code = !context.analysis.loaded.is_empty();
+    results
+        .findings
+        .extend(by_package.into_values().filter_map(|it| finding(project, it, has_code)));
 }
 
-/// Advisories are rated for any use of the package, and we do not trace this one.
-fn weight(installed: &Installed, advisory: &Advisory) -> Severity {
-    match installed.role {
-        Role::Claimed if advisory.is_malicious() => Severity::High,
-        _ if advisory.is_malicious() => Severity::Critical,
-        Role::Development => Severity::Low,
-        _ => advisory.severity.unwrap_or(Severity::Medium).min(Severity::High),
+impl Hit<'_> {
+    fn role(&self) -> Role {
+        self.affected.installed.role
+    }
+
+    /// A record is about the public package, and this may only share its name.
+    fn may_be_another(&self) -> bool {
+        self.role() == Role::Claimed || self.affected.installed.home != Home::Public
+    }
+
+    /// Advisories are rated for any use of the package, and we do not trace this one.
+    fn weight(&self) -> Severity {
+        let rated = self.advisory.severity.unwrap_or(Severity::Medium);
+        match (self.role(), &self.usage) {
+            _ if self.advisory.malice.is_some() && self.may_be_another() => Severity::High,
+            _ if self.advisory.malice.is_some() => Severity::Critical,
+            (Role::Toolchain, Use::Imported(_)) => rated.min(Severity::Medium),
+            // A bundler ships what the code imports, however the manifest lists it.
+            (Role::Development, Use::Imported(_)) => rated.min(Severity::High),
+            (Role::Development | Role::Toolchain, _) => Severity::Low,
+            _ => rated.min(Severity::High),
+        }
+    }
+
+    fn missing_link(&self) -> Option<&'static str> {
+        Some(match self.advisory.malice {
+            _ if self.may_be_another() => {
+                "whether this code is the package of that name on the registry"
+            }
+            Some(Malice::Listed) => return None,
+            Some(Malice::Described) => {
+                "whether the advisory's words mean that this release is an attack"
+            }
+            None if self.role() == Role::Toolchain => {
+                "whether it is built with a later Go than `go.mod` asks for"
+            }
+            None => "whether the server's use reaches the vulnerable code",
+        })
+    }
+
+    /// Its rank among findings that are as serious, and the evidence for that.
+    fn usage(&self, has_code: bool) -> (u8, Option<String>) {
+        let what = if self.advisory.packages.is_empty() { "it" } else { "an affected package" };
+        match self.usage {
+            _ if matches!(self.role(), Role::Itself | Role::Claimed) || !has_code => (0, None),
+            Use::Imported(path) => {
+                (0, Some(format!("The server loads `{path}`, which imports {what}")))
+            }
+            Use::NeededBy(name) => {
+                (1, Some(format!("The server imports `{name}`, which needs it")))
+            }
+            Use::Unseen => (
+                2,
+                Some(format!(
+                    "No code that the server loads imports {what}, though a dependency may"
+                )),
+            ),
+        }
     }
 }
 
-fn finding(project: &Project, mut affected: Vec<(&Installed, &Advisory)>) -> Option<Finding> {
-    affected.sort_by_key(|(it, advisory)| {
-        std::cmp::Reverse((weight(it, advisory), advisory.is_malicious()))
-    });
-    let (worst, worst_advisory) = *affected.first()?;
-    let Release { ecosystem, name, .. } = &worst.release;
-    let is_malicious = worst_advisory.is_malicious();
-    affected.retain(|(_, advisory)| advisory.is_malicious() == is_malicious);
-    let versions: BTreeSet<&str> = affected.iter().map(|(it, _)| &*it.release.version).collect();
+fn finding(project: &Project, mut hits: Vec<Hit>, has_code: bool) -> Option<Finding> {
+    let rank = |it: &Hit| Reverse((it.weight(), it.advisory.malice));
+    hits.sort_by(|a, b| (rank(a), &a.usage).cmp(&(rank(b), &b.usage)));
+    let is_malicious = hits.first()?.advisory.malice.is_some();
+    hits.retain(|it| it.advisory.malice.is_some() == is_malicious);
+    let worst = hits.first()?;
+    let installed = &worst.affected.installed;
+    let name = &installed.release.name;
+    let versions: BTreeSet<&str> =
+        hits.iter().map(|it| &*it.affected.installed.release.version).collect();
     let versions = Vec::from_iter(versions).join(", ");
     let mut seen = BTreeSet::new();
     let advisories: Vec<&Advisory> =
-        affected.iter().map(|it| it.1).filter(|it| seen.insert(&it.ids)).collect();
+        hits.iter().map(|it| it.advisory).filter(|it| seen.insert(&it.ids)).collect();
 
-    let what = match worst.role {
-        Role::Itself | Role::Claimed => "This package",
-        Role::Runtime => "The dependency",
-        Role::Development => "The development dependency",
+    let what = match installed.role {
+        Role::Itself | Role::Claimed => format!("This package `{name}`"),
+        Role::Runtime => format!("The dependency `{name}`"),
+        Role::Development => format!("The development dependency `{name}`"),
+        Role::Toolchain => "The standard library of Go".into(),
     };
     let verdict = match advisories.len() {
         _ if is_malicious => "is listed as malicious".to_owned(),
         1 => "has a known vulnerability".to_owned(),
         count => format!("has {count} known vulnerabilities"),
     };
-    let title = format!("{what} `{name}` {versions} {verdict}");
-    let span = project.locate_name(worst.file, &worst.marker, name);
-    let mut finding =
-        Finding::new("vulnerable-dependency", weight(worst, worst_advisory), span, title);
+    let title = format!("{what} {versions} {verdict}");
+    let span = project.locate_name(installed.file, &installed.marker, name);
+    let mut finding = Finding::new("vulnerable-dependency", worst.weight(), span, title)
+        .with_doubt(worst.missing_link());
     finding.evidence = advisories.iter().take(MAX_LISTED).map(|it| describe(it)).collect();
     if advisories.len() > MAX_LISTED {
         finding.evidence.push(format!("And {} more", advisories.len() - MAX_LISTED));
     }
-    finding.missing_link = match worst.role {
-        Role::Claimed => {
-            Some("whether this code is the package of that name on the registry".into())
-        }
-        _ if is_malicious => None,
-        _ => Some("whether the server's use reaches the vulnerable code".into()),
-    };
-    let fixes = || affected.iter().map(|(_, advisory)| advisory.fixed.as_deref());
-    let order = |a: &&str, b: &&str| compare_versions(*ecosystem, a, b).unwrap_or(Ordering::Equal);
-    let unfixed = advisories.iter().filter(|it| it.fixed.is_none()).count();
-    finding.fix = Some(match fixes().flatten().max_by(order) {
-        _ if is_malicious => {
-            finding.impact = Some("Installing or running it can take over the host.".into());
-            "Do not install it. If it was installed, replace every secret that the host held."
-                .into()
-        }
-        Some(fixed) if unfixed == 0 => format!("Upgrade `{name}` to {fixed} or later."),
-        Some(fixed) => format!(
-            "Upgrade `{name}` to {fixed} or later. That leaves {unfixed} with no known fix."
-        ),
-        None => format!(
-            "No fixed version is known. Replace `{name}`, or check that the flaw cannot be reached."
-        ),
-    });
+    if is_malicious {
+        finding.impact = Some("Installing or running it can take over the host.".into());
+        let fix =
+            "Do not install it. If it was installed, replace every secret that the host held.";
+        finding.fix = Some(fix.into());
+    } else {
+        let (rank, usage) = worst.usage(has_code);
+        finding.rank = rank;
+        finding.evidence.splice(..0, usage);
+        finding.fix = Some(advice(&hits, installed, &advisories));
+    }
     Some(finding)
+}
+
+fn advice(hits: &[Hit], installed: &supply::Installed, advisories: &[&Advisory]) -> String {
+    let Release { ecosystem, name, .. } = &installed.release;
+    let upgrades = hits.iter().filter_map(|it| it.affected.upgrade.as_ref());
+    let upgrade = upgrades.max_by(|a, b| {
+        compare_versions(*ecosystem, &a.version, &b.version).unwrap_or(Ordering::Equal)
+    });
+    let Some(supply::Upgrade { version, brings }) = upgrade else {
+        return format!(
+            "No fixed version is known. Replace `{name}`, or check that the flaw cannot be reached."
+        );
+    };
+    let action = match installed.role {
+        Role::Toolchain => format!("Build it with Go {version} or later, and say so in `go.mod`."),
+        _ => format!("Upgrade `{name}` to {version} or later."),
+    };
+    match brings + advisories.iter().filter(|it| it.fixed.is_none()).count() {
+        0 => action,
+        unfixed => format!("{action} That leaves {unfixed} with no known fix."),
+    }
 }
 
 fn describe(advisory: &Advisory) -> String {
@@ -130,6 +211,6 @@ fn is_locked(project: &Project, manifest: &Manifest) -> bool {
         || match manifest.ecosystem {
             Ecosystem::Go => is_above("go.sum") || is_above("go.work.sum"),
             Ecosystem::Npm if is_above("bun.lockb") || is_above("deno.lock") => true,
-            ecosystem => lockfile::governing(view, folder, ecosystem).iter().any(pins),
+            _ => supply::locks_of(view, manifest).iter().any(pins),
         }
 }

@@ -26,6 +26,8 @@ pub fn check(project: &Project, results: &mut Results) {
     results.project = crate::finding::Project {
         health: rows.map(|(name, (mark, detail))| Check { name, mark, detail }).into(),
         stars: health.stars.clone(),
+        downloads: health.downloads,
+        no_metadata: health.obstacle.as_ref().map(|_| no_metadata(health).1),
         checked: target.supply.checked,
         unchecked: target.supply.unchecked.first().cloned(),
     };
@@ -148,7 +150,7 @@ fn provenance(project: &Project, health: &Health) -> Verdict {
     match health.provenance {
         Some(true) => (Mark::Pass, "the release has a verified attestation".into()),
         Some(false) => (Mark::Warn, "the release has no verified attestation".into()),
-        None if view.target.published => unknown(NO_METADATA),
+        None if view.target.published => no_metadata(health),
         None => match workflows.find(|file| SIGNS.iter().any(|it| file.text.contains(it))) {
             Some(file) => {
                 (Mark::Pass, format!("`{}` asks for attestations", paths::name(&file.path)))
@@ -158,7 +160,10 @@ fn provenance(project: &Project, health: &Health) -> Verdict {
     }
 }
 
-const NO_METADATA: &str = "no metadata";
+fn no_metadata(health: &Health) -> Verdict {
+    let why = health.obstacle.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+    unknown(&format!("no metadata{why}"))
+}
 
 fn track_record(health: &Health) -> Verdict {
     let dates = health.today.zip(health.created);
@@ -172,7 +177,7 @@ fn track_record(health: &Health) -> Verdict {
             (Mark::Pass, format!("since {created}, {count} maintainers"))
         }
         (Some((_, created)), None) => (Mark::Pass, format!("since {created}, maintainers unknown")),
-        (None, _) => unknown(NO_METADATA),
+        (None, _) => no_metadata(health),
     }
 }
 
@@ -183,6 +188,6 @@ fn maintenance(health: &Health) -> Verdict {
             (Mark::Warn, format!("no release or push since {active}"))
         }
         (None, Some((_, active))) => (Mark::Pass, format!("last active on {active}")),
-        (None, None) => unknown(NO_METADATA),
+        (None, None) => no_metadata(health),
     }
 }

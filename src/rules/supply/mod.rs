@@ -4,6 +4,7 @@
 mod dependencies;
 mod health;
 mod hidden_code;
+mod imported;
 mod install;
 mod launch;
 mod remote_code;
@@ -29,7 +30,7 @@ struct Project<'a> {
 pub fn check(context: &Context, results: &mut Results) {
     let view = context.program.target.view();
     let project = &Project { manifests: supply::projects(&view), view };
-    dependencies::vulnerable(project, results);
+    dependencies::vulnerable(context, project, results);
     dependencies::unlocked(project, results);
     install::check(context, project, results);
     launch::check(project, results);

@@ -1,0 +1,95 @@
+//! Asks the user's npm about packages.
+
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+
+use serde_json::Value;
+
+use super::dates::{self, Dates};
+use super::registry::{Served, downloaded};
+use super::{command, record, run, scratch};
+use crate::load::Target;
+use crate::load::archive::{self, Format};
+use crate::load::manifest::{Ecosystem, strings};
+use crate::load::supply::compare_versions;
+
+/// npm is asked, since its choice depends on deprecations, on Node, and on the user's settings.
+pub fn resolve(name: &str, range: &str) -> io::Result<String> {
+    if semver::Version::parse(range).is_ok() {
+        return Ok(range.to_owned());
+    }
+    // `NAME@latest` would take that tag even where an install passes over it.
+    let spec = if range.is_empty() { name.to_owned() } else { format!("{name}@{range}") };
+    let reply = pack(scratch()?.path(), "--dry-run=true", &spec)?;
+    // An array, or an object keyed by name.
+    let version = reply.get(0).unwrap_or(&reply[name])["version"].as_str();
+    version.map(String::from).ok_or_else(|| io::Error::other("npm named no version"))
+}
+
+pub fn fetch(name: &str, version: &str, title: &str) -> io::Result<Target> {
+    let (folder, spec) = (scratch()?, format!("{name}@{version}"));
+    pack(folder.path(), "--dry-run=false", &spec)?;
+    let (_, path) = downloaded(folder.path())?;
+    let listed = view(folder.path(), &spec)?;
+    let mut gap = None;
+    let amend = |entries: &mut _| gap = record::merge(&listed, entries);
+    let mut target = archive::open_amended(&path, Format::Npm, title.to_owned(), amend)?;
+    target.gaps.extend(gap);
+    let is_later =
+        |it: &&str| compare_versions(Ecosystem::Npm, it, version).is_some_and(|it| it.is_gt());
+    let maintainers = match &listed["maintainers"] {
+        Value::Array(all) => all.len(),
+        one => usize::from(one.is_string()),
+    };
+    target.served = Served {
+        maintainers: (maintainers > 0).then_some(maintainers),
+        latest: listed["dist-tags"]["latest"].as_str().filter(is_later).map(String::from),
+        is_private: false,
+    };
+    Ok(target)
+}
+
+pub fn releases(name: &str) -> io::Result<(Vec<String>, Dates)> {
+    let listed = view(scratch()?.path(), name)?;
+    let versions = strings(&listed["versions"]).filter(|it| !it.contains('-')).map(String::from);
+    Ok((versions.collect(), dates::from_npm(&listed["time"])))
+}
+
+pub fn default_registry() -> Option<String> {
+    let folder = scratch().ok()?;
+    let mut npm = npm(folder.path()).ok()?;
+    let names = std::env::vars_os().map(|(name, _)| name);
+    for name in names.filter(|it| it.eq_ignore_ascii_case("npm_config_registry")) {
+        npm.env_remove(name);
+    }
+    let unconfigured = ["--userconfig=no-user", "--globalconfig=no-global", "--offline"];
+    let said = run(npm.args(["config", "get", "registry"]).args(unconfigured)).ok()?;
+    Some(String::from_utf8_lossy(&said).trim().to_owned())
+}
+
+/// The user's settings could otherwise send the file elsewhere, or write none.
+fn pack(folder: &Path, dry_run: &str, spec: &str) -> io::Result<Value> {
+    let options =
+        ["pack", "--ignore-scripts", "--json", "--pack-destination=.", dry_run, "--", spec];
+    Ok(serde_json::from_slice(&run(npm(folder)?.args(options))?).unwrap_or_default())
+}
+
+/// The registry's record of a release, with what it says of the package.
+fn view(folder: &Path, spec: &str) -> io::Result<Value> {
+    let reply = run(npm(folder)?.args(["view", "--json", "--", spec]))?;
+    // From version 12, npm wraps even one record in an array.
+    let record = match serde_json::from_slice(&reply).unwrap_or_default() {
+        Value::Array(mut records) => records.pop().unwrap_or_default(),
+        record => record,
+    };
+    record.is_object().then_some(record).ok_or_else(|| io::Error::other("npm gave no record of it"))
+}
+
+fn npm(folder: &Path) -> io::Result<Command> {
+    // This stops npm from taking a project's configuration from a folder above.
+    fs::write(folder.join("package.json"), "{}")?;
+    let mut npm = command(if cfg!(windows) { "npm.cmd" } else { "npm" }, folder);
+    npm.env("npm_config_update_notifier", "false");
+    Ok(npm)
+}
