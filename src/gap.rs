@@ -9,6 +9,8 @@ pub const READ_IF_USED: &str = "Read it by hand if the server uses it";
 pub const READ_OR_DISABLE: &str = "Read this code by hand, or disable the tools that run it";
 pub const LIST_TOOLS: &str =
     "Save the server's `tools/list` result in a sandbox, and review that too";
+pub const LOOK_UP_AGAIN: &str = "Run it again, or use a whole copy of the advisories with \
+    `--osv-db`. `--no-lookups` or `--allow-incomplete` passes without them";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {

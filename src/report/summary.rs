@@ -2,7 +2,7 @@
 
 use super::gate::Lead;
 use super::words;
-use crate::gap::Weight;
+use crate::gap::{LOOK_UP_AGAIN, Weight};
 use crate::review::{Judged, Review};
 
 pub fn counts(review: &Review) -> String {
@@ -24,6 +24,9 @@ words::findings_line(review),
 format!("Gaps: {gaps}, of which {blocking} leave the review incomplete and {open} set a condition."),
 format!("Inputs handed to code that was not read: {handoffs}."),
 ]);
+    if review.gaps.iter().any(|gap| gap.remedy == LOOK_UP_AGAIN) {
+        lines.push(format!("A look-up of advisories failed. {LOOK_UP_AGAIN}."));
+    }
     if review.gate.judges != Judged::Change {
         lines.push(format!("Decision: {}.", words::decision(review.verdict.decision)));
     }

@@ -105,7 +105,7 @@ fn private_key(text: &str, from: usize) -> Option<Secret> {
     if !text[from..label_end].contains("PRIVATE KEY") {
         return None;
     }
-    let start = end_of(text, label_end, |byte| byte == b'-');
+    let start = after_headers(text, end_of(text, label_end, |byte| byte == b'-'));
     // The lines may be quoted and joined, or hold escaped line breaks.
     let in_body = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\\\"'`, \t\n".contains(&byte);
     let body = &text[start..end_of(text, start, in_body)];
@@ -114,6 +114,17 @@ fn private_key(text: &str, from: usize) -> Option<Secret> {
     let bytes = start + body.find(is_base64)?..start + body.rfind(is_base64)? + 1;
     let bytes = bytes.start - usize::from(text[..bytes.start].ends_with('\\'))..bytes.end;
     (longest >= 40).then_some(Secret { bytes, kind: "private key", certainty: Certainty::Shape })
+}
+
+/// An encrypted key, or a PGP one, starts with lines such as `Proc-Type: 4,ENCRYPTED`.
+fn after_headers(text: &str, mut at: usize) -> usize {
+    loop {
+        let line = text[at..].trim_start_matches(|c: char| c.is_whitespace() || "\\rn\"'`+,".contains(c));
+        if !["Proc-Type:", "DEK-Info:", "Version:", "Comment:"].iter().any(|it| line.starts_with(it)) {
+            return at;
+        }
+        at = end_of(text, text.len() - line.len(), |byte| !b"\n\\".contains(&byte));
+    }
 }
 
 /// The keys in these addresses only let a client submit, and are shipped to browsers.

@@ -46,7 +46,10 @@ fn a_look_up_that_fails_makes_the_review_incomplete_and_names_the_way_out() {
     for flag in ["--no-lookups", "--allow-incomplete"] {
         assert_eq!(judged(&service, &project, &format!(". {flag}")).0, 0, "{flag}");
     }
-    assert_eq!(project.run(". --osv-db .").code, 3);
+    for format in ["terminal", "summary", "github"] {
+        let run = project.run(&format!(". --osv-db . --format {format}"));
+        assert!(run.code == 3 && run.stdout.contains("--no-lookups"), "{}", run.stdout);
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use crate::load::manifest::{Ecosystem, entries, items, strings};
 const MAX_HOSTS: usize = 4;
 /// Of a configuration file, which is read for each project below it.
 const MAX_SETTINGS_BYTES: usize = 64 << 10;
+const MAX_SETTINGS: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Home {
@@ -116,7 +117,7 @@ impl Registries {
 
     fn add_python(&mut self, view: &View, folder: &str, is_own: bool) {
         for manifest in view.manifests_in(folder, Ecosystem::PyPI) {
-            manifest.indexes.iter().for_each(|(name, url)| self.add(name.as_deref(), url));
+            manifest.indexes.iter().take(MAX_SETTINGS).for_each(|(name, url)| self.add(name.as_deref(), url));
         }
         let uv =
             view.has(folder, "uv.toml").then(|| view.document(view.file_in(folder, "uv.toml")?));

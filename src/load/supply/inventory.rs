@@ -207,7 +207,9 @@ impl Inventory {
             let dependency = dependency.without_alias();
             let Dependency { name, requirement, dev } = &dependency;
             let origin = Origin::of(requirement);
-            if origin == Origin::Local || self.is_own(ecosystem, name) {
+            // One extra of a Python project can ask for its others.
+            let is_itself = ecosystem == Ecosystem::PyPI && manifest.name.as_ref() == Some(name);
+            if origin == Origin::Local || is_itself || self.is_own(ecosystem, name) {
                 continue;
             }
             self.lacks_lock |= !dev;

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use super::manifest::Ecosystem;
 use super::{Release, Target, lockfile};
-use crate::gap::{Gap, Weight};
+use crate::gap::{Gap, LOOK_UP_AGAIN, Weight};
 use crate::prose::{abridged, ticked};
 pub use advisory::{Advisory, Malice, compare_versions};
 use database::Database;
@@ -99,18 +99,14 @@ enum Cause {
 impl Cause {
     fn gap(self, why: &str) -> Gap {
         let (weight, remedy) = match self {
-            Self::Failure => (
-                Weight::Blocking,
-                "Run it again, or use a whole copy of the advisories with `--osv-db`. \
-                 `--no-lookups` or `--allow-incomplete` passes without them",
-            ),
+            Self::Failure => (Weight::Blocking, LOOK_UP_AGAIN),
             Self::OtherRegistry => (
                 Weight::Open,
                 "Check the packages from other registries yourself, or name a mirror of the \
                  public one with `--public-registry`",
             ),
             Self::Unlisted => {
-                (Weight::Remark, "Lock the dependencies, and review it with its lockfile")
+                (Weight::Remark, "Check these yourself, or review it with a lockfile that lists them")
             }
             Self::TurnedOff => (
                 Weight::Remark,

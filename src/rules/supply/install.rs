@@ -9,13 +9,14 @@ use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 /// What importing a module lets a script do.
-const POWERS: [(&str, &str); 3] = [
+const POWERS: [(&str, &str); 4] = [
     (
         "http https net dns dgram tls undici axios got node-fetch socket urllib urllib3 requests httpx ftplib",
         "use the network",
     ),
     ("child_process execa shelljs subprocess pty", "start other programs"),
     ("vm marshal ctypes", "run code that it builds"),
+    ("os-homedir untildify xdg-basedir", "reach the user's home folder"),
 ];
 /// Programs that only touch the package's own folder, or print.
 const ROUTINE: &str = "echo exit true test chmod mkdir cp shx husky only-allow patch-package tsc \
@@ -145,7 +146,7 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
         }
         // These need no import. They are in the order of `POWERS`.
         let text = &program.sources[module.file].text;
-        let built_in = ["fetch(", "os.system( os.popen(", "eval( b64decode( __import__("];
+        let built_in = ["fetch(", "os.system( os.popen(", "eval( b64decode( __import__(", "homedir( env.HOME env.USERPROFILE expanduser( Path.home("];
         for (calls, (_, power)) in built_in.into_iter().zip(POWERS) {
             powers.extend(calls.split(' ').any(|call| text.contains(call)).then_some(power));
         }
