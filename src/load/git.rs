@@ -45,7 +45,7 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
 fn commit(root: &Path, git: &Path) -> Option<String> {
     let common = read(&git.join("commondir")).map_or(git.to_owned(), |path| git.join(path));
     let mut value = match common.join("reftable").is_dir() {
-        true => super::revision::ask(root, &["rev-parse", "--verify", "HEAD"]).ok()?.trim().into(),
+        true => super::revision::head(root)?,
         false => read(&git.join("HEAD"))?,
     };
     for _ in 0..5 {

@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -169,7 +170,20 @@ fn plumbing(folder: &Path) -> Command {
     command
 }
 
-pub(super) fn ask(folder: &Path, arguments: &[&str]) -> io::Result<String> {
+/// The present commit. No flag asked for git here, so a repository that stalls it is given up on.
+pub(super) fn head(folder: &Path) -> Option<String> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let mut command = plumbing(folder);
+    command.args(["rev-parse", "--verify", "HEAD"]).stdin(Stdio::null()).stderr(Stdio::null());
+    let (mut child, start) = (command.stdout(Stdio::piped()).spawn().ok()?, Instant::now());
+    while matches!(child.try_wait(), Ok(None)) && start.elapsed() < PATIENCE {
+        std::thread::sleep(PATIENCE / 1000);
+    }
+    let _ = child.kill();
+    Some(String::from_utf8_lossy(&child.wait_with_output().ok()?.stdout).trim().to_owned())
+}
+
+fn ask(folder: &Path, arguments: &[&str]) -> io::Result<String> {
     let output = plumbing(folder).args(arguments).stdin(Stdio::null()).output();
     let output = output.map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
     if !output.status.success() {

@@ -119,8 +119,12 @@ fn private_key(text: &str, from: usize) -> Option<Secret> {
 /// An encrypted key, or a PGP one, starts with lines such as `Proc-Type: 4,ENCRYPTED`.
 fn after_headers(text: &str, mut at: usize) -> usize {
     loop {
-        let line = text[at..].trim_start_matches(|c: char| c.is_whitespace() || "\\rn\"'`+,".contains(c));
-        if !["Proc-Type:", "DEK-Info:", "Version:", "Comment:"].iter().any(|it| line.starts_with(it)) {
+        let line =
+            text[at..].trim_start_matches(|c: char| c.is_whitespace() || "\\rn\"'`+,".contains(c));
+        if !["Proc-Type:", "DEK-Info:", "Version:", "Comment:"]
+            .iter()
+            .any(|it| line.starts_with(it))
+        {
             return at;
         }
         at = end_of(text, text.len() - line.len(), |byte| !b"\n\\".contains(&byte));

@@ -96,8 +96,10 @@ fn no_format_shows_a_secret_even_in_another_finding() {
 #[test]
 fn a_private_key_is_found_past_its_header_lines() {
     let count = |body: &str| {
-        let key = format!("-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{body}\n");
-        let report = Project::new().write("deploy.pem", key).report(".").1;
+        let key = format!(
+            "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{body}\n"
+        );
+        let report = crate::project::Project::new().write("deploy.pem", key).report(".").1;
         crate::supply::found(&report, "hardcoded-secret").len()
     };
     assert_eq!((count(&"q8Zr3LmX".repeat(8)), count("...")), (1, 0));

