@@ -263,6 +263,9 @@ fn type_test(cx: &Cx, input: &Input, name: &str, span: Span) -> Value {
 
 fn input_equals(cx: &mut Cx, input: &Input, other: &Value, span: Span) -> Value {
     cx.touch(input);
+    if input.node.parent.is_some() {
+        sinks::note_search(cx, &input.clone().into(), other);
+    }
     if let Some(inside) = containment::separator_follows(cx, input, other, span) {
         return shows(inside);
     }

@@ -117,6 +117,7 @@ fn membership(cx: &mut Cx, member: &Value, if_absent: Option<PathFacts>, span: S
 
 fn has_substring(cx: &mut Cx, text: &Value, part: &Value, span: Span) -> Value {
     cx.touch_all(text);
+    sinks::note_search(cx, text, part);
     if part.is_tainted() {
         return Value::unknown();
     }

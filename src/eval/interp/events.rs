@@ -33,6 +33,8 @@ pub enum Event {
     /// A test of whether the input lies inside a folder.
     FolderCheck(Origin, Span),
     Inspected(Origin),
+    /// The input, or something made of it, was searched for `;`.
+    SeparatorSearch(Origin),
     ResolvedHost(Rc<Node>),
     /// A file's path, and content that holds input.
     Written(Value, Value),
@@ -145,6 +147,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::Program(test, name) => log.keep_program(*test, name),
             Event::CheckedAsResolved(origin) => _ = log.checked_as_resolved.insert(origin.clone()),
             Event::FolderCheck(origin, test) => _ = log.folder_checks.insert(origin.clone(), *test),
+            Event::SeparatorSearch(origin) => _ = log.searched_for_separator.insert(origin.clone()),
             Event::Inspected(origin) => drop(log.inspected.insert(origin.clone())),
             Event::ResolvedHost(host) => {
                 log.resolved_hosts.extend(host.lineage().map(|node| node.id))

@@ -32,6 +32,8 @@ pub struct Log {
     pub folder_checks: FxHashMap<Origin, Span>,
     /// The inputs that were parsed or planned as a query, without being run.
     pub inspected: FxHashSet<Origin>,
+    /// The inputs in which, or in a copy of which, `;` was looked for.
+    pub searched_for_separator: FxHashSet<Origin>,
     pub coverage: Coverage,
     pub handoffs: Vec<Handoff>,
     pub losses: BTreeSet<Loss>,

@@ -4,9 +4,9 @@ use super::pieces::{piece, split_text, url_before};
 use super::values::{position, prefixed, text_holding};
 use super::{Method, clearing, folding, formats, regexes};
 use crate::eval::domain::{Alt, Args, Chars, Element, Known, Link, Presence, Traits, Value};
-use crate::eval::guards;
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
+use crate::eval::{guards, sinks};
 use crate::models::Clears;
 use crate::source::Span;
 
@@ -115,6 +115,7 @@ pub fn string_method(cx: &mut Cx, text: &Value, method: Method) -> Eval<Option<V
         }
         "split" | "rsplit" | "splitlines" => {
             let separator = if name == "splitlines" { Value::str("\n") } else { first };
+            sinks::note_search(cx, text, &separator);
             let mut tokens = split_text(cx, text, &separator);
             if tokens.iter().any(Element::is_repeated)
                 && let Some(start) = url_before(cx, text, &separator)

@@ -32,7 +32,7 @@ pub use commands::command_arguments;
 pub use effects::{note_error, note_program};
 pub use environment::{input_in_variable, set_variables};
 pub use scripts::notice_embedded_query;
-pub use statements::note_inspected;
+pub use statements::{note_inspected, note_search};
 
 /// What libraries call a first parameter, where a row names no argument.
 const SUBJECTS: [&str; 22] = [

@@ -60,6 +60,12 @@ pub fn judge_query(
                 known.guard = Some(span);
                 judgement = Judgement::safe("the database runs it as one read-only statement");
             }
+            Some(_)
+                if whole && cx.log().searched_for_separator.contains(&place.input.node.origin) =>
+            {
+                let doubt = "it runs in a read-only transaction after a search for `;`, and whether that search stops a second statement was not worked out";
+                judgement.doubt = Some(doubt.into());
+            }
             Some(span) if !is_single_statement => {
                 let why =
                     "a read-only transaction can be ended by a further statement in the same text";

@@ -12,6 +12,15 @@ pub fn note_inspected(cx: &mut Cx, query: &Value) {
     }
 }
 
+/// Notes a search for the end of a statement, which may be a scanner's that minds the quotes.
+pub fn note_search(cx: &mut Cx, text: &Value, wanted: &Value) {
+    if wanted.as_str() == Some(";") {
+        for input in text.inputs() {
+            cx.emit(Event::SeparatorSearch(input.node.origin.clone()));
+        }
+    }
+}
+
 /// How a query is read and run.
 #[derive(Clone, Copy, Default)]
 pub struct Driver {
