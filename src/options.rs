@@ -1,6 +1,7 @@
 //! What a review is asked to do, from flags and the config.
 
 use crate::config::Config;
+use crate::launch::Launch;
 use crate::load::supply::Lookups;
 use crate::secrets;
 
@@ -16,6 +17,10 @@ pub struct Options {
     /// Remarks on how these options came about.
     pub notes: Vec<String>,
     pub lookups: Lookups,
+    /// How the server will be started, if the user has said.
+    pub launch: Option<Launch>,
+    /// No control will be shown, so no switch need be tried.
+    pub skips_trials: bool,
     /// The review will be compared with another, or pinned.
     pub compares: bool,
     /// Those that other versions of the target gave away.

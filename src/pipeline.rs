@@ -4,7 +4,9 @@ use crate::error::Error;
 use crate::facts::TransportKind;
 use crate::options::Options;
 use crate::review::Review;
-use crate::{catalogue, contents, eval, facts, link, load, patch, review, rules, source, unread};
+use crate::{
+    catalogue, contents, eval, facts, link, load, patch, review, rules, source, switches, unread,
+};
 
 /// Lowering and evaluation recurse over the target's code. Pages that are not used cost nothing.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -39,13 +41,19 @@ pub fn finish_loading(target: &mut load::Target, options: &Options) {
 pub fn review_program(program: &link::Program, options: &Options) -> Result<Review, Error> {
     let is_exhaustive = std::env::var_os(NO_REUSE).is_some();
     let reuse = if is_exhaustive { eval::Reuse::Off } else { eval::Reuse::On };
-    let analysis = eval::analyse(program, &options.config.models, reuse);
+    let evaluation = eval::Evaluation { program, models: &options.config.models, reuse };
+    let (open, launch) = (&evaluation.open(), options.launch.as_ref());
+    let launched = launch.map(|launch| evaluation.launched(launch, open));
+    let analysis = launched.as_ref().unwrap_or(open);
     if options.approved_calls {
-        refuse_http_only(&analysis)?;
+        refuse_http_only(analysis)?;
     }
-    let context = rules::Context { program, analysis: &analysis };
+    let context = rules::Context { program, analysis };
     let mut results = rules::check(&context, options.config.rules);
     patch::offer(&context, &mut results.findings);
+    let subject =
+        switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
+    let trials = if options.skips_trials { Default::default() } else { switches::try_all(subject) };
 
     let sdk_versions = (analysis.servers.iter())
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
@@ -55,7 +63,7 @@ pub fn review_program(program: &link::Program, options: &Options) -> Result<Revi
     let claimed = manifests.iter().flatten().find_map(|manifest| manifest.repository.clone());
     let repository =
         program.target.repository.clone().or(claimed).or(program.target.origin.clone());
-    let contents = options.compares.then(|| contents::Contents::of(program, &analysis));
+    let contents = options.compares.then(|| contents::Contents::of(program, analysis));
     Ok(review::assemble(review::Inputs {
         repository: repository.as_deref(),
         contents: contents.unwrap_or_default().into(),
@@ -65,11 +73,13 @@ pub fn review_program(program: &link::Program, options: &Options) -> Result<Revi
         sha256: program.target.sha256.as_deref(),
         repository_prefix: &program.target.repository_prefix,
         sources: program.sources,
-        analysis: &analysis,
+        analysis,
         sdk_versions,
         manifests,
         results,
-        gaps: unread::gaps(program, &analysis, &options.config.models),
+        trials,
+        open,
+        gaps: unread::gaps(program, analysis, &options.config.models),
         suppressions: suppression_comments(program),
         options,
     }))

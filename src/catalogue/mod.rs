@@ -26,6 +26,11 @@ pub struct Rule {
     pub fix: String,
     /// What an adopter should do. `{tools}` stands for the tools affected.
     pub condition: String,
+    /// The kind of control that the condition is.
+    #[serde(default)]
+    pub control: ControlKind,
+    /// What bounds the harm where the tools must stay.
+    pub contained_by: Option<ControlKind>,
     /// True of nearly every server, so it changes no decision.
     #[serde(default)]
     pub advice: bool,
@@ -53,6 +58,22 @@ pub struct Rule {
     /// The name of its file under `rules/checks/`, which decides its row of the scorecard.
     #[serde(skip)]
     pub family: String,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum ControlKind {
+    SetOption,
+    ApproveTool,
+    DenyTool,
+    Mount,
+    AllowHost,
+    ScopeCredential,
+    Pin,
+    #[default]
+    Review,
 }
 
 fn high() -> Severity {

@@ -1,15 +1,17 @@
 //! The flags. Help, completions and the man page all come from these definitions.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::config::Threshold;
+use crate::launch::Launch;
 use crate::report::Format;
 
 /// Reviews the source of an MCP server without running it
 #[derive(Debug, Parser)]
-#[command(name = "mcp-review", version, after_help = EXIT_CODES, arg_required_else_help = true)]
+#[command(name = "mcp-review", version, after_help = AFTER_HELP, arg_required_else_help = true)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Cli {
     #[command(subcommand)]
@@ -19,7 +21,9 @@ pub struct Cli {
     pub review: ReviewArgs,
 }
 
-const EXIT_CODES: &str = "\
+const AFTER_HELP: &str = "\
+Words after the target and `--` are the server's own arguments: it is reviewed as it runs with them.
+
 Exit codes:
   0  Reviewed, and the gate passed
   1  A finding at or above --fail-on
@@ -186,6 +190,58 @@ pub struct AnalysisArgs {
     #[arg(long, help_heading = ANALYSIS)]
     pub approved_calls: bool,
 
+    /// Review the server as it runs with this variable set; may be repeated
+    #[arg(long = "env", value_name = "NAME=VALUE", value_parser = assignment, help_heading = ANALYSIS)]
+    pub environment: Vec<(String, String)>,
+
+    /// What follows `--`.
+    #[arg(skip)]
+    pub arguments: Vec<String>,
+
     #[command(flatten)]
     pub network: super::lookups::LookupArgs,
+}
+
+impl AnalysisArgs {
+    pub fn launch(&self) -> Option<Launch> {
+        let mut launch = Launch::default();
+        self.environment.iter().for_each(|(name, value)| launch.set(name, value));
+        self.arguments.iter().for_each(|argument| launch.push(argument));
+        (launch != Launch::default()).then_some(launch)
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    let (name, value) = parts.ok_or("write NAME=VALUE; for a secret, any value will do")?;
+    Ok((name.into(), value.into()))
+}
+
+impl Cli {
+    /// A `--` that comes before the target only ends our own flags.
+    pub fn read(words: &[OsString]) -> Result<Self, clap::Error> {
+        let end = words.iter().position(|word| word == "--");
+        let split = end
+            .and_then(|end| Some((Self::try_parse_from(&words[..end]).ok()?, &words[end + 1..])));
+        if let Some((mut cli, theirs)) = split
+            && let Some(analysis) = cli.analysis()
+        {
+            analysis.arguments = theirs.iter().map(|word| word.to_string_lossy().into()).collect();
+            return Ok(cli);
+        }
+        Self::try_parse_from(words)
+    }
+
+    fn analysis(&mut self) -> Option<&mut AnalysisArgs> {
+        match &mut self.command {
+            None => Some(&mut self.review.common.analysis),
+            Some(Command::Diff { common, .. } | Command::History(HistoryArgs { common, .. })) => {
+                Some(&mut common.analysis)
+            }
+            Some(Command::Pin { analysis, .. } | Command::Surface { analysis, .. }) => {
+                Some(analysis)
+            }
+            Some(_) => None,
+        }
+    }
 }

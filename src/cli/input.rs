@@ -113,6 +113,7 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
         config,
         today: now.as_secs() / (24 * 60 * 60),
         notes,
+        launch: args.launch(),
         lookups: args.network.lookups()?,
         ..Options::default()
     })

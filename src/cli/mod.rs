@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::catalogue;
 use crate::config::Threshold;
@@ -33,7 +33,7 @@ const USAGE_ERROR: u8 = 2;
 
 /// Runs the `mcp-review` command with these arguments, the program's name first.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match Cli::read(&Vec::from_iter(arguments)) {
         Ok(cli) => cli,
         Err(mistake) if mistake.use_stderr() => {
             console::say(&crate::load::remote::without_credentials(&mistake.to_string()));
@@ -135,6 +135,7 @@ fn without_gate(
     let mut options = input::options(args, Some(&target))?;
     // No finding is shown, so there is nothing to look up.
     (options.lookups, options.config.fail_on) = (Default::default(), Some(Threshold::Never));
+    options.skips_trials = true;
     adjust(&mut options);
     review_target(target, &options)
 }

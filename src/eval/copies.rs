@@ -62,6 +62,7 @@ fn join(first: &mut Server, copy: Server) {
         item.losses.extend(copy.losses);
         add(&mut item.effects, copy.effects);
         add(&mut item.handoffs, copy.handoffs);
+        add(&mut item.calls, copy.calls);
         add(&mut item.listed_when, copy.listed_when);
         add(&mut item.result_texts, copy.result_texts);
         add(&mut item.result_origins, copy.result_origins);

@@ -303,6 +303,9 @@ pub const DEFINITIONS_COMPARED: usize = 1024;
 
 // These bound only what a report shows.
 
+pub const SETTINGS: usize = 500;
+pub const SETTING_CHOICES: usize = 12;
+pub const STARTUP_CALLS: usize = 4096;
 /// The steps of a value in a trace.
 pub const ROUTE: u32 = 10;
 /// The calls in a trace.

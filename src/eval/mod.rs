@@ -23,6 +23,7 @@ use rayon::prelude::*;
 
 use crate::facts::Analysis;
 use crate::lang::{FRONTENDS, Semantics};
+use crate::launch::Launch;
 use crate::link::Program;
 use crate::models::ExtraModels;
 use crate::source::FileId;
@@ -30,11 +31,41 @@ use rooms::{Cx, Rooms};
 
 pub use interp::Reuse;
 
-pub fn analyse(program: &Program, extra: &ExtraModels, reuse: Reuse) -> Analysis {
+/// What every evaluation of one program shares.
+#[derive(Clone, Copy)]
+pub struct Evaluation<'p> {
+    pub program: &'p Program<'p>,
+    pub models: &'p ExtraModels,
+    pub reuse: Reuse,
+}
+
+/// A launch, and the analysis that left every setting open.
+#[derive(Clone, Copy)]
+struct Launched<'p> {
+    launch: &'p Launch,
+    open: &'p Analysis,
+}
+
+impl Evaluation<'_> {
+    /// With each setting at its default, or else anything.
+    pub fn open(self) -> Analysis {
+        analyse(self, None)
+    }
+
+    /// What a launch turns off is not reached, so only `open` can tell what evaluation missed.
+    pub fn launched(self, launch: &Launch, open: &Analysis) -> Analysis {
+        let mut analysis = analyse(self, Some(Launched { launch, open }));
+        ledger::inherit(open, &mut analysis);
+        analysis
+    }
+}
+
+fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
+    let program = evaluation.program;
     if let Some(analysis) = tool_list::read(program) {
         return analysis;
     }
-    let analysis = analyse_files(program, program.own_files(), extra, reuse);
+    let analysis = analyse_files(evaluation, program.own_files(), launched);
     if analysis.servers.iter().any(|server| !server.items.is_empty())
         || program.other_files().is_empty()
     {
@@ -43,28 +74,25 @@ pub fn analyse(program: &Program, extra: &ExtraModels, reuse: Reuse) -> Analysis
     // A server can be kept where tests and examples usually are.
     let mut all = [program.own_files(), program.other_files()].concat();
     all.sort_unstable();
-    analyse_files(program, &all, extra, reuse)
+    analyse_files(evaluation, &all, launched)
 }
 
-fn analyse_files(
-    program: &Program,
-    files: &[FileId],
-    extra: &ExtraModels,
-    reuse: Reuse,
-) -> Analysis {
+fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Launched>) -> Analysis {
     let parts: Vec<Analysis> = FRONTENDS
         .par_iter()
-        .map(|it| analyse_family(program, files, &it.semantics, extra, reuse))
+        .map(|it| analyse_family(evaluation, files, &it.semantics, launched))
         .collect();
     let mut analysis = Analysis::default();
     for part in parts {
         analysis.servers.extend(part.servers);
         analysis.gaps.extend(part.gaps);
         analysis.loaded.extend(part.loaded);
+        analysis.started.extend(part.started);
+        analysis.steps += part.steps;
     }
     analysis.servers.sort_by_key(|server| server.span);
     analysis.servers = copies::joined(analysis.servers);
-    analysis.gaps.extend(elsewhere::gaps(program, &analysis));
+    analysis.gaps.extend(elsewhere::gaps(evaluation.program, &analysis));
     analysis.gaps.sort();
     analysis.gaps.dedup();
     analysis.loaded.sort_unstable();
@@ -72,11 +100,10 @@ fn analyse_files(
 }
 
 fn analyse_family(
-    program: &Program,
+    Evaluation { program, models, reuse }: Evaluation,
     files: &[FileId],
     lang: &'static Semantics,
-    extra: &ExtraModels,
-    reuse: Reuse,
+    launched: Option<Launched>,
 ) -> Analysis {
     let mut analysis = Analysis::default();
     let files: Vec<FileId> =
@@ -84,16 +111,20 @@ fn analyse_family(
     if files.is_empty() {
         return analysis;
     }
-    let models = crate::models::models(lang.family, extra);
+    let models = crate::models::models(lang.family, models);
     let cx = &mut Cx::new(program, lang, &models, reuse, Rooms::default());
     let bytes: usize = files.iter().map(|file| program.sources[*file].text.len()).sum();
     cx.allow_steps(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64);
+    cx.set_launch(launched.map(|it| it.launch));
     let first = cx.heap().next_id();
-    mcp::discover(cx, &files);
+    analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
     mcp::finish(cx, first, &mut analysis);
     web::expose(cx, &files, &mut analysis.servers);
     analysis.gaps.extend(analysis.servers.iter().filter_map(|it| mcp::unjudged_transport(cx, it)));
-    let evaluated = cx.host.registry.evaluated(cx.watched_calls());
-    ledger::audit(program, lang, &models, &evaluated, &mut analysis);
+    analysis.steps = cx.steps_spent();
+    if launched.is_none() {
+        let evaluated = cx.host.registry.evaluated(cx.watched_calls());
+        ledger::audit(program, lang, &models, &evaluated, &mut analysis);
+    }
     analysis
 }

@@ -1,5 +1,6 @@
 //! Connects the interpreter to the rooms that know libraries, MCP and HTTP.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::domain::{Args, Heap, Lib, ObjId, PathFacts, Value};
@@ -8,6 +9,7 @@ use super::mcp::Registry;
 use super::natives::{Disguises, Patterns};
 use super::web::Web;
 use super::{guards, judge, limits, mcp, natives, sinks, web};
+use crate::facts::ForeignCall;
 use crate::ir::{Name, Stmt};
 use crate::source::{FileId, Span};
 
@@ -24,6 +26,7 @@ pub struct Rooms<'p> {
     pub bindings: Vec<natives::Binding>,
     /// Command-line options declared so far.
     pub options: Vec<(Name, Value)>,
+    pub startup_calls: BTreeMap<Span, ForeignCall>,
 }
 
 impl<'p> Host<'p> for Rooms<'p> {

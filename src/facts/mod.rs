@@ -2,6 +2,7 @@
 
 mod dialect;
 pub mod exposure;
+mod settings;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::gap::Gap;
 use crate::source::{FileId, Language, Span};
 pub use dialect::Dialect;
 use exposure::{Access, Exposure};
+pub use settings::{Setting, SettingKind};
 
 #[derive(Debug, Default)]
 pub struct Analysis {
@@ -19,6 +21,10 @@ pub struct Analysis {
     pub gaps: Vec<Gap>,
     /// The files whose code was evaluated, sorted.
     pub loaded: Vec<FileId>,
+    /// The registrations that running the entry points came to.
+    pub started: BTreeSet<Span>,
+    /// What the evaluation cost.
+    pub steps: u64,
 }
 
 #[derive(Debug, Default)]
@@ -36,6 +42,9 @@ pub struct Server {
     pub items: Vec<Item>,
     /// What runs before any request.
     pub startup: Vec<Effect>,
+    pub startup_calls: Vec<ForeignCall>,
+    /// Sorted by kind and name.
+    pub settings: Vec<Setting>,
     /// Environment variables read, sorted by name.
     pub environment: Vec<(String, Span)>,
     /// Where it asks the client for its Roots.
@@ -96,6 +105,8 @@ pub struct Item {
     pub inferred: bool,
     /// What decides whether it is listed at all.
     pub listed_when: Vec<Origin>,
+    /// Under the given launch, its handler fails whatever it is given.
+    pub always_fails: bool,
     /// The setting without which it is not registered.
     pub enabled_by: Option<String>,
     pub flows: Vec<Flow>,
@@ -110,8 +121,19 @@ pub struct Item {
     pub other_texts: Vec<Text>,
     pub access: Access,
     pub handoffs: Vec<Handoff>,
+    pub calls: Vec<ForeignCall>,
     pub losses: Vec<Loss>,
     pub coverage: Coverage,
+}
+
+/// A call of code that was neither read nor modelled, whatever it is given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ForeignCall {
+    /// As that of a [`Handoff`].
+    pub api: String,
+    pub span: Span,
+    /// The setting without which it is not made.
+    pub setting: Option<String>,
 }
 
 /// A call that gives an input to code that was neither read nor modelled.
@@ -150,6 +172,8 @@ pub struct Coverage {
     pub cases: BTreeSet<Span>,
     /// The calls of sinks, whatever their operands were.
     pub sinks: BTreeSet<Span>,
+    /// The statements that return or throw. They are kept only for a given launch.
+    pub exits: BTreeSet<Span>,
 }
 
 impl Item {
@@ -321,6 +345,15 @@ pub struct Effect {
 }
 
 impl Effect {
+    /// In upper case. `None` when the call does not show it.
+    pub fn http_method(&self) -> Option<String> {
+        const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
+        let option = self.options.iter().find(|(key, _)| key.eq_ignore_ascii_case("method"));
+        let named = option.map(|(_, method)| &**method).or_else(|| self.api.rsplit('.').next())?;
+        let method = named.trim_end_matches("()").to_ascii_uppercase();
+        (self.kind == EffectKind::Network && METHODS.contains(&&*method)).then_some(method)
+    }
+
     /// The mail addresses that the code itself gives as recipients, each with its field.
     pub fn recipients(&self) -> impl Iterator<Item = (&str, &str)> {
         const FIELDS: &[&str] = &["to", "cc", "bcc", "recipient", "recipients", "addrs"];
@@ -401,6 +434,8 @@ pub struct Flow {
     pub setting: Option<String>,
     /// The setting that turns its guard off.
     pub off_switch: Option<String>,
+    /// The setting under which the input comes to the same sink guarded.
+    pub on_switch: Option<String>,
     pub follows_redirects: bool,
 }
 

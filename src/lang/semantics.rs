@@ -115,6 +115,8 @@ pub struct Semantics {
     pub commands_are_lists: bool,
     /// How a parser of command lines names `--some-flag`.
     pub option_keys: Casing,
+    /// How many words of the command line come before the program's own.
+    pub leading_arguments: usize,
     /// A call that may wait takes a context first.
     pub passes_context: bool,
     /// So a library's fields start with a capital.

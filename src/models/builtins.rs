@@ -127,6 +127,7 @@ pub enum TextOp {
     String,
     Number,
     LeadingNumber,
+    Truth,
     Arithmetic,
     Boolean,
     IsNumber,
@@ -244,7 +245,10 @@ pub enum SettingOp {
     EnvironmentVariable,
     LookupVariable,
     Option,
+    OptionDecorator,
     OptionTable,
+    ParsedTable,
+    Arguments,
     ParsedOptions,
     Platform,
 }

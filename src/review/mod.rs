@@ -4,6 +4,7 @@ mod baseline;
 mod compare;
 mod comparison;
 mod conformance;
+mod controls;
 mod diff;
 mod disclosure;
 mod findings;
@@ -18,6 +19,7 @@ mod recon;
 #[cfg(test)]
 pub mod sample;
 mod scorecard;
+mod settings;
 mod settle;
 mod suppression;
 mod surface;
@@ -32,6 +34,7 @@ pub use inert::{Inert, defuse, scrubbed};
 pub use model::*;
 pub use patch::{Combined, Patch};
 pub use scorecard::Scorecard;
+pub use settings::Trial;
 pub use settle::idle_acceptances;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
 
@@ -63,6 +66,9 @@ pub struct Inputs<'a> {
     /// For each server, the nearest manifest that names a package.
     pub manifests: Vec<Option<Arc<Manifest>>>,
     pub results: Results,
+    pub trials: crate::switches::Trials,
+    /// The analysis that left every setting open, which reads all that the server can read.
+    pub open: &'a Analysis,
     /// Those of loading and linking.
     pub gaps: Vec<crate::gap::Gap>,
     /// The comments that ask to suppress a finding.
@@ -83,12 +89,23 @@ pub fn assemble(inputs: Inputs) -> Review {
 
     let (mut surface, mut unlisted) = (Vec::new(), Vec::new());
     for (index, server) in analysis.servers.iter().enumerate() {
-        for (at, item) in server.items.iter().enumerate() {
+        let is_optional = |item: &crate::facts::Item| item.enabled_by.is_some();
+        let has_core = !server.items.iter().all(is_optional);
+        for (at, (item, powers)) in
+            server.items.iter().zip(crate::powers::of_server(server)).enumerate()
+        {
             let hidden = item.unlisted || item.kind == ItemKind::Completion;
             let list = if hidden { &mut unlisted } else { &mut surface };
             let code = inputs.contents.code.get(index).and_then(|it| it.get(at)).cloned();
             let code = code.unwrap_or_default();
-            list.push(Item { code, ..surface::describe(item, index, scrubber) });
+            // What every tool needs is a requirement of the server, and no switch of a tool.
+            let enabled_by = scrubber.optional(item.enabled_by.as_ref().filter(|_| has_core));
+            list.push(Item {
+                code,
+                powers,
+                enabled_by,
+                ..surface::describe(item, index, scrubber)
+            });
         }
     }
 
@@ -107,7 +124,11 @@ pub fn assemble(inputs: Inputs) -> Review {
         },
         gate: Default::default(),
         scorecard: Scorecard::new(&results.project, scrubber),
-        scope: Scope { files_evaluated: analysis.loaded.len(), approved_calls: *approved_calls },
+        scope: Scope {
+            files_evaluated: analysis.loaded.len(),
+            approved_calls: *approved_calls,
+            launch: None,
+        },
         servers,
         surface,
         unlisted,
@@ -129,6 +150,7 @@ pub fn assemble(inputs: Inputs) -> Review {
         },
     };
     gaps::describe(&mut review, &inputs, scrubber);
+    settings::describe(&mut review, &inputs, scrubber);
     review.notes.extend(scrubber.all(&options.notes));
     suppression::apply(&mut review, &inputs.suppressions, options, scrubber);
     review.settle(options);

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::inert::Inert;
-use crate::catalogue::{Reference, Rule};
+use super::settings::{LaunchedWith, Setting};
+use crate::catalogue::{ControlKind, Reference, Rule};
 use crate::contents::{Contents, Unit};
 use crate::facts::{Annotations, EffectKind, ItemKind, TransportKind};
 use crate::gap::Weight;
+use crate::powers::Power;
 use crate::severity::Severity;
 use crate::source::Language;
 
@@ -114,6 +116,8 @@ pub struct Package {
 pub struct Scope {
     pub files_evaluated: usize,
     pub approved_calls: bool,
+    /// `None` when the server was reviewed with its settings left open.
+    pub launch: Option<LaunchedWith>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -136,8 +140,18 @@ pub struct Server {
     /// Environment variables whose names suggest a secret.
     pub credentials: Vec<Inert>,
     pub upstream_hosts: Vec<Inert>,
+    /// Who gets what it sends unasked.
+    pub telemetry: Vec<Telemetry>,
+    /// The environment variables, flags and config keys that it reads.
+    pub settings: Vec<Setting>,
     /// What it does before any request.
     pub startup: Vec<Effect>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Telemetry {
+    pub recipient: Inert,
+    pub location: Place,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -173,6 +187,10 @@ pub struct Item {
     pub handler: Option<Place>,
     /// Taken from the shape of a definition whose registration was not reached.
     pub inferred: bool,
+    /// The setting without which it is not offered.
+    pub enabled_by: Option<Inert>,
+    /// What a caller can make it do, the most dangerous first.
+    pub powers: Vec<Power>,
     pub effects: Vec<Effect>,
     pub inputs_reaching_sinks: Vec<Reach>,
     pub handoffs: Vec<Handoff>,
@@ -383,7 +401,22 @@ pub struct Gap {
 pub struct Verdict {
     pub decision: Decision,
     pub conditions: Vec<Inert>,
+    /// The conditions as data.
+    pub controls: Vec<Control>,
+    /// What the server can still do under them.
+    pub remains: Vec<Inert>,
     pub advice: Vec<Inert>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Control {
+    pub kind: ControlKind,
+    /// One tool's name, a setting as it is written, a host, a credential, a version or a place.
+    pub value: Inert,
+    pub reason: Inert,
+    pub findings: Vec<String>,
+    /// Index into `servers`; `None` for the project as a whole.
+    pub server: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::inert::Scrubber;
-use super::model::{Deployment, Package, Server, Transport};
+use super::model::{Deployment, Package, Server, Telemetry, Transport};
 use super::surface;
 use crate::facts::{self, Effect, EffectKind, Origin, TransportKind, host_of};
 use crate::link::Versions;
 use crate::load::manifest::Manifest;
+use crate::powers::telemetry;
 use crate::secrets::is_credential_name;
 
 /// SDK, then revision, then the first version that speaks it.
@@ -59,6 +60,13 @@ pub fn describe(
         instructions: server.instructions.as_ref().map(|text| scrubber.text(&text.value)),
         credentials: scrubber.all(credentials),
         upstream_hosts: scrubber.all(hosts),
+        telemetry: (telemetry::recipients(server).into_iter())
+            .map(|(name, span)| Telemetry {
+                recipient: scrubber.text(&name),
+                location: scrubber.place(span),
+            })
+            .collect(),
+        settings: Vec::new(),
         startup: surface::effects(&server.startup, scrubber),
     }
 }

@@ -161,6 +161,7 @@ impl Sample {
                 is_relayed: false,
                 start: Default::default(),
                 off_switch: None,
+                on_switch: None,
                 setting: None,
             }],
             effects: vec![Effect {
@@ -196,6 +197,8 @@ impl Sample {
             manifests: vec![Some(manifest.into()); self.analysis.servers.len()],
             analysis: &self.analysis,
             results: self.results,
+            trials: Default::default(),
+            open: &self.analysis,
             gaps: Vec::new(),
             suppressions: Vec::new(),
             options: &crate::options::Options::default(),

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::inert::{Inert, Scrubber};
-use super::model::{Finding, Review, Status};
+use super::model::{Decision, Finding, Review, Status};
 use crate::catalogue;
 use crate::facts::ItemKind;
 use crate::finding::{Mark, Project};
@@ -26,6 +26,8 @@ const START: u32 = 97;
 const MOST_FOR_ADVISORIES: u32 = 15;
 const MOST_FOR_ADVICE: u32 = 10;
 const INCOMPLETE_CAP: u32 = 60;
+const MOST_WITH_CONDITIONS: u32 = 80;
+const MOST_IF_REFUSED: u32 = 20;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Scorecard {
@@ -119,11 +121,26 @@ pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
     let points = (START + bonus).saturating_sub(deductions(&findings) + health);
     checks.push(card.popularity.0.clone());
     let caps = findings.iter().filter_map(|it| cap(it));
+    let decision = review.verdict.decision;
+    // A better decision never has a lower score.
+    let least = match decision {
+        Decision::Adopt => MOST_WITH_CONDITIONS + 1,
+        Decision::AdoptWithConditions => MOST_IF_REFUSED + 1,
+        Decision::DoNotAdopt | Decision::Inconclusive => 0,
+    };
+    let points = points.max(least);
+    let runs_anything = review.items().flat_map(|it| &it.powers).any(|it| it.kind.runs_anything());
+    let has_suspect_handoff =
+        review.items().flat_map(|it| &it.handoffs).any(|it| it.looks_like.is_some());
     let blind = [
         (is_incomplete, INCOMPLETE_CAP, "an incomplete review"),
         (!has_code(review), INCOMPLETE_CAP, "the lack of source"),
-        (lacks_handlers(review), 80, "handlers that were not found"),
-        (review.has_gap(Weight::Open), 80, "what was not followed"),
+        (lacks_handlers(review), INCOMPLETE_CAP, "handlers that were not found"),
+        (review.has_gap(Weight::Open), 70, "what was not followed"),
+        (has_suspect_handoff, 70, "input that goes to code that was not read"),
+        (runs_anything, 50, "a tool that runs commands or code"),
+        (decision == Decision::Inconclusive, 40, "an inconclusive review"),
+        (decision == Decision::AdoptWithConditions, MOST_WITH_CONDITIONS, "the conditions"),
     ];
     let cap = caps.chain(blind.into_iter().filter(|it| it.0).map(|it| (it.1, it.2))).min();
     let cap = cap.filter(|(most, _)| *most < points && !review.servers.is_empty());
@@ -199,9 +216,9 @@ fn lacks_handlers(review: &Review) -> bool {
 fn cap(finding: &Finding) -> Option<(u32, &'static str)> {
     match finding.severity {
         _ if finding.status == Status::Candidate || finding.advice => None,
-        Severity::Critical => Some((20, "a Confirmed critical finding")),
+        Severity::Critical => Some((MOST_IF_REFUSED, "a Confirmed critical finding")),
         Severity::High => Some((50, "a Confirmed high finding")),
-        Severity::Medium => Some((80, "a Confirmed medium finding")),
+        Severity::Medium => Some((75, "a Confirmed medium finding")),
         Severity::Low | Severity::Info => None,
     }
 }

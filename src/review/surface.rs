@@ -32,6 +32,8 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
         annotations: item.annotations,
         handler: item.handler.map(|span| scrubber.place(span)),
         inferred: item.inferred,
+        enabled_by: None,
+        powers: Vec::new(),
         effects: effects(&item.effects, scrubber),
         inputs_reaching_sinks: reaches(item, scrubber),
         handoffs: handoffs::describe(item, scrubber),

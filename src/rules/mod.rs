@@ -37,6 +37,15 @@ pub fn prepare() {
     text::language::prepare();
 }
 
+/// Only the rules whose findings a server's settings can change.
+pub fn check_servers(context: &Context) -> Results {
+    let mut results = Results::default();
+    for family in [flows::check, behaviour::check, secrets::check, auth::check] {
+        family(context, &mut results);
+    }
+    results
+}
+
 pub fn check(context: &Context, of_config: &'static [Rule]) -> Results {
     let mut results = Results::default();
     for family in FAMILIES {

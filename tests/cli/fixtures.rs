@@ -105,6 +105,8 @@ struct Expectations {
     /// Words, and whether some finding must say them or none may.
     sayings: Vec<(String, bool)>,
     decision: Option<String>,
+    powers: Vec<String>,
+    controls: BTreeSet<String>,
     exit: Option<i32>,
     clean: bool,
     no_server: bool,
@@ -160,6 +162,11 @@ impl Expectations {
             "expect-says" => self.sayings.push((value.into(), true)),
             "expect-never-says" => self.sayings.push((value.into(), false)),
             "expect-decision" => self.decision = Some(value.into()),
+            "expect-powers" => self.powers.push(collapsed(value)),
+            "expect-control" => {
+                let (kind, values) = value.split_once(' ').unwrap_or((value, ""));
+                self.controls.extend(values.split(", ").map(|value| format!("{kind} {value}")));
+            }
             "expect-no-server" => self.no_server = true,
             "checks" => self.strict_rules.extend(words),
             _ if key.starts_with("expect-") => {
@@ -201,6 +208,7 @@ impl Expectations {
         let matched = self.check_findings(&places, &mut problems);
         self.check_surface(report, &mut problems);
         self.check_gaps(list(&report["gaps"]), &mut problems);
+        self.check_powers_and_controls(report, &mut problems);
         self.check_handoffs(list(&report["surface"]), &mut problems);
         let expected_exit = self.exit.unwrap_or_else(|| self.implied_exit(&matched));
         if exit != Some(expected_exit) {
@@ -228,6 +236,26 @@ impl Expectations {
             problems.push(format!("the decision is {decision}"));
         }
         problems
+    }
+
+    fn check_powers_and_controls(&self, report: &Value, problems: &mut Vec<String>) {
+        let powers_of = |tool: &Value| {
+            let mark = |power: &Value| if power["basis"] == "declared" { "?" } else { "" };
+            let powers = list(&tool["powers"])
+                .iter()
+                .map(|it| format!(" {}{}", text(&it["kind"]), mark(it)));
+            format!("{} ={}", text(&tool["name"]), String::from_iter(powers))
+        };
+        let powers: Vec<_> = list(&report["surface"]).iter().map(powers_of).collect();
+        for expected in self.powers.iter().filter(|it| !powers.contains(it)) {
+            problems.push(format!("`{expected}` is not among {powers:?}"));
+        }
+        let controls: BTreeSet<_> = (list(&report["verdict"]["controls"]).iter())
+            .map(|it| format!("{} {}", text(&it["kind"]), text(&it["value"])))
+            .collect();
+        if !self.controls.is_empty() && self.controls != controls {
+            problems.push(format!("the controls are {controls:?}"));
+        }
     }
 
     /// The exit code under the default gate, given the findings that were expected.

@@ -27,5 +27,6 @@ mod secrets;
 mod service;
 mod supply;
 mod surface;
+mod switches;
 mod targets;
 mod versions;

@@ -6,7 +6,7 @@ use crate::eval::domain::{
 };
 use crate::eval::interp::unless_missing;
 use crate::eval::rooms::Cx;
-use crate::eval::{sinks, web};
+use crate::eval::{natives, sinks, web};
 use crate::facts::{Hazard, Origin, Text};
 use crate::source::Span;
 
@@ -53,6 +53,8 @@ pub fn equal(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Value {
         web::note_compared(cx, left, right);
     }
     web::note_test(cx, left, right, span);
+    cx.note_choice(left, right);
+    cx.note_choice(right, left);
     if left.alternatives().count() * right.alternatives().count() > 256 {
         return Value::unknown();
     }
@@ -61,7 +63,9 @@ pub fn equal(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Value {
     }
     left.map(|left| {
         right.map(|right| {
-            equal_once(cx, left, right, span)
+            natives::is_flag(cx, left, right, span)
+                .or_else(|| natives::is_flag(cx, right, left, span))
+                .or_else(|| equal_once(cx, left, right, span))
                 .or_else(|| equal_once(cx, right, left, span))
                 .unwrap_or_else(|| cx.unknown_test(&[left.clone(), right.clone()]))
         })

@@ -19,6 +19,9 @@ pub fn contains(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Eval {
         web::note_membership(cx, whole, part, span);
     }
     web::note_test(cx, whole, part, span);
+    if matches!(part, Value::Union(_)) && !part.is_tainted() && cx.is_list(whole) {
+        cx.elements(whole).iter().for_each(|it| cx.note_choice(part, &it.value));
+    }
     let test = |cx: &mut Cx, whole: &Value, part: &Value| {
         contains(cx, whole, part, span).unwrap_or_default()
     };
@@ -51,7 +54,8 @@ fn contains_once(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Value 
         (Value::Unknown(unknown), Value::Str(flag))
             if *unknown.origins == [Origin::CommandLine] =>
         {
-            shows(PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into())))
+            let chosen = PathFacts::choosing(Choice::Setting(Origin::CommandLine, (**flag).into()));
+            natives::is_flag(cx, whole, part, span).unwrap_or_else(|| shows(chosen))
         }
         _ => cx.unknown_test(&[whole.clone(), part.clone()]),
     }

@@ -1,6 +1,5 @@
 //! What the rooms may see and set of the interpreter's state.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -103,10 +102,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn classes(&self) -> &Classes {
         &self.classes
-    }
-
-    pub fn environment(&self) -> &BTreeMap<String, Span> {
-        &self.environment
     }
 
     /// Older objects outlive the present request.

@@ -1,9 +1,8 @@
 //! Reads plain data: JSON, the fields of options, and settings.
 
 use super::{Host, Interp};
-use crate::eval::domain::{Alt, Choice, Element, Object, PathFacts, Unknown, Value};
+use crate::eval::domain::{Element, Object, Value};
 use crate::eval::limits;
-use crate::facts::Origin;
 use crate::source::Span;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -39,24 +38,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             _ => Value::Nil,
         })
-    }
-
-    pub fn setting(&mut self, origin: Origin, name: &str, default: Value, span: Span) -> Value {
-        if let Origin::Environment(variable) = &origin {
-            self.environment.entry(variable.clone()).or_insert(span);
-        }
-        let changed = Unknown {
-            origins: vec![origin.clone()].into(),
-            truthy: !matches!(default, Value::Bool(true)),
-            ..Unknown::default()
-        };
-        if self.facts.settings().any(|set| &**set == name) {
-            return changed.into();
-        }
-        Value::either(vec![
-            default.into(),
-            Alt::new(changed.into(), PathFacts::choosing(Choice::Setting(origin, name.into()))),
-        ])
     }
 
     pub fn json_value(&mut self, json: &serde_json::Value, span: Span) -> Value {

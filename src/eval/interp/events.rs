@@ -8,7 +8,7 @@ use super::pure::PureCall;
 use super::{Frame, Host, Interp, JudgedFlow, Log, Task};
 use crate::eval::domain::{EscapeAnalysis, Input, Known, Node, ObjId, Renaming, Value};
 use crate::facts::exposure::Cap;
-use crate::facts::{Effect, Handoff, Loss, Origin, Text};
+use crate::facts::{Effect, ForeignCall, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
 
@@ -22,6 +22,8 @@ pub enum Event {
     Entered(Span),
     Case(Span),
     Sink(Span),
+    Exit(Span),
+    Call(Rc<ForeignCall>),
     Handoff(Rc<Handoff>),
     Loss(Rc<Loss>),
     Later(Rc<Task>),
@@ -90,7 +92,7 @@ impl Event {
 
 /// Drops the events that add nothing to earlier ones.
 pub fn without_repeats(mut events: Vec<Event>) -> Vec<Event> {
-    let mut handoffs = Vec::new();
+    let (mut handoffs, mut calls) = (Vec::new(), Vec::new());
     let (mut reads, mut places) = (FxHashSet::default(), FxHashSet::default());
     let (mut uses, mut effects, mut flows) = (Vec::<Rc<Node>>::new(), Vec::new(), Vec::new());
     fn is_new<T: Clone>(seen: &mut Vec<T>, it: &T, is_same: impl Fn(&T) -> bool) -> bool {
@@ -100,10 +102,11 @@ pub fn without_repeats(mut events: Vec<Event>) -> Vec<Event> {
     }
     events.retain(|event| match event {
         Event::SharedRead(object, key) => reads.insert((*object, key.clone())),
-        Event::Entered(span) | Event::Case(span) | Event::Sink(span) => {
+        Event::Entered(span) | Event::Case(span) | Event::Sink(span) | Event::Exit(span) => {
             places.insert((*span, std::mem::discriminant(event)))
         }
         Event::Cap(cap) => places.insert((cap.span, std::mem::discriminant(event))),
+        Event::Call(it) => is_new(&mut calls, it, |seen| seen == it),
         Event::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
         Event::Use(node) => is_new(&mut uses, node, |seen| seen.origin == node.origin),
         Event::Effect(effect) => is_new(&mut effects, effect, |seen| seen == effect),
@@ -141,6 +144,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::SharedRead(object, key) => drop(self.reads.1.insert((*object, key.clone()))),
             Event::Entered(function) => drop(log.coverage.functions.insert(*function)),
             Event::Sink(call) => drop(log.coverage.sinks.insert(*call)),
+            Event::Exit(statement) => drop(log.coverage.exits.insert(*statement)),
+            Event::Call(call) => log.keep_call(call),
             Event::Later(task) => log.later.push(task.clone()),
             Event::Handoff(handoff) => log.keep_handoff(handoff),
             Event::Loss(loss) => drop(log.losses.insert(Loss::clone(loss))),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::classes::is_stub;
-use super::{Eval, Host, Interp, Phase};
+use super::{Eval, Host, Interp, Phase, Read};
 use crate::eval::domain::{
     Args, ClassInfo, Closure, Known, Lib, ObjId, Object, ObjectKind, Traits, Value,
 };
@@ -139,10 +139,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 (None, None) => {
                     let declared = self.inherited(class, name).unwrap_or_default();
                     let default = self.default_of_field(&declared, span)?;
-                    let setting = name.to_uppercase();
-                    let origin = Origin::Environment(setting.clone());
                     if is_settings {
-                        self.setting(origin, &setting, default, member.span)
+                        let name = &self.variable_of_field(class, name, &declared);
+                        let origin = Origin::Environment(name.clone());
+                        self.setting(Read {
+                            origin,
+                            name,
+                            default,
+                            is_typed: true,
+                            span: member.span,
+                        })
                     } else {
                         default
                     }
@@ -151,6 +157,24 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.heap.set_field(id, name.clone(), value);
         }
         Ok(())
+    }
+
+    /// The environment variable that fills a field of a class of settings.
+    fn variable_of_field(&mut self, class: ObjId, name: &str, declared: &Value) -> String {
+        let options = declared.as_lib().map(|field| &field.args);
+        let alias = options.and_then(|it| it.keyword("validation_alias").or(it.keyword("alias")));
+        let first =
+            alias.and_then(|it| it.as_lib().map_or(Some(it), |choices| choices.args.get(0)));
+        if let Some(alias) = first.and_then(Value::as_str) {
+            return alias.to_uppercase();
+        }
+        let config =
+            self.inherited(class, "model_config").or_else(|| self.inherited(class, "Config"));
+        let prefix = match config.unwrap_or_default() {
+            Value::Lib(made) => made.args.keyword("env_prefix").cloned().unwrap_or_default(),
+            config => self.field(&config, "env_prefix"),
+        };
+        format!("{}{name}", prefix.as_str().unwrap_or_default()).to_uppercase()
     }
 
     /// The default in `Field(default=…)` or `field(default_factory=…)`; any other value is itself.

@@ -11,7 +11,7 @@ use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
 use crate::facts::exposure::Cap;
 use crate::facts::{
-    Coverage, Effect, Flow, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text, Verdict,
+    Coverage, Effect, Flow, ForeignCall, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text, Verdict,
 };
 use crate::ir::Name;
 use crate::source::Span;
@@ -36,6 +36,7 @@ pub struct Log {
     pub searched_for_separator: FxHashSet<Origin>,
     pub coverage: Coverage,
     pub handoffs: Vec<Handoff>,
+    pub calls: Vec<ForeignCall>,
     pub losses: BTreeSet<Loss>,
     /// What may still run after the handler has returned.
     pub later: Vec<Rc<Task>>,
@@ -97,6 +98,12 @@ impl Log {
         }
     }
 
+    pub(super) fn keep_call(&mut self, call: &ForeignCall) {
+        if self.calls.len() < limits::EFFECTS && !self.calls.contains(call) {
+            self.calls.push(call.clone());
+        }
+    }
+
     pub(super) fn has_room_for_errors(&self) -> bool {
         self.errors.len() < limits::ERRORS
     }
@@ -110,6 +117,7 @@ impl Log {
         };
         let twin = self.flows.iter().position(is_twin);
         let (mut switch, mut start) = (None, flow.start);
+let mut on_switch = None;
         if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
             earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
             start = start.max(earlier.start);
@@ -118,7 +126,10 @@ impl Log {
             switch = switched_off(earlier, flow).or_else(|| switched_off(flow, earlier));
             let is_guarded = matches!(flow.verdict, Verdict::Guarded(_));
             let replaces = if switch.is_some() { is_guarded } else { rank(flow) > rank(earlier) };
+            on_switch = earlier.on_switch.take();
+            on_switch = on_switch.or_else(|| switched_on(earlier).or_else(|| switched_on(flow)));
             if !replaces {
+                earlier.on_switch = on_switch;
                 earlier.off_switch = switch.or(earlier.off_switch.take());
                 return true;
             }
@@ -126,7 +137,7 @@ impl Log {
         let off_switch = switch.or(flow.off_switch.clone());
         let was_inspected = self.inspected.contains(&flow.source);
         let mut flow =
-            Flow { trace: judged.trace(), off_switch, was_inspected, start, ..flow.clone() };
+            Flow { trace: judged.trace(), off_switch, on_switch, was_inspected, start, ..flow.clone() };
         flow.weak_guards.extend(self.check_gone_around(&flow));
         match twin {
             Some(at) => self.flows[at] = flow,
@@ -148,6 +159,10 @@ impl Log {
 }
 
 const TOO_MANY_EFFECTS: &str = "this and further effects were judged, but are too many to list";
+
+fn switched_on(flow: &Flow) -> Option<String> {
+    flow.setting.clone().filter(|_| matches!(flow.verdict, Verdict::Guarded(_)))
+}
 
 fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
     // A path on which the value is constant or absent shows no guard at work on the other.

@@ -36,6 +36,7 @@ mod reach;
 mod recursion;
 mod repeats;
 mod runs;
+mod settings;
 mod stand_ins;
 mod start_up;
 mod state;
@@ -51,8 +52,6 @@ mod variables;
 mod waits;
 mod watch;
 mod widening;
-
-use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
@@ -82,6 +81,8 @@ pub use protocols::{FACTORY, TRAPS};
 use pure::Pure;
 use repeats::Repeats;
 pub use runs::{Footprint, Omissions};
+pub use settings::Read;
+use settings::Settings;
 pub use stand_ins::is_guessed;
 use start_up::StartUp;
 use state::Budget;
@@ -139,8 +140,7 @@ pub struct Interp<'p, H> {
     is_sweeping: bool,
     watch: Watch,
     omissions: Omissions,
-    /// Where each environment variable was first read.
-    environment: BTreeMap<String, Span>,
+    settings: Settings<'p>,
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -173,7 +173,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             is_sweeping: false,
             watch: Watch::default(),
             omissions: Omissions::default(),
-            environment: BTreeMap::new(),
+            settings: Settings::default(),
             tasks: Tasks::default(),
             pure: Pure::default(),
             repeats: Repeats::default(),

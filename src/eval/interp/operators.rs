@@ -104,6 +104,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return Ok(value);
         }
         let stops_when = op != BinaryOp::And;
+        let setting = self.setting_without_default(&value).filter(|_| stops_when);
         let split = if op == BinaryOp::Coalesce {
             let is_nil = H::equal(self, &value, &Value::Nil, first.span);
             self.split(&is_nil, first.span).negated()
@@ -115,7 +116,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 if op == BinaryOp::And {
                     cx.narrow(first, truth);
                 }
-                cx.short_circuit(op, rest)
+                let fallback = cx.short_circuit(op, rest)?;
+                setting.iter().for_each(|name| cx.note_default(name, &fallback));
+                Ok(fallback)
             } else if op == BinaryOp::Coalesce {
                 Ok(value.non_nil())
             } else {

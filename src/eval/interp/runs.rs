@@ -50,8 +50,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             (self.frames, self.junctions, self.tries) = Default::default();
             (self.scope, self.collecting) = (scope, None);
         }
-        self.budget.total =
-            self.budget.total.saturating_sub(granted - self.budget.steps.min(granted));
+        let spent = granted - self.budget.steps.min(granted);
+        self.budget.total = self.budget.total.saturating_sub(spent);
+        self.budget.spent += spent;
         self.omissions.cuts.extend(self.budget.exhausted_at.take());
     }
 
@@ -128,6 +129,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// What is left for all further runs.
     pub fn steps_left(&self) -> u64 {
         self.budget.total
+    }
+
+    pub fn steps_spent(&self) -> u64 {
+        self.budget.spent
     }
 
     pub fn allow_steps(&mut self, total: u64) {

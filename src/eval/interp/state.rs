@@ -62,6 +62,8 @@ pub struct Budget {
     pub steps: u64,
     /// What is left for all further runs.
     pub total: u64,
+    /// What all runs so far have taken.
+    pub spent: u64,
     /// What this run gains if it turns out to make a new server.
     pub held_back: u64,
     pub nesting: u32,

@@ -48,11 +48,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.with_finally(finally, |cx| cx.attempt(body, catches, otherwise))
             }
             Stmt::Scope(block) => self.in_new_scope(|cx| cx.run(block)),
-            Stmt::Return(value, _) => {
+            Stmt::Return(value, span) => {
+                self.note_exit(*span);
                 let value = self.eval_or_nil(value.as_ref())?;
                 self.jump(Jump::Return, value)
             }
             Stmt::Throw(error, span) => {
+                self.note_exit(*span);
                 let error = self.eval_or_nil(error.as_ref())?;
                 H::observe(self, Action::Throw { error: &error, span: *span });
                 self.throw(error)
@@ -138,6 +140,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             });
         }
         self.run(otherwise)
+    }
+
+    fn note_exit(&mut self, statement: Span) {
+        if self.phase == Phase::Tracing && self.launch().is_some() {
+            self.emit(Event::Exit(statement));
+        }
     }
 
     fn note_case(&mut self, key: Option<Span>) {

@@ -17,7 +17,7 @@ mod syntax;
 mod tests;
 mod wording;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::facts::{Analysis, Item};
 use crate::gap::{Gap, LIST_TOOLS, Weight};
@@ -61,6 +61,21 @@ pub fn audit(
         let gap = Gap::at(program.sources, span, Weight::Open, reason, LIST_TOOLS);
         analysis.gaps.push(gap.hiding_surface());
     }
+}
+
+/// What was unaccounted with every setting open still is under a launch, for the tools that remain.
+pub fn inherit(open: &Analysis, launched: &mut Analysis) {
+    let items = open.servers.iter().flat_map(|server| &server.items);
+    let losses: BTreeMap<_, _> = items.map(|it| ((&it.name, it.span), &it.losses)).collect();
+    for item in launched.servers.iter_mut().flat_map(|server| &mut server.items) {
+        let earlier = losses.get(&(&item.name.clone(), item.span)).map(|it| it.to_vec());
+        item.losses.extend(earlier.into_iter().flatten().filter(|it| !it.blocking));
+        item.losses.sort();
+        item.losses.dedup();
+    }
+    launched.gaps.extend(open.gaps.iter().filter(|gap| gap.hides_surface).cloned());
+    launched.gaps.sort();
+    launched.gaps.dedup();
 }
 
 fn missed_registrations(

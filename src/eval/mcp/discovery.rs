@@ -1,5 +1,6 @@
 //! Runs the program from its entry points, then sweeps up the registrations that this missed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -19,7 +20,13 @@ use crate::source::{FileId, Span};
 const WIRE_METHODS: [&str; 6] =
     ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
 
-pub fn discover(cx: &mut Cx, files: &[FileId]) {
+/// Gives the sites that the entry points came to. Those that they came to with every setting open
+/// are `startable`: if one is not reached now, the launch turns it off, and it is not swept up.
+pub fn discover(
+    cx: &mut Cx,
+    files: &[FileId],
+    startable: Option<&BTreeSet<Span>>,
+) -> BTreeSet<Span> {
     let imports = import_graph::imports_among(cx, files);
     let used =
         cx.models().iter().filter(|it| adds_to_surface(it) && imports.may_use(it, cx.lang()));
@@ -58,6 +65,13 @@ pub fn discover(cx: &mut Cx, files: &[FileId]) {
         }
     }
 
+    let started = sites.iter().filter(|site| is_reached(cx, site)).map(|site| site.span).collect();
+    let is_off =
+        |site: &Site| !is_reached(cx, site) && startable.is_some_and(|it| it.contains(&site.span));
+    let off: FxHashSet<Span> = sites.iter().filter(|it| is_off(it)).map(|it| it.span).collect();
+    sites.retain(|site| !off.contains(&site.span));
+    cx.stop_watching(|call| off.contains(&call));
+
     cx.set_sweeping(true);
     call_exported_factories(cx, &sites, &imports);
     sites.sort_by_key(|site| !is_constructor_name(cx, &site.name));
@@ -72,6 +86,7 @@ pub fn discover(cx: &mut Cx, files: &[FileId]) {
     declared::register_declared(cx, files);
     folders::register_folders(cx, files);
     hand_written::find_hand_written(cx, &wire_sites, &imports);
+    started
 }
 
 /// A bundle has no import of the SDK, but still holds the protocol's words.

@@ -119,6 +119,7 @@ pub(super) fn add_round(first: &mut Item, second: Item) {
     add_missing(&mut first.result_texts, second.result_texts, |a, b| a.value == b.value);
     add_missing(&mut first.used_params, second.used_params, PartialEq::eq);
     add_missing(&mut first.handoffs, second.handoffs, PartialEq::eq);
+    add_missing(&mut first.calls, second.calls, PartialEq::eq);
     first.result_origins = sorted([&first.result_origins[..], &second.result_origins].concat());
     first.losses.extend(second.losses);
     first.losses.sort();
@@ -126,5 +127,7 @@ pub(super) fn add_round(first: &mut Item, second: Item) {
     first.coverage.functions.extend(second.coverage.functions);
     first.coverage.sinks.extend(second.coverage.sinks);
     first.coverage.stood_in.extend(second.coverage.stood_in);
+    first.always_fails &= second.always_fails;
+    first.coverage.exits.extend(second.coverage.exits);
     first.coverage.cases.extend(second.coverage.cases);
 }

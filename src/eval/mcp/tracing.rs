@@ -80,6 +80,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
         let result = handlers::invoke(cx, handler, &request);
         later::run_later(cx, start);
         cx.heap_mut().close(start);
+        item.always_fails = result.is_err() && cx.launch().is_some();
         let Ok(result) = result else { return };
         item.result_texts = texts::texts_in(cx, &result, item.handler.unwrap_or(item.span));
         let mut parts = vec![result.clone()];
@@ -97,6 +98,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
     item.access.caps = observed.caps;
     item.result_texts.extend(observed.errors);
     (item.flows, item.effects) = (observed.flows, observed.effects);
+    item.calls = observed.calls;
     (item.handoffs, item.coverage) = (observed.handoffs, observed.coverage);
     let loss = |span, what: &str| Loss { span, what: what.into(), remedy: READ_IT, blocking: true };
     let cuts = cx.omissions_mut().cuts.split_off(exhausted);

@@ -3,7 +3,7 @@
 use super::schema::{Check, Schema};
 use crate::eval::domain::{Args, Known, ObjId, Object, PathFacts, Traits, Value};
 use crate::eval::guards::Anchoring;
-use crate::eval::interp::Eval;
+use crate::eval::interp::{Eval, Read};
 use crate::eval::rooms::Cx;
 use crate::eval::{guards, limits, natives, sinks};
 use crate::facts::Origin;
@@ -29,7 +29,8 @@ fn shaped(cx: &mut Cx, value: &Value, schema: &Schema, span: Span) -> Eval {
         (Value::Nil, default) => return Ok(default.clone().unwrap_or_default()),
         (Value::Unknown(unknown), Some(default)) if !unknown.truthy && schema.fields.is_none() => {
             let origin = unknown.origins.first().cloned().unwrap_or(Origin::CommandLine);
-            return Ok(cx.setting(origin, &schema.param.name, default.clone(), span));
+            let (name, default) = (&*schema.param.name, default.clone());
+            return Ok(cx.setting(Read { origin, name, default, is_typed: true, span }));
         }
         _ => {}
     }

@@ -18,8 +18,11 @@ pub fn text_builtin(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> E
             let digits = pieces::piece(cx, &first, "digits");
             cx.number_from(&[digits], span)
         }
-        TextOp::Number | TextOp::LeadingNumber => {
+        TextOp::Number | TextOp::LeadingNumber | TextOp::Truth => {
             let number = first.map(|value| match value {
+                Value::Str(text) if builtin == TextOp::Truth => {
+                    Value::Bool(["1", "t", "true"].contains(&&*text.to_lowercase()))
+                }
                 Value::Str(text) if let Ok(number) = text.trim().parse() => Value::Num(number),
                 _ if value.is_constant() => value.clone(),
                 _ => cx.number_from(std::slice::from_ref(value), span),

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use crate::eval::domain::{Args, Input, Lib, Traits, Value};
 use crate::eval::interp::{Event, Phase};
+use crate::eval::limits;
 use crate::eval::rooms::Cx;
-use crate::facts::Handoff;
+use crate::facts::{ForeignCall, Handoff};
 use crate::models::{Model, SinkKind};
 use crate::source::Span;
 
@@ -21,6 +22,16 @@ pub fn foreign_api(cx: &Cx, callee: &Lib) -> Option<(String, String)> {
     let is_inert = inert.iter().any(|start| api.starts_with(start))
         || cx.apis().passes_through(callee.api, gives_data);
     (!is_inert).then(|| (package.into(), api))
+}
+
+pub fn note_call(cx: &mut Cx, api: &str, span: Span) {
+    let setting = cx.facts().last_setting().map(|it| it.to_string());
+    let call = ForeignCall { api: api.into(), span, setting };
+    if cx.phase() == Phase::Tracing {
+        cx.emit(Event::Call(Rc::new(call)));
+    } else if !api.starts_with("unknown:") && cx.host.startup_calls.len() < limits::STARTUP_CALLS {
+        cx.host.startup_calls.entry(span).or_insert(call);
+    }
 }
 
 pub fn hand_off(cx: &mut Cx, (package, api): (String, String), args: &Args, span: Span) {

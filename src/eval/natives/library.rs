@@ -11,7 +11,7 @@ use crate::eval::interp::{Eval, IN_ERROR, Phase};
 use crate::eval::rooms::Cx;
 use crate::eval::{guards, mcp, sinks, web};
 use crate::facts::{Origin, Text};
-use crate::models::{Computation, Gives, Model, Selector, SinkKind, SinkModel};
+use crate::models::{Builtin, Computation, Gives, Model, Selector, SinkKind, SinkModel};
 use crate::source::Span;
 
 /// Results that are not wrapped in an instance of a library's type.
@@ -113,8 +113,8 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
     }
     let itself = callee.receiver.as_ref().filter(|_| returns == Some("self"));
     let state = itself.and_then(|it| it.state).or_else(|| Some(cx.heap_mut().add_empty()));
-    let (receiver, truthy) =
-        (Some(callee.clone()), matches!(gives, Some(Gives::Error | Gives::Token)));
+    let is_path = models.iter().any(|it| matches!(it.builtin(), Some(Builtin::Path(_))));
+    let (receiver, truthy) = (Some(callee.clone()), is_path || matches!(gives, Some(Gives::Error | Gives::Token)));
     Ok(Lib { api, receiver, args, content, state, truthy, span }.into())
 }
 

@@ -1,15 +1,13 @@
-//! The operator's settings. Each is its default, or else something unknown on a path that is
-//! marked as configured; that is how guards are judged in the default configuration.
+//! The calls by which a program reads its environment and its parsed options.
 
-use super::{Call, escapes, from_origin, held, select};
-use crate::eval::domain::{Alt, Args, Choice, Lib, Native, Object, PathFacts, Value};
-use crate::eval::interp::Phase;
+use super::options::{self, declare_option};
+use super::{Call, escapes, from_origin, held};
+use crate::eval::domain::{Alt, Choice, Lib, Object, PathFacts, Value};
+use crate::eval::interp::Read;
 use crate::eval::rooms::Cx;
 use crate::eval::sinks;
 use crate::facts::{Origin, Text, WINDOWS};
 use crate::ir::Pattern;
-use crate::ir::{self, Param};
-use crate::lang::Casing;
 use crate::models::{BuiltinModel, SettingOp};
 use crate::source::Span;
 
@@ -25,7 +23,8 @@ pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Spa
         }
         Some(name) if let Some(input) = sinks::input_in_variable(cx, name) => input,
         Some(name) => {
-            let set = cx.setting(Origin::Environment(name.into()), name, default.clone(), span);
+            let (origin, default) = (Origin::Environment(name.into()), default.clone());
+            let set = cx.setting(Read { origin, name, default, is_typed: false, span });
             match held::stored_in_environment(cx, name) {
                 Some(stored) => Value::any_of([stored, set]),
                 None => set,
@@ -60,7 +59,7 @@ pub fn setting_builtin(
         }
         SettingOp::LookupVariable => {
             let value = environment_variable(cx, &args.at(0), Value::str(""), span);
-            let is_set = value.map(|value| Value::Bool(!value.is_constant()));
+            let is_set = value.map(|value| Value::Bool(value.as_str() != Some("")));
             Value::tuple([value, is_set])
         }
         // Guards are judged on a Unix host, as they are in the default configuration.
@@ -71,13 +70,23 @@ pub fn setting_builtin(
             Value::either(names.map(Alt::from).chain(windows).collect())
         }
         SettingOp::Option => declare_option(cx, model, call),
-        SettingOp::OptionTable => {
-            let table = args.at(0).by_default().as_obj().map(|id| cx.heap()[id].fields.clone());
-            for (name, about) in table.unwrap_or_default() {
-                let args = Args::of([Value::Str(name), about]);
-                declare_option(cx, model, &Call { args: &args, ..*call });
-            }
+        SettingOp::OptionDecorator => {
+            declare_option(cx, model, call);
             Value::unknown()
+        }
+        SettingOp::Arguments => options::arguments(cx),
+        SettingOp::OptionTable => {
+            options::declare_table(cx, model, &args.at(0), call);
+            Value::unknown()
+        }
+        SettingOp::ParsedTable => {
+            let table = cx.field(&args.at(0), "options");
+            let fields = options::declare_table(cx, model, &table, call).into_iter().collect();
+            let fallback = Some(from_origin(Origin::CommandLine));
+            let values = Object { fields, fallback: fallback.clone(), ..Object::default() };
+            let fields =
+                [("values".into(), Value::Obj(cx.heap_mut().add(values)))].into_iter().collect();
+            Value::Obj(cx.heap_mut().add(Object { fields, fallback, ..Object::default() }))
         }
         SettingOp::ParsedOptions
             if cx.lang().pointers
@@ -101,89 +110,4 @@ pub fn setting_builtin(
             Value::unknown()
         }
     }
-}
-
-/// An option that lists its choices can be changed only to one of them.
-fn among_choices(cx: &mut Cx, option: Value, args: &Args) -> Value {
-    let typed =
-        args.keyword("type").and_then(Value::as_lib).filter(|it| cx.name_of(it) == "Choice");
-    let listed = args.keyword("choices").or(typed.and_then(|it| it.args.get(0)));
-    let takes_several =
-        args.keyword("nargs").or(args.keyword("multiple")).or(args.keyword("action"));
-    let Some(listed) = listed.filter(|_| takes_several.is_none()) else { return option };
-    let choices: Vec<Value> = cx.elements(listed).into_iter().map(|it| it.value).collect();
-    let is_other = |choice: &&Value| !option.alternatives().any(|it| it.same(choice));
-    let others: Vec<Value> = choices.iter().filter(is_other).cloned().collect();
-    if others.is_empty() || !choices.iter().all(|it| it.as_str().is_some()) {
-        return option;
-    }
-    option.map(|it| match it {
-        Value::Unknown(_) => Value::any_of(others.clone()),
-        default => default.clone(),
-    })
-}
-
-/// A command-line option. `at` holds its flags and `rest` its default.
-fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
-    let flags = select(cx, &model.at, call).unwrap_or_default();
-    let flags: Vec<String> = if cx.is_list(&flags) {
-        cx.elements(&flags).iter().map(|flag| flag.value.sketch()).collect()
-    } else {
-        vec![flags.sketch()]
-    };
-    let words = flags.iter().flat_map(|flag| flag.split([' ', ',', '/', '|']));
-    let words: Vec<&str> = words.filter(|word| !word.starts_with(['<', '['])).collect();
-    let long = words.iter().find(|word| word.starts_with("--"));
-    let flag = long.or(words.first()).map_or("", |word| word.trim_start_matches('-'));
-    let action = call.args.keyword("action").map(Value::sketch);
-    let is_negative = action.as_deref() == Some("store_false")
-        || flag.starts_with("no-") && cx.lang().option_keys == Casing::Camel;
-    let implied = if is_negative { Value::Bool(true) } else { Value::Nil };
-    let default = select(cx, &model.rest, call).unwrap_or(implied);
-    let is_required = matches!(call.args.keyword("required"), Some(Value::Bool(true)))
-        || cx.lang().option_keys == Casing::Snake
-            && words.first().is_some_and(|word| !word.starts_with('-'));
-    let value = if is_required {
-        from_origin(Origin::CommandLine)
-    } else {
-        cx.setting(Origin::CommandLine, &format!("--{flag}"), default, call.span)
-    };
-    let value = among_choices(cx, value, call.args);
-    let key = match cx.lang().option_keys {
-        Casing::Snake => {
-            call.args.keyword("dest").map_or_else(|| flag.replace('-', "_"), Value::sketch)
-        }
-        Casing::AsWritten => flag.to_owned(),
-        Casing::Camel => camel_case(flag.trim_start_matches("no-")),
-    };
-    cx.host.options.retain(|(name, _)| **name != *key);
-    cx.host.options.push((key.into(), value.clone()));
-    cx.store_through_arguments(value.clone());
-    value
-}
-
-/// A decorated function that takes nothing but declared options is given them when it is called.
-pub fn as_command(cx: &Cx, function: Value) -> Value {
-    let Value::Func(closure) = &function else { return function };
-    let option = |param: &Param| {
-        let ir::Pattern::Name(name) = &param.target else { return None };
-        cx.host.options.iter().find(|(key, _)| **key == **name).cloned()
-    };
-    match closure.code.params.iter().map(option).collect::<Option<Vec<_>>>() {
-        Some(named) if !named.is_empty() && cx.phase() == Phase::Discovering => {
-            let leading = Args { named, ..Args::default() };
-            Value::Native(Native::Partial { target: function, leading }.into())
-        }
-        _ => function,
-    }
-}
-
-fn camel_case(flag: &str) -> String {
-    let mut words: Vec<String> = flag.split('-').map(str::to_owned).collect();
-    words
-        .iter_mut()
-        .skip(1)
-        .filter_map(|word| word.get_mut(..1))
-        .for_each(str::make_ascii_uppercase);
-    words.concat()
 }

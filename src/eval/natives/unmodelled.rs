@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::{
-    Call, Method, escapes, from_origin, handoffs, held, library, methods, settings, values,
+    Call, Method, escapes, from_origin, handoffs, held, library, methods, options, values,
 };
 use crate::eval::domain::{Args, Input, Known, Lib, Link, ObjectKind, Value};
 use crate::eval::interp::{Eval, Phase};
@@ -68,7 +68,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         escapes::add_listeners(cx, call);
     }
     if let Some(result) = decorated(cx, args, span) {
-        return Ok(settings::as_command(cx, result));
+        return Ok(options::as_command(cx, result));
     }
     let receiver = callee.content.clone().unwrap_or_default();
     if on_instance && let Some(result) = by_method_name(cx, &receiver, method, false)? {
@@ -87,12 +87,11 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         (false, _) if answers(cx, call) => Gives::Answer,
         _ => Gives::Other,
     };
-    if cx.phase() == Phase::Tracing
-        && !is_protocol
-        && cx.heap().has_input(args.values())
-        && let Some(api) = handoffs::foreign_api(cx, callee)
-    {
-        handoffs::hand_off(cx, api, args, span);
+    if !is_protocol && let Some(api) = handoffs::foreign_api(cx, callee) {
+        handoffs::note_call(cx, &api.1, span);
+        if cx.phase() == Phase::Tracing && cx.heap().has_input(args.values()) {
+            handoffs::hand_off(cx, api, args, span);
+        }
     }
     let content = opaque_call(cx, callee.content.as_ref(), method, &shown, result)?;
     let content = match content {
@@ -176,7 +175,9 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
             matches!(it, Origin::Network(_) | Origin::File(_) | Origin::Database | Origin::Process)
         });
     if !is_data || name.is_empty() {
-        handoffs::hand_off(cx, (String::new(), format!("unknown:{name}")), &args, span);
+        let api = format!("unknown:{name}");
+        handoffs::note_call(cx, &api, span);
+        handoffs::hand_off(cx, (String::new(), api), &args, span);
     }
     if name.is_empty() || !cx.classes_with_method(name).is_empty() {
         cx.notice_dropped(&receiver.losses(), span);

@@ -97,6 +97,7 @@ pub fn add_flow(
         off_switch: marks.iter().find_map(|mark| {
             if let MarkKind::Switch(name) = &mark.kind { Some(name.to_string()) } else { None }
         }),
+        on_switch: None,
         setting: chosen_by.map(|name| name.to_string()),
     };
     let unjudged =

@@ -67,6 +67,7 @@ const SEMANTICS: Semantics = Semantics {
     globs_stop_at_slash: true,
     commands_are_lists: false,
     option_keys: Casing::AsWritten,
+    leading_arguments: 1,
     passes_context: true,
     exports_by_case: true,
     functional_options: true,

@@ -69,6 +69,7 @@ const SEMANTICS: Semantics = Semantics {
     globs_stop_at_slash: false,
     commands_are_lists: false,
     option_keys: Casing::Camel,
+    leading_arguments: 2,
     passes_context: false,
     exports_by_case: false,
     functional_options: false,

@@ -25,7 +25,10 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
     let dotted = specifier.trim_start_matches('.');
     if let Some(levels) = (specifier.len() - dotted.len()).checked_sub(1) {
         let base = view.layout.ancestors(folder).nth(levels);
-        return base.and_then(|base| find(view, &base, dotted)).unwrap_or(Resolution::Missing);
+        let found = base.and_then(|base| {
+            find(view, &base, dotted).or_else(|| data_folder(view, &base, dotted))
+        });
+        return found.unwrap_or(Resolution::Missing);
     }
     let top = dotted.split('.').next().unwrap_or_default();
     if top.is_empty() || has_word(STANDARD, top) && !view.has(folder, &format!("{top}.py")) {
@@ -174,6 +177,16 @@ fn find(view: &View, root: &str, dotted: &str) -> Option<Resolution> {
         return Some(Resolution::File(file));
     }
     holds_python(view, &path, 3).then_some(Resolution::Namespace)
+}
+
+/// A folder of nothing but data can be imported too, and runs nothing.
+fn data_folder(view: &View, root: &str, dotted: &str) -> Option<Resolution> {
+    let path = view.layout.join(root, &dotted.replace('.', "/"))?;
+    let mut extensions = view.file_names(&path).map(paths::extension).peekable();
+    extensions.peek()?;
+    extensions
+        .all(|it| has_word("json yaml yml toml txt md csv", it))
+        .then_some(Resolution::Namespace)
 }
 
 fn holds_python(view: &View, folder: &str, depth: usize) -> bool {

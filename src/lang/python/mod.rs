@@ -67,6 +67,7 @@ const SEMANTICS: Semantics = Semantics {
     globs_stop_at_slash: false,
     commands_are_lists: true,
     option_keys: Casing::Snake,
+    leading_arguments: 1,
     passes_context: false,
     exports_by_case: false,
     functional_options: false,

@@ -22,15 +22,6 @@ pub fn fixed_host(effect: &Effect) -> Option<&str> {
     (is_name && !is_local && !host.ends_with('.')).then_some(host)
 }
 
-/// In upper case. `None` when the call does not show it.
-pub fn http_method(effect: &Effect) -> Option<String> {
-    const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
-    let option = effect.options.iter().find(|(key, _)| key.eq_ignore_ascii_case("method"));
-    let named = option.map(|(_, method)| &**method).or_else(|| effect.api.rsplit('.').next())?;
-    let method = named.trim_end_matches("()").to_ascii_uppercase();
-    (effect.kind == EffectKind::Network && METHODS.contains(&&*method)).then_some(method)
-}
-
 pub struct Change {
     /// Such as "deletes files".
     pub phrase: String,
@@ -71,7 +62,7 @@ pub fn change(effect: &Effect, tool: &Item) -> Option<Change> {
         }
         EffectKind::Network => {
             let method =
-                http_method(effect).filter(|it| matches!(&**it, "PUT" | "PATCH" | "DELETE"))?;
+                effect.http_method().filter(|it| matches!(&**it, "PUT" | "PATCH" | "DELETE"))?;
             if mentions(&effect.target, "SCRATCH") {
                 return None;
             }

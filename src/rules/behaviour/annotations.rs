@@ -1,6 +1,6 @@
 //! `misleading-annotation`: hints and descriptions that understate what a handler does.
 
-use super::actions::{Change, change, fixed_host, http_method};
+use super::actions::{Change, change, fixed_host};
 use super::says;
 use crate::facts::{Effect, Hazard, Item, Server, Verdict};
 use crate::finding::Finding;
@@ -26,7 +26,7 @@ fn contradiction(tool: &Item, claim: &str, deed: &str, at: Span, severity: Sever
 fn understated(tool: &Item) -> Option<Finding> {
     let changes = tool.effects.iter().filter_map(|effect| Some((effect, change(effect, tool)?)));
     // A handler that creates something and deletes it again is cleaning up.
-    let uses = |effect: &Effect, method| http_method(effect).is_some_and(|it| it == method);
+    let uses = |effect: &Effect, method| effect.http_method().is_some_and(|it| it == method);
     let creates = tool.effects.iter().any(|effect| uses(effect, "POST"));
     let changes = changes.filter(|(effect, _)| !(creates && uses(effect, "DELETE")));
     let worst = |(_, change): &(&Effect, Change)| (change.is_certain, change.destroys);

@@ -1,6 +1,6 @@
 //! Loose schemas, unused parameters, missing limits and missing audit logs.
 
-use super::actions::{change, http_method};
+use super::actions::change;
 use super::caps::is_capped;
 use crate::facts::exposure::Resource;
 use crate::facts::{Effect, EffectKind, Item, Origin, Param, Server};
@@ -118,7 +118,7 @@ fn unbounded(server: &Server) -> Option<Finding> {
 fn unaudited(server: &Server) -> Option<Finding> {
     let note = |tool: &Item| {
         let posts = |effect: &Effect| {
-            http_method(effect).is_some_and(|it| it == "POST") && mentions(&tool.name, "CHANGING")
+            effect.http_method().is_some_and(|it| it == "POST") && mentions(&tool.name, "CHANGING")
         };
         let is_log = |effect: &Effect| matches!(effect.kind, EffectKind::Log | EffectKind::Stdout);
         let mut before_log = tool.effects.iter().take_while(|it| !is_log(it));

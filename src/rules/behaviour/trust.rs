@@ -1,6 +1,5 @@
 //! `untrusted-output` and `lethal-trifecta`: other people's words, and what they can set off.
 
-use super::actions::http_method;
 use crate::facts::{EffectKind, Hazard, Item, ItemKind, Origin, Server, Text, Verdict};
 use crate::finding::{Finding, ObservationKind, Results};
 use crate::prose::ticked;
@@ -91,7 +90,7 @@ fn is_way_out(item: &Item) -> bool {
     let posts = item.effects.iter().any(|effect| {
         effect.kind == EffectKind::Network
             && effect.carries.iter().any(Origin::is_argument)
-            && http_method(effect).is_none_or(|method| method != "GET")
+            && effect.http_method().is_none_or(|method| method != "GET")
     });
     reaches(item, &[Hazard::Host, Hazard::Shell, Hazard::Program])
         || posts && mentions(&item.name, "PUBLISHING")

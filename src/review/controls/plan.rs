@@ -1,0 +1,116 @@
+//! The controls that have been chosen so far, each with the sentence that tells it.
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::catalogue::ControlKind;
+use crate::facts::ItemKind;
+use crate::prose::{abridged, ticked};
+use crate::review::inert::{Inert, Scrubber};
+use crate::review::{Control, Finding, Item, Review, Trial};
+
+/// A tool, by its server and its name.
+pub type Tool<'r> = (Option<usize>, &'r Inert);
+
+pub struct Plan<'r> {
+    pub review: &'r Review,
+    scrubber: &'r Scrubber<'r>,
+    /// Those that are recommended, each with its server.
+    pub switches: Vec<(usize, &'r Trial)>,
+    conditions: Vec<(ControlKind, String)>,
+    controls: IndexMap<(ControlKind, Option<usize>, Inert), Control>,
+}
+
+impl<'r> Plan<'r> {
+    pub fn new(review: &'r Review, scrubber: &'r Scrubber) -> Self {
+        Self {
+            review,
+            scrubber,
+            switches: Vec::new(),
+            conditions: Vec::new(),
+            controls: IndexMap::new(),
+        }
+    }
+
+    pub fn tell(&mut self, kind: ControlKind, sentence: &str, findings: &[&Finding]) {
+        let ids = abridged(ids(findings), 4);
+        let ids = if ids.is_empty() { ids } else { format!(" ({ids})") };
+        self.conditions.push((kind, format!("{}{ids}.", sentence.trim_end_matches('.'))));
+    }
+
+    /// A control that is there already keeps its reason, and gains the findings.
+    pub fn add(
+        &mut self,
+        kind: ControlKind,
+        server: Option<usize>,
+        value: &str,
+        reason: &str,
+        findings: Vec<String>,
+    ) {
+        let (value, reason) = (self.scrubber.text(value), self.scrubber.text(reason));
+        let new = Control { kind, value: value.clone(), reason, findings: Vec::new(), server };
+        let control = self.controls.entry((kind, server, value)).or_insert(new);
+        let all: IndexSet<_> = control.findings.drain(..).chain(findings).collect();
+        control.findings.extend(all);
+    }
+
+    pub fn has(&self, kind: ControlKind, (server, name): Tool) -> bool {
+        self.controls.contains_key(&(kind, server, name.clone()))
+    }
+
+    pub fn switches_of(&self, server: Option<usize>) -> impl Iterator<Item = &'r Trial> {
+        self.switches.iter().filter(move |it| Some(it.0) == server).map(|it| it.1)
+    }
+
+    /// Whether a switch removes it, or it is denied.
+    pub fn is_off(&self, tool: Tool) -> bool {
+        self.has(ControlKind::DenyTool, tool)
+            || self.switches_of(tool.0).any(|it| it.removes_tools.contains(tool.1))
+    }
+
+    /// Whether no call to it goes unseen.
+    pub fn is_watched(&self, tool: Tool) -> bool {
+        self.review.scope.approved_calls
+            || self.is_off(tool)
+            || self.has(ControlKind::ApproveTool, tool)
+    }
+
+    /// The listed tools that are not off.
+    pub fn tools(&self) -> impl Iterator<Item = &'r Item> {
+        let tools = self.review.surface.iter().filter(|item| item.kind == ItemKind::Tool);
+        tools.filter(|item| !self.is_off(tool_of(item)))
+    }
+
+    /// In the order in which they are to be tried.
+    pub fn finish(&mut self) -> (Vec<Inert>, Vec<Control>) {
+        self.conditions.sort_by_key(|(kind, _)| *kind);
+        let conditions: IndexSet<_> = self.conditions.iter().map(|it| &it.1).collect();
+        let mut controls: Vec<_> = self.controls.drain(..).map(|it| it.1).collect();
+        controls.sort_by_key(|control| control.kind);
+        (self.scrubber.all(conditions), controls)
+    }
+}
+
+pub fn tool_of(item: &Item) -> Tool<'_> {
+    (Some(item.server), &item.name)
+}
+
+pub fn ids(findings: &[&Finding]) -> Vec<String> {
+    let ids: IndexSet<_> = findings.iter().map(|finding| finding.told_as()).collect();
+    ids.into_iter().map(str::to_owned).collect()
+}
+
+/// A long list is cut, since the controls and the policy have every name.
+pub fn names<'a>(names: impl IntoIterator<Item = &'a Inert>) -> String {
+    const MOST_NAMES: usize = 8;
+    let names = ticked(IndexSet::<_>::from_iter(names));
+    match names.len() {
+        0 => "the server".into(),
+        1..=MOST_NAMES => joined(names, "and"),
+        _ => abridged(names, MOST_NAMES - 3),
+    }
+}
+
+pub fn joined(mut entries: Vec<String>, word: &str) -> String {
+    let last = entries.pop().unwrap_or_default();
+    if entries.is_empty() { last } else { format!("{} {word} {last}", entries.join(", ")) }
+}
