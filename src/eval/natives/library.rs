@@ -114,7 +114,8 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
     let itself = callee.receiver.as_ref().filter(|_| returns == Some("self"));
     let state = itself.and_then(|it| it.state).or_else(|| Some(cx.heap_mut().add_empty()));
     let is_path = models.iter().any(|it| matches!(it.builtin(), Some(Builtin::Path(_))));
-    let (receiver, truthy) = (Some(callee.clone()), is_path || matches!(gives, Some(Gives::Error | Gives::Token)));
+    let (receiver, truthy) =
+        (Some(callee.clone()), is_path || matches!(gives, Some(Gives::Error | Gives::Token)));
     Ok(Lib { api, receiver, args, content, state, truthy, span }.into())
 }
 
