@@ -11,7 +11,8 @@ use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
 use crate::facts::exposure::Cap;
 use crate::facts::{
-    Coverage, Effect, Flow, ForeignCall, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text, Verdict,
+    Coverage, Effect, Flow, ForeignCall, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text,
+    Verdict,
 };
 use crate::ir::Name;
 use crate::source::Span;
@@ -117,7 +118,7 @@ impl Log {
         };
         let twin = self.flows.iter().position(is_twin);
         let (mut switch, mut start) = (None, flow.start);
-let mut on_switch = None;
+        let mut on_switch = None;
         if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
             earlier.whole &= flow.whole || matches!(flow.verdict, Verdict::Guarded(_));
             start = start.max(earlier.start);
@@ -136,8 +137,14 @@ let mut on_switch = None;
         }
         let off_switch = switch.or(flow.off_switch.clone());
         let was_inspected = self.inspected.contains(&flow.source);
-        let mut flow =
-            Flow { trace: judged.trace(), off_switch, on_switch, was_inspected, start, ..flow.clone() };
+        let mut flow = Flow {
+            trace: judged.trace(),
+            off_switch,
+            on_switch,
+            was_inspected,
+            start,
+            ..flow.clone()
+        };
         flow.weak_guards.extend(self.check_gone_around(&flow));
         match twin {
             Some(at) => self.flows[at] = flow,
