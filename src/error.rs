@@ -20,6 +20,9 @@ pub enum Error {
     #[error("{0} takes one target")]
     OneTargetOnly(&'static str),
 
+    #[error("--client is for the policy: pass --format policy, or --output policy=FILE")]
+    ClientWithoutPolicy,
+
     #[error("cannot download the {0} advisories")]
     Download(&'static str, #[source] io::Error),
 

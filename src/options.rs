@@ -26,3 +26,11 @@ pub struct Options {
     /// Those that other versions of the target gave away.
     pub secrets: Vec<secrets::Value>,
 }
+
+impl Options {
+    /// For a version whose controls are never shown. Its decision may be, and where every call is
+    /// approved already, a switch can be the only condition.
+    pub fn for_earlier_version(&self) -> Self {
+        Self { skips_trials: !self.approved_calls, ..self.clone() }
+    }
+}

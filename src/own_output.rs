@@ -15,6 +15,7 @@ const REPORTS: &[(&str, &[&str])] = &[
     ("{", &["sarif-schema", "\"mcp-review\"", "\"runs\""]),
     ("# MCP server review: ", &[]),
     ("# MCP servers compared", &[]),
+    ("# MCP server policy for ", &[]),
     ("# Draft security reports for ", &[]),
     ("# Apply with `git apply`", &[]),
     ("# No finding has a mechanical patch", &[]),

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::config::Threshold;
 use crate::launch::Launch;
-use crate::report::Format;
+use crate::report::{Client, Format};
 
 /// Reviews the source of an MCP server without running it
 #[derive(Debug, Parser)]
@@ -43,7 +43,7 @@ pub enum Command {
     },
     /// Compare each version with the one before, and fail on a rug pull anywhere
     History(HistoryArgs),
-    /// Record the approved surface and capabilities, for --pinned
+    /// Record the approved surface, powers and defaults, for --pinned
     Pin {
         /// Any target
         target: PathBuf,
@@ -56,7 +56,7 @@ pub enum Command {
         #[command(flatten)]
         analysis: AnalysisArgs,
     },
-    /// Print only the tools, resources and prompts, and what each does
+    /// Print only the tools, resources and prompts, and what each can do
     Surface {
         /// Any target
         target: PathBuf,
@@ -150,6 +150,10 @@ pub struct Common {
     /// `-` is standard output; may be repeated
     #[arg(long, short, value_name = "FILE", help_heading = REPORT)]
     pub output: Vec<PathBuf>,
+
+    /// The client that the policy is for; implies --format policy [default: claude-code]
+    #[arg(long, help_heading = REPORT)]
+    pub client: Option<Client>,
 
     /// A minijinja template to use for the markdown report
     #[arg(long, value_name = "FILE", help_heading = REPORT)]

@@ -62,7 +62,8 @@ pub fn compare(old: Target, new: Target, options: &Options) -> Result<Review, Er
     // Either version may show what only the other gives away as a secret.
     let secrets = [&old, &new].into_iter().flat_map(|it| secrets::values_in(&it.sources)).collect();
     let options = &Options { compares: true, secrets, ..options.clone() };
-    let (old, new) = rayon::join(|| review_target(old, options), || review_target(new, options));
+    let earlier = &options.for_earlier_version();
+    let (old, new) = rayon::join(|| review_target(old, earlier), || review_target(new, options));
     let mut review = review::difference(&old?, new?, options);
     touched.locate(&mut review);
     Ok(review)
@@ -149,7 +150,7 @@ impl Terms {
         }
         let config = config.and_then(|it| Config::parse(&it).ok()).unwrap_or_default();
         let config = input::with_gate_flags(config, &args.common);
-        let options = Options { config, ..self.options.clone() };
+        let options = Options { config, skips_trials: true, ..self.options.clone() };
         Some((edits, Self { options, baseline, pin }))
     }
 }

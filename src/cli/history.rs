@@ -62,7 +62,7 @@ fn review_timeline<V: Sync>(
     let mut options = Options { lookups: Default::default(), compares: true, ..options };
     options.notes.extend(note.map(String::from));
     let progress = Progress { done: AtomicUsize::new(0), all: versions.len() };
-    let earlier = review_each(earlier, open, &options, &progress)?;
+    let earlier = review_each(earlier, open, &options.for_earlier_version(), &progress)?;
     // The last one is what the report shows, so it must know every secret of the others.
     options.secrets = earlier.iter().flat_map(Review::secrets).cloned().collect();
     let latest = crate::pipeline::review_target(latest, &options)?;

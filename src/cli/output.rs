@@ -27,7 +27,11 @@ pub struct Publisher<'a> {
 impl<'a> Publisher<'a> {
     pub fn new(args: &'a Common, mut inputs: Inputs<'a>) -> Result<Self, Error> {
         let template = args.template.as_deref().map(super::input::text).transpose()?;
-        let default = if template.is_some() { Format::Markdown } else { Format::Terminal };
+        let default = match (args.client, &template) {
+            (Some(_), _) => Format::Policy,
+            (None, Some(_)) => Format::Markdown,
+            (None, None) => Format::Terminal,
+        };
         let mut destinations = Vec::new();
         for output in &args.output {
             let named = output.to_str().and_then(|text| {
@@ -51,6 +55,9 @@ impl<'a> Publisher<'a> {
         inputs.files.push(("config", args.analysis.config.as_ref()));
         inputs.files.push(("template", args.template.as_ref()));
         let publisher = Self { args, destinations, template, inputs };
+        if args.client.is_some() && !publisher.writes(Format::Policy) {
+            return Err(Error::ClientWithoutPolicy);
+        }
         publisher.inputs.check(&publisher.outputs())?;
         Ok(publisher)
     }
@@ -106,7 +113,8 @@ impl<'a> Publisher<'a> {
         let (mut for_files, mut printed) = (Vec::new(), String::new());
         for &(format, file) in &self.destinations {
             let template = self.template.as_deref();
-            let style = Style { width: width(file), verbose: self.args.verbose, template };
+            let client = self.args.client.unwrap_or_default();
+            let style = Style { width: width(file), verbose: self.args.verbose, template, client };
             let text = render(format, style)?;
             if format == Format::Patch && text.is_empty() {
                 console::say("No finding has a mechanical patch, so there is nothing to apply.");

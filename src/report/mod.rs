@@ -6,9 +6,12 @@ mod github;
 mod html;
 pub mod markdown;
 mod outline;
+mod overview;
 mod patch;
 mod picture;
+mod policy;
 mod sarif;
+mod settings;
 pub mod several;
 mod summary;
 mod template;
@@ -21,6 +24,7 @@ use std::path::Path;
 
 use crate::error::Error;
 use crate::review::{Review, defuse};
+pub use policy::Client;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -42,6 +46,8 @@ pub enum Format {
     Summary,
     /// The mechanical fixes, for `git apply`
     Patch,
+    /// The controls, as settings to paste into a client
+    Policy,
 }
 
 impl Format {
@@ -67,11 +73,13 @@ pub struct Style<'a> {
     pub verbose: bool,
     /// Replaces the markdown template.
     pub template: Option<&'a str>,
+    /// Whose settings the policy is written as.
+    pub client: Client,
 }
 
 impl Default for Style<'_> {
     fn default() -> Self {
-        Self { width: 80, verbose: false, template: None }
+        Self { width: 80, verbose: false, template: None, client: Client::default() }
     }
 }
 
@@ -87,6 +95,7 @@ pub fn render(review: &Review, format: Format, style: Style) -> Result<String, E
         Format::Github => github::annotations(review),
         Format::Summary => summary::counts(review),
         Format::Patch => patch::all(review),
+        Format::Policy => policy::render(&[review], &[], style.client)?,
     })
 }
 

@@ -1,11 +1,11 @@
-//! Which tools have which capabilities, and which of those paths have a finding.
+//! What each tool's powers reach, and which of those paths have a finding.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::facts::EffectKind;
+use crate::powers::PowerKind;
 use crate::review::{Item, Review};
 use crate::severity::Severity;
 
@@ -14,7 +14,9 @@ enum Capability {
     Shell,
     Files,
     Network,
-    Database,
+    Data,
+    Messages,
+    Money,
     Secrets,
 }
 
@@ -100,17 +102,16 @@ fn label(tools: &[String]) -> String {
 }
 
 fn paths(review: &Review, item: &Item) -> Paths {
-    let effects = item.effects.iter().filter_map(|effect| match effect.kind {
-        EffectKind::Process | EffectKind::Code => Some(Capability::Shell),
-        EffectKind::FileRead | EffectKind::FileWrite | EffectKind::FileDelete => {
-            Some(Capability::Files)
-        }
-        EffectKind::Network => Some(Capability::Network),
-        EffectKind::Database => Some(Capability::Database),
-        EffectKind::Log | EffectKind::Stdout => None,
+    let reached = item.powers.iter().map(|power| match power.kind {
+        PowerKind::RunCommands | PowerKind::RunCode => Capability::Shell,
+        PowerKind::ReadFiles | PowerKind::WriteFiles => Capability::Files,
+        PowerKind::FetchUrls => Capability::Network,
+        PowerKind::QueryData | PowerKind::ChangeData | PowerKind::Destroy => Capability::Data,
+        PowerKind::Send => Capability::Messages,
+        PowerKind::Pay => Capability::Money,
     });
     let secrets = (!item.credentials.is_empty()).then_some(Capability::Secrets);
-    let mut paths: Paths = effects.chain(secrets).map(|capability| (capability, None)).collect();
+    let mut paths: Paths = reached.chain(secrets).map(|capability| (capability, None)).collect();
     let findings = review.findings.iter().chain(&review.known);
     for finding in findings.filter(|it| it.severity >= Severity::Medium) {
         if let Some(capability) = at_risk(&finding.rule)
@@ -132,7 +133,7 @@ fn at_risk(rule: &str) -> Option<Capability> {
         | "unsafe-deserialization" => Capability::Shell,
         "path-traversal" | "path-race" | "roots-not-enforced" => Capability::Files,
         "ssrf" | "url-path-injection" | "data-exfiltration" => Capability::Network,
-        "sql-injection" => Capability::Database,
+        "sql-injection" => Capability::Data,
         "secret-exposure" | "token-passthrough" => Capability::Secrets,
         _ => return None,
     })

@@ -1,13 +1,19 @@
 //! Several targets in one report: a table that compares them, and then what the format can hold
 //! of each.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Format, Style, markdown, sarif, terminal, words};
+use super::{Format, Style, markdown, policy, sarif, terminal, words};
+use crate::catalogue::ControlKind;
 use crate::error::Error;
 use crate::facts::ItemKind;
 use crate::finding::Mark;
+use crate::powers::PowerKind;
 use crate::review::{Decision, Judged, Outcome, Review, SCHEMA_VERSION};
 
 /// A review, or the name of a target that could not be opened and the reason. Both are safe to show.
@@ -20,11 +26,18 @@ pub struct Row {
     pub score: Option<u32>,
     pub decision: Option<Decision>,
     pub tools: Option<usize>,
+    /// Those that any of its tools has, the most dangerous first.
+    pub powers: BTreeSet<PowerKind>,
+    /// Its controls in a few words.
+    pub what_to_change: Option<String>,
     /// The open findings in words.
     pub findings: Option<String>,
     /// The scorecard's rows that fail.
     pub failing: Vec<String>,
     pub complete: bool,
+    /// The code behind some tool was not seen.
+    #[serde(skip)]
+    is_blind: bool,
     /// `None` unless a change was judged.
     pub gate: Option<Outcome>,
     pub error: Option<String>,
@@ -48,12 +61,38 @@ impl Row {
             score: review.scorecard.score,
             decision: Some(review.verdict.decision),
             tools: Some(tools.count()),
+            powers: review.items().flat_map(|it| &it.powers).map(|it| it.kind).collect(),
+            what_to_change: Some(what_to_change(review)),
+            is_blind: review.items().any(|it| it.kind == ItemKind::Tool && it.handler.is_none()),
             findings: Some(words::tally(&review.findings)),
             failing: failing.map(|row| row.name.clone()).collect(),
             complete: !review.gaps.iter().any(|gap| gap.blocking),
             gate: (review.gate.judges == Judged::Change).then_some(review.gate.outcome),
             error: None,
         }
+    }
+
+    /// The best comes first. No score makes up for running anything, or for not being seen into.
+    fn rank(&self) -> impl Ord + use<> {
+        let decision = match self.decision {
+            Some(Decision::Adopt) => 0,
+            Some(Decision::AdoptWithConditions) => 1,
+            Some(Decision::Inconclusive) => 2,
+            Some(Decision::DoNotAdopt) => 3,
+            None => 4,
+        };
+        let is_unbounded =
+            !self.complete || self.is_blind || self.powers.iter().any(|it| it.runs_anything());
+        (decision, is_unbounded, Reverse(self.score))
+    }
+
+    pub fn powers_in_words(&self) -> Option<String> {
+        let mut phrases = Vec::from_iter(self.powers.iter().map(|it| it.phrase()));
+        if !self.complete || self.is_blind {
+            phrases.push(if phrases.is_empty() { "not known" } else { "perhaps more" });
+        }
+        self.decision
+            .map(|_| if phrases.is_empty() { "none seen".into() } else { phrases.join(", ") })
     }
 
     pub fn outcome(&self) -> String {
@@ -64,13 +103,45 @@ impl Row {
     }
 }
 
+fn what_to_change(review: &Review) -> String {
+    let actions = review.verdict.controls.chunk_by(|a, b| a.kind == b.kind).map(|controls| {
+        let values: IndexSet<_> = controls.iter().map(|it| terminal::head(&it.value, 44)).collect();
+        let few_or = |noun| match values.len() {
+            ..=2 => words::names(&values, 2),
+            count => words::count(count, noun),
+        };
+        match controls[0].kind {
+            ControlKind::SetOption => format!("set {}", words::names(&values, 2)),
+            ControlKind::ApproveTool => format!("approve {}", few_or("tool")),
+            ControlKind::DenyTool => format!("deny {}", few_or("tool")),
+            ControlKind::Mount => "sandbox it".into(),
+            ControlKind::AllowHost => "limit its hosts".into(),
+            ControlKind::ScopeCredential => "limit its credentials".into(),
+            ControlKind::Pin => "pin its version".into(),
+            ControlKind::Review => format!("check {} by hand", words::count(values.len(), "place")),
+        }
+    });
+    match review.verdict.decision {
+        Decision::Adopt => "nothing".into(),
+        Decision::AdoptWithConditions => actions.collect::<Vec<_>>().join("; "),
+        Decision::DoNotAdopt => "do not run it".into(),
+        Decision::Inconclusive => "review it by hand".into(),
+    }
+}
+
 pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<String, Error> {
     let rows: Vec<Row> = attempts.iter().map(Row::of).collect();
     let reviews = || attempts.iter().flatten();
     let each =
         || reviews().map(|it| super::render(it, format, style)).collect::<Result<Vec<_>, _>>();
-    let outcomes: Vec<String> = rows.iter().map(Row::outcome).collect();
-    let context = || minijinja::value::Serde(json!({"rows": rows, "outcomes": outcomes})).into();
+    let mut ranked: Vec<&Row> = rows.iter().collect();
+    ranked.sort_by_key(|row| row.rank());
+    let outcomes: Vec<_> = ranked.iter().map(|row| row.outcome()).collect();
+    let powers: Vec<_> = ranked.iter().map(|row| row.powers_in_words()).collect();
+    let context = || {
+        minijinja::value::Serde(json!({"rows": ranked, "outcomes": outcomes, "powers": powers}))
+            .into()
+    };
     Ok(match format {
         Format::Terminal if reviews().any(|it| it.gate.judges == Judged::Change) => {
             let passes = |review: &Review| review.gate.outcome == Outcome::Passed;
@@ -81,9 +152,9 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
             format!("{result}, over {targets}.\n\n{}", each()?.join("\n"))
         }
         Format::Terminal if style.verbose => {
-            each()?.join("\n") + "\n" + &terminal::several(&rows, style)
+            each()?.join("\n") + "\n" + &terminal::several(&ranked, style)
         }
-        Format::Terminal => terminal::several(&rows, style),
+        Format::Terminal => terminal::several(&ranked, style),
         Format::Markdown => markdown::several(context())? + &each()?.join("\n"),
         Format::Json => super::json(&json!({
             "schema_version": SCHEMA_VERSION,
@@ -94,6 +165,10 @@ pub fn render(attempts: &[Attempt], format: Format, style: Style) -> Result<Stri
         Format::Html => super::html::several(context())?,
         Format::Advisory => each()?.join("\n"),
         Format::Patch => return Err(Error::OneTargetOnly("--format patch")),
+        Format::Policy => {
+            let unopened: Vec<_> = attempts.iter().filter_map(|it| it.as_ref().err()).collect();
+            policy::render(&Vec::from_iter(reviews()), &unopened, style.client)?
+        }
         Format::Github => each()?.concat(),
         Format::Summary => {
             let line = |(number, row): (usize, &Row)| {

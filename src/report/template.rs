@@ -6,9 +6,10 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
 use super::gate::{self, Lead};
-use super::words;
+use super::overview::Overview;
+use super::{settings, words};
 use crate::error::Error;
-use crate::review::{Finding, Item, Review};
+use crate::review::{Finding, Item, Review, Server, Setting};
 
 pub fn environment() -> Result<Environment<'static>, Error> {
     let mut environment = Environment::new();
@@ -27,6 +28,7 @@ pub struct Context<'a, Extra> {
     #[serde(flatten)]
     review: &'a Review,
     words: Words,
+    overview: Overview<'a>,
     #[serde(flatten)]
     extra: Extra,
 }
@@ -49,12 +51,25 @@ struct Words {
     gaps: Vec<String>,
     /// Labelled rows for each server.
     recon: Vec<Vec<(&'static str, String)>>,
+    /// The same without what the overview says, and with the launch.
+    server_details: Vec<Vec<(&'static str, String)>>,
+    /// For each server, one for each of its settings.
+    settings: Vec<Vec<SettingWords>>,
     /// One for each entry of `surface` and then of `unlisted`.
     items: Vec<ItemWords>,
 }
 
 #[derive(Serialize)]
+struct SettingWords {
+    default: Option<String>,
+    /// The switch as it was tried, and what it does.
+    trial: Option<String>,
+}
+
+#[derive(Serialize)]
 struct ItemWords {
+    powers: String,
+    /// The name that users' templates may have for `powers`.
     side_effects: String,
     inputs: String,
     listed: bool,
@@ -62,12 +77,19 @@ struct ItemWords {
 
 pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context<'_, Extra>> {
     let item = |item: &Item, listed| ItemWords {
-        side_effects: words::side_effects(item),
+        powers: words::powers(item),
+        side_effects: words::powers(item),
         inputs: words::inputs(item),
         listed,
     };
     let listed = review.surface.iter().map(|entry| item(entry, true));
     let acceptance = |it: &Finding| (it.id.clone(), gate::acceptance(it).join("\n"));
+    let setting = |setting: &Setting| SettingWords {
+        default: settings::default(setting),
+        trial: (setting.trial.as_ref())
+            .map(|it| format!("`{}`: {}", it.written(), settings::effect(it, usize::MAX))),
+    };
+    let of_server = |server: &Server| server.settings.iter().map(setting).collect();
     let words = Words {
         lead: Lead::of(review),
         acceptances: review.findings.iter().map(acceptance).collect(),
@@ -80,9 +102,13 @@ pub fn context<Extra: Serialize>(review: &Review, extra: Extra) -> Serde<Context
         steps: review.comparisons.iter().map(words::step).collect(),
         gaps: review.gaps.iter().map(words::gap).collect(),
         recon: (0..review.servers.len()).map(|index| words::recon(review, index, 30)).collect(),
+        server_details: (0..review.servers.len())
+            .map(|index| words::server_details(review, index, usize::MAX))
+            .collect(),
+        settings: review.servers.iter().map(of_server).collect(),
         items: listed.chain(review.unlisted.iter().map(|entry| item(entry, false))).collect(),
     };
-    Serde(Context { review, words, extra })
+    Serde(Context { review, words, overview: Overview::of(review), extra })
 }
 
 /// Splits prose at its backticks, marking the parts that are code. An odd backtick is text.

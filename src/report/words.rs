@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::outline;
+use super::{outline, overview, settings};
 use crate::facts::{EffectKind, ItemKind, TransportKind};
 use crate::gap::Weight;
+use crate::powers::Basis;
 use crate::prose::{abridged, ticked};
 use crate::review::{
     Comparison, Decision, Deployment, FileChange, Finding, Gap, Handoff, Inert, Item, Place,
@@ -12,6 +13,9 @@ use crate::review::{
 };
 use crate::severity::Severity;
 use crate::source::Language;
+
+const CREDENTIALS: &str = "Credentials";
+const UPSTREAM: &str = "Upstream";
 
 pub fn decision(decision: Decision) -> &'static str {
     match decision {
@@ -163,11 +167,29 @@ pub fn recon(review: &Review, index: usize, most: usize) -> Vec<(&'static str, S
         ("Protocol", server.protocol_revisions.join(", ")),
         ("Transport", transports(server)),
         ("Entry point", names(&server.entry_points, most)),
-        ("Credentials", names(&server.credentials, most)),
-        ("Upstream", names(&server.upstream_hosts, most)),
+        (CREDENTIALS, names(&server.credentials, most)),
+        (UPSTREAM, names(&server.upstream_hosts, most)),
         ("Surface", surface_line(review, Some(index))),
     ];
     rows.retain(|(_, value)| !value.is_empty());
+    rows
+}
+
+/// The recon that the overview leaves unsaid, and the launch that was reviewed.
+pub fn server_details(review: &Review, index: usize, most: usize) -> Vec<(&'static str, String)> {
+    let server = &review.servers[index];
+    let mut rows = recon(review, index, most);
+    rows.retain(|(label, _)| match *label {
+        CREDENTIALS => !overview::names_all(review, &server.credentials),
+        UPSTREAM => !overview::names_all(review, &server.upstream_hosts),
+        _ => true,
+    });
+    let sent =
+        server.telemetry.iter().map(|it| format!("`{}` ({})", it.recipient, place(&it.location)));
+    rows.extend(
+        (!server.telemetry.is_empty()).then(|| ("Telemetry", abridged(sent.collect(), most))),
+    );
+    rows.extend((!server.languages.is_empty()).then(|| ("Launch", settings::launch(review))));
     rows
 }
 
@@ -207,14 +229,25 @@ fn transports(server: &Server) -> String {
     format!("{} ({deployment})", kinds.collect::<Vec<_>>().join(", "))
 }
 
-pub fn side_effects(item: &Item) -> String {
-    let kinds: std::collections::BTreeSet<_> = item.effects.iter().map(|e| e.kind).collect();
-    match (&item.handler, kinds.is_empty()) {
-        (None, true) => "not reviewed".into(),
-        (Some(_), true) if !item.traced_in_full => "not followed in full".into(),
-        (Some(_), true) if !item.handoffs.is_empty() => "depends on code that was not read".into(),
-        (Some(_), true) => "none seen".into(),
-        _ => kinds.into_iter().map(EffectKind::phrase).collect::<Vec<_>>().join(", "),
+/// Such as `can run commands, delete things (declared)`. An unread part is never left unsaid.
+pub fn powers(item: &Item) -> String {
+    let powers = item.powers.iter().map(|power| match power.basis {
+        Basis::Traced => power.kind.phrase().to_owned(),
+        Basis::Declared => format!("{} (declared)", power.kind.phrase()),
+    });
+    let powers = powers.collect::<Vec<_>>().join(", ");
+    let doubt = match &item.handler {
+        None => Some("not reviewed"),
+        Some(_) if !item.traced_in_full => Some("not followed in full"),
+        Some(_) if powers.is_empty() && !item.handoffs.is_empty() => {
+            Some("depends on code that was not read")
+        }
+        Some(_) => None,
+    };
+    match doubt {
+        _ if powers.is_empty() => doubt.unwrap_or("no power seen").into(),
+        Some(doubt) => format!("can {powers}; {doubt}"),
+        None => format!("can {powers}"),
     }
 }
 
@@ -250,11 +283,16 @@ pub fn message(finding: &Finding) -> String {
     sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" ")
 }
 
-pub fn sentence(text: &str) -> String {
-    let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+pub fn capitalised(text: &str) -> String {
+    let mut text = text.to_owned();
     if let Some(first) = text.get_mut(..1) {
         first.make_ascii_uppercase();
     }
+    text
+}
+
+pub fn sentence(text: &str) -> String {
+    let text = capitalised(&text.split_whitespace().collect::<Vec<_>>().join(" "));
     if text.ends_with(['.', '?', '!']) { text } else { text + "." }
 }
 

@@ -33,6 +33,9 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Aspect {
+    DefaultLessSafe,
+    SwitchRemoved,
+    PowerGained,
     Added,
     Removed,
     Title,
@@ -45,6 +48,8 @@ pub enum Aspect {
     CapabilityGained,
     CapabilityLost,
     Code,
+    DefaultChanged,
+    SwitchAdded,
     Version,
     DependencyAdded,
     DependencyChanged,
@@ -97,8 +102,18 @@ impl Comparison {
 }
 
 impl Aspect {
+    /// Whether the same launch may now be less safe.
+    pub fn loosens(self) -> bool {
+        matches!(self, Self::DefaultLessSafe | Self::SwitchRemoved)
+    }
+
     pub fn label(self) -> &'static str {
         match self {
+            Self::DefaultLessSafe => "default less safe",
+            Self::SwitchRemoved => "switch removed",
+            Self::PowerGained => "new power",
+            Self::DefaultChanged => "default changed",
+            Self::SwitchAdded => "new switch",
             Self::Added => "added",
             Self::Removed => "removed",
             Self::Title => "title changed",
@@ -152,6 +167,10 @@ impl Change {
 
     pub fn is_of_package(&self) -> bool {
         self.kind == Kind::Package
+    }
+
+    pub fn is_of_setting(&self) -> bool {
+        self.kind == Kind::Setting
     }
 
     pub fn in_words(&self) -> String {

@@ -34,7 +34,7 @@ pub use inert::{Inert, defuse, scrubbed};
 pub use model::*;
 pub use patch::{Combined, Patch};
 pub use scorecard::Scorecard;
-pub use settings::Trial;
+pub use settings::{Setting, Trial, WITHHELD};
 pub use settle::idle_acceptances;
 pub use suppression::MARKER as SUPPRESSION_MARKER;
 

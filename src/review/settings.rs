@@ -12,7 +12,7 @@ use crate::prose::{abridged, ticked};
 use crate::secrets::is_credential_name;
 use crate::switches::{self, Risk};
 
-const WITHHELD: &str = "[withheld]";
+pub const WITHHELD: &str = "[withheld]";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LaunchedWith {
@@ -30,6 +30,8 @@ pub struct Setting {
     pub location: Place,
     /// `None` unless the server was evaluated again with it set.
     pub trial: Option<Trial>,
+    #[serde(skip)]
+    pub(super) is_on_unless_set: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -88,6 +90,7 @@ pub(super) fn describe(review: &mut Review, inputs: &Inputs, scrubber: &Scrubber
                     setting.default.as_ref().filter(|_| !is_credential_name(&setting.name)),
                 ),
                 location: scrubber.place(setting.span),
+                is_on_unless_set: is_on_unless_set(setting),
                 trial: tried.map(|it| trial(it, review, scrubber)),
             }
         };
@@ -103,6 +106,12 @@ pub(super) fn describe(review: &mut Review, inputs: &Inputs, scrubber: &Scrubber
         review.scope.launch = Some(launched_with(launch, scrubber));
         review.notes.extend(scrubber.optional(unread(launch, inputs.open)));
     }
+}
+
+/// Such as a variable that is only compared with "false".
+fn is_on_unless_set(setting: &facts::Setting) -> bool {
+    let truths = || setting.choices.iter().filter_map(|it| crate::launch::words::truth_of(it));
+    truths().any(|is_true| !is_true) && truths().all(|is_true| !is_true)
 }
 
 fn trial(tried: &switches::Trial, review: &Review, scrubber: &Scrubber) -> Trial {

@@ -178,7 +178,9 @@ fn only_an_annotation_that_asks_for_more_trust_is_high() {
     ] {
         write("old.json", &before).run("pin old.json -o pin.toml");
         let (exit, report) = write("new.json", &after).report("new.json --pinned pin.toml");
-        assert_eq!((exit, changes(&report)), (code, vec!["a annotations".to_owned()]), "{after}");
+        let mut expected = vec!["a annotations".to_owned()];
+        expected.extend((after["destructiveHint"] == true).then(|| "a power-gained".into()));
+        assert_eq!((exit, changes(&report)), (code, expected), "{after}");
         assert_eq!(project.run("diff old.json new.json").code, 0, "{after}");
     }
 }

@@ -74,5 +74,8 @@ fn the_printing_commands_print() {
     }
     Run::of(mcp_review().args(["explain", "srf"])).is_refused("no rule `srf`");
     let table = Project::new().tool_list("tools.json", HONEST).run("surface tools.json -v").stdout;
-    assert!(table.contains("add  not reviewed") && table.contains(HONEST), "{table}");
+    assert!(
+        table.contains("  add  ") && table.contains("not reviewed\n") && table.contains(HONEST),
+        "{table}"
+    );
 }

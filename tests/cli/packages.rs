@@ -55,6 +55,19 @@ fn npm(record: Value, files: &[(&str, &str)]) -> Project {
 const PACKAGE: (&str, &str) = ("package/package.json", HOOKED);
 
 #[test]
+fn a_policy_pins_the_release_that_was_served_and_not_what_its_manifest_claims() {
+    let server = "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\n\
+        new McpServer({ name: 'notes' }).tool('count', () => 1);";
+    let project = npm(json!({}), &[PACKAGE, ("package/index.js", server)]);
+    let mut command = crate::common::mcp_review();
+    command.args(["npm:@o/notes@^1", "--no-lookups", "--format", "policy"]);
+    let policy = Run::of(command.env("PATH", project.path().join("bin"))).stdout;
+    let blocks = crate::policy::blocks(&policy);
+    assert_eq!(blocks[0]["mcpServers"]["notes"]["args"], json!(["-y", "@o/notes@1.2.3"]));
+    assert!(policy.contains("npm install --ignore-scripts @o/notes@1.2.3"), "{policy}");
+}
+
+#[test]
 fn npm_packs_elsewhere_and_the_release_is_looked_up() {
     let project = npm(json!({"maintainers": ["one <one@example.com>"]}), &[PACKAGE]);
     let key = |name: &str, version: &str| json!({"versionKey": {"name": name, "version": version}});

@@ -97,12 +97,13 @@ fn the_frozen_samples_keep_their_meaning() {
         "config-v1.toml",
         "pin-v1.toml",
         "pin-v2.toml",
+        "pin-v3.toml",
         "baseline-v1.json",
         "template-v1.md.j2",
     ] {
         project.write(name, std::fs::read(project_path("tests/frozen").join(name)).unwrap());
     }
-    for pin in ["pin-v1.toml", "pin-v2.toml"] {
+    for pin in ["pin-v1.toml", "pin-v2.toml", "pin-v3.toml"] {
         let (code, report) =
             project.report(&format!("server.py --pinned {pin} --baseline baseline-v1.json"));
         assert_eq!((code, serious(&report["known"])), (0, vec!["command-injection"]));

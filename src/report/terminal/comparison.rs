@@ -42,7 +42,10 @@ fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
     page.heading(&format!("Changes from {} to {}", step.old, step.new));
     page.tagged(PLAIN, "  ", &words::sentence(&words::step(step)));
     let (of_package, of_items): (Vec<_>, Vec<_>) =
-        step.listed_changes().iter().partition(|it| it.is_of_package());
+        step.listed_changes().iter().partition(|it| it.is_of_package() || it.is_of_setting());
+    let (of_settings, of_package): (Vec<_>, Vec<_>) =
+        of_package.into_iter().partition(|it| it.is_of_setting());
+    of_settings.into_iter().for_each(|change| in_a_line(page, change));
     // A helper that all tools share would otherwise fill the page.
     let by_item = || of_items.chunk_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
     let is_only_code =
@@ -53,14 +56,17 @@ fn in_full(page: &mut Page, step: &Comparison, verbose: bool) {
         page.hang((PLAIN, "  "), (BOLD, &subject));
         for alike in changes.chunk_by(|a, b| a.aspect == b.aspect) {
             let aspect = alike[0].aspect;
-            let is_warning = matches!(aspect, Aspect::Description | Aspect::CapabilityGained);
+            let is_warning = matches!(
+                aspect,
+                Aspect::Description | Aspect::PowerGained | Aspect::CapabilityGained
+            );
             page.hang((PLAIN, "    "), (if is_warning { YELLOW } else { PLAIN }, aspect.label()));
             alike.iter().for_each(|change| before_and_after(page, change, verbose));
         }
     }
     page.blank();
     code_changes(page, by_item().filter(|it| is_only_code(it)).map(|it| it[0]));
-    of_package.into_iter().for_each(|change| package_change(page, change));
+    of_package.into_iter().for_each(|change| in_a_line(page, change));
     if !step.files.is_empty() {
         let most = if verbose { usize::MAX } else { FILES_SHOWN };
         page.tagged(PLAIN, "  files  ", &words::files(step, most));
@@ -99,7 +105,7 @@ fn code_changes<'c>(page: &mut Page, changes: impl Iterator<Item = &'c Change>) 
     }
 }
 
-fn package_change(page: &mut Page, change: &Change) {
+fn in_a_line(page: &mut Page, change: &Change) {
     let what = match (&change.before, &change.after) {
         (Some(before), Some(after)) => format!(": {before} → {after}"),
         (Some(before), None) => format!(": no longer {before}"),
@@ -107,7 +113,8 @@ fn package_change(page: &mut Page, change: &Change) {
         (None, None) => String::new(),
     };
     let lead = format!("  {}  ", change.aspect.label());
-    page.tagged(YELLOW, &lead, &format!("`{}`{what}", change.name));
+    let colour = if change.aspect.loosens() { RED } else { YELLOW };
+    page.tagged(colour, &lead, &format!("`{}`{what}", change.name));
 }
 
 /// The text without the long start and end that it shares with the other.

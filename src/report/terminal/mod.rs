@@ -1,18 +1,20 @@
-//! The report for a person at a terminal. It ends with the decision, since the end is what stays
-//! on the screen. For a change it starts and ends with the gate, and tells only what is new.
+//! The report for a person at a terminal. It starts with an overview, and ends with the decision,
+//! since the end is what stays on the screen. For a change it starts and ends with the gate, and
+//! tells only what is new.
 
 mod comparison;
 mod findings;
 mod gate;
 mod listing;
+mod overview;
 mod page;
 mod scorecard;
-
-use std::collections::BTreeMap;
+mod servers;
 
 use anstyle::Style as Colour;
 
-use super::{Style, outline, words};
+use super::overview::Overview;
+use super::{Style, words};
 use crate::report::gate::Lead;
 use crate::review::{Decision, Judged, Review};
 pub use listing::{explanation, rules, surface};
@@ -22,7 +24,6 @@ pub use scorecard::several;
 
 /// How many gaps are shown unless `verbose`.
 const GAPS_SHOWN: usize = 6;
-const REASONS_SHOWN: usize = 5;
 
 pub fn review(review: &Review, style: Style) -> String {
     let page = &mut Page::new(style.width);
@@ -39,11 +40,14 @@ pub fn review(review: &Review, style: Style) -> String {
 }
 
 fn whole_server(page: &mut Page, review: &Review, verbose: bool) {
-    scorecard::checklist(page, &review.scorecard, verbose);
-    servers(page, review, verbose);
+    let overview = &Overview::of(review);
+    overview::first_screen(page, review, overview);
+    overview::further_conditions(page, overview);
     comparison::all(page, &review.comparisons, verbose);
     findings::all(page, review, verbose);
     findings::set_aside(page, review, verbose);
+    servers::all(page, review, verbose);
+    scorecard::checklist(page, &review.scorecard, verbose);
     if verbose {
         observations(page, review);
     }
@@ -51,7 +55,8 @@ fn whole_server(page: &mut Page, review: &Review, verbose: bool) {
     gaps(page, review, gaps_shown(verbose));
     notes(page, review);
     gate::acceptances(page, review, verbose);
-    verdict(page, review);
+    totals(page, review);
+    decision(page, review);
 }
 
 fn change(page: &mut Page, review: &Review) {
@@ -77,31 +82,6 @@ fn title(page: &mut Page, review: &Review) {
     for (label, value) in [("Version", &review.target.version), ("SHA-256", &review.target.sha256)]
     {
         value.iter().for_each(|value| page.field(label, value));
-    }
-}
-
-fn servers(page: &mut Page, review: &Review, verbose: bool) {
-    let most = if verbose { usize::MAX } else { 4 };
-    for (index, server) in review.servers.iter().enumerate() {
-        page.heading(&format!("Server {} ({})", server.name, words::place(&server.location)));
-        for (label, value) in words::recon(review, index, most) {
-            page.field(label, &value);
-        }
-        let mut capabilities: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for item in review.items().filter(|item| item.server == index) {
-            for effect in &item.effects {
-                capabilities.entry(effect.kind).or_default().push(&item.name);
-            }
-        }
-        for (kind, mut names) in capabilities {
-            names.dedup();
-            let lead = format!("{:15}{}: ", "", kind.phrase());
-            let who = match names.len() {
-                count if count > 3 && !verbose => format!("{count} of them"),
-                _ => words::names(names, 200),
-            };
-            page.tagged(PLAIN, &lead, &who);
-        }
     }
 }
 
@@ -174,32 +154,7 @@ fn decision_colour(decision: Decision) -> Colour {
     }
 }
 
-/// By now the worst finding has scrolled out of view.
-fn reasons(page: &mut Page, review: &Review) {
-    let groups = outline::groups(review.findings.iter().filter(|it| it.decides()), true);
-    if groups.len() > 1 {
-        page.heading("What matters most");
-        for group in groups.iter().take(REASONS_SHOWN) {
-            let Some(flaw) = group.flaws.first() else { continue };
-            let (finding, more) = (flaw.finding, group.flaws.len() - 1);
-            let more = if more > 0 { format!(", and {more} more like it") } else { String::new() };
-            let doubt = if finding.missing_link.is_some() { ", a Candidate" } else { "" };
-            let text = format!("{} ({}{doubt}){more}", flaw.title, finding.id);
-            let severity = finding.severity;
-            page.tagged(findings::colour(severity), &format!("  {severity:<13}"), &text);
-        }
-    }
-}
-
-fn verdict(page: &mut Page, review: &Review) {
-    let verdict = &review.verdict;
-    reasons(page, review);
-    if !verdict.conditions.is_empty() {
-        let is_refused = verdict.decision == Decision::DoNotAdopt;
-        page.heading(if is_refused { "If you must run it" } else { "Conditions" });
-        verdict.conditions.iter().for_each(|condition| page.bullet(condition));
-    }
-    let colour = decision_colour(verdict.decision);
-    totals(page, review);
-    page.hang((BOLD, "Decision: "), (colour, words::decision(verdict.decision)));
+fn decision(page: &mut Page, review: &Review) {
+    let decision = review.verdict.decision;
+    page.hang((BOLD, "Decision: "), (decision_colour(decision), words::decision(decision)));
 }

@@ -32,6 +32,11 @@ impl Page {
         }
     }
 
+    pub fn rule(&mut self) {
+        self.blank();
+        self.line(&[(DIM, &"─".repeat(self.width))]);
+    }
+
     pub fn heading(&mut self, text: &str) {
         self.blank();
         self.paragraph(BOLD, text);

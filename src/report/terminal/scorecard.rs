@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use crate::finding::Mark;
 use crate::report::several::Row;
 use crate::report::{Style, words};
@@ -32,9 +32,9 @@ pub fn checklist(page: &mut Page, card: &Scorecard, verbose: bool) {
     }
 }
 
-pub fn several(rows: &[Row], style: Style) -> String {
+pub fn several(rows: &[&Row], style: Style) -> String {
     let mut page = Page::new(style.width);
-    let outcomes: Vec<String> = rows.iter().map(Row::outcome).collect();
+    let outcomes: Vec<String> = rows.iter().map(|row| row.outcome()).collect();
     let width = outcomes.iter().map(|it| it.width()).max().unwrap_or_default().max(8);
     let lead = |score: &str, tools: &str, decision: &str| {
         format!("{score:>5}  {tools:>5}  {decision:<width$}  ")
@@ -47,12 +47,16 @@ pub fn several(rows: &[Row], style: Style) -> String {
         let version = version.map_or(String::new(), |it| format!(" ({it})"));
         let colour = row.decision.map_or(RED, super::decision_colour);
         page.tagged(colour, &cells, &format!("{}{version}", row.target));
-        let mut details: Vec<String> = row.error.iter().cloned().collect();
-        details.extend(row.findings.iter().map(|it| format!("findings: {it}")));
-        details.extend(
-            (!row.failing.is_empty()).then(|| format!("fails: {}", row.failing.join(", "))),
-        );
-        page.hang((PLAIN, &" ".repeat(14)), (DIM, &details.join("; ")));
+        let details = [
+            ("Error", row.error.clone()),
+            ("Can", row.powers_in_words()),
+            ("Findings", row.findings.clone()),
+            ("Fails", (!row.failing.is_empty()).then(|| row.failing.join(", "))),
+            ("Change", row.what_to_change.clone()),
+        ];
+        for (label, text) in details {
+            text.iter().for_each(|text| page.tagged(DIM, &format!("{:14}{label:<10}", ""), text));
+        }
     }
     if !style.verbose {
         page.blank();

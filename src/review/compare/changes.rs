@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::pin::{Entry, Kind, Pin};
+use super::settings;
+use crate::powers::PowerKind;
 use crate::review::inert::Scrubber;
-use crate::review::{Aspect, Change};
+use crate::review::{Aspect, Change, Review};
 
 /// The old and the new form of an entry. At least one is there.
 pub(super) type Pair<'a> = (Option<&'a Entry>, Option<&'a Entry>);
@@ -37,7 +39,16 @@ pub(super) fn between(pair: Pair, scrubber: &Scrubber) -> Vec<Change> {
     let described = |entry: &Entry| entry.description.clone();
     let (entry, differences) = match pair {
         (Some(old), Some(new)) => (new, differences(old, new)),
-        (None, Some(new)) => (new, vec![(Aspect::Added, None, described(new))]),
+        (None, Some(new)) => {
+            let risky = new.powers.iter().filter(|it| it.needs_control());
+            (
+                new,
+                vec![
+                    (Aspect::Added, None, described(new)),
+                    (Aspect::PowerGained, None, phrases(risky)),
+                ],
+            )
+        }
         (Some(old), None) => (old, vec![(Aspect::Removed, described(old), None)]),
         (None, None) => return Vec::new(),
     };
@@ -50,6 +61,14 @@ pub(super) fn between(pair: Pair, scrubber: &Scrubber) -> Vec<Change> {
         |it: &Change| matches!(it.aspect, Aspect::Added | Aspect::Removed) || it.before != it.after;
     let differs = |it: &Difference| it.1 != it.2 || pair.0.is_none() || pair.1.is_none();
     differences.into_iter().filter(differs).map(change).filter(is_one).collect()
+}
+
+pub(super) fn of_settings(pair: Pair, new_review: &Review, scrubber: &Scrubber) -> Vec<Change> {
+    let (Some(old), Some(new)) = pair else { return Vec::new() };
+    let is_complete = new.kind == Kind::Server
+        && !new_review.servers[new.source].languages.is_empty()
+        && new_review.gaps.iter().all(|gap| !gap.blocking);
+    settings::changes(&old.settings, &new.settings, is_complete, scrubber)
 }
 
 type Difference = (Aspect, Option<String>, Option<String>);
@@ -72,12 +91,20 @@ fn differences(old: &Entry, new: &Entry) -> Vec<Difference> {
     }
     let beyond =
         |own: &Entry, other: &Entry| joined(own.capabilities.difference(&other.capabilities));
+    // What a handler that was not found could do is not known.
+    if new.unreviewed || !old.unreviewed {
+        all.push((Aspect::PowerGained, None, phrases(new.powers.difference(&old.powers))));
+    }
     all.push((Aspect::CapabilityGained, None, beyond(new, old)));
     if !new.unreviewed {
         all.push((Aspect::CapabilityLost, beyond(old, new), None));
     }
 
     all
+}
+
+fn phrases<'a>(powers: impl Iterator<Item = &'a PowerKind>) -> Option<String> {
+    joined(Vec::from_iter(powers.map(|it| it.phrase().to_owned())).iter())
 }
 
 fn joined<'a>(entries: impl Iterator<Item = &'a String>) -> Option<String> {

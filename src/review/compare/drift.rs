@@ -6,6 +6,7 @@ use super::changes::{self, Pair};
 use super::package::Package;
 use super::pin::{Entry, Kind, Pin};
 use crate::facts::EffectKind;
+use crate::powers::Basis;
 use crate::review::gate::Judged;
 use crate::review::inert::Scrubber;
 use crate::review::{Aspect, Change, Comparison, Finding, Inert, Place, Review};
@@ -19,12 +20,16 @@ impl Pin {
         }
         let Some(first_server) = review.servers.first() else { return };
         let scrubber = &Scrubber::plain().knowing(review.secrets());
-        let current = Pin::of(review).stored();
+        let current = Pin::of(review).stored().comparable_with(self);
         let (mut all_changes, mut findings) = (Vec::new(), Vec::new());
         for pair in changes::pairs(self, &current) {
             let changes = changes::between(pair, scrubber);
             findings.extend(of_entry(pair, &changes, review, &first_server.location));
             all_changes.extend(changes);
+            let settings = changes::of_settings(pair, review, scrubber);
+            let loosened = settings.iter().filter(|it| it.aspect.loosens());
+            findings.extend(loosened.map(|it| of_setting(it, review, &first_server.location)));
+            all_changes.extend(settings);
         }
         if let Some((old, new)) = self.package.as_ref().zip(current.package.as_ref()) {
             let name = first_server.package.as_ref().map_or(&first_server.name, |it| &it.name);
@@ -66,10 +71,16 @@ fn drift<'c>(
 
 fn of_entry(pair: Pair, changes: &[Change], review: &Review, elsewhere: &Place) -> Option<Finding> {
     let first = changes.first()?;
-    let (severity, what) = match (pair, changes) {
-        ((None, _), _) => (Severity::High, "is not in the pin"),
-        ((_, None), _) => (Severity::High, "is in the pin, but is gone"),
-        ((Some(old), Some(new)), [only]) if only.aspect == Aspect::Annotations => {
+    // An annotation that changes alone may declare a power.
+    let is_annotated = |it: &Change| matches!(it.aspect, Aspect::Annotations | Aspect::PowerGained);
+    let (severity, what) = match pair {
+        (None, _) => (Severity::High, "is not in the pin"),
+        (_, None) => (Severity::High, "is in the pin, but is gone"),
+        (Some(old), Some(new))
+            if first.aspect == Aspect::Annotations
+                && changes.iter().all(is_annotated)
+                && declares_its_gains(old, new, review) =>
+        {
             (weight_of_annotations(old, new)?, "has other annotations than in the pin")
         }
         _ => (Severity::High, "differs from the pin"),
@@ -83,6 +94,29 @@ fn of_entry(pair: Pair, changes: &[Change], review: &Review, elsewhere: &Place) 
         None => (elsewhere, Vec::new()),
     };
     Some(drift(severity, &format!("`{}` {what}", first.name), place, tools, changes))
+}
+
+fn declares_its_gains(old: &Entry, new: &Entry, review: &Review) -> bool {
+    let powers = review.items().nth(new.source).into_iter().flat_map(|item| &item.powers);
+    powers.filter(|it| !old.powers.contains(&it.kind)).all(|it| it.basis == Basis::Declared)
+}
+
+fn of_setting(change: &Change, review: &Review, elsewhere: &Place) -> Finding {
+    let setting =
+        review.servers.iter().flat_map(|it| &it.settings).find(|it| it.name == change.name);
+    let title = match change.aspect {
+        Aspect::SwitchRemoved => {
+            format!("The switch `{}` is in the pin, but is no longer read", change.name)
+        }
+        _ => format!("`{}` has a less safe default than in the pin", change.name),
+    };
+    drift(
+        Severity::High,
+        &title,
+        setting.map_or(elsewhere, |it| &it.location),
+        Vec::new(),
+        [change],
+    )
 }
 
 /// What a client takes a tool to be. The defaults are the specification's.

@@ -7,6 +7,7 @@ mod drift;
 mod package;
 mod pin;
 mod rug_pull;
+mod settings;
 mod step;
 mod terms;
 #[cfg(test)]

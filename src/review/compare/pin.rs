@@ -6,12 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::package::Package;
+use super::settings::{self, Defaults};
 use crate::facts::{EffectKind, ItemKind, Text, host_of};
 use crate::own_output::PIN_TITLE;
+use crate::powers::PowerKind;
 use crate::review::{Effect, Inert, Item, Param, Review, defuse};
 use crate::versioned;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+/// The first version that records powers and settings.
+const WITH_POWERS: u32 = 3;
 const USAGE: &str =
     "# `mcp-review TARGET --pinned FILE` fails when the server has drifted from them.";
 
@@ -40,6 +44,9 @@ pub enum Kind {
     /// What comes with the servers. It is no entry of a pin.
     #[serde(skip_deserializing)]
     Package,
+    /// One of a server's settings. It is no entry either.
+    #[serde(skip_deserializing)]
+    Setting,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -60,7 +67,11 @@ pub(super) struct Entry {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub annotations: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub powers: BTreeSet<PowerKind>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub capabilities: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: Defaults,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, String>,
     /// Index into the review's servers for a server, and otherwise into its items.
@@ -75,6 +86,7 @@ impl Pin {
             name: server.name.to_string(),
             description: server.instructions.as_deref().map(String::from),
             capabilities: capabilities(&server.startup, &server.credentials),
+            settings: settings::defaults(server),
             source,
             ..Entry::default()
         });
@@ -110,6 +122,15 @@ impl Pin {
         stored
     }
 
+    /// Without what the other pin's version could not record, which would all look new.
+    pub(super) fn comparable_with(mut self, other: &Self) -> Self {
+        for entry in self.list.iter_mut().filter(|_| other.version < WITH_POWERS) {
+            entry.powers.clear();
+            entry.settings.clear();
+        }
+        self
+    }
+
     pub(super) fn has_capability(&self, capability: &str) -> bool {
         self.list.iter().any(|entry| entry.capabilities.contains(capability))
     }
@@ -140,6 +161,7 @@ fn entry(item: &Item) -> Entry {
         annotations: (hints.iter())
             .filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)))
             .collect(),
+        powers: item.powers.iter().map(|power| power.kind).collect(),
         capabilities: capabilities(&item.effects, &item.credentials),
         params,
         ..Entry::default()

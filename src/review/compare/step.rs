@@ -57,6 +57,7 @@ impl Step {
         let (old_items, new_items) = (Vec::from_iter(old.items()), Vec::from_iter(new.items()));
         for pair in changes::pairs(&pins.0, &pins.1) {
             changes.extend(changes::between(pair, scrubber));
+            changes.extend(changes::of_settings(pair, new, scrubber));
             if let (Some(before), Some(after)) = pair
                 && after.kind != Kind::Server
                 && let Some(places) =
