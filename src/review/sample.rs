@@ -71,6 +71,9 @@ impl Sample {
     /// With a Confirmed finding, a Candidate, a low one, a guard, a gap and a hand-off.
     pub fn flawed() -> Self {
         let mut sample = Self::clean();
+        for item in &mut sample.analysis.servers[0].items[..2] {
+            item.flows[0].verdict = Verdict::Open;
+        }
         let step = |code, note: &str| Step { span: sample.find(code), note: note.into() };
         let finding = |rule, severity, tool: &str, title: &str, trace: Vec<Step>| {
             let finding = Finding::new(rule, severity, trace[trace.len() - 1].span, title);
@@ -142,7 +145,11 @@ impl Sample {
             span,
             handler: Some(span),
             flows: vec![Flow {
-                hazard: Hazard::Shell,
+                hazard: match kind {
+                    EffectKind::Process => Hazard::Shell,
+                    EffectKind::Network => Hazard::Host,
+                    _ => Hazard::Path,
+                },
                 effect: kind,
                 source: Origin::Argument(param.into()),
                 sink,
@@ -150,7 +157,7 @@ impl Sample {
                 dialect: None,
                 program: None,
                 trace: Vec::new(),
-                verdict: if is_request { Verdict::Guarded(guard) } else { Verdict::Open },
+                verdict: Verdict::Guarded(guard),
                 weak_guards: Vec::new(),
                 whole: false,
                 with_credentials: false,

@@ -47,7 +47,7 @@ fn policy(fixture: &str, client: &str, more: &[&str]) -> String {
 }
 
 fn has_words(command: &Value, words: &[&str]) -> bool {
-    command.as_array().unwrap().windows(words.len()).any(|it| it == words)
+    command.as_array().expect("a list of words").windows(words.len()).any(|it| it == words)
 }
 
 #[test]

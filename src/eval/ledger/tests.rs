@@ -53,7 +53,8 @@ fn audited(files: &[(&str, &str)]) -> Vec<String> {
         Some(item)
     });
     let server = Server { items: items.collect(), ..Server::default() };
-    let mut analysis = Analysis { servers: vec![server], loaded: vec![file], gaps: Vec::new() };
+    let mut analysis =
+        Analysis { servers: vec![server], loaded: vec![file], ..Analysis::default() };
     let evaluated = parts.calls.iter().copied().filter(|it| says(it, "evaluated")).collect();
     let lang = &frontend(module.language).semantics;
     audit(&program, lang, &models(lang.family, &ExtraModels::default()), &evaluated, &mut analysis);
