@@ -261,9 +261,7 @@ mod tests {
     use crate::finding;
 
     fn card(findings: &[(&'static str, Severity, bool)], stars: u64) -> Scorecard {
-        let mut sample = Sample::flawed();
-        sample.analysis.gaps.clear();
-        sample.analysis.servers[0].items[0].flows.clear();
+        let mut sample = Sample::clean();
         sample.results.project.stars = Some(("o/r".into(), stars));
         let span = sample.analysis.servers[0].span;
         let finding = |&(rule, severity, is_confirmed): &(_, _, bool)| finding::Finding {
