@@ -15,6 +15,7 @@ pub struct Vocabulary {
     pub forbids: String,
     pub permits: String,
     pub dangers: String,
+    pub protections: String,
     pub telemetry: String,
     pub cosmetic: String,
     pub safe_modes: String,

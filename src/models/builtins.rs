@@ -246,6 +246,7 @@ pub enum SettingOp {
     LookupVariable,
     Option,
     OptionDecorator,
+    OptionAlias,
     OptionTable,
     ParsedTable,
     Arguments,

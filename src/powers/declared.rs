@@ -51,7 +51,12 @@ pub fn said(item: &Item) -> Said {
     {
         powers.insert(PowerKind::RunCode);
     }
-    powers.extend(by_choices(item));
+    if is_unnamed {
+        powers.extend(by_clause(item, description));
+    }
+    if name.verb().is_none_or(|verb| has_word(&words.vague_verbs, verb)) {
+        powers.extend(by_choices(item));
+    }
 
     let hints = item.annotations;
     let opening = Wording::of(&description.chars().take(200).collect::<String>());
@@ -67,6 +72,7 @@ pub fn said(item: &Item) -> Said {
         powers.retain(|kind| kind.runs_anything() || !kind.needs_control());
     } else if !powers.iter().any(|kind| kind.needs_control())
         && (hints.destructive == Some(true) || hints.read_only == Some(false))
+        && !name.has(&words.views)
         && !powers.contains(&PowerKind::QueryData)
         && !powers.contains(&PowerKind::ReadFiles)
         && !powers.contains(&PowerKind::FetchUrls)
@@ -76,12 +82,32 @@ pub fn said(item: &Item) -> Said {
     Said { powers, is_read_only }
 }
 
+/// The schema of a tool may not have been worked out.
+fn may_have_parameter(item: &Item, names: &str) -> bool {
+    has_parameter(item, names)
+        || item.params.is_empty() && item.handler.is_some() && !item.flows.is_empty()
+}
+
+/// A description may say further on that the tool runs things, as in "Debugs by evaluating expressions".
+fn by_clause(item: &Item, description: &str) -> Option<PowerKind> {
+    Wording::clauses(description).into_iter().find_map(|clause| {
+        let mut phrases =
+            clause.phrases(clause.opening_verb()?).filter(|it| it.power.runs_anything());
+        let takes_it = |names: &String| item.params.is_empty() || has_parameter(item, names);
+        phrases.find(|it| it.parameter.as_ref().is_some_and(takes_it)).map(|it| it.power)
+    })
+}
+
 fn by_verb(item: &Item, words: &Wording, verb: &str) -> Option<PowerKind> {
     let is_remote = item.effects.iter().any(|it| it.kind == EffectKind::Network)
         || has_parameter(item, "repo owner bucket project drive");
     let mut phrases = words.phrases(verb).filter(|phrase| !(phrase.local && is_remote));
-    let phrase =
-        phrases.find(|it| it.parameter.as_ref().is_none_or(|names| has_parameter(item, names)));
+    let phrase = phrases.find(|it| {
+        it.parameter.as_ref().is_none_or(|names| {
+            has_parameter(item, names)
+                || it.power.runs_anything() && may_have_parameter(item, names)
+        })
+    });
     phrase.map(|it| it.power).or_else(|| words.power(verb))
 }
 

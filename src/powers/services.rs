@@ -83,10 +83,7 @@ pub fn by_deeds(deeds: &Deeds, item: &Item, said: &Said) -> Vec<PowerKind> {
     let makes = said.writes().any(|kind| kind != PowerKind::Destroy);
     powers.retain(|kind| match kind {
         PowerKind::QueryData => said.writes().next().is_none() || said.powers.contains(kind),
-        PowerKind::ChangeData => {
-            !said.powers.iter().any(|it| matches!(it, PowerKind::Send | PowerKind::Pay))
-                || said.powers.contains(kind)
-        }
+        PowerKind::ChangeData => said.writes().next().is_none() || said.powers.contains(kind),
         PowerKind::Destroy => !makes || said.powers.contains(kind) || !creates(deeds),
         _ => true,
     });
@@ -101,9 +98,12 @@ fn of_request(effect: &Effect, item: &Item, said: &Said) -> Vec<PowerKind> {
     let path = effect.target.split('?').next().unwrap_or_default();
     let last_step =
         Wording::of(path.rsplit('/').find(|it| it.contains(char::is_alphabetic)).unwrap_or(""));
+    let is_local =
+        said.powers.iter().any(|it| matches!(it, PowerKind::ReadFiles | PowerKind::WriteFiles));
     let is_open = item.flows.iter().any(|it| it.hazard == Hazard::Host && it.sink == effect.span);
     let method = effect.http_method();
-    if is_open && !matches!(method.as_deref(), Some("PUT" | "PATCH" | "DELETE"))
+    if is_local && !is_steered(effect)
+        || is_open && !matches!(method.as_deref(), Some("PUT" | "PATCH" | "DELETE"))
         || last_step.has(&VOCABULARY.words.housekeeping) && !is_steered(effect)
     {
         return Vec::new();

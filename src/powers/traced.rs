@@ -28,19 +28,30 @@ fn of_flow(flow: &Flow, item: &Item, said: &Said) -> &'static [PowerKind] {
     match flow.hazard {
         Hazard::Shell | Hazard::Program if shows(RunCommands) => &[RunCommands],
         Hazard::Code | Hazard::Deserialization if shows(RunCode) => &[RunCode],
-        Hazard::Host if !is_fixed && (!flow.is_limited || said.powers.contains(&FetchUrls)) => {
-            &[FetchUrls]
-        }
-        Hazard::Path if !is_fixed && !is_doubtful_aside(flow, said) => of_file(flow, item, said),
+        Hazard::Host | Hazard::Path if is_fixed || !is_plausible(flow, said) => &[],
+        Hazard::Host => &[FetchUrls],
+        Hazard::Path => of_file(flow, item, said),
         Hazard::Query if is_any_statement(flow, item, said) => &[QueryData, ChangeData, Destroy],
         _ => &[],
     }
 }
 
-fn is_doubtful_aside(flow: &Flow, said: &Said) -> bool {
-    matches!(flow.verdict, Verdict::Doubtful(_))
-        && flow.effect != EffectKind::FileRead
-        && said.writes().next().is_none()
+/// Where the flow is in doubt, the input must be named for a place, and the tool must not say otherwise.
+fn is_plausible(flow: &Flow, said: &Said) -> bool {
+    let Origin::Argument(name) = &flow.source else { return false };
+    let is_locator = Wording::of(name).has(&VOCABULARY.words.locators);
+    let changes = matches!(flow.effect, EffectKind::FileWrite | EffectKind::FileDelete);
+    match flow.verdict {
+        _ if flow.hazard == Hazard::Host && flow.is_limited => {
+            said.powers.contains(&PowerKind::FetchUrls)
+        }
+        Verdict::Doubtful(_) if flow.hazard == Hazard::Host => {
+            Wording::of(name).has("url urls uri href link host")
+        }
+        Verdict::Doubtful(_) => is_locator && (!changes || said.writes().next().is_some()),
+        Verdict::Guarded(_) if flow.hazard == Hazard::Host => flow.whole,
+        _ => true,
+    }
 }
 
 fn is_any_statement(flow: &Flow, item: &Item, said: &Said) -> bool {
@@ -70,6 +81,9 @@ fn of_file(flow: &Flow, item: &Item, said: &Said) -> &'static [PowerKind] {
         _ if is_scratch => &[],
         EffectKind::FileRead if call.has(&words.file_tests) && !said.only_reads() => &[],
         EffectKind::FileRead => &[PowerKind::ReadFiles],
+        EffectKind::FileWrite if call.has("mkdir makedirs") && said.writes().next().is_none() => {
+            &[]
+        }
         EffectKind::FileWrite => &[PowerKind::WriteFiles],
         _ if said.powers.contains(&PowerKind::Destroy) => &[PowerKind::Destroy],
         _ if call.has("rename replace move") => &[PowerKind::WriteFiles],

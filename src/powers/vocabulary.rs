@@ -41,6 +41,9 @@ pub struct Phrase {
 #[serde(deny_unknown_fields)]
 pub struct Words {
     nouns: String,
+    pub vague_verbs: String,
+    pub views: String,
+    pub locators: String,
     pub runs: String,
     pub shells: String,
     pub interpreters: String,
@@ -107,6 +110,26 @@ impl Wording {
             }
         }
         Self(words)
+    }
+
+    /// Each few words of a description's first sentence that start with a verb in `-ing` or after "and".
+    pub fn clauses(text: &str) -> Vec<Self> {
+        const WORDS: (usize, usize) = (14, 5);
+        let sentence = text.trim_start().split(['\n', '.']).next().unwrap_or_default();
+        let words = Self::of(&sentence.chars().take(200).collect::<String>()).0;
+        let clause = |at: usize| {
+            let word = words.get(at)?;
+            let stems =
+                word.strip_suffix("ing").map(|stem| [format!("{stem}e"), stem.replace("nn", "n")]);
+            let verb = stems.into_iter().flatten().find(|it| is_verb(it));
+            let verb = verb.or_else(|| has_word("and to", &words[at - 1]).then(|| word.clone()))?;
+            Some(Self(
+                std::iter::once(verb)
+                    .chain(words[at + 1..].iter().take(WORDS.1).cloned())
+                    .collect(),
+            ))
+        };
+        (1..WORDS.0).filter_map(clause).collect()
     }
 
     /// Entries of the list may join several words with `_`.

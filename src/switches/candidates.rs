@@ -16,8 +16,7 @@ pub struct Switch {
     pub kind: SettingKind,
     pub name: String,
     value: Option<Choice>,
-    /// By its name. Only then does a further check count for something.
-    pub(super) means_to_restrict: bool,
+    pub(super) promise: Promise,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,12 +106,14 @@ fn guarding_setting(flow: &Flow) -> Option<&str> {
 }
 
 /// How likely a switch is to matter, the likeliest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Promise {
-    Guards,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Promise {
     Restricts,
     Confines,
+    /// A guard was seen to depend on it.
+    Guards,
     Telemetry,
+    /// It may turn off some part of the server, for better or worse.
     Removes,
 }
 
@@ -127,12 +128,12 @@ pub fn among(analysis: &Analysis, findings: &[Finding], launch: Option<&Launch>)
         let is_free = |it: &&Setting| launch.is_none_or(|launch| !launch.gives(it));
         found.extend(server.settings.iter().filter(is_free).filter_map(|it| candidate(it, &needs)));
     }
-    found.sort_by_key(|(promise, _)| *promise);
+    found.sort_by_key(|switch| switch.promise);
     let mut seen = BTreeSet::new();
-    found.into_iter().map(|it| it.1).filter(|it| seen.insert(it.name.clone())).collect()
+    found.into_iter().filter(|it| seen.insert(it.name.clone())).collect()
 }
 
-fn candidate(setting: &Setting, needs: &Needs) -> Option<(Promise, Switch)> {
+fn candidate(setting: &Setting, needs: &Needs) -> Option<Switch> {
     let (name, words) = (Name::of(&setting.name), &*WORDS);
     let is_plain = setting.name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
     if setting.kind == SettingKind::ConfigKey || !is_plain || is_credential_name(&setting.name) {
@@ -160,7 +161,10 @@ fn candidate(setting: &Setting, needs: &Needs) -> Option<(Promise, Switch)> {
         )
     } else if needs.binds_openly && setting.default.as_deref() == Some("0.0.0.0") {
         (Promise::Guards, Some(Choice::Exactly("127.0.0.1".into())))
-    } else if !needs.has_risks && needs.hazards.is_empty() || name.has(&words.cosmetic) {
+    } else if !needs.has_risks && needs.hazards.is_empty()
+        || name.has(&words.cosmetic)
+        || forbids && name.has(&words.protections)
+    {
         return None;
     } else if let Some(mode) = safe_mode.filter(|it| setting.default.as_ref() != Some(it)) {
         (Promise::Restricts, Some(Choice::Exactly(mode.clone())))
@@ -175,7 +179,7 @@ fn candidate(setting: &Setting, needs: &Needs) -> Option<(Promise, Switch)> {
     {
         (Promise::Confines, Some(HOST))
     } else if holds_value && !is_boolean {
-        (Promise::Guards, guarded.map(|_| Some(ANYTHING))?)
+        (Promise::Guards, guarded.filter(|_| name.has(&words.bounds)).map(|_| Some(ANYTHING))?)
     } else if restricts || forbids && is_dangerous {
         (Promise::Restricts, turned(setting, true)?)
     } else if permits && !forbids {
@@ -187,17 +191,12 @@ fn candidate(setting: &Setting, needs: &Needs) -> Option<(Promise, Switch)> {
             _ => ANYTHING,
         };
         (Promise::Guards, if is_boolean { turned(setting, true)? } else { Some(sample) })
-    } else if forbids && !name.has(&words.tool_lists) {
+    } else if (forbids || name.has("only")) && !name.has(&words.tool_lists) {
         (Promise::Removes, turned(setting, true)?)
     } else {
         return None;
     };
-    let means_to_restrict = promise == Promise::Restricts;
-    let promise = if guarded.is_some() { Promise::Guards } else { promise };
-    Some((
-        promise,
-        Switch { kind: setting.kind, name: setting.name.clone(), value, means_to_restrict },
-    ))
+    Some(Switch { kind: setting.kind, name: setting.name.clone(), value, promise })
 }
 
 /// The value that turns a switch on or off. `None` if that is how it is by default.

@@ -13,12 +13,15 @@ use crate::facts::Analysis;
 use crate::finding::Finding;
 use crate::launch::Launch;
 use crate::rules;
+use candidates::Promise;
 pub use candidates::Switch;
 use standing::Standing;
 pub use standing::{Gain, Risk};
 
 /// What all the trials of one review may cost together, in the evaluator's steps.
-const STEPS: u64 = 24_000_000;
+const STEPS: u64 = 16_000_000;
+/// The same, up to and including a trial that is unlikely to matter.
+const STEPS_WITH_LONG_SHOTS: u64 = 1_000_000;
 const MOST_TRIALS: usize = 6;
 
 #[derive(Debug, Default)]
@@ -71,8 +74,10 @@ impl Subject<'_> {
 pub fn try_all(subject: Subject) -> Trials {
     let mut switches = candidates::among(subject.analysis, subject.findings, subject.launch);
     // One run is kept for the launch that they are compared with.
-    let affordable = (STEPS / subject.open.steps.max(1)).saturating_sub(1) as usize;
-    let untried = switches.split_off(switches.len().min(affordable).min(MOST_TRIALS));
+    let affordable = |steps: u64| (steps / subject.open.steps.max(1)).saturating_sub(1) as usize;
+    let likely = switches.partition_point(|switch| switch.promise < Promise::Removes);
+    switches.truncate(likely.max(affordable(STEPS_WITH_LONG_SHOTS).min(MOST_TRIALS)));
+    let untried = switches.split_off(switches.len().min(affordable(STEPS)).min(MOST_TRIALS));
     let untried = untried.into_iter().map(|switch| switch.name).collect();
     if switches.is_empty() {
         return Trials { tried: Vec::new(), untried };
@@ -91,12 +96,12 @@ pub fn try_all(subject: Subject) -> Trials {
         let trial = |(switch, after): (&Switch, &Vec<Standing>)| Trial {
             server: index,
             switch: switch.clone(),
-            gain: before[index].gain(&after[index], switch.means_to_restrict),
+            gain: before[index].gain(&after[index], switch.promise),
             is_recommended: false,
         };
         let mut trials: Vec<Trial> = own.map(trial).collect();
         for chosen in fewest(&trials, |switches| {
-            before[index].gain(&subject.standings(switches)[index], true)
+            before[index].gain(&subject.standings(switches)[index], Promise::Restricts)
         }) {
             trials[chosen].is_recommended = true;
         }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::candidates::Promise;
 use crate::catalogue;
-use crate::facts::{Analysis, Item, ItemKind};
+use crate::facts::{Analysis, Item, ItemKind, Verdict};
 use crate::finding::Finding;
 use crate::gap::Weight;
 use crate::powers::{self, Basis, Power, PowerKind, telemetry};
@@ -21,6 +22,15 @@ pub enum Risk {
         tool: String,
         kind: PowerKind,
     },
+}
+
+impl Risk {
+    fn tool(&self) -> Option<&String> {
+        match self {
+            Self::Finding { tool, .. } => tool.as_ref(),
+            Self::Power { tool, .. } => Some(tool),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +61,8 @@ struct Tool {
     /// The calls by which it acts.
     deeds: BTreeSet<Span>,
     exits: BTreeSet<Span>,
+    guarded_flows: usize,
+    losses: usize,
     is_risky: bool,
     /// Some power of it is only declared, and so stays whatever its code does.
     declares: Vec<PowerKind>,
@@ -61,9 +73,20 @@ impl Tool {
         let effects = item.effects.iter().filter(|it| !it.kind.is_output()).map(|it| it.span);
         self.deeds.extend(effects.chain(item.calls.iter().map(|it| it.span)));
         self.exits.extend(&item.coverage.exits);
+        self.guarded_flows +=
+            item.flows.iter().filter(|it| matches!(it.verdict, Verdict::Guarded(_))).count();
+        self.losses += item.losses.len();
         self.is_risky |= powers.iter().any(|it| it.kind.needs_control());
         self.declares
             .extend(powers.iter().filter(|it| it.basis == Basis::Declared).map(|it| it.kind));
+    }
+
+    /// Whether the later run shows a reason for a risk to be gone, and did not merely see less.
+    fn is_curbed(&self, before: &Self) -> bool {
+        self.losses <= before.losses
+            && (self.guarded_flows > before.guarded_flows
+                || !self.exits.is_subset(&before.exits)
+                || !before.deeds.is_subset(&self.deeds))
     }
 }
 
@@ -83,11 +106,8 @@ impl Standing {
                     .extend(risky.map(|kind| Risk::Power { tool: item.name.clone(), kind }));
             }
         }
-        standing.blind_spots += analysis
-            .gaps
-            .iter()
-            .filter(|gap| gap.weight == Weight::Blocking || gap.hides_surface)
-            .count();
+        standing.blind_spots +=
+            analysis.gaps.iter().filter(|gap| gap.weight != Weight::Remark).count();
         let is_advice = |rule| catalogue::rule(rule).is_some_and(|rule| rule.advice);
         let counts = |it: &&Finding| {
             it.server == Some(index) && it.severity >= Severity::Medium && !is_advice(it.rule)
@@ -101,7 +121,8 @@ impl Standing {
         standing
     }
 
-    pub fn gain(&self, after: &Self, means_to_restrict: bool) -> Gain {
+    pub(super) fn gain(&self, after: &Self, promise: Promise) -> Gain {
+        let means_to_restrict = promise == Promise::Restricts;
         let is_worse = |(rule, severity): (&&str, &Severity)| {
             *severity >= Severity::High
                 && self.worst.get(rule).is_none_or(|before| before < severity)
@@ -112,9 +133,17 @@ impl Standing {
         {
             return Gain::default();
         }
+        let stops_telemetry = self.sends_telemetry && !after.sends_telemetry;
+        if promise == Promise::Telemetry {
+            return Gain { stops_telemetry, ..Gain::default() };
+        }
         let removed: Vec<String> =
             self.tools.keys().filter(|it| !after.tools.contains_key(*it)).cloned().collect();
         let mut closed: BTreeSet<Risk> = self.risks.difference(&after.risks).cloned().collect();
+        closed.retain(|risk| {
+            let both = risk.tool().and_then(|name| self.tools.get(name).zip(after.tools.get(name)));
+            both.is_none_or(|(before, now)| now.is_curbed(before))
+        });
         let mut narrowed = Vec::new();
         for (name, now) in &after.tools {
             let Some(before) = self.tools.get(name).filter(|it| it.is_risky) else { continue };
@@ -135,20 +164,12 @@ impl Standing {
         }
         // Every tool passes the check by which a switch turns some of them off.
         narrowed.retain(|_| closed.is_empty());
-        let is_harmless = |name: &&String| !self.has_risk_in(name);
+        let is_harmless = |name: &&String| self.risks.iter().all(|risk| risk.tool() != Some(name));
         let harmless = self.tools.keys().filter(is_harmless).count();
         let lost = removed.iter().filter(is_harmless).count();
         let is_aimed = means_to_restrict || lost * 2 < removed.len().max(1);
         let does_good = !closed.is_empty() || !narrowed.is_empty();
-        let stops_telemetry = self.sends_telemetry && !after.sends_telemetry;
         let is_useful = does_good && is_aimed && lost * 2 <= harmless;
         Gain { removed, closed, narrowed, stops_telemetry, is_useful }
-    }
-
-    fn has_risk_in(&self, name: &str) -> bool {
-        self.risks.iter().any(|risk| match risk {
-            Risk::Finding { tool, .. } => tool.as_deref() == Some(name),
-            Risk::Power { tool, .. } => tool == name,
-        })
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Host, Interp};
+use super::{Host, Interp, Phase};
 use crate::eval::domain::{Alt, Choice, PathFacts, Unknown, Value};
 use crate::eval::limits;
 use crate::facts::{Origin, Setting, SettingKind};
@@ -31,8 +31,10 @@ pub struct Read<'r> {
 
 impl Read<'_> {
     fn kind(&self) -> SettingKind {
-        match self.origin {
-            Origin::Environment(_) => SettingKind::Environment,
+        match &self.origin {
+            Origin::Environment(name) if name.is_empty() || name == self.name => {
+                SettingKind::Environment
+            }
             Origin::CommandLine if self.name.starts_with('-') => SettingKind::Flag,
             _ => SettingKind::ConfigKey,
         }
@@ -112,8 +114,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if let Origin::Environment(variable) = &read.origin {
             settings.environment.entry(variable.clone()).or_insert(read.span);
         }
-        let is_operators =
-            matches!(read.origin, Origin::Environment(_) | Origin::CommandLine | Origin::File(_));
+        // The fields of what a handler parses are data.
+        let is_operators = read.kind() != SettingKind::ConfigKey
+            || self.phase == Phase::Discovering
+                && matches!(read.origin, Origin::CommandLine | Origin::File(_));
         if is_operators
             && !read.name.trim_start_matches('-').is_empty()
             && !settings.read.contains_key(read.name)

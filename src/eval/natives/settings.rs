@@ -74,6 +74,15 @@ pub fn setting_builtin(
             declare_option(cx, model, call);
             Value::unknown()
         }
+        SettingOp::OptionAlias => {
+            let flag =
+                args.at(1).as_lib().map(|found| found.args.at(0).sketch()).unwrap_or_default();
+            let declared = cx.host.options.iter().rfind(|(own, _)| **own == *flag);
+            if let (Value::Str(key), Some((_, value))) = (args.at(0), declared.cloned()) {
+                cx.host.options.push((key, value));
+            }
+            Value::Nil
+        }
         SettingOp::Arguments => options::arguments(cx),
         SettingOp::OptionTable => {
             options::declare_table(cx, model, &args.at(0), call);
