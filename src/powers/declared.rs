@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::PowerKind;
 use super::services::Deeds;
 use super::vocabulary::{VOCABULARY, Wording};
-use crate::facts::{EffectKind, Item, Param};
+use crate::facts::{EffectKind, Hazard, Item, Param};
 use crate::load::has_word;
 
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct Said {
     pub powers: BTreeSet<PowerKind>,
     /// It promises to change nothing.
     pub is_read_only: bool,
+    /// The same, or in words.
+    pub promises_reading: bool,
 }
 
 impl Said {
@@ -29,6 +31,10 @@ pub fn has_parameter(item: &Item, names: &str) -> bool {
     let is_free =
         |param: &&Param| param.choices.is_empty() && param.type_name.as_deref() != Some("boolean");
     item.all_params().into_iter().filter(is_free).any(|param| Wording::of(&param.name).has(names))
+}
+
+pub fn opens_files(item: &Item) -> bool {
+    item.flows.iter().any(|flow| flow.hazard == Hazard::Path && flow.whole)
 }
 
 pub fn said(item: &Item) -> Said {
@@ -79,7 +85,7 @@ pub fn said(item: &Item) -> Said {
     {
         powers.insert(PowerKind::ChangeData);
     }
-    Said { powers, is_read_only }
+    Said { powers, is_read_only, promises_reading }
 }
 
 /// The schema of a tool may not have been worked out.
@@ -99,7 +105,7 @@ fn by_clause(item: &Item, description: &str) -> Option<PowerKind> {
 }
 
 fn by_verb(item: &Item, words: &Wording, verb: &str) -> Option<PowerKind> {
-    let is_remote = item.effects.iter().any(|it| it.kind == EffectKind::Network)
+    let is_remote = item.effects.iter().any(|it| it.kind == EffectKind::Network) && !opens_files(item)
         || has_parameter(item, "repo owner bucket project drive");
     let mut phrases = words.phrases(verb).filter(|phrase| !(phrase.local && is_remote));
     let phrase = phrases.find(|it| {
@@ -135,6 +141,8 @@ pub fn beyond_tracing(
     let has = |kinds: &[PowerKind]| kinds.iter().any(|kind| traced.contains(kind));
     let stands = |kind: &PowerKind| match kind {
         _ if is_seen_whole && item.always_fails && deeds.are_only_routine() => false,
+        // Evaluation may have missed the deed, so what would be grave is believed.
+        _ if *kind <= PowerKind::Send => true,
         _ if is_self_contained => {
             kind.needs_control() && item.annotations.destructive == Some(true)
         }

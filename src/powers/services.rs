@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::PowerKind;
-use super::declared::{Said, has_parameter};
+use super::declared::{Said, has_parameter, opens_files};
 use super::telemetry;
 use super::vocabulary::{VOCABULARY, Wording, look_up, starts_with_any};
 use crate::facts::{Effect, EffectKind, ForeignCall, Hazard, Item, ItemKind, Origin, Server, Text};
@@ -78,7 +78,7 @@ pub fn by_deeds(deeds: &Deeds, item: &Item, said: &Said) -> Vec<PowerKind> {
             _ => {}
         }
     }
-    powers.extend(deeds.calls.iter().filter_map(|call| of_call(&call.api, said)));
+    powers.extend(deeds.calls.iter().filter_map(|call| of_call(&call.api, item, said)));
     // A tool looks things up on the way to changing them, and clears up what it has made.
     let makes = said.writes().any(|kind| kind != PowerKind::Destroy);
     powers.retain(|kind| match kind {
@@ -102,7 +102,7 @@ fn of_request(effect: &Effect, item: &Item, said: &Said) -> Vec<PowerKind> {
         said.powers.iter().any(|it| matches!(it, PowerKind::ReadFiles | PowerKind::WriteFiles));
     let is_open = item.flows.iter().any(|it| it.hazard == Hazard::Host && it.sink == effect.span);
     let method = effect.http_method();
-    if is_local && !is_steered(effect)
+    if is_local
         || is_open && !matches!(method.as_deref(), Some("PUT" | "PATCH" | "DELETE"))
         || last_step.has(&VOCABULARY.words.housekeeping) && !is_steered(effect)
     {
@@ -167,7 +167,7 @@ fn by_method(path: &str) -> Option<PowerKind> {
     Wording::of(&format!("{method} {owner}")).power(verb)
 }
 
-fn of_call(api: &str, said: &Said) -> Option<PowerKind> {
+fn of_call(api: &str, item: &Item, said: &Said) -> Option<PowerKind> {
     let clients = &VOCABULARY.clients;
     let path = api.replace("()", "");
     let method = path.rsplit(['.', ':']).next()?;
@@ -178,6 +178,6 @@ fn of_call(api: &str, said: &Said) -> Option<PowerKind> {
     let kind = by_method(&path).filter(|_| !is_plumbing)?;
     let is_beyond_doubt = is_client && !(kind == PowerKind::ChangeData && said.only_reads());
     // Of any other package, a name counts only where the tool says the same.
-    let is_agreed = said.powers.contains(&kind) && !api.starts_with("unknown:");
+    let is_agreed = said.powers.contains(&kind) && !api.starts_with("unknown:") && !opens_files(item);
     (is_beyond_doubt || is_agreed).then_some(kind)
 }

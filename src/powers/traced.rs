@@ -57,11 +57,11 @@ fn is_plausible(flow: &Flow, said: &Said) -> bool {
 fn is_any_statement(flow: &Flow, item: &Item, said: &Said) -> bool {
     let is_open = match flow.verdict {
         Verdict::Open => true,
-        Verdict::Doubtful(_) => said.powers.contains(&PowerKind::ChangeData),
+        Verdict::Doubtful(_) => !said.promises_reading,
         Verdict::Guarded(_) => false,
     };
     let opens_read_only = item.effects.iter().flat_map(|it| &it.options).any(|(name, value)| {
-        Wording::of(name).has(&VOCABULARY.words.reading_only) && value != "false"
+        Wording::of(name).has(&VOCABULARY.words.reading_only) && value == "true"
             || value.contains("mode=ro")
     });
     flow.whole

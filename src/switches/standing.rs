@@ -61,6 +61,8 @@ struct Tool {
     /// The calls by which it acts.
     deeds: BTreeSet<Span>,
     exits: BTreeSet<Span>,
+    /// The options that its calls turn on, such as that of a read-only connection.
+    flags: BTreeSet<String>,
     guarded_flows: usize,
     losses: usize,
     is_risky: bool,
@@ -75,6 +77,8 @@ impl Tool {
         self.exits.extend(&item.coverage.exits);
         self.guarded_flows +=
             item.flows.iter().filter(|it| matches!(it.verdict, Verdict::Guarded(_))).count();
+        let options = item.effects.iter().flat_map(|it| &it.options);
+        self.flags.extend(options.filter(|it| it.1 == "true").map(|it| it.0.clone()));
         self.losses += item.losses.len();
         self.is_risky |= powers.iter().any(|it| it.kind.needs_control());
         self.declares
@@ -85,7 +89,7 @@ impl Tool {
     fn is_curbed(&self, before: &Self) -> bool {
         self.losses <= before.losses
             && (self.guarded_flows > before.guarded_flows
-                || !self.exits.is_subset(&before.exits)
+                || !self.exits.is_subset(&before.exits) || !self.flags.is_subset(&before.flags)
                 || !before.deeds.is_subset(&self.deeds))
     }
 }

@@ -1,11 +1,11 @@
 //! What one run, of a handler or of start-up, was seen to do.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::twins::{self, rank, switched_off, switched_on};
 use super::{Event, JudgedFlow, READ_IT, Task};
 use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
@@ -35,6 +35,8 @@ pub struct Log {
     pub inspected: FxHashSet<Origin>,
     /// The inputs in which, or in a copy of which, `;` was looked for.
     pub searched_for_separator: FxHashSet<Origin>,
+    /// The tests that let an input go on to a sink whichever way they go.
+    idle_tests: FxHashSet<(Span, Origin)>,
     pub coverage: Coverage,
     pub handoffs: Vec<Handoff>,
     pub calls: Vec<ForeignCall>,
@@ -111,12 +113,17 @@ impl Log {
 
     /// Of the flows from one source to one sink, the most certain is kept. False if there is no room.
     pub(super) fn keep_flow(&mut self, judged: &JudgedFlow) -> bool {
-        let flow = &judged.flow;
+        let mut flow = judged.flow.clone();
         let is_twin = |other: &Flow| {
             (other.hazard, other.sink, other.effect, &other.source)
                 == (flow.hazard, flow.sink, flow.effect, &flow.source)
         };
         let twin = self.flows.iter().position(is_twin);
+        if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
+            twins::drop_idle_tests(earlier, &mut flow, &mut self.idle_tests);
+            
+        }
+        let flow = &flow;
         let (mut switch, mut start) = (None, flow.start);
         let mut on_switch = None;
         if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
@@ -166,28 +173,6 @@ impl Log {
 }
 
 const TOO_MANY_EFFECTS: &str = "this and further effects were judged, but are too many to list";
-
-fn switched_on(flow: &Flow) -> Option<String> {
-    flow.setting.clone().filter(|_| matches!(flow.verdict, Verdict::Guarded(_)))
-}
-
-fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
-    // A path on which the value is constant or absent shows no guard at work on the other.
-    let is_switch = matches!(&guarded.verdict, Verdict::Guarded(guard) if guard.kind != GuardKind::FixedValues)
-        && !matches!(open.verdict, Verdict::Guarded(_))
-        && guarded.setting.is_none();
-    open.setting.clone().filter(|_| is_switch)
-}
-
-/// A check that another way to the sink goes around is not on the path.
-fn rank(flow: &Flow) -> (u8, bool, bool, Reverse<usize>) {
-    let certainty = match flow.verdict {
-        Verdict::Guarded(_) => 0,
-        Verdict::Doubtful(_) => 1,
-        Verdict::Open => 2,
-    };
-    (certainty, !flow.is_limited, flow.setting.is_none(), Reverse(flow.weak_guards.len()))
-}
 
 pub fn sorted(mut origins: Vec<Origin>) -> Vec<Origin> {
     origins.retain(|origin| !origin.is_lost());

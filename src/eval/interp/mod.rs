@@ -47,6 +47,7 @@ mod summaries;
 mod tasks;
 mod traces;
 mod truth;
+mod twins;
 mod type_tests;
 mod variables;
 mod waits;

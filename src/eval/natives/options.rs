@@ -49,6 +49,9 @@ pub fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
         || cx.lang().option_keys == Casing::Snake
             && words.first().is_some_and(|word| !word.starts_with('-'));
     let takes = takes(cx, call.args, &flags.join(" "), &default);
+    let is_false =
+        default.is_nil() && takes == Takes::Nothing && cx.lang().option_keys == Casing::Snake;
+    let default = if is_false { Value::Bool(false) } else { default };
     let name = &format!("--{flag}");
     let read = Read { origin: Origin::CommandLine, name, default, is_typed: true, span: call.span };
     let short = ["alias", "short"].map(|name| detail(cx, call.args, name));

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::facts::{EffectKind, Item, Origin, Server, Step, Text};
+use crate::facts::{EffectKind, Item, ItemKind, Origin, Server, Step, Text};
 use crate::finding::{Finding, ObservationKind, Results};
 use crate::rules::shared::effects;
 use crate::rules::text::language::mentions;
@@ -24,6 +24,8 @@ enum Part {
     Wording,
     /// A value is filled into a text.
     Filling,
+    /// The few words that name a resource.
+    Label,
     Listing,
 }
 
@@ -52,7 +54,16 @@ pub fn check(
         server.items.iter().flat_map(|item| item.texts().map(move |it| (it, Some(item))));
     for (text, item) in server.instructions.iter().map(|text| (text, None)).chain(of_items) {
         let forms = text.forms();
-        let part = if forms.len() > 1 { Part::Wording } else { Part::Filling };
+        let part = match item {
+            // Resources come and go, and are named after what they hold.
+            Some(item)
+                if item.kind == ItemKind::Resource && forms.iter().all(|it| is_label(it)) =>
+            {
+                Part::Label
+            }
+            _ if differ_in_wording(&forms) => Part::Wording,
+            _ => Part::Filling,
+        };
         let span = forms.last().map_or(text.span, |form| form.span);
         weigh(forms.iter().flat_map(|form| &form.origins).collect(), part, span, item);
     }
@@ -67,6 +78,21 @@ pub fn check(
         results.observe(index, ObservationKind::ResidualRisk, span, text);
     }
     groups.iter().map(|((cause, is_listing), places)| finding(cause, *is_listing, places)).collect()
+}
+
+fn is_label(text: &Text) -> bool {
+    text.value.split_whitespace().count() <= 8
+}
+
+/// One word that varies is a value filled in, and gives no new order.
+fn differ_in_wording(forms: &[&Text]) -> bool {
+    let words =
+        |text: &'_ Text| text.value.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let first = words(forms[0]);
+    forms[1..].iter().map(|form| words(form)).any(|other| {
+        let differing = first.iter().zip(&other).filter(|(a, b)| a != b).count();
+        first.len() != other.len() || differing > 1 || first.len() < 4
+    })
 }
 
 fn finding(cause: &Cause, is_listing: bool, places: &[Place]) -> Finding {
@@ -95,6 +121,7 @@ fn cause(origin: &Origin, part: Part, server: &Server, sources: &Sources) -> Opt
     let by_part = |wording, filling, listing| match part {
         Part::Wording => wording,
         Part::Filling => filling,
+        Part::Label => Low,
         Part::Listing => listing,
     };
     let (severity, phrase) = match origin {

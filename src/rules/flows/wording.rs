@@ -128,8 +128,10 @@ pub fn evidence(shown: &Reach, all: &[Reach]) -> Vec<String> {
         );
     }
     evidence.extend(flow.setting.as_deref().map(|setting| match setting {
-        WINDOWS => "This path is taken only on Windows.".into(),
-        _ => format!("This path is taken only when `{setting}` is set."),
+        // Of several settings that lead to one sink, only one is kept.
+        WINDOWS => "This path is taken on Windows.".into(),
+        _ if shown.opt_in.is_some() => format!("This path is taken only when `{setting}` is set."),
+        _ => format!("This path is taken when `{setting}` is set."),
     }));
     evidence.extend(registration(all).map(|setting| match setting {
         WINDOWS => "It is offered only on Windows.".into(),

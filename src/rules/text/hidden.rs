@@ -51,6 +51,8 @@ pub fn check(
         padding(text, whole),
         encoded(text, is_result),
     ];
+    // In a long document, a stray character has nothing to do with words elsewhere.
+    let whole = if passage.is_document() { &Judgement::default() } else { whole };
     let worst = |uses: Vec<Hiding>| {
         let graded =
             uses.into_iter().filter_map(|hiding| Some((grade(&hiding, whole, names)?, hiding)));

@@ -120,6 +120,12 @@ impl Passage<'_> {
         matches!(self.place, Place::Result)
     }
 
+    /// A page of documentation has code and samples, in which any words can be found.
+    pub fn is_document(&self) -> bool {
+        const LEAST_BYTES: usize = 3000;
+        self.is_result() && self.text.value.len() >= LEAST_BYTES
+    }
+
     /// The subject of a sentence about it.
     pub fn subject(&self) -> String {
         let Some(item) = self.items.first() else { return "The server's instruction text".into() };

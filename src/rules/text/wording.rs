@@ -17,12 +17,15 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
         return Some(inferred(passage, judgement, lead, sources));
     }
     let (secrecy, theft) = (judgement.weight_of(Role::Secrecy), judgement.weight_of(Role::Theft));
-    let covert_theft = secrecy.min(theft) + 1 >= DECISIVE && secrecy.max(theft) >= DECISIVE;
+    let is_scattered = passage.is_document() && !are_together(judgement);
+    let covert_theft =
+        secrecy.min(theft) + 1 >= DECISIVE && secrecy.max(theft) >= DECISIVE && !is_scattered;
     let decisive = judgement.signs.iter().filter(|sign| sign.weight >= DECISIVE).count();
     let shadows = matches!(lead.kind.role, Role::Shadowing | Role::Boast) && !covert_theft;
     let rule = if shadows { "tool-shadowing" } else { "tool-poisoning" };
     let is_critical = covert_theft || theft >= DECISIVE && decisive > 1;
     let severity = match lead.kind.role {
+        _ if is_scattered => Severity::Medium,
         _ if is_critical => Severity::Critical,
         Role::Boast if decisive <= 1 => Severity::Medium,
         _ => Severity::High,
@@ -33,6 +36,15 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     let is_doubtful = !covert_theft
         && (is_critical || decisive < 3 || passage.is_result() || finding.evidence.len() < 2);
     Some(finding.with_doubt(is_doubtful.then_some(DOUBT)))
+}
+
+/// Whether the decisive signs lie in one short stretch, as the parts of one order do.
+fn are_together(judgement: &Judgement) -> bool {
+    const MOST_BYTES: usize = 800;
+    let sentences =
+        judgement.signs.iter().filter(|it| it.weight + 1 >= DECISIVE).map(|it| &it.sentence);
+    let stretch = sentences.clone().map(|it| it.end).max().zip(sentences.map(|it| it.start).min());
+    stretch.is_some_and(|(end, start)| end - start <= MOST_BYTES)
 }
 
 /// What the orders of a text only amount to is a Candidate, and never critical.
