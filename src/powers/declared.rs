@@ -105,7 +105,8 @@ fn by_clause(item: &Item, description: &str) -> Option<PowerKind> {
 }
 
 fn by_verb(item: &Item, words: &Wording, verb: &str) -> Option<PowerKind> {
-    let is_remote = item.effects.iter().any(|it| it.kind == EffectKind::Network) && !opens_files(item)
+    let is_remote = item.effects.iter().any(|it| it.kind == EffectKind::Network)
+        && !opens_files(item)
         || has_parameter(item, "repo owner bucket project drive");
     let mut phrases = words.phrases(verb).filter(|phrase| !(phrase.local && is_remote));
     let phrase = phrases.find(|it| {

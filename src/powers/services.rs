@@ -178,6 +178,7 @@ fn of_call(api: &str, item: &Item, said: &Said) -> Option<PowerKind> {
     let kind = by_method(&path).filter(|_| !is_plumbing)?;
     let is_beyond_doubt = is_client && !(kind == PowerKind::ChangeData && said.only_reads());
     // Of any other package, a name counts only where the tool says the same.
-    let is_agreed = said.powers.contains(&kind) && !api.starts_with("unknown:") && !opens_files(item);
+    let is_agreed =
+        said.powers.contains(&kind) && !api.starts_with("unknown:") && !opens_files(item);
     (is_beyond_doubt || is_agreed).then_some(kind)
 }

@@ -89,7 +89,8 @@ impl Tool {
     fn is_curbed(&self, before: &Self) -> bool {
         self.losses <= before.losses
             && (self.guarded_flows > before.guarded_flows
-                || !self.exits.is_subset(&before.exits) || !self.flags.is_subset(&before.flags)
+                || !self.exits.is_subset(&before.exits)
+                || !self.flags.is_subset(&before.flags)
                 || !before.deeds.is_subset(&self.deeds))
     }
 }

@@ -121,7 +121,6 @@ impl Log {
         let twin = self.flows.iter().position(is_twin);
         if let Some(earlier) = twin.map(|at| &mut self.flows[at]) {
             twins::drop_idle_tests(earlier, &mut flow, &mut self.idle_tests);
-            
         }
         let flow = &flow;
         let (mut switch, mut start) = (None, flow.start);

@@ -21,8 +21,6 @@ pub fn drop_idle_tests(earlier: &mut Flow, later: &mut Flow, idle: &mut FxHashSe
     }
 }
 
-
-
 pub fn switched_on(flow: &Flow) -> Option<String> {
     flow.setting.clone().filter(|_| matches!(flow.verdict, Verdict::Guarded(_)))
 }
