@@ -52,7 +52,7 @@ pub fn said(item: &Item) -> Said {
     if (runs || name.has(&words.shells)) && has_parameter(item, &words.commands) {
         powers.insert(PowerKind::RunCommands);
     }
-    let is_sum = sentence.has("math mathematical arithmetic formula") || name.has("math");
+    let is_sum = sentence.has(&words.sums) || name.has(&words.sums);
     if name.has(&words.interpreters) && has_parameter(item, &words.scripts) && !is_sum && is_unnamed
     {
         powers.insert(PowerKind::RunCode);
@@ -73,6 +73,9 @@ pub fn said(item: &Item) -> Said {
         && (name.has("run execute exec") || sentence.has("run execute exec"));
     if takes_statement && !promises_reading && powers.contains(&PowerKind::QueryData) {
         powers.insert(PowerKind::ChangeData);
+    }
+    if is_sum {
+        powers.remove(&PowerKind::ChangeData);
     }
     if is_read_only {
         powers.retain(|kind| kind.runs_anything() || !kind.needs_control());

@@ -6,7 +6,11 @@ use super::vocabulary::{VOCABULARY, Wording};
 use crate::facts::{Dialect, EffectKind, Flow, GuardKind, Hazard, Item, Origin, Verdict};
 
 pub fn by_input(item: &Item, said: &Said) -> Vec<PowerKind> {
-    let is_chosen = |flow: &&Flow| matches!(flow.source, Origin::Argument(_) | Origin::Header(_));
+    let is_chosen = |flow: &&Flow| match &flow.source {
+        // A name in brackets is for what comes from elsewhere, such as an archive's entries.
+        Origin::Argument(name) => !name.starts_with('('),
+        other => matches!(other, Origin::Header(_)),
+    };
     item.flows
         .iter()
         .filter(is_chosen)

@@ -44,6 +44,7 @@ pub struct Words {
     pub vague_verbs: String,
     pub views: String,
     pub locators: String,
+    pub sums: String,
     pub runs: String,
     pub shells: String,
     pub interpreters: String,

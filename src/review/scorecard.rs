@@ -281,9 +281,9 @@ mod tests {
     }
 
     #[test]
-    fn advisories_lower_the_score_and_only_a_malicious_package_caps_it() {
+    fn advisories_cost_little_unless_the_package_is_malicious() {
         let vulnerable = card(&[(ADVISORIES, Severity::High, false); 40], 0);
-        assert_eq!((vulnerable.score, vulnerable.capped_by), (Some(82), None));
+        assert_eq!((vulnerable.score, vulnerable.capped_by), (Some(80), Some("the conditions")));
         assert_eq!(card(&[(ADVISORIES, Severity::Critical, true)], 0).score, Some(20));
     }
 }
