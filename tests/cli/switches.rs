@@ -15,7 +15,7 @@ fn launched(target: &Path, settings: &[&str]) -> Value {
     command.arg(target).args(["--offline", "--format", "json"]);
     command.args(variables.iter().flat_map(|it| ["--env", it]));
     command.arg("--").args(flags.iter().flat_map(|it| it.split(' ')));
-    serde_json::from_slice(&command.output().unwrap().stdout).unwrap()
+    serde_json::from_slice(&command.output().expect("it starts").stdout).expect("a report")
 }
 
 fn names(items: &Value) -> Vec<&str> {

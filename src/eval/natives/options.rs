@@ -56,7 +56,7 @@ pub fn declare_option(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     let read = Read { origin: Origin::CommandLine, name, default, is_typed: true, span: call.span };
     let short = ["alias", "short"].map(|name| detail(cx, call.args, name));
     let mut names = words.clone();
-    names.retain(|it| !it.is_empty() && !(it.starts_with("--no-") && *it != name));
+    names.retain(|it| !it.is_empty() && (*it == name || !it.starts_with("--no-")));
     names.extend(short.iter().filter_map(Value::as_str));
     let given = cx.launch().and_then(|it| as_launched(cx, it, &names, takes, &read, call.args));
     let choices = listed_choices(cx, call.args);
