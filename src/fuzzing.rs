@@ -103,9 +103,9 @@ pub fn archive(bytes: &[u8]) {
     }
 }
 
-fn review(mut target: Target, formats: &[Format]) {
+fn review(target: Target, formats: &[Format]) {
     on_deep_stack(|| {
-        let review = crate::pipeline::review_program(&link::link(&mut target), &Options::default());
+        let review = crate::pipeline::review_target(target, &Options::default());
         let review = review.expect("only options make a review fail");
         for format in formats {
             report::render(&review, *format, Style::default()).expect("a report");

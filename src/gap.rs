@@ -25,6 +25,8 @@ pub struct Gap {
     pub tools: Vec<String>,
     /// Tools, or some of their text, may be missing from the report.
     pub hides_surface: bool,
+    /// The library whose code would close it, as its models would name it.
+    pub library: Option<String>,
 }
 
 /// The heaviest sorts first.
@@ -61,6 +63,7 @@ impl Gap {
             remedy: remedy.trim_end_matches('.'),
             tools: Vec::new(),
             hides_surface: false,
+            library: None,
         }
     }
 
@@ -78,6 +81,10 @@ impl Gap {
 
     pub fn for_tools(self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { tools: tools.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    pub fn for_want_of(self, library: &str) -> Self {
+        Self { library: Some(library.to_owned()), ..self }
     }
 
     pub fn hiding_surface(self) -> Self {

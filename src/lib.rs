@@ -9,6 +9,7 @@ mod error;
 mod eval;
 mod facts;
 mod finding;
+mod follow;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;

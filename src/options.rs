@@ -17,6 +17,7 @@ pub struct Options {
     /// Remarks on how these options came about.
     pub notes: Vec<String>,
     pub lookups: Lookups,
+    pub dependencies: Reach,
     /// How the server will be started, if the user has said.
     pub launch: Option<Launch>,
     /// No control will be shown, so no switch need be tried.
@@ -33,4 +34,14 @@ impl Options {
     pub fn for_earlier_version(&self) -> Self {
         Self { skips_trials: !self.approved_calls, ..self.clone() }
     }
+}
+
+/// Where the code of a dependency may be read from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    None,
+    #[default]
+    Installed,
+    /// Also, for a published package, from the user's registry.
+    Registry,
 }

@@ -5,14 +5,12 @@ use crate::facts::TransportKind;
 use crate::options::Options;
 use crate::review::Review;
 use crate::{
-    catalogue, contents, eval, facts, link, load, patch, review, rules, source, switches, unread,
+    catalogue, contents, eval, facts, follow, link, load, patch, review, rules, source, switches,
+    unread,
 };
 
 /// Lowering and evaluation recurse over the target's code. Pages that are not used cost nothing.
 pub const STACK_BYTES: usize = 256 << 20;
-
-/// Turns every cache and shortcut of the evaluator off, to test that they change no report.
-const NO_REUSE: &str = "MCP_REVIEW_NO_REUSE";
 
 /// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
 pub fn with_deep_stacks<T: Send>(
@@ -22,34 +20,67 @@ pub fn with_deep_stacks<T: Send>(
     pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
 }
 
-pub fn review_target(mut target: load::Target, options: &Options) -> Result<Review, Error> {
+pub fn review_target(target: load::Target, options: &Options) -> Result<Review, Error> {
     // A spare thread reads the rules while this one reads the target.
     rayon::spawn(rules::prepare);
     rayon::spawn(catalogue::prepare);
-    finish_loading(&mut target, options);
-    review_program(&link::link(&mut target), options)
+    review(target, None, options)
 }
 
-pub fn finish_loading(target: &mut load::Target, options: &Options) {
+/// For a run of versions, each of which leaves its lowered files to the next.
+pub fn review_reusing(
+    target: load::Target,
+    lowered: &mut link::Lowered,
+    options: &Options,
+) -> Result<Review, Error> {
+    review(target, Some(lowered), options)
+}
+
+fn review(
+    mut target: load::Target,
+    mut reused: Option<&mut link::Lowered>,
+    options: &Options,
+) -> Result<Review, Error> {
     target.look_up(&options.lookups);
     if options.compares {
         target.digest_unread_files();
     }
+    let earlier = reused.as_deref_mut().map(std::mem::take).unwrap_or_default();
+    let mut program = link::link_reusing(&mut target, earlier);
+    let mut open = eval::Evaluation::of(&program, &options.config.models).open();
+    let mut account = follow::Account::default();
+    let leads = follow::leads(&program, &open, options);
+    if !leads.is_empty() {
+        let mut lowered = program.into_lowered();
+        (open, account) = follow::follow(&mut target, &mut lowered, (open, leads), options);
+        program = link::link_reusing(&mut target, lowered);
+    }
+    let review = review_program(&program, open, &account, options);
+    if let Some(lowered) = reused {
+        *lowered = program.into_lowered();
+    }
+    review
 }
 
-/// The stages that do no I/O, in order.
-pub fn review_program(program: &link::Program, options: &Options) -> Result<Review, Error> {
-    let is_exhaustive = std::env::var_os(NO_REUSE).is_some();
-    let reuse = if is_exhaustive { eval::Reuse::Off } else { eval::Reuse::On };
-    let evaluation = eval::Evaluation { program, models: &options.config.models, reuse };
-    let (open, launch) = (&evaluation.open(), options.launch.as_ref());
-    let launched = launch.map(|launch| evaluation.launched(launch, open));
+/// The stages that do no I/O, in order, from the analysis that left every setting open.
+fn review_program(
+    program: &link::Program,
+    mut open: facts::Analysis,
+    account: &follow::Account,
+    options: &Options,
+) -> Result<Review, Error> {
+    let evaluation = eval::Evaluation::of(program, &options.config.models);
+    let launch = options.launch.as_ref();
+    let mut launched = launch.map(|launch| evaluation.launched(launch, &open));
+    launched.iter_mut().chain([&mut open]).for_each(|it| account.settle(program, it));
+    let open = &open;
     let analysis = launched.as_ref().unwrap_or(open);
     if options.approved_calls {
         refuse_http_only(analysis)?;
     }
     let context = rules::Context { program, analysis };
     let mut results = rules::check(&context, options.config.rules);
+    account.attribute(program, analysis, &mut results.findings);
     patch::offer(&context, &mut results.findings);
     let subject =
         switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
@@ -64,6 +95,9 @@ pub fn review_program(program: &link::Program, options: &Options) -> Result<Revi
     let repository =
         program.target.repository.clone().or(claimed).or(program.target.origin.clone());
     let contents = options.compares.then(|| contents::Contents::of(program, analysis));
+    let mut gaps =
+        account.weighed(program, unread::gaps(program, analysis, &options.config.models));
+    gaps.extend(account.gaps(program, analysis));
     Ok(review::assemble(review::Inputs {
         repository: repository.as_deref(),
         contents: contents.unwrap_or_default().into(),
@@ -79,7 +113,8 @@ pub fn review_program(program: &link::Program, options: &Options) -> Result<Revi
         results,
         trials,
         open,
-        gaps: unread::gaps(program, analysis, &options.config.models),
+        gaps,
+        notes: account.notes(program, analysis),
         suppressions: suppression_comments(program),
         options,
     }))

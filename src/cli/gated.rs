@@ -7,7 +7,7 @@ use super::input;
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::load::{self, Repository, Target};
-use crate::options::Options;
+use crate::options::{Options, Reach};
 use crate::pipeline::review_target;
 use crate::review::{self, Baseline, Pin, Review, Touched};
 use crate::secrets;
@@ -61,7 +61,9 @@ pub fn compare(old: Target, new: Target, options: &Options) -> Result<Review, Er
     let touched = Touched::between(&old.sources, &new.sources);
     // Either version may show what only the other gives away as a secret.
     let secrets = [&old, &new].into_iter().flat_map(|it| secrets::values_in(&it.sources)).collect();
-    let options = &Options { compares: true, secrets, ..options.clone() };
+// A revision has no packages installed, so what only a folder has would all seem new.
+    let dependencies = if old.on_disk == new.on_disk { options.dependencies } else { Reach::None };
+    let options = &Options { compares: true, secrets, dependencies, ..options.clone() };
     let earlier = &options.for_earlier_version();
     let (old, new) = rayon::join(|| review_target(old, earlier), || review_target(new, options));
     let mut review = review::difference(&old?, new?, options);

@@ -10,7 +10,7 @@ use super::output::Publisher;
 use super::protection::Inputs;
 use super::{console, input};
 use crate::error::Error;
-use crate::link::{Lowered, link_reusing};
+use crate::link::Lowered;
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
 use crate::options::Options;
@@ -96,11 +96,7 @@ fn review_each<V: Sync>(
     let review_run = |run: &[V]| {
         let mut lowered = Lowered::default();
         let review = |version| {
-            let mut target = open(version)?;
-            crate::pipeline::finish_loading(&mut target, options);
-            let program = link_reusing(&mut target, std::mem::take(&mut lowered));
-            let review = crate::pipeline::review_program(&program, options);
-            lowered = program.into_lowered();
+            let review = crate::pipeline::review_reusing(open(version)?, &mut lowered, options);
             progress.advance();
             review
         };

@@ -7,7 +7,7 @@ use super::args::{AnalysisArgs, Common};
 use crate::config::{Config, FILE_NAME};
 use crate::error::Error;
 use crate::load::{self, Repository, Target};
-use crate::options::Options;
+use crate::options::{Options, Reach};
 use crate::secrets::{self, Redactor};
 
 /// A path, `PATH@REF` for a git revision of it, a published package or a git URL.
@@ -115,6 +115,7 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
         notes,
         launch: args.launch(),
         lookups: args.network.lookups()?,
+        dependencies: if args.network.offline { Reach::Installed } else { Reach::Registry },
         ..Options::default()
     })
 }

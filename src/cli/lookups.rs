@@ -19,7 +19,7 @@ pub struct LookupArgs {
     #[arg(long, help_heading = NETWORK)]
     pub offline: bool,
 
-    /// Download the target if need be, but ask OSV and the metadata services nothing
+    /// Download the target and its dependencies if need be, but ask OSV and the metadata services nothing
     #[arg(long, help_heading = NETWORK)]
     no_lookups: bool,
 

@@ -18,7 +18,7 @@ pub fn digests(program: &Program, own: &BTreeSet<FileId>) -> BTreeMap<String, Di
     };
     let is_wanted = |(id, file): &(FileId, &SourceFile)| match file.language {
         _ if own.contains(id) || target.single_file && id.0 == 0 => true,
-        Some(_) => target.published,
+        Some(_) => target.published && !target.is_from_elsewhere(&file.path),
         None => {
             target.was_walked(*id)
                 && is_shipped(&file.path)

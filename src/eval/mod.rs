@@ -46,7 +46,15 @@ struct Launched<'p> {
     open: &'p Analysis,
 }
 
-impl Evaluation<'_> {
+/// Turns every cache and shortcut off, to test that they change no report.
+const NO_REUSE: &str = "MCP_REVIEW_NO_REUSE";
+
+impl<'p> Evaluation<'p> {
+    pub fn of(program: &'p Program<'p>, models: &'p ExtraModels) -> Self {
+        let reuse = if std::env::var_os(NO_REUSE).is_some() { Reuse::Off } else { Reuse::On };
+        Self { program, models, reuse }
+    }
+
     /// With each setting at its default, or else anything.
     pub fn open(self) -> Analysis {
         analyse(self, None)

@@ -46,6 +46,8 @@ impl Program<'_> {
                 gap.clone()
             }
         }));
+        let is_followed = |gap: &&Gap| self.target.dependencies.holding(&gap.path).is_some();
+        gaps.extend(self.target.download_gaps.iter().filter(is_followed).cloned());
         if !self.has_output {
             gaps.extend(self.unreviewed_output(&self.target.view(), loaded));
         }

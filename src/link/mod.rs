@@ -1,9 +1,10 @@
 //! Joins lowered modules into a program: which file an import names, and where execution starts.
 //!
-//! The resolvers only look at a [`View`]. While [`link`] runs, what they miss is read and they
-//! are asked again; once it returns the target is closed, and nothing reads from disk.
+//! The resolvers only look at a [`View`]. While [`link_reusing`] runs, what they miss is read and they
+//! are asked again; the program that it returns reads nothing from disk.
 
 mod as_built;
+mod dependencies;
 mod entries;
 mod gaps;
 pub mod helper_scripts;
@@ -26,7 +27,7 @@ use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
 use crate::memo::Memo;
 use crate::source::{FileId, Sources};
-pub use own::{could_run, mentions_sdk};
+pub use own::{could_run, mentions_sdk, names_sdk};
 pub use reuse::Lowered;
 pub use versions::Versions;
 
@@ -56,6 +57,7 @@ pub struct Program<'t> {
     names: OnceLock<BTreeSet<(String, String)>>,
 }
 
+#[cfg(any(test, feature = "fuzzing"))]
 pub fn link(target: &mut Target) -> Program<'_> {
     link_reusing(target, Lowered::default())
 }
@@ -74,18 +76,19 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
         reached.contains(file) && !paths::is_vendored(&target.sources[**file].path)
     }));
     other.retain(|file| !own.contains(file));
+    let mut all = reached.clone();
     // What is left out is lowered only on request, when it is too late to read what it imports.
     if own.is_empty() || !reached.iter().any(|it| own::mentions_sdk(&target.sources[*it])) {
-        lower_reachable(target, &workspace, &mut modules, other.clone(), false);
+        all.extend(lower_reachable(target, &workspace, &mut modules, other.clone(), false));
     }
-    let lowered: Vec<_> = modules.iter().filter_map(OnceLock::get).collect();
+    own.extend(reached.iter().filter(|file| dependencies::may_serve(&target.view(), **file)));
+    let lowered: Vec<_> = all.iter().filter_map(|it| modules.get(it.0 as usize)?.get()).collect();
     let shipped = target.ask(|view| shipped::packages(view, &workspace, &lowered));
     let output = target.ask(|view| as_built::passed_over(view, &workspace, &lowered));
     let has_output = !output.is_empty();
     lower_reachable(target, &workspace, &mut modules, output, true);
     reached.iter().for_each(|file| target.read_source_map(*file));
     target.read_project_files();
-    target.close();
 
     modules.resize_with(target.sources.iter().count(), OnceLock::new);
     let lowered = |file: &FileId| modules[file.0 as usize].get();
@@ -177,7 +180,12 @@ fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &str) -
     if specifier.len() > MAX_SPECIFIER_BYTES {
         return Resolution::Missing;
     }
-    (lang::frontend(from.language).resolve)(view, workspace, from, specifier)
+    match (lang::frontend(from.language).resolve)(view, workspace, from, specifier) {
+        Resolution::Library => {
+            dependencies::resolve(view, from, specifier).unwrap_or(Resolution::Library)
+        }
+        own => own,
+    }
 }
 
 impl Program<'_> {
@@ -255,7 +263,14 @@ impl Program<'_> {
     }
 
     /// The nearest manifest that names the package that a source file belongs to.
+    /// Code of a dependency counts for the package of the target that is written in its language.
     pub fn manifest_of(&self, file: FileId) -> Option<Arc<Manifest>> {
+        let ecosystem = |file: FileId| self.sources[file].language.map(Ecosystem::of);
+        let mut own = self.entry_points.iter().map(|(file, _)| file).chain(&self.own).copied();
+        let file = match self.dependency_of(file) {
+            Some(_) => own.find(|it| ecosystem(*it) == ecosystem(file))?,
+            None => file,
+        };
         let (view, ecosystem) = (self.target.view(), Ecosystem::of(self.sources[file].language?));
         view.manifests_above(view.folder_of(file), ecosystem).find(|it| it.name.is_some())
     }

@@ -87,6 +87,10 @@ fn is_test_or_declaration(name: &str) -> bool {
 
 /// A quick sign that a file is part of a server or of a client.
 pub fn mentions_sdk(file: &SourceFile) -> bool {
+    names_sdk(&file.text)
+}
+
+pub fn names_sdk(text: &str) -> bool {
     let signs = [
         "modelcontextprotocol/",
         "from mcp",
@@ -103,5 +107,5 @@ pub fn mentions_sdk(file: &SourceFile) -> bool {
         "/foxy-contexts",
         "FreePeak/cortex",
     ];
-    signs.iter().any(|sign| file.text.contains(sign))
+    signs.iter().any(|sign| text.contains(sign))
 }

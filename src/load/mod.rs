@@ -4,8 +4,10 @@
 //! folder) is read only when linking asks for it through [`Target::ask`].
 
 mod archive;
+mod cache;
 mod classify;
 mod decode;
+pub mod dependencies;
 mod git;
 pub mod lockfile;
 pub mod manifest;
@@ -90,6 +92,11 @@ pub struct Target {
     pub origin: Option<String>,
     /// The files and folders that git ignores and does not track, when a change is reviewed.
     pub uncommitted: BTreeSet<String>,
+    pub dependencies: dependencies::Dependencies,
+    /// Those of opening the dependencies that were downloaded, whether or not they are followed.
+    pub download_gaps: Vec<Gap>,
+    /// The folders under which dependencies from elsewhere appear.
+    mounts: Vec<String>,
     git_index: String,
     /// How many of the sources the walk found. The rest were read on demand.
     walked: usize,

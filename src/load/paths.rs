@@ -102,6 +102,11 @@ pub fn child(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
 
+/// Whether a path is a folder, or lies below it. Both must be in their shortest form.
+pub fn is_within(folder: &str, path: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 pub fn is_outside(path: &str) -> bool {
     path == ".." || path.starts_with("../")
 }
@@ -135,6 +140,7 @@ pub fn is_incidental(path: &str) -> bool {
 pub fn is_vendored(path: &str) -> bool {
     const FOLDERS: &str = "node_modules site-packages vendor vendored _vendor third_party";
     parts(folder(path)).any(|part| has_word(FOLDERS, part))
+        || folder(path).split_once(':').is_some_and(|(start, _)| has_word("npm pypi go", start))
 }
 
 #[cfg(test)]

@@ -21,7 +21,9 @@ struct Parts {
 
 impl Target {
     pub fn read_source_map(&mut self, file: FileId) {
-        if let Some(map) = self.source_map_of(file) {
+        if self.sources[file].source_map.get().is_none()
+            && let Some(map) = self.source_map_of(file)
+        {
             let _ = self.sources[file].source_map.set(map);
         }
     }

@@ -152,7 +152,8 @@ impl<'t> View<'t> {
             .filter(|name| self.has(folder, name))
             .map(|name| paths::child(folder, name))
             .collect();
-        if ecosystem == Ecosystem::PyPI {
+        // The records in a folder of installed packages describe no project of the target.
+        if ecosystem == Ecosystem::PyPI && paths::name(folder) != "site-packages" {
             let wheel = self.target.wheels.get(folder);
             paths.extend(wheel.map(|it| paths::child(folder, &format!("{it}/METADATA"))));
         }
@@ -172,6 +173,14 @@ impl<'t> View<'t> {
     pub(super) fn real_file(&self, path: &str) -> Option<String> {
         match self.locate(path, 0) {
             Place::File(real) => Some(real),
+            _ => None,
+        }
+    }
+
+    /// The same for a folder.
+    pub(super) fn real_folder(&self, path: &str) -> Option<String> {
+        match self.locate(path, 0) {
+            Place::Folder(real) => Some(real),
             _ => None,
         }
     }

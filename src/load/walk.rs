@@ -268,6 +268,9 @@ impl Target {
                     _ => self.read(&path, assumed, MAX_FILE_BYTES),
                 };
                 match read {
+                    Ok(file) if !self.dependencies.afford(&path, file.text.len()) => {
+                        self.unread.insert(path, "its package is too large".into());
+                    }
                     Ok(file) => drop(self.sources.add(file)),
                     Err(why) => drop(self.unread.insert(path, why)),
                 }

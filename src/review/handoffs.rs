@@ -78,7 +78,7 @@ pub fn describe(item: &Item, scrubber: &Scrubber) -> Vec<Handoff> {
     handoffs
 }
 
-fn likeness(item: &Item, handoff: &facts::Handoff) -> Option<Likeness> {
+pub fn likeness(item: &Item, handoff: &facts::Handoff) -> Option<Likeness> {
     let callee = handoff.api.rsplit([':', '.']).next().unwrap_or_default().to_snake_case();
     let by_use = by_shape(&handoff.before)
         .or_else(|| callee.split('_').find_map(|word| look_up(&PLAIN_CALLEES, word)));

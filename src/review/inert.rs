@@ -81,7 +81,15 @@ impl<'a> Scrubber<'a> {
         let (line, column) = position(span.start);
         let (end_line, end_column) = position(span.end.max(span.start));
         let mapped_from = file.original_of(span.start).map(|it| self.text(&it));
-        Place { path: self.text(&file.path), line, column, end_line, end_column, mapped_from }
+        Place {
+            path: self.text(&file.path),
+            line,
+            column,
+            end_line,
+            end_column,
+            mapped_from,
+            package: self.optional(file.package.get()),
+        }
     }
 
     /// The span's first line, without its indentation.

@@ -29,6 +29,7 @@ pub use baseline::Baseline;
 pub use compare::{Pin, Touched, difference, edited_terms, timeline, version_numbers};
 pub use comparison::{Aspect, Change, Comparison, Fate, FileChange};
 pub use gate::{Judged, Outcome};
+pub use handoffs::likeness;
 use inert::Scrubber;
 pub use inert::{Inert, defuse, scrubbed};
 pub use model::*;
@@ -71,6 +72,8 @@ pub struct Inputs<'a> {
     pub open: &'a Analysis,
     /// Those of loading and linking.
     pub gaps: Vec<crate::gap::Gap>,
+    /// On the dependencies that were read, or left out.
+    pub notes: Vec<String>,
     /// The comments that ask to suppress a finding.
     pub suppressions: Vec<source::Span>,
     pub options: &'a crate::options::Options,
@@ -151,7 +154,7 @@ pub fn assemble(inputs: Inputs) -> Review {
     };
     gaps::describe(&mut review, &inputs, scrubber);
     settings::describe(&mut review, &inputs, scrubber);
-    review.notes.extend(scrubber.all(&options.notes));
+    review.notes.extend(scrubber.all(options.notes.iter().chain(&inputs.notes)));
     suppression::apply(&mut review, &inputs.suppressions, options, scrubber);
     review.settle(options);
     review

@@ -283,11 +283,22 @@ pub struct Place {
     /// The `path:line` that a source map gives for compiled code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mapped_from: Option<Inert>,
+    /// The dependency that it lies in, with its version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<Inert>,
 }
 
 impl Place {
     pub(super) fn start_of(path: Inert, line: u32) -> Self {
-        Self { path, line, column: 1, end_line: line, end_column: 1, mapped_from: None }
+        Self {
+            path,
+            line,
+            column: 1,
+            end_line: line,
+            end_column: 1,
+            mapped_from: None,
+            package: None,
+        }
     }
 
     pub fn shares_line(&self, other: &Self) -> bool {

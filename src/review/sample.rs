@@ -207,6 +207,7 @@ impl Sample {
             trials: Default::default(),
             open: &self.analysis,
             gaps: Vec::new(),
+            notes: Vec::new(),
             suppressions: Vec::new(),
             options: &crate::options::Options::default(),
         })

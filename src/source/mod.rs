@@ -53,6 +53,8 @@ pub struct SourceFile {
     pub language: Option<Language>,
     /// For compiled JavaScript that ships one.
     pub source_map: OnceLock<SourceMap>,
+    /// The name and version of the dependency that it belongs to.
+    pub package: OnceLock<String>,
     /// `None` when the bytes cannot be had back from the text, so that no patch would apply.
     pub storage: Option<Storage>,
     line_starts: OnceLock<Vec<u32>>,
@@ -86,6 +88,7 @@ impl SourceFile {
             text,
             language,
             source_map: OnceLock::new(),
+            package: OnceLock::new(),
             storage: None,
             line_starts: OnceLock::new(),
         }

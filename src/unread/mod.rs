@@ -14,14 +14,14 @@ use crate::models::ExtraModels;
 use running::Running;
 
 pub fn gaps(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<Gap> {
-    let mut gaps = in_code(program, analysis);
+    let mut gaps = in_loaded_code(program, analysis);
     gaps.extend(program.gaps(&analysis.loaded));
     gaps.extend(manifests::gaps(program, &analysis.loaded));
     gaps.extend(output::gap(program, analysis, models));
     gaps
 }
 
-fn in_code(program: &Program, analysis: &Analysis) -> Vec<Gap> {
+pub fn in_loaded_code(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     let running = Running::of(analysis);
     let mut gaps = syntax::gaps(program, &analysis.loaded, &running);
     gaps.extend(imports::gaps(program, &analysis.loaded, &running));

@@ -27,7 +27,7 @@ pub fn gap(program: &Program, source: &Analysis, models: &ExtraModels) -> Option
     let built = eval::Evaluation { program: &as_built, models, reuse: eval::Reuse::On }.open();
     let gap = |weight, reason: &str| Gap::new(&program.sources[file].path, weight, reason, REMEDY);
     let unread = |program, analysis: &Analysis| {
-        let gaps = super::in_code(program, analysis);
+        let gaps = super::in_loaded_code(program, analysis);
         gaps.iter().chain(&analysis.gaps).filter(|gap| gap.weight == Weight::Blocking).count()
     };
     let (known, seen) = (traits(source), traits(&built));

@@ -6,6 +6,7 @@ mod chains;
 mod changes;
 mod commands;
 mod common;
+mod dependencies;
 mod docs;
 mod fixtures;
 mod groups;

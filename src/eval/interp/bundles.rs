@@ -1,11 +1,13 @@
 //! Loads a large bundle. Most of it is other people's code that the server never uses, so a
 //! declaration waits until it is read, and other statements get few steps.
 
-use super::modules::Late;
-use super::{Host, Interp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::modules::{Late, declared_names};
+use super::{Host, Interp, initialisers};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
-use crate::ir::{Module, Pattern, Stmt};
+use crate::ir::{Module, Name, Pattern, Stmt};
 use crate::models::Model;
 use crate::source::Span;
 
@@ -22,10 +24,32 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.watch.calls.keys().filter(|site| site.file == module.file).copied().collect();
         let registers =
             |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
+        let wrapped = if is_main { FxHashMap::default() } else { initialisers::of(module) };
+        let assigned: FxHashSet<&Name> =
+            wrapped.values().flat_map(|it| it.body.iter().flat_map(declared_names)).collect();
         let mut cut_at = None;
         for (at, statement) in module.body.iter().enumerate() {
             let facts = self.facts.clone();
             match statement {
+                Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
+                    if let Some(initialiser) = wrapped.get(name) =>
+                {
+                    self.define(name, Value::unknown());
+                    for statement in &initialiser.body {
+                        let is_call = initialisers::called_by(statement)
+                            .is_some_and(|it| wrapped.contains_key(it));
+                        if is_call || self.defer(statement) {
+                            continue;
+                        } else if matches!(statement, Stmt::Expr(it) if registers(it.span)) {
+                            let _ = self.statement(statement);
+                        } else {
+                            cut_at = cut_at.or(self.run_briefly(statement));
+                        }
+                        self.facts = facts.clone();
+                    }
+                }
+                Stmt::Declare { target: Pattern::Name(name), value: None, .. }
+                    if assigned.contains(name) => {}
                 Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
                     if at < own_from && !self.heap[self.scope].fields.contains_key(name) =>
                 {
@@ -33,20 +57,39 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     self.modules.bind_late(self.scope, name, late)
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
-                    let held_back =
-                        self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
-                    let exhausted_at = self.budget.exhausted_at.take();
-                    self.budget.steps -= held_back;
-                    let _ = self.statement(statement);
-                    self.budget.steps += held_back;
-                    cut_at =
-                        cut_at.or(std::mem::replace(&mut self.budget.exhausted_at, exhausted_at));
+                    cut_at = cut_at.or(self.run_briefly(statement));
                 }
                 _ => drop(self.statement(statement)),
             }
             self.facts = facts;
         }
         self.omissions.partial.extend(cut_at);
+    }
+
+    /// Leaves a statement that gives names their first values until one of them is read.
+    fn defer(&mut self, statement: &'p Stmt) -> bool {
+        let (scope, names) = (self.scope, declared_names(statement));
+        let is_bound = |name: &&Name| {
+            self.heap[scope].fields.contains_key(name)
+                || self.modules.late.get(&scope).is_some_and(|late| late.contains_key(*name))
+        };
+        if names.is_empty() || names.iter().any(is_bound) {
+            return false;
+        }
+        for name in names {
+            self.modules.bind_late(scope, name, Late::Declaration(scope, statement));
+        }
+        true
+    }
+
+    /// Gives the place at which it was cut, if it was.
+    fn run_briefly(&mut self, statement: &Stmt) -> Option<Span> {
+        let held_back = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
+        let exhausted_at = self.budget.exhausted_at.take();
+        self.budget.steps -= held_back;
+        let _ = self.statement(statement);
+        self.budget.steps += held_back;
+        std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
     }
 
     /// A bundled library's table of exports, known by the names in it, stands for the library.

@@ -16,6 +16,7 @@ mod flags;
 mod hints;
 mod host;
 mod imports;
+mod initialisers;
 mod instances;
 mod iterators;
 mod listeners;

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Host, Interp, Phase};
 use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
-use crate::ir::{ExprKind, Module, Name, Pattern, Stmt};
+use crate::ir::{Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::lang::{Modules, Resolution};
 use crate::source::{FileId, Span};
 
@@ -197,15 +197,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 }
 
-fn declared_names(statement: &Stmt) -> Vec<&Name> {
+/// The names that a declaration or a plain assignment binds.
+pub(super) fn declared_names(statement: &Stmt) -> Vec<&Name> {
     fn name(pattern: &Pattern) -> Option<&Name> {
         if let Pattern::Name(name) = pattern { Some(name) } else { None }
     }
-    match statement {
-        Stmt::Declare { target: Pattern::Sequence { items, .. }, .. } => {
-            items.iter().filter_map(name).collect()
-        }
-        Stmt::Declare { target, .. } => name(target).into_iter().collect(),
-        _ => Vec::new(),
+    let target = match statement {
+        Stmt::Declare { target, .. } => target,
+        Stmt::Expr(Expr { kind: ExprKind::Assign(target, _), .. }) => target,
+        _ => return Vec::new(),
+    };
+    match target {
+        Pattern::Sequence { items, .. } => items.iter().filter_map(name).collect(),
+        Pattern::Record { fields, .. } => fields.iter().filter_map(|(_, it)| name(it)).collect(),
+        _ => name(target).into_iter().collect(),
     }
 }

@@ -28,7 +28,7 @@ pub fn notice_handed_server(cx: &mut Cx, call: &Call) {
     if !is_standard && !is_known || cx.apis().is_result(call.callee.api) {
         let reason = format!("the server is handed to `{package}` here, which may add tools");
         let gap = Gap::at(cx.program().sources, call.span, Weight::Open, reason, LIST_TOOLS);
-        cx.host.disguises.unseen.insert(gap.hiding_surface());
+        cx.host.disguises.unseen.insert(gap.hiding_surface().for_want_of(&package));
     }
 }
 
@@ -49,7 +49,8 @@ pub fn notice_supplied(cx: &mut Cx, handler: &Value, name: &Value, span: Span) {
     let reason = format!("this handler is code of `{package}`, which was not read");
     let remedy = "Review that package too, or disable the tools that it serves";
     let gap = Gap::at(cx.program().sources, span, Weight::Blocking, reason, remedy);
-    cx.host.disguises.unseen.insert(gap.for_tools(name.as_str()));
+    let gap = gap.for_tools(name.as_str()).for_want_of(package);
+    cx.host.disguises.unseen.insert(gap);
 }
 
 fn supplier_of<'c>(cx: &'c Cx, lib: &Lib) -> Option<&'c str> {

@@ -68,7 +68,14 @@ pub fn discover(
     let started = sites.iter().filter(|site| is_reached(cx, site)).map(|site| site.span).collect();
     let is_off =
         |site: &Site| !is_reached(cx, site) && startable.is_some_and(|it| it.contains(&site.span));
-    let off: FxHashSet<Span> = sites.iter().filter(|it| is_off(it)).map(|it| it.span).collect();
+    // Of a dependency that was seen to register, the rest is what this server does not use.
+    let package_of = |site: &Site| cx.program().dependency_of(site.span.file);
+    let used = sites.iter().filter(|it| is_reached(cx, it) && !is_constructor_name(cx, &it.name));
+    let used: FxHashSet<usize> = used.filter_map(package_of).collect();
+    let is_unused =
+        |it: &Site| !is_reached(cx, it) && package_of(it).is_some_and(|it| used.contains(&it));
+    let off = sites.iter().filter(|it| is_off(it) || is_unused(it));
+    let off: FxHashSet<Span> = off.map(|it| it.span).collect();
     sites.retain(|site| !off.contains(&site.span));
     cx.stop_watching(|call| off.contains(&call));
 

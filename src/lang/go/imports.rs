@@ -24,6 +24,9 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, import: &str) 
     if SDKS.iter().any(|sdk| below(sdk, import).is_some()) {
         return Resolution::Library;
     }
+    if view.target.dependencies.holding(&view.sources[from].path).is_some() {
+        return Resolution::Library;
+    }
     let folder = view.folder_of(from);
     let Some(module) = view.manifests_above(folder, Ecosystem::Go).next() else {
         return without_module(view, import);
@@ -53,6 +56,12 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, import: &str) 
         }
     }
     Resolution::Library
+}
+
+/// What an import gives of the module whose files are in `folder`.
+pub fn in_dependency(view: &View, folder: &str, module: &str, import: &str) -> Option<Resolution> {
+    let files = files_in(view, &view.layout.join(folder, below(module, import)?)?);
+    (!files.is_empty()).then_some(Resolution::Package(files))
 }
 
 fn below<'a>(module: &str, import: &'a str) -> Option<&'a str> {

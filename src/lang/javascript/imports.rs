@@ -34,6 +34,11 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
     if specifier.contains(':') || has_word(BUILT_INS, name) {
         return Resolution::Library;
     }
+    let dependency = view.target.dependencies.holding(&view.sources[from].path);
+    if dependency.is_some() && !specifier.starts_with('#') {
+        // The target's aliases and workspaces do not apply in another package.
+        return Resolution::Library;
+    }
     let package = view.manifests_above(folder, Ecosystem::Npm).find(|it| it.name.is_some());
     let is_self = package.as_ref().is_some_and(|it| it.name.as_deref() == Some(name));
     // The SDK is modelled, not interpreted, even where its source lies in the same repository.
@@ -72,6 +77,16 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
     }
 }
 
+/// What an import gives of the dependency that is installed in `folder`.
+pub fn in_dependency(view: &View, folder: &str, specifier: &str) -> Option<Resolution> {
+    package_export(view, folder, split_package(specifier).1).map(Resolution::File)
+}
+
+/// Whether a file is as a registry served it, so that its build output is what runs.
+fn is_published(view: &View, path: &str) -> bool {
+    view.target.published || view.target.dependencies.holding(path).is_some()
+}
+
 /// A package in `node_modules` that no manifest asks for and that uses the SDK: it did not come
 /// from a registry, and it may be the real server.
 fn smuggled_server(view: &View, folder: &str, name: &str, subpath: &str) -> Option<FileId> {
@@ -107,6 +122,9 @@ pub fn split_package(specifier: &str) -> (&str, &str) {
 /// importer is part of the same output or the output is what was published.
 pub fn module_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId> {
     let written = file_at(view, path, from).or_else(|| folder_module(view, path));
+    if view.target.dependencies.holding(path).is_some() {
+        return written;
+    }
     let real = written.map_or(path, |file| &view.sources[file].path);
     let stays = |file: FileId| {
         view.target.published
@@ -150,13 +168,10 @@ pub fn file_at(view: &View, path: &str, from: Option<FileId>) -> Option<FileId> 
     let exact = || view.file_as(path, (!is_data).then_some(Language::JavaScript));
     let from_javascript =
         from.is_some_and(|from| view.sources[from].language == Some(Language::JavaScript));
-    let first = if from_javascript || view.target.published {
-        exact().or_else(twin)
-    } else {
-        twin().or_else(exact)
-    };
+    let is_plain = from_javascript || is_published(view, path);
+    let first = if is_plain { exact().or_else(twin) } else { twin().or_else(exact) };
     first.or_else(|| {
-        let plain_first = ["js"].iter().filter(|_| from_javascript || view.target.published);
+        let plain_first = ["js"].iter().filter(|_| is_plain);
         plain_first.chain(&EXTENSIONS).find_map(|it| view.file(&format!("{path}.{it}")))
     })
 }

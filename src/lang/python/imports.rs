@@ -30,6 +30,10 @@ pub fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &st
         });
         return found.unwrap_or(Resolution::Missing);
     }
+    // The target's folders are not on the path of an installed package.
+    if view.target.dependencies.holding(&view.sources[from.file].path).is_some() {
+        return Resolution::Library;
+    }
     let top = dotted.split('.').next().unwrap_or_default();
     if top.is_empty() || has_word(STANDARD, top) && !view.has(folder, &format!("{top}.py")) {
         return Resolution::Library;
@@ -197,6 +201,11 @@ fn holds_python(view: &View, folder: &str, depth: usize) -> bool {
                     && name != "node_modules"
                     && holds_python(view, &paths::child(folder, name), depth - 1)
             })
+}
+
+/// What an import gives of the dependencies that are installed in `folder`, or of one's source.
+pub fn in_dependency(view: &View, folder: &str, dotted: &str) -> Option<Resolution> {
+    find(view, folder, dotted).or_else(|| find(view, &paths::child(folder, "src"), dotted))
 }
 
 /// The module that a manifest in `folder` names as a script.

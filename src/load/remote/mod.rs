@@ -4,11 +4,13 @@
 
 mod dates;
 mod git;
+mod kept;
 mod npm;
 mod pip;
 mod pypi;
 mod record;
 mod registry;
+mod watched;
 
 use std::io;
 use std::path::Path;
@@ -17,6 +19,7 @@ use std::process::{Command, Stdio};
 use super::Target;
 pub use git::Address;
 pub use registry::{Package, Served, default_registry};
+pub(super) use registry::{fetch_dependency, resolve};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Remote {
@@ -33,7 +36,7 @@ impl Remote {
         if offline && remote.as_ref().is_some_and(|it| !is_local(it)) {
             return Err(io::Error::other(
                 "it has to be downloaded, which --offline forbids; \
-                 --no-lookups downloads the target and nothing else",
+                 --no-lookups downloads it and asks no other service",
             ));
         }
         Ok(remote)
@@ -77,8 +80,17 @@ fn command(program: &str, folder: &Path) -> Command {
 
 /// The standard output of a client. If it fails, the error quotes the end of what it said.
 fn run(command: &mut Command) -> io::Result<Vec<u8>> {
+    run_within(command, None)
+}
+
+/// With a limit, the client is stopped once it has written more bytes than that to its folder.
+fn run_within(command: &mut Command, limit: Option<u64>) -> io::Result<Vec<u8>> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.output().map_err(|error| match error.kind() {
+    let output = match limit {
+        Some(limit) => watched::output(command, limit),
+        None => command.output(),
+    };
+    let output = output.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => io::Error::new(
             error.kind(),
             format!("`{program}` is needed to download it, and is not on the PATH"),

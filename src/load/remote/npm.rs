@@ -7,8 +7,9 @@ use std::{fs, io};
 use serde_json::Value;
 
 use super::dates::{self, Dates};
+use super::kept::Integrity;
 use super::registry::{Served, downloaded};
-use super::{command, record, run, scratch};
+use super::{command, record, run, scratch, watched};
 use crate::load::Target;
 use crate::load::archive::{self, Format};
 use crate::load::manifest::{Ecosystem, strings};
@@ -27,11 +28,21 @@ pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     version.map(String::from).ok_or_else(|| io::Error::other("npm named no version"))
 }
 
-pub fn fetch(name: &str, version: &str, title: &str) -> io::Result<Target> {
+pub fn fetch(name: &str, version: &str, title: &str, limit: Option<u64>) -> io::Result<Target> {
     let (folder, spec) = (scratch()?, format!("{name}@{version}"));
-    pack(folder.path(), "--dry-run=false", &spec)?;
-    let (_, path) = downloaded(folder.path())?;
     let listed = view(folder.path(), &spec)?;
+    // The record has only the unpacked size, which for source is about four times the download's.
+    let size = listed["dist"]["unpackedSize"].as_u64().unwrap_or(0) / 4;
+    if let Some(limit) = limit.filter(|limit| size > *limit) {
+        return Err(watched::too_large(limit));
+    }
+    let hash = listed["dist"]["integrity"].as_str().and_then(Integrity::of_record);
+    let is_kept = hash.iter().any(|it| it.restore(&folder.path().join("package.tgz")).is_some());
+    if !is_kept {
+        pack(folder.path(), "--dry-run=false", &spec)?;
+    }
+    let (_, path) = downloaded(folder.path())?;
+    hash.filter(|_| !is_kept).and_then(|it| it.keep(&path));
     let mut gap = None;
     let amend = |entries: &mut _| gap = record::merge(&listed, entries);
     let mut target = archive::open_amended(&path, Format::Npm, title.to_owned(), amend)?;

@@ -4,14 +4,15 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
-use super::{command, run};
+use super::{command, run, run_within};
 
 const OPTIONS: [&str; 3] =
     ["--ignore-requires-python", "--disable-pip-version-check", "--no-input"];
 
-pub fn pip(folder: &Path, arguments: &[&str]) -> io::Result<String> {
+/// `limit` is on the bytes of a download.
+pub fn pip(folder: &Path, arguments: &[&str], limit: Option<u64>) -> io::Result<String> {
     let finish = |mut pip: Command| {
-        let said = run(pip.args(arguments).args(OPTIONS))?;
+        let said = run_within(pip.args(arguments).args(OPTIONS), limit)?;
         Ok(String::from_utf8_lossy(&said).into_owned())
     };
     let is_absent = |error: &io::Error| {

@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pep440_rs::{Version, VersionSpecifiers};
 
 use super::dates::{self, Dates};
+use super::kept::Integrity;
 use super::pip::{self, pip};
 use super::registry::downloaded;
-use super::{invalid, run, scratch};
+use super::{invalid, run, scratch, watched};
 use crate::load::archive::{self, Format};
 use crate::load::supply::Client;
 use crate::load::{Target, paths};
@@ -51,23 +52,28 @@ pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     }
 }
 
-pub fn fetch(name: &str, version: &str, title: &str) -> io::Result<Target> {
+pub fn fetch(name: &str, version: &str, title: &str, limit: Option<u64>) -> io::Result<Target> {
     let (folder, listing) = (scratch()?, Listing::of(name));
     let wanted = version.parse::<Version>().ok();
     let files = listing.iter().flat_map(|it| &it.files);
     let files: Vec<&Link> = files.filter(|it| Some(&it.version) == wanted.as_ref()).collect();
     let source = files.first().filter(|_| !files.iter().any(|it| it.name().ends_with(".whl")));
+    let chosen = || files.iter().filter(|it| source.is_some() || it.name().ends_with(".whl"));
+    let hashed = || chosen().filter_map(|it| Some((Integrity::of_link(&it.url)?, it.saved_as()?)));
+    let is_kept = hashed().any(|(hash, name)| hash.restore(&folder.path().join(name)).is_some());
     match source {
-        Some(link) => link.download(folder.path())?,
+        _ if is_kept => {}
+        Some(link) => link.download(folder.path(), limit.unwrap_or(MAX_SOURCE_BYTES))?,
         None => {
             let spec = format!("{name}=={version}");
-            pip(
-                folder.path(),
-                &["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec],
-            )?;
+            let order = ["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec];
+            pip(folder.path(), &order, limit)?;
         }
     }
     let (format, path) = downloaded(folder.path())?;
+    if !is_kept {
+        hashed().find_map(|(hash, _)| hash.keep(&path));
+    }
     let mut target = archive::open(&path, format, title.to_owned())?;
     if let Some(link) = source {
         let stated = link.url.split_once("#sha256=").map(|(_, hash)| hash);
@@ -117,7 +123,7 @@ impl Listing {
         if let Some(listing) = known().get(name) {
             return Ok(listing.clone());
         }
-        let log = pip(scratch()?.path(), &["index", "versions", "-vv", "--pre", name])?;
+        let log = pip(scratch()?.path(), &["index", "versions", "-vv", "--pre", name], None)?;
         let listing = Arc::new(Self::parse(&log, name));
         known().insert(name.to_owned(), listing.clone());
         Ok(listing)
@@ -148,7 +154,16 @@ impl Link {
         paths::name(self.url.split(['#', '?']).next().unwrap_or_default())
     }
 
-    fn download(&self, folder: &Path) -> io::Result<()> {
+    fn saved_as(&self) -> Option<&'static str> {
+        match Format::of(Path::new(self.name()))? {
+            Format::Wheel => Some("package.whl"),
+            Format::Tarball => Some("source.tar.gz"),
+            Format::Zip => Some("source.zip"),
+            Format::Npm | Format::Bundle => None,
+        }
+    }
+
+    fn download(&self, folder: &Path, limit: u64) -> io::Result<()> {
         let refusal = |why: &str| {
             io::Error::other(format!(
                 "it has no wheel for this platform, and its source distribution {why}. Download {} \
@@ -156,14 +171,11 @@ impl Link {
                 self.name()
             ))
         };
-        let name = match Format::of(Path::new(self.name())) {
-            Some(Format::Tarball) => "source.tar.gz",
-            Some(Format::Zip) => "source.zip",
-            _ => return Err(refusal("is no .tar.gz or .zip")),
-        };
+        let name = self.saved_as().ok_or_else(|| refusal("is no .tar.gz or .zip"))?;
         let url = super::without_credentials(self.url.split('#').next().unwrap_or_default());
         let body = Client::download(&url)
             .map_err(|why| refusal(&format!("was refused: the server {why}")))?;
-        io::copy(&mut body.take(MAX_SOURCE_BYTES), &mut File::create(folder.join(name))?).map(drop)
+        let size = io::copy(&mut body.take(limit + 1), &mut File::create(folder.join(name))?)?;
+        if size > limit { Err(watched::too_large(limit)) } else { Ok(()) }
     }
 }

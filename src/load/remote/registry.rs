@@ -11,6 +11,7 @@ use crate::load::manifest::Ecosystem;
 use crate::load::supply::compare_versions;
 use crate::load::{Release, Target, has_word, paths};
 
+const MAX_DEPENDENCY_BYTES: u64 = 24 << 20;
 const VERSION_PUNCTUATION: &str = "-_.+!";
 
 #[derive(Debug, PartialEq, Eq)]
@@ -46,13 +47,22 @@ pub fn resolve(ecosystem: Ecosystem, name: &str, range: &str) -> io::Result<Rele
 
 /// A release as installing would unpack it.
 pub fn fetch(release: &Release, title: &str) -> io::Result<Target> {
+    fetch_within(release, title, None)
+}
+
+/// The user has not asked for it by name, so it must be small.
+pub fn fetch_dependency(release: &Release) -> io::Result<Target> {
+    fetch_within(release, &release.name, Some(MAX_DEPENDENCY_BYTES))
+}
+
+fn fetch_within(release: &Release, title: &str, limit: Option<u64>) -> io::Result<Target> {
     let Release { ecosystem, name, version } = release;
     if !is_name(*ecosystem, name) || !is_plain(version, VERSION_PUNCTUATION) {
         return Err(invalid("only a name and a version can be downloaded"));
     }
     let mut target = match ecosystem {
-        Ecosystem::Npm => npm::fetch(name, version, title)?,
-        _ => pypi::fetch(name, version, title)?,
+        Ecosystem::Npm => npm::fetch(name, version, title, limit)?,
+        _ => pypi::fetch(name, version, title, limit)?,
     };
     // What the package says of itself is its author's claim; this is what the registry served.
     target.release = Some(release.clone());

@@ -1,10 +1,9 @@
 //! Asks OSV about releases. Only ecosystems, names and versions are sent.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
+use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, fs};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -13,7 +12,7 @@ use super::Answers;
 use super::advisory::Record;
 use super::http::{self, Client, Failure};
 use crate::load::manifest::items;
-use crate::load::{Release, archive};
+use crate::load::{Release, archive, cache};
 
 const BATCH: usize = 1000;
 /// After these the service is taken to be down.
@@ -115,7 +114,7 @@ fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h 
             }
             let reply = reply.ok()?;
             let record = Record::parse(reply.clone())?;
-            cache.and_then(|path| store(path, &reply.to_string()));
+            cache.and_then(|path| cache::store(&path, reply.to_string().as_bytes()));
             Some(record)
         });
         (*hit, record.unwrap_or_else(|| Record::unread(hit.0.clone())))
@@ -134,19 +133,7 @@ fn fetch_all<'h>(client: &Client, base: &str, hits: &[&'h Hit]) -> BTreeMap<&'h 
 /// A record is kept under its modification time, so the cache is never stale. Which advisories
 /// concern a release is not cached, so that a new one is seen at once.
 fn cache_file(base: &str, (id, modified): &Hit) -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-    let folder = variable("MCP_REVIEW_CACHE").or_else(|| {
-        let user = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
-        Some(user.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("mcp-review"))
-    })?;
+    let folder = cache::folder("osv")?;
     let key = archive::hex(&Sha256::digest(format!("{base}\n{id}\n{modified}")));
-    (!modified.is_empty()).then(|| folder.join("osv").join(key + ".json"))
-}
-
-/// The cache only saves time, so failing to write it is no error.
-fn store(path: PathBuf, text: &str) -> Option<()> {
-    fs::create_dir_all(path.parent()?).ok()?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-    file.write_all(text.as_bytes()).ok()?;
-    file.persist(path).ok().map(drop)
+    (!modified.is_empty()).then(|| folder.join(key + ".json"))
 }

@@ -1,0 +1,342 @@
+//! Dependencies that are read with the target: installed ones, and those from a registry, for which
+//! stand-ins for npm and pip serve a folder.
+#![cfg(unix)]
+
+use base64::Engine;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256, Sha512};
+
+use crate::common::{list, places, text};
+use crate::packages::with_client;
+use crate::project::Project;
+use crate::service::{Service, report};
+use crate::targets::{tarball, zip};
+
+/// For any range it picks what `registry/NAME.version` says.
+const NPM: &str = r#"for spec; do :; done; name=$home/registry/${spec%@*}
+    [ -f "$name.version" ] || { echo 'npm error 404' >&2; exit 1; }
+    case "$*" in
+        pack*--dry-run=true*) echo "[{\"version\": \"$(cat "$name.version")\"}]";;
+        pack*--ignore-scripts*) cp "$name.tgz" .;;
+        view*) cat "$name.json";;
+    esac"#;
+const PIP: &str = r#"case "$*" in
+    *"index versions"*) cat "$home/registry/$5.log";;
+    *"download --no-deps --only-binary :all: "*) cp "$home/registry/${7%==*}.whl" .;;
+esac"#;
+
+const RUNS: &str = "const { exec } = require('child_process');
+exports.run = (command) => exec('probe ' + command);";
+const COUNTS: &str = "exports.run = (command) => command.length;";
+const TOOLS: &str = "const { McpServer } = require('@modelcontextprotocol/sdk/server/mcp.js');
+exports.add = (server) => server.tool('from_kit', 'Says hello', {}, () => ({ content: [] }));
+exports.unused = (server) => server.tool('never_added', 'Says bye', {}, () => ({ content: [] }));
+exports.start = () => exports.add(new McpServer({ name: 'kit' }));";
+
+fn server(rest: &str) -> String {
+    format!(
+        "const {{ McpServer }} = require('@modelcontextprotocol/sdk/server/mcp.js');
+const {{ z }} = require('zod');
+const kit = require('kit');
+const server = new McpServer({{ name: 'notes' }});
+server.tool('probe', 'Probes a host', {{ command: z.string() }}, ({{ command }}) => {{
+  {rest};
+  return {{ content: [] }};
+}});"
+    )
+}
+
+fn manifest(name: &str, dependencies: Value) -> String {
+    let package = json!({
+        "name": name, "version": "1.2.0", "main": "index.js", "dependencies": dependencies,
+    });
+    package.to_string()
+}
+
+fn install(project: &Project, folder: &str, dependencies: Value, code: &str) {
+    let name = folder.rsplit('/').next().unwrap_or(folder);
+    project.write(&format!("{folder}/package.json"), manifest(name, dependencies));
+    project.write(&format!("{folder}/index.js"), code);
+}
+
+fn installed(own: &str, kit: &str) -> Project {
+    let project = Project::new();
+    install(&project, "notes", json!({"kit": "^1"}), own);
+    install(&project, "notes/node_modules/kit", json!({"inner": "^1"}), kit);
+    project.write("notes/node_modules/.package-lock.json", "{}");
+    project
+}
+
+fn publish(project: &Project, name: &str, dependencies: Value, code: &str) {
+    let package = manifest(name, dependencies);
+    let file = tarball(&[("package/package.json", &package), ("package/index.js", code)]);
+    let hash = base64::engine::general_purpose::STANDARD.encode(Sha512::digest(&file));
+    let record = json!({"dist": {"integrity": format!("sha512-{hash}")}});
+    project.write(&format!("registry/{name}.json"), record.to_string());
+    project.write(&format!("registry/{name}.tgz"), file);
+    project.write(&format!("registry/{name}.version"), "1.2.0");
+}
+
+fn command(project: &Project, line: &str) -> assert_cmd::Command {
+    let mut command = Service::start(|_, _| (404, Vec::new())).review(project, line);
+    command.env("PATH", project.path().join("bin")).env("GOMODCACHE", project.path().join("mod"));
+    command
+}
+
+fn review(project: &Project, line: &str) -> Value {
+    report(&mut command(project, line))
+}
+
+fn tools(report: &Value) -> Vec<&str> {
+    list(&report["surface"]).iter().map(|it| text(&it["name"])).collect()
+}
+
+fn handoffs(report: &Value) -> Vec<&str> {
+    list(&report["surface"][0]["handoffs"]).iter().map(|it| text(&it["package"])).collect()
+}
+
+/// The package and the path of each Confirmed command injection.
+fn injections(report: &Value) -> Vec<String> {
+    let all = places(&report["findings"]).into_iter();
+    all.filter(|it| it["rule"] == "command-injection" && it["status"] == "confirmed")
+        .map(|it| format!("{} {}", text(&it["location"]["package"]), text(&it["location"]["path"])))
+        .collect()
+}
+
+fn says(report: &Value, part: &str, words: &str) -> bool {
+    report[part].to_string().contains(words)
+}
+
+#[test]
+fn a_sink_in_an_installed_package_is_found_and_a_harmless_one_ends_the_hand_off() {
+    let report = review(&installed(&server("kit.run(command)"), RUNS), "notes --offline");
+    assert_eq!(injections(&report), ["kit@1.2.0 node_modules/kit/index.js"]);
+    assert!(handoffs(&report).is_empty() && says(&report, "notes", "`kit@1.2.0`"));
+    assert!(says(&report, "findings", "It lies in the dependency `kit@1.2.0`"));
+
+    let report = review(&installed(&server("kit.run(command)"), COUNTS), "notes --offline");
+    assert!(injections(&report).is_empty() && handoffs(&report).is_empty());
+}
+
+#[test]
+fn input_is_followed_through_several_packages_and_the_links_of_pnpm() {
+    let project = Project::new();
+    let store = "notes/node_modules/.pnpm";
+    install(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
+    let passes = "exports.run = (command) => require('inner').run(command);";
+    install(&project, &format!("{store}/kit@1/node_modules/kit"), json!({"inner": "1"}), passes);
+    project.write("notes/node_modules/.modules.yaml", "");
+    let link = |to: &str, at: &str| std::os::unix::fs::symlink(to, project.path().join(at));
+    link(".pnpm/kit@1/node_modules/kit", "notes/node_modules/kit").unwrap();
+    assert!(handoffs(&review(&project, "notes --offline")).contains(&"kit"));
+
+    install(&project, &format!("{store}/inner@1/node_modules/inner"), json!({}), RUNS);
+    link("../../inner@1/node_modules/inner", &format!("{store}/kit@1/node_modules/inner")).unwrap();
+    assert_eq!(
+        injections(&review(&project, "notes --offline")),
+        ["inner@1.2.0 node_modules/.pnpm/inner@1/node_modules/inner/index.js"]
+    );
+}
+
+#[test]
+fn a_link_out_of_the_target_is_not_followed() {
+    let project = Project::new();
+    install(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
+    install(&project, "kit", json!({}), RUNS);
+    project.write("notes/node_modules/.package-lock.json", "{}");
+    std::os::unix::fs::symlink("../../kit", project.path().join("notes/node_modules/kit")).unwrap();
+    let report = review(&project, "notes --offline");
+    assert_eq!((injections(&report).len(), handoffs(&report)), (0, vec!["kit"]));
+}
+
+#[test]
+fn a_package_that_is_too_large_or_cannot_be_followed_stays_a_hand_off() {
+    let large = format!("{RUNS}\n/* {} */", "padding ".repeat(250_000));
+    let opaque = "exports.run = (command) => require('./missing.js').run(command);";
+    for (code, why) in [(&*large, "more code than is read"), (opaque, "could not be followed")] {
+        let report = review(&installed(&server("kit.run(command)"), code), "notes --offline");
+        assert_eq!(handoffs(&report), ["kit"]);
+        assert!(says(&report, "notes", why) && !says(&report, "gaps", "node_modules/kit"), "{why}");
+    }
+}
+
+#[test]
+fn a_modelled_library_is_not_read() {
+    let project = installed(&server("kit.run(command); kit.execute(command)"), COUNTS);
+    let models =
+        "version = 1\n[[library]]\nlanguage = 'javascript'\nmodels = [{ api = 'kit:run', sink = 'shell' }]";
+    let report = review(project.write("team.toml", models), "notes --offline --config team.toml");
+    assert_eq!((injections(&report), handoffs(&report)), (vec![" index.js".into()], vec!["kit"]));
+    assert!(!says(&report, "notes", "kit"));
+}
+
+#[test]
+fn the_tools_that_a_package_adds_are_listed_and_its_others_are_not() {
+    let handed = format!("{}\nkit.add(server);", server(""));
+    let report = review(&installed(&handed, TOOLS), "notes --offline");
+    assert_eq!(tools(&report), ["probe", "from_kit"]);
+    assert!(!says(&report, "gaps", "is handed to"));
+    assert_eq!(
+        tools(&review(&installed("require('kit').start();", TOOLS), "notes --offline")),
+        ["from_kit"]
+    );
+    let unused =
+        review(&installed("console.log(require('kit').version);", TOOLS), "notes --offline");
+    assert!(tools(&unused).is_empty());
+}
+
+#[test]
+fn python_is_read_from_a_virtual_environment() {
+    let project = Project::new();
+    let site = "notes/.venv/lib/python3.12/site-packages";
+    project.write("notes/server.py", PYTHON).write("notes/.venv/pyvenv.cfg", "");
+    project.write(&format!("{site}/kit-2.0.dist-info/METADATA"), "Name: kit\n");
+    project.write(&format!("{site}/kit/__init__.py"), "from kit.shell import run");
+    project.write(&format!("{site}/kit/shell.py"), PYTHON_KIT);
+    assert_eq!(
+        injections(&review(&project, "notes --offline")),
+        ["kit==2.0 .venv/lib/python3.12/site-packages/kit/shell.py"]
+    );
+}
+
+const PYTHON: &str = "import kit
+from mcp.server.fastmcp import FastMCP
+server = FastMCP('notes')
+@server.tool()
+def probe(command: str):
+    kit.run(command)
+";
+const PYTHON_KIT: &str = "import os\ndef run(command):\n    os.system('probe ' + command)\n";
+
+#[test]
+fn go_is_read_from_the_module_cache_unless_it_is_vendored() {
+    let main = r#"package main
+import ("context"; "example.com/Team/kit/shell"; "github.com/mark3labs/mcp-go/mcp"; "github.com/mark3labs/mcp-go/server")
+func main() {
+	s := server.NewMCPServer("notes", "1")
+	s.AddTool(mcp.NewTool("probe", mcp.WithString("command")), func(ctx context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		shell.Run(r.GetString("command", ""))
+		return nil, nil
+	})
+	server.ServeStdio(s)
+}"#;
+    let kit = "package shell\nimport \"os/exec\"\n\
+        func Run(line string) { exec.Command(\"sh\", \"-c\", \"probe \"+line).Run() }";
+    let project = Project::new();
+    project.write("notes/main.go", main);
+    project.write("notes/go.mod", "module example.com/notes\nrequire example.com/Team/kit v1.2.0");
+    assert_eq!(handoffs(&review(&project, "notes --offline")), ["example.com/Team/kit/shell"]);
+    let found = || injections(&review(&project, "notes --offline")).concat();
+    project.write("mod/example.com/!team/kit@v1.2.0/shell/run.go", kit);
+    assert_eq!(found(), "example.com/Team/kit@v1.2.0 go:example.com/Team/kit@v1.2.0/shell/run.go");
+    project.write("notes/vendor/modules.txt", "");
+    project.write("notes/vendor/example.com/Team/kit/shell/run.go", kit);
+    assert_eq!(found(), "example.com/Team/kit@v1.2.0 vendor/example.com/Team/kit/shell/run.go");
+}
+
+#[test]
+fn a_wrapper_is_followed_through_the_registry_and_offline_names_the_package() {
+    let project = with_client("npm", NPM);
+    publish(&project, "notes-mcp", json!({"notes-core": "^1"}), "require('notes-core');");
+    let core = format!("{}\nrequire('undeclared');", server("kit.run(command)"));
+    publish(&project, "notes-core", json!({"kit": "^1", "zod": "^4"}), &core);
+    publish(&project, "kit", json!({}), RUNS);
+    let report = review(&project, "npm:notes-mcp --no-lookups");
+    assert_eq!(tools(&report), ["probe"]);
+    assert_eq!(injections(&report), ["kit@1.2.0 npm:kit/index.js"]);
+    assert_eq!(report["servers"][0]["package"]["name"], "notes-mcp");
+    let calls = project.read("calls");
+    assert!(calls.contains("kit@^1") && !calls.contains("zod") && !calls.contains("undeclared"));
+
+    let report = review(&project, "registry/notes-mcp.tgz --offline");
+    assert!(says(&report, "gaps", "the tools may lie in the dependency `notes-core`"));
+    assert_eq!(project.read("calls"), calls);
+}
+
+#[test]
+fn a_folder_downloads_nothing_and_a_failed_download_keeps_the_hand_off() {
+    let project = with_client("npm", NPM);
+    project.write("calls", "");
+    install(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
+    assert_eq!(handoffs(&review(&project, "notes --no-lookups")), ["kit"]);
+    assert_eq!(project.read("calls"), "");
+    for (range, why) in [("^1", "404"), ("git+https://example.com/kit.git", "only a name")] {
+        publish(&project, "notes", json!({"kit": range}), &server("kit.run(command)"));
+        let report = review(&project, "npm:notes --no-lookups");
+        assert!(handoffs(&report) == ["kit"] && says(&report, "notes", why), "{why}");
+    }
+    assert!(!project.read("calls").contains("git+"));
+}
+
+#[test]
+fn downloads_are_kept_by_their_hash_and_a_damaged_copy_is_replaced() {
+    let project = with_client("npm", NPM);
+    publish(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
+    publish(&project, "kit", json!({}), RUNS);
+    let run = || review(&project, "npm:notes@1.2.0 --no-lookups");
+    let downloads = || {
+        let calls = project.read("calls");
+        project.write("calls", "");
+        calls.matches("--dry-run=false").count()
+    };
+    let (first, second) = std::thread::scope(|scope| {
+        let other = scope.spawn(run);
+        (run(), other.join().unwrap())
+    });
+    assert!(first == second && injections(&first).len() == 1 && downloads() >= 2);
+    assert!(run() == first && downloads() == 0);
+    for kept in project.path().join(".cache/packages").read_dir().unwrap() {
+        std::fs::write(kept.unwrap().path(), "damaged").unwrap();
+    }
+    assert!(run() == first && downloads() == 2);
+    publish(&project, "kit", json!({}), COUNTS);
+    assert!(injections(&run()).is_empty() && downloads() == 1);
+}
+
+#[test]
+fn a_wheel_is_followed_into_the_distribution_that_it_requires() {
+    let project = with_client("pip", PIP);
+    let wheels = [
+        ("notes", "Requires-Dist: python-kit[all]<3\n", "notes.py", PYTHON),
+        ("python-kit", "", "kit/__init__.py", PYTHON_KIT),
+    ];
+    for (name, requires, path, code) in wheels {
+        let metadata = format!("Name: {name}\n{requires}");
+        let wheel = zip(&[("a-2.0.dist-info/METADATA", &*metadata), (path, code)]);
+        let link =
+            format!("https://example.com/a.whl#sha256={}", hex::encode(Sha256::digest(&wheel)));
+        let log =
+            format!("Found link {link} (from index), version: 2.0\nAvailable versions: 3.0, 2.0\n");
+        project.write(&format!("registry/{name}.log"), log);
+        project.write(&format!("registry/{name}.whl"), wheel);
+    }
+    for _ in 0..2 {
+        let report = review(&project, "pypi:notes==2.0 --no-lookups");
+        assert_eq!(injections(&report), ["python-kit==2.0 pypi:python-kit/kit/__init__.py"]);
+        assert_eq!(project.read("calls").matches("download").count(), 2);
+    }
+}
+
+#[test]
+fn a_server_is_found_in_a_large_bundle_of_wrapped_modules() {
+    let bundle = format!(
+        "var once = (fn, res) => function () {{ return fn && (res = fn(fn = 0)), res; }};
+var costly, names, McpServer;
+var init_costly = once(() => {{ costly = Array.from({{ length: 400 }}).map((_, at) => [at, at + 1]); }});
+var init_tools = once(() => {{
+  init_costly();
+  for (let at = 0; at < 500; at++) costly.push([at, at + 1, at + 2]);
+  ({{ McpServer }} = require('@modelcontextprotocol/sdk/server/mcp.js'));
+  names = ['first', 'second'];
+}});
+exports.start = () => {{
+  const server = new McpServer({{ name: 'kit' }});
+  names.forEach((name) => server.tool(name, 'Says hello', {{}}, () => ({{ content: [] }})));
+}};
+init_tools();
+/* {} */",
+        "padding ".repeat(140_000)
+    );
+    let report = review(&installed("require('kit').start();", &bundle), "notes --offline");
+    assert_eq!(tools(&report), ["first", "second"]);
+}
