@@ -61,7 +61,7 @@ pub fn compare(old: Target, new: Target, options: &Options) -> Result<Review, Er
     let touched = Touched::between(&old.sources, &new.sources);
     // Either version may show what only the other gives away as a secret.
     let secrets = [&old, &new].into_iter().flat_map(|it| secrets::values_in(&it.sources)).collect();
-// A revision has no packages installed, so what only a folder has would all seem new.
+    // A revision has no packages installed, so what only a folder has would all seem new.
     let dependencies = if old.on_disk == new.on_disk { options.dependencies } else { Reach::None };
     let options = &Options { compares: true, secrets, dependencies, ..options.clone() };
     let earlier = &options.for_earlier_version();

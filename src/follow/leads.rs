@@ -8,8 +8,8 @@ use crate::lang::javascript::imports::is_built_in;
 use crate::lang::{Resolution, frontend};
 use crate::link::Program;
 use crate::load::dependencies::{Import, Purpose};
-use crate::load::{has_word, paths};
 use crate::load::manifest::Ecosystem;
+use crate::load::{has_word, paths};
 use crate::models::{self, ExtraModels};
 use crate::review::likeness;
 use crate::source::{Family, FileId};
@@ -59,7 +59,6 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
         if !is_named && !is_missed && !takes_input
             || is_built_in(specifier)
             || program.resolve(file, specifier) != Resolution::Library
-            
         {
             continue;
         }
@@ -75,12 +74,14 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
         let is_kin = is_missed && is_kin(program, file, &library);
         let knowledge = known.of(semantics.family, &library);
         // Rows that the server has no use for say nothing of the call that it does make.
-        let is_idle = || knowledge == Knowledge::Sinks && !sinks.iter().any(|it| it.starts_with(&library));
+        let is_idle =
+            || knowledge == Knowledge::Sinks && !sinks.iter().any(|it| it.starts_with(&library));
         if takes_input && (knowledge == Knowledge::None || is_idle()) {
             leads.push(lead(Purpose::Input, true, false));
         }
         // Rows describe what a library offers to all, and not a server among its inner files.
-        let is_inner = is_kin && !has_tools && specifier != library && knowledge != Knowledge::Whole;
+        let is_inner =
+            is_kin && !has_tools && specifier != library && knowledge != Knowledge::Whole;
         if knowledge != Knowledge::None && !is_inner {
             continue;
         }

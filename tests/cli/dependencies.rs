@@ -163,8 +163,7 @@ fn a_package_that_is_too_large_or_cannot_be_followed_stays_a_hand_off() {
 #[test]
 fn a_modelled_library_is_not_read() {
     let project = installed(&server("kit.run(command); kit.execute(command)"), COUNTS);
-    let models =
-        "version = 1\n[[library]]\nlanguage = 'javascript'\nmodels = [{ api = 'kit:run', sink = 'shell' }]";
+    let models = "version = 1\n[[library]]\nlanguage = 'javascript'\nmodels = [{ api = 'kit:run', sink = 'shell' }]";
     let report = review(project.write("team.toml", models), "notes --offline --config team.toml");
     assert_eq!((injections(&report), handoffs(&report)), (vec![" index.js".into()], vec!["kit"]));
     assert!(!says(&report, "notes", "kit"));
@@ -327,7 +326,7 @@ var init_tools = once(() => {{
   init_costly();
   for (let at = 0; at < 500; at++) costly.push([at, at + 1, at + 2]);
   ({{ McpServer }} = require('@modelcontextprotocol/sdk/server/mcp.js'));
-  names = ['first', 'second'];
+  names = costly.map(([at]) => at).length ? ['first', 'second'] : ['first', 'second'];
 }});
 exports.start = () => {{
   const server = new McpServer({{ name: 'kit' }});

@@ -1,7 +1,7 @@
 //! Loads a large bundle. Most of it is other people's code that the server never uses, so a
 //! declaration waits until it is read, and other statements get few steps.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::modules::{Late, declared_names};
 use super::{Host, Interp, initialisers};
@@ -18,36 +18,21 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub(super) fn run_bundle(&mut self, module: &'p Module) {
         let is_main = self.modules.main == Some(module.file);
+        let statements =
+            if is_main { Vec::from_iter(&module.body) } else { initialisers::unwrapped(module) };
         let own = if is_main { limits::BUNDLE_OWN_STATEMENTS } else { 0 };
-        let own_from = module.body.len().saturating_sub(own);
+        let own_from = statements.len().saturating_sub(own);
         let sites: Vec<Span> =
             self.watch.calls.keys().filter(|site| site.file == module.file).copied().collect();
         let registers =
             |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
-        let wrapped = if is_main { FxHashMap::default() } else { initialisers::of(module) };
-        let assigned: FxHashSet<&Name> =
-            wrapped.values().flat_map(|it| it.body.iter().flat_map(declared_names)).collect();
+        // In a library, a variable's first assignment is as good as its declaration.
+        let assignments = statements.iter().filter(|it| !is_main && matches!(it, Stmt::Expr(_)));
+        let assigned: FxHashSet<&Name> = assignments.flat_map(|it| declared_names(it)).collect();
         let mut cut_at = None;
-        for (at, statement) in module.body.iter().enumerate() {
+        for (at, &statement) in statements.iter().enumerate() {
             let facts = self.facts.clone();
             match statement {
-                Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
-                    if let Some(initialiser) = wrapped.get(name) =>
-                {
-                    self.define(name, Value::unknown());
-                    for statement in &initialiser.body {
-                        let is_call = initialisers::called_by(statement)
-                            .is_some_and(|it| wrapped.contains_key(it));
-                        if is_call || self.defer(statement) {
-                            continue;
-                        } else if matches!(statement, Stmt::Expr(it) if registers(it.span)) {
-                            let _ = self.statement(statement);
-                        } else {
-                            cut_at = cut_at.or(self.run_briefly(statement));
-                        }
-                        self.facts = facts.clone();
-                    }
-                }
                 Stmt::Declare { target: Pattern::Name(name), value: None, .. }
                     if assigned.contains(name) => {}
                 Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
@@ -57,7 +42,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     self.modules.bind_late(self.scope, name, late)
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
-                    cut_at = cut_at.or(self.run_briefly(statement));
+                    if is_main || !self.defer(statement) {
+                        cut_at = cut_at.or(self.run_briefly(statement));
+                    }
                 }
                 _ => drop(self.statement(statement)),
             }
@@ -87,9 +74,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let held_back = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
         let exhausted_at = self.budget.exhausted_at.take();
         self.budget.steps -= held_back;
+        let outer = std::mem::replace(&mut self.modules.withheld, held_back);
         let _ = self.statement(statement);
-        self.budget.steps += held_back;
+        self.budget.steps += std::mem::replace(&mut self.modules.withheld, outer);
         std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
+    }
+
+    /// A module is loaded only once, so the statement that happens to ask first must not cut it.
+    pub(super) fn with_withheld_steps(&mut self, run: impl FnOnce(&mut Self)) {
+        let (own, lent) = (self.budget.steps, std::mem::take(&mut self.modules.withheld));
+        self.budget.steps += lent;
+        run(self);
+        self.modules.withheld = self.budget.steps.saturating_sub(own).min(lent);
+        self.budget.steps -= self.modules.withheld;
     }
 
     /// A bundled library's table of exports, known by the names in it, stands for the library.

@@ -1,6 +1,6 @@
 //! Finds a module's members, and names that are bound on first use.
 
-use super::modules::Late;
+use super::modules::{Late, declared_names};
 use super::{Host, Interp};
 use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::eval::limits;
@@ -14,8 +14,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Some(Late::Declaration(file_scope, statement)) => {
                 self.aside(|cx| cx.declare_in_package(scope, file_scope, statement));
                 // The path that read it may be undone.
-                self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
-                self.heap.field(scope, name)
+                for name in declared_names(statement) {
+                    self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
+                }
+                let value = self.heap.field(scope, name);
+                if self.budget.steps == 0 {
+                    // It was cut short, and its next reader may have more steps.
+                    for name in declared_names(statement) {
+                        self.heap.edit(scope).fields.swap_remove(name);
+                    }
+                }
+                value
             }
             Some(Late::Import(module, member)) => {
                 let value = module.as_obj().and_then(|id| self.module_member(id, &member, span));

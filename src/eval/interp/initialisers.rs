@@ -5,8 +5,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Entry, Expr, ExprKind, Function, Module, Name, Pattern, Stmt};
 
-/// By the name that runs each. Only those that loading the bundle runs are given.
-pub fn of(module: &Module) -> FxHashMap<&Name, &Function> {
+/// The bundle's statements, with those of each wrapped module in the place of its wrapper.
+pub fn unwrapped(module: &Module) -> Vec<&Stmt> {
+    let wrapped = run_on_loading(module);
+    let statements = module.body.iter().flat_map(|statement| match declared_by(statement) {
+        Some((name, function)) if wrapped.contains_key(name) => &function.body[..],
+        _ => std::slice::from_ref(statement),
+    });
+    statements.filter(|it| called_by(it).is_none_or(|name| !wrapped.contains_key(name))).collect()
+}
+
+/// By the name that runs each.
+fn run_on_loading(module: &Module) -> FxHashMap<&Name, &Function> {
     let all: FxHashMap<_, _> = module.body.iter().filter_map(declared_by).collect();
     let mut pending = Vec::from_iter(module.body.iter().filter_map(called_by));
     let mut run = FxHashSet::default();
@@ -15,11 +25,12 @@ pub fn of(module: &Module) -> FxHashMap<&Name, &Function> {
             pending.extend(function.body.iter().filter_map(called_by));
         }
     }
-    all.into_iter().filter(|(name, _)| run.contains(name)).collect()
+    // One such function alone is more likely a program's own, with variables of its own.
+    all.into_iter().filter(|(name, _)| run.len() > 1 && run.contains(name)).collect()
 }
 
 /// The function of a statement that only calls one, with no arguments.
-pub fn called_by(statement: &Stmt) -> Option<&Name> {
+fn called_by(statement: &Stmt) -> Option<&Name> {
     match statement {
         Stmt::Expr(Expr { kind: ExprKind::Call { callee, args, .. }, .. })
             if let (ExprKind::Name(name), []) = (&callee.kind, &args[..]) =>
@@ -30,10 +41,14 @@ pub fn called_by(statement: &Stmt) -> Option<&Name> {
     }
 }
 
+/// The function that a statement wraps, and the name that it gives the wrapper.
 fn declared_by(statement: &Stmt) -> Option<(&Name, &Function)> {
-    let Stmt::Declare { target: Pattern::Name(name), value: Some(value), .. } = statement else {
-        return None;
+    let (target, value) = match statement {
+        Stmt::Declare { target, value: Some(value), .. } => (target, value),
+        Stmt::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => (&**target, &**value),
+        _ => return None,
     };
+    let Pattern::Name(name) = target else { return None };
     let ExprKind::Call { args, .. } = &value.kind else { return None };
     let [only] = &args[..] else { return None };
     let code = match &only.value().kind {
@@ -41,6 +56,6 @@ fn declared_by(statement: &Stmt) -> Option<(&Name, &Function)> {
         code => code,
     };
     let ExprKind::Function(function) = code else { return None };
-    let is_local = |it: &Stmt| matches!(it, Stmt::Declare { .. } | Stmt::Return(..));
-    (function.params.is_empty() && !function.body.iter().any(is_local)).then_some((name, function))
+    let returns = function.body.iter().any(|it| matches!(it, Stmt::Return(..)));
+    (function.params.is_empty() && !returns).then_some((name, function))
 }

@@ -17,6 +17,8 @@ pub struct Loaded<'p> {
     pub main: Option<FileId>,
     /// How often something was run that belongs to no path.
     pub asides: usize,
+    /// The steps that are kept from the statement of a bundle that is running.
+    pub(super) withheld: u64,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a package was imported, from which its submodules are found.
     pub(super) packages: FxHashMap<ObjId, (FileId, Name)>,
@@ -69,7 +71,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let scope = self.heap.add_scope(ObjectKind::Module(file), None);
         self.heap.capture(scope);
         self.modules.loaded.insert(file, scope);
-        self.aside(|cx| {
+        let run = |cx: &mut Self| {
             let _ = cx.nested(Span { file, start: 0, end: 0 }, |cx| {
                 cx.in_scope(scope, |cx| match cx.lang.modules {
                     Modules::Packages => cx.run_package(file),
@@ -77,7 +79,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 });
                 Ok(())
             });
-        });
+        };
+        self.aside(|cx| cx.with_withheld_steps(run));
         Value::Obj(scope)
     }
 
