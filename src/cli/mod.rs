@@ -189,6 +189,7 @@ fn surface(
             "servers": review.servers,
             "surface": review.surface,
             "unlisted": review.unlisted,
+            "tool_list": review.tool_list,
             "gaps": review.gaps,
         })),
     };

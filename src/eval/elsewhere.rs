@@ -4,27 +4,17 @@ use rustc_hash::FxHashMap;
 
 use super::limits;
 use crate::facts::{Analysis, EffectKind, Item};
-use crate::gap::{Gap, LIST_TOOLS, READ_OR_DISABLE, Weight};
+use crate::gap::{Gap, READ_OR_DISABLE, Weight};
 use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{Arg, Expr, ExprKind, Name};
 use crate::link::Program;
 use crate::source::{FileId, Span};
 
 const LOOPBACK: [&str; 4] = ["127.0.0.1", "localhost", "0.0.0.0", "[::1]"];
-/// The headers that only a client of a remote MCP server sends.
-const CLIENT_HEADERS: [&str; 2] = ["mcp-session-id", "mcp-protocol-version"];
-
-pub fn gaps(program: &Program, analysis: &Analysis) -> Vec<Gap> {
-    if analysis.servers.is_empty() {
-        program.own_files().iter().filter_map(|file| relay(program, *file)).collect()
-    } else {
-        backends(program, analysis)
-    }
-}
 
 /// The files that declare a route to which a tool sends its requests on this host. If they do the
 /// work of most tools, the review is incomplete without them.
-fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
+pub fn backends(program: &Program, analysis: &Analysis) -> Vec<Gap> {
     let mut callers = FxHashMap::default();
     for item in analysis.servers.iter().flat_map(|server| &server.items) {
         let requests = item.effects.iter().filter(|effect| effect.kind == EffectKind::Network);
@@ -71,23 +61,10 @@ fn local_path(url: &str) -> Option<&str> {
     path.split('?').next().filter(|path| path.len() > 1 && LOOPBACK.iter().any(is_local))
 }
 
-/// A program that reads messages from its input and speaks as a client of a remote server.
-fn relay(program: &Program, file: FileId) -> Option<Gap> {
-    if !program.sources[file].text.contains("jsonrpc") {
-        return None;
-    }
-    let signs = Signs::of(program, file)?;
-    let reason = "this relays messages to a remote MCP server, whose tools exist only at run time: review a saved tool list instead";
-    let span = signs.client_header.filter(|_| signs.reads_input)?;
-    Some(Gap::at(program.sources, span, Weight::Open, reason, LIST_TOOLS).hiding_surface())
-}
-
 #[derive(Default)]
 struct Signs {
     /// Each path that is given to a decorator, or to a call together with a handler.
     routes: Vec<(Name, Span)>,
-    client_header: Option<Span>,
-    reads_input: bool,
 }
 
 impl Signs {
@@ -101,25 +78,19 @@ impl Signs {
 impl Visitor<'_> for Signs {
     fn expr(&mut self, expr: &Expr) {
         use ExprKind as E;
-        match &expr.kind {
-            E::Call { callee, args, .. } => {
-                let is_handler =
-                    |it: &Expr| matches!(it.kind, E::Function(_) | E::Name(_) | E::Member(..));
-                let path = match (&callee.kind, &args[..]) {
-                    (E::Call { args, .. }, _) => args.first(),
-                    (_, [path, .., Arg::Plain(last)]) if is_handler(last) => Some(path),
-                    _ => None,
-                };
-                if let Some(Expr { kind: E::Str(path), span }) = path.map(Arg::value) {
-                    self.routes.push((path.clone(), *span));
-                }
+        if let E::Call { callee, args, .. } = &expr.kind {
+            let is_handler =
+                |it: &Expr| matches!(it.kind, E::Function(_) | E::Name(_) | E::Member(..));
+            let path = match (&callee.kind, &args[..]) {
+                (E::Call { args, .. }, _) => args.first(),
+                (_, [path, .., Arg::Plain(last)]) if is_handler(last) => Some(path),
+                _ => None,
+            };
+            if let Some(Expr { kind: E::Str(path), span }) = path.map(Arg::value) {
+                self.routes.push((path.clone(), *span));
             }
-            E::Str(text) if CLIENT_HEADERS.iter().any(|it| it.eq_ignore_ascii_case(text)) => {
-                self.client_header.get_or_insert(expr.span);
-            }
-            E::Member(_, name) => self.reads_input |= name.eq_ignore_ascii_case("stdin"),
-            _ => {}
         }
+
         within_expr(self, expr);
     }
 }

@@ -110,8 +110,12 @@ pub const HOOKS: usize = 8;
 pub const SURVEY_STEPS: u64 = 10_000;
 /// For a callback, once the entry point has shown a surface.
 pub const SECOND_LOOK_STEPS: u64 = 250_000;
+/// For showing that a program with no tools forwards what it reads.
+pub const FORWARDER_STEPS: u64 = 2_000_000;
 /// For a callback near the SDK that cannot register.
 pub const GLANCE_STEPS: u64 = 6_000;
+/// The callbacks of large bundles for which a way to an SDK is searched. The rest get a glance.
+pub const BUNDLE_SEARCHES: usize = 48;
 /// Costly runs of one callback's code that registered nothing.
 pub const IDLE_CALLBACK_RUNS: u32 = 2;
 /// How far up from a registration the sweep looks for the caller that names it.
@@ -168,7 +172,15 @@ pub const PATH_FORMS: usize = 3;
 /// Beyond these, a text of unknown parts is one unknown.
 pub const VAGUE_PARTS: usize = 10;
 /// That are read from a constant document.
-pub const JSON_VALUES: usize = 50_000;
+pub const JSON_VALUES: usize = 250_000;
+/// The bytes of a shipped file that a handler reads, and of one that start-up does.
+pub const SHIPPED_BYTES: (usize, usize) = (1 << 20, 8 << 20);
+/// The files of a shipped folder that is listed.
+pub const SHIPPED_FILES: usize = 1024;
+/// The bytes of a constant in which a function's results replace the matches of a pattern.
+pub const REWRITTEN_NAME: usize = 256;
+/// That lead from a `$ref` to what it names.
+pub const REFERENCES: usize = 8;
 /// The links of a builder that are kept.
 pub const CHAIN: usize = 64;
 /// Deeper values are input with no constraint.
@@ -248,6 +260,10 @@ pub const SHELLS: u32 = 3;
 pub const TABLE_USES: usize = 32;
 /// Constants that are remembered as decoded.
 pub const DECODED: usize = 256;
+/// The OpenAPI documents in which the requests of tools are looked for.
+pub const DOCUMENTS: usize = 64;
+/// The connections to other servers that are kept.
+pub const UPSTREAMS: usize = 32;
 /// Of requests to this host that are matched with routes.
 pub const BACKEND_PATHS: usize = 256;
 

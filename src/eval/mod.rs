@@ -21,7 +21,7 @@ mod web;
 
 use rayon::prelude::*;
 
-use crate::facts::Analysis;
+use crate::facts::{Analysis, Item, Server};
 use crate::lang::{FRONTENDS, Semantics};
 use crate::launch::Launch;
 use crate::link::Program;
@@ -74,7 +74,7 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
         return analysis;
     }
     let analysis = analyse_files(evaluation, program.own_files(), launched);
-    if analysis.servers.iter().any(|server| !server.items.is_empty())
+    if analysis.servers.iter().any(|server| !server.items.is_empty() || server.relay.is_some())
         || program.other_files().is_empty()
     {
         return analysis;
@@ -100,7 +100,7 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Laun
     }
     analysis.servers.sort_by_key(|server| server.span);
     analysis.servers = copies::joined(analysis.servers);
-    analysis.gaps.extend(elsewhere::gaps(evaluation.program, &analysis));
+    analysis.gaps.extend(elsewhere::backends(evaluation.program, &analysis));
     analysis.gaps.sort();
     analysis.gaps.dedup();
     analysis.loaded.sort_unstable();
@@ -128,6 +128,18 @@ fn analyse_family(
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
     mcp::finish(cx, first, &mut analysis);
     web::expose(cx, &files, &mut analysis.servers);
+    let is_explained = |it: &Server| it.relay.is_some() || it.items.iter().any(Item::is_named_tool);
+    if !analysis.servers.iter().any(is_explained)
+        && files.iter().any(|it| mcp::may_forward(program, *it))
+    {
+        let fresh = &mut Cx::new(program, lang, &models, reuse, Rooms::default());
+        fresh.allow_steps(limits::FORWARDER_STEPS);
+        fresh.set_launch(launched.map(|it| it.launch));
+        match (mcp::find_forwarder(fresh, &files), analysis.servers.first_mut()) {
+            (Some(found), Some(server)) => server.relay = found.relay,
+            (found, _) => analysis.servers.extend(found),
+        }
+    }
     analysis.gaps.extend(analysis.servers.iter().filter_map(|it| mcp::unjudged_transport(cx, it)));
     analysis.steps = cx.steps_spent();
     if launched.is_none() {

@@ -2,6 +2,7 @@
 
 mod dialect;
 pub mod exposure;
+mod relay;
 mod settings;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ use crate::gap::Gap;
 use crate::source::{FileId, Language, Span};
 pub use dialect::Dialect;
 use exposure::{Access, Exposure};
+pub use relay::Relay;
 pub use settings::{Setting, SettingKind};
 
 #[derive(Debug, Default)]
@@ -50,6 +52,8 @@ pub struct Server {
     /// Where it asks the client for its Roots.
     pub roots_requested: Option<Span>,
     pub exposure: Exposure,
+    /// It has no tools of its own, and serves those of another server.
+    pub relay: Option<Relay>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,6 +113,10 @@ pub struct Item {
     pub always_fails: bool,
     /// The setting without which it is not registered.
     pub enabled_by: Option<String>,
+    /// The setting without which it is not listed, though a call may still reach it.
+    pub listed_by: Option<String>,
+    /// Its name is only that of the method, or of the branch of a dispatcher, that serves it.
+    pub is_placeholder: bool,
     pub flows: Vec<Flow>,
     pub effects: Vec<Effect>,
     /// The constant text of its results and errors.
@@ -177,6 +185,15 @@ pub struct Coverage {
 }
 
 impl Item {
+    /// It stands for tools, or prompts, whose names were not worked out.
+    pub fn is_unnamed(&self) -> bool {
+        self.is_placeholder || self.kind == ItemKind::Tool && self.name.contains(Text::HOLE)
+    }
+
+    pub fn is_named_tool(&self) -> bool {
+        self.kind == ItemKind::Tool && !self.is_unnamed()
+    }
+
     /// Its parameters, nested ones included.
     pub fn all_params(&self) -> Vec<&Param> {
         let mut all: Vec<_> = self.params.iter().collect();

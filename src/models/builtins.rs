@@ -101,6 +101,7 @@ pub enum Collection {
     IsInstance,
     IsList,
     IsFunction,
+    IsClass,
     TypeOf,
     Length,
     List,
@@ -112,6 +113,7 @@ pub enum Collection {
     Copy,
     Globals,
     Members,
+    MemberNames,
     Enumerate,
     Zip,
     Next,
@@ -156,6 +158,8 @@ pub enum PathOp {
     PathReal,
     PathNormalise,
     PathParent,
+    PathSibling,
+    PathOfPackage,
     PathExtension,
     PathSplitExtension,
     PathSplit,
@@ -222,6 +226,10 @@ pub enum Facility {
     IsReadOnly,
     /// Fills its arguments from a query's row, and gives an error if there is none.
     ScanRow,
+    /// The text of the file in `at`, which was built into the program.
+    Embedded,
+    /// The JSON or YAML document that `at` is, or is the path of.
+    Document,
     /// Asks about the path in `at` without following a link.
     InspectLink,
     /// Gives a browser's requests that match `at` to the function in `rest`, which may refuse them
@@ -279,5 +287,10 @@ pub enum Protocol {
     Lifespan,
     Run,
     RuntimeTools,
+    /// The server that it makes has a tool for each operation of the OpenAPI document in `at`, and
+    /// sends requests with the client in `rest`. With `register`, they are an application's routes.
+    Operations,
+    /// The server that it makes serves what the one in `at` does.
+    ServeAnother,
     Roots,
 }

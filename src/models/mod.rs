@@ -23,8 +23,8 @@ pub use builtins::{
 pub use http::{Check, Flaw, HttpGuard, HttpModel, Role, Style};
 use model::ModelFile;
 pub use model::{
-    BuiltinModel, Clears, Computation, Form, Gives, Handles, Model, Register, SinkKind, SinkModel,
-    Takes,
+    BuiltinModel, Clears, Computation, Form, Gives, Handles, Lists, Model, Register, SinkKind,
+    SinkModel, Takes,
 };
 pub use programs::{
     COMMAND_WORDS, Executable, Use, ends_options, is_obeyed_file, is_secret_file, launched_name,
@@ -62,6 +62,14 @@ pub fn inert_paths(family: Family) -> &'static [String] {
         toml::from_str(include_str!("../../rules/inert.toml")).expect("embedded rules are tested")
     });
     PATHS.get(&family).map_or(&[], Vec::as_slice)
+}
+
+/// The programs that relay their standard input to the MCP server whose address they are given.
+pub fn relay_programs() -> &'static [String] {
+    static TABLE: LazyLock<BTreeMap<String, Vec<String>>> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../rules/relays.toml")).expect("embedded rules are tested")
+    });
+    TABLE.get("programs").map_or(&[], Vec::as_slice)
 }
 
 fn embedded(family: Family) -> impl Iterator<Item = Result<ModelFile, toml::de::Error>> {

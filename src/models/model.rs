@@ -61,8 +61,32 @@ pub struct Model {
     /// The SDK checks arguments against the schema: always (`0`), or from this version on.
     pub validates: Option<String>,
     pub transport: Option<TransportKind>,
+    /// Its request opens a client's connection to a remote MCP server.
+    pub connects: bool,
+    /// It is the process's standard input.
+    pub standard_input: bool,
+    pub lists: Option<Lists>,
     /// Its part in serving HTTP. Such a row has no other role, but may have a type.
     pub http: Option<Box<HttpModel>>,
+}
+
+/// A call that lists a folder.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lists {
+    /// The folder, which may end in a glob.
+    pub at: Selector,
+    /// A glob below the folder.
+    pub pattern: Option<Selector>,
+    /// The glob matches at any depth.
+    #[serde(default)]
+    pub deep: bool,
+    /// It gives whole paths, and not names.
+    #[serde(default)]
+    pub paths: bool,
+    /// The type that wraps each of them; with `of_if`, only when that is given.
+    pub of: Option<String>,
+    pub of_if: Option<Selector>,
 }
 
 /// The characters that a sanitiser lets through, beyond those of its kind.
@@ -124,6 +148,8 @@ pub enum Form {
     Call,
     Class,
     Factory,
+    Yaml,
+    Toml,
 }
 
 #[derive(Clone, Debug)]
@@ -318,6 +344,8 @@ pub struct Register {
     pub factory: Option<Selector>,
     /// An application, each route of which is registered; they see its function as `0`.
     pub routes: Option<Selector>,
+    /// The method that this decorator of the SDK calls to register, which a subclass may override.
+    pub through: Option<String>,
     /// The API is a class, and each subclass is registered; they see an instance as `0`.
     #[serde(default)]
     pub subclasses: bool,

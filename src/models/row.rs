@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::api::Paths;
-use super::model::Keeps;
+use super::model::{Keeps, Lists};
 use super::{
     Builtin, BuiltinModel, Clears, Computation, Gives, Handles, HttpModel, Model, Register,
     Selector, SinkKind, SinkModel, Takes,
@@ -62,6 +62,9 @@ pub(super) struct Row {
     takes: Vec<Takes>,
     validates: Option<String>,
     transport: Option<TransportKind>,
+    connects: bool,
+    standard_input: bool,
+    lists: Option<Lists>,
     http: Option<Box<HttpModel>>,
 }
 
@@ -95,6 +98,9 @@ impl TryFrom<Row> for Model {
             takes: row.takes,
             validates: row.validates,
             transport: row.transport,
+            connects: row.connects,
+            standard_input: row.standard_input,
+            lists: row.lists,
             http: row.http,
         })
     }

@@ -156,7 +156,13 @@ pub fn surface_line(review: &Review, server: Option<usize>) -> String {
     }
     let unlisted = review.unlisted.iter().filter(is_in).filter(|i| i.kind != ItemKind::Completion);
     parts.extend(Some(unlisted.count()).filter(|n| *n > 0).map(|n| format!("{n} unlisted")));
-    parts.join(", ")
+    let caveat = match review.tool_list {
+        crate::review::ToolList::Complete => "",
+        crate::review::ToolList::Partial => " (the list may be partial)",
+        crate::review::ToolList::Unknown => " (no tool was seen)",
+        crate::review::ToolList::Relayed => " (it relays another server's tools)",
+    };
+    parts.join(", ") + caveat
 }
 
 /// A server's recon as labelled rows. Rows with nothing to say are left out.

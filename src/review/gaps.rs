@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inert::Scrubber;
-use super::{Inputs, Review, model};
+use super::{Inputs, Review, ToolList, model};
+use crate::facts::ItemKind;
 use crate::gap::{Gap, LIST_TOOLS, Weight};
 
 /// The heaviest come first.
@@ -11,16 +12,35 @@ pub fn describe(review: &mut Review, inputs: &Inputs, scrubber: &Scrubber) {
     let reported = inputs.gaps.iter().chain(&inputs.analysis.gaps).cloned();
     let mut gaps = merged(reported.chain(losses(inputs)));
     gaps.sort_by_key(|gap| gap.weight);
+    let relays = inputs.analysis.servers.iter().filter_map(|server| server.relay.as_ref());
+    gaps.splice(..0, merged(relays.map(|relay| super::relay::gap(relay, inputs.sources))));
     review.gaps = gaps.iter().map(|gap| scrubbed(gap, scrubber)).collect();
     if let Some(gap) = nothing_to_review(review) {
         review.gaps.insert(0, scrubbed(&gap, scrubber));
     }
+    review.tool_list = tool_list(review);
     let named: BTreeSet<_> = (review.gaps.iter())
         .filter(|gap| gap.weight != Weight::Remark && !gap.hides_surface)
         .flat_map(|gap| &gap.tools)
         .collect();
-    for item in review.surface.iter_mut().chain(&mut review.unlisted) {
+    for item in review.surface.iter_mut().chain(&mut review.unlisted).chain(&mut review.unnamed) {
         item.traced_in_full &= !named.contains(&item.name);
+    }
+}
+
+fn tool_list(review: &Review) -> ToolList {
+    // A gap that names its tools is about their text or their code.
+    let may_hide_tools = |gap: &model::Gap| {
+        gap.tools.is_empty() && (gap.hides_surface || gap.blocking && &*gap.path != ".")
+    };
+    let is_tool = |item: &model::Item| item.kind == ItemKind::Tool;
+    match (review.lacks_surface(), review.servers.iter().any(|it| it.relay.is_some())) {
+        (true, true) => ToolList::Relayed,
+        (true, false) => ToolList::Unknown,
+        _ if review.gaps.iter().any(may_hide_tools) || review.unnamed.iter().any(is_tool) => {
+            ToolList::Partial
+        }
+        _ => ToolList::Complete,
     }
 }
 
@@ -87,7 +107,7 @@ mod tests {
     use super::super::sample::Sample;
     use super::super::{Decision, Outcome};
     use super::*;
-    use crate::facts::{ItemKind, Loss};
+    use crate::facts::Loss;
     use crate::finding::Mark;
 
     fn outcome(review: &Review) -> (Decision, Outcome) {

@@ -16,6 +16,7 @@ mod inert;
 mod model;
 mod patch;
 mod recon;
+mod relay;
 #[cfg(test)]
 pub mod sample;
 mod scorecard;
@@ -90,19 +91,22 @@ pub fn assemble(inputs: Inputs) -> Review {
             })
             .collect();
 
-    let (mut surface, mut unlisted) = (Vec::new(), Vec::new());
+    let (mut surface, mut unlisted, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
     for (index, server) in analysis.servers.iter().enumerate() {
-        let is_optional = |item: &crate::facts::Item| item.enabled_by.is_some();
-        let has_core = !server.items.iter().all(is_optional);
+        let required = surface::required_setting(server);
         for (at, (item, powers)) in
             server.items.iter().zip(crate::powers::of_server(server)).enumerate()
         {
             let hidden = item.unlisted || item.kind == ItemKind::Completion;
-            let list = if hidden { &mut unlisted } else { &mut surface };
+            let list = match (item.is_unnamed(), hidden) {
+                (true, _) => &mut unnamed,
+                (false, true) => &mut unlisted,
+                (false, false) => &mut surface,
+            };
             let code = inputs.contents.code.get(index).and_then(|it| it.get(at)).cloned();
             let code = code.unwrap_or_default();
-            // What every tool needs is a requirement of the server, and no switch of a tool.
-            let enabled_by = scrubber.optional(item.enabled_by.as_ref().filter(|_| has_core));
+            let enabled_by =
+                scrubber.optional(surface::switch_of(item).filter(|it| Some(*it) != required));
             list.push(Item {
                 code,
                 powers,
@@ -135,6 +139,8 @@ pub fn assemble(inputs: Inputs) -> Review {
         servers,
         surface,
         unlisted,
+        unnamed,
+        tool_list: ToolList::Unknown,
         findings,
         conformance: conformance::describe(&results.conformance, scrubber),
         known: Vec::new(),

@@ -31,6 +31,10 @@ pub struct Review {
     pub surface: Vec<Item>,
     /// Callable, but in no list. Completion handlers are here too.
     pub unlisted: Vec<Item>,
+    /// Handlers that were reviewed for tools whose names are not known. No client sees these names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unnamed: Vec<Item>,
+    pub tool_list: ToolList,
     /// Those that are open, the most serious first.
     pub findings: Vec<Finding>,
     /// Those that a baseline or an older version has too. They fail no gate, but still decide.
@@ -51,6 +55,19 @@ pub struct Review {
     pub unshown: Unshown,
 }
 
+/// Whether `surface` has all of the tools. Where it does not, the gaps say why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolList {
+    /// Nothing shows that one is missing.
+    Complete,
+    Partial,
+    /// No tool was seen.
+    Unknown,
+    /// They are those of a server somewhere else.
+    Relayed,
+}
+
 /// What comparing and publishing need of the target. It is not scrubbed, and no format sees it.
 #[derive(Clone, Debug, Default)]
 pub struct Unshown {
@@ -64,7 +81,7 @@ pub struct Unshown {
 impl Review {
     /// Listed or not.
     pub fn items(&self) -> impl Iterator<Item = &Item> + Clone {
-        self.surface.iter().chain(&self.unlisted)
+        self.surface.iter().chain(&self.unlisted).chain(&self.unnamed)
     }
 
     pub fn secrets(&self) -> &[crate::secrets::Value] {
@@ -78,7 +95,7 @@ impl Review {
     /// No tool was seen, and the server is not known to have only resources or prompts.
     pub fn lacks_surface(&self) -> bool {
         let may_hide_tools = |gap: &Gap| gap.hides_surface || gap.blocking;
-        self.items().all(|item| item.kind != ItemKind::Tool)
+        self.surface.iter().chain(&self.unlisted).all(|item| item.kind != ItemKind::Tool)
             && (self.surface.is_empty() || self.gaps.iter().any(may_hide_tools))
     }
 }
@@ -140,6 +157,9 @@ pub struct Server {
     /// Environment variables whose names suggest a secret.
     pub credentials: Vec<Inert>,
     pub upstream_hosts: Vec<Inert>,
+    /// It has no tools of its own, and serves those of another server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay: Option<super::relay::Relay>,
     /// Who gets what it sends unasked.
     pub telemetry: Vec<Telemetry>,
     /// The environment variables, flags and config keys that it reads.

@@ -34,7 +34,9 @@ pub fn describe(
     let variables = server.environment.iter().map(|(name, _)| name);
     let credentials: BTreeSet<_> = variables.filter(|name| is_credential_name(name)).collect();
     let requests = effects(server).filter(|effect| effect.kind == EffectKind::Network);
-    let hosts: BTreeSet<_> = requests.filter_map(|effect| host_of(&effect.target)).collect();
+    let relayed = server.relay.iter().flat_map(|relay| &relay.hosts).map(String::as_str);
+    let hosts: BTreeSet<_> =
+        requests.filter_map(|effect| host_of(&effect.target)).chain(relayed).collect();
     let entry_points = server.entry_points.iter().map(|&file| &scrubber.sources[file].path);
     let transport = |(kind, setting): (_, &Option<String>)| Transport {
         kind,
@@ -60,6 +62,7 @@ pub fn describe(
         instructions: server.instructions.as_ref().map(|text| scrubber.text(&text.value)),
         credentials: scrubber.all(credentials),
         upstream_hosts: scrubber.all(hosts),
+        relay: server.relay.as_ref().map(|relay| super::relay::describe(relay, scrubber)),
         telemetry: (telemetry::recipients(server).into_iter())
             .map(|(name, span)| Telemetry {
                 recipient: scrubber.text(&name),

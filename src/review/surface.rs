@@ -46,6 +46,17 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
     }
 }
 
+pub fn switch_of(item: &facts::Item) -> Option<&String> {
+    item.enabled_by.as_ref().or(item.listed_by.as_ref())
+}
+
+/// What every tool needs is a requirement of the server, and no switch of a tool.
+pub fn required_setting(server: &facts::Server) -> Option<&String> {
+    let mut switches =
+        server.items.iter().filter(|it| it.kind == facts::ItemKind::Tool).map(switch_of);
+    switches.next()?.filter(|first| switches.all(|other| other == Some(*first)))
+}
+
 fn params(list: &[facts::Param], scrubber: &Scrubber) -> Vec<Param> {
     list.iter()
         .map(|param| Param {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Eval, Host, Interp};
 use crate::eval::domain::{
-    Args, ClassInfo, Closure, Element, Flavor, Lib, ObjId, ObjectKind, Value,
+    Args, ClassInfo, Closure, Element, Flavor, Lib, Native, ObjId, ObjectKind, Value,
 };
 use crate::eval::limits;
 use crate::ir::{Class, ClassKind, Function, Member, MemberKind, Name, setter_name};
@@ -20,6 +20,8 @@ pub struct Classes {
     pub(super) by_method: FxHashMap<Name, Vec<ObjId>>,
     /// An instance of each class, to stand in for one whose origin was lost.
     pub examples: FxHashMap<ObjId, Value>,
+    /// The struct that each empty list of start-up was declared to hold.
+    pub(super) elements: FxHashMap<ObjId, ObjId>,
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -181,12 +183,26 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 info.code.name.clone().map_or_else(Value::unknown, Value::Str)
             }
             _ if self.lang.own_members.contains(&name) => Value::Obj(class),
+            "__subclasses__" if self.lang.special_methods => self.lister_of_subclasses(class, span),
             _ if self.lang.doc_member == Some(name) => {
                 info.code.doc.as_ref().map_or(Value::Nil, |(text, _)| Value::Str(text.clone()))
             }
             _ if self.lang.missing_is_nil && self.library_bases(class).is_empty() => Value::Nil,
             _ => Value::unknown(),
         })
+    }
+
+    /// A function that gives the classes defined so far which derive directly from this one.
+    fn lister_of_subclasses(&mut self, class: ObjId, span: Span) -> Value {
+        self.prevent_reuse();
+        self.charge(self.classes.all.len() / 8);
+        let is_direct = |other: &&ObjId| {
+            let bases = |it: Rc<ClassInfo>| it.bases.iter().any(|it| it.as_obj() == Some(class));
+            self.class_info(**other).is_some_and(bases)
+        };
+        let direct = self.classes.all.iter().filter(is_direct).map(|it| Value::Obj(*it));
+        let leading = Args::of([Value::tuple(direct)]);
+        Native::Partial { target: self.global("list", span), leading }.into()
     }
 
     /// A member as `super` finds it.

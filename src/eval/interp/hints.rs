@@ -198,8 +198,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let underlying = self.underlying(declared);
         let blank =
             |kind, class| Object { kind, class, maybe_nil: true, span, ..Object::default() };
-        if let Some((kind, _)) = self.collection_type(&underlying) {
-            return Value::Obj(self.heap.add(blank(kind, declared.as_obj())));
+        if let Some((kind, element)) = self.collection_type(&underlying) {
+            let id = self.heap.add(blank(kind, declared.as_obj()));
+            if let Some(class) = element.as_obj().filter(|it| self.is_struct(*it))
+                && self.phase != super::Phase::Tracing
+            {
+                self.classes.elements.insert(id, class);
+            }
+            return Value::Obj(id);
         }
         match &underlying {
             Value::Obj(class) if self.is_struct(*class) => {
@@ -221,6 +227,23 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.class_info(class).is_some_and(|info| info.code.kind == ClassKind::Struct)
     }
 
+    /// The records of a constant list become the structs that it is declared to hold.
+    fn decoded_elements(
+        &mut self,
+        list: ObjId,
+        source: &Value,
+        span: Span,
+    ) -> Vec<crate::eval::domain::Element> {
+        let mut elements = self.elements(source);
+        let Some(&class) = self.classes.elements.get(&list) else { return elements };
+        for element in elements.iter_mut().filter(|it| it.value.as_obj().is_some()) {
+            let id = self.heap.add(Object { class: Some(class), ..Object::at(span) });
+            let _ = H::decode_into(self, id, &element.value, class, span);
+            element.value = Value::Obj(id);
+        }
+        elements
+    }
+
     /// Stores decoded data in a struct, slice or map.
     pub fn fill(&mut self, target: &Value, source: &Value, span: Span) {
         for id in target.content().alternatives().filter_map(Value::as_obj) {
@@ -231,7 +254,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     let _ = H::decode_into(self, id, &source, class, span);
                 }
                 _ if self.is_list(&Value::Obj(id)) => {
-                    self.heap.edit(id).elements = self.elements(&source)
+                    self.heap.edit(id).elements = self.decoded_elements(id, &source, span)
                 }
                 _ => self.spread_into(id, &source),
             }

@@ -53,7 +53,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         module.as_obj().and_then(|id| self.commonjs_exports(id)).unwrap_or(module)
     }
 
-    pub(super) fn commonjs_exports(&self, module: ObjId) -> Option<Value> {
+    pub fn commonjs_exports(&self, module: ObjId) -> Option<Value> {
         let ObjectKind::Module(file) = self.heap[module].kind else { return None };
         let code = self.program.module(file)?;
         let has_no_exports = code.exports.is_empty() && code.star_exports.is_empty();

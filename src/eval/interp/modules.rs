@@ -19,6 +19,8 @@ pub struct Loaded<'p> {
     pub asides: usize,
     /// The steps that are kept from the statement of a bundle that is running.
     pub(super) withheld: u64,
+    /// The files that were imported only when a setting was given, with that setting.
+    pub optional: FxHashMap<FileId, std::rc::Rc<str>>,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a package was imported, from which its submodules are found.
     pub(super) packages: FxHashMap<ObjId, (FileId, Name)>,
@@ -64,9 +66,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn load(&mut self, file: FileId) -> Value {
+        let setting = self.facts.last_setting().cloned();
         if let Some(&scope) = self.modules.loaded.get(&file) {
+            if self.phase == Phase::Discovering
+                && self.modules.optional.get(&file) != setting.as_ref()
+            {
+                self.modules.optional.remove(&file);
+            }
             return Value::Obj(scope);
         }
+        self.modules.optional.extend(setting.map(|setting| (file, setting)));
         let Some(module) = self.program.module(file) else { return self.json_file(file) };
         let scope = self.heap.add_scope(ObjectKind::Module(file), None);
         self.heap.capture(scope);
@@ -82,6 +91,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         self.aside(|cx| cx.with_withheld_steps(run));
         Value::Obj(scope)
+    }
+
+    /// The setting without which nothing imports a file.
+    pub fn setting_that_imports(&self, file: FileId) -> Option<&str> {
+        self.modules.optional.get(&file).map(|it| &**it)
     }
 
     fn run_module(&mut self, module: &'p Module) {

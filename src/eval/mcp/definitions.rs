@@ -129,6 +129,7 @@ pub fn entries_of<'p>(
         handler: function.map(|function| function.code.span),
         listed_when: sorted(choices.filter_map(|choice| choice.origin().cloned()).collect()),
         enabled_by: cx.facts().last_setting().map(|it| it.to_string()),
+        listed_by: when.last_setting().map(|it| it.to_string()),
         uri: uri.clone(),
         ..Item::default()
     };

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::import_graph::Imports;
 use super::registration::adds_to_surface;
 use super::sites::{Site, can_change, find_sites, holds_call};
-use super::{callbacks, declared, folders, hand_written, import_graph};
+use super::{callbacks, declared, folders, hand_written, import_graph, relays};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::interp::Omissions;
 use crate::eval::limits;
@@ -89,6 +89,7 @@ pub fn discover(
         }
         sites = watch(cx, &candidates, &wrappers.iter().map(|name| &**name).collect::<Vec<_>>());
     }
+    relays::sweep_connections(cx, &candidates);
     cx.set_sweeping(false);
     declared::register_declared(cx, files);
     folders::register_folders(cx, files);

@@ -1,13 +1,14 @@
 //! Low-level servers: one handler lists the tools, and another picks among them by name.
 
 use super::handlers::Request;
-use super::registry::{ANY_OTHER_NAME, Entry, Handler};
-use super::{definitions, handlers, tracing};
+use super::registry::{ANY_LONGER_NAME, ANY_OTHER_NAME, Entry, Handler};
+use super::{definitions, handlers, relays, tracing};
 use crate::eval::domain::{Element, ObjId, Object, ObjectKind, Value};
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
 use crate::eval::web;
 use crate::facts::{Item, ItemKind};
+use crate::ir::Name;
 use crate::source::Span;
 
 /// What lists each kind of item, the key of that list, and what serves one.
@@ -37,7 +38,7 @@ pub fn listed_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<(Entry<'p>, Spa
         for lister in handlers_of(cx, server, method) {
             let request = Request { method, kind, name: "", fixed_uri: Some(""), schema: None };
             let known = entries.len();
-            tracing::isolated(cx, Phase::Listing, |cx| {
+            let (log, _) = tracing::isolated(cx, Phase::Listing, |cx| {
                 let first_new = cx.heap().next_id();
                 let result = handlers::invoke(cx, &lister, &request).unwrap_or_default();
                 let lists = match lister.model {
@@ -59,6 +60,9 @@ pub fn listed_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<(Entry<'p>, Spa
                     }
                 }
             });
+            if kind == ItemKind::Tool {
+                relays::note_listing(cx, &log.effects, lister.span);
+            }
             let tools = entries[known..].iter().filter(|_| kind == ItemKind::Tool);
             let names: Vec<&str> = tools.map(|(entry, _)| entry.item.name.as_str()).collect();
             web::judge_order(cx, &lister.function, &names);
@@ -125,28 +129,41 @@ pub fn unlisted_entries<'p>(cx: &mut Cx<'p>, server: usize) -> Vec<Entry<'p>> {
                 entries.push(entry(method, span, false));
                 continue;
             }
-            let request =
-                Request { method, kind, name: ANY_OTHER_NAME, fixed_uri: None, schema: None };
-            cx.host.registry.compared.clear();
-            tracing::isolated(cx, Phase::Tracing, |cx| {
-                drop(handlers::invoke(cx, &handler, &request))
-            });
             let listed = cx.host.registry.servers[server].items_of(kind);
-            let mut names: Vec<&str> = listed.map(|item| item.name.as_str()).collect();
+            let mut names: Vec<String> = listed.map(|item| item.name.clone()).collect();
             // With no list to go by, the dispatcher's names are the best list there is.
             let is_list_lost = names.is_empty();
-            for (name, span) in &cx.host.registry.compared {
-                if !names.contains(&&**name) && !name.is_empty() {
-                    names.push(name);
-                    let mut found = entry(name, *span, !is_list_lost);
-                    found.item.inferred = is_list_lost;
+            let mut compared = names_compared(cx, &handler, kind, ANY_OTHER_NAME);
+            compared.retain(|(name, _)| !name.is_empty() && !names.iter().any(|it| *it == **name));
+            let starts = match compared.is_empty() {
+                true => Vec::new(),
+                false => names_compared(cx, &handler, kind, ANY_LONGER_NAME),
+            };
+            for (name, span) in compared {
+                let is_start = starts.iter().any(|(start, _)| *start == name);
+                let covers =
+                    |known: &String| *known == *name || is_start && known.starts_with(&*name);
+                if !names.iter().any(covers) {
+                    names.push(name.to_string());
+                    let mut found = entry(&name, span, !is_list_lost);
+                    (found.item.inferred, found.item.is_placeholder) = (is_list_lost, is_start);
                     entries.push(found);
                 }
             }
             if names.is_empty() && handler.model.is_some() {
-                entries.push(entry(method, span, true));
+                let mut any = entry(method, span, true);
+                any.item.is_placeholder = true;
+                entries.push(any);
             }
         }
     }
     entries
+}
+
+fn names_compared(cx: &mut Cx, handler: &Handler, kind: ItemKind, name: &str) -> Vec<(Name, Span)> {
+    let request =
+        Request { method: serving_method(kind), kind, name, fixed_uri: None, schema: None };
+    cx.host.registry.compared.clear();
+    tracing::isolated(cx, Phase::Tracing, |cx| drop(handlers::invoke(cx, handler, &request)));
+    cx.host.registry.compared.clone()
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::import_graph::Imports;
 use super::registry::{Handler, Record};
 use super::sites::Site;
-use super::{construction, discovery};
+use super::{construction, discovery, relays};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::source::FileId;
@@ -22,7 +22,10 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
             (other.span.file, other.is_table) == (file, site.is_table)
                 && &*other.name == "tools/list"
         });
-        if !answers_list || belongs_to_sdk_server(cx, file, imports) {
+        // The protocol's words in the bundle of a relay are those of the SDK's client.
+        let is_bundled_client =
+            relays::is_bridge(cx) && cx.program().sources[file].text.len() > limits::LARGE_FILE;
+        if !answers_list || is_bundled_client || belongs_to_sdk_server(cx, file, imports) {
             continue;
         }
         if site.is_table {

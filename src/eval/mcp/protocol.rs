@@ -66,7 +66,10 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
             Value::Nil
         }
         // These are read where a server is made, and once start-up is over.
-        Protocol::ConfineVariables | Protocol::CollectFiles => Value::unknown(),
+        Protocol::ConfineVariables
+        | Protocol::CollectFiles
+        | Protocol::Operations
+        | Protocol::ServeAnother => Value::unknown(),
         Protocol::Lifespan => lifespan_state(cx, span),
         Protocol::Run => {
             let server = construction::server_for(cx, &receiver, span);
@@ -82,13 +85,9 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
             })?
         }
         Protocol::RuntimeTools => {
-            let class = call.callee.receiver.clone().filter(|class| class.state.is_none());
-            let named = Args { named: args.named.clone(), ..Args::default() };
-            let server =
-                class.map_or(Ok(receiver), |it| natives::call_library(cx, &it, named, span))?;
-            let index = construction::server_for(cx, &server, span);
-            cx.host.registry.servers[index].runtime_tools.push(span);
-            server
+            let server = construction::server_for(cx, &receiver, span);
+            cx.host.registry.servers[server].runtime_tools.push(span);
+            receiver
         }
         Protocol::Roots => {
             cx.host.registry.roots_requested.push(span);

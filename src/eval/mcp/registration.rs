@@ -7,7 +7,9 @@ use super::construction::{add_transport, construct_server, server_for};
 use super::definitions::Definition;
 use super::given::GivenTool;
 use super::registry::{Entry, Handler};
-use super::{adapters, declared, definitions, dependencies, protocol, schema};
+use super::{
+    adapters, declared, definitions, dependencies, openapi, protocol, relays, schema, subclasses,
+};
 use crate::eval::domain::{Args, Element, Lib, Native, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase};
 use crate::eval::natives::{Call, select};
@@ -50,7 +52,13 @@ pub fn apply_protocol_roles<'p>(
             let server = server_for(cx, &made, call.span);
             cx.host.registry.servers[server].confines_variables = Some(policy);
         }
-        if let Some(register) = &model.register {
+        if let Some(proxy) = protocol::builtin_of(model, Protocol::ServeAnother) {
+            let other = select(cx, &proxy.at, call).unwrap_or_default();
+            relays::serve_another(cx, &made, &other, call.span);
+        } else if protocol::builtin_of(model, Protocol::Operations).is_some() {
+            let server = server_for(cx, &made, call.span);
+            openapi::register_operations(cx, server, model, call);
+        } else if let Some(register) = &model.register {
             let server = server_for(cx, &made, call.span);
             declared::register_routes(cx, Registrar { server, register, model }, &made, call);
         }
@@ -116,7 +124,9 @@ fn register<'p>(cx: &mut Cx<'p>, register: &'p Register, model: &'p Model, call:
         for element in cx.elements(&list) {
             registrar.add(cx, &Call { args: &Args::of([element.value]), ..*call }, &element.when);
         }
-    } else if register.each.is_none() {
+    } else if register.each.is_none()
+        && subclasses::register_through_override(cx, registrar, call).is_none()
+    {
         return registrar.add(cx, call, &PathFacts::default());
     }
     true
@@ -275,10 +285,11 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
     };
     match entries.iter().position(is_twin) {
         Some(at) if quality(item) > quality(&entries[at].item) => entries[at] = entry,
-        Some(at) if item.enabled_by != entries[at].item.enabled_by => {
-            entries[at].item.enabled_by = None
+        Some(at) => {
+            let known = &mut entries[at].item;
+            known.enabled_by.take_if(|it| item.enabled_by.as_ref() != Some(it));
+            known.listed_by.take_if(|it| item.listed_by.as_ref() != Some(it));
         }
-        Some(_) => {}
         None => entries.push(entry),
     }
 }

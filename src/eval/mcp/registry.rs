@@ -47,6 +47,11 @@ pub struct Registry<'p> {
     /// The names that a dispatcher compared [`ANY_OTHER_NAME`] with.
     pub compared: Vec<(Name, Span)>,
     is_probe_paused: bool,
+    /// The requests that reach another MCP server.
+    pub upstreams: Vec<Effect>,
+    /// Standard input has an origin, to show where a program without a server sends it.
+    pub follows_input: bool,
+    pub bundle_searches: usize,
     /// The callbacks that have been run, without their wrappers.
     pub ran: FxHashSet<(*const Function, ObjId)>,
     seen_deferred: FxHashSet<(*const Function, ObjId)>,
@@ -54,6 +59,12 @@ pub struct Registry<'p> {
 
 /// A name that no program has, which shows by elimination the names that a dispatcher knows.
 pub const ANY_OTHER_NAME: &str = "%other";
+/// The same with separators, which shows the strings that it compares only the start of a name with.
+pub const ANY_LONGER_NAME: &str = "%other__%-%.%:%/%";
+
+fn is_probe(name: &str) -> bool {
+    name.starts_with(ANY_OTHER_NAME) && name != ANY_LONGER_NAME && ANY_LONGER_NAME.starts_with(name)
+}
 
 #[derive(Default)]
 pub struct Record<'p> {
@@ -168,8 +179,8 @@ impl<'p> Registry<'p> {
 
     pub fn note_comparison(&mut self, a: &Name, b: &Name, span: Span) {
         let other = match (&**a, &**b) {
-            (ANY_OTHER_NAME, _) => b,
-            (_, ANY_OTHER_NAME) => a,
+            (probe, _) if is_probe(probe) => b,
+            (_, probe) if is_probe(probe) => a,
             _ => return,
         };
         if !self.is_probe_paused {
@@ -188,7 +199,7 @@ impl<'p> Registry<'p> {
 }
 
 pub fn note_lookup(cx: &mut Cx, key: &str, table: ObjId) {
-    if key == ANY_OTHER_NAME {
+    if is_probe(key) {
         let table = cx.heap().shared(table);
         let runnable = table.fields.iter().filter(|(_, value)| value.is_callable());
         cx.host.registry.compared.extend(runnable.map(|(name, _)| (name.clone(), table.span)));

@@ -127,7 +127,7 @@ fn apply_tag(cx: &mut Cx, field: &mut Schema, tag: &str, span: Span) {
         let (_, rest) = tag.split_once(&format!("{key}:\""))?;
         Some(rest.replace("\\\"", "\u{1}").split('"').next()?.replace('\u{1}', "\""))
     };
-    if let Some(json) = value_of("json").or_else(|| value_of("mapstructure")) {
+    if let Some(json) = ["json", "mapstructure", "yaml"].into_iter().find_map(value_of) {
         field.param.required = !json.contains(",omit");
         if let Some(name) = json.split(',').next().filter(|name| !name.is_empty()) {
             field.param.name = name.into();

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::duplicates::{absorb, add_missing, is_built_again, without_repeats};
 use super::registry::{Entry, Registry};
-use super::{dispatchers, duplicates, gaps, inference, registration, rounds};
+use super::{dispatchers, duplicates, gaps, inference, openapi, registration, relays, rounds};
 use crate::eval::domain::ObjId;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -15,6 +15,7 @@ use crate::source::{FileId, Span};
 
 /// `first` is the first object that discovery made.
 pub fn finish(cx: &mut Cx, first: ObjId, analysis: &mut Analysis) {
+    relays::add_bridge(cx);
     adopt_stand_ins(cx);
     duplicates::mount_delegates(cx);
     let registry = &cx.host.registry;
@@ -44,6 +45,10 @@ pub fn finish(cx: &mut Cx, first: ObjId, analysis: &mut Analysis) {
                 description.origins.push(cause.clone());
             }
         }
+        openapi::add_requests(cx, first, &mut items);
+        for item in items.iter_mut().filter(|it| it.listed_by.is_none()) {
+            item.listed_by = cx.setting_that_imports(item.span.file).map(str::to_owned);
+        }
         let items = without_repeats(items);
         let server = Server { items, ..take(&mut cx.host.registry.servers[index].server) };
         match servers.iter_mut().find(|(_, first)| is_built_again(first, &server)) {
@@ -54,18 +59,24 @@ pub fn finish(cx: &mut Cx, first: ObjId, analysis: &mut Analysis) {
             None => servers.push((index, server)),
         }
     }
+    for (_, server) in &mut servers {
+        server.relay = relays::relay_of(cx, server);
+    }
     // A bare server beside others is a mock or a placeholder.
     let has_surface = |(index, server): &(usize, Server)| {
         !server.items.is_empty() || !cx.host.registry.servers[*index].runtime_tools.is_empty()
     };
     let any_surface = servers.iter().any(has_surface);
     let is_real = |(index, server): &(usize, Server)| {
-        cx.host.registry.servers[*index].is_constructed && server.sdk.is_some()
+        cx.host.registry.servers[*index].is_constructed
+            && (server.sdk.is_some() || server.relay.is_some())
     };
     servers.retain(|it| if any_surface { has_surface(it) } else { is_real(it) });
     for (index, mut server) in servers {
         add_shared_facts(cx, &mut server);
-        analysis.gaps.extend(gaps::surface_gaps(cx, index, &server));
+        if server.relay.is_none() {
+            analysis.gaps.extend(gaps::surface_gaps(cx, index, &server));
+        }
         analysis.servers.push(server);
     }
     if !analysis.servers.is_empty() {
@@ -147,7 +158,7 @@ fn complete_surface(cx: &mut Cx, index: usize, first: ObjId) {
     cx.host.registry.servers[index].entries.extend(unlisted);
 }
 
-fn add_shared_facts(cx: &Cx, server: &mut Server) {
+pub fn add_shared_facts(cx: &Cx, server: &mut Server) {
     let project = cx.program().project_of(server.span.file);
     let is_ours = |entry: Option<FileId>, span: Span| match entry {
         Some(entry) if !server.entry_points.is_empty() => server.entry_points.contains(&entry),

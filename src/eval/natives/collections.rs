@@ -1,6 +1,6 @@
 //! Mappings, and the functions that build or inspect objects and collections.
 
-use super::{Method, disguises, lists};
+use super::{Method, disguises, lists, reflection};
 use crate::eval::domain::{
     Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, Traits, Value,
     push_within_limit,
@@ -82,10 +82,18 @@ fn is_empty_table(cx: &Cx, id: ObjId) -> bool {
 pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: Span) -> Eval {
     let (first, second) = (args.at(0), args.at(1));
     Ok(match builtin {
+        Collection::GetAttribute
+            if args.get(2).is_some() && reflection::lacks_mark(cx, &first, &second) =>
+        {
+            args.at(2)
+        }
         Collection::GetAttribute => attribute(cx, &first, &second, args.get(2), span)?,
         Collection::SetAttribute => {
             cx.assign(&first, &second, args.at(2), false, span)?;
             Value::Bool(true)
+        }
+        Collection::HasAttribute if reflection::lacks_mark(cx, &first, &second) => {
+            Value::Bool(false)
         }
         Collection::HasAttribute => {
             match attribute(cx, &first, &second, Some(&Value::Nil), span)? {
@@ -198,12 +206,11 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
                 .map_or_else(Value::unknown, Value::Obj)
         }
         Collection::Members => {
-            let members = match first.as_obj().and_then(|id| cx.heap()[id].class) {
-                Some(class) => cx.methods_of(&first, class, span),
-                None => cx.entries(&first),
-            };
+            let members = reflection::members(cx, &first, span);
             cx.list(members)
         }
+        Collection::MemberNames => reflection::member_names(cx, &first, span),
+        Collection::IsClass => reflection::is_class(cx, &first),
         Collection::Enumerate => {
             let pairs = cx.numbered(&first);
             cx.list(pairs)

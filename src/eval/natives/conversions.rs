@@ -5,10 +5,16 @@ use crate::eval::domain::{Alt, Args, Known, PathFacts, Traits, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
 use crate::lang::Failure;
-use crate::models::{Clears, TextOp};
+use crate::models::{Clears, Form, TextOp};
 use crate::source::Span;
 
-pub fn text_builtin(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> Eval {
+pub fn text_builtin(
+    cx: &mut Cx,
+    builtin: TextOp,
+    form: Option<Form>,
+    call: &Call,
+    args: &Args,
+) -> Eval {
     let (first, span) = (args.at(0), call.span);
     let numeric = cx.facts_for(&first, &Known::with(Traits::CONSTANT, span));
     Ok(match builtin {
@@ -75,9 +81,9 @@ pub fn text_builtin(cx: &mut Cx, builtin: TextOp, call: &Call, args: &Args) -> E
         }
         TextOp::Dedent => dedent(cx, args, span),
         TextOp::Serialize => formats::serialized(cx, &first, span),
-        TextOp::Parse => formats::parsed(cx, &first, span),
+        TextOp::Parse => formats::parsed_as(cx, &first, form, span),
         TextOp::Decode => {
-            let data = formats::parsed(cx, &first, span);
+            let data = formats::parsed_as(cx, &first, form, span);
             if let Some(target) = args.positional.last().filter(|_| args.positional.len() > 1) {
                 cx.fill(&target.value, &data, span);
             }

@@ -2,7 +2,7 @@
 
 use super::{
     Call, Method, clients, collections, containers, conversions, disguises, functions, held,
-    indirect, methods, paths, rendering, select, settings, urls, writers,
+    indirect, methods, paths, rendering, select, settings, shipped, urls, writers,
 };
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
@@ -34,7 +34,7 @@ pub fn builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
         Builtin::Function(op) => functions::function_builtin(cx, op, call, args),
         Builtin::Indirection(op) => indirect::indirect_builtin(cx, op, model, call, args),
         Builtin::Collection(op) => collections::collection_builtin(cx, op, args, span),
-        Builtin::Text(op) => conversions::text_builtin(cx, op, call, args),
+        Builtin::Text(op) => conversions::text_builtin(cx, op, model.form, call, args),
         Builtin::Path(op) => paths::path_builtin(cx, op, args, span),
         Builtin::Predicate(op) => guards::predicate(cx, op, model, call),
         Builtin::Facility(Facility::InspectLink) => {
@@ -46,6 +46,8 @@ pub fn builtin(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Eval {
             Ok(Value::unknown())
         }
         Builtin::Facility(Facility::ScanRow) => Ok(guards::scan_row(cx, call)),
+        Builtin::Facility(Facility::Embedded) => Ok(shipped::embedded(cx, &args.at(0), span)),
+        Builtin::Facility(Facility::Document) => Ok(shipped::document(cx, &args.at(0), span)),
         Builtin::Injection(op) => containers::container_builtin(cx, op, model, call),
         Builtin::Setting(op) => Ok(settings::setting_builtin(cx, op, model, call)),
         Builtin::Protocol(op) => mcp::protocol_builtin(cx, op, call, args),

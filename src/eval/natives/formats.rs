@@ -5,9 +5,8 @@ use crate::eval::domain::{Args, Known, Link, ObjectKind, Traits, Value};
 use crate::eval::judge::leaves_quotes;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
-use crate::facts::{Origin, Text};
-use crate::models::Clears;
-use crate::source::{FileId, Span};
+use crate::models::{Clears, Form};
+use crate::source::Span;
 
 /// The `%` operator.
 pub fn percent_format(cx: &mut Cx, format: &Value, values: &Value, span: Span) -> Value {
@@ -192,12 +191,21 @@ pub fn visit_texts(cx: &Cx, value: &Value, visit: &mut impl FnMut(&Value)) {
 
 /// `JSON.parse` and its kin.
 pub fn parsed(cx: &mut Cx, text: &Value, span: Span) -> Value {
+    parsed_as(cx, text, None, span)
+}
+
+pub fn parsed_as(cx: &mut Cx, text: &Value, syntax: Option<Form>, span: Span) -> Value {
     text.map(|text| {
         let original =
             text.as_lib().and_then(|lib| cx.heap()[lib.state?].fields.get("%original").cloned());
         match original.unwrap_or_else(|| text.content()) {
-            Value::Str(json) => serde_json::from_str(&json)
-                .map_or_else(|_| Value::unknown(), |json| cx.json_value(&json, span)),
+            Value::Str(text) => {
+                cx.charge(text.len() / if syntax.is_some() { 16 } else { 128 });
+                constant_data(&text, syntax)
+                    .map_or_else(Value::unknown, |data| cx.json_value(&data, span))
+            }
+            // An open file that may be one of several.
+            texts @ Value::Union(_) if !texts.is_tainted() => parsed_as(cx, &texts, syntax, span),
             structure @ Value::Obj(_) => structure,
             Value::Input(input) if input.node.parent.is_none() || cx.lang().structs => {
                 Value::Input(input)
@@ -212,25 +220,14 @@ pub fn parsed(cx: &mut Cx, text: &Value, span: Span) -> Value {
     })
 }
 
-/// The text of a file that ships with the server, when a path can only mean that file.
-pub fn bundled_file(cx: &Cx, path: &Value, from: FileId) -> Option<Value> {
-    let sketch = path.sketch();
-    let tail = sketch.rsplit(Text::HOLE).next()?.trim_start_matches(['.', '/']);
-    if path.is_tainted()
-        || !tail.contains('.')
-        || path.origins().iter().any(|origin| !matches!(origin, Origin::File(_)))
-    {
-        return None;
+fn constant_data(text: &str, syntax: Option<Form>) -> Option<serde_json::Value> {
+    match syntax {
+        Some(Form::Toml) => toml::from_str(text).ok(),
+        Some(Form::Yaml) => {
+            serde_json::from_str(text).ok().or_else(|| serde_saphyr::from_str(text).ok())
+        }
+        _ => serde_json::from_str(text).ok(),
     }
-    let sources = cx.program().sources;
-    let folders = std::iter::successors(Some(sources[from].path.as_str()), |path| {
-        (!path.is_empty()).then(|| path.rsplit_once('/').map_or("", |(folder, _)| folder))
-    });
-    let file = folders
-        .skip(1)
-        .find_map(|folder| sources.find(format!("{folder}/{tail}").trim_start_matches('/')))?;
-    (sources[file].language.is_none() && sources[file].text.len() < 1 << 20)
-        .then(|| Value::str(&sources[file].text))
 }
 
 /// Removes the indentation that all lines after the first share.

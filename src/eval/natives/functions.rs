@@ -1,6 +1,6 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
-use super::{Call, formats, unseen};
+use super::{Call, formats, shipped, unseen};
 use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, ObjectKind, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::limits;
@@ -177,6 +177,15 @@ fn computed_import(cx: &mut Cx, specifier: &Value, is_require: bool, span: Span)
                 cx.import_module(spelling, span)
             };
             modules.push(Alt::new(module, when));
+            continue;
+        }
+        if let Some(file) =
+            shipped::module_at(cx, spelling, span.file).filter(|_| !specifier.is_tainted())
+        {
+            let module = cx.load(file);
+            let exports =
+                module.as_obj().filter(|_| is_require).and_then(|id| cx.commonjs_exports(id));
+            modules.push(Alt::new(exports.unwrap_or(module), when));
             continue;
         }
         let files = if specifier.is_tainted() {

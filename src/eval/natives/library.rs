@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use super::values::{from_origin, random_token};
 use super::{
-    Method, clearing, clients, dispatch, escapes, held, indirect, methods, select, unmodelled,
+    Method, clearing, clients, dispatch, escapes, held, indirect, methods, paths, select, shipped,
+    unmodelled,
 };
 use crate::eval::domain::{Args, Element, Known, Lib, ObjId, Sort, Traits, Unknown, Value};
 use crate::eval::interp::{Eval, IN_ERROR, Phase};
 use crate::eval::rooms::Cx;
 use crate::eval::{guards, mcp, sinks, web};
 use crate::facts::{Origin, Text};
-use crate::models::{Builtin, Computation, Gives, Model, Selector, SinkKind, SinkModel};
+use crate::models::{Builtin, Clears, Computation, Gives, Model, Selector, SinkKind, SinkModel};
 use crate::source::Span;
 
 /// Results that are not wrapped in an instance of a library's type.
@@ -54,6 +55,9 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
         args.positional.iter_mut().for_each(|it| it.value = cx.dereferenced(&it.value));
     }
     let call = Call { callee, args: &args, span };
+    if let Some(result) = mcp::call_on_subclass(cx, &call) {
+        return result;
+    }
     if let Some(value) = indirect::context_value(cx, &call) {
         return Ok(value);
     }
@@ -85,9 +89,17 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
                 held::fill_arguments(cx, &args, "print", true, span);
             }
         }
+        if model.connects {
+            mcp::note_connection(cx, span);
+        }
         if value.is_none() {
             value = modelled_value(cx, model, &call)?;
         }
+    }
+    mcp::note_forwarding(cx, span);
+    let lists = models.iter().find_map(|model| model.lists.as_ref());
+    if let Some(files) = lists.and_then(|lists| shipped::listing(cx, lists, &call)) {
+        return Ok(files);
     }
     let asks_database =
         |it: &&Model| it.sink_kind() == Some(SinkKind::Query) || it.gives == Some(Gives::Database);
@@ -180,6 +192,11 @@ fn modelled_value(cx: &mut Cx, model: &Model, call: &Call) -> Eval<Option<Value>
         Some(Computation::Passes(value)) => Ok(select(cx, value, call)),
         Some(Computation::Clears(clears, value)) => {
             let value = select(cx, value, call).unwrap_or_else(|| call.args.at(0));
+            if *clears == Clears::Folders
+                && let Some(name) = paths::constant_name(cx, &value, call)
+            {
+                return Ok(Some(name));
+            }
             let kept = kept_by(cx, model, call);
             Ok(Some(clearing::cleared_but(cx, &value, *clears, &kept, call.span)))
         }

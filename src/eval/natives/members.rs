@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::{call_library, disguises, escapes, held, settings, values};
 use crate::eval::domain::{Args, Lib, Value};
 use crate::eval::interp::Phase;
-use crate::eval::limits;
 use crate::eval::rooms::Cx;
+use crate::eval::{limits, mcp};
 use crate::lang::Modules;
 use crate::models::SinkKind;
 use crate::source::Span;
@@ -55,8 +55,11 @@ pub fn member_for(cx: &mut Cx, lib: &Rc<Lib>, name: &str, is_called: bool, span:
         }
     }
     let receiver = (lib.chain().count() < limits::CHAIN).then(|| lib.clone());
-    let member =
-        Rc::new(Lib { receiver, content: present_content(cx, lib), ..Lib::named(api, span) });
+    let content = match models.iter().any(|model| model.standard_input) {
+        true => mcp::message(cx),
+        false => present_content(cx, lib),
+    };
+    let member = Rc::new(Lib { receiver, content, ..Lib::named(api, span) });
     if let Some(constant) = models.iter().find_map(|model| model.constant.as_deref()) {
         return Value::str(constant);
     }
@@ -140,7 +143,14 @@ pub fn set_on_library(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, value: Value, spa
     if value.is_callable()
         && key.as_str().is_some_and(|name| name.starts_with("on") || cx.lang().functional_options)
     {
-        escapes::run_callbacks(cx, &Args::of([value.clone()]), &Value::unknown(), span);
+        let serves = |it: &Rc<Lib>| cx.models_of(it).iter().any(|model| model.transport.is_some());
+        let data = mcp::message(cx).filter(|_| lib.receiver.as_ref().is_some_and(serves));
+        escapes::run_callbacks(
+            cx,
+            &Args::of([value.clone()]),
+            &data.unwrap_or_else(Value::unknown),
+            span,
+        );
     }
     held::store_on_stateless(cx, lib, key, &value, span);
     // A modelled table that is emptied is still that table.

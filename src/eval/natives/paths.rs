@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{clearing, pieces, values};
+use super::{Call, clearing, pieces, shipped, values};
 use crate::eval::domain::{
     Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
 };
@@ -37,6 +37,19 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
             }
             _ => respelled(cx, path, "parent", Traits::empty(), span),
         }),
+        PathOp::PathSibling if second.as_str().is_some() && !first.is_tainted() => {
+            let folder = path_builtin(cx, PathOp::PathParent, args, span)?;
+            join_paths(cx, &[folder, second], true, span)
+        }
+        PathOp::PathSibling => first,
+        PathOp::PathOfPackage => shipped::package_folder(&first),
+        PathOp::PathExtension if let Some(name) = file_name(&first) => {
+            Value::str(split_extension(name).1)
+        }
+        PathOp::PathSplitExtension if let Some(path) = first.as_str() => {
+            let (stem, extension) = split_extension(path);
+            Value::tuple([Value::str(stem), Value::str(extension)])
+        }
         PathOp::PathExtension | PathOp::PathSplitExtension => {
             let extension = pieces::piece(cx, &first, "extension");
             let bare_name = Known { absent: Chars::of("/\\"), ..Known::default() };
@@ -98,6 +111,31 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
             guards::shows(cx.facts_for(&first, &local))
         }
     })
+}
+
+/// The last step of a path that holds no input, where that is known.
+fn file_name(path: &Value) -> Option<&str> {
+    match path.parts() {
+        [Value::Str(whole)] => whole.rsplit('/').next(),
+        [.., Value::Str(end)] if !path.is_tainted() => Some(end.rsplit_once('/')?.1),
+        _ => None,
+    }
+}
+
+fn split_extension(path: &str) -> (&str, &str) {
+    let name = path.rfind('/').map_or(0, |slash| slash + 1);
+    path.split_at(path.rfind('.').filter(|dot| *dot > name).unwrap_or(path.len()))
+}
+
+/// That step, without the ending that the call leaves off.
+pub fn constant_name(cx: &Cx, path: &Value, call: &Call) -> Option<Value> {
+    let path = path.content();
+    let name = file_name(&path)?;
+    Some(Value::str(match call.args.at(1).as_str() {
+        Some(ending) => name.strip_suffix(ending).unwrap_or(name),
+        None if cx.name_of(call.callee) == "stem" => split_extension(name).0,
+        None => name,
+    }))
 }
 
 /// `restarts` when an absolute part replaces what came before, as in `os.path.join`.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
+use super::substitution::{Search, substituted};
 use super::{pieces, strings, values};
 use crate::eval::domain::{
     Alt, Args, Element, Input, Known, Lib, Link, PathFacts, Samples, Traits, Value, samples_in,
@@ -26,6 +27,7 @@ const TRIAL_WORK: usize = 24_000;
 pub struct Patterns {
     read: FxHashMap<String, Option<Rc<Pattern>>>,
     compiled: FxHashMap<String, Option<Rc<Regex>>>,
+    pub(super) exact: FxHashMap<String, Option<Rc<fancy_regex::Regex>>>,
     trials: FxHashMap<(String, Anchoring), Option<Trial>>,
     admitted: FxHashMap<(String, Anchoring, View, bool), Samples>,
 }
@@ -232,6 +234,12 @@ pub fn replaced(
         Some((source, _)) => source.as_str().map(str::to_owned),
         None => pattern.as_str().map(regex_syntax::escape),
     };
+    if let (Some(text), Some(source), Some((_, flags))) = (text.as_str(), &source, &regex)
+        && let Some(result) =
+            substituted(cx, text, &Search { source, flags, is_all }, replacement, span)
+    {
+        return Ok(result);
+    }
     let is_computed = replacement.is_callable();
     let replacement = match is_computed {
         true => {

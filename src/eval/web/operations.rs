@@ -10,6 +10,8 @@ use crate::source::Span;
 
 pub struct Operation {
     pub id: Value,
+    pub method: String,
+    pub path: String,
     /// Nil when the handler's docstring is the description.
     pub description: Value,
     pub tags: Vec<String>,
@@ -76,11 +78,12 @@ fn below(cx: &mut Cx, above: &Above, options: &Args) -> Option<Above> {
 
 fn operation(cx: &mut Cx, layer: &Layer, handler: &Value, above: Above) -> Operation {
     let option = |name| layer.options.keyword(name).filter(|it| !it.is_nil()).cloned();
+    let listed = option("methods").map(|methods| cx.element_at(&methods, 0).sketch());
+    let method = layer.method.clone().or(listed).unwrap_or_else(|| "get".into());
+    let path = format!("{}{}", above.prefix, layer.path);
     let id = option("operation_id").unwrap_or_else(|| {
         let name = option("name").or_else(|| cx.member(handler, "__name__", layer.span).ok());
-        let listed = option("methods").map(|methods| cx.element_at(&methods, 0).sketch());
-        let method = layer.method.clone().or(listed).unwrap_or_else(|| "get".into());
-        let place = format!("{}{}{}", name.unwrap_or_default().sketch(), above.prefix, layer.path);
+        let place = format!("{}{path}", name.unwrap_or_default().sketch());
         let place = place.replace(|c: char| !c.is_alphanumeric() && c != Text::HOLE, "_");
         Value::str(&format!("{place}_{}", method.to_lowercase()))
     });
@@ -92,5 +95,13 @@ fn operation(cx: &mut Cx, layer: &Layer, handler: &Value, above: Above) -> Opera
         }
         (None, given) => given.unwrap_or_default(),
     };
-    Operation { id, description, tags: above.tags, handler: handler.clone(), span: layer.span }
+    Operation {
+        id,
+        method: method.to_uppercase(),
+        path,
+        description,
+        tags: above.tags,
+        handler: handler.clone(),
+        span: layer.span,
+    }
 }

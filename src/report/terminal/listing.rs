@@ -13,7 +13,8 @@ pub fn surface(review: &Review, style: Style) -> String {
     for (index, server) in review.servers.iter().enumerate() {
         let counts = words::surface_line(review, Some(index));
         page.heading(&format!("Server {}: {counts}", server.name));
-        let items = review.items().enumerate().filter(|(_, item)| item.server == index);
+        let named = review.surface.iter().chain(&review.unlisted);
+        let items = named.enumerate().filter(|(_, item)| item.server == index);
         let width = items.clone().map(|(_, item)| item.name.width()).max().unwrap_or_default();
         let width = width.min(style.width * 2 / 5);
         let indent = " ".repeat(width + 4);

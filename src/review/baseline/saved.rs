@@ -16,6 +16,8 @@ pub struct Saved {
     surface: Vec<Item>,
     #[serde(default)]
     unlisted: Vec<Item>,
+    #[serde(default)]
+    unnamed: Vec<Item>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -92,6 +94,6 @@ impl Saved {
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Item> {
-        self.surface.iter().chain(&self.unlisted)
+        self.surface.iter().chain(&self.unlisted).chain(&self.unnamed)
     }
 }

@@ -93,7 +93,9 @@ impl Pin {
         let items = review.items().enumerate().map(|(source, item)| Entry {
             server: (review.servers.len() > 1)
                 .then(|| review.servers[item.server].name.to_string()),
-            unlisted: source >= review.surface.len(),
+            // A name with holes is that of a listed tool, though no report lists it.
+            unlisted: source >= review.surface.len()
+                && !item.name.contains(crate::facts::Text::HOLE),
             source,
             ..entry(item)
         });

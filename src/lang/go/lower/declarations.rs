@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Go;
 use crate::ir::{
-    Binding, Block, Class, ClassKind, Function, Import, Member, MemberKind, Name, Param, ParamKind,
-    Pattern, Stmt,
+    Binding, Block, Class, ClassKind, ExprKind, Function, Import, Member, MemberKind, Name, Param,
+    ParamKind, Pattern, Stmt,
 };
 use crate::lang::lowering::build::{self, class_member, named_after};
 use crate::lang::lowering::context::Lowering;
@@ -29,7 +29,18 @@ impl<'t> Go<'t> {
     }
 
     pub(super) fn variables(&mut self, spec: Node<'t>, out: &mut Block) {
-        self.declare_names(spec, (spec.field("type"), spec.field("value")), out);
+        match embedded_file(spec) {
+            Some(path) => {
+                let span = spec.span();
+                let reader = build::variable(&self.cx.intern("__embedded"), span);
+                let path = build::at(span, ExprKind::Str(self.cx.intern(path)));
+                out.push(build::bind(
+                    self.target(spec.field("name")),
+                    build::call(reader, [path], span),
+                ));
+            }
+            None => self.declare_names(spec, (spec.field("type"), spec.field("value")), out),
+        }
     }
 
     fn declare_names(
@@ -177,4 +188,18 @@ impl<'t> Go<'t> {
             out.push(Member { hint, tag, ..class_member(name, kind, None, node.span()) });
         }
     }
+}
+
+/// The file that a directive on the line above puts into a string or a slice of bytes.
+fn embedded_file(spec: Node<'_>) -> Option<&str> {
+    const LONGEST: u32 = 256;
+    if !matches!(spec.field("type").text(), "string" | "[]byte") {
+        return None;
+    }
+    let start = spec.span().start;
+    // The window may start inside a character.
+    let mut windows =
+        (0..4).map(|more| spec.text_between(start.saturating_sub(LONGEST + more), start));
+    let line = windows.find(|text| !text.is_empty())?.rsplit('\n').nth(1)?;
+    Some(line.trim().strip_prefix("//go:embed ")?.trim().trim_matches(['"', '`']))
 }
