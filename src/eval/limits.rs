@@ -43,6 +43,10 @@ pub const LARGE_FILE: usize = 1 << 20;
 pub const BUNDLE_STATEMENT_STEPS: u64 = 1_500;
 /// A bundler puts the entry point's own statements last, and these are run in full.
 pub const BUNDLE_OWN_STATEMENTS: usize = 200;
+/// The same in bytes, for the functions that they hand to libraries.
+pub const BUNDLE_OWN_BYTES: usize = 64 << 10;
+/// The callbacks and background tasks of a bundle's libraries that are looked at.
+pub const BUNDLED_FUNCTIONS: usize = 32;
 /// The turns after the first that a changed constant is worth, and that moving input is.
 pub const FURTHER_TURNS: (u32, u32) = (2, 12);
 /// In which handlers are traced again with what calls have stored.
@@ -114,8 +118,7 @@ pub const SECOND_LOOK_STEPS: u64 = 250_000;
 pub const FORWARDER_STEPS: u64 = 2_000_000;
 /// For a callback near the SDK that cannot register.
 pub const GLANCE_STEPS: u64 = 6_000;
-/// The callbacks of large bundles for which a way to an SDK is searched. The rest get a glance.
-pub const BUNDLE_SEARCHES: usize = 48;
+
 /// Costly runs of one callback's code that registered nothing.
 pub const IDLE_CALLBACK_RUNS: u32 = 2;
 /// How far up from a registration the sweep looks for the caller that names it.
@@ -179,6 +182,8 @@ pub const SHIPPED_BYTES: (usize, usize) = (1 << 20, 8 << 20);
 pub const SHIPPED_FILES: usize = 1024;
 /// The bytes of a constant in which a function's results replace the matches of a pattern.
 pub const REWRITTEN_NAME: usize = 256;
+/// Of a structure that is copied through its text. The rest are shared with the original.
+pub const COPIED_OBJECTS: usize = 2000;
 /// That lead from a `$ref` to what it names.
 pub const REFERENCES: usize = 8;
 /// The links of a builder that are kept.

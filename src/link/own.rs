@@ -96,6 +96,7 @@ pub fn names_sdk(text: &str) -> bool {
         "from mcp",
         "import mcp",
         "fastmcp",
+        "litemcp",
         "/mcp-go",
         "tools/call",
         "mcp-framework",

@@ -102,6 +102,7 @@ pub enum Collection {
     IsList,
     IsFunction,
     IsClass,
+    IsAsync,
     TypeOf,
     Length,
     List,
@@ -116,6 +117,8 @@ pub enum Collection {
     MemberNames,
     Enumerate,
     Zip,
+    /// The elements of each list in its argument.
+    Chain,
     Next,
     Any,
     All,
@@ -138,6 +141,8 @@ pub enum TextOp {
     PrintTo,
     Concat,
     Dedent,
+    /// Respells a constant in the case that `dialect` names: `snake`, `kebab` or `camel`.
+    ChangeCase,
     Serialize,
     Parse,
     Decode,

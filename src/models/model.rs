@@ -150,6 +150,9 @@ pub enum Form {
     Factory,
     Yaml,
     Toml,
+    Snake,
+    Kebab,
+    Camel,
 }
 
 #[derive(Clone, Debug)]

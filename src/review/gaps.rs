@@ -78,7 +78,10 @@ fn nothing_to_review(review: &Review) -> Option<Gap> {
         let remedy = "Name the server's own folder, or a saved `tools/list` result, as the target";
         return Some(Gap::new("", Weight::Blocking, reason, remedy));
     }
-    let reason = "no tool was seen, so none was reviewed";
+    let reason = match review.unnamed.is_empty() {
+true => "no tool was seen, so none was reviewed",
+false => "no tool was seen by name, so only the handler of all calls was reviewed",
+};
     (review.lacks_surface() && !review.has_gap(Weight::Blocking))
         .then(|| Gap::new("", Weight::Blocking, reason, LIST_TOOLS).hiding_surface())
 }

@@ -95,7 +95,9 @@ impl Review {
     /// No tool was seen, and the server is not known to have only resources or prompts.
     pub fn lacks_surface(&self) -> bool {
         let may_hide_tools = |gap: &Gap| gap.hides_surface || gap.blocking;
-        self.surface.iter().chain(&self.unlisted).all(|item| item.kind != ItemKind::Tool)
+        // A tool was seen even if a part of its name is not known.
+let seen = self.unnamed.iter().filter(|item| item.name.contains(crate::facts::Text::HOLE));
+self.surface.iter().chain(&self.unlisted).chain(seen).all(|item| item.kind != ItemKind::Tool)
             && (self.surface.is_empty() || self.gaps.iter().any(may_hide_tools))
     }
 }

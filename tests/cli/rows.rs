@@ -10,8 +10,8 @@ const INDIRECT: [&str; 7] = ["stdin", "start", "content", "regex", "template", "
 /// The sinks that record an effect, and judge no plain text.
 const UNJUDGED: [&str; 3] = ["probe", "send", "filter"];
 /// The builtins that go on to hand their input to code that is not known, as it is not here.
-const HANDING_OFF: [&str; 5] =
-    ["load-native", "load-by-path", "computed-call", "write", "set-variables"];
+const HANDING_OFF: [&str; 6] =
+    ["change-case", "load-native", "load-by-path", "computed-call", "write", "set-variables"];
 
 fn rows(language: &str) -> Vec<Value> {
     let files =

@@ -83,3 +83,47 @@ fn a_saved_list_may_be_a_captured_reply() {
         );
     }
 }
+
+#[test]
+fn the_report_says_whether_the_list_is_whole() {
+    for (fixture, state, tools) in [
+        ("surface/openapi_by_framework", "complete", 3),
+        ("surface/collected_by_reflection.py", "partial", 3),
+        ("surface/openapi_fetched.py", "unknown", 0),
+        ("surface/names_from_elsewhere.ts", "unknown", 0),
+        ("relays/server_with_client.ts", "relayed", 0),
+    ] {
+        let report = report(fixture);
+        let listed = list(&report["surface"]).len() + list(&report["unlisted"]).len();
+        assert_eq!((text(&report["tool_list"]), listed), (state, tools), "{fixture}");
+    }
+}
+
+#[test]
+fn a_tool_behind_a_switch_is_listed_with_it() {
+    assert_eq!(
+        column(&report("surface/listed_by_switch.ts")["surface"], "enabled_by"),
+        ["", "ALLOW_WRITE"]
+    );
+}
+
+#[test]
+fn an_operation_gives_its_request_and_parameters() {
+    let tool = &report("surface/openapi_by_framework")["surface"][1];
+    assert_eq!(column(&tool["params"], "name"), ["id", "text"]);
+    assert_eq!(column(&tool["effects"], "method"), ["PUT"]);
+    assert_eq!(column(&tool["effects"], "target"), ["https://api.example.com/v1/notes/…"]);
+}
+
+#[test]
+fn a_relay_says_where_it_sends_what() {
+    let relay = &report("relays/server_that_posts.ts")["servers"][0]["relay"];
+    for (key, value) in [
+        ("hosts", "api.example.com"),
+        ("address_from", "NOTES_URL"),
+        ("credentials", "NOTES_API_KEY"),
+        ("headers", "x-api-key"),
+    ] {
+        assert_eq!(relay[key], serde_json::json!([value]), "{key}");
+    }
+}

@@ -50,18 +50,30 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return partial.non_nil();
         }
         let what = "it passes through code that was followed only in part";
-        let unknown = self.lost(closure.operands(args), what, span);
+        let unknown = match self.set_up.skims_bundles && self.phase == Phase::Discovering {
+            true => Value::from_origins(self.heap.origins_in(closure.operands(args))),
+            false => self.lost(closure.operands(args), what, span),
+        };
         self.in_scope(closure.scope, |cx| cx.hinted(unknown, closure.code.returns.as_ref()))
     }
 
     fn allowance(&mut self, closure: &Closure, args: &Args) -> Option<u64> {
-        let is_given_code = args.values().any(Value::is_callable);
+        // A client that connects again after each kind of failure calls itself in many places.
+let is_retry = || self.frames.iter().any(|it| std::sync::Arc::ptr_eq(&it.function.code, &closure.code));
+let is_given_code = args.values().any(Value::is_callable) && !(self.set_up.skims_bundles && is_retry());
         if self.budget.is_on_allowance || self.frames.is_empty() || is_given_code {
             return None;
         }
         let has_input = || self.heap.unwatched(|| self.heap.has_input(closure.operands(args)));
         let allowance = match self.phase {
             Phase::Tracing if self.is_shared(closure) && !has_input() => limits::ALLOWANCE,
+            Phase::Discovering
+                if self.set_up.skims_bundles
+                    && self.program.sources[closure.code.span.file].text.len()
+                        > limits::LARGE_FILE =>
+            {
+                limits::ALLOWANCE
+            }
             Phase::Discovering => {
                 let is_near_sdk = self.host.may_register(closure.code.span.file);
                 match (self.delays_start_up(closure, args), is_near_sdk) {

@@ -85,9 +85,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 let owner = closure.owner.filter(|_| self.lang.class_body_scope).or(Some(class));
                 Closure { flavor, owner, ..Closure::clone(&closure) }.into()
             }
+            Value::Lib(made) if self.is_named_by_itself(class, &made) => {
+                Value::str(&member.name.to_lowercase())
+            }
             value => value,
         };
         self.heap.set_field(class, member.name.clone(), value);
+    }
+
+    /// In an enum of strings, an automatic value is the member's name.
+    fn is_named_by_itself(&self, class: ObjId, value: &Lib) -> bool {
+        (self.module_of(value), self.name_of(value)) == ("enum", "auto")
+            && self.library_bases(class).iter().any(|base| self.name_of(base) == "StrEnum")
     }
 
     pub(super) fn with_this<T>(&mut self, this: Value, run: impl FnOnce(&mut Self) -> T) -> T {
@@ -172,9 +181,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         definitions().find(|value| !is_stub(value)).or_else(|| definitions().next()).cloned()
     }
 
+    /// A getter of instances does not hide the name of their class.
+    fn is_name_of_instances(&self, class: ObjId, name: &str) -> bool {
+        let is_it = |it: &Member| &*it.name == name && it.kind == MemberKind::Getter;
+        let mut classes = self.ancestors(class).iter().filter_map(|it| self.class_info(*it));
+        self.lang.name_members.contains(&name)
+            && classes.any(|info| info.code.members.iter().any(is_it))
+    }
+
     pub fn class_member(&mut self, class: ObjId, name: &str, span: Span) -> Eval {
         self.note_read(class, name);
-        if let Some(value) = self.inherited(class, name) {
+        if let Some(value) =
+            self.inherited(class, name).filter(|_| !self.is_name_of_instances(class, name))
+        {
             return self.bound(&value, &Value::Obj(class), span);
         }
         let Some(info) = self.class_info(class) else { return Ok(Value::unknown()) };

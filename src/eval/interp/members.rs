@@ -115,6 +115,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let owner = Value::Obj(id);
         match self.heap[id].kind {
             ObjectKind::Module(_) if name == "__builtins__" => return Ok(self.global(name, span)),
+            ObjectKind::Module(file) if name == "__path__" => {
+                let folder = self.program.sources[file].path.rsplit_once('/').map_or("", |it| it.0);
+                let folder = Value::concat([Value::unknown(), Value::str(&format!("/{folder}"))]);
+                return Ok(Value::tuple([folder]));
+            }
             ObjectKind::Module(_) => {
                 let member = self.module_member(id, name, span);
                 return Ok(member.unwrap_or_else(|| self.missing_export()));

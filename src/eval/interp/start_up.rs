@@ -14,6 +14,8 @@ use crate::models::Model;
 #[derive(Default)]
 pub struct StartUp {
     pub steps: u64,
+    /// The program builds no server, so nothing in a bundle is worth following far.
+    pub(super) skims_bundles: bool,
     /// The calls and steps of functions that returned and registered nothing.
     idle: FxHashMap<*const Function, (u32, u64)>,
     /// The operands and results of costly calls that registered nothing.
@@ -125,6 +127,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         });
         self.set_up.can_serve.insert(code, can_serve);
         !can_serve
+    }
+
+    pub fn skim_bundles(&mut self) {
+        self.set_up.skims_bundles = true;
     }
 
     pub fn can_serve(&mut self, values: Vec<Value>) -> bool {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::discovery;
+use super::{bundles, discovery};
 use crate::eval::domain::{Args, Element, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, natives};
 use crate::ir::{ExprKind, Param, Pattern};
 use crate::models::{Builtin, SettingOp};
-use crate::source::{FileId, Span};
+use crate::source::Span;
 
 /// Calls a command's function with the options that were declared for it.
 pub fn call_with_options(cx: &mut Cx, function: &Value, data: &Value, span: Span) {
@@ -90,6 +90,11 @@ fn steps_for(cx: &mut Cx, callback: &Value) -> Option<u64> {
     if cx.host.registry.follows_input {
         return Some(limits::SECOND_LOOK_STEPS);
     }
+    if let Some(code) =
+        function.as_ref().map(|it| it.code.span).filter(|it| bundles::is_in_library(cx, *it))
+    {
+        return bundles::has_room_for(cx, code).then_some(limits::GLANCE_STEPS);
+    }
     let has_surface = cx.host.registry.servers.iter().any(|record| {
         record.entries.len() > 2
             && cx.main_file().is_some_and(|main| record.server.entry_points.contains(&main))
@@ -99,15 +104,8 @@ fn steps_for(cx: &mut Cx, callback: &Value) -> Option<u64> {
     let imports = &cx.host.registry.imports;
     let leads_to_unreached = imports.reaching(unreached.map(|(site, _)| site.file)).contains(&file);
     let is_near = cx.main_file() == Some(file) || imports.near_sdk.contains(&file);
-    if leads_to_unreached && may_search(cx, file) && cx.can_serve(vec![callback.clone()]) {
+    if leads_to_unreached && cx.can_serve(vec![callback.clone()]) {
         return Some(if has_surface { limits::SECOND_LOOK_STEPS } else { limits::CALLBACK_STEPS });
     }
     (leads_to_unreached || is_near).then_some(limits::GLANCE_STEPS)
-}
-
-/// In a bundle every callback is in the file of the sites, and each search can cross all of it.
-fn may_search(cx: &mut Cx, file: FileId) -> bool {
-    let is_bundle = cx.program().sources[file].text.len() > limits::LARGE_FILE;
-    cx.host.registry.bundle_searches += usize::from(is_bundle);
-    !is_bundle || cx.host.registry.bundle_searches <= limits::BUNDLE_SEARCHES
 }

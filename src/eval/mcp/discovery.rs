@@ -17,7 +17,7 @@ use crate::ir::{Function, Name, Stmt};
 use crate::lang::Modules;
 use crate::source::{FileId, Span};
 
-const WIRE_METHODS: [&str; 6] =
+pub const WIRE_METHODS: [&str; 6] =
     ["tools/call", "tools/list", "resources/list", "resources/read", "prompts/list", "prompts/get"];
 
 /// Gives the sites that the entry points came to. Those that they came to with every setting open
@@ -27,7 +27,7 @@ pub fn discover(
     files: &[FileId],
     startable: Option<&BTreeSet<Span>>,
 ) -> BTreeSet<Span> {
-    let imports = import_graph::imports_among(cx, files);
+    let (first, imports) = (cx.heap().next_id(), import_graph::imports_among(cx, files));
     let used =
         cx.models().iter().filter(|it| adds_to_surface(it) && imports.may_use(it, cx.lang()));
     let mut names: Vec<&str> = used.flat_map(|model| model.api.names()).collect();
@@ -45,6 +45,11 @@ pub fn discover(
     cx.host.registry.imports = imports.clone();
     cx.host.registry.imports.near_sdk = users;
     let mut sites = watch(cx, &candidates, &names);
+    if !sites.iter().any(|site| is_constructor_name(cx, &site.name))
+        && relays::names_both_ends(cx, &candidates)
+    {
+        cx.skim_bundles();
+    }
     let wire_sites = watch(cx, files, &WIRE_METHODS);
     cx.stop_watching(|call| wire_sites.iter().any(|site| site.span == call));
     let loops = wire_sites.iter().filter(|site| !site.is_table);
@@ -93,7 +98,7 @@ pub fn discover(
     cx.set_sweeping(false);
     declared::register_declared(cx, files);
     folders::register_folders(cx, files);
-    hand_written::find_hand_written(cx, &wire_sites, &imports);
+    hand_written::find_hand_written(cx, &wire_sites, &imports, first);
     started
 }
 

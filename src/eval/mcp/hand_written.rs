@@ -8,13 +8,14 @@ use super::import_graph::Imports;
 use super::registry::{Handler, Record};
 use super::sites::Site;
 use super::{construction, discovery, relays};
+use crate::eval::domain::{ObjId, Value};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::source::FileId;
 
 /// A function that compares with `tools/call` is a server's own protocol loop, unless it is
 /// part of a program with an SDK's server, which it then only wraps or logs.
-pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
+pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports, first: ObjId) {
     let mut servers: FxHashMap<FileId, usize> = FxHashMap::default();
     for site in sites {
         let file = site.span.file;
@@ -28,8 +29,16 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
         if !answers_list || is_bundled_client || belongs_to_sdk_server(cx, file, imports) {
             continue;
         }
+        let has_loop = |other: &Site| {
+            other.span.file == file && !other.is_table && &*other.name == "tools/list"
+        };
+        if site.is_table && sites.iter().any(has_loop) {
+            continue;
+        }
         if site.is_table {
-            cx.host.registry.unfollowed.extend((&*site.name == "tools/call").then_some(site.span));
+            if &*site.name == "tools/call" && !add_table(cx, site, imports, first) {
+                cx.host.registry.unfollowed.push(site.span);
+            }
             continue;
         }
         if !servers.contains_key(&file) {
@@ -41,16 +50,33 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports) {
         };
         let new_server = || construction::add_server(cx, None, site.span, true);
         let server = *servers.entry(file).or_insert_with(new_server);
-        let handler = Handler {
-            function: closure.into(),
-            model: None,
-            validates: false,
-            confines_variables: false,
-            span: site.span,
-        };
+        let handler = own_handler(closure.into(), site);
         cx.host.registry.servers[server].handlers.push((site.name.to_string(), handler));
     }
-    cx.host.registry.unfollowed.retain(|table| !servers.contains_key(&table.file));
+}
+
+/// A table from methods to the functions that answer them. False if no such table was made.
+fn add_table(cx: &mut Cx, site: &Site, imports: &Imports, first: ObjId) -> bool {
+    run_hosts(cx, site.span.file, imports);
+    // A table in a constructor is made with an instance.
+    site.functions.last().and_then(|function| discovery::closure_of(cx, Arc::as_ptr(function)));
+    let is_table = |id: &ObjId| {
+        let answers =
+            |method: &str| cx.heap()[*id].fields.get(method).is_some_and(Value::is_callable);
+        cx.heap()[*id].span.file == site.span.file && answers("tools/list") && answers("tools/call")
+    };
+    let Some(table) = cx.heap().since(first).filter(is_table).last() else { return false };
+    let server = construction::add_server(cx, None, site.span, true);
+    for method in discovery::WIRE_METHODS {
+        let handler = |function: &Value| (method.to_owned(), own_handler(function.clone(), site));
+        let handler = cx.heap()[table].fields.get(method).map(handler);
+        cx.host.registry.servers[server].handlers.extend(handler);
+    }
+    true
+}
+
+fn own_handler<'p>(function: Value, site: &Site) -> Handler<'p> {
+    Handler { function, model: None, validates: false, confines_variables: false, span: site.span }
 }
 
 fn belongs_to_sdk_server(cx: &Cx, file: FileId, imports: &Imports) -> bool {

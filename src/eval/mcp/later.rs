@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::tracing;
 use super::writes::{Key, grown_keys};
+use super::{bundles, tracing};
 use crate::eval::domain::{Args, Checkpoint, Known, Value};
 use crate::eval::interp::{Eval, Growth, Phase, Task};
 use crate::eval::limits;
@@ -35,7 +35,10 @@ pub fn survey_workers(cx: &mut Cx, server: usize) {
     };
     for (_, task) in cx.take_background_tasks(is_ours) {
         let Some(function) = cx.unwrapped(&task.callee) else { continue };
-        if cx.host.registry.is_handler(&function) || !seen.insert(Arc::as_ptr(&function.code)) {
+        if cx.host.registry.is_handler(&function)
+            || !seen.insert(Arc::as_ptr(&function.code))
+            || !bundles::has_room_for(cx, function.code.span)
+        {
             continue;
         }
         let callee = vec![task.callee.clone()];

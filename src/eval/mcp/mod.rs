@@ -1,6 +1,7 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
 mod adapters;
+mod bundles;
 mod callbacks;
 mod construction;
 mod declared;
@@ -45,7 +46,9 @@ pub use gaps::unjudged_transport;
 pub use protocol::protocol_builtin;
 pub use registration::{apply_protocol_roles, presumed_server_method, register_decorated};
 pub use registry::{Registry, note_lookup};
-pub use relays::{find_forwarder, may_forward, message, note_connection, note_forwarding};
+pub use relays::{
+    find_forwarder, may_forward, message, note_connection, note_forwarding, note_sending,
+};
 pub use schema::schema_of;
 pub use servers::finish;
 pub use subclasses::call_on_subclass;

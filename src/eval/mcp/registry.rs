@@ -51,7 +51,9 @@ pub struct Registry<'p> {
     pub upstreams: Vec<Effect>,
     /// Standard input has an origin, to show where a program without a server sends it.
     pub follows_input: bool,
-    pub bundle_searches: usize,
+    /// It has been seen to go to another server.
+    pub forwards_input: bool,
+    pub bundled_functions: usize,
     /// The callbacks that have been run, without their wrappers.
     pub ran: FxHashSet<(*const Function, ObjId)>,
     seen_deferred: FxHashSet<(*const Function, ObjId)>,

@@ -2,7 +2,7 @@
 
 use super::{Method, disguises, lists, reflection};
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, Traits, Value,
+    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, Presence, Traits, Value,
     push_within_limit,
 };
 use crate::eval::interp::{CHANNEL, Eval, FACTORY};
@@ -206,14 +206,24 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
                 .map_or_else(Value::unknown, Value::Obj)
         }
         Collection::Members => {
-            let members = reflection::members(cx, &first, span);
+            let test = args.keyword("predicate").unwrap_or(&second);
+            let mut members = reflection::members(cx, &first, span);
+            members.retain(|member| reflection::may_pass(cx, member, test, span));
             cx.list(members)
         }
         Collection::MemberNames => reflection::member_names(cx, &first, span),
+        Collection::IsAsync => match &first {
+            Value::Func(function) => Value::Bool(function.code.is_async),
+            _ => Value::unknown(),
+        },
         Collection::IsClass => reflection::is_class(cx, &first),
         Collection::Enumerate => {
             let pairs = cx.numbered(&first);
             cx.list(pairs)
+        }
+        Collection::Chain => {
+            let elements = chained(cx, &first);
+            cx.list(elements)
         }
         Collection::Zip => {
             let elements = cx.elements(&first);
@@ -239,6 +249,23 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
         Collection::Keep if first.is_nil() => second,
         Collection::Keep => lists::searched(cx, &second, &first, "filter", span)?,
     })
+}
+
+pub fn chained(cx: &mut Cx, lists: &Value) -> Vec<Element> {
+    let mut all = Vec::new();
+    for list in cx.elements(lists) {
+        let group = cx.heap_mut().new_group();
+        for element in cx.elements(&list.value) {
+            let element = match list.presence {
+                Presence::Sure => element,
+                Presence::Maybe(_) => element.optional(group, &list.when),
+                Presence::Many => Element::many(element.value),
+            };
+            push_within_limit(&mut all, element);
+        }
+    }
+    cx.charge(all.len() / 16);
+    all
 }
 
 pub fn attribute(

@@ -1,6 +1,10 @@
 //! The library functions that make text, or make something of text.
 
-use super::{Call, clearing, formats, held, pieces, regexes, strings, writers};
+use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase};
+
+use super::{
+    Call, clearing, collections, formats, held, pieces, regexes, strings, unmodelled, writers,
+};
 use crate::eval::domain::{Alt, Args, Known, PathFacts, Traits, Value};
 use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
@@ -46,6 +50,10 @@ pub fn text_builtin(
             }
         }
         TextOp::Arithmetic if args.positional.len() == 1 && first.is_constant() => first,
+        TextOp::Arithmetic if cx.name_of(call.callee) == "sum" && cx.is_list(&args.at(1)) => {
+            let (start, rest) = (cx.elements(&args.at(1)), collections::chained(cx, &first));
+            cx.list([start, rest].concat())
+        }
         // The least or greatest of some strings is one of them.
         TextOp::Arithmetic if compares_text(cx, call, args) => {
             let given =
@@ -79,6 +87,12 @@ pub fn text_builtin(
             let buffer = call.callee.receiver.clone().map_or(Value::Nil, Value::Lib);
             writers::buffered(cx, buffer, args.get(0).cloned(), span)
         }
+        TextOp::ChangeCase => match (first.as_str(), form) {
+            (Some(text), Some(Form::Snake)) => Value::str(&text.to_snake_case()),
+            (Some(text), Some(Form::Kebab)) => Value::str(&text.to_kebab_case()),
+            (Some(text), Some(Form::Camel)) => Value::str(&text.to_lower_camel_case()),
+            _ => unmodelled::call_unmodelled(cx, call)?,
+        },
         TextOp::Dedent => dedent(cx, args, span),
         TextOp::Serialize => formats::serialized(cx, &first, span),
         TextOp::Parse => formats::parsed_as(cx, &first, form, span),

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::unseen::{self, note_unseen};
-use super::{Call, clearing, formats, members, strings, unmodelled};
+use super::{Call, clearing, formats, members, shipped, strings, unmodelled};
 use crate::eval::domain::{Args, Element, Lib, Native, Value};
-use crate::eval::interp::Eval;
+use crate::eval::interp::{Eval, Phase};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::gap::{Gap, Weight};
@@ -38,6 +38,12 @@ pub fn disguise_builtin(cx: &mut Cx, builtin: Disguise, model: &BuiltinModel, ca
         },
         Disguise::Characters => characters(cx, &call.args.positional, span),
         Disguise::Prototype if first.is_callable() => first,
+        Disguise::Prototype
+            if cx.phase() != Phase::Tracing
+                && first.as_obj().is_some_and(|id| cx.heap()[id].class.is_some()) =>
+        {
+            cx.class_of(&first)
+        }
         Disguise::Prototype => return unmodelled::call_unmodelled(cx, call),
         Disguise::ComputedCall => {
             let inputs = cx.heap().inputs_in(call.args.values().chain(call.callee.args.values()));
@@ -55,6 +61,10 @@ pub fn disguise_builtin(cx: &mut Cx, builtin: Disguise, model: &BuiltinModel, ca
         Disguise::SearchPath => {
             unseen::notice_search_path(cx, call);
             Value::Nil
+        }
+        Disguise::LoadByPath if let Some(file) = shipped::module_of_spec(cx, call) => {
+            let module = cx.load(file);
+            cx.instance_of("importlib:Spec()", Some(module), span)
         }
         Disguise::LoadByPath => {
             unseen::notice_started(cx, call);

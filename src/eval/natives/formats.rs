@@ -1,7 +1,8 @@
 //! Format strings, and conversions between data and text.
 
 use super::{clearing, strings, values};
-use crate::eval::domain::{Args, Known, Link, ObjectKind, Traits, Value};
+use crate::eval::domain::{Args, Known, Link, ObjId, ObjectKind, Traits, Value};
+use crate::eval::interp::Phase;
 use crate::eval::judge::leaves_quotes;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -129,7 +130,8 @@ pub fn serialized(cx: &mut Cx, value: &Value, span: Span) -> Value {
         return Value::str(&serde_json::Value::from(&**text).to_string());
     }
     // Decoding it again gives back the structure, which is a way to convert between types.
-    if cx.lang().structs && matches!(value, Value::Input(_) | Value::Obj(_)) {
+    let is_copied = cx.phase() != Phase::Tracing && matches!(value, Value::Obj(_));
+    if is_copied || cx.lang().structs && matches!(value, Value::Input(_) | Value::Obj(_)) {
         let text = literal_text(cx, value, span);
         let encoded = cx.instance_of("unknown:Encoded()", Some(text), span);
         cx.set(&encoded, &Value::str("%original"), value.clone(), span);
@@ -206,7 +208,10 @@ pub fn parsed_as(cx: &mut Cx, text: &Value, syntax: Option<Form>, span: Span) ->
             }
             // An open file that may be one of several.
             texts @ Value::Union(_) if !texts.is_tainted() => parsed_as(cx, &texts, syntax, span),
-            structure @ Value::Obj(_) => structure,
+            structure @ Value::Obj(_) if cx.lang().structs || cx.phase() == Phase::Tracing => {
+                structure
+            }
+            structure @ Value::Obj(_) => copy_of(cx, &structure, &mut { limits::COPIED_OBJECTS }),
             Value::Input(input) if input.node.parent.is_none() || cx.lang().structs => {
                 Value::Input(input)
             }
@@ -218,6 +223,24 @@ pub fn parsed_as(cx: &mut Cx, text: &Value, syntax: Option<Form>, span: Span) ->
             text => Value::from_origins(text.origins()),
         }
     })
+}
+
+/// Start-up copies a definition through its text, and then changes the copy.
+fn copy_of(cx: &mut Cx, value: &Value, left: &mut usize) -> Value {
+    let is_data = |id: &ObjId| matches!(cx.heap()[*id].kind, ObjectKind::Record | ObjectKind::List);
+    let Some(id) = value.as_obj().filter(|id| *left > 0 && is_data(id)) else {
+        return value.clone();
+    };
+    *left -= 1;
+    cx.charge(2);
+    let mut copy = cx.heap()[id].clone();
+    for (key, field) in copy.fields.clone() {
+        copy.fields.insert(key, copy_of(cx, &field, left));
+    }
+    for element in &mut copy.elements {
+        element.value = copy_of(cx, &element.value, left);
+    }
+    Value::Obj(cx.heap_mut().add(copy))
 }
 
 fn constant_data(text: &str, syntax: Option<Form>) -> Option<serde_json::Value> {

@@ -1,7 +1,7 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
-use super::{Call, formats, shipped, unseen};
-use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, ObjectKind, Value};
+use super::{Call, formats, packages, shipped, unseen};
+use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, Value};
 use crate::eval::interp::{Ended, Eval};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -24,15 +24,7 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
             computed_import(cx, &first, builtin == FunctionOp::Require, span)
         }
         FunctionOp::CreateRequire => cx.global("require", span),
-        FunctionOp::Submodules => {
-            let package = cx.any_element(&first);
-            let from = module_file(cx, &package).unwrap_or(span.file);
-            let rows = modules_beside(cx, from).into_iter().map(|name| {
-                let name = Value::concat([second.clone(), Value::str(name)]);
-                Value::tuple([Value::unknown(), name, Value::Bool(false)])
-            });
-            cx.list_of(rows)
-        }
+        FunctionOp::Submodules => packages::submodules(cx, call),
         // A CommonJS module that was not compiled from ESM is its own default export.
         FunctionOp::DefaultExport
             if matches!(first, Value::Lib(_)) || !cx.member(&first, "default", span)?.is_nil() =>
@@ -226,17 +218,4 @@ fn files_matching(cx: &Cx, spelling: &str, from: FileId) -> Vec<FileId> {
     program.own_files().iter().copied().filter(fits).collect()
 }
 
-fn module_file(cx: &Cx, module: &Value) -> Option<FileId> {
-    if let ObjectKind::Module(file) = cx.heap()[module.as_obj()?].kind { Some(file) } else { None }
-}
 
-fn modules_beside<'p>(cx: &Cx<'p>, file: FileId) -> Vec<&'p str> {
-    let split = |file: FileId| {
-        let path = cx.program().sources[file].path.as_str();
-        path.rsplit_once('/').unwrap_or(("", path))
-    };
-    let others = cx.program().own_files().iter().filter(|other| **other != file);
-    let beside = others.map(|other| split(*other)).filter(|(folder, _)| *folder == split(file).0);
-    let stems = beside.filter_map(|(_, name)| name.strip_suffix(".py"));
-    stems.filter(|stem| !stem.starts_with("__")).collect()
-}

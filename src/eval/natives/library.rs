@@ -70,6 +70,7 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
     }
     if models.iter().all(|model| model.http.is_some() || model.parses_query) {
         mcp::notice_handed_server(cx, &call);
+        mcp::note_sending(cx, &call);
         return unmodelled::call_unmodelled(cx, &call);
     }
     if !models.iter().any(|model| model.is_harmless()) {

@@ -20,6 +20,7 @@ mod members;
 mod methods;
 mod operands;
 mod options;
+mod packages;
 mod paths;
 mod pieces;
 mod reflection;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, clearing, pieces, shipped, values};
+use super::{Call, clearing, packages, pieces, values};
 use crate::eval::domain::{
     Args, Chars, Input, Known, Link, PathFacts, Sort, Traits, Unknown, Value,
 };
@@ -42,7 +42,7 @@ pub fn path_builtin(cx: &mut Cx, builtin: PathOp, args: &Args, span: Span) -> Ev
             join_paths(cx, &[folder, second], true, span)
         }
         PathOp::PathSibling => first,
-        PathOp::PathOfPackage => shipped::package_folder(&first),
+        PathOp::PathOfPackage => packages::package_folder(&first),
         PathOp::PathExtension if let Some(name) = file_name(&first) => {
             Value::str(split_extension(name).1)
         }

@@ -1,6 +1,6 @@
 //! Looks through the members of instances, classes and modules, as code that collects tools does.
 
-use crate::eval::domain::{Element, Value};
+use crate::eval::domain::{Args, Element, Value};
 use crate::eval::rooms::Cx;
 use crate::source::Span;
 
@@ -10,6 +10,12 @@ pub fn members(cx: &mut Cx, owner: &Value, span: Span) -> Vec<Element> {
         Some(class) => cx.methods_of(owner, class, span),
         None => cx.entries(owner),
     }
+}
+
+pub fn may_pass(cx: &mut Cx, member: &Element, test: &Value, span: Span) -> bool {
+    let Some([_, value]) = member.value.as_tuple().filter(|_| !test.is_nil()) else { return true };
+    let outcome = cx.perhaps(|cx| cx.call(test, Args::of([value.clone()]), span));
+    !matches!(outcome, Some(Value::Bool(false)))
 }
 
 pub fn member_names(cx: &mut Cx, owner: &Value, span: Span) -> Value {
@@ -24,7 +30,7 @@ pub fn member_names(cx: &mut Cx, owner: &Value, span: Span) -> Value {
 pub fn is_class(cx: &Cx, value: &Value) -> Value {
     value.map(|value| match value {
         Value::Obj(id) => Value::Bool(cx.heap().is_class(*id)),
-        Value::Func(_) => Value::Bool(false),
+        Value::Func(_) | Value::Text(_) => Value::Bool(false),
         value if value.is_constant() => Value::Bool(false),
         _ => Value::unknown(),
     })

@@ -41,8 +41,18 @@ pub fn module_at(cx: &Cx, spelling: &str, from: FileId) -> Option<FileId> {
     file.filter(|file| cx.lang().covers(sources[*file].language))
 }
 
+/// The source file that start-up loads by a name and its path, where that is surely one file.
+pub fn module_of_spec(cx: &Cx, call: &Call) -> Option<FileId> {
+    let path = call.args.get(1).filter(|_| cx.phase() != Phase::Tracing)?.content();
+    let tail = known_tail(&path).filter(|_| path.spellings().len() == 1)?;
+    module_at(cx, &format!("/{tail}"), call.span.file)
+        .filter(|file| cx.program().module(*file).is_some())
+}
+
+
+
 /// What follows the unknown start of a path that neither the caller nor the operator chooses.
-fn known_tail(path: &Value) -> Option<String> {
+pub fn known_tail(path: &Value) -> Option<String> {
     if path.is_tainted() || path.origins().iter().any(|it| !matches!(it, Origin::File(_))) {
         return None;
     }
@@ -140,11 +150,4 @@ pub fn document(cx: &mut Cx, given: &Value, span: Span) -> Value {
     text.map_or_else(|| given.clone(), |text| formats::parsed_as(cx, &text, Some(Form::Yaml), span))
 }
 
-/// The folder of a package, which is given by its name.
-pub fn package_folder(package: &Value) -> Value {
-    let folder = match package.as_str().filter(|name| !name.starts_with(['%', '_'])) {
-        Some(name) => format!("/{}", name.replace('.', "/")),
-        None => String::new(),
-    };
-    Value::concat([Value::unknown(), Value::str(&folder)])
-}
+

@@ -24,6 +24,7 @@ pub fn surface(review: &Review, style: Style) -> String {
                 (item.kind != ItemKind::Tool).then(|| format!("{:?}", item.kind).to_lowercase()),
             );
             facts.extend((position >= review.surface.len()).then(|| "unlisted".into()));
+            facts.extend(item.enabled_by.as_ref().map(|setting| format!("only with {setting}")));
             facts.push(words::powers(item));
             facts.extend(Some(words::inputs(item)).filter(|inputs| !inputs.is_empty()));
             let lead = match width.checked_sub(item.name.width()) {

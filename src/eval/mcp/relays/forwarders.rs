@@ -4,8 +4,9 @@
 //! in which no tool was found is started once more, with one.
 
 use super::{effects_at, note, relay_of, speaks_protocol};
-use crate::eval::domain::Value;
+use crate::eval::domain::{Lib, Value};
 use crate::eval::mcp::{construction, discovery, import_graph, servers};
+use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
 use crate::facts::{Effect, EffectKind, Origin, Server, Transport, TransportKind};
 use crate::link::Program;
@@ -51,8 +52,17 @@ pub fn note_forwarding(cx: &mut Cx, call: Span) {
         }
         _ => None,
     };
-    let requests = effects_at(cx, call).filter_map(forwarded).collect();
+    let requests: Vec<_> = effects_at(cx, call).filter_map(forwarded).collect();
+    cx.host.registry.forwards_input |= !requests.is_empty();
     note(cx, requests);
+}
+
+/// A call with no model may be one that gives a message to a client's transport.
+pub fn note_sending(cx: &mut Cx, call: &Call) {
+    let connects = |link: &Lib| cx.models_of(link).iter().any(|model| model.connects);
+    cx.host.registry.forwards_input |= cx.host.registry.follows_input
+        && call.callee.chain().any(connects)
+        && cx.heap().origins_in(call.args.values()).contains(&standard_input());
 }
 
 /// `cx` has run nothing so far.
@@ -65,11 +75,11 @@ pub fn find_forwarder(cx: &mut Cx, files: &[FileId]) -> Option<Server> {
     let roots = files.iter().filter(|file| !imports.importers.contains_key(file));
     for (file, function) in declared.chain(roots.map(|file| (*file, None))) {
         let is_new = function.is_some() || !cx.loaded_modules().contains_key(&file);
-        if is_new && near.contains(&file) && cx.host.registry.upstreams.is_empty() {
+        if is_new && near.contains(&file) && !cx.host.registry.forwards_input {
             discovery::run_entry(cx, file, function);
         }
     }
-    let span = cx.host.registry.upstreams.first()?.span;
+    let span = cx.host.registry.upstreams.first().filter(|_| cx.host.registry.forwards_input)?.span;
     let index = construction::add_server(cx, None, span, true);
     let mut server = std::mem::take(&mut cx.host.registry.servers[index].server);
     server.entry_points.extend(cx.main_file());

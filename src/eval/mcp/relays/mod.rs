@@ -13,7 +13,7 @@ use crate::facts::{Effect, EffectKind, Item, Origin, Relay, Server, Text, host_o
 use crate::models::Model;
 use crate::secrets::is_credential_name;
 use crate::source::{FileId, Span};
-pub use forwarders::{find_forwarder, may_forward, message, note_forwarding};
+pub use forwarders::{find_forwarder, may_forward, message, note_forwarding, note_sending};
 
 /// What only code that speaks the protocol itself holds, in lower case.
 const WIRE_WORDS: [&str; 4] = ["jsonrpc", "mcp-session-id", "mcp-protocol-version", "tools/list"];
@@ -89,6 +89,15 @@ pub fn serve_another(cx: &mut Cx, proxy: &Value, other: &Value, span: Span) {
         options: Vec::new(),
     };
     note(cx, vec![request]);
+}
+
+/// Whether the files make a server's transport and a client's, by their usual names.
+pub fn names_both_ends(cx: &Cx, files: &[FileId]) -> bool {
+    let is_named = |is_wanted: fn(&Model) -> bool| {
+        let mut names = cx.models().iter().filter(|it| is_wanted(it)).flat_map(|it| it.api.names());
+        names.any(|name| files.iter().any(|file| cx.program().sources[*file].text.contains(name)))
+    };
+    is_named(|it| it.connects) && is_named(|it| it.transport.is_some())
 }
 
 /// Start-up may connect in code that was not reached. That matters only where it has no tool.
