@@ -79,9 +79,9 @@ fn nothing_to_review(review: &Review) -> Option<Gap> {
         return Some(Gap::new("", Weight::Blocking, reason, remedy));
     }
     let reason = match review.unnamed.is_empty() {
-true => "no tool was seen, so none was reviewed",
-false => "no tool was seen by name, so only the handler of all calls was reviewed",
-};
+        true => "no tool was seen, so none was reviewed",
+        false => "no tool was seen by name, so only the handler of all calls was reviewed",
+    };
     (review.lacks_surface() && !review.has_gap(Weight::Blocking))
         .then(|| Gap::new("", Weight::Blocking, reason, LIST_TOOLS).hiding_surface())
 }

@@ -96,8 +96,12 @@ impl Review {
     pub fn lacks_surface(&self) -> bool {
         let may_hide_tools = |gap: &Gap| gap.hides_surface || gap.blocking;
         // A tool was seen even if a part of its name is not known.
-let seen = self.unnamed.iter().filter(|item| item.name.contains(crate::facts::Text::HOLE));
-self.surface.iter().chain(&self.unlisted).chain(seen).all(|item| item.kind != ItemKind::Tool)
+        let seen = self.unnamed.iter().filter(|item| item.name.contains(crate::facts::Text::HOLE));
+        self.surface
+            .iter()
+            .chain(&self.unlisted)
+            .chain(seen)
+            .all(|item| item.kind != ItemKind::Tool)
             && (self.surface.is_empty() || self.gaps.iter().any(may_hide_tools))
     }
 }

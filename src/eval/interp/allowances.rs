@@ -59,8 +59,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     fn allowance(&mut self, closure: &Closure, args: &Args) -> Option<u64> {
         // A client that connects again after each kind of failure calls itself in many places.
-let is_retry = || self.frames.iter().any(|it| std::sync::Arc::ptr_eq(&it.function.code, &closure.code));
-let is_given_code = args.values().any(Value::is_callable) && !(self.set_up.skims_bundles && is_retry());
+        let is_retry = || {
+            self.frames.iter().any(|it| std::sync::Arc::ptr_eq(&it.function.code, &closure.code))
+        };
+        let is_given_code =
+            args.values().any(Value::is_callable) && !(self.set_up.skims_bundles && is_retry());
         if self.budget.is_on_allowance || self.frames.is_empty() || is_given_code {
             return None;
         }

@@ -217,5 +217,3 @@ fn files_matching(cx: &Cx, spelling: &str, from: FileId) -> Vec<FileId> {
     };
     program.own_files().iter().copied().filter(fits).collect()
 }
-
-

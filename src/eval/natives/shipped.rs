@@ -49,8 +49,6 @@ pub fn module_of_spec(cx: &Cx, call: &Call) -> Option<FileId> {
         .filter(|file| cx.program().module(*file).is_some())
 }
 
-
-
 /// What follows the unknown start of a path that neither the caller nor the operator chooses.
 pub fn known_tail(path: &Value) -> Option<String> {
     if path.is_tainted() || path.origins().iter().any(|it| !matches!(it, Origin::File(_))) {
@@ -149,5 +147,3 @@ pub fn document(cx: &mut Cx, given: &Value, span: Span) -> Value {
     let text = mcp::shipped_text(cx, given, span.file);
     text.map_or_else(|| given.clone(), |text| formats::parsed_as(cx, &text, Some(Form::Yaml), span))
 }
-
-
