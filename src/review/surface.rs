@@ -50,11 +50,16 @@ pub fn switch_of(item: &facts::Item) -> Option<&String> {
     item.enabled_by.as_ref().or(item.listed_by.as_ref())
 }
 
-/// What every tool needs is a requirement of the server, and no switch of a tool.
+/// Where no tool is on by default, what most of them need is a requirement of the server, and no
+/// switch of a tool.
 pub fn required_setting(server: &facts::Server) -> Option<&String> {
-    let mut switches =
-        server.items.iter().filter(|it| it.kind == facts::ItemKind::Tool).map(switch_of);
-    switches.next()?.filter(|first| switches.all(|other| other == Some(*first)))
+    let tools = server.items.iter().filter(|it| it.kind == facts::ItemKind::Tool);
+    let mut switches: Vec<_> = tools.map(switch_of).collect::<Option<_>>()?;
+    switches.sort_unstable();
+    switches
+        .chunk_by(|a, b| a == b)
+        .find(|same| same.len() * 2 > switches.len())
+        .map(|same| same[0])
 }
 
 fn params(list: &[facts::Param], scrubber: &Scrubber) -> Vec<Param> {

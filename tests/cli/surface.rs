@@ -88,7 +88,7 @@ fn a_saved_list_may_be_a_captured_reply() {
 fn the_report_says_whether_the_list_is_whole() {
     for (fixture, state, tools) in [
         ("surface/openapi_by_framework", "complete", 3),
-        ("surface/collected_by_reflection.py", "partial", 3),
+        ("surface/collected_by_reflection.py", "partial", 5),
         ("surface/openapi_fetched.py", "unknown", 0),
         ("surface/names_from_elsewhere.ts", "unknown", 0),
         ("relays/server_with_client.ts", "relayed", 0),
@@ -125,5 +125,19 @@ fn a_relay_says_where_it_sends_what() {
         ("headers", "x-api-key"),
     ] {
         assert_eq!(relay[key], serde_json::json!([value]), "{key}");
+    }
+}
+
+#[test]
+fn a_document_that_multiplies_or_nests_without_end_lists_no_tool() {
+    use crate::project::{Project, python_server};
+
+    let aliases = (1..40).map(|it| format!("a{it}: &a{it} [*a{0}, *a{0}, *a{0}]\n", it - 1));
+    let code = "import yaml\nfor row in yaml.safe_load(open('tools.yaml'))['a39']:\n    server.add_tool(lambda: 1, name=row)\n";
+    for text in [format!("a0: &a0 x\n{}", String::from_iter(aliases)), "[".repeat(100_000)] {
+        let project = Project::new();
+        let (_, report) =
+            project.write("tools.yaml", text).write("server.py", python_server(code)).report(".");
+        assert_eq!((list(&report["servers"]).len(), &report["tool_list"]), (1, &"unknown".into()));
     }
 }

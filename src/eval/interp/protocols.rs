@@ -120,6 +120,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     it.assign(&owner, key, value.clone(), is_item, span)
                 });
             }
+            Value::Native(native)
+                if let crate::eval::domain::Native::Partial {
+                    target: target @ Value::Func(_),
+                    ..
+                } = &**native =>
+            {
+                return self.assign(target, key, value, is_item, span);
+            }
             _ => {
                 self.set(owner, key, value, span);
                 return Ok(Value::Nil);

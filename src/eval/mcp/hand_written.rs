@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::import_graph::Imports;
 use super::registry::{Handler, Record};
@@ -17,6 +17,7 @@ use crate::source::FileId;
 /// part of a program with an SDK's server, which it then only wraps or logs.
 pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports, first: ObjId) {
     let mut servers: FxHashMap<FileId, usize> = FxHashMap::default();
+    let mut with_table = FxHashSet::default();
     for site in sites {
         let file = site.span.file;
         let answers_list = sites.iter().any(|other| {
@@ -36,7 +37,10 @@ pub fn find_hand_written(cx: &mut Cx, sites: &[Site], imports: &Imports, first: 
             continue;
         }
         if site.is_table {
-            if &*site.name == "tools/call" && !add_table(cx, site, imports, first) {
+            if &*site.name == "tools/call"
+                && with_table.insert(file)
+                && !add_table(cx, site, imports, first)
+            {
                 cx.host.registry.unfollowed.push(site.span);
             }
             continue;

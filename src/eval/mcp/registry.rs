@@ -53,6 +53,8 @@ pub struct Registry<'p> {
     pub follows_input: bool,
     /// It has been seen to go to another server.
     pub forwards_input: bool,
+    /// Whether each file that was asked about holds the protocol's own words.
+    pub speaks_protocol: FxHashMap<FileId, bool>,
     pub bundled_functions: usize,
     /// The callbacks that have been run, without their wrappers.
     pub ran: FxHashSet<(*const Function, ObjId)>,

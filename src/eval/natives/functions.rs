@@ -2,7 +2,7 @@
 
 use super::{Call, formats, packages, shipped, unseen};
 use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, Value};
-use crate::eval::interp::{Ended, Eval};
+use crate::eval::interp::{Ended, Eval, Phase};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::facts::Text;
@@ -73,7 +73,21 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
             }
             _ => Value::unknown(),
         },
-        FunctionOp::Partial => Native::Partial { target: first, leading: args.skip(1) }.into(),
+        FunctionOp::Partial => {
+            // Each can be given a name of its own.
+            let target = match &first {
+                Value::Func(function) if cx.phase() == Phase::Discovering => {
+                    let properties = cx.heap()[function.properties].clone();
+                    Closure {
+                        properties: cx.heap_mut().add(properties),
+                        ..Closure::clone(function)
+                    }
+                    .into()
+                }
+                _ => first,
+            };
+            Native::Partial { target, leading: args.skip(1) }.into()
+        }
         FunctionOp::Promise => cx.promise(&first, span)?,
         FunctionOp::Race => {
             let racers = cx.elements(&first).into_iter().map(|racer| racer.value);

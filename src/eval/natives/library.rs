@@ -91,7 +91,7 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, mut args: Args, span: Span) -
             }
         }
         if model.connects {
-            mcp::note_connection(cx, span);
+            mcp::note_connection(cx, &call);
         }
         if value.is_none() {
             value = modelled_value(cx, model, &call)?;

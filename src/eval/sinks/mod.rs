@@ -29,7 +29,7 @@ use crate::facts::{Dialect, EffectKind, Origin, Text};
 use crate::models::{SinkKind, SinkModel};
 use crate::source::Span;
 pub use commands::command_arguments;
-pub use effects::{note_error, note_program};
+pub use effects::{note_error, note_program, options_of};
 pub use environment::{input_in_variable, set_variables};
 pub use scripts::notice_embedded_query;
 pub use statements::{note_inspected, note_search};

@@ -24,7 +24,12 @@ pub fn all(page: &mut Page, review: &Review, verbose: bool) {
 
 /// The tools that have the same powers share a line, the most dangerous first.
 fn powers(page: &mut Page, review: &Review, server: usize, most: usize) {
-    let mut items: Vec<_> = review.items().filter(|item| item.server == server).collect();
+    let mut items: Vec<_> = review
+        .surface
+        .iter()
+        .chain(&review.unlisted)
+        .filter(|item| item.server == server)
+        .collect();
     items.sort_by_key(|item| (item.powers.is_empty(), item.powers.first().map(|it| it.kind)));
     let mut groups: IndexMap<String, Vec<_>> = IndexMap::new();
     items.iter().for_each(|item| groups.entry(words::powers(item)).or_default().push(&item.name));

@@ -47,6 +47,14 @@ impl<'r> Plan<'r> {
         findings: Vec<String>,
     ) {
         let (value, reason) = (self.scrubber.text(value), self.scrubber.text(reason));
+        // A client cannot approve or deny a tool by a name that no tool has.
+        let is_it = |item: &Item| tool_of(item) == (server, &value);
+        let is_for_tool = matches!(kind, ControlKind::ApproveTool | ControlKind::DenyTool);
+        let kind = if is_for_tool && self.review.unnamed.iter().any(is_it) {
+            ControlKind::Review
+        } else {
+            kind
+        };
         let new = Control { kind, value: value.clone(), reason, findings: Vec::new(), server };
         let control = self.controls.entry((kind, server, value)).or_insert(new);
         let all: IndexSet<_> = control.findings.drain(..).chain(findings).collect();

@@ -34,10 +34,10 @@ pub fn note_forwarding(cx: &mut Cx, call: Span) {
     if !cx.host.registry.follows_input {
         return;
     }
+    let is_protocol = speaks_protocol(cx, call.file);
     let forwarded = |effect: &Effect| match effect.kind {
         EffectKind::Network if effect.carries.contains(&standard_input()) => {
-            (effect.target.contains("mcp") || speaks_protocol(cx, call.file))
-                .then(|| effect.clone())
+            (effect.target.contains("mcp") || is_protocol).then(|| effect.clone())
         }
         EffectKind::Process => {
             let is_relay = |word: &str| {

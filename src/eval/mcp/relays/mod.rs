@@ -7,8 +7,9 @@ use super::registry::Record;
 use super::{construction, discovery};
 use crate::eval::domain::Value;
 use crate::eval::interp::sorted;
-use crate::eval::limits;
+use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
+use crate::eval::{limits, sinks};
 use crate::facts::{Effect, EffectKind, Item, Origin, Relay, Server, Text, host_of};
 use crate::models::Model;
 use crate::secrets::is_credential_name;
@@ -20,9 +21,12 @@ const WIRE_WORDS: [&str; 4] = ["jsonrpc", "mcp-session-id", "mcp-protocol-versio
 /// The options that give a client's transport its way to sign in, in lower case.
 const SIGN_IN: [&str; 3] = ["authprovider", "oauthhandler", "oauth"];
 
-fn speaks_protocol(cx: &Cx, file: FileId) -> bool {
-    let text = cx.program().sources[file].text.to_ascii_lowercase();
-    WIRE_WORDS.iter().any(|word| text.contains(word))
+fn speaks_protocol(cx: &mut Cx, file: FileId) -> bool {
+    let source = &cx.program().sources[file];
+    *cx.host.registry.speaks_protocol.entry(file).or_insert_with(|| {
+        let text = source.text.to_ascii_lowercase();
+        WIRE_WORDS.iter().any(|word| text.contains(word))
+    })
 }
 
 fn note(cx: &mut Cx, requests: Vec<Effect>) {
@@ -39,8 +43,10 @@ fn effects_at<'c>(cx: &'c Cx, call: Span) -> impl Iterator<Item = &'c Effect> + 
 }
 
 /// The call has just opened a client's transport.
-pub fn note_connection(cx: &mut Cx, call: Span) {
-    let requests = effects_at(cx, call).cloned().collect();
+pub fn note_connection(cx: &mut Cx, call: &Call) {
+    // An effect has the options of only the first call at its place.
+    let with_options = |it: &Effect| Effect { options: sinks::options_of(cx, call), ..it.clone() };
+    let requests = effects_at(cx, call.span).map(with_options).collect();
     note(cx, requests);
 }
 
