@@ -1,0 +1,40 @@
+//! Shows how far a run of several reviews has got: as a bar on a terminal, and as lines in a log.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::console;
+use crate::review::scrubbed;
+
+pub struct Progress {
+    bar: ProgressBar,
+    done: AtomicUsize,
+    all: usize,
+}
+
+impl Progress {
+    pub fn new(all: usize) -> Self {
+        let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
+        let bar = ProgressBar::new(all as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
+        Self { bar, done: AtomicUsize::new(0), all }
+    }
+
+    pub fn during<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
+        self.bar.set_message(scrubbed(name).replace('\n', " "));
+        let result = work();
+        self.bar.inc(1);
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        // A log may be public, so it gets no name.
+        if self.bar.is_hidden() && self.all > 1 {
+            console::say(&format!("{done}/{} done", self.all));
+        }
+        result
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
