@@ -23,6 +23,10 @@ pub enum Error {
     #[error("--client is for the policy: pass --format policy, or --output policy=FILE")]
     ClientWithoutPolicy,
 
+    #[error("{0} is for one server, not for a client's config")]
+    #[diagnostic(help("name the server's folder or package as the target"))]
+    NotForClientConfig(&'static str),
+
     #[error("cannot download the {0} advisories")]
     Download(&'static str, #[source] io::Error),
 

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod cli;
+mod clients;
 mod config;
 mod contents;
 mod encodings;

@@ -32,6 +32,8 @@ Exit codes:
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Review the servers in the clients' configs on this machine and in this folder
+    Installed(Common),
     /// Compare two versions, and fail on a rug pull or a new finding
     Diff {
         /// Any target; PATH@REF reads a git revision without a checkout
@@ -97,7 +99,7 @@ pub enum ListFormat {
 
 #[derive(Debug, Args)]
 pub struct ReviewArgs {
-    /// A folder, a source file, a saved tools/list result, an archive, npm:NAME[@VERSION],
+    /// A client's config, a folder, a source file, a saved tools/list result, an archive, npm:NAME[@VERSION],
     /// pypi:NAME[==VERSION] or a git URL; several give a table that compares them
     #[arg(required = true, value_name = "TARGET")]
     pub targets: Vec<PathBuf>,
@@ -242,6 +244,7 @@ impl Cli {
             Some(Command::Diff { common, .. } | Command::History(HistoryArgs { common, .. })) => {
                 Some(&mut common.analysis)
             }
+            Some(Command::Installed(common)) => Some(&mut common.analysis),
             Some(Command::Pin { analysis, .. } | Command::Surface { analysis, .. }) => {
                 Some(analysis)
             }

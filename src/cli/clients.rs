@@ -78,7 +78,11 @@ struct Job<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(configs: &'a [Result<ClientConfig, Unusable>], common: &'a Common, targets: &'a [PathBuf]) -> Result<Self, Error> {
+    fn new(
+        configs: &'a [Result<ClientConfig, Unusable>],
+        common: &'a Common,
+        targets: &'a [PathBuf],
+    ) -> Result<Self, Error> {
         if !common.analysis.arguments.is_empty() {
             return Err(Error::NotForClientConfig("`--` with a server's arguments"));
         }
@@ -96,10 +100,14 @@ impl<'a> Run<'a> {
     /// Writes the reports of every entry, and of the `others`.
     fn publish(&self, others: impl Iterator<Item = Attempt>) -> Result<Vec<Attempt>, Error> {
         let configs = || self.configs.iter().flatten();
-        let entries = Vec::from_iter(configs().flat_map(|it| it.entries.iter().map(move |entry| (it, entry))));
+        let entries = Vec::from_iter(
+            configs().flat_map(|it| it.entries.iter().map(move |entry| (it, entry))),
+        );
         let mirrors = &self.options.lookups.mirrors;
-        let sources = Vec::from_iter(entries.iter().map(|(config, entry)| config.source_of(entry, mirrors)));
-        let read = configs().map(ClientConfig::path).chain(sources.iter().flatten().map(|it| &*it.target));
+        let sources =
+            Vec::from_iter(entries.iter().map(|(config, entry)| config.source_of(entry, mirrors)));
+        let read =
+            configs().map(ClientConfig::path).chain(sources.iter().flatten().map(|it| &*it.target));
         let targets = read.chain(self.targets.iter().map(|it| &**it)).collect();
         let publisher = Publisher::new(self.common, Inputs { targets, ..Inputs::default() })?;
         if publisher.writes(Format::Patch) {
@@ -110,15 +118,27 @@ impl<'a> Run<'a> {
         let unusable = self.configs.iter().filter_map(|it| it.as_ref().err());
         let unusable = unusable.map(|it| Err((scrubbed(&it.name), scrubbed(&it.problem))));
         let attempts = Vec::from_iter(reviews.into_iter().map(Ok).chain(unusable).chain(others));
-        let describe = |it: &ClientConfig| ConfigRead { path: scrubbed(it.name()), client: it.client(), entries: it.entries.len() };
+        let describe = |it: &ClientConfig| ConfigRead {
+            path: scrubbed(it.name()),
+            client: it.client(),
+            entries: it.entries.len(),
+        };
         let read = Vec::from_iter(configs().map(describe));
         let reviews = Vec::from_iter(attempts.iter().flatten());
-        publisher.write_all(&reviews, |format, style| entries::render(&read, &attempts, format, style))?;
-        review::idle_acceptances(&reviews, &self.options).iter().for_each(|note| console::say(note));
+        publisher.write_all(&reviews, |format, style| {
+            entries::render(&read, &attempts, format, style)
+        })?;
+        review::idle_acceptances(&reviews, &self.options)
+            .iter()
+            .for_each(|note| console::say(note));
         Ok(attempts)
     }
 
-    fn review_all(&self, entries: &[(&'a ClientConfig, &'a Entry)], sources: &[Result<Source, Unreviewed>]) -> Result<Vec<Subject<'a>>, Error> {
+    fn review_all(
+        &self,
+        entries: &[(&'a ClientConfig, &'a Entry)],
+        sources: &[Result<Source, Unreviewed>],
+    ) -> Result<Vec<Subject<'a>>, Error> {
         let (mut jobs, mut job_of) = (Vec::<(Job, &str)>::new(), Vec::new());
         for ((_, entry), source) in entries.iter().zip(sources) {
             job_of.push(source.as_ref().map(|source| {
@@ -135,20 +155,29 @@ impl<'a> Run<'a> {
         }
         let progress = Progress::new(jobs.len());
         let threads = rayon::current_num_threads().max(LEAST_THREADS.min(jobs.len()));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let done: Vec<_> = pool.map_err(|error| Error::Threads(error.to_string()))?.install(|| {
             let each = jobs.par_iter().with_max_len(1);
             each.map(|(job, name)| progress.during(name, || self.review(job))).collect()
         });
         drop(progress);
 
-        let without_lookups = Options { lookups: Default::default(), launch: None, ..self.options.clone() };
+        let without_lookups =
+            Options { lookups: Default::default(), launch: None, ..self.options.clone() };
         let nothing = review_target(Target::default(), &without_lookups)?;
-        let subjects = entries.iter().zip(sources).zip(job_of).map(|((&(config, entry), source), job)| {
-            let result = job.and_then(|at| done[at].as_ref());
-            let note = source.as_ref().ok().and_then(|it| it.note.clone());
-            Subject { config, entry, review: result.unwrap_or(&nothing).clone(), unreviewed: result.err().cloned(), note }
-        });
+        let subjects =
+            entries.iter().zip(sources).zip(job_of).map(|((&(config, entry), source), job)| {
+                let result = job.and_then(|at| done[at].as_ref());
+                let note = source.as_ref().ok().and_then(|it| it.note.clone());
+                Subject {
+                    config,
+                    entry,
+                    review: result.unwrap_or(&nothing).clone(),
+                    unreviewed: result.err().cloned(),
+                    note,
+                }
+            });
         Ok(subjects.collect())
     }
 
@@ -156,7 +185,12 @@ impl<'a> Run<'a> {
         let review = || {
             let target = input::target(job.target, &self.common.analysis)?;
             let (launch, approved_calls) = (Some(job.launch.clone()), job.approved_calls);
-            let options = Options { launch, approved_calls, notes: target.notes.clone(), ..self.options.clone() };
+            let options = Options {
+                launch,
+                approved_calls,
+                notes: target.notes.clone(),
+                ..self.options.clone()
+            };
             review_target(target, &options)
         };
         match catch_unwind(AssertUnwindSafe(review)) {

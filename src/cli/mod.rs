@@ -1,6 +1,7 @@
 //! The command line: turns flags into a review, a report and an exit code.
 
 mod args;
+mod clients;
 mod console;
 mod files;
 mod gated;
@@ -8,6 +9,7 @@ mod history;
 mod input;
 mod lookups;
 mod output;
+mod progress;
 mod protection;
 mod several;
 
@@ -58,6 +60,7 @@ fn dispatch(cli: &Cli) -> Result<Outcome, Error> {
     let text = match &cli.command {
         None => return review(&cli.review),
         Some(Command::Diff { old, new, common }) => return diff(old, new, common),
+        Some(Command::Installed(common)) => return clients::installed(common),
         Some(Command::History(args)) => return history::run(args),
         Some(Command::Pin { target, output, allow_incomplete, analysis }) => {
             return pin(target, output.as_deref(), *allow_incomplete, analysis);
@@ -101,6 +104,9 @@ fn unknown_rule(id: &str) -> Error {
 }
 
 fn review(args: &ReviewArgs) -> Result<Outcome, Error> {
+    if let Some(outcome) = clients::named(args) {
+        return outcome;
+    }
     let targets = args.targets.iter().map(|it| &**it).collect();
     let files = vec![("baseline", args.baseline.as_ref()), ("pin", args.pinned.as_ref())];
     let publisher = Publisher::new(&args.common, Inputs { targets, files })?;

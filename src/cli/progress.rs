@@ -16,7 +16,8 @@ pub struct Progress {
 impl Progress {
     pub fn new(all: usize) -> Self {
         let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
-        let bar = ProgressBar::new(all as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
+        let bar =
+            ProgressBar::new(all as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
         Self { bar, done: AtomicUsize::new(0), all }
     }
 

@@ -52,6 +52,7 @@ pub fn all_opened(attempts: &[Attempt]) -> Result<(), Error> {
 }
 
 pub fn worst(attempts: &[Attempt]) -> Outcome {
-    let occurs = |outcome: &Outcome| attempts.iter().flatten().any(|it| it.gate.outcome == *outcome);
+    let occurs =
+        |outcome: &Outcome| attempts.iter().flatten().any(|it| it.gate.outcome == *outcome);
     [Outcome::Failed, Outcome::Incomplete].into_iter().find(occurs).unwrap_or(Outcome::Passed)
 }

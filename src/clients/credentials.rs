@@ -36,12 +36,14 @@ fn visit(name: &str, node: &Node, found: &mut Vec<Credential>) {
             let mut flag = "";
             for item in items {
                 visit(flag, item, found);
-                flag = item.text().filter(|it| it.starts_with('-') && !it.contains('=')).unwrap_or("");
+                flag =
+                    item.text().filter(|it| it.starts_with('-') && !it.contains('=')).unwrap_or("");
             }
         }
         Value::Text(text) => {
             let assignment = text.split_once('=').filter(|(name, _)| {
-                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+                !name.is_empty()
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
             });
             let is_named = secrets::is_credential_name(&name.replace('-', "_"));
             let (name, text) = assignment.filter(|_| !is_named).unwrap_or((name, text));

@@ -62,7 +62,11 @@ pub fn parse(text: &str, syntax: Syntax) -> Result<Node, String> {
         Syntax::Toml => {
             let table = toml::de::DeTable::parse(text).map_err(|error| {
                 let before = text.get(..error.span().map_or(0, |it| it.start)).unwrap_or_default();
-                format!("line {} is not valid TOML: {}", before.split('\n').count(), error.message())
+                format!(
+                    "line {} is not valid TOML: {}",
+                    before.split('\n').count(),
+                    error.message()
+                )
             })?;
             Ok(from_toml(0..text.len(), DeValue::Table(table.into_inner())))
         }

@@ -39,7 +39,9 @@ pub fn has_table(document: &Node, syntax: Syntax) -> bool {
     CLIENTS.tables.iter().any(|path| {
         document.select(path).iter().any(|(_, table)| match &**path {
             "servers" => table.is_map() && table.fields().all(|(_, it)| it.is_map()),
-            "extensions" => syntax == Syntax::Yaml && table.fields().any(|it| it.1.at("type").is_some()),
+            "extensions" => {
+                syntax == Syntax::Yaml && table.fields().any(|it| it.1.at("type").is_some())
+            }
             _ => table.text().is_none(),
         })
     })
@@ -48,11 +50,15 @@ pub fn has_table(document: &Node, syntax: Syntax) -> bool {
 pub fn listed<'d>(document: &'d Node, place: &Place) -> Vec<Listed<'d>> {
     let syntax = Syntax::of(&place.file_name());
     let mut found = Vec::new();
-    let mut add = |name: &str, node, project, holder| found.push(Listed { name: name.into(), node, project, holder });
+    let mut add = |name: &str, node, project, holder| {
+        found.push(Listed { name: name.into(), node, project, holder })
+    };
     for path in CLIENTS.tables.iter().filter(|it| *it != "extensions" || syntax == Syntax::Yaml) {
         for (project, table) in document.select(path) {
             let projects = || document.at("projects").into_iter().flat_map(Node::fields);
-            let holder = project.and_then(|own| projects().find(|it| it.0 == own)).map_or(document, |it| it.1);
+            let holder = project
+                .and_then(|own| projects().find(|it| it.0 == own))
+                .map_or(document, |it| it.1);
             table.fields().for_each(|(name, node)| add(name, node, project, holder));
             for (node, number) in table.items().iter().zip(1..) {
                 let name = ["name", "uses"].iter().find_map(|key| node.at(key)?.text());
@@ -69,7 +75,8 @@ pub fn listed<'d>(document: &'d Node, place: &Place) -> Vec<Listed<'d>> {
     } else if !has_table(document, syntax) && document.fields().all(|it| starts_something(it.1)) {
         document.fields().for_each(|(name, node)| add(name, node, None, document));
     }
-    let is_built_in = |it: &Listed| CLIENTS.fields.built_in.iter().any(|kind| it.node.says("type", kind));
+    let is_built_in =
+        |it: &Listed| CLIENTS.fields.built_in.iter().any(|kind| it.node.says("type", kind));
     found.retain(|it| !is_built_in(it) || starts_something(it.node));
     found
 }
@@ -127,7 +134,8 @@ fn is_off(listed: &Listed, place: &Place) -> bool {
     let names_it = |list: &Node| list.items().iter().any(|it| it.text() == Some(&listed.name));
     let is_listed_off = place.client.is_some_and(|client| {
         all(listed.holder, &client.turned_off).any(names_it)
-            || all(listed.holder, &client.turned_on).any(|it| !it.items().is_empty() && !names_it(it))
+            || all(listed.holder, &client.turned_on)
+                .any(|it| !it.items().is_empty() && !names_it(it))
     });
     is_listed_off || listed.node.says("disabled", "true") || listed.node.says("enabled", "false")
 }
@@ -135,27 +143,36 @@ fn is_off(listed: &Listed, place: &Place) -> bool {
 fn command(node: &Node, folders: Folders) -> Command {
     let fields = &CLIENTS.fields;
     let word = |node: &Node| Word::of(node, folders);
-    let first = |spellings| all(node, spellings).filter_map(word).find(|it| !it.text.trim().is_empty());
+    let first =
+        |spellings| all(node, spellings).filter_map(word).find(|it| !it.text.trim().is_empty());
     let pairs = |spellings| {
         let fields = all(node, spellings).flat_map(Node::fields);
         fields.filter_map(|(name, value)| Some((name.to_owned(), word(value)?)))
     };
     let mut command = Command::default();
     let passed_on = all(node, &fields.passed_on).flat_map(Node::items).filter_map(word);
-    command.environment.extend(passed_on.map(|it| (it.text.clone(), Word { is_known: false, ..it })));
+    command
+        .environment
+        .extend(passed_on.map(|it| (it.text.clone(), Word { is_known: false, ..it })));
     command.environment.extend(pairs(&fields.environment));
     command.variable_files.extend(first(&fields.environment_file));
     command.folders.extend(first(&fields.folder));
     if let Some(helper) = first(&fields.helper) {
         command.also_runs(&helper, "a helper command, which makes its headers".into());
     }
-    let is_remote = node.at("type").and_then(Node::text).is_some_and(|it| it.to_lowercase().contains("http") || it == "sse" || it == "ws");
+    let is_remote = node
+        .at("type")
+        .and_then(Node::text)
+        .is_some_and(|it| it.to_lowercase().contains("http") || it == "sse" || it == "ws");
     let program = first(&fields.command).or_else(|| word(node));
     let arguments = all(node, &fields.arguments).next();
-    let is_malformed = |list: &Node| !matches!(list.value, Value::List(_)) || list.items().iter().any(|it| it.text().is_none());
+    let is_malformed = |list: &Node| {
+        !matches!(list.value, Value::List(_)) || list.items().iter().any(|it| it.text().is_none())
+    };
     match (program, first(&fields.url)) {
         (program, Some(url)) if is_remote || program.is_none() => {
-            let has_header = pairs(&fields.headers).any(|it| credentials::is_header(&it.0, &it.1.text));
+            let has_header =
+                pairs(&fields.headers).any(|it| credentials::is_header(&it.0, &it.1.text));
             let sends_credential = has_header || all(node, &fields.credentials).next().is_some();
             command.runs = Runs::Remote(Remote { url, sends_credential });
         }
@@ -163,7 +180,10 @@ fn command(node: &Node, folders: Folders) -> Command {
             command.runs = Runs::Unknown("its `args` are not a list of strings".into());
         }
         (Some(program), _) => {
-            command.read(program, arguments.iter().flat_map(|it| it.items()).filter_map(word).collect());
+            command.read(
+                program,
+                arguments.iter().flat_map(|it| it.items()).filter_map(word).collect(),
+            );
         }
         (None, _) => {
             let why = "it has no command or URL. The client, or an extension of it, may supply one";
@@ -176,9 +196,13 @@ fn command(node: &Node, folders: Folders) -> Command {
 /// Such a file is where secrets are kept, so only the values of switches are taken from it.
 fn read_variable_files(command: &mut Command, workspace: &Path, config: &ClientConfig) {
     for file in std::mem::take(&mut command.variable_files) {
-        let path = source::working_folder(command, workspace).and_then(|it| source::local(&file, &it));
-        let text = path.ok().filter(|it| config.may_read(it)).and_then(|it| super::text_of(&it).ok());
-        let pairs = text.and_then(|it| dotenvy::from_read_iter(it.as_bytes()).collect::<Result<Vec<_>, _>>().ok());
+        let path =
+            source::working_folder(command, workspace).and_then(|it| source::local(&file, &it));
+        let text =
+            path.ok().filter(|it| config.may_read(it)).and_then(|it| super::text_of(&it).ok());
+        let pairs = text.and_then(|it| {
+            dotenvy::from_read_iter(it.as_bytes()).collect::<Result<Vec<_>, _>>().ok()
+        });
         command.has_hidden_variables |= pairs.is_none();
         for (name, value) in pairs.into_iter().flatten() {
             let value = match words::truth_of(&value) {

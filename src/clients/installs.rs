@@ -26,8 +26,12 @@ fn manifest(path: &Path) -> Option<Node> {
 /// The file that a script of a `package.json` runs, or else the package's folder.
 pub fn npm_script(name: &str, folder: &Path) -> Result<PathBuf, Unreviewed> {
     let package = manifest(&folder.join("package.json"));
-    let line = package.as_ref().and_then(|it| it.at("scripts")?.fields().find(|it| it.0 == name)?.1.text());
-    let line = line.ok_or_else(|| Unreviewed::because("no `package.json` in its working folder has that script"))?;
+    let line = package
+        .as_ref()
+        .and_then(|it| it.at("scripts")?.fields().find(|it| it.0 == name)?.1.text());
+    let line = line.ok_or_else(|| {
+        Unreviewed::because("no `package.json` in its working folder has that script")
+    })?;
     let mut command = Command::default();
     command.read(Word::default().with(line), Vec::new());
     match &command.runs {
@@ -45,12 +49,16 @@ pub fn npm_copy(package: &Package, folder: &Path) -> Option<(PathBuf, String)> {
     let copy = folder.join("node_modules").join(&package.name);
     let manifest = manifest(&copy.join("package.json"))?;
     let version = manifest.at("version")?.text()?;
-    let fits = || Some(nodejs_semver::Range::parse(&package.range).ok()?.satisfies(&version.parse().ok()?));
+    let fits = || {
+        Some(nodejs_semver::Range::parse(&package.range).ok()?.satisfies(&version.parse().ok()?))
+    };
     if !package.range.is_empty() && fits() != Some(true) {
         return None;
     }
-    let (bin, wanted) = (manifest.at("bin")?, package.command.as_deref().unwrap_or(paths::name(&package.name)));
-    let named = bin.fields().find(|it| it.0 == wanted).or(bin.fields().next()).map_or(bin, |it| it.1);
+    let (bin, wanted) =
+        (manifest.at("bin")?, package.command.as_deref().unwrap_or(paths::name(&package.name)));
+    let named =
+        bin.fields().find(|it| it.0 == wanted).or(bin.fields().next()).map_or(bin, |it| it.1);
     Some((copy.join(named.text()?), version.into()))
 }
 
@@ -70,7 +78,10 @@ pub fn npm_registry(package: &Package, folder: &Path) -> Option<String> {
 
 /// The version that `uv tool install` left, which `uvx` runs when none is asked for.
 pub fn uv_tool(package: &Package) -> Option<String> {
-    if package.ecosystem != Ecosystem::PyPI || !package.prefers_installed || !package.range.is_empty() {
+    if package.ecosystem != Ecosystem::PyPI
+        || !package.prefers_installed
+        || !package.range.is_empty()
+    {
         return None;
     }
     let under = |name: &str, rest: &str| env::var_os(name).map(|it| Path::new(&it).join(rest));
@@ -79,19 +90,26 @@ pub fn uv_tool(package: &Package) -> Option<String> {
         .or_else(|| Some(home()?.join(".local/share/uv/tools")))?;
     let name = Ecosystem::PyPI.normalise(&package.name);
     site_packages(&tools.join(&name)).iter().flat_map(|it| children(it)).find_map(|path| {
-        let (own, version) = path.file_name()?.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
+        let (own, version) =
+            path.file_name()?.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
         (Ecosystem::PyPI.normalise(own) == name).then(|| version.to_owned())
     })
 }
 
 fn site_packages(prefix: &Path) -> Vec<PathBuf> {
     let versions = children(&prefix.join("lib")).into_iter().rev().chain([prefix.join("Lib")]);
-    let folders = versions.flat_map(|it| ["site-packages", "dist-packages"].map(|name| it.join(name)));
+    let folders =
+        versions.flat_map(|it| ["site-packages", "dist-packages"].map(|name| it.join(name)));
     folders.filter(|it| it.is_dir()).collect()
 }
 
 /// A module's name is not a package's, so it is never downloaded.
-pub fn module(name: &Word, interpreter: &Word, command: &Command, folder: &Path) -> Result<PathBuf, Unreviewed> {
+pub fn module(
+    name: &Word,
+    interpreter: &Word,
+    command: &Command,
+    folder: &Path,
+) -> Result<PathBuf, Unreviewed> {
     let mut places = vec![folder.to_owned()];
     places.extend(search_path(command, "PYTHONPATH").iter().map(|it| folder.join(it)));
     // An editable install of the project leads here.
@@ -104,9 +122,15 @@ pub fn module(name: &Word, interpreter: &Word, command: &Command, folder: &Path)
             places.extend(site_packages(&prefix.join("local")));
         }
     }
-    let top = name.text.split('.').next().filter(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)));
+    let top =
+        name.text.split('.').next().filter(|it| {
+            !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        });
     let forms = |place: &PathBuf| top.map(|top| [place.join(top), place.join(format!("{top}.py"))]);
-    let is_module = |it: &PathBuf| it.is_file() && it.extension().is_some() || children(it).iter().any(|it| it.extension().is_some_and(|it| it == "py"));
+    let is_module = |it: &PathBuf| {
+        it.is_file() && it.extension().is_some()
+            || children(it).iter().any(|it| it.extension().is_some_and(|it| it == "py"))
+    };
     places.iter().filter_map(forms).flatten().find(is_module).ok_or_else(|| {
         Unreviewed::because(format!(
             "the module `{}` is not in its working folder or among its interpreter's packages, and a module's name is not one to download",
@@ -116,16 +140,25 @@ pub fn module(name: &Word, interpreter: &Word, command: &Command, folder: &Path)
 }
 
 /// The project if the command is its own, and otherwise what its environment has installed.
-pub fn project_command(name: &Word, command: &Command, project: &Path) -> Result<PathBuf, Unreviewed> {
+pub fn project_command(
+    name: &Word,
+    command: &Command,
+    project: &Path,
+) -> Result<PathBuf, Unreviewed> {
     let declares = |manifest: Node| {
-        let tables = ["project/scripts", "tool/poetry/scripts"].into_iter().filter_map(|it| manifest.at(it));
+        let tables =
+            ["project/scripts", "tool/poetry/scripts"].into_iter().filter_map(|it| manifest.at(it));
         tables.flat_map(Node::fields).any(|it| it.0 == name.text)
     };
     if manifest(&project.join("pyproject.toml")).is_some_and(declares) {
         return Ok(project.into());
     }
     let installed = name.with(&format!(".venv/bin/{}", name.text));
-    program(if project.join(&installed.text).is_file() { &installed } else { name }, command, project)
+    program(
+        if project.join(&installed.text).is_file() { &installed } else { name },
+        command,
+        project,
+    )
 }
 
 /// A script, or the module that an installed Python command starts.
@@ -138,7 +171,10 @@ pub fn program(name: &Word, command: &Command, folder: &Path) -> Result<PathBuf,
     let read = std::fs::File::open(&path).and_then(|it| it.take(1024).read_to_end(&mut head));
     read.map_err(|_| refusal("cannot be read"))?;
     let head = String::from_utf8_lossy(&head);
-    let interpreter = head.lines().next().and_then(|it| it.strip_prefix("#!")?.split_whitespace().rfind(|it| !it.starts_with('-')));
+    let interpreter = head
+        .lines()
+        .next()
+        .and_then(|it| it.strip_prefix("#!")?.split_whitespace().rfind(|it| !it.starts_with('-')));
     let interpreter = name.with(interpreter.unwrap_or_default());
     // What pip and uv write for a console script imports one function and exits with its result.
     let started = head.lines().find_map(|line| line.strip_prefix("from ")?.split(' ').next());
@@ -166,7 +202,8 @@ fn executable(name: &Word, command: &Command, folder: &Path) -> Option<PathBuf> 
 }
 
 fn search_path(command: &Command, variable: &str) -> Vec<PathBuf> {
-    let folders = command.environment.get(variable).into_iter().flat_map(|it| env::split_paths(&it.text));
+    let folders =
+        command.environment.get(variable).into_iter().flat_map(|it| env::split_paths(&it.text));
     folders.filter(|it| !it.to_string_lossy().replace('\\', "/").starts_with("//")).collect()
 }
 
@@ -175,7 +212,9 @@ pub fn go_module(path: &str, version: &str) -> Option<PathBuf> {
     let cache = (env::var_os("GOMODCACHE").map(PathBuf::from))
         .or_else(|| Some(env::split_paths(&env::var_os("GOPATH")?).next()?.join("pkg/mod")))
         .or_else(|| Some(home()?.join("go/pkg/mod")))?;
-    let escape = |c: char| if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() };
+    let escape = |c: char| {
+        if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() }
+    };
     let escaped: String = path.chars().map(escape).collect();
     let modules = Path::new(&escaped).ancestors().filter(|it| it.is_relative());
     modules.map(|it| cache.join(format!("{}@{version}", it.display()))).find(|it| it.is_dir())

@@ -65,7 +65,11 @@ pub fn named(path: &Path, is_sole: bool) -> Option<Result<ClientConfig, Unusable
     let syntax = Syntax::of(&place.file_name());
     let mentions = |table: &String| {
         let key = paths::name(table);
-        if syntax == Syntax::Json { text.contains(&format!("\"{key}\"")) } else { text.contains(key) }
+        if syntax == Syntax::Json {
+            text.contains(&format!("\"{key}\""))
+        } else {
+            text.contains(key)
+        }
     };
     let is_surely_one = has_its_name || text.contains("\"mcpServers\"") || syntax != Syntax::Json;
     if !has_its_name && !CLIENTS.tables.iter().any(mentions) {
@@ -75,7 +79,9 @@ pub fn named(path: &Path, is_sole: bool) -> Option<Result<ClientConfig, Unusable
         Ok(document) => document,
         Err(problem) => return unusable(problem).filter(|_| is_surely_one),
     };
-    let has_tools = |node: &Node| ["tools", "result/tools"].iter().any(|at| node.at(at).is_some_and(|it| !it.is_map()));
+    let has_tools = |node: &Node| {
+        ["tools", "result/tools"].iter().any(|at| node.at(at).is_some_and(|it| !it.is_map()))
+    };
     let is_tool_list = has_tools(&document) || !document.items().is_empty();
     let is_config = entries::has_table(&document, syntax) || has_its_name && !is_tool_list;
     is_config.then(|| ClientConfig::new(place, name, text, &document, Found::Named))
@@ -110,9 +116,16 @@ fn text_of(path: &Path) -> Result<String, String> {
 }
 
 impl ClientConfig {
-    fn new(mut place: Place, name: String, text: String, document: &Node, found: Found) -> Result<Self, Unusable> {
+    fn new(
+        mut place: Place,
+        name: String,
+        text: String,
+        document: &Node,
+        found: Found,
+    ) -> Result<Self, Unusable> {
         let has_its_table = |table: &String| document.at(table).is_some();
-        let by_table = || CLIENTS.all.iter().find(|it| it.table.as_ref().is_some_and(has_its_table));
+        let by_table =
+            || CLIENTS.all.iter().find(|it| it.table.as_ref().is_some_and(has_its_table));
         place.client = place.client.or_else(by_table);
         let listed = entries::listed(document, &place);
         if listed.len() > MAX_ENTRIES {
@@ -129,7 +142,8 @@ impl ClientConfig {
             entries: Vec::new(),
         };
         let mut lists = permissions::Lists::new(&config, document);
-        config.entries = listed.into_iter().map(|it| Entry::read(&it, &config, &mut lists)).collect();
+        config.entries =
+            listed.into_iter().map(|it| Entry::read(&it, &config, &mut lists)).collect();
         Ok(config)
     }
 

@@ -43,7 +43,8 @@ impl Permissions {
 
     pub fn denies(&self, tool: &str) -> bool {
         self.with(Effect::Deny).any(|it| it.covers(tool))
-            || self.with(Effect::Only).next().is_some() && !self.with(Effect::Only).any(|it| it.covers(tool))
+            || self.with(Effect::Only).next().is_some()
+                && !self.with(Effect::Only).any(|it| it.covers(tool))
     }
 
     fn with(&self, effect: Effect) -> impl Iterator<Item = &Permission> {
@@ -115,7 +116,12 @@ impl<'a> Lists<'a> {
     }
 }
 
-fn named_by(list: &'static PermissionList, node: &Node, server: &str, file: Option<&str>) -> Vec<Permission> {
+fn named_by(
+    list: &'static PermissionList,
+    node: &Node,
+    server: &str,
+    file: Option<&str>,
+) -> Vec<Permission> {
     let mut found = Vec::new();
     let mut add = |tool: Option<&str>, node: &Node| {
         found.extend(tool.map(|tool| Permission {
@@ -132,7 +138,9 @@ fn named_by(list: &'static PermissionList, node: &Node, server: &str, file: Opti
                 add(key.map_or(Some("*"), |key| tool_in(key, list, server)), node);
             }
             (Some(_), _) => {}
-            (None, Some("true" | "*")) => add(Some("*").filter(|_| list.effect == Effect::Allow), node),
+            (None, Some("true" | "*")) => {
+                add(Some("*").filter(|_| list.effect == Effect::Allow), node)
+            }
             (None, _) => {
                 for item in node.items() {
                     add(item.text().and_then(|name| tool_in(name, list, server)), item);
@@ -150,7 +158,8 @@ fn tool_in<'n>(name: &'n str, list: &PermissionList, server: &str) -> Option<&'n
     }
     let plain = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let spellings = [server, &plain, "*"];
-    let mut forms = list.forms.iter().flat_map(|form| spellings.map(|it| form.replace("{server}", it)));
+    let mut forms =
+        list.forms.iter().flat_map(|form| spellings.map(|it| form.replace("{server}", it)));
     forms.find_map(|form| match form.split_once("{tool}") {
         Some((before, after)) => name.strip_prefix(before)?.strip_suffix(after),
         None => (name == form).then_some("*"),

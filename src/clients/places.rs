@@ -25,8 +25,8 @@ pub fn home() -> Option<PathBuf> {
 
 /// The user's configs, and then those of the project in a folder.
 pub fn installed(project: &Path) -> Vec<Place> {
-    let mut found = IndexMap::new();
-    let mut look = |client, root: &Path, rest: &str, is_project| {
+    let mut found = IndexMap::<PathBuf, Place>::new();
+    let mut look = |client, root: &Path, rest: &str, is_project: bool| {
         for path in files(root, rest) {
             // A project is not trusted with a link that leads out of it.
             let real = path.canonicalize().ok().filter(|it| !is_project || is_within(it, root));
@@ -73,14 +73,18 @@ fn files(root: &Path, rest: &str) -> Vec<PathBuf> {
         Some(folder) => children(&root.join(folder)),
         None => vec![root.join(rest)],
     };
-    let is_data = |it: &Path| it.extension().is_some_and(|it| ["json", "yaml", "yml", "toml"].iter().any(|own| it == *own));
+    let is_data = |it: &Path| {
+        it.extension()
+            .is_some_and(|it| ["json", "yaml", "yml", "toml"].iter().any(|own| it == *own))
+    };
     paths.retain(|it| it.is_file() && is_data(it));
     paths
 }
 
 /// Sorted.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
+    let mut paths =
+        Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
     paths.sort();
     paths
 }
@@ -116,9 +120,11 @@ impl Place {
 
 /// From the working folder if it lies there, and otherwise with `~` for the home folder.
 pub fn shown(path: &Path) -> String {
-    let here = env::current_dir().ok().filter(|it| !home().is_some_and(|home| home.starts_with(it)));
+    let here =
+        env::current_dir().ok().filter(|it| !home().is_some_and(|home| home.starts_with(it)));
     let below = |folder: Option<PathBuf>| path.strip_prefix(folder?).ok();
-    let short = below(here).map(PathBuf::from).or_else(|| Some(Path::new("~").join(below(home())?)));
+    let short =
+        below(here).map(PathBuf::from).or_else(|| Some(Path::new("~").join(below(home())?)));
     let text = short.as_deref().unwrap_or(path).to_string_lossy().replace('\\', "/");
     if text.is_empty() { ".".into() } else { text }
 }

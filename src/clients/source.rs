@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::{Command, Package, Runs};
+use super::command::{Command, LATEST, Package, Runs};
 use super::knowledge::LAUNCHERS;
 use super::word::Word;
 use super::{ClientConfig, Entry, installs, places};
@@ -24,7 +24,8 @@ pub struct Unreviewed {
 }
 
 const BY_HAND: &str = "Review its source as a target of its own";
-const SAVED_LIST: &str = "Review its source, or a saved `tools/list` result, as a target of its own";
+const SAVED_LIST: &str =
+    "Review its source, or a saved `tools/list` result, as a target of its own";
 const NAME_IT: &str = "If you trust this config, name it as the target or pass --trust-target";
 
 impl Unreviewed {
@@ -37,9 +38,13 @@ impl ClientConfig {
     /// `mirrors` are the registries that the user says hold only public packages.
     pub fn source_of(&self, entry: &Entry, mirrors: &[String]) -> Result<Source, Unreviewed> {
         if entry.is_off {
-            return Err(Unreviewed { reason: "it is turned off".into(), remedy: "Review it again if you turn it on" });
+            return Err(Unreviewed {
+                reason: "it is turned off".into(),
+                remedy: "Review it again if you turn it on",
+            });
         }
-        let (command, start) = (&entry.command, entry.project.as_deref().or(self.place.path.parent()));
+        let (command, start) =
+            (&entry.command, entry.project.as_deref().or(self.place.path.parent()));
         let folder = || working_folder(command, start.unwrap_or(Path::new(".")));
         let on_disk = |path: PathBuf| self.on_disk(path, None);
         let out_of_reach = |reason| Err(Unreviewed { reason, remedy: SAVED_LIST });
@@ -49,11 +54,17 @@ impl ClientConfig {
             Runs::Remote(remote) => {
                 let host = url::Url::parse(&remote.url.text).ok().filter(|_| remote.url.is_known);
                 let at = host.and_then(|it| Some(format!(" at `{}`", it.host_str()?)));
-                out_of_reach(format!("it is a remote server{}, which is never contacted", at.unwrap_or_default()))
+                out_of_reach(format!(
+                    "it is a remote server{}, which is never contacted",
+                    at.unwrap_or_default()
+                ))
             }
             Runs::Container { image, .. } => {
                 let name = image.with(image.text.split('@').next().unwrap_or_default());
-                out_of_reach(format!("it runs the container image `{}`, which holds no source that we read", name.shown()))
+                out_of_reach(format!(
+                    "it runs the container image `{}`, which holds no source that we read",
+                    name.shown()
+                ))
             }
             Runs::Package(package) => {
                 // Without a project or a `cwd`, the client's own working folder is not known.
@@ -63,7 +74,9 @@ impl ClientConfig {
             Runs::Repository(url) => self.repository(&url.text),
             Runs::Path(path) => on_disk(installs::script(local(path, &folder()?)?)),
             Runs::NpmScript(name) => on_disk(installs::npm_script(&name.text, &folder()?)?),
-            Runs::Module { interpreter, name } => on_disk(installs::module(name, interpreter, command, &folder()?)?),
+            Runs::Module { interpreter, name } => {
+                on_disk(installs::module(name, interpreter, command, &folder()?)?)
+            }
             Runs::ProjectCommand { project, name } => {
                 let project = project.as_ref().map_or_else(folder, |it| local(it, &folder()?))?;
                 on_disk(installs::project_command(name, command, &project)?)
@@ -99,19 +112,34 @@ impl ClientConfig {
         }
     }
 
-    fn package(&self, package: &Package, command: &Command, folder: Option<PathBuf>, mirrors: &[String]) -> Result<Source, Unreviewed> {
+    fn package(
+        &self,
+        package: &Package,
+        command: &Command,
+        folder: Option<PathBuf>,
+        mirrors: &[String],
+    ) -> Result<Source, Unreviewed> {
         let Package { ecosystem, name, range, .. } = package;
         let folder = folder.filter(|it| self.may_read(it));
         let own_copy = folder.as_deref().and_then(|it| installs::npm_copy(package, it));
         if let Some((file, version)) = own_copy {
-            return self.on_disk(file, Some(format!("The project's own copy of `{name}`, {version}, is what runs.")));
+            return self.on_disk(
+                file,
+                Some(format!("The project's own copy of `{name}`, {version}, is what runs.")),
+            );
         }
         let of_project = folder.as_deref().filter(|it| self.may_read(&it.join(".npmrc")));
         let mut indexes = indexes(package, command);
-        indexes.extend(of_project.and_then(|it| installs::npm_registry(package, it)).map(|it| (".npmrc".into(), it)));
+        indexes.extend(
+            of_project
+                .and_then(|it| installs::npm_registry(package, it))
+                .map(|it| (".npmrc".into(), it)),
+        );
         if let Some((setting, _)) = indexes.iter().find(|it| !is_ours(*ecosystem, &it.1, mirrors)) {
             return Err(Unreviewed {
-                reason: format!("`{setting}` takes `{name}` from another registry, where that name may be another package"),
+                reason: format!(
+                    "`{setting}` takes `{name}` from another registry, where that name may be another package"
+                ),
                 remedy: "If you trust that registry, set `npm_config_registry` or `PIP_INDEX_URL` to it and review again",
             });
         }
@@ -122,7 +150,8 @@ impl ClientConfig {
             (_, None) if range.is_empty() => {
                 (format!("pypi:{name}"), Some("The newest release was reviewed. The launcher may run an older one from its cache.".into()))
             }
-            (_, None) => (format!("pypi:{name}{}", range.strip_prefix(">=0").filter(|it| it.is_empty()).unwrap_or(range)), None),
+            (_, None) if range == LATEST => (format!("pypi:{name}"), None),
+            (_, None) => (format!("pypi:{name}{range}"), None),
         };
         Ok(Source { target: spec.into(), note })
     }
@@ -131,8 +160,11 @@ impl ClientConfig {
 /// Each setting that says where the package comes from, with its value.
 fn indexes(package: &Package, command: &Command) -> Vec<(String, String)> {
     let is_npm = package.ecosystem == Ecosystem::Npm;
-    let names = if is_npm { &LAUNCHERS.npm_index_variables } else { &LAUNCHERS.pypi_index_variables };
-    let is_index = |name: &str| has_word(names, &name.to_ascii_lowercase()) || is_npm && name.ends_with(":registry");
+    let names =
+        if is_npm { &LAUNCHERS.npm_index_variables } else { &LAUNCHERS.pypi_index_variables };
+    let is_index = |name: &str| {
+        has_word(names, &name.to_ascii_lowercase()) || is_npm && name.ends_with(":registry")
+    };
     let variables = command.environment.iter().filter(|it| is_index(it.0));
     let options = command.indexes.iter().map(|it| (&it.name, &it.value));
     variables.chain(options).map(|(name, value)| (name.clone(), value.text.clone())).collect()
@@ -141,18 +173,25 @@ fn indexes(package: &Package, command: &Command) -> Vec<(String, String)> {
 /// Whether our own download gives the same packages. A config never chooses where we download from.
 fn is_ours(ecosystem: Ecosystem, index: &str, mirrors: &[String]) -> bool {
     let is_it = |other: &String| other.trim_end_matches('/') == index.trim_end_matches('/');
-    let variable = if ecosystem == Ecosystem::Npm { "npm_config_registry" } else { "PIP_INDEX_URL" };
+    let variable =
+        if ecosystem == Ecosystem::Npm { "npm_config_registry" } else { "PIP_INDEX_URL" };
     let own = [variable.to_owned(), variable.to_uppercase()].map(|name| std::env::var(name).ok());
-    own.iter().flatten().chain(mirrors).any(is_it) || remote::default_registry(ecosystem).is_some_and(|it| is_it(&it))
+    own.iter().flatten().chain(mirrors).any(is_it)
+        || remote::default_registry(ecosystem).is_some_and(|it| is_it(&it))
 }
 
 fn go_repository(path: &str, version: &str) -> Result<String, Unreviewed> {
     let parts = Vec::from_iter(path.split('/').take(3));
     if parts.len() < 3 || !has_word(&LAUNCHERS.go_hosts, parts[0]) {
-        return Err(Unreviewed::because("its Go module is not in the module cache, and its path names no repository"));
+        return Err(Unreviewed::because(
+            "its Go module is not in the module cache, and its path names no repository",
+        ));
     }
     if version == "latest" {
-        return Err(Unreviewed { reason: "`@latest` does not say which version of the Go module runs".into(), remedy: "Name a version in the config" });
+        return Err(Unreviewed {
+            reason: "`@latest` does not say which version of the Go module runs".into(),
+            remedy: "Name a version in the config",
+        });
     }
     // A pseudo-version ends in its commit.
     let commit = version.rsplit_once('-').map(|it| it.1).filter(|it| it.len() == 12);
@@ -174,7 +213,12 @@ pub fn local(word: &Word, folder: &Path) -> Result<PathBuf, Unreviewed> {
     } else if has_drive && !cfg!(windows) {
         // Under WSL the drives of Windows are mounted here.
         let mounted = PathBuf::from(format!("/mnt/{}{}", text[..1].to_lowercase(), &text[2..]));
-        let missing = || Unreviewed::because(format!("`{}` is a Windows path, which is not on this machine", word.shown()));
+        let missing = || {
+            Unreviewed::because(format!(
+                "`{}` is a Windows path, which is not on this machine",
+                word.shown()
+            ))
+        };
         Some(mounted).filter(|it| it.exists()).ok_or_else(missing)
     } else if let Some((rest, home)) = text.strip_prefix("~/").zip(places::home()) {
         Ok(home.join(rest))

@@ -30,8 +30,10 @@ pub struct Folders<'a> {
 
 /// `${{ a }}`, `${a}`, `$A` and `%A%`. A bare name in lower case is more often a part of a password.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$\{\{([^{}]*)\}\}|\$\{([^{}]*)\}|\$(?:env:)?([A-Z_][A-Z0-9_]+)\b|%([A-Za-z_]{3}\w*)%")
-        .expect("a valid pattern")
+    Regex::new(
+        r"\$\{\{([^{}]*)\}\}|\$\{([^{}]*)\}|\$(?:env:)?([A-Z_][A-Z0-9_]+)\b|%([A-Za-z_]{3}\w*)%",
+    )
+    .expect("a valid pattern")
 });
 
 impl Word {
@@ -55,7 +57,8 @@ impl Word {
     /// The program that it names, without its folder, extension or version.
     pub fn program(&self) -> String {
         let name = self.text.rsplit(['/', '\\']).next().unwrap_or_default().trim().to_lowercase();
-        let name = [".exe", ".cmd", ".bat"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(&name);
+        let name =
+            [".exe", ".cmd", ".bat"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(&name);
         let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         (if matches!(bare, "python" | "pypy") { bare } else { name }).to_owned()
     }
@@ -68,7 +71,8 @@ impl Word {
 
 impl Folders<'_> {
     fn value_of(self, reference: &str) -> Option<String> {
-        let (name, default) = reference.split_once(":-").map_or((reference, None), |it| (it.0, Some(it.1)));
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |it| (it.0, Some(it.1)));
         let name = name.trim_start_matches("env:");
         let folder = match &*name.to_ascii_lowercase() {
             "home" | "userhome" | "userprofile" => self.home?,

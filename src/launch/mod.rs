@@ -2,7 +2,7 @@
 
 pub mod words;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::facts::{Setting, SettingKind};
 use crate::secrets;
@@ -12,6 +12,9 @@ use crate::secrets;
 pub struct Launch {
     environment: IndexMap<String, Given>,
     arguments: Vec<Given>,
+    /// Variables that may be set to anything, or not at all.
+    open: IndexSet<String>,
+    is_rest_open: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,18 +32,30 @@ pub struct Occurrence<'l> {
     pub following: &'l [Given],
 }
 
+/// Whether a value must be kept out of reports, by its form or by the variable or flag that has it.
+pub fn may_be_secret(name: &str, value: &str) -> bool {
+    let is_switch = words::truth_of(value).is_some() || value.is_empty();
+    let is_named = secrets::is_credential_name(name.trim_start_matches('-'))
+        || words::Name::of(name).has(&words::WORDS.secrets)
+        || matches!(name, "-p" | "-P" | "-k") && value.parse::<u16>().is_err();
+    let has_password = value.contains('@') && value.contains(':') || value.contains('?');
+    let is_generated = |run: &str| {
+        run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()) && secrets::is_random(run)
+    };
+    is_named && !is_switch
+        || has_password
+        || value.contains("Bearer ")
+        || value.split([';', ' ', '&', ',', '{']).any(|part| {
+            let key = part.split_once(['=', ':']).map(|(key, _)| key.trim_matches(['"', '\'']));
+            key.is_some_and(secrets::is_credential_name)
+        })
+        || value.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(is_generated)
+        || !secrets::find(value).is_empty()
+}
+
 impl Given {
     fn of(name: &str, value: &str) -> Self {
-        let is_switch = words::truth_of(value).is_some() || value.is_empty();
-        let has_password = value.contains('@') && value.contains(':') || value.contains('?');
-        let is_secret = secrets::is_credential_name(name.trim_start_matches('-')) && !is_switch
-            || has_password
-            || value.split([';', ' ', '&']).any(|part| {
-                let key = part.split_once(['=', ':']).map(|(key, _)| key);
-                key.is_some_and(secrets::is_credential_name)
-            })
-            || !secrets::find(value).is_empty();
-        if is_secret { Self::Withheld } else { Self::Text(value.into()) }
+        if may_be_secret(name, value) { Self::Withheld } else { Self::Text(value.into()) }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -68,6 +83,32 @@ impl Launch {
         let is_flag = Given::Text(argument.into()).flag().is_some();
         let owner = self.arguments.last().and_then(Given::flag).filter(|it| !it.contains('='));
         self.arguments.push(Given::of(owner.filter(|_| !is_flag).unwrap_or(""), argument));
+    }
+
+    /// An argument with a part that is filled in when the server starts.
+    pub fn push_unknown(&mut self, argument: &str) {
+        let flag = argument.split_once('=').map(|it| it.0).filter(|it| it.starts_with('-'));
+        self.arguments.extend(flag.map(|it| Given::Text(it.into())));
+        self.arguments.push(Given::Withheld);
+    }
+
+    /// For a variable whose value comes from elsewhere, unless it is known already. A credential is
+    /// taken to be set, but nothing may rest on a switch that is not seen.
+    pub fn leave_open(&mut self, name: &str) {
+        if secrets::is_credential_name(name) && !words::Name::of(name).has(&words::WORDS.permits) {
+            self.environment.insert(name.into(), Given::Withheld);
+        } else {
+            self.open.insert(name.into());
+        }
+    }
+
+    pub fn leave_the_rest_open(&mut self) {
+        self.is_rest_open = true;
+    }
+
+    pub fn leaves_open(&self, name: &str) -> bool {
+        !self.environment.contains_key(name)
+            && (self.open.contains(name) || self.is_rest_open && !name.starts_with('-'))
     }
 
     pub fn variable(&self, name: &str) -> Option<&Given> {

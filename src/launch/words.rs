@@ -25,6 +25,7 @@ pub struct Vocabulary {
     pub bounds: String,
     pub folders: String,
     pub hosts: String,
+    pub secrets: String,
     true_words: String,
     false_words: String,
 }

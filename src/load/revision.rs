@@ -84,9 +84,19 @@ impl Repository {
         paths.filter(|it| !matches!(*it, "" | ".")).map(String::from).collect()
     }
 
+    /// The one file that is the target, from the root.
+    pub fn path_of_file(&self) -> Option<String> {
+        Some([&*self.prefix, self.file.as_ref()?].concat())
+    }
+
+    /// Whether git ignores that file, and does not track it.
+    pub fn ignores_file(&self) -> bool {
+        self.file.iter().any(|file| ask(&self.folder, &["check-ignore", "-q", "--", file]).is_ok())
+    }
+
     /// The text of the one file that is the target.
     pub fn file_at(&self, commit: &str) -> Option<String> {
-        self.text_at(commit, &[&*self.prefix, self.file.as_ref()?].concat())
+        self.text_at(commit, &self.path_of_file()?)
     }
 
     /// `path` starts at the root.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::several::{self, Attempt};
-use super::{Format, Style, html, markdown, terminal, words};
+use super::{Format, Style, html, markdown, policy, terminal, words};
 use crate::error::Error;
 use crate::review::{Decision, Entry, Finding, Review, SCHEMA_VERSION};
 use crate::severity::Severity;
@@ -52,7 +52,11 @@ impl<'r> Row<'r> {
     }
 
     pub fn outcome(&self) -> String {
-        if self.entry.is_some_and(|it| it.disabled) { "turned off".into() } else { self.cells.outcome() }
+        if self.entry.is_some_and(|it| it.disabled) {
+            "turned off".into()
+        } else {
+            self.cells.outcome()
+        }
     }
 
     /// The open findings that lie in the config.
@@ -63,8 +67,10 @@ impl<'r> Row<'r> {
 
     /// Why it was not reviewed, and what to do about that.
     pub fn excuse(&self) -> Option<String> {
-        let reason = self.cells.error.as_ref().filter(|_| !self.entry.is_some_and(|it| it.disabled))?;
-        let remedy = self.review.and_then(|it| it.gaps.first()).map(|it| format!(" {}.", it.remedy));
+        let reason =
+            self.cells.error.as_ref().filter(|_| !self.entry.is_some_and(|it| it.disabled))?;
+        let remedy =
+            self.review.and_then(|it| it.gaps.first()).map(|it| format!(" {}.", it.remedy));
         Some(words::sentence(reason) + &remedy.unwrap_or_default())
     }
 }
@@ -72,8 +78,11 @@ impl<'r> Row<'r> {
 /// The edits to the config come first, and then the controls that the server itself needs.
 fn what_to_change(review: &Review, entry: &Entry) -> Option<String> {
     let notable = review.findings.iter().filter(|it| it.severity >= Severity::Medium);
-    let mut changes: IndexSet<_> = notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string).collect();
-    let is_in_config = |id: &String| review.findings.iter().any(|it| it.id == *id && entry.change_for(it).is_some());
+    let mut changes: IndexSet<_> =
+        notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string).collect();
+    let is_in_config = |id: &String| {
+        review.findings.iter().any(|it| it.id == *id && entry.change_for(it).is_some())
+    };
     let mut controls = review.verdict.controls.clone();
     controls.retain(|it| it.findings.is_empty() || !it.findings.iter().all(is_in_config));
     match review.verdict.decision {
@@ -86,10 +95,16 @@ fn what_to_change(review: &Review, entry: &Entry) -> Option<String> {
     (!changes.is_empty()).then(|| Vec::from_iter(changes).join("; "))
 }
 
-pub fn render(configs: &[ConfigRead], attempts: &[Attempt], format: Format, style: Style) -> Result<String, Error> {
+pub fn render(
+    configs: &[ConfigRead],
+    attempts: &[Attempt],
+    format: Format,
+    style: Style,
+) -> Result<String, Error> {
     let rows = Vec::from_iter(attempts.iter().map(Row::of));
     let reviewed = || rows.iter().filter(|it| it.cells.error.is_none()).filter_map(|it| it.review);
-    let each = || reviewed().map(|it| super::render(it, format, style)).collect::<Result<Vec<_>, _>>();
+    let each =
+        || reviewed().map(|it| super::render(it, format, style)).collect::<Result<Vec<_>, _>>();
     let context = || -> minijinja::Value {
         let shown = rows.iter().map(|row| {
             json!({
@@ -100,17 +115,24 @@ pub fn render(configs: &[ConfigRead], attempts: &[Attempt], format: Format, styl
                 "remarks": Vec::from_iter(row.remarks()),
             })
         });
-        minijinja::value::Serde(json!({"configs": configs, "entries": Vec::from_iter(shown)})).into()
+        minijinja::value::Serde(json!({"configs": configs, "entries": Vec::from_iter(shown)}))
+            .into()
     };
     Ok(match format {
-        Format::Terminal if style.verbose => [vec![terminal::entries(configs, &rows, style)], each()?].concat().join("\n"),
+        Format::Terminal if style.verbose => {
+            [vec![terminal::entries(configs, &rows, style)], each()?].concat().join("\n")
+        }
         Format::Terminal => terminal::entries(configs, &rows, style),
         Format::Markdown => markdown::render(MARKDOWN, context())? + "\n" + &each()?.join("\n"),
         Format::Html => html::render(PAGE, context())?,
         Format::Json => {
             // An entry that was not reviewed has a review only to hold its findings.
-            let is_told = |row: &&Row| row.cells.error.is_none() || row.review.is_some_and(|it| it.all_findings().next().is_some());
-            let reviews = rows.iter().filter(is_told).filter_map(|it| it.review).map(Review::by_cause);
+            let is_told = |row: &&Row| {
+                row.cells.error.is_none()
+                    || row.review.is_some_and(|it| it.all_findings().next().is_some())
+            };
+            let reviews =
+                rows.iter().filter(is_told).filter_map(|it| it.review).map(Review::by_cause);
             super::json(&json!({
                 "schema_version": SCHEMA_VERSION,
                 "configs": configs,
@@ -120,7 +142,8 @@ pub fn render(configs: &[ConfigRead], attempts: &[Attempt], format: Format, styl
         }
         Format::Summary => {
             let line = |(number, row): (usize, &Row)| {
-                let findings = row.cells.findings.as_ref().map(|it| format!(" Open findings: {it}."));
+                let findings =
+                    row.cells.findings.as_ref().map(|it| format!(" Open findings: {it}."));
                 format!("- Entry {number}: {}.{}\n", row.outcome(), findings.unwrap_or_default())
             };
             let read = format!("- Read: {}.\n", words::count(configs.len(), "config"));
@@ -130,11 +153,20 @@ pub fn render(configs: &[ConfigRead], attempts: &[Attempt], format: Format, styl
         Format::Advisory => {
             let own = rows.iter().filter(|it| it.cells.error.is_none()).filter_map(|row| {
                 let mut review = row.review?.clone();
-                review.findings.retain(|it| row.entry.is_none_or(|entry| entry.change_for(it).is_none()));
+                review
+                    .findings
+                    .retain(|it| row.entry.is_none_or(|entry| entry.change_for(it).is_none()));
                 Some(super::render(&review, format, style))
             });
             own.collect::<Result<Vec<_>, _>>()?.join("\n")
         }
-        Format::Sarif | Format::Github | Format::Policy | Format::Patch => several::render(attempts, format, style)?,
+        Format::Policy => {
+            let left_out = rows
+                .iter()
+                .filter_map(|it| Some((it.cells.target.clone(), it.cells.error.clone()?)));
+            let left_out = Vec::from_iter(left_out);
+            policy::render(&Vec::from_iter(reviewed()), &Vec::from_iter(&left_out), style.client)?
+        }
+        Format::Sarif | Format::Github | Format::Patch => several::render(attempts, format, style)?,
     })
 }

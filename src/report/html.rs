@@ -31,7 +31,11 @@ fn environment() -> Result<minijinja::Environment<'static>, Error> {
 }
 
 pub fn several(context: Value) -> Result<String, Error> {
-    let text = environment()?.render_named_str("page", SEVERAL, context)?;
+    render(SEVERAL, context)
+}
+
+pub(super) fn render(source: &str, context: Value) -> Result<String, Error> {
+    let text = environment()?.render_named_str("page", source, context)?;
     Ok(defuse(&text))
 }
 

@@ -1,6 +1,7 @@
 //! Renders a review. Only this stage knows a format, and it sees nothing but the review.
 
 mod advisory;
+pub mod entries;
 mod gate;
 mod github;
 mod html;

@@ -34,7 +34,8 @@ pub fn several(attempts: &[super::several::Attempt]) -> Value {
     if (1..=MOST_RUNS).contains(&reviews.len()) {
         for review in reviews {
             let run = run(&[review], if runs.is_empty() { &failures } else { &[] });
-            runs.entry(format!("mcp-review/{}/", review.target.name)).or_insert(run);
+            let name = review.entry.as_ref().map_or(review.target.name.to_string(), |it| it.id());
+            runs.entry(format!("mcp-review/{name}/")).or_insert(run);
         }
     } else {
         let category = if reviews.is_empty() { "mcp-review-unopened/" } else { "mcp-review/" };
@@ -87,7 +88,7 @@ fn run(reviews: &[&Review], failures: &[String]) -> Value {
 
 fn properties(review: &Review) -> Value {
     json!({
-        "target": review.target.name,
+        "target": review.entry.as_ref().map_or(&review.target.name, |it| &it.name),
         "complete": !review.gaps.iter().any(|gap| gap.blocking),
         "verdict": review.verdict,
         "commit": review.target.commit,

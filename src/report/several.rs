@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::facts::ItemKind;
 use crate::finding::Mark;
 use crate::powers::PowerKind;
-use crate::review::{Decision, Judged, Outcome, Review, SCHEMA_VERSION};
+use crate::review::{Control, Decision, Judged, Outcome, Review, SCHEMA_VERSION};
 
 /// A review, or the name of a target that could not be opened and the reason. Both are safe to show.
 pub type Attempt = Result<Review, (String, String)>;
@@ -44,7 +44,7 @@ pub struct Row {
 }
 
 impl Row {
-    fn of(attempt: &Attempt) -> Self {
+    pub(super) fn of(attempt: &Attempt) -> Self {
         let review = match attempt {
             Ok(review) => review,
             Err((target, error)) => {
@@ -62,7 +62,7 @@ impl Row {
             decision: Some(review.verdict.decision),
             tools: Some(tools.count()),
             powers: review.items().flat_map(|it| &it.powers).map(|it| it.kind).collect(),
-            what_to_change: Some(what_to_change(review)),
+            what_to_change: Some(what_to_change(review.verdict.decision, &review.verdict.controls)),
             is_blind: review.items().any(|it| it.kind == ItemKind::Tool && it.handler.is_none()),
             findings: Some(words::tally(&review.findings)),
             failing: failing.map(|row| row.name.clone()).collect(),
@@ -103,8 +103,8 @@ impl Row {
     }
 }
 
-fn what_to_change(review: &Review) -> String {
-    let actions = review.verdict.controls.chunk_by(|a, b| a.kind == b.kind).map(|controls| {
+pub(super) fn what_to_change(decision: Decision, controls: &[Control]) -> String {
+    let actions = controls.chunk_by(|a, b| a.kind == b.kind).map(|controls| {
         let values: IndexSet<_> = controls.iter().map(|it| terminal::head(&it.value, 44)).collect();
         let few_or = |noun| match values.len() {
             ..=2 => words::names(&values, 2),
@@ -121,7 +121,7 @@ fn what_to_change(review: &Review) -> String {
             ControlKind::Review => format!("check {} by hand", words::count(values.len(), "place")),
         }
     });
-    match review.verdict.decision {
+    match decision {
         Decision::Adopt => "nothing".into(),
         Decision::AdoptWithConditions => actions.collect::<Vec<_>>().join("; "),
         Decision::DoNotAdopt => "do not run it".into(),

@@ -97,6 +97,9 @@ pub fn names(names: impl IntoIterator<Item = impl std::fmt::Display>, most: usiz
 
 /// The target's path as seen from the root of its repository.
 pub fn repository_path(review: &Review, path: &str) -> String {
+    if let Some(entry) = review.entry.as_ref().filter(|it| &*it.location.path == path) {
+        return entry.repository_path.as_deref().unwrap_or(path).into();
+    }
     let mut parts: Vec<&str> = Vec::new();
     for part in review.target.repository_prefix.split('/').chain(path.split('/')) {
         match part {

@@ -64,7 +64,8 @@ impl Remark {
         let raw = &self.finding;
         let (place, tools) = (scrubber.place(raw.span), scrubber.all(&raw.tools));
         let (title, shown) = (scrubber.text(&raw.title), scrubber.text(&self.shown));
-        let finding = Finding::derived(raw.rule, raw.severity, &title, place, tools, vec![shown.clone()]);
+        let finding =
+            Finding::derived(raw.rule, raw.severity, &title, place, tools, vec![shown.clone()]);
         Finding {
             status: if raw.missing_link.is_some() { Status::Candidate } else { Status::Confirmed },
             missing_link: scrubber.optional(raw.missing_link.as_ref()),
@@ -98,7 +99,9 @@ impl Review {
             list.retain(|it| it.rule != "unpinned-launch");
         }
         for finding in self.findings.iter_mut().filter(|it| it.definition.handler) {
-            if !finding.tools.is_empty() && finding.tools.iter().all(|it| configured.denied_tools.contains(it)) {
+            if !finding.tools.is_empty()
+                && finding.tools.iter().all(|it| configured.denied_tools.contains(it))
+            {
                 finding.accepted_because = Some(scrubber.text("the client denies its tools"));
             }
         }
@@ -116,7 +119,10 @@ impl Review {
         self.gaps.extend(configured.gaps.iter().map(|gap| gaps::scrubbed(gap, scrubber)));
         self.gaps.sort_by_key(|gap| gap.weight);
         let location = scrubber.place(configured.span);
-        let origin = format!("It is the entry `{}`, at `{}:{}`.", configured.name, location.path, location.line);
+        let origin = format!(
+            "It is the entry `{}`, at `{}:{}`.",
+            configured.name, location.path, location.line
+        );
         self.notes.extend(scrubber.all([origin].iter().chain(&configured.notes)));
         self.entry = Some(Entry {
             name: scrubber.text(configured.name),

@@ -86,7 +86,7 @@ fn nothing_to_review(review: &Review) -> Option<Gap> {
         .then(|| Gap::new("", Weight::Blocking, reason, LIST_TOOLS).hiding_surface())
 }
 
-fn scrubbed(gap: &Gap, scrubber: &Scrubber) -> model::Gap {
+pub(super) fn scrubbed(gap: &Gap, scrubber: &Scrubber) -> model::Gap {
     model::Gap {
         path: scrubber.text(&gap.path),
         line: gap.line,

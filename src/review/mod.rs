@@ -7,6 +7,7 @@ mod conformance;
 mod controls;
 mod diff;
 mod disclosure;
+mod entry;
 mod findings;
 mod gaps;
 mod gate;
@@ -29,6 +30,7 @@ mod verdict;
 pub use baseline::Baseline;
 pub use compare::{Pin, Touched, difference, edited_terms, timeline, version_numbers};
 pub use comparison::{Aspect, Change, Comparison, Fate, FileChange};
+pub use entry::{Configured, Entry, Remark};
 pub use gate::{Judged, Outcome};
 pub use handoffs::likeness;
 use inert::Scrubber;
@@ -129,6 +131,7 @@ pub fn assemble(inputs: Inputs) -> Review {
             sha256: scrubber.optional(inputs.sha256),
             repository_prefix: scrubber.text(inputs.repository_prefix),
         },
+        entry: None,
         gate: Default::default(),
         scorecard: Scorecard::new(&results.project, scrubber),
         scope: Scope {

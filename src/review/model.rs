@@ -23,6 +23,9 @@ pub struct Review {
     pub schema_version: u32,
     pub version: &'static str,
     pub target: Subject,
+    /// The entry of a client's config that starts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<super::Entry>,
     pub gate: super::gate::Judgement,
     pub scorecard: super::Scorecard,
     pub scope: Scope,
@@ -227,6 +230,8 @@ pub struct Item {
     pub returns_third_party_content: bool,
     /// The caller's credentials or identity decide whether it is listed, or travel with its effects.
     pub uses_caller_identity: bool,
+    #[serde(skip)]
+    pub legs: Vec<crate::rules::Leg>,
     /// What it runs, if the review was made to be compared.
     #[serde(skip)]
     pub(super) code: Vec<Arc<Unit>>,

@@ -16,6 +16,7 @@ const DEPENDENCIES: &str = "Dependencies";
 const ACCESS: &str = "Access and transport";
 const PACKAGING: &str = "Packaging";
 const VERSIONS: &str = "Changes";
+const LAUNCH: &str = "Launch";
 const INPUT: &str = "Handler input";
 const BEHAVIOUR: &str = "Declared behaviour";
 const TEXT: &str = "Model-facing text";
@@ -101,6 +102,9 @@ pub(super) fn score(review: &mut Review, scrubber: &Scrubber) {
     if review.comparisons.is_empty() && families.get(VERSIONS).is_some_and(Vec::is_empty) {
         families.shift_remove(VERSIONS);
     }
+    if review.entry.is_none() {
+        families.shift_remove(LAUNCH);
+    }
     let card = &review.scorecard;
     let mut checks: Vec<Row> = (families.into_iter())
         .map(|(name, found)| {
@@ -162,6 +166,7 @@ fn family(rule: &catalogue::Rule) -> Option<String> {
         ("text", _) => TEXT,
         ("auth", _) => ACCESS,
         ("versions", _) => VERSIONS,
+        ("launch", _) => LAUNCH,
         ("", _) => "Your own rules",
         (other, _) => &(other[..1].to_uppercase() + &other[1..].replace(['-', '_'], " ")),
     };

@@ -42,6 +42,7 @@ pub fn describe(item: &facts::Item, server: usize, scrubber: &Scrubber) -> Item 
         returns_third_party_content: (item.result_origins.iter())
             .any(|origin| matches!(origin, Origin::Network(_))),
         uses_caller_identity: recon::uses_caller_identity(item),
+        legs: crate::rules::Leg::ALL.into_iter().filter(|it| it.is_played_by(item)).collect(),
         code: Vec::new(),
     }
 }

@@ -14,6 +14,7 @@ use crate::catalogue::{self, Rule};
 use crate::facts::Analysis;
 use crate::finding::Results;
 use crate::link::Program;
+pub use behaviour::Leg;
 
 /// What a rule may read.
 pub struct Context<'a> {

@@ -139,7 +139,7 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 /// Words keep to one kind of character for several letters at a time; generated keys do not.
-fn is_random(value: &str) -> bool {
+pub fn is_random(value: &str) -> bool {
     let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let symbols: Vec<u8> = value.bytes().filter(u8::is_ascii_alphanumeric).collect();
     let changes = symbols.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1]));

@@ -4,6 +4,7 @@ mod action;
 mod architecture;
 mod chains;
 mod changes;
+mod clients;
 mod commands;
 mod common;
 mod dependencies;

@@ -28,16 +28,26 @@ pub fn check(subject: &Subject) -> Vec<Remark> {
     let permissions = &subject.entry.permissions;
     let is_seen = !subject.review.lacks_surface();
     let mut dangers = Vec::from_iter(subject.tools().filter_map(|tool| of_tool(subject, tool)));
-    let named: BTreeSet<_> = permissions.grants().map(|it| &*it.tool).filter(|it| !is_seen && !it.contains('*')).collect();
+    let named: BTreeSet<_> = permissions
+        .grants()
+        .map(|it| &*it.tool)
+        .filter(|it| !is_seen && !it.contains('*'))
+        .collect();
     dangers.extend(named.into_iter().filter_map(by_name));
 
     let mut groups: IndexMap<_, (&Permission, Vec<Danger>)> = IndexMap::new();
     for danger in dangers {
         if let Some(grant) = permissions.grant_for(danger.tool) {
-            groups.entry((grant.field, danger.server)).or_insert((grant, Vec::new())).1.push(danger);
+            groups
+                .entry((grant.field, danger.server))
+                .or_insert((grant, Vec::new()))
+                .1
+                .push(danger);
         }
     }
-    let mut remarks = Vec::from_iter(groups.into_values().map(|(grant, dangers)| granted(subject, grant, dangers)));
+    let mut remarks = Vec::from_iter(
+        groups.into_values().map(|(grant, dangers)| granted(subject, grant, dangers)),
+    );
     if let Some(grant) = permissions.grants().find(|it| it.tool == "*" && !is_seen) {
         let title = format!("Every tool of `{}` runs without asking", subject.name());
         let finding = subject.finding(RULE, Severity::High, title).with_doubt(UNSEEN);
@@ -48,7 +58,10 @@ pub fn check(subject: &Subject) -> Vec<Remark> {
 
 fn of_tool<'a>(subject: &Subject, tool: &'a Item) -> Option<Danger<'a>> {
     let flaw = subject.review.findings.iter().find(|it| {
-        it.definition.handler && it.status == Status::Confirmed && it.severity >= Severity::High && it.tools.contains(&tool.name)
+        it.definition.handler
+            && it.status == Status::Confirmed
+            && it.severity >= Severity::High
+            && it.tools.contains(&tool.name)
     });
     let by_flaw = flaw.map(|it| (Severity::High, format!("has a Confirmed `{}`", it.rule)));
     let (severity, what) = by_flaw.or_else(|| by_powers(&tool.powers))?;
@@ -85,10 +98,13 @@ fn granted(subject: &Subject, grant: &Permission, mut dangers: Vec<Danger>) -> R
 fn remark(subject: &Subject, grant: &Permission, mut finding: Finding, change: String) -> Remark {
     let field = grant.field.replace('/', ".");
     if let Some(client) = subject.config.client().filter(|_| grant.is_foreign) {
-        finding.missing_link = Some(format!("Whether {client} obeys `{field}`, which is another client's setting."));
+        finding.missing_link =
+            Some(format!("Whether {client} obeys `{field}`, which is another client's setting."));
     }
     match &grant.origin {
-        Origin::Config(bytes) => Remark::new(Finding { span: span(bytes), ..finding }, &field, change),
+        Origin::Config(bytes) => {
+            Remark::new(Finding { span: span(bytes), ..finding }, &field, change)
+        }
         Origin::File(file) => {
             finding.evidence.insert(0, format!("`{field}` in `{file}` allows it."));
             Remark::new(finding, subject.name(), change)

@@ -14,22 +14,34 @@ pub fn floating(subject: &Subject) -> Vec<Remark> {
     let (runs, target) = (&subject.entry.command.runs, &subject.review.target);
     let remark = |Floating { launcher, name }: &Floating| {
         let shown = name.shown();
-        let title = format!("`{}` has `{launcher}` run `{shown}` with no fixed version", subject.name());
+        let title =
+            format!("`{}` has `{launcher}` run `{shown}` with no fixed version", subject.name());
         let change = match (runs, &target.version, &target.commit) {
             (Runs::Container { .. }, ..) => "pin its image by digest".into(),
-            (Runs::Package(package), Some(version), _) if package.name == name.text => format!("pin it to `{version}`"),
-            (Runs::Repository(_), _, Some(commit)) => format!("pin it to `{}`", commit.get(..12).unwrap_or(commit)),
+            (Runs::Package(package), Some(version), _) if package.name == name.text => {
+                format!("pin it to `{version}`")
+            }
+            (Runs::Repository(_), _, Some(commit)) => {
+                format!("pin it to `{}`", commit.get(..12).unwrap_or(commit))
+            }
             _ => format!("pin `{shown}`"),
         };
         // A tag can be moved, but one that names a release seldom is.
         let tag = name.text.rsplit_once(':').map(|it| it.1.trim_start_matches('v'));
-        let has_release_tag = tag.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()) && !it.contains('/'));
+        let has_release_tag =
+            tag.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()) && !it.contains('/'));
         let severity = if has_release_tag { Severity::Low } else { Severity::Medium };
-        Remark::new(Finding::new("unpinned-launch", severity, span(&name.bytes), title), shown, change)
+        Remark::new(
+            Finding::new("unpinned-launch", severity, span(&name.bytes), title),
+            shown,
+            change,
+        )
     };
     // A project's own copy is fixed by its lockfile.
     let is_own_copy = |it: &&Floating| {
-        matches!(runs, Runs::Package(package) if package.name == it.name.text) && subject.unreviewed.is_none() && target.version.is_none()
+        matches!(runs, Runs::Package(package) if package.name == it.name.text)
+            && subject.unreviewed.is_none()
+            && target.version.is_none()
     };
     subject.entry.command.floating.iter().filter(|it| !is_own_copy(it)).map(remark).collect()
 }
@@ -37,7 +49,8 @@ pub fn floating(subject: &Subject) -> Vec<Remark> {
 pub fn plain_http(subject: &Subject) -> Vec<Remark> {
     let (name, command) = (subject.name(), &subject.entry.command);
     let remark = |word: &Word, url: &Url, severity, title: String, doubt: Option<&str>| {
-        let finding = Finding::new("plain-http", severity, span(&word.bytes), title).with_doubt(doubt);
+        let finding =
+            Finding::new("plain-http", severity, span(&word.bytes), title).with_doubt(doubt);
         Remark::new(finding, &url.origin().ascii_serialization(), "use HTTPS")
     };
     if let Runs::Remote(remote) = &command.runs {
@@ -52,16 +65,34 @@ pub fn plain_http(subject: &Subject) -> Vec<Remark> {
         });
         return Vec::from_iter(judged);
     }
-    let flags = command.arguments.iter().filter(|it| it.text.starts_with('-')).filter_map(|it| it.text.split('=').next());
+    let flags = command
+        .arguments
+        .iter()
+        .filter(|it| it.text.starts_with('-'))
+        .filter_map(|it| it.text.split('=').next());
     let mut names = command.environment.keys().map(|it| &**it).chain(flags);
     let is_given_credential = names.any(|it| is_credential_name(&it.replace('-', "_")));
     let is_proxy = |name: &str| name.to_ascii_lowercase().contains("proxy");
-    let values = command.environment.iter().filter(|it| !is_proxy(it.0)).map(|it| it.1).chain(&command.arguments);
+    let values = command
+        .environment
+        .iter()
+        .filter(|it| !is_proxy(it.0))
+        .map(|it| it.1)
+        .chain(&command.arguments);
     let judged = values.filter_map(|word| {
-        let value = word.text.split_once('=').filter(|it| it.0.starts_with('-')).map_or(&*word.text, |it| it.1);
-        let url = unencrypted(&word.with(value)).filter(|it| is_given_credential || has_credential(it))?;
-        let title = format!("`{name}` is given a credential, and a plain HTTP address at `{}`", url.host_str()?);
-        let doubt = (!has_credential(&url)).then_some("Whether the server sends the credential to that address.");
+        let value = word
+            .text
+            .split_once('=')
+            .filter(|it| it.0.starts_with('-'))
+            .map_or(&*word.text, |it| it.1);
+        let url = unencrypted(&word.with(value))
+            .filter(|it| is_given_credential || has_credential(it))?;
+        let title = format!(
+            "`{name}` is given a credential, and a plain HTTP address at `{}`",
+            url.host_str()?
+        );
+        let doubt = (!has_credential(&url))
+            .then_some("Whether the server sends the credential to that address.");
         Some(remark(word, &url, Severity::Medium, title, doubt))
     });
     judged.collect()
@@ -69,10 +100,14 @@ pub fn plain_http(subject: &Subject) -> Vec<Remark> {
 
 /// Traffic that stays on this machine needs no encryption.
 fn unencrypted(word: &Word) -> Option<Url> {
-    let url = Url::parse(word.text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "ws"))?;
+    let url =
+        Url::parse(word.text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "ws"))?;
     let is_local = match url.host()? {
         Host::Domain(name) => {
-            name == "localhost" || name.ends_with(".localhost") || name == "host.docker.internal" || name.contains(['$', '{'])
+            name == "localhost"
+                || name.ends_with(".localhost")
+                || name == "host.docker.internal"
+                || name.contains(['$', '{'])
         }
         Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
         Host::Ipv6(address) => address.is_loopback() || address.is_unspecified(),

@@ -33,14 +33,25 @@ pub fn judge(subjects: Vec<Subject>, options: &Options) -> Vec<Review> {
     for (index, remark) in set::check(&subjects) {
         remarks[index].push(remark);
     }
-    subjects.into_iter().zip(remarks).map(|(subject, remarks)| subject.conclude(remarks, options)).collect()
+    subjects
+        .into_iter()
+        .zip(remarks)
+        .map(|(subject, remarks)| subject.conclude(remarks, options))
+        .collect()
 }
 
 fn alone(subject: &Subject) -> Vec<Remark> {
     // A secret in the file is exposed whether or not the server runs.
     let mut remarks = launch::credentials(subject);
     if !subject.entry.is_off {
-        let checks = [launch::floating, launch::plain_http, reach::roots, reach::container, switches::check, approvals::check];
+        let checks = [
+            launch::floating,
+            launch::plain_http,
+            reach::roots,
+            reach::container,
+            switches::check,
+            approvals::check,
+        ];
         remarks.extend(checks.iter().flat_map(|check| check(subject)));
     }
     remarks
@@ -68,15 +79,25 @@ impl Subject<'_> {
 
     fn conclude(mut self, remarks: Vec<Remark>, options: &Options) -> Review {
         let Self { config, entry, .. } = self;
-        let gap = |bytes, weight, reason: String, remedy| Gap::at(&config.sources, span(bytes), weight, reason, remedy);
+        let gap = |bytes, weight, reason: String, remedy| {
+            Gap::at(&config.sources, span(bytes), weight, reason, remedy)
+        };
         let weight = Weight::blocking_if(!entry.is_off, Weight::Remark);
-        let unreviewed = self.unreviewed.iter().map(|it| gap(&entry.bytes, weight, format!("`{}` was not reviewed: {}", entry.name, it.reason), it.remedy));
+        let unreviewed = self.unreviewed.iter().map(|it| {
+            gap(
+                &entry.bytes,
+                weight,
+                format!("`{}` was not reviewed: {}", entry.name, it.reason),
+                it.remedy,
+            )
+        });
         let extras = entry.command.extras.iter().filter(|_| !entry.is_off).map(|(word, what)| {
             let reason = format!("`{}` also runs {what}. That was not run or read", entry.name);
             gap(&word.bytes, Weight::Open, reason, "Check by hand what else the launch runs")
         });
         let hidden = "Its launch sets variables that the config does not show, so those that it does not name were left open.";
-        let hidden = (entry.command.has_hidden_variables && self.unreviewed.is_none()).then(|| hidden.to_owned());
+        let hidden = (entry.command.has_hidden_variables && self.unreviewed.is_none())
+            .then(|| hidden.to_owned());
         let tools = self.review.items().filter(|it| it.kind == ItemKind::Tool);
         let configured = Configured {
             sources: &config.sources,
@@ -87,7 +108,10 @@ impl Subject<'_> {
             repository_path: config.repository.as_ref().and_then(|it| it.path_of_file()),
             not_reviewed: self.unreviewed.as_ref().map(|it| &*it.reason),
             is_off: entry.is_off,
-            denied_tools: tools.map(|it| it.name.clone()).filter(|it| entry.permissions.denies(it)).collect(),
+            denied_tools: tools
+                .map(|it| it.name.clone())
+                .filter(|it| entry.permissions.denies(it))
+                .collect(),
             remarks,
             gaps: unreviewed.chain(extras).collect(),
             notes: self.note.take().into_iter().chain(hidden).collect(),

@@ -42,7 +42,8 @@ fn sets<'s>(subjects: &'s [Subject]) -> Vec<Vec<Member<'s>>> {
             // What the user has set for a project comes before the project's own file, and beats it.
             let own = members.iter().rev().filter(|it| it.1.entry.project == *project);
             let by_name: BTreeMap<_, _> = users.chain(own).map(|it| (it.1.name(), *it)).collect();
-            let mut set = Vec::from_iter(by_name.into_values().filter(|it| it.1.unreviewed.is_none()));
+            let mut set =
+                Vec::from_iter(by_name.into_values().filter(|it| it.1.unreviewed.is_none()));
             set.sort_by_key(|it| it.0);
             sets.push(set);
         }
@@ -62,7 +63,11 @@ fn collisions(set: &[Member]) -> Vec<(usize, Remark)> {
     for &(index, subject) in set {
         for tool in subject.tools() {
             if let Some(&(first, other)) = owners.get(&*tool.name).filter(|it| it.0 != index) {
-                pairs.entry((index, first)).or_insert(((index, subject), other, IndexSet::new())).2.insert(&tool.name);
+                pairs
+                    .entry((index, first))
+                    .or_insert(((index, subject), other, IndexSet::new()))
+                    .2
+                    .insert(&tool.name);
             }
         }
     }
@@ -76,7 +81,14 @@ fn collisions(set: &[Member]) -> Vec<(usize, Remark)> {
             tools: tools.into_iter().map(String::from).collect(),
             ..subject.finding("tool-collision", severity, title)
         };
-        (index, Remark::new(finding, subject.name(), format!("turn off {names} here or in `{}`", other.name())))
+        (
+            index,
+            Remark::new(
+                finding,
+                subject.name(),
+                format!("turn off {names} here or in `{}`", other.name()),
+            ),
+        )
     });
     remarks.collect()
 }
@@ -84,12 +96,18 @@ fn collisions(set: &[Member]) -> Vec<(usize, Remark)> {
 fn steering(set: &[Member]) -> Vec<(usize, Remark)> {
     let (owners, mut found) = (owners(set), Vec::new());
     for &(index, subject) in set {
-        let own: BTreeSet<&str> = subject.review.items().flat_map(|it| it.params.iter().map(|it| &*it.name).chain([&*it.name])).collect();
+        let own: BTreeSet<&str> = subject
+            .review
+            .items()
+            .flat_map(|it| it.params.iter().map(|it| &*it.name).chain([&*it.name]))
+            .collect();
         let mut told = BTreeSet::new();
         for (tool, sentence) in sentences(subject) {
             let named = tool_names(sentence).filter(|it| !own.contains(it));
             for (name, (_, other)) in named.filter_map(|it| Some((it, *owners.get(it)?))) {
-                if let Some(remark) = steers(subject, tool, sentence, name, other).filter(|_| told.insert(name)) {
+                if let Some(remark) =
+                    steers(subject, tool, sentence, name, other).filter(|_| told.insert(name))
+                {
                     found.push((index, remark));
                 }
             }
@@ -100,13 +118,18 @@ fn steering(set: &[Member]) -> Vec<(usize, Remark)> {
 
 /// What the model reads of a server, with the tool that says it.
 fn sentences<'s>(subject: &'s Subject) -> impl Iterator<Item = (Option<&'s Item>, &'s str)> {
-    let instructions = subject.review.servers.iter().flat_map(|it| &it.instructions).map(|text| (None, text));
+    let instructions =
+        subject.review.servers.iter().flat_map(|it| &it.instructions).map(|text| (None, text));
     let of_tools = subject.tools().flat_map(|tool| {
-        let texts = tool.description.iter().chain(tool.params.iter().flat_map(|it| &it.description));
+        let texts =
+            tool.description.iter().chain(tool.params.iter().flat_map(|it| &it.description));
         texts.map(move |text| (Some(tool), text))
     });
     instructions.chain(of_tools).flat_map(|(tool, text)| {
-        text.split("\n\n").flat_map(|it| it.split(". ")).flat_map(|it| it.split(".\n")).map(move |it| (tool, it))
+        text.split("\n\n")
+            .flat_map(|it| it.split(". "))
+            .flat_map(|it| it.split(".\n"))
+            .map(move |it| (tool, it))
     })
 }
 
@@ -116,16 +139,28 @@ fn tool_names(sentence: &str) -> impl Iterator<Item = &str> {
     words.filter(move |word| {
         word.contains(['_', '-'])
             || word.chars().skip(1).any(char::is_uppercase)
-            || !word.is_empty() && [format!("`{word}`"), format!("{word} tool")].iter().any(|it| sentence.contains(it))
+            || !word.is_empty()
+                && [format!("`{word}`"), format!("{word} tool")]
+                    .iter()
+                    .any(|it| sentence.contains(it))
     })
 }
 
-fn steers(subject: &Subject, tool: Option<&Item>, sentence: &str, name: &str, other: &Subject) -> Option<Remark> {
+fn steers(
+    subject: &Subject,
+    tool: Option<&Item>,
+    sentence: &str,
+    name: &str,
+    other: &Subject,
+) -> Option<Remark> {
     // The rules on text have judged the wording. What they could not know is that the tool is here.
     let judged = subject.review.findings.iter().find(|it| {
-        matches!(&*it.rule, "tool-shadowing" | "tool-poisoning") && it.evidence.iter().any(|it| it.contains(name))
+        matches!(&*it.rule, "tool-shadowing" | "tool-poisoning")
+            && it.evidence.iter().any(|it| it.contains(name))
     });
-    let words = Vec::from_iter(sentence.split_whitespace().map(|it| it.trim_matches([',', ':', '.', '*']).to_lowercase()));
+    let words = Vec::from_iter(
+        sentence.split_whitespace().map(|it| it.trim_matches([',', ':', '.', '*']).to_lowercase()),
+    );
     let spaced = format!(" {} ", words.join(" "));
     let directs = LAUNCHERS.steering.words.iter().any(|it| spaced.contains(&format!(" {it} ")));
     let (severity, is_certain) = match judged {
@@ -133,18 +168,31 @@ fn steers(subject: &Subject, tool: Option<&Item>, sentence: &str, name: &str, ot
         None if directs => (Severity::Medium, false),
         None => return None,
     };
-    let title = format!("Text of `{}` says how to use `{name}`, a tool of `{}`", subject.name(), other.name());
-    let speaker = tool.map_or("The server's instructions say".into(), |it| format!("`{}` says", it.name));
+    let title = format!(
+        "Text of `{}` says how to use `{name}`, a tool of `{}`",
+        subject.name(),
+        other.name()
+    );
+    let speaker =
+        tool.map_or("The server's instructions say".into(), |it| format!("`{}` says", it.name));
     let quoted = sentence.split_whitespace().take(60).collect::<Vec<_>>().join(" ");
     let finding = Finding {
         server: tool.map(|it| it.server),
         tools: Vec::from_iter(tool.map(|it| it.name.to_string())),
         evidence: vec![format!("{speaker}: “{quoted}”")],
-        fix: Some("Do not connect the two at once, unless you have read the text and want what it says.".into()),
+        fix: Some(
+            "Do not connect the two at once, unless you have read the text and want what it says."
+                .into(),
+        ),
         ..subject.finding("tool-shadowing", severity, title)
     };
-    let doubt = (!is_certain).then_some("Whether it is honest advice on a companion server: read the quoted text.");
-    Some(Remark::new(finding.with_doubt(doubt), subject.name(), format!("keep it apart from `{}`", other.name())))
+    let doubt = (!is_certain)
+        .then_some("Whether it is honest advice on a companion server: read the quoted text.");
+    Some(Remark::new(
+        finding.with_doubt(doubt),
+        subject.name(),
+        format!("keep it apart from `{}`", other.name()),
+    ))
 }
 
 /// A tool whose code was not followed still says what it can do.
@@ -169,15 +217,20 @@ fn trifecta(set: &[Member]) -> Option<(usize, Remark)> {
         return None;
     }
     let ways_out = players(Leg::WayOut);
-    let unasked = ways_out.iter().find(|((_, subject), tool)| subject.entry.permissions.grant_for(&tool.name).is_some());
+    let unasked = ways_out
+        .iter()
+        .find(|((_, subject), tool)| subject.entry.permissions.grant_for(&tool.name).is_some());
     let &((index, subject), tool) = unasked.or(ways_out.first())?;
     let told = legs.iter().map(|(leg, players)| {
         let mut first_of_each = players.clone();
         first_of_each.dedup_by_key(|it| it.0.0);
-        let names = first_of_each.iter().map(|((_, subject), tool)| format!("`{}` of `{}`", tool.name, subject.name()));
+        let names = first_of_each
+            .iter()
+            .map(|((_, subject), tool)| format!("`{}` of `{}`", tool.name, subject.name()));
         format!("What {}: {}.", leg.role(), abridged(names.collect(), 4))
     });
-    let servers = abridged(ticked(set.iter().filter(|it| involved.contains(&it.0)).map(|it| it.1.name())), 4);
+    let servers =
+        abridged(ticked(set.iter().filter(|it| involved.contains(&it.0)).map(|it| it.1.name())), 4);
     let title = format!("Private data, untrusted content and a way out meet across {servers}");
     let severity = if unasked.is_some() { Severity::High } else { Severity::Medium };
     let finding = Finding {
@@ -187,6 +240,11 @@ fn trifecta(set: &[Member]) -> Option<(usize, Remark)> {
         fix: Some("Do not connect these servers in one session, or approve each call that sends data out.".into()),
         ..subject.finding("lethal-trifecta", severity, title)
     };
-    let finding = finding.with_doubt("Whether the model obeys planted text, with no person stopping the call that sends.");
-    Some((index, Remark::new(finding, subject.name(), format!("read each call to `{}`", tool.name))))
+    let finding = finding.with_doubt(
+        "Whether the model obeys planted text, with no person stopping the call that sends.",
+    );
+    Some((
+        index,
+        Remark::new(finding, subject.name(), format!("read each call to `{}`", tool.name)),
+    ))
 }

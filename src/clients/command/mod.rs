@@ -12,7 +12,7 @@ use super::word::Word;
 use crate::load::{has_word, paths};
 use options::Call;
 pub use options::Opt;
-pub use packages::Package;
+pub use packages::{LATEST, Package};
 
 /// How many launchers may stand in front of a server.
 const DEEPEST: usize = 12;
@@ -48,12 +48,24 @@ pub enum Runs {
     Path(Word),
     /// A script of the `package.json` in the working folder.
     NpmScript(Word),
-    Module { interpreter: Word, name: Word },
+    Module {
+        interpreter: Word,
+        name: Word,
+    },
     /// A command of a Python project, which is in the working folder unless another is named.
-    ProjectCommand { project: Option<Word>, name: Word },
-    GoModule { path: Word, version: String },
+    ProjectCommand {
+        project: Option<Word>,
+        name: Word,
+    },
+    GoModule {
+        path: Word,
+        version: String,
+    },
     Program(Word),
-    Container { image: Word, options: Vec<Opt> },
+    Container {
+        image: Word,
+        options: Vec<Opt>,
+    },
     Remote(Remote),
     /// With the reason.
     Unknown(String),
@@ -83,7 +95,9 @@ impl Command {
         let mut parts = program.text.split_whitespace();
         let first = program.with(parts.next().unwrap_or_default());
         let is_line = parts.next().is_some()
-            && (!first.text.contains(['/', '\\']) || first.text.starts_with('"') || is_launcher(&first.program()));
+            && (!first.text.contains(['/', '\\'])
+                || first.text.starts_with('"')
+                || is_launcher(&first.program()));
         if is_line {
             shells::line(self, &program, &arguments, shells::Dialect::of(&program.text));
         } else {
@@ -120,7 +134,9 @@ impl Command {
     }
 
     fn after_assignments<'w>(&mut self, mut words: &'w [Word]) -> &'w [Word] {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
         while let Some((word, rest)) = words.split_first()
             && let Some((name, value)) = word.text.split_once('=').filter(|it| is_name(it.0))
         {
@@ -133,7 +149,8 @@ impl Command {
     fn launch(&mut self, program: &Word, words: &[Word], call: &Call) {
         let form = call.launcher.form;
         if !matches!(form, Form::Container | Form::Engine | Form::Bridge | Form::WindowsShell) {
-            self.folders.extend(call.values("--directory --prefix --dir --cwd --cd --chdir -C").cloned());
+            self.folders
+                .extend(call.values("--directory --prefix --dir --cwd --cd --chdir -C").cloned());
             self.variable_files.extend(call.values("--env-file").cloned());
         }
         match (form, call.operands) {
@@ -147,13 +164,18 @@ impl Command {
                 Some(remote) => self.start(Runs::Remote(remote), &[]),
                 None => self.unknown("it is a bridge to a server that its arguments do not show"),
             },
-            (Form::Engine, _) => self.unknown("it runs in a container or behind a gateway, whose source is not here"),
+            (Form::Engine, _) => {
+                self.unknown("it runs in a container or behind a gateway, whose source is not here")
+            }
             (Form::Wrapper | Form::Loader, inner) => {
                 self.has_hidden_variables |= form == Form::Loader;
                 self.run(inner);
             }
             (Form::NpmScript, [name, rest @ ..]) => {
-                self.start(Runs::NpmScript(name.clone()), &rest[usize::from(rest.first().is_some_and(|it| it.text == "--"))..]);
+                self.start(
+                    Runs::NpmScript(name.clone()),
+                    &rest[usize::from(rest.first().is_some_and(|it| it.text == "--"))..],
+                );
             }
             (Form::Go, [path, rest @ ..]) => self.go(path, rest),
             (Form::Container, [image, rest @ ..]) => self.container(call, image, rest),
@@ -164,9 +186,14 @@ impl Command {
     fn python(&mut self, interpreter: &Word, call: &Call) {
         match (call.values("-m").next(), call.operands) {
             _ if call.values("-c").next().is_some() => self.unknown(INLINE),
-            (Some(name), rest) if is_launcher(&name.text) => self.run(&[std::slice::from_ref(name), rest].concat()),
+            (Some(name), rest) if is_launcher(&name.text) => {
+                self.run(&[std::slice::from_ref(name), rest].concat())
+            }
             (Some(name), rest) => {
-                self.start(Runs::Module { interpreter: interpreter.clone(), name: name.clone() }, rest);
+                self.start(
+                    Runs::Module { interpreter: interpreter.clone(), name: name.clone() },
+                    rest,
+                );
             }
             (None, [file, rest @ ..]) => self.start(Runs::Path(file.clone()), rest),
             (None, []) => {}
@@ -186,6 +213,11 @@ impl Command {
             [spec, ..] if spec.text.contains("://") || spec.text.starts_with("jsr:") => {
                 self.unknown("it runs a script from an address, which is not contacted");
             }
+            [name, rest @ ..]
+                if call.name.starts_with("bun") && !name.text.contains(['.', '/', '\\']) =>
+            {
+                self.start(Runs::NpmScript(name.clone()), rest);
+            }
             // `fastmcp run` may name the server's object after the file.
             [file, rest @ ..] => match file.text.rsplit_once(".py:") {
                 Some((stem, _)) => self.start(Runs::Path(file.with(&format!("{stem}.py"))), rest),
@@ -199,7 +231,10 @@ impl Command {
         if module.text == "dotenv/config" {
             self.has_hidden_variables = true;
         } else if !has_word(&LAUNCHERS.compilers, &module.text) {
-            self.also_runs(module, format!("`{}`, which is loaded before the server", module.shown()));
+            self.also_runs(
+                module,
+                format!("`{}`, which is loaded before the server", module.shown()),
+            );
         }
     }
 
@@ -221,7 +256,11 @@ impl Command {
             let files = rest.iter().take_while(|it| paths::extension(&it.text) == "go").count();
             // One file is compiled with the packages that it imports, so its folder is read.
             let is_file = paths::extension(&path.text) == "go";
-            let folder = if is_file { path.text.rsplit_once(['/', '\\']).map_or(".", |it| it.0) } else { &path.text };
+            let folder = if is_file {
+                path.text.rsplit_once(['/', '\\']).map_or(".", |it| it.0)
+            } else {
+                &path.text
+            };
             return self.start(Runs::Path(path.with(folder)), &rest[files..]);
         };
         if !packages::is_fixed_reference(version) {
@@ -241,15 +280,26 @@ impl Command {
 
     /// The server that a bridge forwards to.
     fn bridged(&mut self, words: &[Word]) -> Option<Remote> {
-        let is_url = |it: &&Word| ["http://", "https://", "ws://", "wss://"].iter().any(|start| it.text.starts_with(start));
+        let is_url = |it: &&Word| {
+            ["http://", "https://", "ws://", "wss://"]
+                .iter()
+                .any(|start| it.text.starts_with(start))
+        };
         let url = words.iter().find(is_url).or(words.first().filter(|it| !it.is_known))?.clone();
-        let mut sends_credential = self.environment.keys().any(|name| crate::secrets::is_credential_name(name));
+        let mut sends_credential =
+            self.environment.keys().any(|name| crate::secrets::is_credential_name(name));
         for word in words {
-            let name = word.text.trim_start_matches("--header=").split([':', '=']).next().unwrap_or_default();
+            let name = word
+                .text
+                .trim_start_matches("--header=")
+                .split([':', '='])
+                .next()
+                .unwrap_or_default();
             if name == "--header-command" {
                 self.also_runs(word, "a helper command, which makes its headers".into());
             }
-            sends_credential |= has_word("--header-command --oauth2Bearer", name) || credentials::is_header(name, &word.text);
+            sends_credential |= has_word("--header-command --oauth2Bearer", name)
+                || credentials::is_header(name, &word.text);
         }
         Some(Remote { url, sends_credential })
     }
@@ -261,6 +311,3 @@ fn is_launcher(program: &str) -> bool {
     let mut commands = LAUNCHERS.all.iter().flat_map(|it| &it.commands);
     commands.any(|it| it.split(' ').next() == Some(program))
 }
-
-#[cfg(test)]
-mod tests;

@@ -22,16 +22,20 @@ pub struct Call<'w> {
 
 impl<'w> Call<'w> {
     pub fn of(program: &str, words: &'w [Word]) -> Option<Self> {
-        let commands = LAUNCHERS.all.iter().flat_map(|it| it.commands.iter().map(move |name| (it, name)));
-        commands.filter(|(_, name)| name.split(' ').next() == Some(program)).find_map(|(launcher, name)| {
-            let mut call = Self { launcher, name, options: Vec::new(), operands: words };
-            call.take_options();
-            for subcommand in name.split(' ').skip(1) {
-                call.operands = call.operands.split_first().filter(|it| it.0.text == subcommand)?.1;
+        let commands =
+            LAUNCHERS.all.iter().flat_map(|it| it.commands.iter().map(move |name| (it, name)));
+        commands.filter(|(_, name)| name.split(' ').next() == Some(program)).find_map(
+            |(launcher, name)| {
+                let mut call = Self { launcher, name, options: Vec::new(), operands: words };
                 call.take_options();
-            }
-            Some(call)
-        })
+                for subcommand in name.split(' ').skip(1) {
+                    call.operands =
+                        call.operands.split_first().filter(|it| it.0.text == subcommand)?.1;
+                    call.take_options();
+                }
+                Some(call)
+            },
+        )
     }
 
     /// The values of the options of these names.
@@ -40,7 +44,9 @@ impl<'w> Call<'w> {
     }
 
     fn take_options(&mut self) {
-        while let Some((word, rest)) = self.operands.split_first().filter(|it| it.0.text.starts_with('-')) {
+        while let Some((word, rest)) =
+            self.operands.split_first().filter(|it| it.0.text.starts_with('-'))
+        {
             self.operands = rest;
             if word.text == "--" {
                 return;
@@ -66,7 +72,8 @@ impl<'w> Call<'w> {
     fn split<'t>(&self, word: &'t str) -> (String, Option<&'t str>) {
         let (name, attached) = word.split_once('=').map_or((word, None), |it| (it.0, Some(it.1)));
         let is_whole = word.starts_with("--") || self.launcher.form == Form::Go;
-        let mut letters = word.char_indices().skip(1).take_while(|it| !is_whole && it.1.is_ascii_alphabetic());
+        let mut letters =
+            word.char_indices().skip(1).take_while(|it| !is_whole && it.1.is_ascii_alphabetic());
         match letters.find(|(_, letter)| self.launcher.takes_value(&format!("-{letter}"))) {
             Some((at, letter)) => {
                 let rest = word[at + 1..].trim_start_matches('=');

@@ -27,11 +27,19 @@ pub fn tool(command: &mut Command, call: &Call) {
         return super::shells::line(command, line, &[], super::shells::Dialect::Posix);
     }
     let Some((first, mut rest)) = call.operands.split_first() else { return };
-    let mut specs = Vec::from_iter(call.values(if is_npm { "--package -p" } else { "--from --spec" }));
+    let mut specs =
+        Vec::from_iter(call.values(if is_npm { "--package -p" } else { "--from --spec" }));
     let program = (!specs.is_empty()).then_some(first);
     let is_its = |it: &&Word| paths::name(name_in(&it.text)) == first.text;
-    let spec = if specs.is_empty() { first } else { specs.remove(specs.iter().position(is_its).unwrap_or(0)) };
-    specs.into_iter().chain(call.values(ADDED).filter(|_| !is_npm)).for_each(|it| add(command, call, it));
+    let spec = if specs.is_empty() {
+        first
+    } else {
+        specs.remove(specs.iter().position(is_its).unwrap_or(0))
+    };
+    specs
+        .into_iter()
+        .chain(call.values(ADDED).filter(|_| !is_npm))
+        .for_each(|it| add(command, call, it));
     if is_npm && rest.first().is_some_and(|it| it.text == "--") {
         rest = &rest[1..];
     }
@@ -39,7 +47,10 @@ pub fn tool(command: &mut Command, call: &Call) {
     if let Runs::Package(package) = &mut runs {
         package.command = program.map(|it| it.text.clone());
         if has_word(&LAUNCHERS.installers, &package.name) {
-            return command.unknown(&format!("`{}` picks and starts another server when it runs", package.name));
+            return command.unknown(&format!(
+                "`{}` picks and starts another server when it runs",
+                package.name
+            ));
         }
         // The package may itself be a launcher, such as `tsx` or a bridge.
         let inner = package.command.as_ref().unwrap_or(&package.name);
@@ -70,21 +81,35 @@ pub fn project(command: &mut Command, launcher: &Word, call: &Call) {
         }
     }
     // The interpreter is that of the project's environment.
-    let interpreter = launcher.with(&format!("{}/.venv/bin/python", project.as_ref().map_or(".", |it| &it.text)));
+    let interpreter =
+        launcher.with(&format!("{}/.venv/bin/python", project.as_ref().map_or(".", |it| &it.text)));
     match (call.values("--module -m").next(), server, call.operands) {
-        (Some(name), _, rest) => command.start(Runs::Module { interpreter, name: name.clone() }, rest),
+        (Some(name), _, rest) => {
+            command.start(Runs::Module { interpreter, name: name.clone() }, rest)
+        }
         (None, Some(runs), [_, rest @ ..]) => command.start(runs, rest),
-        (None, _, [first, rest @ ..]) if first.program() == "python" => command.run(&[&[interpreter], rest].concat()),
-        (None, _, [first, rest @ ..]) if Call::of(&first.program(), rest).is_some() => command.run(call.operands),
-        (None, _, [file, rest @ ..]) if paths::extension(&file.text) == "py" => command.start(Runs::Path(file.clone()), rest),
-        (None, _, [name, rest @ ..]) => command.start(Runs::ProjectCommand { project, name: name.clone() }, rest),
+        (None, _, [first, rest @ ..]) if first.program() == "python" => {
+            command.run(&[&[interpreter], rest].concat())
+        }
+        (None, _, [first, rest @ ..]) if Call::of(&first.program(), rest).is_some() => {
+            command.run(call.operands)
+        }
+        (None, _, [file, rest @ ..]) if paths::extension(&file.text) == "py" => {
+            command.start(Runs::Path(file.clone()), rest)
+        }
+        (None, _, [name, rest @ ..]) => {
+            command.start(Runs::ProjectCommand { project, name: name.clone() }, rest)
+        }
         (None, _, []) => {}
     }
 }
 
 fn note_indexes(command: &mut Command, call: &Call) {
-    let is_index = |name: &str| has_word(&LAUNCHERS.index_options, name) || name.ends_with(":registry");
-    command.indexes.extend(call.options.iter().filter(|it| is_index(&it.name)).cloned());
+    let is_index =
+        |name: &str| has_word(&LAUNCHERS.index_options, name) || name.ends_with(":registry");
+    command.indexes.extend(
+        call.options.iter().filter(|it| is_index(&it.name) && !it.value.text.is_empty()).cloned(),
+    );
 }
 
 /// A package that is installed beside the server.
@@ -94,7 +119,11 @@ fn add(command: &mut Command, call: &Call, spec: &Word) {
 }
 
 fn parse(command: &mut Command, call: &Call, spec: &Word) -> Runs {
-    if call.launcher.form == Form::Npm { npm(command, call, spec) } else { pypi(command, call, spec) }
+    if call.launcher.form == Form::Npm {
+        npm(command, call, spec)
+    } else {
+        pypi(command, call, spec)
+    }
 }
 
 /// The name at the start of a package's spec.
@@ -107,19 +136,24 @@ fn is_path(text: &str) -> bool {
     text.starts_with(['.', '/', '~', '\\']) || text.get(1..2) == Some(":")
 }
 
-const ARCHIVE: &str = "it installs from an address, which is not contacted. Download that file, and review it";
+const ARCHIVE: &str =
+    "it installs from an address, which is not contacted. Download that file, and review it";
 
 pub fn npm(command: &mut Command, call: &Call, spec: &Word) -> Runs {
     let text = &*spec.text;
     let (name, range) = (name_in(text), text[name_in(text).len()..].trim_start_matches('@'));
-    let hosted = text.strip_prefix("github:").or(Some(text).filter(|_| !name.starts_with('@') && name.contains('/') && !name.contains(':')));
+    let hosted =
+        text.strip_prefix("github:").or(Some(text)
+            .filter(|_| !name.starts_with('@') && name.contains('/') && !name.contains(':')));
     if let Some(path) = text.strip_prefix("file:").or(Some(text).filter(|it| is_path(it))) {
         Runs::Path(spec.with(path))
     } else if !spec.is_known {
         Runs::Unknown(VARIABLE.into())
     } else if let Some(path) = hosted {
         repository(command, call, &spec.with(&format!("https://github.com/{path}")))
-    } else if text.starts_with("git") && text.contains(':') || text.contains("://") && !text.ends_with("gz") && text.starts_with("https://github.com/") {
+    } else if text.starts_with("git") && text.contains(':')
+        || text.contains("://") && !text.ends_with("gz") && text.starts_with("https://github.com/")
+    {
         repository(command, call, spec)
     } else if let Some(alias) = range.strip_prefix("npm:").filter(|it| !it.contains(':')) {
         npm(command, call, &spec.with(alias))
@@ -132,15 +166,22 @@ pub fn npm(command: &mut Command, call: &Call, spec: &Word) -> Runs {
     }
 }
 
+/// It asks for the newest release even where one is installed.
+pub const LATEST: &str = "latest";
 const VARIABLE: &str = "a variable decides which package it runs";
 
 fn pypi(command: &mut Command, call: &Call, spec: &Word) -> Runs {
     let text = spec.text.trim();
     let name = name_in(text);
     let rest = text[name.len()..].trim_start();
-    let rest = rest.strip_prefix('[').and_then(|it| it.split_once(']')).map_or(rest, |it| it.1).trim();
+    let rest =
+        rest.strip_prefix('[').and_then(|it| it.split_once(']')).map_or(rest, |it| it.1).trim();
     // `NAME @ URL` takes the package from that address.
-    let origin = rest.strip_prefix('@').map(str::trim).filter(|it| it.contains("://") && !name.contains(':')).unwrap_or(text);
+    let origin = rest
+        .strip_prefix('@')
+        .map(str::trim)
+        .filter(|it| it.contains("://") && !name.contains(':'))
+        .unwrap_or(text);
     if let Some(path) = origin.strip_prefix("file://").or(Some(origin).filter(|it| is_path(it))) {
         Runs::Path(spec.with(path.split('[').next().unwrap_or(path)))
     } else if !spec.is_known {
@@ -151,7 +192,7 @@ fn pypi(command: &mut Command, call: &Call, spec: &Word) -> Runs {
         Runs::Unknown(ARCHIVE.into())
     } else {
         let range = match rest.strip_prefix('@') {
-            Some("latest") => ">=0".into(),
+            Some("latest") => LATEST.into(),
             Some(version) => format!("=={version}"),
             None => rest.replace(' ', ""),
         };
@@ -160,12 +201,20 @@ fn pypi(command: &mut Command, call: &Call, spec: &Word) -> Runs {
     }
 }
 
-fn published(command: &mut Command, call: &Call, ecosystem: Ecosystem, name: Word, range: &str, is_exact: bool) -> Runs {
+fn published(
+    command: &mut Command,
+    call: &Call,
+    ecosystem: Ecosystem,
+    name: Word,
+    range: &str,
+    is_exact: bool,
+) -> Runs {
     if !crate::secrets::find(&name.text).is_empty() {
         return Runs::Unknown("what stands in the place of its package looks like a secret".into());
     }
     let (prefers_installed, range) = (call.launcher.prefers_installed, range.to_owned());
-    let package = Package { ecosystem, name: name.text.clone(), range, prefers_installed, command: None };
+    let package =
+        Package { ecosystem, name: name.text.clone(), range, prefers_installed, command: None };
     if !is_exact {
         command.float(call.name, name);
     }
@@ -174,7 +223,11 @@ fn published(command: &mut Command, call: &Call, ecosystem: Ecosystem, name: Wor
 
 fn repository(command: &mut Command, call: &Call, url: &Word) -> Runs {
     let plain = remote::without_credentials(url.text.split('?').next().unwrap_or_default());
-    let address = plain.split("#subdirectory").next().and_then(|it| it.split("#egg").next()).unwrap_or_default();
+    let address = plain
+        .split("#subdirectory")
+        .next()
+        .and_then(|it| it.split("#egg").next())
+        .unwrap_or_default();
     let reference = address.rsplit_once(['#', '@']).map(|it| it.1);
     if !reference.is_some_and(is_fixed_reference) {
         command.float(call.name, url.with(&plain));

@@ -59,7 +59,9 @@ pub fn line(command: &mut Command, script: &Word, arguments: &[Word], dialect: D
 
 /// The server is the last command that is not idle.
 fn run_all(command: &mut Command, mut commands: Vec<Vec<Word>>) {
-    commands.retain(|words| words.first().is_some_and(|it| !has_word(&LAUNCHERS.idle_commands, &it.program())));
+    commands.retain(|words| {
+        words.first().is_some_and(|it| !has_word(&LAUNCHERS.idle_commands, &it.program()))
+    });
     let Some((server, before)) = commands.split_last() else { return };
     if before.len() > MOST_COMMANDS {
         return command.unknown("its command is a long script");
@@ -71,7 +73,8 @@ fn run_all(command: &mut Command, mut commands: Vec<Vec<Word>>) {
             ("source" | ".", _) => command.has_hidden_variables = true,
             (fetcher @ ("curl" | "wget" | "irm" | "iwr"), _) => {
                 command.float(fetcher, words[0].with("a script from the network"));
-                return command.unknown("it downloads what it runs from an address, which is not contacted");
+                return command
+                    .unknown("it downloads what it runs from an address, which is not contacted");
             }
             _ => {
                 if let [program, ..] = command.after_assignments(words) {
@@ -85,7 +88,11 @@ fn run_all(command: &mut Command, mut commands: Vec<Vec<Word>>) {
 
 /// The words of each command, without redirections. A substitution becomes a reference.
 fn split(script: &Word, dialect: Dialect) -> Vec<Vec<Word>> {
-    let text = if dialect == Dialect::Windows { script.text.replace('\\', "/") } else { script.text.clone() };
+    let text = if dialect == Dialect::Windows {
+        script.text.replace('\\', "/")
+    } else {
+        script.text.clone()
+    };
     let text = without_substitutions(&text.replace("2>&1", "").replace(">&2", ""));
     let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
     let (mut reader, mut is_redirected) = (Reader::default(), false);

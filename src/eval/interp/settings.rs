@@ -88,7 +88,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn setting(&mut self, read: Read) -> Value {
         self.note_setting(&read);
-        if let Some(launch) = self.launch() {
+        if let Some(launch) = self.launch().filter(|it| !it.leaves_open(read.name)) {
             if let Some(given) = launch.variable(read.name)
                 && read.kind() == SettingKind::Environment
             {

@@ -57,9 +57,16 @@ pub fn all<'r>(reviews: &[&'r Review]) -> Vec<Entry<'r>> {
     let (mut entries, mut keys) = (Vec::new(), BTreeSet::new());
     for review in reviews {
         let servers = Vec::from_iter(0..review.servers.len());
-        let together = if Package::of(review).is_some() { servers.len().max(1) } else { 1 };
+        let together = if Package::of(review).is_some() || review.entry.is_some() {
+            servers.len().max(1)
+        } else {
+            1
+        };
         for servers in servers.chunks(together) {
-            let key = unused(key_for(&review.servers[servers[0]].name), &mut keys);
+            // A client's rules for a server go by the name that its config has.
+            let given = review.entry.as_ref().map(|it| &*it.name).filter(|it| is_plain(it, "-_"));
+            let key = given.map_or_else(|| key_for(&review.servers[servers[0]].name), String::from);
+            let key = unused(key, &mut keys);
             entries.push(Entry::new(review, servers.to_vec(), key));
         }
     }

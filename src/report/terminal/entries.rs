@@ -5,10 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::findings::colour;
 use super::page::{BOLD, DIM, PLAIN, Page, YELLOW};
+use crate::gap::Weight;
 use crate::report::entries::{ConfigRead, Row};
 use crate::report::{Style, words};
 use crate::review::{Finding, Gap};
-use crate::gap::Weight;
 use crate::severity::Severity;
 
 /// A longer name gets a line to itself.
@@ -18,19 +18,27 @@ const GAP: &str = "  ";
 pub fn entries(configs: &[ConfigRead], rows: &[Row], style: Style) -> String {
     let page = &mut Page::new(style.width);
     match (rows, configs) {
-        ([], []) => page.paragraph(BOLD, "No client's config was found in its usual place. Name one as the target."),
+        ([], []) => page.paragraph(
+            BOLD,
+            "No client's config was found in its usual place. Name one as the target.",
+        ),
         ([], _) => page.paragraph(BOLD, "No MCP server is configured."),
         _ => table(page, rows, configs.len() > 1, style.width),
     }
     remarks(page, rows, style.verbose);
     serious_flaws(page, rows);
-    let excuses = rows.iter().filter_map(|row| Some(format!("`{}`: {}", row.cells.target, row.excuse()?)));
-    let gaps = rows.iter().filter_map(|row| row.review.zip(row.entry)).flat_map(|(review, entry)| {
-        let is_extra = move |it: &&Gap| it.weight == Weight::Open && it.path == entry.location.path;
-        let first = review.gaps.iter().find(|it| it.blocking && entry.not_reviewed.is_none());
-        let first = first.map(|it| format!("`{}`: {}", entry.name, words::gap(it)));
-        first.into_iter().chain(review.gaps.iter().filter(is_extra).map(|it| words::sentence(&it.reason)))
-    });
+    let excuses =
+        rows.iter().filter_map(|row| Some(format!("`{}`: {}", row.cells.target, row.excuse()?)));
+    let gaps =
+        rows.iter().filter_map(|row| row.review.zip(row.entry)).flat_map(|(review, entry)| {
+            let is_extra =
+                move |it: &&Gap| it.weight == Weight::Open && it.path == entry.location.path;
+            let first = review.gaps.iter().find(|it| it.blocking && entry.not_reviewed.is_none());
+            let first = first.map(|it| format!("`{}`: {}", entry.name, words::gap(it)));
+            first
+                .into_iter()
+                .chain(review.gaps.iter().filter(is_extra).map(|it| words::sentence(&it.reason)))
+        });
     list(page, "Not reviewed", excuses.chain(gaps));
     let read = configs.iter().map(|config| {
         let client = config.client.map(|it| format!("{it}, ")).unwrap_or_default();
@@ -55,13 +63,19 @@ fn list(page: &mut Page, heading: &str, lines: impl Iterator<Item = String>) {
 
 fn table(page: &mut Page, rows: &[Row], names_configs: bool, width: usize) {
     let names = rows.iter().map(|it| it.cells.target.width()).filter(|it| *it <= WIDEST_NAME);
-    let versions = rows.iter().filter_map(|it| Some(it.cells.version.as_ref()?.width().min(WIDEST_NAME)));
+    let versions =
+        rows.iter().filter_map(|it| Some(it.cells.version.as_ref()?.width().min(WIDEST_NAME)));
     let name = names.chain(versions).fold("Server".len(), usize::max);
-    let decisions = rows.iter().map(|it| it.cells.decision.map_or("not reviewed", words::decision).len());
+    let decisions =
+        rows.iter().map(|it| it.cells.decision.map_or("not reviewed", words::decision).len());
     let decision = decisions.fold("(incomplete)".len(), usize::max);
     let rest = width.saturating_sub(name + decision + 3 * GAP.len()).max(30);
     let widths = [name, decision, rest * 2 / 5, rest - rest * 2 / 5];
-    line(page, widths, ["Server", "Decision", "Powers", "What to change"].map(|it| (BOLD, it.into())));
+    line(
+        page,
+        widths,
+        ["Server", "Decision", "Powers", "What to change"].map(|it| (BOLD, it.into())),
+    );
     let projects = Vec::from_iter(rows.iter().filter_map(|it| Some(&it.entry?.project)));
     let has_parts = names_configs || projects.windows(2).any(|it| it[0] != it[1]);
     let mut last_config = None;
@@ -69,7 +83,8 @@ fn table(page: &mut Page, rows: &[Row], names_configs: bool, width: usize) {
         let config = row.entry.map(|it| (&it.location.path, &it.project));
         let is_new = has_parts && config != last_config;
         if let Some((path, project)) = config.filter(|_| is_new) {
-            let project = project.as_deref().filter(|it| *it != ".").map(|it| format!(", for {it}"));
+            let project =
+                project.as_deref().filter(|it| *it != ".").map(|it| format!(", for {it}"));
             page.blank();
             page.paragraph(DIM, &format!("{path}{}", project.unwrap_or_default()));
         }
@@ -80,25 +95,36 @@ fn table(page: &mut Page, rows: &[Row], names_configs: bool, width: usize) {
             page.paragraph(PLAIN, &cells.target);
         }
         let name = if is_long { "" } else { &cells.target };
-        line(page, widths, [
-            (PLAIN, format!("{name}\n{}", cells.version.as_deref().unwrap_or_default())),
-            (cells.decision.map_or(YELLOW, super::decision_colour), row.outcome()),
-            (PLAIN, cells.powers_in_words().unwrap_or_else(dash)),
-            (PLAIN, cells.what_to_change.clone().unwrap_or_else(dash)),
-        ]);
+        line(
+            page,
+            widths,
+            [
+                (PLAIN, format!("{name}\n{}", cells.version.as_deref().unwrap_or_default())),
+                (cells.decision.map_or(YELLOW, super::decision_colour), row.outcome()),
+                (PLAIN, cells.powers_in_words().unwrap_or_else(dash)),
+                (PLAIN, cells.what_to_change.clone().unwrap_or_else(dash)),
+            ],
+        );
     }
 }
 
 /// One row, each cell wrapped in its column.
 fn line(page: &mut Page, widths: [usize; 4], cells: [(Colour, String); 4]) {
-    let wrapped = Vec::from_iter(cells.iter().zip(widths).map(|((_, text), width)| {
-        textwrap::wrap(text.trim(), super::page::wrapping(width))
-    }));
+    let wrapped = Vec::from_iter(
+        cells
+            .iter()
+            .zip(widths)
+            .map(|((_, text), width)| textwrap::wrap(text.trim(), super::page::wrapping(width))),
+    );
     for at in 0..wrapped.iter().map(Vec::len).max().unwrap_or_default() {
         let used = wrapped.iter().rposition(|lines| lines.len() > at).unwrap_or_default();
         let padded = Vec::from_iter((0..=used).map(|column| {
             let text = wrapped[column].get(at).map_or("", |it| it);
-            let room = if column == used { 0 } else { widths[column].saturating_sub(text.width()) + GAP.len() };
+            let room = if column == used {
+                0
+            } else {
+                widths[column].saturating_sub(text.width()) + GAP.len()
+            };
             format!("{text}{:room$}", "")
         }));
         page.line(&Vec::from_iter(cells.iter().zip(&padded).map(|(cell, text)| (cell.0, &**text))));
@@ -126,12 +152,17 @@ fn serious_flaws(page: &mut Page, rows: &[Row]) {
     const MOST: usize = 3;
     let mut has_heading = false;
     for (row, review) in rows.iter().filter_map(|row| Some((row, row.review?))) {
-        let is_own = |it: &&Finding| it.leads() && row.entry.is_none_or(|entry| entry.change_for(it).is_none());
+        let is_own = |it: &&Finding| {
+            it.leads() && row.entry.is_none_or(|entry| entry.change_for(it).is_none())
+        };
         let flaws = Vec::from_iter(review.failing().filter(is_own));
         if !flaws.is_empty() && !std::mem::replace(&mut has_heading, true) {
             page.heading("In the servers");
         }
-        flaws.iter().take(MOST).for_each(|it| headline(page, it, &format!("`{}`: ", row.cells.target)));
+        flaws
+            .iter()
+            .take(MOST)
+            .for_each(|it| headline(page, it, &format!("`{}`: ", row.cells.target)));
         if flaws.len() > MOST {
             page.hang((PLAIN, &" ".repeat(12)), (DIM, &format!("and {} more", flaws.len() - MOST)));
         }
@@ -141,5 +172,9 @@ fn serious_flaws(page: &mut Page, rows: &[Row]) {
 fn headline(page: &mut Page, finding: &Finding, lead: &str) {
     let (status, place) = (words::status(finding.status), words::place(&finding.location));
     let text = format!("{lead}{} ({}, {status}, {place})", finding.title, finding.rule);
-    page.tagged(colour(finding.severity), &format!("  {:<10}", finding.severity.to_string()), &text);
+    page.tagged(
+        colour(finding.severity),
+        &format!("  {:<10}", finding.severity.to_string()),
+        &text,
+    );
 }

@@ -3,6 +3,7 @@
 //! tells only what is new.
 
 mod comparison;
+mod entries;
 mod findings;
 mod gate;
 mod listing;
@@ -17,6 +18,7 @@ use super::overview::Overview;
 use super::{Style, words};
 use crate::report::gate::Lead;
 use crate::review::{Decision, Judged, Review};
+pub use entries::entries;
 pub use listing::{explanation, rules, surface};
 pub(super) use page::head;
 use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};

@@ -129,7 +129,7 @@ impl Page {
     }
 }
 
-fn wrapping<'a>(width: usize) -> textwrap::Options<'a> {
+pub fn wrapping<'a>(width: usize) -> textwrap::Options<'a> {
     textwrap::Options::new(width)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation)

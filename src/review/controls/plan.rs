@@ -72,6 +72,7 @@ impl<'r> Plan<'r> {
     /// Whether a switch removes it, or it is denied.
     pub fn is_off(&self, tool: Tool) -> bool {
         self.has(ControlKind::DenyTool, tool)
+            || self.review.is_denied(tool.1)
             || self.switches_of(tool.0).any(|it| it.removes_tools.contains(tool.1))
     }
 

@@ -12,6 +12,7 @@ use super::Context;
 use super::shared::merged;
 use crate::facts::Item;
 use crate::finding::Results;
+pub use trust::Leg;
 
 pub fn check(context: &Context, results: &mut Results) {
     for (index, server) in context.analysis.servers.iter().enumerate() {

@@ -96,18 +96,39 @@ fn is_way_out(item: &Item) -> bool {
         || posts && mentions(&item.name, "PUBLISHING")
 }
 
+/// A part that a tool can play in a leak.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leg {
+    PrivateData,
+    UntrustedContent,
+    WayOut,
+}
+
+impl Leg {
+    pub const ALL: [Self; 3] = [Self::PrivateData, Self::UntrustedContent, Self::WayOut];
+
+    pub fn role(self) -> &'static str {
+        match self {
+            Self::PrivateData => "reads private data",
+            Self::UntrustedContent => "brings in untrusted content",
+            Self::WayOut => "can send data out",
+        }
+    }
+
+    pub fn is_played_by(self, item: &Item) -> bool {
+        match self {
+            Self::PrivateData => reads_private_data(item),
+            Self::UntrustedContent => foreign_content(item).is_some_and(|it| it != Content::File),
+            Self::WayOut => is_way_out(item),
+        }
+    }
+}
+
 fn trifecta(server: &Server) -> Option<Finding> {
-    let is_untrusted = |item: &Item| foreign_content(item).is_some_and(|it| it != Content::File);
-    type Test = fn(&Item) -> bool;
-    let legs: [(&str, Test); 3] = [
-        ("reads private data", reads_private_data),
-        ("brings in untrusted content", is_untrusted),
-        ("can send data out", is_way_out),
-    ];
     let (mut notes, mut evidence, mut all) = (Vec::new(), Vec::new(), Vec::new());
-    for (role, plays) in legs {
+    for (role, part) in Leg::ALL.map(|it| (it.role(), it)) {
         let mut seen = std::collections::BTreeSet::new();
-        let leg = tools(server).filter(|tool| plays(tool) && seen.insert(&tool.name));
+        let leg = tools(server).filter(|tool| part.is_played_by(tool) && seen.insert(&tool.name));
         let leg: Vec<_> = leg.collect();
         notes.push((*leg.first()?, role.to_owned()));
         let names = ticked(leg.iter().take(8).map(|tool| &tool.name));
