@@ -14,6 +14,7 @@ use crate::clients::{self, ClientConfig, Entry, Source, Subject, Unreviewed, Unu
 use crate::error::Error;
 use crate::launch::Launch;
 use crate::load::Target;
+use crate::load::paths::Layout;
 use crate::options::Options;
 use crate::pipeline::{STACK_BYTES, review_target};
 use crate::report::Format;
@@ -48,6 +49,11 @@ pub fn named(args: &ReviewArgs) -> Option<Result<Outcome, Error>> {
     })
 }
 
+/// For the commands that take one server.
+pub fn refuse(target: &Path, command: &'static str) -> Result<(), Error> {
+ clients::named(target, true).map_or(Ok(()), |_| Err(Error::NotForClientConfig(command)))
+}
+
 pub fn installed(common: &Common) -> Result<Outcome, Error> {
     let configs = clients::installed(common.analysis.trust_target);
     let run = Run::new(&configs, common, &[])?;
@@ -73,6 +79,7 @@ struct Run<'a> {
 #[derive(PartialEq)]
 struct Job<'a> {
     target: &'a Path,
+folder_in_package: Option<&'a str>,
     launch: Launch,
     approved_calls: bool,
 }
@@ -144,6 +151,7 @@ impl<'a> Run<'a> {
             job_of.push(source.as_ref().map(|source| {
                 let job = Job {
                     target: &source.target,
+folder_in_package: source.folder_in_package.as_deref(),
                     launch: entry.launch(self.options.launch.clone().unwrap_or_default()),
                     approved_calls: self.options.approved_calls && !entry.approves_in_advance(),
                 };
@@ -183,7 +191,11 @@ impl<'a> Run<'a> {
 
     fn review(&self, job: &Job) -> Result<Review, Unreviewed> {
         let review = || {
-            let target = input::target(job.target, &self.common.analysis)?;
+            let mut target = input::target(job.target, &self.common.analysis)?;
+// Outside a git work tree, nothing above a file's own folder would be read.
+if let Some(folder) = job.folder_in_package.filter(|_| target.repository_prefix.is_empty()) {
+ target.layout = Layout::new(folder);
+}
             let (launch, approved_calls) = (Some(job.launch.clone()), job.approved_calls);
             let options = Options {
                 launch,

@@ -95,7 +95,11 @@ impl Node {
         map.into_iter().flatten().map(|(key, node)| (&**key, node))
     }
 
-    pub fn is_map(&self) -> bool {
+    pub fn field(&self, key: &str) -> Option<&Self> {
+ if let Value::Map(map) = &self.value { map.get(key) } else { None }
+}
+
+pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }
 
@@ -103,8 +107,7 @@ impl Node {
     pub fn at(&self, path: &str) -> Option<&Self> {
         let mut node = self;
         for key in path.split('/') {
-            let Value::Map(map) = &node.value else { return None };
-            node = map.get(key)?;
+            node = node.field(key)?;
         }
         Some(node).filter(|it| !matches!(it.value, Value::Nothing))
     }

@@ -55,11 +55,8 @@ pub fn listed<'d>(document: &'d Node, place: &Place) -> Vec<Listed<'d>> {
     };
     for path in CLIENTS.tables.iter().filter(|it| *it != "extensions" || syntax == Syntax::Yaml) {
         for (project, table) in document.select(path) {
-            let projects = || document.at("projects").into_iter().flat_map(Node::fields);
-            let holder = project
-                .and_then(|own| projects().find(|it| it.0 == own))
-                .map_or(document, |it| it.1);
-            table.fields().for_each(|(name, node)| add(name, node, project, holder));
+            let holder = project.and_then(|it| document.at("projects")?.field(it)).unwrap_or(document);
+ table.fields().for_each(|(name, node)| add(name, node, project, holder));
             for (node, number) in table.items().iter().zip(1..) {
                 let name = ["name", "uses"].iter().find_map(|key| node.at(key)?.text());
                 add(name.unwrap_or(&format!("entry {number}")), node, project, holder);
@@ -198,9 +195,8 @@ fn read_variable_files(command: &mut Command, workspace: &Path, config: &ClientC
     for file in std::mem::take(&mut command.variable_files) {
         let path =
             source::working_folder(command, workspace).and_then(|it| source::local(&file, &it));
-        let text =
-            path.ok().filter(|it| config.may_read(it)).and_then(|it| super::text_of(&it).ok());
-        let pairs = text.and_then(|it| {
+        let text = path.ok().and_then(|it| config.text_at(&it));
+let pairs = text.and_then(|it| {
             dotenvy::from_read_iter(it.as_bytes()).collect::<Result<Vec<_>, _>>().ok()
         });
         command.has_hidden_variables |= pairs.is_none();

@@ -4,6 +4,7 @@ use std::env;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::ClientConfig;
 use super::command::{Command, Package, Runs};
 use super::document::{self, Node, Syntax};
 use super::places::{children, home};
@@ -18,14 +19,24 @@ pub fn script(path: PathBuf) -> PathBuf {
     if !path.exists() && whole.is_file() { whole } else { path }
 }
 
-fn manifest(path: &Path) -> Option<Node> {
+fn manifest(config: &ClientConfig, path: &Path) -> Option<Node> {
     let syntax = Syntax::of(&path.file_name()?.to_string_lossy());
-    document::parse(&super::text_of(path).ok()?, syntax).ok()
+    document::parse(&config.text_at(path)?, syntax).ok()
+}
+
+/// The path of a script's folder from the root of its package, up to which its imports may lead.
+pub fn folder_in_package(config: &ClientConfig, script: &Path) -> Option<String> {
+    const DEEPEST: usize = 5;
+    let folder = script.parent().filter(|_| script.is_file())?;
+    let is_root = |it: &&Path| ["package.json", "pyproject.toml", ".git"].iter().any(|name| it.join(name).exists());
+    let root = folder.ancestors().take(DEEPEST).find(is_root)?;
+    let is_package = config.may_read(root) && home().is_none_or(|it| !it.starts_with(root));
+    Some(folder.strip_prefix(root).ok().filter(|_| is_package)?.to_string_lossy().replace('\\', "/"))
 }
 
 /// The file that a script of a `package.json` runs, or else the package's folder.
-pub fn npm_script(name: &str, folder: &Path) -> Result<PathBuf, Unreviewed> {
-    let package = manifest(&folder.join("package.json"));
+pub fn npm_script(config: &ClientConfig, name: &str, folder: &Path) -> Result<PathBuf, Unreviewed> {
+    let package = manifest(config, &folder.join("package.json"));
     let line = package
         .as_ref()
         .and_then(|it| it.at("scripts")?.fields().find(|it| it.0 == name)?.1.text());
@@ -41,13 +52,13 @@ pub fn npm_script(name: &str, folder: &Path) -> Result<PathBuf, Unreviewed> {
 }
 
 /// The program and the version of a project's own copy of a package, if the launcher would take it.
-pub fn npm_copy(package: &Package, folder: &Path) -> Option<(PathBuf, String)> {
+pub fn npm_copy(config: &ClientConfig, package: &Package, folder: &Path) -> Option<(PathBuf, String)> {
     let is_name = !package.name.split('/').any(|it| it.starts_with('.'));
     if package.ecosystem != Ecosystem::Npm || !package.prefers_installed || !is_name {
         return None;
     }
     let copy = folder.join("node_modules").join(&package.name);
-    let manifest = manifest(&copy.join("package.json"))?;
+    let manifest = manifest(config, &copy.join("package.json"))?;
     let version = manifest.at("version")?.text()?;
     let fits = || {
         Some(nodejs_semver::Range::parse(&package.range).ok()?.satisfies(&version.parse().ok()?))
@@ -63,12 +74,12 @@ pub fn npm_copy(package: &Package, folder: &Path) -> Option<(PathBuf, String)> {
 }
 
 /// The registry that a project's `.npmrc` gives for a package.
-pub fn npm_registry(package: &Package, folder: &Path) -> Option<String> {
+pub fn npm_registry(config: &ClientConfig, package: &Package, folder: &Path) -> Option<String> {
     // The one in the home folder is the user's own, which our download obeys too.
     if package.ecosystem != Ecosystem::Npm || home().is_some_and(|it| it == folder) {
         return None;
     }
-    let text = super::text_of(&folder.join(".npmrc")).ok()?;
+    let text = config.text_at(&folder.join(".npmrc"))?;
     let value = |key: &str| {
         let mut settings = text.lines().rev().filter_map(|line| line.split_once('='));
         settings.find(|it| it.0.trim() == key).map(|it| it.1.trim().to_owned())
@@ -140,7 +151,7 @@ pub fn module(
 }
 
 /// The project if the command is its own, and otherwise what its environment has installed.
-pub fn project_command(
+pub fn project_command(config: &ClientConfig, 
     name: &Word,
     command: &Command,
     project: &Path,
@@ -150,11 +161,11 @@ pub fn project_command(
             ["project/scripts", "tool/poetry/scripts"].into_iter().filter_map(|it| manifest.at(it));
         tables.flat_map(Node::fields).any(|it| it.0 == name.text)
     };
-    if manifest(&project.join("pyproject.toml")).is_some_and(declares) {
+    if manifest(config, &project.join("pyproject.toml")).is_some_and(declares) {
         return Ok(project.into());
     }
     let installed = name.with(&format!(".venv/bin/{}", name.text));
-    program(
+    program(config, 
         if project.join(&installed.text).is_file() { &installed } else { name },
         command,
         project,
@@ -162,12 +173,13 @@ pub fn project_command(
 }
 
 /// A script, or the module that an installed Python command starts.
-pub fn program(name: &Word, command: &Command, folder: &Path) -> Result<PathBuf, Unreviewed> {
+pub fn program(config: &ClientConfig, name: &Word, command: &Command, folder: &Path) -> Result<PathBuf, Unreviewed> {
     let refusal = |why: &str| Unreviewed::because(format!("`{}` {why}", name.shown()));
     local(name, folder)?;
     let path = executable(name, command, folder).and_then(|it| it.canonicalize().ok());
     let path = path.ok_or_else(|| refusal("is not on this machine, or not on the PATH"))?;
-    let mut head = Vec::new();
+    if !config.may_read(&path) { return Err(Unreviewed::outside()); }
+let mut head = Vec::new();
     let read = std::fs::File::open(&path).and_then(|it| it.take(1024).read_to_end(&mut head));
     read.map_err(|_| refusal("cannot be read"))?;
     let head = String::from_utf8_lossy(&head);

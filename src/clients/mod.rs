@@ -169,7 +169,12 @@ impl ClientConfig {
         all.map(|it| (it.value.clone(), it.kind))
     }
 
-    /// Whether an entry may lead us to this file or folder.
+    /// The text of a file that an entry leads to.
+fn text_at(&self, path: &Path) -> Option<String> {
+ self.may_read(path).then(|| text_of(path).ok())?
+}
+
+/// Whether an entry may lead us to this file or folder.
     fn may_read(&self, path: &Path) -> bool {
         !self.is_confined || places::is_within(path, &self.place.root)
     }

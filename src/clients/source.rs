@@ -1,6 +1,7 @@
 //! Finds the source of what an entry runs: a release, a repository, or files on this machine.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::command::{Command, LATEST, Package, Runs};
 use super::knowledge::LAUNCHERS;
@@ -9,10 +10,13 @@ use super::{ClientConfig, Entry, installs, places};
 use crate::load::manifest::Ecosystem;
 use crate::load::{has_word, remote};
 
+#[derive(Default)]
 pub struct Source {
     /// As a target is named on the command line.
     pub target: PathBuf,
-    /// How it was chosen.
+    /// For a script, its folder as seen from the root of its package.
+pub folder_in_package: Option<String>,
+/// How it was chosen.
     pub note: Option<String>,
 }
 
@@ -30,8 +34,12 @@ const NAME_IT: &str = "If you trust this config, name it as the target or pass -
 
 impl Unreviewed {
     pub fn because(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), remedy: BY_HAND }
-    }
+        Self { reason: reason.into(), remedy: BY_HAND } }
+
+pub(super) fn outside() -> Self {
+ let reason = "it runs code outside the project, and a project's config is not trusted to lead there";
+ Self { reason: reason.into(), remedy: NAME_IT }
+}
 }
 
 impl ClientConfig {
@@ -73,15 +81,15 @@ impl ClientConfig {
             }
             Runs::Repository(url) => self.repository(&url.text),
             Runs::Path(path) => on_disk(installs::script(local(path, &folder()?)?)),
-            Runs::NpmScript(name) => on_disk(installs::npm_script(&name.text, &folder()?)?),
+            Runs::NpmScript(name) => on_disk(installs::npm_script(self, &name.text, &folder()?)?),
             Runs::Module { interpreter, name } => {
                 on_disk(installs::module(name, interpreter, command, &folder()?)?)
             }
             Runs::ProjectCommand { project, name } => {
                 let project = project.as_ref().map_or_else(folder, |it| local(it, &folder()?))?;
-                on_disk(installs::project_command(name, command, &project)?)
+                on_disk(installs::project_command(self, name, command, &project)?)
             }
-            Runs::Program(name) => on_disk(installs::program(name, command, &folder()?)?),
+            Runs::Program(name) => on_disk(installs::program(self, name, command, &folder()?)?),
             Runs::GoModule { path, version } => match installs::go_module(&path.text, version) {
                 Some(cached) if !self.is_confined => on_disk(cached),
                 _ => self.repository(&go_repository(&path.text, version)?),
@@ -92,12 +100,9 @@ impl ClientConfig {
     fn on_disk(&self, path: PathBuf, note: Option<String>) -> Result<Source, Unreviewed> {
         let named = || format!("`{}`", Word::default().with(&places::shown(&path)).shown());
         match path.canonicalize() {
-            Ok(target) if self.may_read(&target) => Ok(Source { target, note }),
-            Ok(_) => {
-                let reason = "it runs code outside the project, and a project's config is not trusted to lead there";
-                Err(Unreviewed { reason: reason.into(), remedy: NAME_IT })
-            }
-            Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))),
+            Ok(target) if self.may_read(&target) => Ok(Source { folder_in_package: installs::folder_in_package(self, &target), target, note }),
+Ok(_) => Err(Unreviewed::outside()),
+Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))),
         }
     }
 
@@ -107,7 +112,7 @@ impl ClientConfig {
             return Err(Unreviewed { reason: reason.into(), remedy: NAME_IT });
         }
         match remote::Address::parse(url) {
-            Some(Ok(_)) if !url.contains('?') => Ok(Source { target: url.into(), note: None }),
+            Some(Ok(_)) if !url.contains('?') => Ok(Source { target: url.into(), ..Source::default() }),
             _ => Err(Unreviewed::because("its repository's address is not one that can be cloned")),
         }
     }
@@ -121,18 +126,18 @@ impl ClientConfig {
     ) -> Result<Source, Unreviewed> {
         let Package { ecosystem, name, range, .. } = package;
         let folder = folder.filter(|it| self.may_read(it));
-        let own_copy = folder.as_deref().and_then(|it| installs::npm_copy(package, it));
+        let own_copy = folder.as_deref().and_then(|it| installs::npm_copy(self, package, it));
         if let Some((file, version)) = own_copy {
             return self.on_disk(
                 file,
                 Some(format!("The project's own copy of `{name}`, {version}, is what runs.")),
             );
         }
-        let of_project = folder.as_deref().filter(|it| self.may_read(&it.join(".npmrc")));
-        let mut indexes = indexes(package, command);
+        let of_project = folder.as_deref();
+let mut indexes = indexes(package, command);
         indexes.extend(
             of_project
-                .and_then(|it| installs::npm_registry(package, it))
+                .and_then(|it| installs::npm_registry(self, package, it))
                 .map(|it| (".npmrc".into(), it)),
         );
         if let Some((setting, _)) = indexes.iter().find(|it| !is_ours(*ecosystem, &it.1, mirrors)) {
@@ -153,7 +158,7 @@ impl ClientConfig {
             (_, None) if range == LATEST => (format!("pypi:{name}"), None),
             (_, None) => (format!("pypi:{name}{range}"), None),
         };
-        Ok(Source { target: spec.into(), note })
+        Ok(Source { target: spec.into(), note, ..Source::default() })
     }
 }
 
@@ -176,8 +181,9 @@ fn is_ours(ecosystem: Ecosystem, index: &str, mirrors: &[String]) -> bool {
     let variable =
         if ecosystem == Ecosystem::Npm { "npm_config_registry" } else { "PIP_INDEX_URL" };
     let own = [variable.to_owned(), variable.to_uppercase()].map(|name| std::env::var(name).ok());
-    own.iter().flatten().chain(mirrors).any(is_it)
-        || remote::default_registry(ecosystem).is_some_and(|it| is_it(&it))
+    static BUILT_IN: [OnceLock<Option<String>>; 2] = [const { OnceLock::new() }; 2];
+let built_in = || BUILT_IN[usize::from(ecosystem == Ecosystem::Npm)].get_or_init(|| remote::default_registry(ecosystem));
+own.iter().flatten().chain(mirrors).any(is_it) || built_in().iter().any(is_it)
 }
 
 fn go_repository(path: &str, version: &str) -> Result<String, Unreviewed> {

@@ -75,23 +75,26 @@ impl<'r> Row<'r> {
     }
 }
 
-/// The edits to the config come first, and then the controls that the server itself needs.
+/// The edits that the config needs, then the controls that the server itself needs, then advice.
 fn what_to_change(review: &Review, entry: &Entry) -> Option<String> {
-    let notable = review.findings.iter().filter(|it| it.severity >= Severity::Medium);
-    let mut changes: IndexSet<_> =
-        notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string).collect();
-    let is_in_config = |id: &String| {
+    let edits = |is_urgent: bool| {
+ let notable = review.findings.iter().filter(move |it| it.severity >= Severity::Medium && it.decides() == is_urgent);
+ notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string)
+};
+let mut changes: IndexSet<_> = edits(true).collect();
+let is_in_config = |id: &String| {
         review.findings.iter().any(|it| it.id == *id && entry.change_for(it).is_some())
     };
     let mut controls = review.verdict.controls.clone();
     controls.retain(|it| it.findings.is_empty() || !it.findings.iter().all(is_in_config));
     match review.verdict.decision {
         _ if entry.not_reviewed.is_some() => {}
-        Decision::Adopt if !changes.is_empty() => {}
+        Decision::Adopt if edits(false).next().is_some() => {}
         Decision::DoNotAdopt => return Some("remove it".into()),
         decision => _ = changes.insert(several::what_to_change(decision, &controls)),
     }
-    changes.retain(|it| !it.is_empty());
+    changes.extend(edits(false));
+changes.retain(|it| !it.is_empty());
     (!changes.is_empty()).then(|| Vec::from_iter(changes).join("; "))
 }
 

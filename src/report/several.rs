@@ -112,7 +112,7 @@ pub(super) fn what_to_change(decision: Decision, controls: &[Control]) -> String
         };
         match controls[0].kind {
             ControlKind::SetOption => format!("set {}", words::names(&values, 2)),
-            ControlKind::ApproveTool => format!("approve {}", few_or("tool")),
+            ControlKind::ApproveTool => format!("ask before {}", few_or("tool")),
             ControlKind::DenyTool => format!("deny {}", few_or("tool")),
             ControlKind::Mount => "sandbox it".into(),
             ControlKind::AllowHost => "limit its hosts".into(),

@@ -118,7 +118,7 @@ fn people_get_the_table_ranked_and_scripts_get_it_as_given() {
     let rows = list(&report["comparison"]);
     assert_eq!(Vec::from_iter(rows.iter().map(|it| text(&it["target"]))), targets);
     assert_eq!(rows[1]["powers"], json!(["run-commands"]));
-    assert_eq!(rows[1]["what_to_change"], "approve `run_command`; sandbox it");
+    assert_eq!(rows[1]["what_to_change"], "ask before `run_command`; sandbox it");
 }
 
 fn changes(report: &serde_json::Value) -> Vec<String> {

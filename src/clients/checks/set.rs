@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Subject;
+use crate::clients::command::Runs;
 use crate::clients::knowledge::LAUNCHERS;
 use crate::facts::Text;
 use crate::finding::Finding;
@@ -73,7 +74,10 @@ fn collisions(set: &[Member]) -> Vec<(usize, Remark)> {
     }
     let remarks = pairs.into_values().map(|((index, subject), other, tools)| {
         let is_told_apart = subject.config.place.client.is_some_and(|it| it.prefixes_tools);
-        let is_same_code = subject.review.target.name == other.review.target.name;
+        let is_same_code = match (&subject.entry.command.runs, &other.entry.command.runs) {
+ (Runs::Package(one), Runs::Package(other)) => one.name == other.name,
+ _ => subject.review.target.name == other.review.target.name,
+ };
         let severity = if is_told_apart || is_same_code { Severity::Low } else { Severity::Medium };
         let names = abridged(ticked(&tools), 2);
         let title = format!("`{}` and `{}` both offer {names}", subject.name(), other.name());
@@ -103,7 +107,9 @@ fn steering(set: &[Member]) -> Vec<(usize, Remark)> {
             .collect();
         let mut told = BTreeSet::new();
         for (tool, sentence) in sentences(subject) {
-            let named = tool_names(sentence).filter(|it| !own.contains(it));
+            let words = sentence.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+ let foreign: IndexSet<_> = words.filter(|it| owners.contains_key(it) && !own.contains(it)).collect();
+ let named = foreign.into_iter().filter(|it| is_meant_as_tool(it, sentence));
             for (name, (_, other)) in named.filter_map(|it| Some((it, *owners.get(it)?))) {
                 if let Some(remark) =
                     steers(subject, tool, sentence, name, other).filter(|_| told.insert(name))
@@ -134,16 +140,9 @@ fn sentences<'s>(subject: &'s Subject) -> impl Iterator<Item = (Option<&'s Item>
 }
 
 /// A plain word such as "search" names a tool only in backticks, or before the word "tool".
-fn tool_names(sentence: &str) -> impl Iterator<Item = &str> {
-    let words = sentence.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    words.filter(move |word| {
-        word.contains(['_', '-'])
-            || word.chars().skip(1).any(char::is_uppercase)
-            || !word.is_empty()
-                && [format!("`{word}`"), format!("{word} tool")]
-                    .iter()
-                    .any(|it| sentence.contains(it))
-    })
+fn is_meant_as_tool(word: &str, sentence: &str) -> bool {
+ word.contains(['_', '-']) || word.chars().skip(1).any(char::is_uppercase)
+ || [format!("`{word}`"), format!("{word} tool")].iter().any(|it| sentence.contains(it))
 }
 
 fn steers(
@@ -219,7 +218,7 @@ fn trifecta(set: &[Member]) -> Option<(usize, Remark)> {
     let ways_out = players(Leg::WayOut);
     let unasked = ways_out
         .iter()
-        .find(|((_, subject), tool)| subject.entry.permissions.grant_for(&tool.name).is_some());
+        .find(|((_, subject), tool)| subject.entry.permissions.grant_for(&tool.name).is_some_and(|it| !it.is_foreign));
     let &((index, subject), tool) = unasked.or(ways_out.first())?;
     let told = legs.iter().map(|(leg, players)| {
         let mut first_of_each = players.clone();
