@@ -51,7 +51,7 @@ pub fn named(args: &ReviewArgs) -> Option<Result<Outcome, Error>> {
 
 /// For the commands that take one server.
 pub fn refuse(target: &Path, command: &'static str) -> Result<(), Error> {
- clients::named(target, true).map_or(Ok(()), |_| Err(Error::NotForClientConfig(command)))
+    clients::named(target, true).map_or(Ok(()), |_| Err(Error::NotForClientConfig(command)))
 }
 
 pub fn installed(common: &Common) -> Result<Outcome, Error> {
@@ -79,7 +79,7 @@ struct Run<'a> {
 #[derive(PartialEq)]
 struct Job<'a> {
     target: &'a Path,
-folder_in_package: Option<&'a str>,
+    folder_in_package: Option<&'a str>,
     launch: Launch,
     approved_calls: bool,
 }
@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
             job_of.push(source.as_ref().map(|source| {
                 let job = Job {
                     target: &source.target,
-folder_in_package: source.folder_in_package.as_deref(),
+                    folder_in_package: source.folder_in_package.as_deref(),
                     launch: entry.launch(self.options.launch.clone().unwrap_or_default()),
                     approved_calls: self.options.approved_calls && !entry.approves_in_advance(),
                 };
@@ -192,10 +192,12 @@ folder_in_package: source.folder_in_package.as_deref(),
     fn review(&self, job: &Job) -> Result<Review, Unreviewed> {
         let review = || {
             let mut target = input::target(job.target, &self.common.analysis)?;
-// Outside a git work tree, nothing above a file's own folder would be read.
-if let Some(folder) = job.folder_in_package.filter(|_| target.repository_prefix.is_empty()) {
- target.layout = Layout::new(folder);
-}
+            // Outside a git work tree, nothing above a file's own folder would be read.
+            if let Some(folder) =
+                job.folder_in_package.filter(|_| target.repository_prefix.is_empty())
+            {
+                target.layout = Layout::new(folder);
+            }
             let (launch, approved_calls) = (Some(job.launch.clone()), job.approved_calls);
             let options = Options {
                 launch,

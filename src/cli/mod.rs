@@ -124,7 +124,7 @@ fn diff(old: &Path, new: &Path, common: &Common) -> Result<Outcome, Error> {
     let publisher =
         Publisher::new(common, Inputs { targets: vec![old, new], ..Inputs::default() })?;
     [old, new].iter().try_for_each(|it| clients::refuse(it, "this command"))?;
-let (old, new) = (input::target(old, &common.analysis)?, input::target(new, &common.analysis)?);
+    let (old, new) = (input::target(old, &common.analysis)?, input::target(new, &common.analysis)?);
     let options = input::gated_options(common, &new)?;
     let mut review = gated::compare(old, new, &options)?;
     // Whoever compares two versions is choosing between them, so the decision is always told.
@@ -139,7 +139,7 @@ fn without_gate(
     adjust: impl FnOnce(&mut Options),
 ) -> Result<Review, Error> {
     clients::refuse(target, "this command")?;
-let target = input::target(target, args)?;
+    let target = input::target(target, args)?;
     let mut options = input::options(args, Some(&target))?;
     // No finding is shown, so there is nothing to look up.
     (options.lookups, options.config.fail_on) = (Default::default(), Some(Threshold::Never));

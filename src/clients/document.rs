@@ -96,10 +96,10 @@ impl Node {
     }
 
     pub fn field(&self, key: &str) -> Option<&Self> {
- if let Value::Map(map) = &self.value { map.get(key) } else { None }
-}
+        if let Value::Map(map) = &self.value { map.get(key) } else { None }
+    }
 
-pub fn is_map(&self) -> bool {
+    pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }
 

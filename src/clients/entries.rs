@@ -55,8 +55,9 @@ pub fn listed<'d>(document: &'d Node, place: &Place) -> Vec<Listed<'d>> {
     };
     for path in CLIENTS.tables.iter().filter(|it| *it != "extensions" || syntax == Syntax::Yaml) {
         for (project, table) in document.select(path) {
-            let holder = project.and_then(|it| document.at("projects")?.field(it)).unwrap_or(document);
- table.fields().for_each(|(name, node)| add(name, node, project, holder));
+            let holder =
+                project.and_then(|it| document.at("projects")?.field(it)).unwrap_or(document);
+            table.fields().for_each(|(name, node)| add(name, node, project, holder));
             for (node, number) in table.items().iter().zip(1..) {
                 let name = ["name", "uses"].iter().find_map(|key| node.at(key)?.text());
                 add(name.unwrap_or(&format!("entry {number}")), node, project, holder);
@@ -196,7 +197,7 @@ fn read_variable_files(command: &mut Command, workspace: &Path, config: &ClientC
         let path =
             source::working_folder(command, workspace).and_then(|it| source::local(&file, &it));
         let text = path.ok().and_then(|it| config.text_at(&it));
-let pairs = text.and_then(|it| {
+        let pairs = text.and_then(|it| {
             dotenvy::from_read_iter(it.as_bytes()).collect::<Result<Vec<_>, _>>().ok()
         });
         command.has_hidden_variables |= pairs.is_none();

@@ -28,10 +28,14 @@ fn manifest(config: &ClientConfig, path: &Path) -> Option<Node> {
 pub fn folder_in_package(config: &ClientConfig, script: &Path) -> Option<String> {
     const DEEPEST: usize = 5;
     let folder = script.parent().filter(|_| script.is_file())?;
-    let is_root = |it: &&Path| ["package.json", "pyproject.toml", ".git"].iter().any(|name| it.join(name).exists());
+    let is_root = |it: &&Path| {
+        ["package.json", "pyproject.toml", ".git"].iter().any(|name| it.join(name).exists())
+    };
     let root = folder.ancestors().take(DEEPEST).find(is_root)?;
     let is_package = config.may_read(root) && home().is_none_or(|it| !it.starts_with(root));
-    Some(folder.strip_prefix(root).ok().filter(|_| is_package)?.to_string_lossy().replace('\\', "/"))
+    Some(
+        folder.strip_prefix(root).ok().filter(|_| is_package)?.to_string_lossy().replace('\\', "/"),
+    )
 }
 
 /// The file that a script of a `package.json` runs, or else the package's folder.
@@ -52,7 +56,11 @@ pub fn npm_script(config: &ClientConfig, name: &str, folder: &Path) -> Result<Pa
 }
 
 /// The program and the version of a project's own copy of a package, if the launcher would take it.
-pub fn npm_copy(config: &ClientConfig, package: &Package, folder: &Path) -> Option<(PathBuf, String)> {
+pub fn npm_copy(
+    config: &ClientConfig,
+    package: &Package,
+    folder: &Path,
+) -> Option<(PathBuf, String)> {
     let is_name = !package.name.split('/').any(|it| it.starts_with('.'));
     if package.ecosystem != Ecosystem::Npm || !package.prefers_installed || !is_name {
         return None;
@@ -151,7 +159,8 @@ pub fn module(
 }
 
 /// The project if the command is its own, and otherwise what its environment has installed.
-pub fn project_command(config: &ClientConfig, 
+pub fn project_command(
+    config: &ClientConfig,
     name: &Word,
     command: &Command,
     project: &Path,
@@ -165,7 +174,8 @@ pub fn project_command(config: &ClientConfig,
         return Ok(project.into());
     }
     let installed = name.with(&format!(".venv/bin/{}", name.text));
-    program(config, 
+    program(
+        config,
         if project.join(&installed.text).is_file() { &installed } else { name },
         command,
         project,
@@ -173,13 +183,20 @@ pub fn project_command(config: &ClientConfig,
 }
 
 /// A script, or the module that an installed Python command starts.
-pub fn program(config: &ClientConfig, name: &Word, command: &Command, folder: &Path) -> Result<PathBuf, Unreviewed> {
+pub fn program(
+    config: &ClientConfig,
+    name: &Word,
+    command: &Command,
+    folder: &Path,
+) -> Result<PathBuf, Unreviewed> {
     let refusal = |why: &str| Unreviewed::because(format!("`{}` {why}", name.shown()));
     local(name, folder)?;
     let path = executable(name, command, folder).and_then(|it| it.canonicalize().ok());
     let path = path.ok_or_else(|| refusal("is not on this machine, or not on the PATH"))?;
-    if !config.may_read(&path) { return Err(Unreviewed::outside()); }
-let mut head = Vec::new();
+    if !config.may_read(&path) {
+        return Err(Unreviewed::outside());
+    }
+    let mut head = Vec::new();
     let read = std::fs::File::open(&path).and_then(|it| it.take(1024).read_to_end(&mut head));
     read.map_err(|_| refusal("cannot be read"))?;
     let head = String::from_utf8_lossy(&head);

@@ -170,11 +170,11 @@ impl ClientConfig {
     }
 
     /// The text of a file that an entry leads to.
-fn text_at(&self, path: &Path) -> Option<String> {
- self.may_read(path).then(|| text_of(path).ok())?
-}
+    fn text_at(&self, path: &Path) -> Option<String> {
+        self.may_read(path).then(|| text_of(path).ok())?
+    }
 
-/// Whether an entry may lead us to this file or folder.
+    /// Whether an entry may lead us to this file or folder.
     fn may_read(&self, path: &Path) -> bool {
         !self.is_confined || places::is_within(path, &self.place.root)
     }

@@ -15,8 +15,8 @@ pub struct Source {
     /// As a target is named on the command line.
     pub target: PathBuf,
     /// For a script, its folder as seen from the root of its package.
-pub folder_in_package: Option<String>,
-/// How it was chosen.
+    pub folder_in_package: Option<String>,
+    /// How it was chosen.
     pub note: Option<String>,
 }
 
@@ -34,12 +34,14 @@ const NAME_IT: &str = "If you trust this config, name it as the target or pass -
 
 impl Unreviewed {
     pub fn because(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), remedy: BY_HAND } }
+        Self { reason: reason.into(), remedy: BY_HAND }
+    }
 
-pub(super) fn outside() -> Self {
- let reason = "it runs code outside the project, and a project's config is not trusted to lead there";
- Self { reason: reason.into(), remedy: NAME_IT }
-}
+    pub(super) fn outside() -> Self {
+        let reason =
+            "it runs code outside the project, and a project's config is not trusted to lead there";
+        Self { reason: reason.into(), remedy: NAME_IT }
+    }
 }
 
 impl ClientConfig {
@@ -100,9 +102,13 @@ impl ClientConfig {
     fn on_disk(&self, path: PathBuf, note: Option<String>) -> Result<Source, Unreviewed> {
         let named = || format!("`{}`", Word::default().with(&places::shown(&path)).shown());
         match path.canonicalize() {
-            Ok(target) if self.may_read(&target) => Ok(Source { folder_in_package: installs::folder_in_package(self, &target), target, note }),
-Ok(_) => Err(Unreviewed::outside()),
-Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))),
+            Ok(target) if self.may_read(&target) => Ok(Source {
+                folder_in_package: installs::folder_in_package(self, &target),
+                target,
+                note,
+            }),
+            Ok(_) => Err(Unreviewed::outside()),
+            Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))),
         }
     }
 
@@ -112,7 +118,9 @@ Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))
             return Err(Unreviewed { reason: reason.into(), remedy: NAME_IT });
         }
         match remote::Address::parse(url) {
-            Some(Ok(_)) if !url.contains('?') => Ok(Source { target: url.into(), ..Source::default() }),
+            Some(Ok(_)) if !url.contains('?') => {
+                Ok(Source { target: url.into(), ..Source::default() })
+            }
             _ => Err(Unreviewed::because("its repository's address is not one that can be cloned")),
         }
     }
@@ -134,7 +142,7 @@ Err(_) => Err(Unreviewed::because(format!("{} is not on this machine", named()))
             );
         }
         let of_project = folder.as_deref();
-let mut indexes = indexes(package, command);
+        let mut indexes = indexes(package, command);
         indexes.extend(
             of_project
                 .and_then(|it| installs::npm_registry(self, package, it))
@@ -182,8 +190,11 @@ fn is_ours(ecosystem: Ecosystem, index: &str, mirrors: &[String]) -> bool {
         if ecosystem == Ecosystem::Npm { "npm_config_registry" } else { "PIP_INDEX_URL" };
     let own = [variable.to_owned(), variable.to_uppercase()].map(|name| std::env::var(name).ok());
     static BUILT_IN: [OnceLock<Option<String>>; 2] = [const { OnceLock::new() }; 2];
-let built_in = || BUILT_IN[usize::from(ecosystem == Ecosystem::Npm)].get_or_init(|| remote::default_registry(ecosystem));
-own.iter().flatten().chain(mirrors).any(is_it) || built_in().iter().any(is_it)
+    let built_in = || {
+        BUILT_IN[usize::from(ecosystem == Ecosystem::Npm)]
+            .get_or_init(|| remote::default_registry(ecosystem))
+    };
+    own.iter().flatten().chain(mirrors).any(is_it) || built_in().iter().any(is_it)
 }
 
 fn go_repository(path: &str, version: &str) -> Result<String, Unreviewed> {

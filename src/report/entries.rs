@@ -78,11 +78,14 @@ impl<'r> Row<'r> {
 /// The edits that the config needs, then the controls that the server itself needs, then advice.
 fn what_to_change(review: &Review, entry: &Entry) -> Option<String> {
     let edits = |is_urgent: bool| {
- let notable = review.findings.iter().filter(move |it| it.severity >= Severity::Medium && it.decides() == is_urgent);
- notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string)
-};
-let mut changes: IndexSet<_> = edits(true).collect();
-let is_in_config = |id: &String| {
+        let notable = review
+            .findings
+            .iter()
+            .filter(move |it| it.severity >= Severity::Medium && it.decides() == is_urgent);
+        notable.filter_map(|it| entry.change_for(it)).map(ToString::to_string)
+    };
+    let mut changes: IndexSet<_> = edits(true).collect();
+    let is_in_config = |id: &String| {
         review.findings.iter().any(|it| it.id == *id && entry.change_for(it).is_some())
     };
     let mut controls = review.verdict.controls.clone();
@@ -94,7 +97,7 @@ let is_in_config = |id: &String| {
         decision => _ = changes.insert(several::what_to_change(decision, &controls)),
     }
     changes.extend(edits(false));
-changes.retain(|it| !it.is_empty());
+    changes.retain(|it| !it.is_empty());
     (!changes.is_empty()).then(|| Vec::from_iter(changes).join("; "))
 }
 

@@ -287,7 +287,9 @@ fn the_terminal_leads_with_the_table_and_shows_progress() {
     );
     assert_eq!(run.stderr, "1/2 done 2/2 done");
     self::run(&machine, "config.json -o server.py -f json").is_refused("will not write");
-    for line in ["config.json --since HEAD", "pin config.json"] { self::run(&machine, line).is_refused("is for one server"); }
+    for line in ["config.json --since HEAD", "pin config.json"] {
+        self::run(&machine, line).is_refused("is for one server");
+    }
 }
 
 #[test]

@@ -75,9 +75,9 @@ fn collisions(set: &[Member]) -> Vec<(usize, Remark)> {
     let remarks = pairs.into_values().map(|((index, subject), other, tools)| {
         let is_told_apart = subject.config.place.client.is_some_and(|it| it.prefixes_tools);
         let is_same_code = match (&subject.entry.command.runs, &other.entry.command.runs) {
- (Runs::Package(one), Runs::Package(other)) => one.name == other.name,
- _ => subject.review.target.name == other.review.target.name,
- };
+            (Runs::Package(one), Runs::Package(other)) => one.name == other.name,
+            _ => subject.review.target.name == other.review.target.name,
+        };
         let severity = if is_told_apart || is_same_code { Severity::Low } else { Severity::Medium };
         let names = abridged(ticked(&tools), 2);
         let title = format!("`{}` and `{}` both offer {names}", subject.name(), other.name());
@@ -108,8 +108,9 @@ fn steering(set: &[Member]) -> Vec<(usize, Remark)> {
         let mut told = BTreeSet::new();
         for (tool, sentence) in sentences(subject) {
             let words = sentence.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
- let foreign: IndexSet<_> = words.filter(|it| owners.contains_key(it) && !own.contains(it)).collect();
- let named = foreign.into_iter().filter(|it| is_meant_as_tool(it, sentence));
+            let foreign: IndexSet<_> =
+                words.filter(|it| owners.contains_key(it) && !own.contains(it)).collect();
+            let named = foreign.into_iter().filter(|it| is_meant_as_tool(it, sentence));
             for (name, (_, other)) in named.filter_map(|it| Some((it, *owners.get(it)?))) {
                 if let Some(remark) =
                     steers(subject, tool, sentence, name, other).filter(|_| told.insert(name))
@@ -141,8 +142,9 @@ fn sentences<'s>(subject: &'s Subject) -> impl Iterator<Item = (Option<&'s Item>
 
 /// A plain word such as "search" names a tool only in backticks, or before the word "tool".
 fn is_meant_as_tool(word: &str, sentence: &str) -> bool {
- word.contains(['_', '-']) || word.chars().skip(1).any(char::is_uppercase)
- || [format!("`{word}`"), format!("{word} tool")].iter().any(|it| sentence.contains(it))
+    word.contains(['_', '-'])
+        || word.chars().skip(1).any(char::is_uppercase)
+        || [format!("`{word}`"), format!("{word} tool")].iter().any(|it| sentence.contains(it))
 }
 
 fn steers(
@@ -216,9 +218,9 @@ fn trifecta(set: &[Member]) -> Option<(usize, Remark)> {
         return None;
     }
     let ways_out = players(Leg::WayOut);
-    let unasked = ways_out
-        .iter()
-        .find(|((_, subject), tool)| subject.entry.permissions.grant_for(&tool.name).is_some_and(|it| !it.is_foreign));
+    let unasked = ways_out.iter().find(|((_, subject), tool)| {
+        subject.entry.permissions.grant_for(&tool.name).is_some_and(|it| !it.is_foreign)
+    });
     let &((index, subject), tool) = unasked.or(ways_out.first())?;
     let told = legs.iter().map(|(leg, players)| {
         let mut first_of_each = players.clone();

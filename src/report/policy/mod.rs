@@ -65,7 +65,7 @@ pub fn render(
         format!("`{name}` was not reviewed, and has no entry: {}", words::sentence(why))
     };
     let warnings = reviews.iter().flat_map(|it| [warning(it), edits(it)]).flatten();
-let warnings = warnings.chain(unopened.iter().map(missing));
+    let warnings = warnings.chain(unopened.iter().map(missing));
     let placeholders: IndexSet<_> = entries.iter().flat_map(Entry::placeholders).collect();
     let policy = Policy {
         client: client.name(),
@@ -85,7 +85,8 @@ let warnings = warnings.chain(unopened.iter().map(missing));
 /// The blocks repeat an entry's launch, with whatever is wrong in it.
 fn edits(review: &Review) -> Option<String> {
     let entry = review.entry.as_ref()?;
-    let edits = review.findings.iter().filter(|it| it.decides()).filter_map(|it| entry.change_for(it));
+    let edits =
+        review.findings.iter().filter(|it| it.decides()).filter_map(|it| entry.change_for(it));
     let edits = Vec::from_iter(edits.map(|it| &**it)).join("; ");
     (!edits.is_empty()).then(|| format!("In the entry `{}`, also: {edits}.", entry.name))
 }

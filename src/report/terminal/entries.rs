@@ -139,17 +139,21 @@ fn remarks(page: &mut Page, rows: &[Row], verbose: bool) {
         page.heading("In the config");
     }
     // The table says what to pin, and nearly every entry has this.
-let is_folded = |it: &Finding| !verbose && it.rule == "unpinned-launch";
-let unpinned = Vec::from_iter(rows.iter().filter(|it| it.remarks().any(is_folded)).map(|it| &it.cells.target));
-for finding in remarks.into_iter().filter(|it| !is_folded(it)) {
+    let is_folded = |it: &Finding| !verbose && it.rule == "unpinned-launch";
+    let unpinned = Vec::from_iter(
+        rows.iter().filter(|it| it.remarks().any(is_folded)).map(|it| &it.cells.target),
+    );
+    for finding in remarks.into_iter().filter(|it| !is_folded(it)) {
         headline(page, finding, "");
         if finding.severity >= Severity::Medium && !finding.advice {
             let details = finding.evidence.iter().chain([&finding.fix]);
-            details.for_each(|text| page.hang((PLAIN, &" ".repeat(12)), (DIM, text))); } }
-if !unpinned.is_empty() {
- let text = format!("No fixed version for {} (unpinned-launch)", words::names(unpinned, 12));
- page.tagged(DIM, &format!("  {:<10}", "advice"), &text);
-}
+            details.for_each(|text| page.hang((PLAIN, &" ".repeat(12)), (DIM, text)));
+        }
+    }
+    if !unpinned.is_empty() {
+        let text = format!("No fixed version for {} (unpinned-launch)", words::names(unpinned, 12));
+        page.tagged(DIM, &format!("  {:<10}", "advice"), &text);
+    }
 }
 
 /// The findings that fail the gate must be in view without `--verbose`.

@@ -87,7 +87,7 @@ fn code_on_this_machine_is_found_as_its_launcher_would_find_it() {
         .write("work/env/lib/python3.12/site-packages/installed/server.py", &server)
         .write("work/web/package.json", r#"{"scripts": {"start": "node index.js"}}"#)
         .write("work/web/index.js", NOTES)
-.write("work/web/bin/start.js", "import '../index.js';");
+        .write("work/web/bin/start.js", "import '../index.js';");
     let forms = [
         ("uv --directory app run serve", "app"),
         ("uv run --project app serve", "app"),
@@ -99,7 +99,7 @@ fn code_on_this_machine_is_found_as_its_launcher_would_find_it() {
         ("node --no-warnings web/index", "web/index.js"),
         ("npx tsx@4.0.0 web/index.js", "web/index.js"),
         ("node web/bin/start.js", "bin/start.js"),
-("npm --prefix web start", "web/index.js"),
+        ("npm --prefix web start", "web/index.js"),
     ];
     let (_, report) = review(&machine, numbered(&forms.map(|it| it.0)));
     for (at, (source, (line, wanted))) in
