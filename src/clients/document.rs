@@ -204,6 +204,7 @@ impl<'de> de::Visitor<'de> for AnyValue {
     }
 
     as_text!(visit_str: &str, visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+    as_text!(visit_i128: i128, visit_u128: u128);
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Nothing)

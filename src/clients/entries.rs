@@ -8,7 +8,7 @@ use super::credentials::{self, Credential};
 use super::document::{Node, Syntax, Value};
 use super::knowledge::CLIENTS;
 use super::permissions::{Lists, Permissions};
-use super::places::{self, Place};
+use super::places::{self, Place, Scope};
 use super::word::{Folders, Word};
 use super::{ClientConfig, source};
 use crate::launch::{Launch, words};
@@ -91,10 +91,11 @@ fn all<'d>(node: &'d Node, spellings: &'static [String]) -> impl Iterator<Item =
 impl Entry {
     pub(super) fn read(listed: &Listed, config: &ClientConfig, lists: &mut Lists) -> Self {
         let (node, place, home) = (listed.node, &config.place, places::home());
-        let own_project = place.is_project.then(|| place.root.clone());
+        let own_project = (place.scope == Scope::Project).then(|| place.root.clone());
         let project = listed.project.map(PathBuf::from).or(own_project);
         let workspace = project.as_deref().or(place.path.parent()).unwrap_or(Path::new("."));
-        let folders = Folders { home: home.as_deref(), workspace };
+        let is_placed = project.is_some() || place.scope != Scope::User;
+let folders = Folders { home: home.as_deref(), workspace: is_placed.then_some(workspace) };
         let mut command = command(node, folders);
         read_variable_files(&mut command, workspace, config);
         Self {

@@ -23,7 +23,7 @@ pub use checks::{Subject, judge};
 use document::{Node, Syntax};
 pub use entries::Entry;
 use knowledge::CLIENTS;
-use places::Place;
+use places::{Place, Scope};
 pub use source::{Source, Unreviewed};
 
 /// Claude Code keeps its history in the same file.
@@ -95,7 +95,7 @@ pub fn installed(trusts_project: bool) -> Vec<Result<ClientConfig, Unusable>> {
         let unusable = |problem| Unusable { name: name.clone(), problem };
         let text = text_of(&place.path).map_err(unusable)?;
         let document = document::parse(&text, Syntax::of(&place.file_name())).map_err(unusable)?;
-        let is_confined = place.is_project && !trusts_project;
+        let is_confined = place.scope == Scope::Project && !trusts_project;
         ClientConfig::new(place, name, text, &document, Found::Installed { is_confined })
     };
     places::installed(&project).into_iter().map(read).collect()

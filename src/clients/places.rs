@@ -15,8 +15,17 @@ pub struct Place {
     pub client: Option<&'static Client>,
     /// The folder that the client's own files start from, or else the config's.
     pub root: PathBuf,
-    /// It is a project's, so its servers start in `root`.
-    pub is_project: bool,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Its servers start in whichever folder the client has open.
+    User,
+    /// Its servers start in `root`.
+    Project,
+    /// It is in no usual place.
+    Unknown,
 }
 
 pub fn home() -> Option<PathBuf> {
@@ -26,23 +35,23 @@ pub fn home() -> Option<PathBuf> {
 /// The user's configs, and then those of the project in a folder.
 pub fn installed(project: &Path) -> Vec<Place> {
     let mut found = IndexMap::<PathBuf, Place>::new();
-    let mut look = |client, root: &Path, rest: &str, is_project: bool| {
+    let mut look = |client, root: &Path, rest: &str, scope: Scope| {
         for path in files(root, rest) {
             // A project is not trusted with a link that leads out of it.
-            let real = path.canonicalize().ok().filter(|it| !is_project || is_within(it, root));
+            let real = path.canonicalize().ok().filter(|it| scope == Scope::User || is_within(it, root));
             if let Some(real) = real {
-                let place = Place { path, client: Some(client), root: root.into(), is_project };
+                let place = Place { path, client: Some(client), root: root.into(), scope };
                 found.entry(real).or_insert(place);
             }
         }
     };
     for client in &CLIENTS.all {
         for (start, rest) in client.user.iter().filter_map(|it| it.split_once('/')) {
-            roots(start).iter().for_each(|root| look(client, root, rest, false));
+            roots(start).iter().for_each(|root| look(client, root, rest, Scope::User));
         }
     }
     for client in &CLIENTS.all {
-        client.project.iter().for_each(|rest| look(client, project, rest, true));
+        client.project.iter().for_each(|rest| look(client, project, rest, Scope::Project));
     }
     found.into_values().collect()
 }
@@ -104,13 +113,13 @@ impl Place {
             places.find_map(|(rest, is_project)| {
                 let root = root_before(rest)?.to_owned();
                 let is_project = is_project && Some(&root) != home().as_ref();
-                Some((Some(client), root, is_project))
+                Some((Some(client), root, if is_project { Scope::Project } else { Scope::User }))
             })
         });
         let is_its = |client: &&Client| client.names.iter().any(|name| path.ends_with(name));
-        let (client, root, is_project) =
-            usual.unwrap_or_else(|| (CLIENTS.all.iter().find(is_its), folder.clone(), false));
-        Self { path, client, root, is_project }
+        let (client, root, scope) =
+            usual.unwrap_or_else(|| (CLIENTS.all.iter().find(is_its), folder.clone(), Scope::Unknown));
+        Self { path, client, root, scope }
     }
 
     pub fn file_name(&self) -> String {

@@ -25,7 +25,7 @@ pub struct Word {
 #[derive(Clone, Copy)]
 pub struct Folders<'a> {
     pub home: Option<&'a Path>,
-    pub workspace: &'a Path,
+    pub workspace: Option<&'a Path>,
 }
 
 /// `${{ a }}`, `${a}`, `$A` and `%A%`. A bare name in lower case is more often a part of a password.
@@ -76,7 +76,7 @@ impl Folders<'_> {
         let name = name.trim_start_matches("env:");
         let folder = match &*name.to_ascii_lowercase() {
             "home" | "userhome" | "userprofile" => self.home?,
-            "workspacefolder" | "workspaceroot" | "claude_project_dir" | "pwd" => self.workspace,
+            "workspacefolder" | "workspaceroot" | "claude_project_dir" | "pwd" => self.workspace?,
             "/" | "pathseparator" => return Some("/".into()),
             _ => {
                 let is_set = std::env::vars_os().any(|(own, _)| own == name);

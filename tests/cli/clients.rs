@@ -352,6 +352,15 @@ fn a_config_that_was_only_found_leads_nowhere_outside() {
 }
 
 #[test]
+fn the_workspace_of_a_users_config_is_not_the_folder_that_it_lies_in() {
+    let machine = machine();
+    let servers = json!({"image": entry("docker run -v ${PWD}:/work notes@sha256:00")});
+    machine.write("home/.claude.json", json!({"mcpServers": servers}).to_string());
+    let (_, report) = report(&machine, "installed");
+    assert_eq!((column(&report, "target"), remarks(&report)), (vec!["image"], vec![]));
+}
+
+#[test]
 fn a_saved_tool_list_is_no_config_whatever_its_name() {
     let machine = machine();
     machine.tool_list("work/mcp.json", r#"Edits "mcpServers"."#);

@@ -5,7 +5,7 @@ use crate::clients::command::{Command, Runs};
 use crate::clients::knowledge::LAUNCHERS;
 use crate::clients::word::Word;
 use crate::finding::Finding;
-use crate::launch::words::{Name, truth_of};
+use crate::launch::words::{Name, WORDS, truth_of};
 use crate::load::has_word;
 use crate::review::Remark;
 use crate::severity::Severity;
@@ -81,7 +81,8 @@ fn harm(setting: &Setting, is_contained: bool) -> Option<&'static str> {
         {
             Some("turns a defence off")
         }
-        _ if name.has(&words.hazards) => {
+        // `CONFIRM_DANGEROUS` guards against what it names.
+_ if name.has(&words.hazards) && !name.has(&WORDS.restricts) => {
             (is_in_force == Some(true)).then_some("is named as unsafe")
         }
         _ if name.has(&words.checks) => {

@@ -104,7 +104,7 @@ fn a_switch_is_unsafe_by_its_name_and_its_value() {
             "negated": own("--no-sandbox"),
             "mode": own("--access-mode unrestricted"),
             "check": with(own("-v"), "env", json!({"NODE_TLS_REJECT_UNAUTHORIZED": 0})),
-            "safe": with(own("--insecure false --no-color --host 127.0.0.1"), "env", harmless),
+            "safe": with(own("--insecure false --confirm-dangerous --bypass-cache --no-color --host 127.0.0.1"), "env", harmless),
         }),
     );
     assert_eq!(
