@@ -95,7 +95,7 @@ impl Entry {
         let project = listed.project.map(PathBuf::from).or(own_project);
         let workspace = project.as_deref().or(place.path.parent()).unwrap_or(Path::new("."));
         let is_placed = project.is_some() || place.scope != Scope::User;
-let folders = Folders { home: home.as_deref(), workspace: is_placed.then_some(workspace) };
+        let folders = Folders { home: home.as_deref(), workspace: is_placed.then_some(workspace) };
         let mut command = command(node, folders);
         read_variable_files(&mut command, workspace, config);
         Self {

@@ -38,7 +38,8 @@ pub fn installed(project: &Path) -> Vec<Place> {
     let mut look = |client, root: &Path, rest: &str, scope: Scope| {
         for path in files(root, rest) {
             // A project is not trusted with a link that leads out of it.
-            let real = path.canonicalize().ok().filter(|it| scope == Scope::User || is_within(it, root));
+            let real =
+                path.canonicalize().ok().filter(|it| scope == Scope::User || is_within(it, root));
             if let Some(real) = real {
                 let place = Place { path, client: Some(client), root: root.into(), scope };
                 found.entry(real).or_insert(place);
@@ -117,8 +118,8 @@ impl Place {
             })
         });
         let is_its = |client: &&Client| client.names.iter().any(|name| path.ends_with(name));
-        let (client, root, scope) =
-            usual.unwrap_or_else(|| (CLIENTS.all.iter().find(is_its), folder.clone(), Scope::Unknown));
+        let (client, root, scope) = usual
+            .unwrap_or_else(|| (CLIENTS.all.iter().find(is_its), folder.clone(), Scope::Unknown));
         Self { path, client, root, scope }
     }
 

@@ -82,7 +82,7 @@ fn harm(setting: &Setting, is_contained: bool) -> Option<&'static str> {
             Some("turns a defence off")
         }
         // `CONFIRM_DANGEROUS` guards against what it names.
-_ if name.has(&words.hazards) && !name.has(&WORDS.restricts) => {
+        _ if name.has(&words.hazards) && !name.has(&WORDS.restricts) => {
             (is_in_force == Some(true)).then_some("is named as unsafe")
         }
         _ if name.has(&words.checks) => {
