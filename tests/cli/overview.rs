@@ -110,7 +110,7 @@ fn people_get_the_table_ranked_and_scripts_get_it_as_given() {
     for file in ["r.txt", "r.md", "r.html"] {
         for doubtful in ["shell.py", "blind.json"] {
             let parts =
-                ["sums.py", "nothing", "api.py", "delete things", "approve", doubtful, "flawed.py"];
+                ["sums.py", "nothing", "api.py", "delete things", "ask before", doubtful, "flawed.py"];
             assert_in_order(&project.read(file), &parts);
         }
     }
