@@ -109,8 +109,15 @@ fn people_get_the_table_ranked_and_scripts_get_it_as_given() {
         .run(&format!("{} -o r.txt -o r.md -o r.html -o r.json", targets.join(" ")));
     for file in ["r.txt", "r.md", "r.html"] {
         for doubtful in ["shell.py", "blind.json"] {
-            let parts =
-                ["sums.py", "nothing", "api.py", "delete things", "ask before", doubtful, "flawed.py"];
+            let parts = [
+                "sums.py",
+                "nothing",
+                "api.py",
+                "delete things",
+                "ask before",
+                doubtful,
+                "flawed.py",
+            ];
             assert_in_order(&project.read(file), &parts);
         }
     }
