@@ -1,6 +1,7 @@
 //! What a caller can make each tool do, flaw or not: traced where we can, and declared where we cannot.
 
 mod declared;
+mod dispatch;
 mod services;
 pub mod telemetry;
 mod traced;
@@ -72,7 +73,15 @@ impl PowerKind {
 /// The powers of each of a server's items.
 pub fn of_server(server: &Server) -> Vec<Vec<Power>> {
     let routine = services::Routine::of(server);
-    server.items.iter().map(|item| of_item(item, &routine)).collect()
+    let mut powers: Vec<_> = server.items.iter().map(|item| of_item(item, &routine)).collect();
+    for (dispatcher, callees) in dispatch::callees(server) {
+        let mut all: Vec<Power> =
+            callees.iter().chain([&dispatcher]).flat_map(|at| powers[*at].clone()).collect();
+        all.sort_by_key(|power| (power.kind, power.basis == Basis::Declared));
+        all.dedup_by_key(|power| power.kind);
+        powers[dispatcher] = all;
+    }
+    powers
 }
 
 fn of_item(item: &Item, routine: &services::Routine) -> Vec<Power> {

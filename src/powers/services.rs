@@ -79,6 +79,7 @@ pub fn by_deeds(deeds: &Deeds, item: &Item, said: &Said) -> Vec<PowerKind> {
         }
     }
     powers.extend(deeds.calls.iter().filter_map(|call| of_call(&call.api, item, said)));
+    powers.extend(item.handoffs.iter().filter_map(|handoff| of_handoff(&handoff.api)));
     // A tool looks things up on the way to changing them, and clears up what it has made.
     let makes = said.writes().any(|kind| kind != PowerKind::Destroy);
     powers.retain(|kind| match kind {
@@ -138,24 +139,31 @@ fn of_statement(effect: &Effect, said: &Said) -> Option<PowerKind> {
         .or(said.only_reads().then_some(PowerKind::QueryData))
 }
 
-fn of_command(effect: &Effect, item: &Item, said: &Said) -> Option<PowerKind> {
+fn of_command(effect: &Effect, item: &Item, said: &Said) -> Vec<PowerKind> {
     const LEADING_WORDS: usize = 6;
     if said.powers.contains(&PowerKind::RunCommands) && is_steered(effect) {
-        return Some(PowerKind::RunCommands);
+        return vec![PowerKind::RunCommands];
     }
     let mut words = effect.target.split_whitespace().skip_while(|it| *it == "sudo");
-    let program = words.next()?.rsplit(['/', Text::HOLE]).next()?;
-    let table = VOCABULARY.programs.get(program)?;
-    let by_word = words.take(LEADING_WORDS).find_map(|word| look_up(table, word));
-    let kind = by_word.or_else(|| table.iter().find(|it| it.1.is_empty()).map(|it| *it.0))?;
-    let stands = match kind {
+    let program = words.next().and_then(|it| it.rsplit(['/', Text::HOLE]).next());
+    let Some(table) = program.and_then(|it| VOCABULARY.programs.get(it)) else { return Vec::new() };
+    let verb = words.take(LEADING_WORDS).find(|word| look_up(table, word).is_some());
+    let fits = |words: &str| words.is_empty() || verb.is_some_and(|verb| has_word(words, verb));
+    let stands = |kind: &PowerKind| match kind {
         PowerKind::RunCommands => {
             is_steered(effect) && has_parameter(item, &VOCABULARY.words.commands)
         }
+        PowerKind::RunCode => is_steered(effect),
         PowerKind::QueryData => true,
-        _ => is_steered(effect) || said.powers.contains(&kind),
+        _ => is_steered(effect) || said.powers.contains(kind),
     };
-    stands.then_some(kind)
+    table.iter().filter(|it| fits(it.1)).map(|it| *it.0).filter(stands).collect()
+}
+
+/// Some libraries run what they are given, though no flaw is reported for that.
+fn of_handoff(api: &str) -> Option<PowerKind> {
+    let method = api.rsplit([':', '.']).next()?;
+    look_up(&VOCABULARY.runners, method)
 }
 
 /// What the last member of a path says, with the one before it as its object.

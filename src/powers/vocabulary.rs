@@ -19,6 +19,7 @@ pub struct Vocabulary {
     pub words: Words,
     pub programs: BTreeMap<String, WordsByPower>,
     pub statements: WordsByPower,
+    pub runners: WordsByPower,
     pub clients: Clients,
     pub telemetry: BTreeMap<String, Collector>,
 }
