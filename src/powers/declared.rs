@@ -53,7 +53,7 @@ pub fn said(item: &Item) -> Said {
         powers.insert(PowerKind::RunCommands);
     }
     let is_sum = sentence.has(&words.sums) || name.has(&words.sums);
-    if name.has(&words.interpreters) && has_parameter(item, &words.scripts) && !is_sum && is_unnamed
+    if name.has(&words.interpreters) && may_have_parameter(item, &words.scripts) && !is_sum && is_unnamed
     {
         powers.insert(PowerKind::RunCode);
     }
@@ -93,8 +93,8 @@ pub fn said(item: &Item) -> Said {
 
 /// The schema of a tool may not have been worked out.
 fn may_have_parameter(item: &Item, names: &str) -> bool {
-    has_parameter(item, names)
-        || item.params.is_empty() && item.handler.is_some() && !item.flows.is_empty()
+    let may_take_input = !(item.flows.is_empty() && item.handoffs.is_empty() && item.losses.is_empty());
+    has_parameter(item, names) || item.params.is_empty() && may_take_input
 }
 
 /// A description may say further on that the tool runs things, as in "Debugs by evaluating expressions".
