@@ -53,7 +53,10 @@ pub fn said(item: &Item) -> Said {
         powers.insert(PowerKind::RunCommands);
     }
     let is_sum = sentence.has(&words.sums) || name.has(&words.sums);
-    if name.has(&words.interpreters) && may_have_parameter(item, &words.scripts) && !is_sum && is_unnamed
+    if name.has(&words.interpreters)
+        && may_have_parameter(item, &words.scripts)
+        && !is_sum
+        && is_unnamed
     {
         powers.insert(PowerKind::RunCode);
     }
@@ -93,7 +96,8 @@ pub fn said(item: &Item) -> Said {
 
 /// The schema of a tool may not have been worked out.
 fn may_have_parameter(item: &Item, names: &str) -> bool {
-    let may_take_input = !(item.flows.is_empty() && item.handoffs.is_empty() && item.losses.is_empty());
+    let may_take_input =
+        !(item.flows.is_empty() && item.handoffs.is_empty() && item.losses.is_empty());
     has_parameter(item, names) || item.params.is_empty() && may_take_input
 }
 
