@@ -63,10 +63,7 @@ fn private_npm_names_are_not_sent() {
             ".npmrc",
             "registry=https://public.example.com/\n@corp:registry = https://corp.example.com",
         ),
-        (
-            "user-npmrc",
-            "registry=https://mirror.example.com\n@corp:registry=https://corp.example.com",
-        ),
+        ("user-npmrc", "@corp:registry=https://corp.example.com"),
         (".yarnrc", "\"@corp:registry\" \"https://corp.example.com\""),
         (".yarnrc.yml", "npmScopes:\n  corp:\n    npmRegistryServer: \"https://corp.example.com\""),
         ("bunfig.toml", "[install.scopes]\ncorp = {url = 'https://corp.example.com'}"),
@@ -78,6 +75,31 @@ fn private_npm_names_are_not_sent() {
     let yarn = "a@1:\n  version \"1.0.0\"\n  resolved \"https://registry.example.com/a/-/a-1.0.0.tgz#00\"\n\
         b@1:\n  version \"1.0.0\"\n  resolved \"https://corp.example.com/b/-/b-1.0.0.tgz#00\"\n";
     check(&[("yarn.lock", yarn)], "a@1.0.0", "not sent to OSV: `b`");
+}
+
+#[test]
+fn what_the_users_own_registry_may_serve_is_not_sent() {
+    let files = [
+        ("package.json", r#"{"dependencies": {"a": "1.0.0"}}"#),
+        ("user-npmrc", "registry=https://corp.example.com"),
+    ];
+    check(&files, "", "from `corp.example.com` is not sent to OSV: `a`");
+    assert_eq!(sent_with(&files, ". --public-registry https://corp.example.com").0, "a@1.0.0");
+
+    let (project, service) =
+        (Project::new(), Service::start(|_, _| ok(json!({"registries": [PUBLIC]}))));
+    project.write("requirements.txt", "b==1");
+    let report = report(
+        service.review(&project, ".").env("PIP_INDEX_URL", "https://corp.example.com/simple"),
+    );
+    assert!(service.received("/v1/").is_empty());
+    assert!(row(&report, "Dependencies").contains("not sent to OSV: `b`"));
+}
+
+#[test]
+fn a_workspace_package_is_listed_as_not_checked() {
+    let manifest = ("package.json", r#"{"dependencies": {"a": "workspace:*", "b": "file:../b"}}"#);
+    check(&[manifest], "", "have a workspace or a folder for a source");
 }
 
 #[test]
@@ -152,7 +174,7 @@ fn an_npm_package_is_what_its_address_serves() {
     let lock = "lockfileVersion: '9.0'\npackages:\n  directory-tree@1.0.0:\n    \
         resolution: {integrity: a, tarball: https://public.example.com/directory-tree/-/directory-tree-1.0.0.tgz}\n  \
         own@1.0.0:\n    resolution: {directory: own, type: directory}\n";
-    check(&[("pnpm-lock.yaml", lock)], "directory-tree@1.0.0", "pass");
+    check(&[("pnpm-lock.yaml", lock)], "directory-tree@1.0.0", "`own` has a workspace or a folder");
     check(&[("package.json", r#"{"dependencies": {"a": "npm:b@1.0.0"}}"#)], "b@1.0.0", "indirect");
 }
 

@@ -1,6 +1,7 @@
 //! Works out which registry a package resolves to, since only a public name may leave the machine.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::{env, fs};
 
 use serde_json::Value;
@@ -28,6 +29,8 @@ pub enum Home {
 #[derive(Default)]
 pub struct Registries {
     for_any: BTreeSet<String>,
+    /// The user's own, which apply where the project names none.
+    defaults: BTreeSet<String>,
     /// By a package's name, or by its scope.
     by_name: BTreeMap<String, String>,
     /// The patterns of `GOPRIVATE` and its like.
@@ -35,16 +38,18 @@ pub struct Registries {
 }
 
 impl Registries {
-    /// The user's default registry is taken for a mirror, so of their settings only scopes count.
     pub fn of(view: &View, folder: &str, ecosystem: Ecosystem) -> Self {
         let mut registries = Self::default();
         match ecosystem {
             Ecosystem::Npm => {
                 registries.add_npmrc(&users_npmrc());
-                registries.for_any.clear();
+                let set = ["npm_config_registry", "NPM_CONFIG_REGISTRY"].map(env::var);
+                let in_file = std::mem::take(&mut registries.for_any);
+                let set = set.iter().flatten().find(|it| !it.is_empty());
+                registries.defaults = set.map_or(in_file, |url| [host_of(url)].into());
             }
             Ecosystem::Go => registries.private = private_modules(),
-            Ecosystem::PyPI => {}
+            Ecosystem::PyPI => registries.defaults = users_indexes(),
         }
         // Installing a published package obeys no configuration in it.
         for above in view.layout.ancestors(folder).filter(|_| !view.target.published) {
@@ -60,6 +65,7 @@ impl Registries {
     pub fn home(&self, name: &str, index: &Index) -> Home {
         let mut modules = name.match_indices('/').map(|(at, _)| &name[..at]).chain([name]);
         let named = || self.by_name.get(name).or(self.by_name.get(name.split('/').next()?));
+        let hosts = if self.for_any.is_empty() { &self.defaults } else { &self.for_any };
         match index {
             _ if modules.any(|it| self.private.iter().any(|glob| glob.is_match(it))) => {
                 Home::Private
@@ -67,8 +73,8 @@ impl Registries {
             Index::Public => Home::Public,
             Index::At(url) => Home::Hosts([host_of(url)].into()),
             Index::Unstated if let Some(host) = named() => Home::Hosts([host.clone()].into()),
-            Index::Unstated if self.for_any.is_empty() => Home::Public,
-            Index::Unstated => Home::Hosts(self.for_any.iter().take(MAX_HOSTS).cloned().collect()),
+            Index::Unstated if hosts.is_empty() => Home::Public,
+            Index::Unstated => Home::Hosts(hosts.iter().take(MAX_HOSTS).cloned().collect()),
         }
     }
 
@@ -156,14 +162,42 @@ fn users_npmrc() -> String {
     path.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default()
 }
 
+/// The indexes that pip and uv are given by the environment, and by the user's and the system's files.
+fn users_indexes() -> BTreeSet<String> {
+    const VARIABLES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL";
+    const FILES: [&str; 4] = ["pip/pip.conf", "pip/pip.ini", ".pip/pip.conf", "uv/uv.toml"];
+    let set = ["XDG_CONFIG_HOME", "APPDATA"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let usual =
+        ["", ".config", "Library/Application Support"].map(|it| Some(env::home_dir()?.join(it)));
+    let files =
+        set.chain(usual.into_iter().flatten()).flat_map(|folder| FILES.map(|it| folder.join(it)));
+    let others = ["/etc/pip.conf".into()]
+        .into_iter()
+        .chain(env::var_os("PIP_CONFIG_FILE").map(PathBuf::from));
+    let mut values: Vec<String> = VARIABLES.split(' ').filter_map(|it| env::var(it).ok()).collect();
+    for text in files.chain(others).filter_map(|path| fs::read_to_string(path).ok()) {
+        // A value goes on over indented lines.
+        let mut is_index = false;
+        for line in text.lines().filter(|it| !it.trim_start().starts_with(['#', ';'])) {
+            if !line.starts_with(char::is_whitespace) {
+                let key =
+                    line.split(['=', ':']).next().unwrap_or_default().trim().replace('_', "-");
+                is_index = key == "url" || key.ends_with("index-url");
+            }
+            values.extend(is_index.then(|| line.to_owned()));
+        }
+    }
+    let words = values.iter().flat_map(|it| it.split([' ', '\t', '"', '\'']));
+    words.filter(|word| word.contains("://")).map(host_of).collect()
+}
+
 /// From the environment, and from the file that `go env -w` writes.
 fn private_modules() -> Vec<globset::GlobMatcher> {
     let folders =
         ["XDG_CONFIG_HOME", "APPDATA"].into_iter().filter_map(env::var_os).map(Into::into);
     let usual =
         [".config", "Library/Application Support"].map(|it| Some(env::home_dir()?.join(it)));
-    let files =
-        folders.chain(usual.into_iter().flatten()).map(|it: std::path::PathBuf| it.join("go/env"));
+    let files = folders.chain(usual.into_iter().flatten()).map(|it: PathBuf| it.join("go/env"));
     let mut files = env::var_os("GOENV").map(Into::into).into_iter().chain(files);
     let saved = files.find_map(|path| fs::read_to_string(path).ok()).unwrap_or_default();
     let setting = |name: &str| {

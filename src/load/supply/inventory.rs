@@ -48,6 +48,7 @@ pub struct Inventory {
     /// Nothing lists what some runtime dependencies bring in.
     pub lacks_lock: bool,
     off_registry: BTreeSet<String>,
+    in_folders: BTreeSet<String>,
     unreadable: BTreeSet<String>,
     manifest: FileId,
     /// The names of the target's projects, which a workspace takes from their folders.
@@ -202,6 +203,13 @@ impl Inventory {
                 (**lock).as_ref().map_or(true, |lock| lock.direct(&project, dependency).is_some())
             })
         };
+        let is_in_folder = |it: &&Dependency| {
+            let is_local = self.local.contains(&(ecosystem, it.name.clone()));
+            !it.dev && (is_local || Origin::of(&it.requirement) == Origin::Local)
+        };
+        let in_folders =
+            manifest.dependencies.iter().filter(is_in_folder).map(|it| it.name.clone());
+        self.in_folders.extend(in_folders.collect::<Vec<_>>());
         let installed = manifest.dependencies.iter().filter(|it| !it.dev || !view.target.published);
         for dependency in installed.filter(|it| !is_locked(it)) {
             let dependency = dependency.without_alias();
@@ -272,7 +280,10 @@ impl Inventory {
                 && self.is_own(ecosystem, &name);
             match package.origin {
                 _ if is_member || stale.contains(&package.marker) => {}
-                Origin::Local => {}
+                // A lockfile lists the project itself too.
+                Origin::Local
+                    if dev || name.is_empty() || self.own.contains(&(ecosystem, name.clone())) => {}
+                Origin::Local => _ = self.in_folders.insert(name),
                 Origin::Elsewhere => self.off_registry.extend((!dev).then_some(name)),
                 Origin::Registry if package.version.is_empty() => {
                     self.unpinned.extend((!dev).then_some(name));
@@ -340,14 +351,16 @@ impl Inventory {
             (&self.off_registry, "a git or URL source"),
             (&self.namesakes, "the name of a project of the target"),
         ];
-        let named =
-            named.into_iter().filter(|(names, _)| !names.is_empty()).map(|(names, what)| {
-                let verb = if names.len() == 1 { "has" } else { "have" };
-                format!("{} {verb} {what}", abridged(ticked(names), MOST_NAMES))
-            });
+        let told = |(names, what): (&BTreeSet<String>, &str)| {
+            let verb = if names.len() == 1 { "has" } else { "have" };
+            (!names.is_empty())
+                .then(|| format!("{} {verb} {what}", abridged(ticked(names), MOST_NAMES)))
+        };
+        let named = named.into_iter().filter_map(told);
+        let local = told((&self.in_folders, "a workspace or a folder for a source"));
         let indirect = "no readable lockfile lists the indirect ones";
         let indirect = (self.lacks_lock && self.unpinned.is_empty()).then(|| indirect.to_owned());
-        self.unreadable.iter().cloned().chain(named).chain(indirect).collect()
+        self.unreadable.iter().cloned().chain(named).chain(indirect).chain(local).collect()
     }
 }
 
