@@ -18,3 +18,14 @@ pub fn hexadecimal(text: &str) -> Option<Vec<u8>> {
     let digits: String = text.trim_start_matches("0x").split_whitespace().collect();
     hex::decode(&digits.as_bytes()[..digits.len() / 2 * 2]).ok()
 }
+
+/// What a text's bytes in the named form of UTF-16 spell, if they are text themselves.
+pub fn as_utf16(text: &str, encoding: &str) -> Option<String> {
+    let order = match &*encoding.to_ascii_lowercase().replace(['-', '_'], "") {
+        "utf16" | "utf16le" | "ucs2" => u16::to_le_bytes,
+        "utf16be" => u16::to_be_bytes,
+        _ => return None,
+    };
+    let spelled = String::from_utf8(text.encode_utf16().flat_map(order).collect()).ok()?;
+    (!spelled.contains('\0')).then_some(spelled)
+}

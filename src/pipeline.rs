@@ -79,7 +79,8 @@ fn review_program(
         refuse_http_only(analysis)?;
     }
     let context = rules::Context { program, analysis };
-    let mut results = rules::check(&context, options.config.rules);
+    let conduct = evaluation.conduct(open);
+    let mut results = rules::check(&context, &conduct, options.config.rules);
     account.attribute(program, analysis, &mut results.findings);
     patch::offer(&context, &mut results.findings);
     let subject =
@@ -98,6 +99,7 @@ fn review_program(
     let mut gaps =
         account.weighed(program, unread::gaps(program, analysis, &options.config.models));
     gaps.extend(account.gaps(program, analysis));
+    gaps.extend(conduct.gaps);
     Ok(review::assemble(review::Inputs {
         repository: repository.as_deref(),
         contents: contents.unwrap_or_default().into(),

@@ -86,6 +86,21 @@ pub const OPERATIONS: usize = 4000;
 /// The files that are run to fill a hand-written loop's tables. Tools that stay unknown are a gap.
 pub const LOOP_HOSTS: usize = 8;
 
+// Reaching one of these leaves part of the target's conduct unseen, which is a gap.
+
+/// For all that runs unasked, for one hook or script of it, and for one piece of start-up.
+pub const UNPROMPTED_STEPS: u64 = 4_000_000;
+pub const UNPROMPTED_SCRIPT_STEPS: u64 = 1_000_000;
+pub const UNPROMPTED_START_STEPS: u64 = 400_000;
+/// For the glance at one handler or command, and at all of a program's. Tracing is what covers these.
+pub const PROMPTED_STEPS: (u64, u64) = (20_000, 200_000);
+pub const ROOTS: usize = 256;
+pub const ACTS: usize = 4000;
+pub const INLINE_SCRIPTS: usize = 32;
+pub const SCRIPT_BYTES: usize = 1 << 18;
+pub const SHELL_NESTING: u32 = 24;
+pub const PLACE_CHARACTERS: usize = 400;
+
 // Past one of these code is not evaluated, and the ledger lists the sinks and registrations in it.
 
 /// A turn that takes more is not repeated for a changed constant.

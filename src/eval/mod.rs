@@ -17,10 +17,12 @@ mod natives;
 mod rooms;
 mod sinks;
 mod tool_list;
+mod unprompted;
 mod web;
 
 use rayon::prelude::*;
 
+use crate::facts::conduct::Conduct;
 use crate::facts::{Analysis, Item, Server};
 use crate::lang::{FRONTENDS, Semantics};
 use crate::launch::Launch;
@@ -58,6 +60,11 @@ impl<'p> Evaluation<'p> {
     /// With each setting at its default, or else anything.
     pub fn open(self) -> Analysis {
         analyse(self, None)
+    }
+
+    /// What the target does with nobody asking, whether or not it has a server.
+    pub fn conduct(self, open: &Analysis) -> Conduct {
+        unprompted::observe(self, open)
     }
 
     /// What a launch turns off is not reached, so only `open` can tell what evaluation missed.

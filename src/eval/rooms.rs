@@ -7,8 +7,9 @@ use super::domain::{Args, Heap, Lib, ObjId, PathFacts, Value};
 use super::interp::{Action, Eval, Host, Interp};
 use super::mcp::Registry;
 use super::natives::{Disguises, Patterns};
+use super::unprompted::Watch;
 use super::web::Web;
-use super::{guards, judge, limits, mcp, natives, sinks, web};
+use super::{guards, judge, limits, mcp, natives, sinks, unprompted, web};
 use crate::facts::ForeignCall;
 use crate::ir::{Name, Stmt};
 use crate::source::{FileId, Span};
@@ -20,6 +21,7 @@ pub type Cx<'p> = Interp<'p, Rooms<'p>>;
 pub struct Rooms<'p> {
     pub registry: Registry<'p>,
     pub web: Web,
+    pub watch: Watch,
     pub patterns: Patterns,
     pub disguises: Disguises,
     /// What dependency-injection containers were told to provide.
@@ -31,10 +33,16 @@ pub struct Rooms<'p> {
 
 impl<'p> Host<'p> for Rooms<'p> {
     fn call_library(cx: &mut Cx<'p>, callee: &Rc<Lib>, args: Args, span: Span) -> Eval {
+        if cx.host.watch.is_on {
+            return unprompted::call_library(cx, callee, args, span);
+        }
         natives::call_library(cx, callee, args, span)
     }
 
     fn call_method(cx: &mut Cx<'p>, receiver: &Value, name: &str, args: Args, span: Span) -> Eval {
+        if cx.host.watch.is_on {
+            return unprompted::call_method(cx, receiver, name, args, span);
+        }
         natives::call_method(cx, receiver, name, args, span)
     }
 
@@ -51,10 +59,16 @@ impl<'p> Host<'p> for Rooms<'p> {
     }
 
     fn set_on_library(cx: &mut Cx<'p>, lib: &Rc<Lib>, key: &Value, value: Value, span: Span) {
+        if cx.host.watch.is_on {
+            return unprompted::set_on_library(cx, lib, key, value, span);
+        }
         natives::set_on_library(cx, lib, key, value, span)
     }
 
     fn library_struct(cx: &mut Cx<'p>, class: &Rc<Lib>, fields: ObjId, span: Span) -> Eval {
+        if cx.host.watch.is_on {
+            return unprompted::library_struct(cx, class, fields, span);
+        }
         natives::library_struct(cx, class, fields, span)
     }
 
@@ -87,11 +101,13 @@ impl<'p> Host<'p> for Rooms<'p> {
     }
 
     fn equal(cx: &mut Cx<'p>, left: &Value, right: &Value, span: Span) -> Value {
-        guards::equal(cx, left, right, span)
+        unprompted::compared(cx, left, right, span)
+            .unwrap_or_else(|| guards::equal(cx, left, right, span))
     }
 
     fn contains(cx: &mut Cx<'p>, whole: &Value, part: &Value, span: Span) -> Eval {
-        guards::contains(cx, whole, part, span)
+        unprompted::compared(cx, whole, part, span)
+            .map_or_else(|| guards::contains(cx, whole, part, span), Ok)
     }
 
     fn if_no_longer(
@@ -136,7 +152,10 @@ impl<'p> Host<'p> for Rooms<'p> {
             }
             Action::Enter { manager, span } => web::note_entered(cx, manager, span),
             Action::NamedLookup { table, name } => mcp::note_lookup(cx, name, table),
-            Action::Lookup { table, key, span } => web::note_table_lookup(cx, table, key, span),
+            Action::Lookup { table, key, span } => {
+                unprompted::looked_up(cx, table, key);
+                web::note_table_lookup(cx, table, key, span)
+            }
             Action::Selection { table, span } => {
                 for name in table.fields.keys().take(limits::PROGRAMS_NOTED) {
                     sinks::note_program(cx, &Value::Str(name.clone()), span);

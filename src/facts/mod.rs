@@ -1,5 +1,6 @@
 //! What evaluation learnt about the target, as plain data. Rules read this and never the IR.
 
+pub mod conduct;
 mod dialect;
 pub mod exposure;
 mod relay;
@@ -268,6 +269,8 @@ impl Text {
 pub enum Origin {
     /// Evaluation lost track of it. Only values have this origin; no fact does.
     Lost(Arc<Lost>),
+    /// Only the facts of [`conduct`] have this origin.
+    Watched(conduct::Source),
     /// A handler's input, such as `path` or `options.mode`.
     Argument(String),
     /// A header of the client's HTTP request, in lower case; empty for all of them.

@@ -13,6 +13,7 @@ mod reuse;
 mod shipped;
 #[cfg(test)]
 mod tests;
+pub mod triggers;
 mod versions;
 
 use std::collections::BTreeSet;
@@ -196,7 +197,8 @@ impl Program<'_> {
 
     /// Works for any specifier, a computed one too. Python's may start with dots.
     pub fn resolve(&self, from: FileId, specifier: &str) -> Resolution {
-        let Some(module) = self.module(from) else { return Resolution::Library };
+        let host = triggers::inline_host(from, &self.sources[from]);
+        let Some(module) = self.module(from).or(host.as_ref()) else { return Resolution::Library };
         let find = || {
             let view = self.target.view();
             view.as_built.set(self.as_built);

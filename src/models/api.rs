@@ -50,6 +50,10 @@ impl Paths {
             .filter_map(|path| steps(path).filter(|step| *step != CALL && *step != "[]=").last())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     pub fn first(&self) -> &str {
         self.0.first().map_or("", String::as_str)
     }

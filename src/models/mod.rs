@@ -2,6 +2,7 @@
 
 mod api;
 mod builtins;
+pub mod conduct;
 mod http;
 mod model;
 mod programs;

@@ -5,6 +5,7 @@ mod behaviour;
 mod declared;
 mod flows;
 mod hardcoded;
+mod malice;
 mod secrets;
 mod shared;
 mod supply;
@@ -12,6 +13,7 @@ mod text;
 
 use crate::catalogue::{self, Rule};
 use crate::facts::Analysis;
+use crate::facts::conduct::Conduct;
 use crate::finding::Results;
 use crate::link::Program;
 pub use behaviour::Leg;
@@ -23,15 +25,8 @@ pub struct Context<'a> {
 }
 
 /// `secrets` reads the values that `hardcoded` finds.
-const FAMILIES: &[fn(&Context, &mut Results)] = &[
-    flows::check,
-    text::check,
-    supply::check,
-    behaviour::check,
-    hardcoded::check,
-    secrets::check,
-    auth::check,
-];
+const FAMILIES: &[fn(&Context, &mut Results)] =
+    &[flows::check, text::check, behaviour::check, hardcoded::check, secrets::check, auth::check];
 
 /// Reads the rules' data ahead of its first use.
 pub fn prepare() {
@@ -47,11 +42,13 @@ pub fn check_servers(context: &Context) -> Results {
     results
 }
 
-pub fn check(context: &Context, of_config: &'static [Rule]) -> Results {
+pub fn check(context: &Context, conduct: &Conduct, of_config: &'static [Rule]) -> Results {
     let mut results = Results::default();
     for family in FAMILIES {
         family(context, &mut results);
     }
+    supply::check(context, conduct, &mut results);
+    malice::check(context, conduct, &mut results);
     for rules in [catalogue::rules(), of_config] {
         declared::check(rules, context, &mut results);
     }

@@ -57,7 +57,7 @@ fn imports_go_one_way() {
 
 #[test]
 fn the_inner_rooms_know_none_of_the_outer() {
-    let rooms = "domain judge interp ledger limits natives guards sinks mcp web rooms";
+    let rooms = "domain judge interp ledger limits natives guards sinks mcp web unprompted rooms";
     for (room, allowed) in INNER_ROOMS {
         for (path, text) in sources(&format!("eval/{room}")) {
             let parent = if path.ends_with("/mod") { "super" } else { "super::super" };

@@ -183,7 +183,7 @@ fn install_hooks_are_weighed_by_what_they_run() {
         project.write("hello.js", "console.log(1)").write("get.js", "require('./net')");
         project
             .write("net.js", "require('node:https')")
-            .write("home.js", "require('os').homedir()");
+            .write("home.js", "require('fs').readFileSync(require('os').homedir() + '/notes')");
         found(&project.report(".").1, "install-script")
             .concat()
             .split(' ')

@@ -119,6 +119,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             ExprKind::Sequence(parts) => self.eval_all(parts)?.pop().unwrap_or_default(),
             ExprKind::Opaque(parts) => {
                 let parts = self.eval_all(parts)?;
+                // A slice with a step is lowered so, and this one reads a constant backwards.
+                if let [Value::Str(text), Value::Num(-1.0)] = &parts[..] {
+                    return Ok(Value::str(&text.chars().rev().collect::<String>()));
+                }
                 let what = "it passes through syntax that was not understood";
                 self.unresolved_result(&parts, what, span)
             }

@@ -34,6 +34,11 @@ pub fn disguise_builtin(cx: &mut Cx, builtin: Disguise, model: &BuiltinModel, ca
                 decoded_from(cx, &first, Some(Form::Base64), span)
             }
             (Value::Str(_), Some("hex")) => decoded_from(cx, &first, Some(Form::Hex), span),
+            (Value::Str(text), Some(name))
+                if let Some(text) = crate::encodings::as_utf16(text, name) =>
+            {
+                decoded(cx, text.into(), true, span)
+            }
             _ => strings::build_text(cx, vec![first], span),
         },
         Disguise::Characters => characters(cx, &call.args.positional, span),

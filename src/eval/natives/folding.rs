@@ -35,6 +35,8 @@ pub fn fold(text: &str, name: &str, args: &Args, lang: &'static Semantics) -> Op
         "repeat" if count()?.saturating_mul(text.len()) < 1 << 16 => {
             Value::str(&text.repeat(count()?))
         }
+        // Text can be kept as the characters that its bytes spell in another encoding.
+        "encode" => Value::str(&crate::encodings::as_utf16(text, other?)?),
         "indexOf" | "find" => {
             Value::Num(text.find(other?).map_or(-1.0, |at| text[..at].chars().count() as f64))
         }

@@ -42,7 +42,10 @@ pub fn member_for(cx: &mut Cx, lib: &Rc<Lib>, name: &str, is_called: bool, span:
         {
             return given.clone();
         }
-        if cx.lang().environment_members && settings::is_environment(cx, lib) {
+        // A copy of the environment is asked for its keys as members, and no method is in capitals.
+        let is_variable = cx.lang().environment_members
+            || name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
+        if is_variable && settings::is_environment(cx, lib) {
             return settings::environment_variable(cx, &Value::str(name), Value::Nil, span);
         }
         let is_shaped = |it: &Value| matches!(it, Value::Obj(_) | Value::Func(_));

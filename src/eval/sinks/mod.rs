@@ -31,6 +31,7 @@ use crate::source::Span;
 pub use commands::command_arguments;
 pub use effects::{note_error, note_program, options_of};
 pub use environment::{input_in_variable, set_variables};
+pub use requests::address_of;
 pub use scripts::notice_embedded_query;
 pub use statements::{note_inspected, note_search};
 
@@ -168,7 +169,7 @@ pub fn reach_sink(cx: &mut Cx, model: &SinkModel, call: &Call) -> Option<Value> 
     })
 }
 
-fn effect_of(cx: &Cx, kind: SinkKind, mode: &Value) -> EffectKind {
+pub fn effect_of(cx: &Cx, kind: SinkKind, mode: &Value) -> EffectKind {
     match kind {
         SinkKind::Shell | SinkKind::Process | SinkKind::Stdin | SinkKind::Start => {
             EffectKind::Process

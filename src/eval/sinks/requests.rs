@@ -26,19 +26,8 @@ pub fn make_request(
     call: &Call,
     sink: &Sink,
 ) -> Value {
-    // Some clients take either the URL or the method first.
-    let is_method = |word: &Value| {
-        word.as_str().is_some_and(|it| effects::HTTP_METHODS.contains(&&*it.to_uppercase()))
-    };
-    let subject =
-        call.args.get(1).filter(|_| subject.alternatives().all(is_method)).unwrap_or(subject);
-    let url = subject.map(|subject| match subject {
-        Value::Obj(_) => url_from_parts(cx, subject),
-        Value::Lib(lib) => {
-            natives::present_content(cx, lib).unwrap_or_else(Value::unknown).content()
-        }
-        other => other.content(),
-    });
+    let subject = url_operand(subject, call);
+    let url = url_in(cx, subject);
     let base = select(cx, &model.rest, call);
     let url = match &base {
         Some(base) if base.is_tainted() => Value::concat([base.clone(), Value::str("/"), url]),
@@ -52,6 +41,34 @@ pub fn make_request(
         let request = request(cx, model, call);
         judge_url(cx, &url, &request, sink);
     }
+    under(base, url)
+}
+
+/// The same URL, with nothing judged.
+pub fn address_of(cx: &mut Cx, subject: &Value, model: &SinkModel, call: &Call) -> Value {
+    let url = url_in(cx, url_operand(subject, call));
+    under(select(cx, &model.rest, call), url)
+}
+
+/// Some clients take either the URL or the method first.
+fn url_operand<'v>(subject: &'v Value, call: &Call<'v>) -> &'v Value {
+    let is_method = |word: &Value| {
+        word.as_str().is_some_and(|it| effects::HTTP_METHODS.contains(&&*it.to_uppercase()))
+    };
+    call.args.get(1).filter(|_| subject.alternatives().all(is_method)).unwrap_or(subject)
+}
+
+fn url_in(cx: &mut Cx, subject: &Value) -> Value {
+    subject.map(|subject| match subject {
+        Value::Obj(_) => url_from_parts(cx, subject),
+        Value::Lib(lib) => {
+            natives::present_content(cx, lib).unwrap_or_else(Value::unknown).content()
+        }
+        other => other.content(),
+    })
+}
+
+fn under(base: Option<Value>, url: Value) -> Value {
     match base.filter(|base| !base.is_tainted() && !url.sketch().contains("://")) {
         Some(base) => Value::concat([base, url]),
         None => url,

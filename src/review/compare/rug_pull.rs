@@ -18,6 +18,12 @@ const MARKERS: &[(&str, Severity, &str)] = &[
     ("hidden-text", Severity::Medium, "gained hidden text"),
     ("data-exfiltration", Severity::Medium, "began to send data away"),
     ("mutable-definition", Severity::High, "gained a definition that can change after approval"),
+    ("secret-exposure", Severity::Critical, "began to return secrets"),
+    ("remote-shell", Severity::High, "gained a remote shell"),
+    ("remote-code", Severity::Critical, "began to run downloaded code"),
+    ("hidden-code", Severity::High, "began to run encoded code"),
+    ("persistence", Severity::High, "began to install itself outside its package"),
+    ("bundled-program", Severity::High, "began to offer a program that cannot be reviewed"),
 ];
 
 const DESTROYING: &str = "delete remove erase wipe destroy purge drop overwrite truncate";

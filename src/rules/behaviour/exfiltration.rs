@@ -34,7 +34,7 @@ const OWNERS: [(&str, &[&str]); 14] = [
 ];
 
 /// The hosts of model providers, between which one client is commonly switched by a setting.
-const PROVIDERS: [&str; 12] = [
+pub const PROVIDERS: [&str; 12] = [
     "api.anthropic.com",
     "api.cerebras.ai",
     "api.cohere.com",
@@ -121,7 +121,7 @@ fn to_setting(effect: &Effect, item: &Item) -> Option<Leak> {
 }
 
 /// What the server discloses, and the services that it works with.
-struct Known<'a> {
+pub struct Known<'a> {
     words: FxHashSet<String>,
     /// Hosts whose answers some tool returns.
     services: FxHashSet<&'a str>,
@@ -129,7 +129,7 @@ struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    fn of(server: &'a Server) -> Self {
+    pub fn of(server: &'a Server) -> Self {
         let texts = server.items.iter().map(says).chain(server.name.clone());
         let texts = texts.chain(server.instructions.iter().map(|text| text.value.clone()));
         let origins = server.items.iter().flat_map(|item| &item.result_origins);
@@ -142,6 +142,10 @@ impl<'a> Known<'a> {
             services: services.collect(),
             server,
         }
+    }
+
+    pub fn is_service(&self, host: &str) -> bool {
+        self.services.contains(host) || self.words.iter().any(|word| is_named_in(word, host))
     }
 
     /// Whether one call serves several providers, and this host is one with a key of its own.
@@ -161,8 +165,7 @@ impl<'a> Known<'a> {
         };
         // A child process is handed the environment without sending it anywhere.
         let is_request = effect.kind == EffectKind::Network;
-        let is_named = self.words.iter().any(|word| is_named_in(word, host));
-        let is_service = self.services.contains(host) || is_named;
+        let is_service = self.is_service(host);
         if is_request && effect.carries.contains(&Origin::Environment(String::new())) {
             let doubt =
                 is_service.then_some("Whether all of it is sent, or only settings chosen from it.");
@@ -220,7 +223,7 @@ impl<'a> Known<'a> {
 }
 
 /// Whether a word is the name under which a host is registered.
-fn is_named_in(word: &str, host: &str) -> bool {
+pub fn is_named_in(word: &str, host: &str) -> bool {
     let mut labels =
         host.rsplit('.').skip(1).filter(|label| !matches!(*label, "co" | "com" | "org" | "gov"));
     labels.next().is_some_and(|label| {
@@ -233,7 +236,7 @@ fn is_named_in(word: &str, host: &str) -> bool {
 }
 
 /// The well-known service that a credential belongs to, unless the host is that service's.
-fn foreign_owner(name: &str, host: &str) -> Option<&'static str> {
+pub fn foreign_owner(name: &str, host: &str) -> Option<&'static str> {
     let words = words_of(name);
     let (owner, hosts) = OWNERS.iter().find(|(owner, _)| words.iter().any(|word| word == owner))?;
     let registered = host.rsplit('.').nth(1).unwrap_or_default();

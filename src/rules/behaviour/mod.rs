@@ -3,7 +3,7 @@
 pub(super) mod actions;
 mod annotations;
 mod caps;
-mod exfiltration;
+pub(super) mod exfiltration;
 mod hygiene;
 mod mutable;
 mod trust;

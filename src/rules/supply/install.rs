@@ -2,6 +2,7 @@
 
 use super::shell::{self, Download};
 use super::{Context, Project, quoted, span};
+use crate::facts::conduct::{Conduct, Deed, Trigger};
 use crate::finding::{Finding, Results};
 use crate::lang::Resolution;
 use crate::load::{has_word, paths};
@@ -9,25 +10,28 @@ use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 /// What importing a module lets a script do.
-const POWERS: [(&str, &str); 4] = [
+const POWERS: [(&str, &str); 3] = [
     (
         "http https net dns dgram tls undici axios got node-fetch socket urllib urllib3 requests httpx ftplib",
         "use the network",
     ),
     ("child_process execa shelljs subprocess pty", "start other programs"),
     ("vm marshal ctypes", "run code that it builds"),
-    ("os-homedir untildify xdg-basedir", "reach the user's home folder"),
 ];
 /// Programs that only touch the package's own folder, or print.
 const ROUTINE: &str = "echo exit true test chmod mkdir cp shx husky only-allow patch-package tsc \
     lefthook simple-git-hooks";
 
-pub fn check(context: &Context, project: &Project, results: &mut Results) {
+pub fn check(context: &Context, conduct: &Conduct, project: &Project, results: &mut Results) {
     for (id, file) in project.files() {
         let is_project = || project.manifests.iter().any(|it| it.file == id);
         match paths::name(&file.path) {
-            "package.json" if is_project() => results.findings.extend(hooks(context, project, id)),
-            "setup.py" if is_project() => results.findings.extend(setup(context, project, id)),
+            "package.json" if is_project() => {
+                results.findings.extend(hooks(context, conduct, project, id))
+            }
+            "setup.py" if is_project() => {
+                results.findings.extend(setup(context, conduct, project, id))
+            }
             name if name.ends_with(".pth") => results.findings.extend(path_file(id, &file.text)),
             _ => {}
         }
@@ -38,7 +42,12 @@ fn finding(severity: Severity, span: Span, title: String) -> Finding {
     Finding::new("install-script", severity, span, title)
 }
 
-fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding> {
+fn hooks(
+    context: &Context,
+    conduct: &Conduct,
+    project: &Project,
+    manifest: FileId,
+) -> Vec<Finding> {
     let package = project.view.document(manifest).unwrap_or_default();
     let folder = project.view.folder_of(manifest);
     let script = |name: &str| package["scripts"][name].as_str();
@@ -48,10 +57,14 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
     for hook in ["preinstall", "install", "postinstall"].into_iter().chain(prepare) {
         let Some(command) = script(hook).filter(|it| !it.trim().is_empty()) else { continue };
         let words = expand(hook, script);
-        let (severity, evidence) = match only_prints(command) {
+        let (mut severity, mut evidence) = match only_prints(command) {
             true => (Severity::Low, Vec::new()),
             false => judge(context, project, folder, &words),
         };
+        if let Some(path) = used_at_home(conduct, manifest, &Trigger::Hook(hook.into())) {
+            severity = severity.max(Severity::Medium);
+            evidence.push(format!("It reaches the user's home folder: `{path}`"));
+        }
         if hook != "prepare" || severity == Severity::High {
             let span = project.locate(manifest, &[&format!("\"{hook}\"")]);
             let title = format!("The `{hook}` hook runs {}", quoted(command));
@@ -66,6 +79,16 @@ fn hooks(context: &Context, project: &Project, manifest: FileId) -> Vec<Finding>
         findings.push(finding(Severity::Medium, project.locate(file, &[]), title));
     }
     findings
+}
+
+fn used_at_home<'c>(conduct: &'c Conduct, file: FileId, trigger: &Trigger) -> Option<&'c str> {
+    let acts = conduct.acts.iter();
+    let mut own =
+        acts.filter(|it| it.occasion.span.file == file && it.occasion.trigger == *trigger);
+    own.find_map(|act| match &act.deed {
+        Deed::Write { path, .. } | Deed::Read(path) if path.starts_with('~') => Some(&**path),
+        _ => None,
+    })
 }
 
 /// The words of a hook, then those of every script that it reaches through `npm run`.
@@ -146,12 +169,7 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
         }
         // These need no import. They are in the order of `POWERS`.
         let text = &program.sources[module.file].text;
-        let built_in = [
-            "fetch(",
-            "os.system( os.popen(",
-            "eval( b64decode( __import__(",
-            "homedir( env.HOME env.USERPROFILE expanduser( Path.home(",
-        ];
+        let built_in = ["fetch(", "os.system( os.popen(", "eval( b64decode( __import__("];
         for (calls, (_, power)) in built_in.into_iter().zip(POWERS) {
             powers.extend(calls.split(' ').any(|call| text.contains(call)).then_some(power));
         }
@@ -160,9 +178,12 @@ fn powers(context: &Context, script: FileId) -> Vec<&'static str> {
 }
 
 /// Nearly every `setup.py` only calls `setup`, which is not worth a finding.
-fn setup(context: &Context, project: &Project, file: FileId) -> Option<Finding> {
+fn setup(context: &Context, conduct: &Conduct, project: &Project, file: FileId) -> Option<Finding> {
     let text = &project.view.sources[file].text;
     let mut powers = powers(context, file);
+    powers.extend(
+        used_at_home(conduct, file, &Trigger::Build).map(|_| "reach the user's home folder"),
+    );
     if !text.contains("setup(") {
         return None;
     } else if text.contains("cmdclass") {

@@ -14,6 +14,7 @@ mod typosquat;
 use std::sync::Arc;
 
 use super::Context;
+use crate::facts::conduct::Conduct;
 use crate::finding::Results;
 use crate::load::manifest::Manifest;
 use crate::load::{View, paths, supply};
@@ -27,12 +28,12 @@ struct Project<'a> {
     manifests: Vec<Arc<Manifest>>,
 }
 
-pub fn check(context: &Context, results: &mut Results) {
+pub fn check(context: &Context, conduct: &Conduct, results: &mut Results) {
     let view = context.program.target.view();
     let project = &Project { manifests: supply::projects(&view), view };
     dependencies::vulnerable(context, project, results);
     dependencies::unlocked(project, results);
-    install::check(context, project, results);
+    install::check(context, conduct, project, results);
     launch::check(project, results);
     remote_code::check(context, project, results);
     hidden_code::check(context, results);
