@@ -128,7 +128,8 @@ fn analyse_family(
     }
     let models = crate::models::models(lang.family, models);
     let cx = &mut Cx::new(program, lang, &models, reuse, Rooms::default());
-    let bytes: usize = files.iter().map(|file| program.sources[*file].text.len()).sum();
+    let own = files.iter().filter(|file| program.dependency_of(**file).is_none());
+    let bytes: usize = own.map(|file| program.sources[*file].text.len()).sum();
     cx.allow_steps(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64);
     cx.set_launch(launched.map(|it| it.launch));
     let first = cx.heap().next_id();

@@ -7,7 +7,7 @@ use super::modules::{Late, declared_names};
 use super::{Host, Interp, initialisers};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
-use crate::ir::{Module, Name, Pattern, Stmt};
+use crate::ir::{Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::models::Model;
 use crate::source::Span;
 
@@ -67,6 +67,21 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.modules.bind_late(scope, name, Late::Declaration(scope, statement));
         }
         true
+    }
+
+    /// Whether reading a name would run code of a dependency's bundle that has been left to wait.
+    /// A search that did so for each name that it meets would run the whole bundle.
+    pub(super) fn is_costly_to_read(&self, from: ObjId, name: &Name) -> bool {
+        let waiting =
+            self.heap.scopes(from).find_map(|scope| self.modules.late.get(&scope)?.get(name));
+        let Some(Late::Declaration(_, Stmt::Expr(Expr { kind: ExprKind::Assign(_, value), .. }))) =
+            waiting
+        else {
+            return false;
+        };
+        matches!(value.kind, ExprKind::Call { .. })
+            && self.find_variable_from(from, name).is_none()
+            && self.program.dependency_of(value.span.file).is_some()
     }
 
     /// Gives the place at which it was cut, if it was.

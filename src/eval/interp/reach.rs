@@ -219,6 +219,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             search.reach.written_members.extend(member.map(|it| (it, *stored)));
         }
         for (name, member) in &mentions.variables {
+            if !mentions.locals.contains(name) && self.is_costly_to_read(closure.scope, name) {
+                search.is_open = true;
+                return;
+            }
             if let Some((scope, value)) = self.find_variable_from(closure.scope, name)
                 && !mentions.locals.contains(name)
                 && !value.is_callable()

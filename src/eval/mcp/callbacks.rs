@@ -101,6 +101,10 @@ fn steps_for(cx: &mut Cx, callback: &Value) -> Option<u64> {
     });
     let file = function.map(|it| it.code.span.file).or(cx.main_file())?;
     let unreached = cx.watched_calls().iter().filter(|(_, is_reached)| !**is_reached);
+    // Once a dependency answers requests itself, what else it could register is not this server's.
+    let is_served = cx.host.registry.servers.iter().any(|record| !record.handlers.is_empty());
+    let unreached =
+        unreached.filter(|(site, _)| !is_served || cx.program().dependency_of(site.file).is_none());
     let imports = &cx.host.registry.imports;
     let leads_to_unreached = imports.reaching(unreached.map(|(site, _)| site.file)).contains(&file);
     let is_near = cx.main_file() == Some(file) || imports.near_sdk.contains(&file);
