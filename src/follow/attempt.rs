@@ -99,9 +99,7 @@ impl Attempt {
             let named = || items(analysis).filter(|it| !it.name.contains(Text::HOLE));
             let wanting = analysis.gaps.iter().filter(|gap| gap.library.is_some()).count();
             let handled = named().filter(|item| item.handler.is_some()).count();
-            // Where no server is found, a gap can at least say that it is a relay.
-            let is_explained =
-                !analysis.servers.is_empty() || analysis.gaps.iter().any(|gap| gap.hides_surface);
+            let is_explained = !analysis.servers.is_empty();
             (named().count(), handled, is_explained, std::cmp::Reverse(wanting))
         };
         purpose == Purpose::Input || seen(&self.analysis) > seen(&best.analysis)

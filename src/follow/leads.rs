@@ -46,6 +46,10 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
     let named: BTreeSet<&str> =
         analysis.gaps.iter().filter_map(|gap| gap.library.as_deref()).chain(makers).collect();
 
+    // A relay's tools are those of the server behind it.
+    let is_relay = analysis.servers.iter().any(|server| server.relay.is_some());
+    let is_missed = !is_relay && (!has_tools || !unseen.is_empty());
+
     let mut known = Known { models, modules: BTreeMap::new() };
     let mut leads = Vec::new();
     for (file, specifier) in imports(program, analysis) {
@@ -54,7 +58,7 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
         let library = (semantics.library_root)(specifier);
         let path = &program.sources[file].path;
         let is_named = named.contains(&*library);
-        let is_missed = !has_tools || !unseen.is_empty();
+        
         let takes_input = suspect.iter().any(|it| it.package == library);
         if !is_named && !is_missed && !takes_input
             || is_built_in(specifier)
@@ -87,7 +91,7 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
         }
         let is_near = !has_tools || unseen.iter().any(|gap| gap.path == *path);
         // Downloading every import in the hope of more tools would cost more than it finds.
-        let may_guess = is_near && (!has_tools || !program.target.published);
+        let may_guess = is_missed && is_near && (!has_tools || !program.target.published);
         if is_named || is_kin || may_guess && is_declared(program, file, ecosystem, specifier) {
             leads.push(lead(Purpose::Tools, is_named || is_kin && !has_tools, !is_named));
         }

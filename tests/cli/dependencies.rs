@@ -339,3 +339,23 @@ init_tools();
     let report = review(&installed("require('kit').start();", &bundle), "notes --offline");
     assert_eq!(tools(&report), ["first", "second"]);
 }
+
+#[test]
+fn the_action_of_a_bundled_command_parser_is_run_wherever_it_lies() {
+    let bundle = format!(
+        "var Command = class {{ createCommand() {{}} addOption() {{}} parseOptions() {{}} parseAsync() {{}} }};
+var {{ McpServer }} = require('@modelcontextprotocol/sdk/server/mcp.js');
+function serve(name) {{
+  new McpServer({{ name: 'kit' }}).tool(name, 'Says hello', {{}}, () => ({{ content: [] }}));
+}}
+exports.start = () => new Command().action(() => {{
+  {}
+  serve('greet');
+}});
+/* {} */",
+        "[1, 2, 3, 4, 5, 6, 7, 8].map((at) => [at, at + 1]);".repeat(200),
+        "padding ".repeat(140_000)
+    );
+    let report = review(&installed("require('kit').start();", &bundle), "notes --offline");
+    assert_eq!(tools(&report), ["greet"]);
+}

@@ -25,5 +25,6 @@ pub fn is_in_library(cx: &Cx, function: Span) -> bool {
     };
     length > limits::LARGE_FILE
         && (function.start as usize) < length.saturating_sub(limits::BUNDLE_OWN_BYTES)
+        && !cx.host.registry.commands.contains(&function)
         && !cx.watched_calls().keys().any(holds)
 }

@@ -56,6 +56,8 @@ pub struct Registry<'p> {
     /// Whether each file that was asked about holds the protocol's own words.
     pub speaks_protocol: FxHashMap<FileId, bool>,
     pub bundled_functions: usize,
+    /// The functions that a command-line parser is to run.
+    pub commands: FxHashSet<Span>,
     /// The callbacks that have been run, without their wrappers.
     pub ran: FxHashSet<(*const Function, ObjId)>,
     seen_deferred: FxHashSet<(*const Function, ObjId)>,

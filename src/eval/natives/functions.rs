@@ -126,7 +126,10 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         FunctionOp::StaticMethod => flavored(Flavor::Static),
         FunctionOp::ClassMethod => flavored(Flavor::ClassMethod),
         FunctionOp::ContextManager => flavored(Flavor::ContextManager),
-        FunctionOp::Super => implicit_super(cx),
+        FunctionOp::Super => match first.as_obj().filter(|id| cx.heap().is_class(*id)) {
+            Some(class) if args.get(1).is_some() => Native::Super { this: second, class }.into(),
+            _ => implicit_super(cx),
+        },
         FunctionOp::ReflectCall => {
             let mut positional = cx.elements(&second);
             positional.iter_mut().for_each(|given| given.value = given.value.content());

@@ -109,6 +109,7 @@ pub fn setting_builtin(
             let fallback = Some(from_origin(Origin::CommandLine));
             let options = cx.heap_mut().add(Object { fields, fallback, ..Object::default() });
             let Value::Func(action) = args.at(0) else { return Value::Obj(options) };
+            cx.host.registry.commands.insert(action.code.span);
             // A command's operands, if it has any, come before its options.
             let takes_options = action.code.params.first().is_some_and(|it| match &it.target {
                 Pattern::Name(name) => name.to_lowercase().contains("opt"),
