@@ -58,7 +58,7 @@ pub fn of(program: &Program, analysis: &Analysis, models: &ExtraModels) -> Vec<L
         let library = (semantics.library_root)(specifier);
         let path = &program.sources[file].path;
         let is_named = named.contains(&*library);
-        
+
         let takes_input = suspect.iter().any(|it| it.package == library);
         if !is_named && !is_missed && !takes_input
             || is_built_in(specifier)

@@ -356,6 +356,7 @@ exports.start = () => new Command().action(() => {{
         "[1, 2, 3, 4, 5, 6, 7, 8].map((at) => [at, at + 1]);".repeat(200),
         "padding ".repeat(140_000)
     );
-    let report = review(&installed("require('kit').start();", &bundle), "notes --offline");
-    assert_eq!(tools(&report), ["greet"]);
+    let project = installed("require('kit').start();", &bundle);
+    project.write("notes/package.json", manifest("kit-mcp", json!({"kit": "^1"})));
+    assert_eq!(tools(&review(&project, "notes --offline")), ["greet"]);
 }

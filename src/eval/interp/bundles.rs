@@ -7,7 +7,7 @@ use super::modules::{Late, declared_names};
 use super::{Host, Interp, initialisers};
 use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
-use crate::ir::{Expr, ExprKind, Module, Name, Pattern, Stmt};
+use crate::ir::{Entry, Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::models::Model;
 use crate::source::Span;
 
@@ -35,6 +35,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             match statement {
                 Stmt::Declare { target: Pattern::Name(name), value: None, .. }
                     if assigned.contains(name) => {}
+                _ if let Some((name, method)) = request_schema(statement) => {
+                    self.define(name, Value::str(method))
+                }
                 Stmt::Declare { target: Pattern::Name(name), value: Some(_), .. }
                     if at < own_from && !self.heap[self.scope].fields.contains_key(name) =>
                 {
@@ -111,4 +114,21 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let model = self.models.iter().filter(is_module).find(|it| it.shape.iter().all(has))?;
         Some(Lib::named(self.apis.path(model.api.first()), span).into())
     }
+}
+
+/// The SDK's schema of a request, as in `a = b.extend({ method: literal("tools/list") })`. Its
+/// method stands for it, since it is built by a bundled library that has no import to match.
+fn request_schema(statement: &Stmt) -> Option<(&Name, &str)> {
+    const GROUPS: [&str; 4] = ["tools/", "resources/", "prompts/", "completion/"];
+    fn only_argument(call: &Expr) -> Option<&ExprKind> {
+        let ExprKind::Call { args, .. } = &call.kind else { return None };
+        if let [only] = &args[..] { Some(&only.value().kind) } else { None }
+    }
+    let (name, value) = initialisers::binding(statement)?;
+    let ExprKind::Record(entries) = only_argument(value)? else { return None };
+    let Entry::Pair(key, field) = entries.first()? else { return None };
+    let (ExprKind::Str(key), ExprKind::Str(method)) = (&key.kind, only_argument(field)?) else {
+        return None;
+    };
+    (&**key == "method" && GROUPS.iter().any(|it| method.starts_with(it))).then_some((name, method))
 }

@@ -41,14 +41,19 @@ fn called_by(statement: &Stmt) -> Option<&Name> {
     }
 }
 
-/// The function that a statement wraps, and the name that it gives the wrapper.
-fn declared_by(statement: &Stmt) -> Option<(&Name, &Function)> {
+/// The one name that a statement declares or assigns, and its value.
+pub fn binding(statement: &Stmt) -> Option<(&Name, &Expr)> {
     let (target, value) = match statement {
         Stmt::Declare { target, value: Some(value), .. } => (target, value),
         Stmt::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => (&**target, &**value),
         _ => return None,
     };
-    let Pattern::Name(name) = target else { return None };
+    if let Pattern::Name(name) = target { Some((name, value)) } else { None }
+}
+
+/// The function that a statement wraps, and the name that it gives the wrapper.
+fn declared_by(statement: &Stmt) -> Option<(&Name, &Function)> {
+    let (name, value) = binding(statement)?;
     let ExprKind::Call { args, .. } = &value.kind else { return None };
     let [only] = &args[..] else { return None };
     let code = match &only.value().kind {

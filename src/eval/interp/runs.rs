@@ -53,13 +53,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let spent = granted - self.budget.steps.min(granted);
         self.budget.total = self.budget.total.saturating_sub(spent);
         self.budget.spent += spent;
-        if spent > 8000 && std::env::var_os("DBG").is_some() {
-            eprintln!(
-                "{:?} run {:?} {spent}/{granted}",
-                std::time::UNIX_EPOCH.elapsed().map(|t| t.as_secs() % 1000),
-                self.phase
-            );
-        } // DBG
         self.omissions.cuts.extend(self.budget.exhausted_at.take());
     }
 

@@ -38,6 +38,7 @@ pub fn discover(
     let users = imports.reaching(imports.with_sdk.iter().copied());
     let is_candidate = |file: &FileId| {
         users.contains(file)
+            || cx.program().dependency_of(*file).is_some()
             || projects.contains(cx.program().project_of(*file))
             || projects.is_empty() && names_protocol(cx, *file)
     };
@@ -50,7 +51,7 @@ pub fn discover(
     {
         cx.skim_bundles();
     }
-    let wire_sites = watch(cx, files, &WIRE_METHODS);
+    let mut wire_sites = watch(cx, files, &WIRE_METHODS);
     cx.stop_watching(|call| wire_sites.iter().any(|site| site.span == call));
     let loops = wire_sites.iter().filter(|site| !site.is_table);
     let site_files: Vec<FileId> = sites.iter().chain(loops).map(|site| site.span.file).collect();
@@ -81,6 +82,7 @@ pub fn discover(
         |it: &Site| !is_reached(cx, it) && package_of(it).is_some_and(|it| used.contains(&it));
     let off = sites.iter().filter(|it| is_off(it) || is_unused(it));
     let off: FxHashSet<Span> = off.map(|it| it.span).collect();
+    wire_sites.retain(|site| package_of(site).is_none_or(|it| !used.contains(&it)));
     sites.retain(|site| !off.contains(&site.span));
     cx.stop_watching(|call| off.contains(&call));
 
