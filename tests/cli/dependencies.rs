@@ -344,9 +344,15 @@ init_tools();
 fn the_action_of_a_bundled_command_parser_is_run_wherever_it_lies() {
     let bundle = format!(
         "var Command = class {{ createCommand() {{}} addOption() {{}} parseOptions() {{}} parseAsync() {{}} }};
-var {{ McpServer }} = require('@modelcontextprotocol/sdk/server/mcp.js');
+var Server = class {{
+  getClientVersion() {{}} sendToolListChanged() {{}} assertRequestHandlerCapability() {{}}
+}};
+var listing = request.extend({{ method: literal('tools/list') }});
+var calling = request.extend({{ method: literal('tools/call') }});
 function serve(name) {{
-  new McpServer({{ name: 'kit' }}).tool(name, 'Says hello', {{}}, () => ({{ content: [] }}));
+  const server = new Server({{ name: 'kit' }});
+  server.setRequestHandler(listing, () => ({{ tools: [{{ name, inputSchema: {{}} }}] }}));
+  server.setRequestHandler(calling, () => ({{ content: [] }}));
 }}
 exports.start = () => new Command().action(() => {{
   {}
