@@ -41,6 +41,8 @@ pub const LATE_STEPS: u64 = 25_000;
 pub const LARGE_FILE: usize = 1 << 20;
 /// For a statement of a bundle that registers nothing.
 pub const BUNDLE_STATEMENT_STEPS: u64 = 1_500;
+/// For a declaration in a dependency's bundle, apart from the others that it reads.
+pub const BUNDLE_DECLARATION_STEPS: u64 = 15_000;
 /// A bundler puts the entry point's own statements last, and these are run in full.
 pub const BUNDLE_OWN_STATEMENTS: usize = 200;
 /// The same in bytes, for the functions that they hand to libraries.

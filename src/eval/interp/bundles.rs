@@ -9,7 +9,7 @@ use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
 use crate::ir::{Entry, Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::models::Model;
-use crate::source::Span;
+use crate::source::{FileId, Span};
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub(super) fn is_bundle(&self, module: &Module) -> bool {
@@ -46,7 +46,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
                     if is_main || !self.defer(statement) {
-                        cut_at = cut_at.or(self.run_briefly(statement));
+                        let run = |cx: &mut Self| drop(cx.statement(statement));
+ cut_at = cut_at.or(self.within(limits::BUNDLE_STATEMENT_STEPS, run));
                     }
                 }
                 _ => drop(self.statement(statement)),
@@ -87,13 +88,45 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             && self.program.dependency_of(value.span.file).is_some()
     }
 
+    /// Whether code is in a bundle that the target only depends on.
+    pub(super) fn is_in_foreign_bundle(&self, file: FileId) -> bool {
+        self.program.sources[file].text.len() > limits::LARGE_FILE
+            && self.program.dependency_of(file).is_some()
+    }
+
+    /// Runs a declaration that has waited. In a dependency's bundle one can start a whole
+    /// application, so each has few steps of its own, and one that used them up is not run again.
+    pub(super) fn declare_late(&mut self, scope: ObjId, file_scope: ObjId, statement: &Stmt) {
+        let value = initialisers::binding(statement).map(|(_, value)| value.span);
+        let Some(span) = value.filter(|it| self.is_in_foreign_bundle(it.file)) else {
+            return self.declare_in_package(scope, file_scope, statement);
+        };
+        if self.modules.too_costly.contains(&span) {
+            for name in declared_names(statement) {
+                self.heap.set_field(scope, name.clone(), Value::unknown());
+            }
+            return;
+        }
+        self.with_withheld_steps(|cx| {
+            let steps = limits::BUNDLE_DECLARATION_STEPS;
+            let has_room = cx.budget.steps > steps;
+            let cut_at = cx.within(steps, |cx| cx.declare_in_package(scope, file_scope, statement));
+            if cut_at.is_some() && has_room {
+                cx.modules.too_costly.insert(span);
+                cx.omissions.partial.push(span);
+            } else {
+                cx.budget.exhausted_at = cx.budget.exhausted_at.or(cut_at);
+            }
+        });
+    }
+
     /// Gives the place at which it was cut, if it was.
-    fn run_briefly(&mut self, statement: &Stmt) -> Option<Span> {
-        let held_back = self.budget.steps.saturating_sub(limits::BUNDLE_STATEMENT_STEPS);
+    fn within(&mut self, steps: u64, run: impl FnOnce(&mut Self)) -> Option<Span> {
+        let held_back = self.budget.steps.saturating_sub(steps);
         let exhausted_at = self.budget.exhausted_at.take();
         self.budget.steps -= held_back;
         let outer = std::mem::replace(&mut self.modules.withheld, held_back);
-        let _ = self.statement(statement);
+run(self);
         self.budget.steps += std::mem::replace(&mut self.modules.withheld, outer);
         std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
     }

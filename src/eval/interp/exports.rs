@@ -12,7 +12,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub(super) fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
         match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
             Some(Late::Declaration(file_scope, statement)) => {
-                self.aside(|cx| cx.declare_in_package(scope, file_scope, statement));
+                self.aside(|cx| cx.declare_late(scope, file_scope, statement));
                 // The path that read it may be undone.
                 for name in declared_names(statement) {
                     self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));

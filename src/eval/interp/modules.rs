@@ -19,6 +19,8 @@ pub struct Loaded<'p> {
     pub asides: usize,
     /// The steps that are kept from the statement of a bundle that is running.
     pub(super) withheld: u64,
+    /// The values of a bundle's declarations that were given up.
+    pub(super) too_costly: FxHashSet<Span>,
     /// The files that were imported only when a setting was given, with that setting.
     pub optional: FxHashMap<FileId, std::rc::Rc<str>>,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
