@@ -81,7 +81,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 let is_near_sdk = self.host.may_register(closure.code.span.file);
                 match (self.delays_start_up(closure, args), is_near_sdk) {
                     (true, false) => limits::ALLOWANCE,
-                    (false, true) if !self.is_in_foreign_bundle(closure.code.span.file) => return None,
+                    (false, true) if !self.is_in_foreign_bundle(closure.code.span.file) => {
+                        return None;
+                    }
                     _ => limits::START_UP_ALLOWANCE,
                 }
             }

@@ -47,7 +47,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
                     if is_main || !self.defer(statement) {
                         let run = |cx: &mut Self| drop(cx.statement(statement));
- cut_at = cut_at.or(self.within(limits::BUNDLE_STATEMENT_STEPS, run));
+                        cut_at = cut_at.or(self.within(limits::BUNDLE_STATEMENT_STEPS, run));
                     }
                 }
                 _ => drop(self.statement(statement)),
@@ -126,7 +126,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let exhausted_at = self.budget.exhausted_at.take();
         self.budget.steps -= held_back;
         let outer = std::mem::replace(&mut self.modules.withheld, held_back);
-run(self);
+        run(self);
         self.budget.steps += std::mem::replace(&mut self.modules.withheld, outer);
         std::mem::replace(&mut self.budget.exhausted_at, exhausted_at)
     }
