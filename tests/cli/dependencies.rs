@@ -354,11 +354,12 @@ function serve(name) {{
   server.setRequestHandler(listing, () => ({{ tools: [{{ name, inputSchema: {{}} }}] }}));
   server.setRequestHandler(calling, () => ({{ content: [] }}));
 }}
-exports.start = () => new Command().action(() => {{
+exports.start = () => new Command(){}.action(() => {{
   {}
   serve('greet');
 }});
 /* {} */",
+        ".option('--flag')".repeat(60),
         "[1, 2, 3, 4, 5, 6, 7, 8].map((at) => [at, at + 1]);".repeat(200),
         "padding ".repeat(140_000)
     );

@@ -57,7 +57,11 @@ pub fn member_for(cx: &mut Cx, lib: &Rc<Lib>, name: &str, is_called: bool, span:
             return inner;
         }
     }
-    let receiver = (lib.chain().count() < limits::CHAIN).then(|| lib.clone());
+    // The last link stays, since a method that returns its receiver takes its type from there.
+    let receiver = Some(match lib.chain().count() < limits::CHAIN {
+        true => lib.clone(),
+        false => Rc::new(Lib { receiver: None, ..Lib::clone(lib) }),
+    });
     let content = match models.iter().any(|model| model.standard_input) {
         true => mcp::message(cx),
         false => present_content(cx, lib),
