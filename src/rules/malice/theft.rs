@@ -68,7 +68,7 @@ fn sent(case: &Case, host: &str, in_host: &[Origin], content: &[Origin]) -> Opti
         }
         (_, Some((what, Some(place)))) => {
             let is_for_it = place.hosts.split_whitespace().any(|it| registered.starts_with(it));
-            (!is_for_it && !(place.may_be_own && is_own)).then_some(what)
+            (!(is_for_it || place.may_be_own && is_own)).then_some(what)
         }
         (_, Some((what, None))) => Some(what),
         (Origin::File(path), _) if path.trim_end_matches('/') == "~" && !is_own => {
