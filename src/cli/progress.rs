@@ -1,6 +1,6 @@
 //! Shows how far a run of several reviews has got: as a bar on a terminal, and as lines in a log.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -9,7 +9,8 @@ use crate::review::scrubbed;
 
 pub struct Progress {
     bar: ProgressBar,
-    done: AtomicUsize,
+    /// Held while a line is written, so that the lines count up.
+    done: Mutex<usize>,
     all: usize,
 }
 
@@ -18,14 +19,15 @@ impl Progress {
         let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
         let bar =
             ProgressBar::new(all as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
-        Self { bar, done: AtomicUsize::new(0), all }
+        Self { bar, done: Mutex::new(0), all }
     }
 
     pub fn during<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
         self.bar.set_message(scrubbed(name).replace('\n', " "));
         let result = work();
         self.bar.inc(1);
-        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut done = self.done.lock().unwrap_or_else(PoisonError::into_inner);
+        *done += 1;
         // A log may be public, so it gets no name.
         if self.bar.is_hidden() && self.all > 1 {
             console::say(&format!("{done}/{} done", self.all));
