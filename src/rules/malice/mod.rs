@@ -60,8 +60,14 @@ fn keep_graver(findings: &mut Vec<Finding>, new: Finding) {
             && matches!(new.rule, "persistence" | "data-exfiltration")
             && old.title.split(" (`").next() == new.title.split(" (`").next()
             && (new.rule == "persistence" || old.title == new.title);
+        // A dispatcher returns for all of its tools in one place, and each may give away something else.
+        let is_of_others = new.rule == "secret-exposure"
+            && !new.tools.is_empty()
+            && old.tools.iter().any(|tool| !new.tools.contains(tool));
         old.rule == new.rule
-            && (old.span == new.span || is_retold || is_about_tools && old.tools == new.tools)
+            && (old.span == new.span && !is_of_others
+                || is_retold
+                || is_about_tools && old.tools == new.tools)
     };
     if !findings.iter().any(|old| is_twin(old) && rank(old) >= rank(&new)) {
         findings.retain(|old| !is_twin(old));
