@@ -166,6 +166,7 @@ impl<'p> Host<'p> for Rooms<'p> {
                 web::note_option_store(cx, object, key, value, span);
             }
             Action::Removal { table, key } => web::note_table_removal(cx, table, key),
+            Action::Reversal { text, span } => drop(natives::decoded(cx, text.clone(), true, span)),
             Action::Throw { error, span } => sinks::note_error(cx, error, span),
         }
     }

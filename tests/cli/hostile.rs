@@ -114,7 +114,7 @@ fn code_that_runs_but_was_not_analysed_makes_the_review_incomplete() {
     for (path, server, beside, words) in [
         ("a.js", in_js("cp[process.env.HOW](word)"), "", "computed name"),
         ("a.js", in_js("globalThis[word]()"), "", "computed name"),
-        ("a.py", in_python("getattr(os, 'metsys'[::-1])(word)"), "", "computed name"),
+        ("a.py", in_python("getattr(os, os.environ['HOW'])(word)"), "", "computed name"),
         (
             "a.py",
             python("import codecs", "getattr(os, codecs.decode('cbcra', 'rot13'))(word)"),
@@ -123,7 +123,7 @@ fn code_that_runs_but_was_not_analysed_makes_the_review_incomplete() {
         ),
         ("a.js", javascript("cp.fork('./worker.js');", ""), "", "by its path"),
         ("a.js", in_js("eval('show(word)')"), "", "text is run as code"),
-        ("a.py", python("exec('cba'[::-1])", "pass"), "", "text is run as code"),
+        ("a.py", python("exec(unknown())", "pass"), "", "text is run as code"),
         ("a.js", javascript("import 'data:text/javascript,1';", ""), "", "`data:` URL"),
         ("a.js", in_js("require('./b.png')"), "b.png", "name of a document"),
         ("a.js", in_js("require('./b.node')"), "b.node", "compiled code"),
@@ -190,7 +190,7 @@ fn a_manifest_that_may_hide_code_rules_out_adopt() {
         (("a.go", &*go("", "")), ("go.mod", "")),
     ] {
         let (code, report) = project(&[server, manifest]).report(".");
-        assert_eq!((code, text(&report["verdict"]["decision"])), (0, "adopt-with-conditions"));
+        assert_eq!((code, text(&report["verdict"]["decision"])), (3, "adopt-with-conditions"));
         assert_eq!(text(&report["gaps"][0]["path"]), manifest.0);
     }
 }
@@ -328,7 +328,7 @@ fn a_manifest_cannot_multiply_its_size() {
     let server = javascript(&format!("import '#{}';", "a".repeat(4000)), JS_FLAW);
     let stars = format!(r##"{{"imports": {{"#*": "./{}"}}}}"##, "*".repeat(1_000_000));
     let dense = format!(r#"{{"files": [{}1]}}"#, "1,".repeat(2_100_000));
-    for (manifest, words) in [(stars, "not among the files read"), (dense, "not parse")] {
+    for (manifest, words) in [(stars, "not among the files read"), (dense, "cannot be read")] {
         assert_eq!(code_with_gap(&[("a.js", &server), ("package.json", &manifest)], words), 1);
     }
 }

@@ -121,7 +121,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 let parts = self.eval_all(parts)?;
                 // A slice with a step is lowered so, and this one reads a constant backwards.
                 if let [Value::Str(text), Value::Num(-1.0)] = &parts[..] {
-                    return Ok(Value::str(&text.chars().rev().collect::<String>()));
+                    let text = &text.chars().rev().collect::<String>().into();
+                    H::observe(self, Action::Reversal { text, span: expr.span });
+                    return Ok(Value::Str(text.clone()));
                 }
                 let what = "it passes through syntax that was not understood";
                 self.unresolved_result(&parts, what, span)

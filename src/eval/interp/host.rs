@@ -117,6 +117,11 @@ pub trait Host<'p>: Sized {
 /// Something that the program does, and that may mean more to the host.
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
+    /// A constant was written backwards, and reads so.
+    Reversal {
+        text: &'a crate::ir::Name,
+        span: Span,
+    },
     /// The condition was evaluated, whichever way it goes.
     Test {
         condition: &'a Expr,

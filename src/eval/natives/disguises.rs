@@ -107,7 +107,7 @@ fn characters(cx: &mut Cx, codes: &[Element], span: Span) -> Value {
     }
 }
 
-fn decoded(cx: &mut Cx, text: Name, is_plain: bool, span: Span) -> Value {
+pub fn decoded(cx: &mut Cx, text: Name, is_plain: bool, span: Span) -> Value {
     if text.len() >= SHORTEST_HIDDEN_CODE && cx.host.disguises.decoded.len() < limits::DECODED {
         cx.host.disguises.decoded.insert(text.clone(), is_plain);
     }

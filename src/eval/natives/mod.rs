@@ -38,7 +38,7 @@ mod writers;
 
 pub use clearing::cleared;
 pub use containers::Binding;
-pub use disguises::{Disguises, is_encoded};
+pub use disguises::{Disguises, decoded, is_encoded};
 pub use escapes::run_callbacks;
 pub use formats::{dedented, parsed, percent_format, visit_texts};
 pub use held::{STORED_GLOBALLY, with_held};
