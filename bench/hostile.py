@@ -3,18 +3,29 @@
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import crowds
 from measure import measure, review_command
 from synthetic import DIALECTS, GO, PYTHON, TYPESCRIPT, Dialect, Files, write
 
-MAX_SECONDS = 10
-MAX_MB = 1024
 MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Group:
+    cases: Callable[[], Iterator[tuple[str, Callable[[], Files]]]]
+    seconds: int
+    resident_mb: int
+    # Its cases are past the budget, and run with the address space capped too.
+    is_past_budget: bool = False
 
 
 def beside(dialect: Dialect, code: str, extension: str = "") -> Files:
@@ -139,18 +150,36 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
         yield f"{size} MB minified bundle", partial(bundle, size * MB)
 
 
-def check(binary: Path, name: str, files: Files) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        target, output = write(Path(scratch, "server"), files), Path(scratch, "report.json")
-        cost = measure(review_command(binary, target), 6 * MAX_SECONDS, output)
-        report = json.loads(output.read_bytes()) if cost.code == 1 else {"findings": [], "gaps": []}
+GROUPS = {"files": Group(cases, 10, 1024), "trees": Group(crowds.cases, 60, 2048, True)}
+
+
+def generate(group: Group, name: str, folder: Path) -> None:
+    write(folder, dict(group.cases())[name]())
+
+
+def read(output: Path) -> tuple[bool, list[str]]:
+    """Whether the flaw is reported, and the reasons of the gaps that block."""
+    report = json.loads(output.read_bytes())
     found = any(
         finding["rule"] == "command-injection" and "ping" in finding["tools"]
         for finding in report["findings"]
     )
-    met = found and cost.wall <= MAX_SECONDS and cost.peak_mb <= MAX_MB
-    lost = any(gap["blocking"] for gap in report["gaps"])
-    outcome = ("a gap" if lost else "analysed") if found else f"finding lost (exit {cost.code})"
+    return found, [gap["reason"] for gap in report["gaps"] if gap["blocking"]]
+
+
+def check(binary: Path, group: Group, name: str) -> bool:
+    # What is large stays in another process, since a child's peak includes this one's size.
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as helper:
+        target, output = Path(scratch, "server"), Path(scratch, "report.json")
+        helper.submit(generate, group, name, target).result()
+        address_mb = group.resident_mb if group.is_past_budget else 0
+        cost = measure(review_command(binary, target), group.seconds + 50, output, address_mb)
+        found, gaps = helper.submit(read, output).result() if cost.code == 1 else (False, [])
+    met = found and cost.wall <= group.seconds and cost.peak_mb <= group.resident_mb
+    met = met and (bool(gaps) or not group.is_past_budget)
+    spent = sorted({it for gap in gaps for it in re.findall("budget for (.+) ran out", gap)})
+    outcome = f"out of {', '.join(spent)}" if spent else "a gap" if gaps else "analysed"
+    outcome = outcome if found else f"finding lost (exit {cost.code})"
     cells = [name, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.peak_mb:.0f}", outcome]
     print(f"| {' | '.join(cells)} | {'yes' if met else 'no'} |", flush=True)
     return met
@@ -159,13 +188,15 @@ def check(binary: Path, name: str, files: Files) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/mcp-review"))
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--only", default="", help="part of a case's name")
     args = parser.parse_args()
     if not args.binary.is_file():
         sys.exit(f"{args.binary} is missing: run `cargo build --release`")
     print("| Case | Wall s | CPU s | MB | Outcome | Met |\n|---|---|---|---|---|---|")
-    chosen = [(name, make) for name, make in cases() if args.only in name]
-    met = [check(args.binary.absolute(), name, make()) for name, make in chosen]
+    groups = [GROUPS[name] for name in args.groups]
+    chosen = [(group, name) for group in groups for name, _ in group.cases() if args.only in name]
+    met = [check(args.binary.absolute(), group, name) for group, name in chosen]
     sys.exit(0 if met and all(met) else 1)
 
 

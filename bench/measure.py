@@ -26,7 +26,11 @@ class Cost:
     code: int
 
 
-def measure(command: Command, timeout: float, output: Path = Path(os.devnull)) -> Cost:
+def measure(
+    command: Command, timeout: float, output: Path = Path(os.devnull), address_mb: int = 0
+) -> Cost:
+    if address_mb:
+        command = ["sh", "-c", f'ulimit -v {address_mb * 1024} && exec "$@"', "sh", *command]
     with output.open("wb") as sink:
         start = time.perf_counter()
         child = subprocess.Popen(

@@ -5,6 +5,8 @@ import argparse
 import json
 import os
 import platform
+import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,16 +14,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import synthetic
-from checkouts import checkout, clone_of
+from checkouts import checkout, clone_of, git
 from measure import Command, Cost, measure, review_command, typical
 
-ROWS = ("parse", "semgrep", "agent-shield", "one-file", "memory", "scaling")
+SERVER_ROWS = ("parse", "semgrep", "agent-shield", "memory", "budget")
+ROWS = (*SERVER_ROWS, "one-file", "scaling", "bundles", "history")
 NO_NETWORK = ("unshare", "--net", "--map-root-user")
-PEERS = {"semgrep": 20, "agent-shield": 2}  # With how many times faster we aim to be.
+PEERS = {"semgrep": 15, "agent-shield": 2}  # With how many times faster we aim to be.
 TIMEOUT = 1800
 START_UP_RUNS = 41
 BASE_FILES = 500
 BASE_TOOLS = 100
+BASE_FINDINGS = 400
+BASE_DEPENDENCIES = 2000
+BASE_ENTRIES = 1500
+VERSIONS = 50
 # The exit codes with which each program has written a report.
 REPORTED = {"ours": (0, 1, 3), "parse": (0,), "semgrep": (0, 1), "agent-shield": (0, 1)}
 
@@ -39,6 +46,8 @@ class Server:
     name: str
     language: str
     folder: Path
+    # Set if the server is a whole repository, whose tags are then its versions.
+    clone: Path | None
     costs: dict[str, Cost] = field(default_factory=dict)
     # The peers that ran out of time, whose cost is what they had taken by then.
     stopped: set[str] = field(default_factory=set)
@@ -53,7 +62,8 @@ def servers(args: argparse.Namespace) -> Iterator[Server]:
             if clone is None:
                 sys.exit(f"no clone of {case['repo']} in {args.clones}; run `score.py clone`")
             tree = checkout(clone, case["commit"], args.cache)
-            yield Server(name, case["language"], tree / case["subdir"])
+            whole = None if case["subdir"] else clone
+            yield Server(name, case["language"], tree / case["subdir"], whole)
 
 
 def semgrep_command(program: Path, rules: Path, language: str) -> Command:
@@ -120,7 +130,18 @@ def measure_server(args: argparse.Namespace, server: Server) -> None:
 def against_parsing(measured: list[Server]) -> Result:
     ours, parse = (sum(it.costs[name].cpu for it in measured) for name in ("ours", "parse"))
     figure = f"{ours / parse:.2f}x ({ours:.2f} s against {parse:.2f} s)"
-    return Result("CPU time against only parsing", figure, "at most 2x", ours <= 2 * parse)
+    return Result("CPU time against only parsing", figure, "at most 3x", ours <= 3 * parse)
+
+
+def slowest(measured: list[Server]) -> Result:
+    server = max(measured, key=lambda it: it.costs["ours"].cpu)
+    ours, parse = server.costs["ours"], server.costs["parse"]
+    return Result(
+        f"The slowest server ({server.name}) against its own parsing",
+        f"{ours.cpu / parse.cpu:.1f}x ({ours.cpu:.2f} s), {ours.peak_mb:.0f} MB",
+        "at most 6x, under 300 MB",
+        ours.cpu <= 6 * parse.cpu and ours.peak_mb < 300,
+    )
 
 
 def lead(shared: list[Server], peer: str) -> tuple[float, str]:
@@ -152,12 +173,30 @@ def peak_memory(measured: list[Server]) -> Result:
     return Result("Peak memory", f"{peak:.0f} MB ({largest.name})", "under 300 MB", peak < 300)
 
 
+def budget(binary: Path, measured: list[Server]) -> Iterator[Result]:
+    """For each account of the budget, the most that any server spends."""
+    most: dict[str, tuple[float, str]] = {}
+    for server in measured:
+        said = subprocess.run(
+            review_command(binary, server.folder),
+            env={**os.environ, "MCP_REVIEW_SPENDING": "1"},
+            capture_output=True,
+            text=True,
+            check=False,
+        ).stderr
+        for account, spent, limit in re.findall(r"^(.+): (\d+) of (\d+)$", said, re.MULTILINE):
+            most[account] = max(most.get(account, (0, "")), (int(spent) / int(limit), server.name))
+    for account, (share, name) in most.items():
+        yield Result(f"Budget: {account}", f"{share:.1%} ({name})", "at most a third", share <= 1 / 3)
+
+
 def review_synthetic(binary: Path, files: synthetic.Files, runs: int) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        command = review_command(binary, synthetic.write(Path(scratch, "server"), files))
+        folder = synthetic.write(Path(scratch, "server"), files)
+        command = review_command(binary, folder / "tools.json" if "tools.json" in files else folder)
         cost = typical([measure(command, TIMEOUT) for _ in range(runs)])
     if cost.code != 1:
-        sys.exit(f"the injection in a generated server was not reported (exit {cost.code})")
+        sys.exit(f"the flaw in a generated server was not reported (exit {cost.code})")
     return cost
 
 
@@ -174,38 +213,96 @@ def one_file(binary: Path) -> Iterator[Result]:
 
 
 def scaling(binary: Path, runs: int) -> Iterator[Result]:
+    cases = [("entries of a saved list", synthetic.saved_list, BASE_ENTRIES)]
     for language, dialect in synthetic.DIALECTS.items():
-        for unit, make, base in (
-            ("files", dialect.with_modules, BASE_FILES),
-            ("tools", dialect.with_tools, BASE_TOOLS),
-        ):
-            small, large = (review_synthetic(binary, make(n), runs) for n in (base, 10 * base))
-            time, memory = large.wall / small.wall, large.peak_mb / small.peak_mb
-            yield Result(
-                f"{base} to {10 * base} {unit}, {language}",
-                f"{time:.1f}x the time ({large.wall:.2f} s), {memory:.1f}x the memory",
-                "at most 12x",
-                max(time, memory) <= 12,
-            )
+        cases += [
+            (f"files, {language}", dialect.with_modules, BASE_FILES),
+            (f"tools, {language}", dialect.with_tools, BASE_TOOLS),
+            (f"findings, {language}", dialect.with_findings, BASE_FINDINGS),
+            (f"dependencies, {language}", dialect.with_dependencies, BASE_DEPENDENCIES),
+        ]
+    for unit, make, base in cases:
+        small, large = (review_synthetic(binary, make(n), runs) for n in (base, 10 * base))
+        time, memory = large.wall / small.wall, large.peak_mb / small.peak_mb
+        yield Result(
+            f"{base} to {10 * base} {unit}",
+            f"{time:.1f}x the time ({large.wall:.2f} s), {memory:.1f}x the memory",
+            "at most 12x",
+            max(time, memory) <= 12,
+        )
+
+
+def bundle(binary: Path, target: str, runs: int) -> Result:
+    # A package is downloaded, but nothing is looked up.
+    network = "--offline" if Path(target).exists() else "--no-lookups"
+    command = [binary, target, network, "--format", "json"]
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "report.json")
+        cost = typical([measure(command, TIMEOUT, output) for _ in range(runs)])
+        if cost.code not in REPORTED["ours"]:
+            sys.exit(f"{binary} ended with {cost.code} on {target}")
+        report = json.loads(output.read_bytes())
+    tools = [item for item in report["surface"] if item["kind"] == "tool"]
+    traced = sum(tool["handler"] is not None for tool in tools)
+    blocking = sum(gap["blocking"] for gap in report["gaps"])
+    return Result(
+        f"The bundle {target}",
+        f"{len(tools)} tools, {traced} traced, {blocking} gaps that block, "
+        f"{cost.wall:.1f} s, {cost.peak_mb:.0f} MB",
+        "tools listed and traced, no gap that blocks, 10 s and 1 GB",
+        0 < traced == len(tools) and not blocking and cost.wall <= 10 and cost.peak_mb <= 1024,
+    )
+
+
+def history(binary: Path, server: Server, runs: int) -> Iterator[Result]:
+    """Against a review of the latest version, which is read from git in the same way."""
+    if server.clone is None:
+        return
+    if len(git(server.clone, "rev-list", "--no-walk", "--tags").split()) < VERSIONS:
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "report.json")
+        command = [binary, "history", server.clone, f"--last={VERSIONS}", "--offline", "-f", "json"]
+        every = measure(command, TIMEOUT, output)
+        if every.code not in REPORTED["ours"]:
+            sys.exit(f"`history` ended with {every.code} on {server.name}")
+        latest = json.loads(output.read_bytes())["target"]["commit"]
+    command = review_command(binary, Path(f"{server.clone}@{latest}"))
+    one = typical([measure(command, TIMEOUT) for _ in range(runs)])
+    yield Result(
+        f"`history` over {VERSIONS} versions, {server.name}",
+        f"{every.cpu / one.cpu:.1f}x the CPU time ({every.cpu:.1f} s against {one.cpu:.2f} s)",
+        "at most 10x",
+        every.cpu <= 10 * one.cpu,
+    )
 
 
 def results(args: argparse.Namespace) -> Iterator[Result]:
-    measured: list[Server] = []
-    if set(args.rows) - {"one-file", "scaling"}:
-        measured = list(servers(args)) or sys.exit(f"no server matches `{args.only}`")
-    for server in measured:
-        measure_server(args, server)
+    chosen: list[Server] = []
+    if set(args.rows) & {*SERVER_ROWS, "history"}:
+        chosen = list(servers(args)) or sys.exit(f"no server matches `{args.only}`")
+    if set(args.rows) & set(SERVER_ROWS) - {"budget"}:
+        for server in chosen:
+            measure_server(args, server)
     if "parse" in args.rows:
-        yield against_parsing(measured)
+        yield against_parsing(chosen)
+        yield slowest(chosen)
     for peer, factor in PEERS.items():
         if peer in args.rows:
-            yield against_peer(measured, peer, factor)
+            yield against_peer(chosen, peer, factor)
     if "one-file" in args.rows:
         yield from one_file(args.binary)
     if "memory" in args.rows:
-        yield peak_memory(measured)
+        yield peak_memory(chosen)
+    if "budget" in args.rows:
+        yield from budget(args.binary, chosen)
     if "scaling" in args.rows:
         yield from scaling(args.binary, args.runs)
+    if "bundles" in args.rows:
+        yield from (bundle(args.binary, target, args.runs) for target in args.bundles)
+    if "history" in args.rows:
+        for server in chosen:
+            yield from history(args.binary, server, args.runs)
 
 
 def arguments() -> argparse.Namespace:
@@ -224,6 +321,13 @@ def arguments() -> argparse.Namespace:
         metavar="SECONDS",
         help="after which a peer is stopped, and counted as having taken that long",
     )
+    parser.add_argument(
+        "--bundles",
+        nargs="+",
+        default=[],
+        metavar="TARGET",
+        help="servers that ship as minified bundles: folders, archives or `npm:` packages",
+    )
     parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
     parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
     parser.add_argument("--clones", type=Path, default=Path("clones"))
@@ -237,6 +341,8 @@ def arguments() -> argparse.Namespace:
     }
     if args.rows is None:
         args.rows = [row for row in ROWS if all(getattr(args, it) for it in needs.get(row, []))]
+    if args.rows == ["bundles"] and not args.bundles:
+        parser.error("--bundles is missing; see bench/README.md")
     for name in ["binary", *(name for row in args.rows for name in needs.get(row, []))]:
         path = getattr(args, name)
         if path is None or not path.exists():

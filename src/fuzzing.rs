@@ -6,7 +6,6 @@ use clap::ValueEnum;
 
 use crate::load::{self, Target};
 use crate::options::Options;
-use crate::pipeline::STACK_BYTES;
 use crate::report::{self, Format, Style};
 use crate::source::{FileId, Language, SourceFile};
 use crate::{config, link, review};
@@ -115,9 +114,7 @@ fn review(target: Target, formats: &[Format]) {
 
 /// One thread, so that an input always covers the same code.
 fn on_deep_stack(work: impl FnOnce() + Send) {
-    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES);
-        builder.build().expect("a thread")
-    });
+    static POOL: LazyLock<rayon::ThreadPool> =
+        LazyLock::new(|| crate::threads::pool(1).expect("a thread"));
     POOL.install(work);
 }

@@ -1,5 +1,6 @@
 //! Reviews the source of an MCP server without running it.
 
+mod budget;
 mod catalogue;
 mod cli;
 mod clients;
@@ -38,6 +39,7 @@ mod shell;
 mod source;
 mod switches;
 mod syntax;
+mod threads;
 mod unread;
 mod versioned;
 

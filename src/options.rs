@@ -18,6 +18,8 @@ pub struct Options {
     pub notes: Vec<String>,
     pub lookups: Lookups,
     pub dependencies: Reach,
+    /// What the limits of the budget are multiplied by.
+    pub budget: Option<f64>,
     /// How the server will be started, if the user has said.
     pub launch: Option<Launch>,
     /// No control will be shown, so no switch need be tried.

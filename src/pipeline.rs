@@ -1,5 +1,6 @@
 //! Runs the stages in order.
 
+use crate::budget::Account;
 use crate::error::Error;
 use crate::facts::TransportKind;
 use crate::options::Options;
@@ -9,44 +10,36 @@ use crate::{
     unread,
 };
 
-/// Lowering and evaluation recurse over the target's code. Pages that are not used cost nothing.
-pub const STACK_BYTES: usize = 256 << 20;
+/// Has each review say on standard error what it spent of its budget.
+const SPENDING: &str = "MCP_REVIEW_SPENDING";
 
-/// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
-pub fn with_deep_stacks<T: Send>(
-    work: impl FnOnce() -> Result<T, Error> + Send,
-) -> Result<T, Error> {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
+/// What the review of one version leaves to that of the next, in which most files are the same.
+#[derive(Default)]
+pub struct Earlier {
+    sources: source::Sources,
+    lowered: link::Lowered,
 }
 
 pub fn review_target(target: load::Target, options: &Options) -> Result<Review, Error> {
     // A spare thread reads the rules while this one reads the target.
     rayon::spawn(rules::prepare);
     rayon::spawn(catalogue::prepare);
-    review(target, None, options)
+    review_after(&mut Earlier::default(), target, options)
 }
 
-/// For a run of versions, each of which leaves its lowered files to the next.
-pub fn review_reusing(
-    target: load::Target,
-    lowered: &mut link::Lowered,
-    options: &Options,
-) -> Result<Review, Error> {
-    review(target, Some(lowered), options)
-}
-
-fn review(
+pub fn review_after(
+    earlier: &mut Earlier,
     mut target: load::Target,
-    mut reused: Option<&mut link::Lowered>,
     options: &Options,
 ) -> Result<Review, Error> {
+    target.budget.scale(options.budget.unwrap_or(1.0));
     target.look_up(&options.lookups);
     if options.compares {
         target.digest_unread_files();
     }
-    let earlier = reused.as_deref_mut().map(std::mem::take).unwrap_or_default();
-    let mut program = link::link_reusing(&mut target, earlier);
+    let Earlier { sources, lowered } = std::mem::take(earlier);
+    let lowered = lowered.carried_over(&target.sources.succeed(sources));
+    let mut program = link::link_reusing(&mut target, lowered);
     let mut open = eval::Evaluation::of(&program, &options.config.models).open();
     let mut account = follow::Account::default();
     let leads = follow::leads(&program, &open, options);
@@ -56,9 +49,10 @@ fn review(
         program = link::link_reusing(&mut target, lowered);
     }
     let review = review_program(&program, open, &account, options);
-    if let Some(lowered) = reused {
-        *lowered = program.into_lowered();
+    if std::env::var_os(SPENDING).is_some() {
+        eprint!("{}", program.target.budget.statement());
     }
+    *earlier = Earlier { lowered: program.into_lowered(), sources: target.sources };
     review
 }
 
@@ -81,11 +75,19 @@ fn review_program(
     let context = rules::Context { program, analysis };
     let conduct = evaluation.conduct(open);
     let mut results = rules::check(&context, &conduct, options.config.rules);
+    let budget = &program.target.budget;
+    review::abridge::findings(&mut results, program.sources, budget);
     account.attribute(program, analysis, &mut results.findings);
     patch::offer(&context, &mut results.findings);
     let subject =
         switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
-    let trials = if options.skips_trials { Default::default() } else { switches::try_all(subject) };
+    let mut trials =
+        if options.skips_trials { Default::default() } else { switches::try_all(subject) };
+    // Trials run side by side, so which of them the budget cut short is a matter of chance.
+    if budget.left(Account::Evaluation) == 0 && !trials.tried.is_empty() {
+        trials = Default::default();
+        budget.leave_out(Account::Evaluation, "");
+    }
 
     let sdk_versions = (analysis.servers.iter())
         .map(|server| program.version_of(server.span.file, server.sdk.as_deref()?))
@@ -100,6 +102,8 @@ fn review_program(
         account.weighed(program, unread::gaps(program, analysis, &options.config.models));
     gaps.extend(account.gaps(program, analysis));
     gaps.extend(conduct.gaps);
+    let (notes, suppressions) = (account.notes(program, analysis), suppression_comments(program));
+    gaps.extend(budget.gaps());
     Ok(review::assemble(review::Inputs {
         repository: repository.as_deref(),
         contents: contents.unwrap_or_default().into(),
@@ -116,8 +120,8 @@ fn review_program(
         trials,
         open,
         gaps,
-        notes: account.notes(program, analysis),
-        suppressions: suppression_comments(program),
+        notes,
+        suppressions,
         options,
     }))
 }
@@ -125,7 +129,10 @@ fn review_program(
 fn suppression_comments(program: &link::Program) -> Vec<source::Span> {
     let sources = program.sources;
     let files = sources.iter().filter(|(_, file)| file.text.contains(review::SUPPRESSION_MARKER));
-    let comments = files.filter_map(|(id, _)| program.module(id)).flat_map(|it| &it.comments);
+    let files = Vec::from_iter(files.map(|(id, _)| id));
+    program.lower_all(&files);
+    let comments =
+        files.into_iter().filter_map(|id| program.module(id)).flat_map(|it| &it.comments);
     comments
         .copied()
         .filter(|&span| sources.text(span).contains(review::SUPPRESSION_MARKER))

@@ -200,6 +200,10 @@ pub struct AnalysisArgs {
     #[arg(long = "env", value_name = "NAME=VALUE", value_parser = assignment, help_heading = ANALYSIS)]
     pub environment: Vec<(String, String)>,
 
+    /// Multiply the limits on a review's work and memory by this [default: 1]
+    #[arg(long, value_name = "FACTOR", value_parser = factor, help_heading = ANALYSIS)]
+    pub budget: Option<f64>,
+
     /// What follows `--`.
     #[arg(skip)]
     pub arguments: Vec<String>,
@@ -215,6 +219,13 @@ impl AnalysisArgs {
         self.arguments.iter().for_each(|argument| launch.push(argument));
         (launch != Launch::default()).then_some(launch)
     }
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| *it > 0.0 && *it <= 1000.0)
+        .ok_or("expected a number above 0, up to 1000")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

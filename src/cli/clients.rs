@@ -16,7 +16,7 @@ use crate::launch::Launch;
 use crate::load::Target;
 use crate::load::paths::Layout;
 use crate::options::Options;
-use crate::pipeline::{STACK_BYTES, review_target};
+use crate::pipeline::review_target;
 use crate::report::Format;
 use crate::report::entries::{self, ConfigRead};
 use crate::report::several::Attempt;
@@ -163,9 +163,7 @@ impl<'a> Run<'a> {
         }
         let progress = Progress::new(jobs.len());
         let threads = rayon::current_num_threads().max(LEAST_THREADS.min(jobs.len()));
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-        let done: Vec<_> = pool.map_err(|error| Error::Threads(error.to_string()))?.install(|| {
+        let done: Vec<_> = crate::threads::pool(threads)?.install(|| {
             let each = jobs.par_iter().with_max_len(1);
             each.map(|(job, name)| progress.during(name, || self.review(job))).collect()
         });

@@ -22,11 +22,6 @@ pub fn say(line: &str) {
     write_error(&format!("{}\n", scrubbed(line.trim_end())));
 }
 
-/// On a terminal, the next line replaces it.
-pub fn say_for_now(line: &str) {
-    write_error(&format!("{}\r", scrubbed(line)));
-}
-
 /// Each part is scrubbed before the layout can wrap a secret over two lines.
 pub fn fail(error: &Error) {
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());

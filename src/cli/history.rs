@@ -1,19 +1,18 @@
 //! The `history` command: reviews each version, oldest first.
 
-use std::io::IsTerminal;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::args::HistoryArgs;
+use super::input;
 use super::output::Publisher;
+use super::progress::Progress;
 use super::protection::Inputs;
-use super::{console, input};
 use crate::error::Error;
-use crate::link::Lowered;
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
 use crate::options::Options;
+use crate::pipeline::{Earlier, review_after};
 use crate::review::{self, Outcome, Review, version_numbers};
 
 const UNDATED: &str = "The registry gave no release dates, so the versions are in numerical order.";
@@ -61,51 +60,45 @@ fn review_timeline<V: Sync>(
     // A history is about what changed, so it does not ask after each version's advisories.
     let mut options = Options { lookups: Default::default(), compares: true, ..options };
     options.notes.extend(note.map(String::from));
-    let progress = Progress { done: AtomicUsize::new(0), all: versions.len() };
-    let earlier = review_each(earlier, open, &options.for_earlier_version(), &progress)?;
+    let progress = Progress::new(versions.len());
+    let (earlier, mut last) =
+        review_each(earlier, open, &options.for_earlier_version(), &progress)?;
     // The last one is what the report shows, so it must know every secret of the others.
-    options.secrets = earlier.iter().flat_map(Review::secrets).cloned().collect();
-    let latest = crate::pipeline::review_target(latest, &options)?;
-    progress.advance();
+    let secrets: IndexSet<_> = earlier.iter().flat_map(Review::secrets).collect();
+    options.secrets = secrets.into_iter().cloned().collect();
+    let latest =
+        progress.during(&latest.name.clone(), || review_after(&mut last, latest, &options))?;
+    drop(progress);
     publisher.publish(review::timeline(&earlier, latest, &options), &options)
 }
 
-struct Progress {
-    done: AtomicUsize,
-    all: usize,
-}
-
-impl Progress {
-    fn advance(&self) {
-        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-        let line = format!("Reviewed {done} of {} versions", self.all);
-        if done < self.all && std::io::stderr().is_terminal() {
-            console::say_for_now(&line);
-        } else if done == self.all || done.is_multiple_of(10) {
-            console::say(&line);
-        }
-    }
-}
-
+/// Also gives what the last of them leaves to the next.
 fn review_each<V: Sync>(
     versions: &[V],
     open: impl Fn(&V) -> Result<Target, Error> + Sync,
     options: &Options,
     progress: &Progress,
-) -> Result<Vec<Review>, Error> {
+) -> Result<(Vec<Review>, Earlier), Error> {
     let review_run = |run: &[V]| {
-        let mut lowered = Lowered::default();
+        let mut earlier = Earlier::default();
         let review = |version| {
-            let review = crate::pipeline::review_reusing(open(version)?, &mut lowered, options);
-            progress.advance();
-            review
+            let target = open(version)?;
+            progress.during(&target.name.clone(), || review_after(&mut earlier, target, options))
         };
-        run.iter().map(review).collect::<Result<Vec<_>, _>>()
+        let reviews = run.iter().map(review).collect::<Result<Vec<_>, _>>()?;
+        Ok((reviews, earlier))
+    };
+    let joined = |(mut first, _): (Vec<_>, _), (second, last)| {
+        first.extend(second);
+        Ok((first, last))
     };
     // Neighbouring versions share most files, so each thread takes runs of them.
     let length = versions.len().div_ceil(2 * rayon::current_num_threads());
-    let runs = versions.par_chunks(length).map(review_run).collect::<Result<Vec<_>, _>>()?;
-    Ok(runs.into_iter().flatten().collect())
+    versions
+        .par_chunks(length)
+        .map(review_run)
+        .try_reduce_with(joined)
+        .unwrap_or_else(|| Ok(Default::default()))
 }
 
 /// By date, as users got them. Those of one moment go by number, a pre-release before its release.

@@ -114,6 +114,7 @@ pub fn options(args: &AnalysisArgs, target: Option<&Target>) -> Result<Options, 
         today: now.as_secs() / (24 * 60 * 60),
         notes,
         launch: args.launch(),
+        budget: args.budget,
         lookups: args.network.lookups()?,
         dependencies: if args.network.offline { Reach::Installed } else { Reach::Registry },
         ..Options::default()

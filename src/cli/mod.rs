@@ -46,7 +46,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
-    match crate::pipeline::with_deep_stacks(|| dispatch(&cli)) {
+    match crate::threads::with_deep_stacks(|| dispatch(&cli)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             console::fail(&error);

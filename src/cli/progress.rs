@@ -7,6 +7,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::console;
 use crate::review::scrubbed;
 
+const MOST_LINES: usize = 20;
+
 pub struct Progress {
     bar: ProgressBar,
     /// Held while a line is written, so that the lines count up.
@@ -29,7 +31,8 @@ impl Progress {
         let mut done = self.done.lock().unwrap_or_else(PoisonError::into_inner);
         *done += 1;
         // A log may be public, so it gets no name.
-        if self.bar.is_hidden() && self.all > 1 {
+        let is_told = *done == self.all || done.is_multiple_of(self.all.div_ceil(MOST_LINES));
+        if self.bar.is_hidden() && self.all > 1 && is_told {
             console::say(&format!("{done}/{} done", self.all));
         }
         result

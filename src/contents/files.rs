@@ -7,9 +7,11 @@ use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use crate::link::Program;
-use crate::load::{has_word, paths};
+use crate::load::{has_word, manifest, paths};
 use crate::own_output;
 use crate::source::{Digest, FileId, SourceFile};
+
+struct ByValues(Option<Digest>);
 
 pub fn digests(program: &Program, own: &BTreeSet<FileId>) -> BTreeMap<String, Digest> {
     let target = program.target;
@@ -26,11 +28,12 @@ pub fn digests(program: &Program, own: &BTreeSet<FileId>) -> BTreeMap<String, Di
         }
     };
     let files: Vec<_> = program.sources.iter().filter(is_wanted).collect();
+    program.lower_all(&Vec::from_iter(files.iter().map(|(id, _)| *id)));
     let entry = |(id, file): (FileId, &SourceFile)| {
         let path = if target.single_file && id.0 == 0 { "" } else { &file.path };
         let digest = match program.module(id) {
             Some(module) => module.digest,
-            None => of_document(program, id),
+            None => file.noted(|| ByValues(of_document(file))).0,
         };
         (path.to_owned(), digest.unwrap_or_else(|| Sha256::digest(file.text.trim_end()).into()))
     };
@@ -51,10 +54,10 @@ fn is_about_the_project(path: &str) -> bool {
 }
 
 /// By its values. A manifest's version is told apart, so that a release which changes nothing else shows that.
-fn of_document(program: &Program, id: FileId) -> Option<Digest> {
-    let path = &program.sources[id].path;
+fn of_document(file: &SourceFile) -> Option<Digest> {
+    let path = &file.path;
     has_word("json jsonc toml", paths::extension(path)).then_some(())?;
-    let mut document = Value::clone(&*program.target.view().document(id)?);
+    let mut document = manifest::parse_document(file)?;
     let owner = match paths::name(path) {
         "package.json" => Some(&mut document),
         "pyproject.toml" => document.get_mut("project"),

@@ -33,7 +33,21 @@ pub struct Contents {
     pub units: FxHashSet<u64>,
     /// For each item of each server, the code that it runs. Its handler comes first.
     pub code: Vec<Vec<Vec<Arc<Unit>>>>,
-    lines: FxHashSet<u64>,
+    /// With the name of each file, since a line stays the same when its file is moved.
+    lines: Vec<(String, Arc<Lines>)>,
+}
+
+/// The sorted keys of a file's lines.
+#[derive(Debug)]
+struct Lines(Vec<u64>);
+
+impl Lines {
+    fn of(text: &str) -> Self {
+        let mut keys = Vec::from_iter(text.lines().map(line_key));
+        keys.sort_unstable();
+        keys.dedup();
+        Self(keys)
+    }
 }
 
 /// A function, one case of a dispatcher, or a constant.
@@ -56,7 +70,7 @@ impl Contents {
         let lines = own
             .iter()
             .map(|id| &program.sources[*id])
-            .flat_map(|file| file.text.lines().map(|line| line_key(&file.path, line)));
+            .map(|file| (paths::name(&file.path).to_owned(), file.noted(|| Lines::of(&file.text))));
         let of_server = analysis.servers.first().and_then(|it| program.manifest_of(it.span.file));
         let release = program.target.release.as_ref().map(|it| it.version.clone());
         Self {
@@ -73,13 +87,14 @@ impl Contents {
 
     /// Whether a file of its own code has such a line, be it one that could not be parsed.
     pub fn has_line(&self, path: &str, line: &str) -> bool {
-        self.lines.contains(&line_key(path, line))
+        let (name, key) = (paths::name(path), line_key(line));
+        self.lines.iter().any(|(file, lines)| file == name && lines.0.binary_search(&key).is_ok())
     }
 }
 
-fn line_key(path: &str, line: &str) -> u64 {
+fn line_key(line: &str) -> u64 {
     let words: String = line.chars().filter(|c| c.is_alphanumeric()).collect();
-    FxBuildHasher.hash_one((paths::name(path), words))
+    FxBuildHasher.hash_one(words)
 }
 
 fn dependencies(manifests: &[Arc<Manifest>]) -> BTreeMap<String, String> {

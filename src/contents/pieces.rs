@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{Arg, Expr, ExprKind, Function, Module, Name, Pattern, Stmt};
-use crate::source::Span;
+use crate::source::{FileId, Span};
 
 /// Secret, so that no target can be written to have another's digests.
 static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
@@ -26,7 +26,7 @@ pub enum Sort {
 
 pub struct Piece {
     pub sort: Sort,
-    /// As coverage knows it.
+    /// Its file may have had another number when this was made.
     pub key: Span,
     /// Where its last part ends.
     pub end: u32,
@@ -36,6 +36,13 @@ pub struct Piece {
     pub names: FxHashSet<(Name, Option<Name>)>,
     /// The pieces directly inside it.
     pub inner: Vec<usize>,
+}
+
+impl Piece {
+    /// As coverage knows it.
+    pub fn key_in(&self, file: FileId) -> Span {
+        Span { file, ..self.key }
+    }
 }
 
 #[derive(Default)]

@@ -22,7 +22,7 @@ type PieceId = (FileId, usize);
 
 pub struct Code<'p> {
     program: &'p Program<'p>,
-    files: BTreeMap<FileId, Pieces>,
+    files: BTreeMap<FileId, Arc<Pieces>>,
 }
 
 /// What is worked out once for all tools.
@@ -37,7 +37,10 @@ struct Index {
 
 impl<'p> Code<'p> {
     pub fn read(program: &'p Program<'p>, files: &BTreeSet<FileId>) -> Self {
-        let pieces = |id: &FileId| Some((*id, Pieces::of(program.module(*id)?)));
+        let pieces = |id: &FileId| {
+            let module = program.module(*id).filter(|it| !it.is_left_out)?;
+            Some((*id, program.sources[*id].noted(|| Pieces::of(module))))
+        };
         Self { program, files: files.par_iter().filter_map(pieces).collect() }
     }
 
@@ -58,7 +61,7 @@ impl<'p> Code<'p> {
         for (file, pieces) in &self.files {
             let functions =
                 pieces.all.iter().enumerate().filter(|(_, it)| it.sort == Sort::Function);
-            index.functions.extend(functions.map(|(at, it)| (it.key, (*file, at))));
+            index.functions.extend(functions.map(|(at, it)| (it.key_in(*file), (*file, at))));
         }
         let items = analysis.servers.iter().flat_map(|it| &it.items);
         index.entered.extend(items.flat_map(|it| &it.coverage.cases));
@@ -84,7 +87,8 @@ impl<'p> Code<'p> {
             let piece = self.piece(id);
             let may_run = |inner: &PieceId| match self.piece(*inner) {
                 _ if !is_exact => true,
-                Piece { sort: Sort::Case, key, .. } => {
+                case @ Piece { sort: Sort::Case, .. } => {
+                    let key = &case.key_in(inner.0);
                     coverage.cases.contains(key) || !index.entered.contains(key)
                 }
                 _ => piece.sort != Sort::Definition,

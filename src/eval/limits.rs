@@ -3,7 +3,8 @@
 
 // What a run may take. Reaching one of these is a gap that blocks.
 
-/// The steps of all runs together: this many, and more for each byte of source.
+/// The steps of all runs together: this many, and more for each byte of source, as far as the
+/// review's budget goes.
 pub const TOTAL_STEPS: (u64, u64) = (24_000_000, 16);
 /// For an entry point, or a function that the sweep enters.
 pub const ENTRY_STEPS: u64 = 6_000_000;
@@ -24,6 +25,9 @@ pub const CALL_DEPTH: usize = 60;
 pub const FLOWS: usize = 600;
 /// Tools, resources and prompts of one server.
 pub const ENTRIES: usize = 20_000;
+/// About how many bytes the definitions of all servers may take, and the same with what their
+/// handlers do. Later stages hold several times as much.
+pub const FACT_BYTES: (u64, u64) = (32 << 20, 96 << 20);
 
 // Reaching one of these is an open gap, which sets a condition.
 

@@ -3,6 +3,7 @@
 //! One interpreter serves every language. It runs start-up to see what is registered, then each
 //! handler with tainted arguments. It does no I/O and knows no grammar.
 
+mod allowance;
 mod copies;
 mod domain;
 mod elsewhere;
@@ -20,8 +21,7 @@ mod tool_list;
 mod unprompted;
 mod web;
 
-use rayon::prelude::*;
-
+use crate::budget::Account;
 use crate::facts::conduct::Conduct;
 use crate::facts::{Analysis, Item, Server};
 use crate::lang::{FRONTENDS, Semantics};
@@ -29,6 +29,7 @@ use crate::launch::Launch;
 use crate::link::Program;
 use crate::models::ExtraModels;
 use crate::source::FileId;
+use allowance::Allowance;
 use rooms::{Cx, Rooms};
 
 pub use interp::Reuse;
@@ -89,14 +90,14 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
     // A server can be kept where tests and examples usually are.
     let mut all = [program.own_files(), program.other_files()].concat();
     all.sort_unstable();
+    program.lower_all(&all);
     analyse_files(evaluation, &all, launched)
 }
 
 fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Launched>) -> Analysis {
-    let parts: Vec<Analysis> = FRONTENDS
-        .par_iter()
-        .map(|it| analyse_family(evaluation, files, &it.semantics, launched))
-        .collect();
+    // One at a time, since they share the budget.
+    let parts =
+        FRONTENDS.iter().map(|it| analyse_family(evaluation, files, &it.semantics, launched));
     let mut analysis = Analysis::default();
     for part in parts {
         analysis.servers.extend(part.servers);
@@ -127,15 +128,22 @@ fn analyse_family(
         return analysis;
     }
     let models = crate::models::models(lang.family, models);
-    let cx = &mut Cx::new(program, lang, &models, reuse, Rooms::default());
-    let own = files.iter().filter(|file| program.dependency_of(**file).is_none());
-    let bytes: usize = own.map(|file| program.sources[*file].text.len()).sum();
-    cx.allow_steps(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes as u64);
+    let Some(allowance) = Allowance::of(program, &files, launched.is_some()) else {
+        return Analysis { gaps: vec![Account::Evaluation.gap("")], ..analysis };
+    };
+    let mut interpreter = Cx::new(program, lang, &models, reuse, Rooms::default());
+    let cx = &mut interpreter;
+    allowance.grant(cx);
     cx.set_launch(launched.map(|it| it.launch));
     let first = cx.heap().next_id();
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
     mcp::finish(cx, first, &mut analysis);
+    analysis.gaps.extend(allowance.settle(cx));
+    let before_requests = cx.steps_spent();
     web::expose(cx, &files, &mut analysis.servers);
+    allowance.pay(cx.steps_spent() - before_requests);
+    let is_full = cx.is_full() || cx.host.registry.is_full();
+    analysis.gaps.extend(is_full.then(|| Account::Memory.gap("")));
     let is_explained = |it: &Server| it.relay.is_some() || it.items.iter().any(Item::is_named_tool);
     if !analysis.servers.iter().any(is_explained)
         && files.iter().any(|it| mcp::may_forward(program, *it))
@@ -147,11 +155,13 @@ fn analyse_family(
             (Some(found), Some(server)) => server.relay = found.relay,
             (found, _) => analysis.servers.extend(found),
         }
+        allowance.pay(fresh.steps_spent());
     }
     analysis.gaps.extend(analysis.servers.iter().filter_map(|it| mcp::unjudged_transport(cx, it)));
     analysis.steps = cx.steps_spent();
     if launched.is_none() {
         let evaluated = cx.host.registry.evaluated(cx.watched_calls());
+        drop(interpreter);
         ledger::audit(program, lang, &models, &evaluated, &mut analysis);
     }
     analysis

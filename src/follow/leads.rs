@@ -156,7 +156,7 @@ impl Known<'_> {
         }
         let modules = self.modules.entry(family).or_insert_with(|| {
             let mut modules = BTreeMap::new();
-            for row in models::models(family, self.models) {
+            for row in models::models(family, self.models).iter() {
                 let knowledge = match (&row.server, &row.register, &row.sink) {
                     (None, None, Some(_)) => Knowledge::Sinks,
                     (None, None, None) => Knowledge::Modelled,

@@ -12,7 +12,7 @@ use crate::load::View;
 use crate::source::{FileId, Language};
 use crate::syntax::Node;
 use lowering::context::Context;
-pub use lowering::{SYNTAX_ERROR, lower};
+pub use lowering::{SYNTAX_ERROR, left_out, lower, lower_within};
 pub use semantics::{Casing, Failure, Modules, Receiver, Semantics};
 pub use workspace::Workspace;
 

@@ -44,7 +44,7 @@ impl Program<'_> {
         own.extend(entry_points.iter().map(|(file, _)| *file));
         let (packages, resolutions, projects, versions) = Default::default();
         let program = Self {
-            modules: self.sources.iter().map(|_| OnceLock::new()).collect(),
+            modules: self.modules.clone(),
             workspace: self.workspace.clone(),
             shipped: Vec::new(),
             as_built: true,

@@ -8,8 +8,9 @@ mod dependencies;
 mod entries;
 mod gaps;
 pub mod helper_scripts;
+mod lowered;
 mod own;
-mod reuse;
+mod renumber;
 mod shipped;
 #[cfg(test)]
 mod tests;
@@ -19,8 +20,6 @@ mod versions;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
 use crate::ir::Module;
 use crate::lang::go::imports as go;
 use crate::lang::{self, Modules, Resolution, Workspace};
@@ -28,8 +27,8 @@ use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
 use crate::memo::Memo;
 use crate::source::{FileId, Sources};
+pub use lowered::Lowered;
 pub use own::{could_run, mentions_sdk, names_sdk};
-pub use reuse::Lowered;
 pub use versions::Versions;
 
 /// No file system has longer paths, and resolving takes time in the square of the length.
@@ -38,7 +37,7 @@ const MAX_SPECIFIER_BYTES: usize = 4096;
 pub struct Program<'t> {
     pub target: &'t Target,
     pub sources: &'t Sources,
-    modules: Vec<OnceLock<Module>>,
+    modules: Arc<Lowered>,
     workspace: Arc<Workspace>,
     shipped: Vec<shipped::Package>,
     /// Imports lead to build output, and not to its source.
@@ -63,14 +62,13 @@ pub fn link(target: &mut Target) -> Program<'_> {
     link_reusing(target, Lowered::default())
 }
 
-/// Files that an earlier version had too are not lowered again.
-pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
+/// What has been lowered is not lowered again.
+pub fn link_reusing(target: &mut Target, mut modules: Lowered) -> Program<'_> {
     let workspace = target.ask(Workspace::discover);
     let (mut own, mut other) = target.ask(|view| own::split(view, &workspace));
     let mut entry_points = target.ask(|view| entries::declared(view, &workspace));
     own.extend(entry_points.iter().map(|(file, _)| *file));
 
-    let mut modules = earlier.into_slots(&target.sources);
     let reached = lower_reachable(target, &workspace, &mut modules, own.clone(), false);
     // Real source can be named like a test or an example; being imported shows that it is not.
     own.extend(other.iter().filter(|file| {
@@ -83,7 +81,7 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
         all.extend(lower_reachable(target, &workspace, &mut modules, other.clone(), false));
     }
     own.extend(reached.iter().filter(|file| dependencies::may_serve(&target.view(), **file)));
-    let lowered: Vec<_> = all.iter().filter_map(|it| modules.get(it.0 as usize)?.get()).collect();
+    let lowered: Vec<_> = all.iter().filter_map(|it| modules.get(*it)).collect();
     let shipped = target.ask(|view| shipped::packages(view, &workspace, &lowered));
     let output = target.ask(|view| as_built::passed_over(view, &workspace, &lowered));
     let has_output = !output.is_empty();
@@ -91,9 +89,8 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     reached.iter().for_each(|file| target.read_source_map(*file));
     target.read_project_files();
 
-    modules.resize_with(target.sources.iter().count(), OnceLock::new);
-    let lowered = |file: &FileId| modules[file.0 as usize].get();
-    for module in own.iter().filter_map(lowered) {
+    modules.fit(target);
+    for module in own.iter().filter_map(|it| modules.get(*it)) {
         entry_points.extend(entries::conventional(&target.sources, module));
     }
     let mut seen = BTreeSet::new();
@@ -104,7 +101,7 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
     Program {
         target,
         sources,
-        modules,
+        modules: modules.into(),
         workspace: workspace.into(),
         shipped,
         as_built: false,
@@ -124,16 +121,15 @@ pub fn link_reusing(target: &mut Target, earlier: Lowered) -> Program<'_> {
 fn lower_reachable(
     target: &mut Target,
     workspace: &Workspace,
-    modules: &mut Vec<OnceLock<Module>>,
+    modules: &mut Lowered,
     mut reached: BTreeSet<FileId>,
     as_built: bool,
 ) -> BTreeSet<FileId> {
     let mut wave: Vec<FileId> = reached.iter().copied().collect();
     while !wave.is_empty() {
-        let sources = &target.sources;
-        modules.resize_with(sources.iter().count(), OnceLock::new);
-        let lowered: Vec<&Module> =
-            wave.par_iter().with_max_len(1).filter_map(|it| lower(sources, modules, *it)).collect();
+        modules.fit(target);
+        modules.lower_all(target, &wave);
+        let lowered: Vec<&Module> = wave.iter().filter_map(|it| modules.get(*it)).collect();
         let imported = target.ask(|view| {
             view.as_built.set(as_built);
             imports(view, workspace, &lowered)
@@ -141,12 +137,6 @@ fn lower_reachable(
         wave = imported.into_iter().filter(|file| reached.insert(*file)).collect();
     }
     reached
-}
-
-fn lower<'m>(sources: &Sources, modules: &'m [OnceLock<Module>], id: FileId) -> Option<&'m Module> {
-    let (file, slot) = (&sources[id], modules.get(id.0 as usize)?);
-    let language = file.language?;
-    Some(slot.get_or_init(|| crate::lang::lower(id, file, language)))
 }
 
 /// The files that loading these modules brings in.
@@ -192,7 +182,16 @@ fn resolve(view: &View, workspace: &Workspace, from: &Module, specifier: &str) -
 impl Program<'_> {
     /// The file's IR, lowered on first use. `None` for a file that is not source code.
     pub fn module(&self, file: FileId) -> Option<&Module> {
-        lower(self.sources, &self.modules, file)
+        self.modules.lower(self.target, file)
+    }
+
+    /// Lowers many files at once, in parallel.
+    pub fn lower_all(&self, files: &[FileId]) {
+        self.modules.lower_all(self.target, files);
+    }
+
+    pub fn into_lowered(self) -> Lowered {
+        Arc::into_inner(self.modules).unwrap_or_default()
     }
 
     /// Works for any specifier, a computed one too. Python's may start with dots.

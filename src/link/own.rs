@@ -87,7 +87,8 @@ fn is_test_or_declaration(name: &str) -> bool {
 
 /// A quick sign that a file is part of a server or of a client.
 pub fn mentions_sdk(file: &SourceFile) -> bool {
-    names_sdk(&file.text)
+    struct NamesSdk(bool);
+    file.noted(|| NamesSdk(names_sdk(&file.text))).0
 }
 
 pub fn names_sdk(text: &str) -> bool {

@@ -7,6 +7,7 @@ mod archive;
 mod cache;
 mod classify;
 mod decode;
+mod density;
 pub mod dependencies;
 mod git;
 pub mod lockfile;
@@ -28,6 +29,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
+use crate::budget::Budget;
 use crate::gap::Gap;
 use crate::source::{FileId, Sources};
 pub use classify::{has_word, is_importable_archive};
@@ -57,6 +59,7 @@ pub struct Target {
     /// The target's path from the root of its git work tree, ending in `/`, or empty.
     pub repository_prefix: String,
     pub sources: Sources,
+    pub budget: Budget,
     /// `Program::gaps` includes these, and knows which of them concern loaded code.
     pub gaps: Vec<Gap>,
     /// The user named one file, not a folder.

@@ -5,6 +5,7 @@ use base64::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_FILE_BYTES, Target, paths};
+use crate::budget::Account;
 use crate::source::{FileId, Language, SourceMap};
 
 /// The parts of a map that are used. Its sources are kept as paths of the target.
@@ -34,6 +35,10 @@ impl Target {
         let last_line = source.text.trim_end().rsplit('\n').next()?;
         let url = last_line.rsplit_once("//# sourceMappingURL=")?.1;
         let mut folder = paths::folder(&source.path).to_owned();
+        // Many files can name one large map, which would be read for each.
+        if self.budget.left(Account::Documents) < self.budget.limit(Account::Documents) / 2 {
+            return None;
+        }
         let bytes = match url.split_once(";base64,") {
             Some((_, data)) => base64::engine::general_purpose::STANDARD.decode(data).ok()?,
             None => {
@@ -43,6 +48,8 @@ impl Target {
                 self.tree.as_ref()?.read(&real, MAX_FILE_BYTES).ok()?
             }
         };
+        // Most of a map is its sources' text, which is not kept.
+        self.affords_values(&self.sources[file].path, bytes.len() as u64 / 256).then_some(())?;
         let mut map: Parts =
             serde_json::from_str(&super::decode::decode(bytes, None).ok()?).ok()?;
         let each = folder.len() + map.source_root.as_ref().map_or(0, String::len);
@@ -61,7 +68,9 @@ impl Target {
             };
             *source = path.unwrap_or_else(|| source.clone());
         }
-        Some(SourceMap::new(serde_json::to_string(&map).ok()?))
+        let json = serde_json::to_string(&map).ok()?;
+        self.affords_values(&self.sources[file].path, json.len() as u64 / 16)
+            .then(|| SourceMap::new(json))
     }
 }
 

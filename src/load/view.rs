@@ -121,7 +121,9 @@ impl<'t> View<'t> {
     /// The content of a TOML file, or of a JSON file, which may have comments.
     pub fn document(&self, file: FileId) -> Option<Arc<Value>> {
         let source = &self.sources[file];
-        self.target.documents.values.get(file, || manifest::parse_document(source).map(Arc::new))
+        let parse =
+            || self.target.affords_document(source).then(|| manifest::parse_document(source));
+        self.target.documents.values.get(file, || parse().flatten().map(Arc::new))
     }
 
     pub fn manifest(&self, file: FileId) -> Option<Arc<Manifest>> {

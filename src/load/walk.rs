@@ -8,6 +8,7 @@ use super::tree::{Entry, Listing, Tree};
 use super::view::Want;
 use super::{MAX_DATA_BYTES, MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 use super::{Spent, Target, decode, paths, unsupported};
+use crate::budget::Account;
 use crate::gap::{Gap, READ_BY_HAND, READ_IF_USED, Weight};
 use crate::source::{Language, SourceFile};
 
@@ -297,6 +298,9 @@ impl Target {
         if self.spent.bytes >= MAX_TOTAL_BYTES {
             return Err(format!("the target has over {} MB of text", MAX_TOTAL_BYTES >> 20));
         }
+        if self.budget.left(Account::Memory) == 0 {
+            return Err("the review's budget for memory ran out".into());
+        }
         let bytes = self.tree().and_then(|tree| tree.read(path, limit));
         let bytes = bytes.map_err(|error| match error.kind() {
             io::ErrorKind::FileTooLarge => format!("it is over {} MB", limit >> 20),
@@ -305,6 +309,7 @@ impl Target {
         self.spent.files += 1;
         self.spent.bytes += bytes.len() as u64;
         let text = decode::decode(bytes.clone(), language)?;
+        self.budget.spend(Account::Memory, text.len() as u64);
         Ok(SourceFile::new(path.to_owned(), text, language).stored_as(&bytes))
     }
 

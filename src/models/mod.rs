@@ -10,8 +10,9 @@ mod row;
 mod selector;
 mod terms;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
 
@@ -49,12 +50,16 @@ impl ExtraModels {
 }
 
 /// The models of one language. Only languages that the target uses are parsed.
-pub fn models(family: Family, extra: &ExtraModels) -> Vec<Model> {
-    let own =
-        extra.0.iter().filter(|file| file.language == family).flat_map(|file| file.models.clone());
-    let embedded =
-        embedded(family).flat_map(|file| file.expect("embedded models are tested").models);
-    own.chain(embedded).collect()
+pub fn models(family: Family, extra: &ExtraModels) -> Cow<'static, [Model]> {
+    static BUILT_IN: [OnceLock<Vec<Model>>; 3] = [const { OnceLock::new() }; 3];
+    let built_in = BUILT_IN[family as usize].get_or_init(|| {
+        embedded(family).flat_map(|file| file.expect("embedded models are tested").models).collect()
+    });
+    let mut own = extra.0.iter().filter(|file| file.language == family).peekable();
+    if own.peek().is_none() {
+        return Cow::Borrowed(built_in);
+    }
+    own.flat_map(|file| &file.models).chain(built_in).cloned().collect()
 }
 
 /// The paths under which a function with no model only computes.

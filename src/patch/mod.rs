@@ -23,6 +23,7 @@ mod yaml;
 
 use rustc_hash::FxHashMap;
 
+use crate::budget::Account;
 use crate::finding::{Edit, Finding, Patch};
 use crate::load::paths::is_vendored;
 use crate::rules::Context;
@@ -30,20 +31,37 @@ use crate::source::{FileId, SourceFile, Span};
 use code::Code;
 use site::Site;
 
-/// Larger files are generated, and each patch costs a parse of its file.
+/// Larger files are generated.
 const MAX_FILE_BYTES: usize = 512 << 10;
 const MAX_PATCHES: usize = 200;
+/// Each attempt searches its file, whether or not a patch comes of it.
+const MAX_ATTEMPTS: usize = 400;
 
 pub fn offer(context: &Context, findings: &mut [Finding]) {
-    let mut files = Files { context, indexed: FxHashMap::default() };
-    let mut offered = 0;
+    let mut files = Files { context, indexed: FxHashMap::default(), visits: 0 };
+    let mut drafts = Vec::new();
     for finding in findings.iter_mut().filter(|finding| !finding.by_design) {
-        let Some(patch) = draft(finding, &mut files) else { continue };
-        finding.patch = parses(&patch, context).then_some(patch);
-        offered += 1;
-        if offered == MAX_PATCHES {
+        if drafts.len() == MAX_PATCHES || files.visits >= MAX_ATTEMPTS {
             break;
         }
+        let visits = files.visits;
+        drafts.extend(draft(finding, &mut files).map(|patch| (finding, patch)));
+        files.visits = files.visits.min(visits + 1);
+    }
+    keep_sound(&mut drafts, context);
+}
+
+/// A check costs a parse of the whole file, so patches are checked together for as long as they pass.
+fn keep_sound(drafts: &mut [(&mut Finding, Patch)], context: &Context) {
+    let mut edits: Vec<Edit> = drafts.iter().flat_map(|it| &it.1.edits).cloned().collect();
+    edits.sort();
+    edits.dedup();
+    if parses(&edits, context) {
+        drafts.iter_mut().for_each(|(finding, patch)| finding.patch = Some(patch.clone()));
+    } else if drafts.len() > 1 {
+        let (first, second) = drafts.split_at_mut(drafts.len() / 2);
+        keep_sound(first, context);
+        keep_sound(second, context);
     }
 }
 
@@ -74,11 +92,14 @@ fn draft(finding: &Finding, files: &mut Files) -> Option<Patch> {
 struct Files<'p> {
     context: &'p Context<'p>,
     indexed: FxHashMap<FileId, Option<Code<'p>>>,
+    /// The attempts that came to a file.
+    visits: usize,
 }
 
 impl<'p> Files<'p> {
     fn get(&mut self, id: FileId) -> Option<&Code<'p>> {
         let program = self.context.program;
+        self.visits += 1;
         let index = || {
             let file = program.sources.get(id).filter(|file| is_editable(file))?;
             let module = program.module(id).filter(|module| module.problems.is_empty())?;
@@ -98,13 +119,18 @@ fn is_editable(file: &SourceFile) -> bool {
 }
 
 /// Whether the edits lie apart, and leave each file free of syntax errors.
-fn parses(patch: &Patch, context: &Context) -> bool {
-    patch.edits.chunk_by(|a, b| a.span.file == b.span.file).all(|edits| {
+fn parses(edits: &[Edit], context: &Context) -> bool {
+    let budget = &context.program.target.budget;
+    edits.chunk_by(|a, b| a.span.file == b.span.file).all(|edits| {
         let id = edits[0].span.file;
         let file = &context.program.sources[id];
         edited(&file.text, edits).zip(file.language).is_some_and(|(text, language)| {
             let file = SourceFile::new(file.path.clone(), text, file.language);
-            crate::lang::lower(id, &file, language).problems.is_empty()
+            budget.left(Account::Parsing) > 0 && {
+                let module = crate::lang::lower(id, &file, language);
+                budget.spend(Account::Parsing, module.operations);
+                module.problems.is_empty()
+            }
         })
     })
 }

@@ -12,6 +12,7 @@ pub fn describe(review: &mut Review, inputs: &Inputs, scrubber: &Scrubber) {
     let reported = inputs.gaps.iter().chain(&inputs.analysis.gaps).cloned();
     let mut gaps = merged(reported.chain(losses(inputs)));
     gaps.sort_by_key(|gap| gap.weight);
+    super::abridge::gaps(&mut gaps, inputs.options.budget);
     let relays = inputs.analysis.servers.iter().filter_map(|server| server.relay.as_ref());
     gaps.splice(..0, merged(relays.map(|relay| super::relay::gap(relay, inputs.sources))));
     review.gaps = gaps.iter().map(|gap| scrubbed(gap, scrubber)).collect();

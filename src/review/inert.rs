@@ -74,9 +74,8 @@ impl<'a> Scrubber<'a> {
             return Place::start_of(self.text("."), 1);
         };
         let position = |offset: u32| {
-            let offset = file.text.floor_char_boundary(offset as usize);
-            let (line, start) = file.line_of(offset as u32);
-            (line, file.text[start as usize..offset].chars().count() as u32 + 1)
+            let (line, before) = file.position(offset);
+            (line, before.characters + 1)
         };
         let (line, column) = position(span.start);
         let (end_line, end_column) = position(span.end.max(span.start));

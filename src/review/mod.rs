@@ -1,5 +1,6 @@
 //! Assembles facts and findings into the review that every format renders.
 
+pub mod abridge;
 mod baseline;
 mod compare;
 mod comparison;

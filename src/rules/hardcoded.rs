@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use rayon::prelude::*;
 
 use super::Context;
 use super::text::language;
@@ -15,10 +14,11 @@ use crate::source::{FileId, Span};
 
 pub fn check(context: &Context, results: &mut Results) {
     let sources = context.program.sources;
-    let files: Vec<_> = sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).collect();
-    let found: Vec<_> = files.par_iter().map(|(id, file)| (*id, secrets::find_in(file))).collect();
+    let (ids, files): (Vec<_>, Vec<_>) =
+        sources.iter().filter(|(_, file)| !is_lockfile(&file.path)).unzip();
+    let found = secrets::find_in(&files, &context.program.target.budget);
     let mut by_value = IndexMap::new();
-    for (file, secrets) in found {
+    for (file, secrets) in ids.into_iter().zip(found).filter(|it| !it.1.is_empty()) {
         let source = &sources[file];
         let is_loaded = context.analysis.loaded.binary_search(&file).is_ok();
         let is_aside = !is_loaded && is_illustration(&source.path);

@@ -92,10 +92,13 @@ fn in_result(item: &Item) -> Option<Finding> {
         _ => None,
     };
     // The message of an error that is thrown is among the texts, and not in the result.
-    let in_errors = item.result_texts.iter().filter(|text| announces(&text.value, false));
+    let secret = |origin: &Origin| credential(origin).or_else(|| file(origin));
+    let in_errors = item.result_texts.iter().filter(|text| {
+        text.origins.iter().any(|it| secret(it).is_some()) && announces(&text.value, false)
+    });
     let (origin, what) = (item.result_origins.iter())
         .chain(in_errors.flat_map(|text| &text.origins))
-        .find_map(|it| Some((it, credential(it).or_else(|| file(it))?)))?;
+        .find_map(|it| Some((it, secret(it)?)))?;
     let is_environment = *origin == Origin::Environment(String::new());
     let is_labelled =
         |text: &Text| text.origins.contains(origin) && announces(&text.value, is_environment);

@@ -6,10 +6,11 @@ mod redactor;
 mod shapes;
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
+use crate::budget::{Account, Budget};
 use crate::source::{SourceFile, Sources};
 use extent::Syntax;
 pub use named::is_credential_name;
@@ -56,8 +57,29 @@ pub fn find(text: &str) -> Vec<Secret> {
     scan(text, Syntax::Text)
 }
 
-pub fn find_in(file: &SourceFile) -> Vec<Secret> {
-    scan(&file.text, Syntax::of(file))
+/// For each of the files, those that the budget covers.
+pub fn find_in(files: &[&SourceFile], budget: &Budget) -> Vec<Arc<Vec<Secret>>> {
+    let cost = |secrets: &[Secret]| secrets.iter().map(|it| it.bytes.len() as u64).sum();
+    let mut left = budget.left(Account::Secrets);
+    let mut found = budget.each([Account::Secrets], files, |file| {
+        let secrets = file.noted(|| scan(&file.text, Syntax::of(file)));
+        let cost = cost(&secrets);
+        (secrets, [cost])
+    });
+    found.resize_with(files.len(), Arc::default);
+    for (file, secrets) in files.iter().zip(&mut found) {
+        let is_paid = |it: &&Secret| {
+            let had_some = left > 0;
+            left = left.saturating_sub(it.bytes.len() as u64);
+            had_some
+        };
+        let paid = secrets.iter().take_while(is_paid).count();
+        if left == 0 {
+            *secrets = secrets[..paid].to_vec().into();
+            budget.leave_out(Account::Secrets, &file.path);
+        }
+    }
+    found
 }
 
 /// Those of the secrets of a text that are not made up.
@@ -67,7 +89,9 @@ pub fn values(text: &str, secrets: &[Secret]) -> Vec<Value> {
 }
 
 pub fn values_in(sources: &Sources) -> Vec<Value> {
-    sources.iter().flat_map(|(_, file)| values(&file.text, &find_in(file))).collect()
+    let files = Vec::from_iter(sources.iter().map(|(_, file)| file));
+    let found = find_in(&files, &Budget::default());
+    files.iter().zip(found).flat_map(|(file, secrets)| values(&file.text, &secrets)).collect()
 }
 
 fn scan(text: &str, syntax: Syntax) -> Vec<Secret> {

@@ -72,7 +72,7 @@ fn a_value_is_taken_as_far_as_its_format_takes_it() {
         ("a.txt", "pg://app:tulipé4tulip@db.example.com", "tulipé4tulip"),
     ] {
         let file = SourceFile::new(path.into(), text.into(), None);
-        assert_eq!(values(text, &find_in(&file))[0].0, value);
+        assert_eq!(values(text, &scan(text, Syntax::of(&file)))[0].0, value);
     }
 }
 

@@ -36,8 +36,7 @@ impl SourceFile {
     /// The `path:line` that the file's source map gives for a byte offset.
     pub fn original_of(&self, offset: u32) -> Option<String> {
         let map = self.source_map.get()?;
-        let (line, start) = self.line_of(offset);
-        let column = self.text.get(start as usize..offset as usize)?.encode_utf16().count();
-        map.original(line, column as u32).map(|(path, line)| format!("{path}:{line}"))
+        let (line, before) = self.position(offset);
+        map.original(line, before.utf16).map(|(path, line)| format!("{path}:{line}"))
     }
 }

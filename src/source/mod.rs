@@ -1,6 +1,8 @@
 //! The target's files as decoded text, and positions in them. Every stage shares these.
 
+mod columns;
 mod map;
+mod notes;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -58,6 +60,7 @@ pub struct SourceFile {
     /// `None` when the bytes cannot be had back from the text, so that no patch would apply.
     pub storage: Option<Storage>,
     line_starts: OnceLock<Vec<u32>>,
+    notes: notes::Notes,
 }
 
 /// How the bytes of a UTF-8 file differ from its decoded text.
@@ -91,6 +94,7 @@ impl SourceFile {
             package: OnceLock::new(),
             storage: None,
             line_starts: OnceLock::new(),
+            notes: Default::default(),
         }
     }
 

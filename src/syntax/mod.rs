@@ -21,8 +21,13 @@ const SPARE_BYTES: usize = 1 << 20;
 const MAX_REPORTS: usize = 140_000;
 /// After this many, a file that is on course to need twice the limit is given up.
 const TRIAL_REPORTS: usize = 30_000;
+const OPERATIONS_PER_REPORT: u64 = 100;
+/// What the parser's tree can take.
+pub const BYTES_PER_OPERATION: u64 = 60;
+/// Reading this many takes as long as an operation.
+const BYTES_READ_PER_OPERATION: usize = 32;
 /// Larger files are parsed one at a time, so that more cores do not mean more memory.
-const LARGE_BYTES: usize = 1 << 20;
+pub const LARGE_BYTES: usize = 1 << 20;
 /// An open bracket takes one operation but as much memory as several.
 const MAX_OPEN_BRACKETS: usize = 1 << 20;
 /// Operations are far slower while the parser recovers from an error.
@@ -33,8 +38,31 @@ thread_local! {
     static PARSER: Cell<Option<Parser>> = const { Cell::new(None) };
 }
 
-/// Parses the text; if that fails in places, tries again with known gaps of the grammar repaired.
+/// What a parse may hold, and what it cost.
+pub struct Meter {
+    room: u64,
+    pub operations: u64,
+    /// It was stopped for want of room, and not by the limits of one file.
+    pub is_out_of_room: bool,
+}
+
+impl Meter {
+    pub fn with_room(room: u64) -> Self {
+        Self { room, operations: 0, is_out_of_room: false }
+    }
+}
+
 pub fn parse(file: FileId, text: &str, grammar: Grammar) -> Result<Tree<'_>, &'static str> {
+    parse_metered(file, text, grammar, &mut Meter::with_room(u64::MAX))
+}
+
+/// Parses the text; if that fails in places, tries again with known gaps of the grammar repaired.
+pub fn parse_metered<'t>(
+    file: FileId,
+    text: &'t str,
+    grammar: Grammar,
+    meter: &mut Meter,
+) -> Result<Tree<'t>, &'static str> {
     if text.len() > MAX_OPEN_BRACKETS && deepest_bracket(text) > MAX_OPEN_BRACKETS {
         return Err(TOO_COSTLY);
     }
@@ -42,7 +70,8 @@ pub fn parse(file: FileId, text: &str, grammar: Grammar) -> Result<Tree<'_>, &'s
     let _turn = (text.len() > LARGE_BYTES).then(|| LARGE.lock());
     let mut reports_left = MAX_REPORTS;
     let mut attempt = |input: &[u8]| {
-        run(input, grammar, &mut reports_left).map(|tree| Tree::copy(&tree, file, text, grammar))
+        run(input, grammar, &mut reports_left, meter)
+            .map(|tree| Tree::copy(&tree, file, text, grammar))
     };
     let input = repair::before_parsing(text, grammar);
     let damage = |tree: &Tree| -> u64 {
@@ -79,10 +108,12 @@ fn run(
     input: &[u8],
     grammar: Grammar,
     reports_left: &mut usize,
+    meter: &mut Meter,
 ) -> Result<tree_sitter::Tree, &'static str> {
     let mut parser = PARSER.take().unwrap_or_default();
     parser.set_language(&grammar.language()).map_err(|_| "the grammar could not be loaded")?;
-    let bytes_left = Cell::new(input.len() * REREADS + SPARE_BYTES);
+    let most_bytes = input.len() * REREADS + SPARE_BYTES;
+    let bytes_left = Cell::new(most_bytes);
     let mut read = |at: usize, _| -> &[u8] {
         if bytes_left.get() == 0 {
             return &[];
@@ -102,7 +133,9 @@ fn run(
         (reports, furthest) = (reports + cost, state.current_byte_offset().max(furthest));
         let is_hopeless = reports > TRIAL_REPORTS
             && reports as u64 * input.len() as u64 > 2 * MAX_REPORTS as u64 * furthest as u64;
-        if *reports_left == 0 || is_hopeless {
+        meter.is_out_of_room =
+            reports as u64 * OPERATIONS_PER_REPORT * BYTES_PER_OPERATION > meter.room;
+        if *reports_left == 0 || is_hopeless || meter.is_out_of_room {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
@@ -110,6 +143,8 @@ fn run(
     };
     let options = ParseOptions::new().progress_callback(&mut report);
     let tree = parser.parse_with_options(&mut read, None, Some(options));
+    meter.operations += (reports as u64 + 1) * OPERATIONS_PER_REPORT
+        + ((most_bytes - bytes_left.get()) / BYTES_READ_PER_OPERATION) as u64;
     // A parser that was stopped is not kept, which frees what it had built.
     let tree = tree.filter(|_| bytes_left.get() > 0).ok_or(TOO_COSTLY)?;
     PARSER.set(Some(parser));

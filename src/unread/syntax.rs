@@ -20,7 +20,11 @@ pub fn gaps(program: &Program, loaded: &[FileId], running: &Running) -> Vec<Gap>
                 || is_entry(module.file) && module.problems.iter().any(|it| it.severe))
     });
     let modules = loaded.iter().filter_map(|file| program.module(*file)).chain(suspects);
-    modules.flat_map(|module| of_module(program.sources, module, running)).collect()
+    // The budget names what it left out.
+    modules
+        .filter(|it| !it.is_left_out)
+        .flat_map(|module| of_module(program.sources, module, running))
+        .collect()
 }
 
 fn of_module(sources: &Sources, module: &Module, running: &Running) -> Vec<Gap> {

@@ -2,6 +2,7 @@
 
 mod action;
 mod architecture;
+mod budget;
 mod chains;
 mod changes;
 mod clients;

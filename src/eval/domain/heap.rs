@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::contents::Digest;
-use super::{Element, EscapeSet, Object, ObjectKind, Value, push_within_limit};
+use super::{Element, EscapeSet, Object, ObjectKind, Value, push_within_limit, weight};
 use crate::ir::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,6 +99,7 @@ impl Heap {
     }
 
     fn add_slot(&mut self, object: Rc<Object>, parent: Option<ObjId>) -> ObjId {
+        weight::made(weight::of(&object));
         self.slots.push(Slot {
             object,
             parent,
@@ -116,6 +117,13 @@ impl Heap {
         let id = self.add_slot(self.empty.clone(), parent);
         self.capture(id);
         id
+    }
+
+    /// About how many bytes it holds, with the versions that it can go back to.
+    pub fn bytes(&self) -> usize {
+        let objects = self.slots.iter().map(|it| &it.object).chain(self.log.iter().map(|it| &it.1));
+        let shares = objects.map(|it| weight::of(it) / Rc::strong_count(it));
+        size_of_val(&*self.slots) + shares.sum::<usize>()
     }
 
     /// The id that the next object will get.
@@ -223,6 +231,7 @@ impl Heap {
         let object = self.logged(id);
         if Rc::strong_count(object) > 1 {
             super::work::add(object.fields.len() + object.elements.len());
+            weight::made(weight::of(object));
         }
         Rc::make_mut(object)
     }

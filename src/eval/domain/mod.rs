@@ -21,6 +21,7 @@ mod tests;
 mod text;
 mod union;
 mod value;
+pub mod weight;
 pub mod work;
 
 pub use escapes::{EscapeAnalysis, EscapeSet};

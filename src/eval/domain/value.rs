@@ -208,7 +208,7 @@ impl Value {
     }
 
     pub fn str(text: &str) -> Self {
-        Self::Str(text.into())
+        Self::Str(super::weight::string(text))
     }
 
     pub fn tuple(values: impl IntoIterator<Item = Value>) -> Self {

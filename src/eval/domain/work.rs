@@ -7,7 +7,7 @@ thread_local! {
     static UNITS: Cell<usize> = const { Cell::new(0) };
 }
 
-const UNITS_PER_STEP: usize = 24;
+pub(super) const UNITS_PER_STEP: usize = 24;
 
 pub fn add(units: usize) {
     UNITS.set(UNITS.get() + units);

@@ -153,6 +153,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         reuse: Reuse,
         host: H,
     ) -> Self {
+        super::domain::weight::reset();
         let mut heap = Heap::default();
         let scope = heap.add_scope(ObjectKind::Scope, None);
         Self {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Host, Interp};
 use crate::eval::domain::{
     Alt, Closure, Element, Input, Known, Lib, Link, ObjId, Object, ObjectKind, PathFacts, Presence,
-    Value, work,
+    Value, weight, work,
 };
 use crate::eval::limits;
 use crate::facts::Origin;
@@ -67,6 +67,7 @@ pub struct Budget {
     /// What this run gains if it turns out to make a new server.
     pub held_back: u64,
     pub nesting: u32,
+    pub is_full: bool,
     /// The call in progress has only a part of the steps.
     pub is_on_allowance: bool,
     /// How often input was read. A call during which this stays the same saw none.
@@ -77,7 +78,11 @@ pub struct Budget {
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
-        let steps = steps + work::take_steps();
+        let work = work::take_steps();
+        if work > 0 && weight::is_due() {
+            self.weigh();
+        }
+        let steps = if self.budget.is_full { usize::MAX } else { steps + work };
         if self.budget.steps < steps as u64 || self.budget.nesting > limits::NESTING {
             self.budget.exhausted_at.get_or_insert(span);
             self.budget.steps =
@@ -87,6 +92,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.budget.steps -= steps as u64;
         self.set_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
         Ok(())
+    }
+
+    #[cold]
+    fn weigh(&mut self) {
+        let held = weight::of_strings() + self.heap.bytes();
+        // Lists have spare capacity, and values hold more than their place in an object.
+        self.budget.is_full |= 2 * held as u64 > self.program.target.budget.room();
+    }
+
+    /// Whether it holds all the memory that it may, so that no run gets any further.
+    pub fn is_full(&self) -> bool {
+        self.budget.is_full
     }
 
     /// Runs one level deeper. Expressions, calls and branches share the limit, as they share the stack.

@@ -9,6 +9,7 @@ use super::graph::{CallId, Node, RoutineId};
 use super::spread::{Guesses, Marks, Spread, Trail};
 use super::survey::{SinkSite, Survey};
 use super::syntax::last_name;
+use crate::budget::Account;
 use crate::eval::limits;
 use crate::facts::{Item, ItemKind, Origin};
 use crate::models::SinkKind;
@@ -95,6 +96,7 @@ pub fn unaccounted<'s>(survey: &'s Survey, items: &[&Item]) -> Vec<Unaccounted<'
         let spread = Spread::from(survey, &group.sources(), &group);
         let certainty = group.certainty();
         steps = steps.saturating_sub(spread.steps + certainty.len());
+        survey.program.target.budget.spend(Account::Ledger, spread.steps as u64);
         for site in spread.nodes().filter_map(|node| sites.get(&node).copied()) {
             let arrival = spread.arrival(site.operand, |marks| counts(marks, site.kind));
             let is_certain = certainty.get(&site.call) == Some(&true);

@@ -19,6 +19,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::budget::Account;
 use crate::facts::{Analysis, Item};
 use crate::gap::{Gap, LIST_TOOLS, Weight};
 use crate::lang::Semantics;
@@ -50,6 +51,10 @@ pub fn audit(
     let mut loaded = analysis.loaded.clone();
     loaded.sort_unstable();
     let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors);
+    program.target.budget.spend(Account::Ledger, survey.steps());
+    if survey.is_cut() {
+        return analysis.gaps.push(Account::Ledger.gap(""));
+    }
 
     let losses = wording::losses(&survey, accounts::unaccounted(&survey, &items), items.len());
     for (item, losses) in analysis.servers.iter_mut().flat_map(|it| &mut it.items).zip(losses) {

@@ -11,11 +11,15 @@ use super::graph::{CallId, Graph, Node, ObjectId, RoutineId, Rule, Token, Work};
 use super::members::Objects;
 use super::names::{Names, ScopeId};
 use super::reader::Reader;
+use crate::budget::Account;
 use crate::ir::Function;
 use crate::lang::{Modules, Receiver, Semantics};
 use crate::link::Program;
 use crate::models::{ApiId, Apis, Model, SinkKind};
 use crate::source::{FileId, Span};
+
+/// What a node or an edge takes, with its share of the calls and rules.
+const BYTES_PER_PART: u64 = 300;
 
 /// A function, or the top level of a file.
 pub struct Routine<'p> {
@@ -107,6 +111,9 @@ pub struct Survey<'p> {
     pub panicked: Node,
     entry_points: BTreeSet<(FileId, &'p str)>,
     unread: Vec<RoutineId>,
+    /// The rules that were applied, and how many the budget allows.
+    steps: (u64, u64),
+    room: u64,
 }
 
 impl<'p> Survey<'p> {
@@ -137,6 +144,8 @@ impl<'p> Survey<'p> {
             anchors,
             entry_points: entry_points.collect(),
             unread: Vec::new(),
+            steps: (0, program.target.budget.left(Account::Ledger)),
+            room: program.target.budget.room(),
         };
         for file in loaded {
             survey.module_of(*file);
@@ -145,20 +154,33 @@ impl<'p> Survey<'p> {
         let mut checked = 0;
         loop {
             survey.settle();
-            if checked == survey.calls.len() {
+            if checked == survey.calls.len() || survey.is_cut() {
                 return survey;
             }
             let new = std::mem::replace(&mut checked, survey.calls.len())..checked;
             // Later calls often work on the results of earlier ones.
             for call in new {
+                if survey.is_cut() {
+                    break;
+                }
                 survey.resolve_by_name(call);
                 survey.settle();
             }
         }
     }
 
+    pub fn steps(&self) -> u64 {
+        self.steps.0 + self.graph.size() as u64
+    }
+
+    /// Whether the budget ran out, which leaves the graph of no use.
+    pub fn is_cut(&self) -> bool {
+        self.steps() >= self.steps.1 || self.graph.size() as u64 * BYTES_PER_PART > self.room
+    }
+
     fn settle(&mut self) {
-        loop {
+        while !self.is_cut() {
+            self.steps.0 += 1;
             if let Some(routine) = self.unread.pop() {
                 Reader::read(self, routine);
                 continue;

@@ -31,6 +31,7 @@ mod schema_builders;
 mod schema_types;
 mod servers;
 mod sites;
+mod stock;
 mod subclasses;
 mod texts;
 mod tracing;

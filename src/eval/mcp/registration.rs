@@ -275,9 +275,10 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
     if cx.phase() == Phase::Tracing {
         item.listed_when.push(Origin::EarlierCall);
     }
-    let entries = &mut cx.host.registry.servers[server].entries;
+    let (program, registry) = (cx.program(), &mut cx.host.registry);
+    let entries = &mut registry.servers[server].entries;
     let is_twin = |other: &Entry| {
-        (other.item.kind, &other.item.name, other.item.span) == (item.kind, &item.name, item.span)
+        (other.item.span, other.item.kind, &other.item.name) == (item.span, item.kind, &item.name)
     };
     let quality = |item: &Item| {
         let description = item.description.as_ref();
@@ -290,7 +291,11 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
             known.enabled_by.take_if(|it| item.enabled_by.as_ref() != Some(it));
             known.listed_by.take_if(|it| item.listed_by.as_ref() != Some(it));
         }
-        None => entries.push(entry),
+        None if registry.defined.has_room(program, crate::eval::limits::FACT_BYTES.0) => {
+            registry.defined.add(&entry.item);
+            entries.push(entry);
+        }
+        None => {}
     }
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::given::GivenTools;
 use super::schema::Schema;
+use super::stock::Stock;
 use crate::eval::domain::{Closure, Heap, ObjId, Value};
 use crate::eval::rooms::Cx;
 use crate::facts::{Effect, Item, ItemKind, Origin, Server, Text, Transport};
@@ -28,6 +29,9 @@ pub struct Registry<'p> {
     /// Hand-written tables of protocol methods, whose tools are not looked for.
     pub unfollowed: Vec<Span>,
     pub given: GivenTools,
+    /// The entries as they were registered, and again with what their handlers do.
+    pub(super) defined: Stock,
+    pub(super) traced: Stock,
     pub workers: Vec<Rc<super::later::Worker>>,
     /// The program has asked a server for its tools.
     pub reads_back: bool,
@@ -124,6 +128,10 @@ impl Entry<'_> {
 }
 
 impl<'p> Registry<'p> {
+    pub fn is_full(&self) -> bool {
+        self.defined.is_full || self.traced.is_full
+    }
+
     fn entries(&self) -> impl Iterator<Item = &Entry<'p>> {
         self.servers.iter().flat_map(|record| &record.entries)
     }

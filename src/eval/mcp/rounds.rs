@@ -19,9 +19,11 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     let (mut items, mut footprints) = (Vec::new(), Vec::new());
     // A handler can register more.
     while items.len() < limits::ENTRIES
+        && cx.host.registry.traced.has_room(cx.program(), limits::FACT_BYTES.1)
         && let Some(entry) = cx.host.registry.servers[server].entries.get(items.len()).cloned()
     {
         let (item, footprint) = tracing::trace_entry(cx, &entry);
+        cx.host.registry.traced.add(&item);
         items.push(item);
         footprints.push(footprint);
     }

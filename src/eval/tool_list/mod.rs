@@ -5,6 +5,8 @@ mod capture;
 use jsonc_parser::ast::{Object, StringLit, Value};
 use jsonc_parser::common::{Range, Ranged};
 
+use super::limits;
+use crate::budget::Account;
 use crate::facts::{Analysis, Annotations, Item, ItemKind, Param, Server, Text};
 use crate::gap::{Gap, Weight};
 use crate::link::Program;
@@ -26,6 +28,10 @@ pub fn read(program: &Program) -> Option<Analysis> {
     let first = program.sources.iter().next();
     let (file, source) =
         first.filter(|(_, it)| program.target.single_file && it.language.is_none())?;
+    if !program.target.affords_list(source) {
+        return Some(Analysis::default());
+    }
+    let most = program.target.budget.scaled(limits::ENTRIES as u64) as usize;
     let mut reader = Reader { file, ..Reader::default() };
     let problem = match parse(&source.text) {
         Ok(root) => {
@@ -39,6 +45,8 @@ pub fn read(program: &Program) -> Option<Analysis> {
             (!is_whole).then(|| format!("not valid JSON: {error}"))
         }
     };
+    let is_cut = reader.server.items.len() > most;
+    reader.server.items.truncate(most);
     let server = reader.has_list.then_some(reader.server);
     let (reason, remedy) = match (&server, problem) {
         (Some(_), _) => ("a saved tool list: handlers were not reviewed".into(), GET_SOURCE),
@@ -46,6 +54,7 @@ pub fn read(program: &Program) -> Option<Analysis> {
         (None, None) => ("not a `tools/list` result: it has no `tools` array".into(), SAVE_AGAIN),
     };
     let mut gaps = vec![Gap::new(&source.path, Weight::Open, reason, remedy)];
+    gaps.extend(is_cut.then(|| Account::Memory.gap(&source.path)));
     let unsaved = "the list has further pages that were not saved";
     let cursors = reader.cursors.into_values().map(|span| (span, unsaved));
     for (span, reason) in reader.skipped.into_iter().chain(cursors).filter(|_| server.is_some()) {

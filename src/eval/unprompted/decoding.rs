@@ -51,7 +51,9 @@ pub fn is_decoded(cx: &Cx, script: &str, file: FileId) -> bool {
     let start = &script[..script.floor_char_boundary(COMPARED)];
     let is_reversed = || {
         let source = &cx.program().sources[file].text;
-        !source.contains(start) && source.contains(&start.chars().rev().collect::<String>())
+        !start.contains(super::journal::is_hole)
+            && !source.contains(start)
+            && source.contains(&start.chars().rev().collect::<String>())
     };
     start.len() >= SHORTEST && (cx.host.watch.decoded.contains(start) || is_reversed())
 }

@@ -22,6 +22,7 @@ use std::collections::BTreeMap;
 
 use super::rooms::{Cx, Rooms};
 use super::{Evaluation, limits};
+use crate::budget::Account;
 use crate::facts::Analysis;
 use crate::facts::conduct::{Act, Conduct, Trigger};
 use crate::lang::{FRONTENDS, Semantics};
@@ -76,6 +77,8 @@ fn run_all(evaluation: Evaluation, analysis: &Analysis, roots: Vec<Root>) -> Con
         let mut cx = Cx::new(program, lang, &libraries.models, evaluation.reuse, Rooms::default());
         run(&mut cx, &mut journal, &libraries.sdks, analysis, root);
     }
+    // It has a limit of its own, so that no other evaluation can leave it nothing.
+    program.target.budget.spend(Account::Evaluation, journal.steps);
     journal.close(program.sources)
 }
 
@@ -97,7 +100,7 @@ fn run(cx: &mut Cx, journal: &mut Journal, sdks: &[String], analysis: &Analysis,
 
 impl Libraries {
     fn of(evaluation: Evaluation, lang: &Semantics) -> Self {
-        let mut models = crate::models::models(lang.family, evaluation.models);
+        let models = crate::models::models(lang.family, evaluation.models);
         let is_protocol = |model: &Model| {
             model.registers() || matches!(model.builtin(), Some(Builtin::Protocol(_)))
         };
@@ -105,7 +108,7 @@ impl Libraries {
         let mut sdks: Vec<_> = serving.flat_map(|it| it.api.modules()).map(String::from).collect();
         sdks.sort();
         sdks.dedup();
-        models.retain(|model| !is_protocol(model) && model.http.is_none());
-        Self { models, sdks }
+        let others = models.iter().filter(|model| !is_protocol(model) && model.http.is_none());
+        Self { models: others.cloned().collect(), sdks }
     }
 }

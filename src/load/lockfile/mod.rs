@@ -256,7 +256,10 @@ pub fn is_requirements(path: &str) -> bool {
 pub(super) fn parse(view: &View, file: FileId) -> Parsed {
     let source = &view.sources[file];
     match paths::name(&source.path) {
-        _ if manifest::is_too_dense(&source.text) => Err("it has too many entries".to_owned()),
+        _ if super::density::is_too_dense(&source.text) => {
+            Err("it has too many entries".to_owned())
+        }
+        _ if !view.target.affords_lockfile(source) => Err("the review's budget ran out".to_owned()),
         "package-lock.json" | "npm-shrinkwrap.json" => npm::package_lock(&document(source)?),
         "bun.lock" => npm::bun(&document(source)?),
         "pnpm-lock.yaml" => pnpm::parse(&source.text),

@@ -8,6 +8,7 @@ mod setup_py;
 
 use serde_json::Value;
 
+use super::density::is_too_dense;
 use super::{View, paths};
 use crate::source::{FileId, Language, SourceFile};
 pub use go::directives as go_directives;
@@ -125,6 +126,7 @@ pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
         "package.json" => npm::package(&*view.document(file)?),
         "pyproject.toml" => python::pyproject(&*view.document(file)?),
         "Pipfile" => python::pipfile(&*view.document(file)?),
+        _ if !view.target.affords_document(&view.sources[file]) => return None,
         "setup.cfg" | "entry_points.txt" => python::setup_cfg(text),
         "setup.py" => setup_py::parse(text),
         "METADATA" | "PKG-INFO" => python::metadata(text),
@@ -137,7 +139,7 @@ pub(super) fn parse(view: &View, file: FileId) -> Option<Manifest> {
     Some(Manifest { file, ..manifest })
 }
 
-pub(super) fn parse_document(file: &SourceFile) -> Option<Value> {
+pub fn parse_document(file: &SourceFile) -> Option<Value> {
     if is_too_dense(&file.text) {
         return None;
     }
@@ -150,12 +152,6 @@ pub(super) fn parse_document(file: &SourceFile) -> Option<Value> {
     }
     let with_comments = || jsonc_parser::parse_to_serde_value(&file.text, &Default::default()).ok();
     serde_json::from_str(&file.text).ok().or_else(with_comments)
-}
-
-/// Whether a document has so many values that holding them would take about a gigabyte.
-pub(super) fn is_too_dense(text: &str) -> bool {
-    const MAX_SEPARATORS: usize = 2_000_000;
-    text.bytes().filter(|byte| b",[{.\n".contains(byte)).nth(MAX_SEPARATORS).is_some()
 }
 
 /// The entries of an object; none for any other value.

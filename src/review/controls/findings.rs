@@ -30,7 +30,7 @@ pub fn control<'r>(plan: &mut Plan<'r>, deciding: &[&'r Finding]) {
         let is_everything = plan.tools().all(|item| tools.contains(&tool_of(item)));
         let is_by_design = findings.iter().any(|it| it.by_design);
         let (action, contains) = match kind {
-            DenyTool | ApproveTool if !tools.iter().any(|it| is_tool(plan, *it)) && can_contain => {
+            DenyTool | ApproveTool if !tools.iter().any(|it| plan.is_tool(*it)) && can_contain => {
                 (None, true)
             }
             DenyTool if is_everything => (Some((ApproveTool, APPROVAL)), true),
@@ -91,11 +91,6 @@ fn open_tools<'r>(plan: &Plan<'r>, finding: &'r Finding) -> impl Iterator<Item =
     finding.tools.iter().map(|name| (finding.server, name)).filter(move |it| !is_closed(it))
 }
 
-/// A client has no rule for a resource or a prompt.
-fn is_tool(plan: &Plan, tool: Tool) -> bool {
-    plan.review.items().any(|it| it.kind == crate::facts::ItemKind::Tool && tool_of(it) == tool)
-}
-
 fn take<'r>(plan: &mut Plan<'r>, kind: ControlKind, sentence: &str, findings: &[&'r Finding]) {
     let tools: Vec<Vec<Tool>> = findings.iter().map(|it| open_tools(plan, it).collect()).collect();
     let sentence = sentence.replace("{tools}", &names(tools.iter().flatten().map(|it| it.1)));
@@ -110,7 +105,7 @@ fn take<'r>(plan: &mut Plan<'r>, kind: ControlKind, sentence: &str, findings: &[
         }
         let reason = format!("{}.", finding.title);
         for tool in &tools {
-            let kind = if is_tool(plan, *tool) { kind } else { ControlKind::Review };
+            let kind = if plan.is_tool(*tool) { kind } else { ControlKind::Review };
             plan.add(kind, server, tool.1, &reason, id());
         }
         if tools.is_empty() {

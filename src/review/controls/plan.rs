@@ -1,6 +1,7 @@
 //! The controls that have been chosen so far, each with the sentence that tells it.
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 
 use crate::catalogue::ControlKind;
 use crate::facts::ItemKind;
@@ -16,8 +17,11 @@ pub struct Plan<'r> {
     scrubber: &'r Scrubber<'r>,
     /// Those that are recommended, each with its server.
     pub switches: Vec<(usize, &'r Trial)>,
+    /// Those items that are tools, and those whose names are not known.
+    tools: FxHashSet<Tool<'r>>,
+    unnamed: FxHashSet<Tool<'r>>,
     conditions: Vec<(ControlKind, String)>,
-    controls: IndexMap<(ControlKind, Option<usize>, Inert), Control>,
+    controls: IndexMap<(ControlKind, Option<usize>, Inert), (Control, IndexSet<String>)>,
 }
 
 impl<'r> Plan<'r> {
@@ -26,6 +30,8 @@ impl<'r> Plan<'r> {
             review,
             scrubber,
             switches: Vec::new(),
+            tools: review.items().filter(|it| it.kind == ItemKind::Tool).map(tool_of).collect(),
+            unnamed: review.unnamed.iter().map(tool_of).collect(),
             conditions: Vec::new(),
             controls: IndexMap::new(),
         }
@@ -48,17 +54,20 @@ impl<'r> Plan<'r> {
     ) {
         let (value, reason) = (self.scrubber.text(value), self.scrubber.text(reason));
         // A client cannot approve or deny a tool by a name that no tool has.
-        let is_it = |item: &Item| tool_of(item) == (server, &value);
         let is_for_tool = matches!(kind, ControlKind::ApproveTool | ControlKind::DenyTool);
-        let kind = if is_for_tool && self.review.unnamed.iter().any(is_it) {
+        let kind = if is_for_tool && self.unnamed.contains(&(server, &value)) {
             ControlKind::Review
         } else {
             kind
         };
         let new = Control { kind, value: value.clone(), reason, findings: Vec::new(), server };
-        let control = self.controls.entry((kind, server, value)).or_insert(new);
-        let all: IndexSet<_> = control.findings.drain(..).chain(findings).collect();
-        control.findings.extend(all);
+        let control = self.controls.entry((kind, server, value)).or_insert((new, IndexSet::new()));
+        control.1.extend(findings);
+    }
+
+    /// A client has no rule for a resource or a prompt.
+    pub fn is_tool(&self, tool: Tool) -> bool {
+        self.tools.contains(&tool)
     }
 
     pub fn has(&self, kind: ControlKind, (server, name): Tool) -> bool {
@@ -93,7 +102,11 @@ impl<'r> Plan<'r> {
     pub fn finish(&mut self) -> (Vec<Inert>, Vec<Control>) {
         self.conditions.sort_by_key(|(kind, _)| *kind);
         let conditions: IndexSet<_> = self.conditions.iter().map(|it| &it.1).collect();
-        let mut controls: Vec<_> = self.controls.drain(..).map(|it| it.1).collect();
+        let whole = |(control, findings): (_, IndexSet<_>)| Control {
+            findings: Vec::from_iter(findings),
+            ..control
+        };
+        let mut controls: Vec<_> = self.controls.drain(..).map(|it| whole(it.1)).collect();
         controls.sort_by_key(|control| control.kind);
         (self.scrubber.all(conditions), controls)
     }

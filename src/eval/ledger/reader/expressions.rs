@@ -14,6 +14,7 @@ impl<'p> Reader<'_, 'p> {
         use ExprKind as E;
         let has_results = self.survey.lang.multiple_results;
         match &expr.kind {
+            _ if self.survey.is_cut() => Node::CONSTANT,
             E::Name(name) => self.survey.look_up(self.scope, name),
             E::Super => {
                 let class = self.survey.routines[self.routine].class;

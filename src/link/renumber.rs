@@ -1,45 +1,18 @@
-//! Carries lowered modules from one version of a target to the next, where most files are the same.
+//! Gives a module another file's number, so that one version of a target can use another's.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::Program;
 use crate::ir::{
     Arg, Case, Catch, Class, Entry, Expr, ExprKind, Function, Member, Module, Name, Param, Pattern,
     Problem, Stmt,
 };
-use crate::source::{FileId, Sources, Span};
+use crate::source::{FileId, Span};
 
-/// By path, each module with the text that it was lowered from.
-#[derive(Default)]
-pub struct Lowered(FxHashMap<String, (String, Module)>);
-
-impl Program<'_> {
-    pub fn into_lowered(self) -> Lowered {
-        let files = self.sources.iter().map(|(_, file)| file).zip(self.modules);
-        let entries = files.filter_map(|(file, slot)| {
-            let module = slot.into_inner()?;
-            Some((file.path.clone(), (file.text.clone(), module)))
-        });
-        Lowered(entries.collect())
+pub fn to(file: FileId, mut module: Module) -> Option<Module> {
+    if module.file != file {
+        module.renumber(file)?;
     }
-}
-
-impl Lowered {
-    /// A slot for each file, filled if the file is unchanged.
-    pub(super) fn into_slots(mut self, sources: &Sources) -> Vec<OnceLock<Module>> {
-        let mut reused = |id, path: &str| {
-            let (text, mut module) = self.0.remove(path)?;
-            let file = &sources[id];
-            (text == file.text && Some(module.language) == file.language).then_some(())?;
-            if module.file != id {
-                module.renumber(id)?;
-            }
-            Some(OnceLock::from(module))
-        };
-        sources.iter().map(|(id, file)| reused(id, &file.path).unwrap_or_default()).collect()
-    }
+    Some(module)
 }
 
 /// Spans name their file by its number, which shifts when another file is added.

@@ -1,0 +1,97 @@
+//! The bound on a whole review, made small. `bench/hostile.py` checks it at its real size.
+
+use serde_json::Value;
+
+use crate::common::{list, mcp_review, text};
+use crate::project::{OPEN_PING, Project, Run, SAFE_PING, python_server, serious};
+
+fn beside(server: &str, count: usize, name: &str, content: &str) -> Project {
+    let project = Project::new();
+    project.write("server.py", python_server(server));
+    for n in 0..count {
+        project.write(&name.replace('#', &n.to_string()), content.replace('#', &n.to_string()));
+    }
+    project
+}
+
+/// The paths of the gaps that block for want of one account.
+fn left_out<'r>(report: &'r Value, account: &str) -> Vec<&'r str> {
+    let words = format!("budget for {account} ran out");
+    let is_it = |gap: &&Value| text(&gap["reason"]).ends_with(&words) && gap["blocking"] == true;
+    list(&report["gaps"]).iter().filter(is_it).map(|gap| text(&gap["path"])).collect()
+}
+
+#[test]
+fn files_past_the_budget_are_named_and_the_flaw_before_it_is_reported() {
+    let wide = format!("x = {}1{}\n", "(".repeat(200), ")".repeat(200)).repeat(4);
+    let prose = "The agent reads the notes of the day. ".repeat(100);
+    let keys: String =
+        (0..9).map(|n| format!("ghp_a8Xk3Zq9Lm2Vb7Nc4Rt6Yh1Uw5Pd0Sf{n}G#jK8\n")).collect();
+    for (account, name, content) in [
+        ("parsing", "part#.py", &*wide),
+        ("memory", "part#.py", &format!("x = '{}'", "a".repeat(20_000))),
+        ("manifests", "p#/package.json", &format!(r#"{{"files": [{}1]}}"#, "1,".repeat(200))),
+        ("prose", "notes#.md", &prose),
+        ("secrets", "keys#.txt", &keys),
+    ] {
+        let project = beside(OPEN_PING, 30, name, content);
+        let (code, report) = project.report(". --budget 0.001");
+        assert!(
+            code == 1 && serious(&report["findings"]).contains(&"command-injection"),
+            "{account}"
+        );
+        let (start, paths) = (&name[..name.find('#').unwrap()], left_out(&report, account));
+        assert!(paths.iter().any(|it| it.starts_with(start)), "{account}: {}", report["gaps"]);
+        assert!(paths.len() <= 11, "{account}");
+        assert_eq!(left_out(&project.report(".").1, account), [""; 0]);
+    }
+}
+
+#[test]
+fn a_review_that_is_cut_short_is_incomplete_and_the_same_on_any_number_of_threads() {
+    let project = beside(SAFE_PING, 60, "part#.py", &"a(b, c)\n".repeat(100));
+    let on = |threads| {
+        let mut command = mcp_review();
+        command.arg(project.path()).args(["--offline", "--budget=0.001", "--format=json"]);
+        let run = Run::of(command.env("RAYON_NUM_THREADS", threads));
+        (run.code, run.stdout)
+    };
+    assert_eq!((on("1").0, on("1")), (3, on("6")));
+    assert_eq!(project.run(".").code, 0);
+}
+
+#[test]
+fn evaluations_share_one_budget() {
+    let tool = |n| {
+        format!(
+            "@server.tool()\ndef t{n}(a: str):\n    return {}\n",
+            "a.strip() + ".repeat(200) + "a"
+        )
+    };
+    let tools: String = (0..60).map(tool).collect();
+    let project = beside(&format!("{OPEN_PING}{tools}"), 0, "", "");
+    let (code, report) = project.report(". --budget 0.001");
+    assert_eq!((code, left_out(&report, "evaluation")), (1, vec!["."]), "{}", report["gaps"]);
+}
+
+#[test]
+fn strings_that_an_evaluation_keeps_are_weighed() {
+    let grow = format!("s = 'abcd'\n{}", "s = s + s\n".repeat(17));
+    let line = |name: &dyn Fn(u32) -> u32| {
+        let copies = (0..200).map(|n| format!("v{} = s + '{n}'\n", name(n)));
+        let project = beside(&format!("{SAFE_PING}{grow}{}", String::from_iter(copies)), 0, "", "");
+        project.report(". --budget 0.1")
+    };
+    let (code, report) = line(&|n| n);
+    assert_eq!((code, left_out(&report, "memory")), (3, vec!["."]));
+    assert_eq!(line(&|_| 0).0, 0);
+}
+
+#[test]
+fn a_flood_of_findings_hides_no_worse_one() {
+    let keys: String =
+        (10..50).map(|n| format!("ghp_a8Xk3Zq9Lm2Vb7Nc4Rt6Yh1Uw5Pd0Sf{n}GjK8\n")).collect();
+    let (code, report) = beside(OPEN_PING, 1, "keys.txt", &keys).report(". --budget 0.001");
+    assert_eq!((code, text(&report["findings"][0]["rule"])), (1, "command-injection"));
+    assert!(left_out(&report, "the report").contains(&"keys.txt"));
+}
