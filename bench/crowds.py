@@ -128,7 +128,10 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
     yield "50,000 files of comment runs", python_comments
     yield "250 dense tests", unloaded_tests
     yield "60 dense manifests", lambda: manifests("package.json", f"[{filled('[1],', 3 * MB)}1]")
-    yield "60 dense lockfiles", lambda: manifests("yarn.lock", filled("a@1:\n  version 1\n", 4 * MB))
+    yield (
+        "60 dense lockfiles",
+        lambda: manifests("yarn.lock", filled("a@1:\n  version 1\n", 4 * MB)),
+    )
     yield "60 dense setup.py", lambda: manifests("setup.py", filled("a(b,c);", 4 * MB))
     yield "30,000 projects with hooks", small_projects
     yield "300 costly start-ups", start_ups

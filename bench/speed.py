@@ -187,7 +187,9 @@ def budget(binary: Path, measured: list[Server]) -> Iterator[Result]:
         for account, spent, limit in re.findall(r"^(.+): (\d+) of (\d+)$", said, re.MULTILINE):
             most[account] = max(most.get(account, (0, "")), (int(spent) / int(limit), server.name))
     for account, (share, name) in most.items():
-        yield Result(f"Budget: {account}", f"{share:.1%} ({name})", "at most a third", share <= 1 / 3)
+        yield Result(
+            f"Budget: {account}", f"{share:.1%} ({name})", "at most a third", share <= 1 / 3
+        )
 
 
 def review_synthetic(binary: Path, files: synthetic.Files, runs: int) -> Cost:
@@ -235,7 +237,7 @@ def scaling(binary: Path, runs: int) -> Iterator[Result]:
 def bundle(binary: Path, target: str, runs: int) -> Result:
     # A package is downloaded, but nothing is looked up.
     network = "--offline" if Path(target).exists() else "--no-lookups"
-    command = [binary, target, network, "--format", "json"]
+    command: Command = [binary, target, network, "--format", "json"]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "report.json")
         cost = typical([measure(command, TIMEOUT, output) for _ in range(runs)])
@@ -262,7 +264,15 @@ def history(binary: Path, server: Server, runs: int) -> Iterator[Result]:
         return
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "report.json")
-        command = [binary, "history", server.clone, f"--last={VERSIONS}", "--offline", "-f", "json"]
+        command: Command = [
+            binary,
+            "history",
+            server.clone,
+            f"--last={VERSIONS}",
+            "--offline",
+            "-f",
+            "json",
+        ]
         every = measure(command, TIMEOUT, output)
         if every.code not in REPORTED["ours"]:
             sys.exit(f"`history` ended with {every.code} on {server.name}")

@@ -4,16 +4,17 @@ use std::sync::LazyLock;
 
 use clap::ValueEnum;
 
+use crate::load::supply::{Record, merge};
 use crate::load::{self, Target};
 use crate::options::Options;
 use crate::report::{self, Format, Style};
 use crate::source::{FileId, Language, SourceFile};
-use crate::{config, link, review};
+use crate::{clients, config, link, review};
 
 const PROJECT_FILES: &str = "package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml \
     yarn.lock bun.lock tsconfig.json manifest.json pyproject.toml setup.cfg METADATA \
     requirements.txt uv.lock poetry.lock Pipfile Pipfile.lock pylock.toml go.mod go.sum go.work \
-    Cargo.toml .gitmodules a.js.map";
+    Cargo.toml .gitmodules a.js.map pdm.lock entry_points.txt";
 const DOCUMENTS: &str = "README.md Dockerfile .env mcp.json server.json package.json setup.py \
     a.pth LICENSE .github/workflows/a.yml";
 
@@ -91,6 +92,66 @@ pub fn tool_list(bytes: &[u8]) {
 pub fn saved_files(bytes: &[u8]) {
     let Ok(text) = load::decode(bytes.to_vec(), None) else { return };
     drop((config::Config::parse(&text), review::Pin::parse(&text), review::Baseline::parse(&text)));
+}
+
+/// A client's config, in each syntax.
+pub fn client_config(bytes: &[u8]) {
+    let Ok(text) = load::decode(bytes.to_vec(), None) else { return };
+    for name in [".mcp.json", ".zed/settings.json", ".codex/config.toml", ".continue/config.yaml"] {
+        judge_config(name, text.clone());
+    }
+}
+
+/// An entry's command: as one line, as words, and as the line that each kind of shell is given.
+pub fn launch_line(bytes: &[u8]) {
+    let line = String::from_utf8_lossy(bytes);
+    let words = Vec::from_iter(line.split(' '));
+    let config = serde_json::json!({"mcpServers": {
+        "line": {"command": line},
+        "words": {"command": words[0], "args": words[1..]},
+        "sh": {"command": "sh", "args": ["-c", line]},
+        "cmd": {"command": "cmd", "args": ["/c", line]},
+        "powershell": {"command": "powershell", "args": ["-Command", line]},
+    }});
+    judge_config(".mcp.json", config.to_string());
+}
+
+/// No entry is followed to its source, so nothing is read or downloaded.
+fn judge_config(name: &str, text: String) {
+    static NOTHING: LazyLock<review::Review> = LazyLock::new(|| {
+        let review = crate::pipeline::review_target(Target::default(), &Options::default());
+        review.expect("only options make a review fail")
+    });
+    on_deep_stack(|| {
+        let Some(config) = clients::ClientConfig::of_text(name, text) else { return };
+        let subject = |entry| {
+            let (config, review) = (&config, NOTHING.clone());
+            clients::Subject { config, entry, review, unreviewed: None, note: None }
+        };
+        clients::judge(config.entries.iter().map(subject).collect(), &Options::default());
+    });
+}
+
+/// What a package runs as it is installed, through the search for malice.
+pub fn shell_line(bytes: &[u8]) {
+    let line = String::from_utf8_lossy(bytes);
+    let manifest = serde_json::json!({"scripts": {"preinstall": line, "install": "sh a.sh"}});
+    let manifest = manifest.to_string();
+    review(Target::of_files([("package.json", manifest.as_bytes()), ("a.sh", bytes)]), &[]);
+}
+
+/// A record of OSV, held against a release of each package that it names.
+pub fn advisory(bytes: &[u8]) {
+    let Ok(json) = serde_json::from_slice::<serde_json::Value>(bytes) else { return };
+    let Some(record) = Record::parse(json.clone()) else { return };
+    for affected in load::manifest::items(&json["affected"]) {
+        for ecosystem in load::manifest::Ecosystem::ALL {
+            let name = affected["package"]["name"].as_str().unwrap_or_default().into();
+            let release = load::Release { ecosystem, name, version: "1.2.3".into() };
+            let _ = (record.affects(&release), record.is_silent_on(&release));
+            merge(std::slice::from_ref(&record), &release);
+        }
+    }
 }
 
 pub fn archive(bytes: &[u8]) {

@@ -147,6 +147,14 @@ impl ClientConfig {
         Ok(config)
     }
 
+    /// In a folder that does not exist, and confined to it.
+    #[cfg(feature = "fuzzing")]
+    pub fn of_text(name: &str, text: String) -> Option<Self> {
+        let place = Place::of(Path::new("/no such folder").join(name));
+        let document = document::parse(&text, Syntax::of(&place.file_name())).ok()?;
+        Self::new(place, name.into(), text, &document, Found::Installed { is_confined: true }).ok()
+    }
+
     fn file(&self) -> &SourceFile {
         &self.sources[crate::source::FileId::default()]
     }

@@ -23,12 +23,12 @@ fn left_out<'r>(report: &'r Value, account: &str) -> Vec<&'r str> {
 
 #[test]
 fn files_past_the_budget_are_named_and_the_flaw_before_it_is_reported() {
-    let wide = format!("x = {}1{}\n", "(".repeat(200), ")".repeat(200)).repeat(4);
+    let comments = format!("def f():\n    a()\n{}    b()\n", "    # note\n".repeat(200));
     let prose = "The agent reads the notes of the day. ".repeat(100);
     let keys: String =
         (0..9).map(|n| format!("ghp_a8Xk3Zq9Lm2Vb7Nc4Rt6Yh1Uw5Pd0Sf{n}G#jK8\n")).collect();
     for (account, name, content) in [
-        ("parsing", "part#.py", &*wide),
+        ("parsing", "part#.py", &*comments),
         ("memory", "part#.py", &format!("x = '{}'", "a".repeat(20_000))),
         ("manifests", "p#/package.json", &format!(r#"{{"files": [{}1]}}"#, "1,".repeat(200))),
         ("prose", "notes#.md", &prose),
@@ -62,13 +62,10 @@ fn a_review_that_is_cut_short_is_incomplete_and_the_same_on_any_number_of_thread
 
 #[test]
 fn evaluations_share_one_budget() {
-    let tool = |n| {
-        format!(
-            "@server.tool()\ndef t{n}(a: str):\n    return {}\n",
-            "a.strip() + ".repeat(200) + "a"
-        )
-    };
-    let tools: String = (0..60).map(tool).collect();
+    let helper = |n| format!("def f{n}(a): return f{0}(a + 'x') + f{0}(a + 'y')\n", n + 1);
+    let tool = |n| format!("@server.tool()\ndef t{n}(a: str):\n    return f0(a)\n");
+    let mut tools: String = (0..30).map(helper).chain((0..5).map(tool)).collect();
+    tools += "def f30(a): return os.system(a)\n";
     let project = beside(&format!("{OPEN_PING}{tools}"), 0, "", "");
     let (code, report) = project.report(". --budget 0.001");
     assert_eq!((code, left_out(&report, "evaluation")), (1, vec!["."]), "{}", report["gaps"]);
@@ -77,14 +74,14 @@ fn evaluations_share_one_budget() {
 #[test]
 fn strings_that_an_evaluation_keeps_are_weighed() {
     let grow = format!("s = 'abcd'\n{}", "s = s + s\n".repeat(17));
-    let line = |name: &dyn Fn(u32) -> u32| {
-        let copies = (0..200).map(|n| format!("v{} = s + '{n}'\n", name(n)));
+    let with = |count| {
+        let copies = (0..count).map(|n| format!("v{n} = s + '{n}'\n"));
         let project = beside(&format!("{SAFE_PING}{grow}{}", String::from_iter(copies)), 0, "", "");
         project.report(". --budget 0.1")
     };
-    let (code, report) = line(&|n| n);
+    let (code, report) = with(200);
     assert_eq!((code, left_out(&report, "memory")), (3, vec!["."]));
-    assert_eq!(line(&|_| 0).0, 0);
+    assert_eq!(with(20).0, 0);
 }
 
 #[test]

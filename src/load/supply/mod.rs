@@ -21,6 +21,8 @@ use std::time::Duration;
 use super::manifest::Ecosystem;
 use super::{Release, Target, lockfile};
 pub use advisory::{Advisory, Malice, compare_versions};
+#[cfg(feature = "fuzzing")]
+pub use advisory::{Record, merge};
 pub use database::{DEFAULT_URL as DATABASE_URL, download as download_database};
 pub use homes::Home;
 pub(super) use http::{BRIEF_TIMEOUT, Client};
