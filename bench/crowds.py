@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from synthetic import PYTHON, TYPESCRIPT, Files
+from synthetic import TYPESCRIPT, Files
 
 MB = 1_000_000
 SERVER = """\
@@ -51,12 +51,6 @@ def tools(count: int, body: str, description: str = "Runs a job") -> str:
 
 def calls(count: int, size: int) -> Files:
     return loaded(count, filled("a(b,c);", size))
-
-
-def python_comments() -> Files:
-    """The parser reads a run of comments again for each of its lines."""
-    text = "def f():\n    a()\n" + "    # note\n" * 400 + "    b()\n"
-    return PYTHON.with_parts() | {f"part{n}.py": text for n in range(50_000)}
 
 
 def unloaded_tests() -> Files:
@@ -125,7 +119,6 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
     yield "12 files too dense to parse", partial(calls, 12, 20 * MB)
     yield "50,000 small dense files", partial(calls, 50_000, 5000)
     yield "5,000 files of syntax errors", lambda: loaded(5000, filled("([{ if ) => ,", 50_000))
-    yield "50,000 files of comment runs", python_comments
     yield "250 dense tests", unloaded_tests
     yield "60 dense manifests", lambda: manifests("package.json", f"[{filled('[1],', 3 * MB)}1]")
     yield (

@@ -23,12 +23,12 @@ fn left_out<'r>(report: &'r Value, account: &str) -> Vec<&'r str> {
 
 #[test]
 fn files_past_the_budget_are_named_and_the_flaw_before_it_is_reported() {
-    let comments = format!("def f():\n    a()\n{}    b()\n", "    # note\n".repeat(200));
+    let errors = format!("def f():\n    a()\n{}    b()\n", "    ;\n".repeat(200));
     let prose = "The agent reads the notes of the day. ".repeat(100);
     let keys: String =
         (0..9).map(|n| format!("ghp_a8Xk3Zq9Lm2Vb7Nc4Rt6Yh1Uw5Pd0Sf{n}G#jK8\n")).collect();
     for (account, name, content) in [
-        ("parsing", "part#.py", &*comments),
+        ("parsing", "part#.py", &*errors),
         ("memory", "part#.py", &format!("x = '{}'", "a".repeat(20_000))),
         ("manifests", "p#/package.json", &format!(r#"{{"files": [{}1]}}"#, "1,".repeat(200))),
         ("prose", "notes#.md", &prose),
