@@ -204,11 +204,11 @@ fn go_repository(path: &str, version: &str) -> Result<String, Unreviewed> {
             "its Go module is not in the module cache, and its path names no repository",
         ));
     }
-    if version == "latest" {
-        return Err(Unreviewed {
-            reason: "`@latest` does not say which version of the Go module runs".into(),
-            remedy: "Name a version in the config",
-        });
+    if version == LATEST {
+        // From the second major version on, the module's path names it.
+        let major = path.split('/').nth(3).and_then(|it| it.strip_prefix('v')?.parse::<u64>().ok());
+        let range = major.map_or("<2".into(), |major| major.to_string());
+        return Ok(format!("https://{}#semver:{range}", parts.join("/")));
     }
     // A pseudo-version ends in its commit.
     let commit = version.rsplit_once('-').map(|it| it.1).filter(|it| it.len() == 12);

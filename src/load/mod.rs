@@ -22,6 +22,7 @@ pub mod supply;
 mod tree;
 mod unread_digests;
 mod unsupported;
+mod user_settings;
 mod view;
 mod walk;
 

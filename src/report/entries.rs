@@ -111,9 +111,10 @@ pub fn render(
     let reviewed = || rows.iter().filter(|it| it.cells.error.is_none()).filter_map(|it| it.review);
     let each =
         || reviewed().map(|it| super::render(it, format, style)).collect::<Result<Vec<_>, _>>();
-    let context = || -> minijinja::Value {
-        let shown = rows.iter().map(|row| {
+    let context = |sections: &[Option<String>]| -> minijinja::Value {
+        let shown = rows.iter().enumerate().map(|(at, row)| {
             json!({
+                "section": sections.get(at),
                 "row": row,
                 "outcome": row.outcome(),
                 "powers": row.cells.powers_in_words(),
@@ -129,8 +130,15 @@ pub fn render(
             [vec![terminal::entries(configs, &rows, style)], each()?].concat().join("\n")
         }
         Format::Terminal => terminal::entries(configs, &rows, style),
-        Format::Markdown => markdown::render(MARKDOWN, context())? + "\n" + &each()?.join("\n"),
-        Format::Html => html::render(PAGE, context())?,
+        Format::Markdown => markdown::render(MARKDOWN, context(&[]))? + "\n" + &each()?.join("\n"),
+        Format::Html => {
+            let section = |(number, row): (usize, &Row)| {
+                let review = row.review.filter(|_| row.cells.error.is_none());
+                review.map(|it| html::section(it, number)).transpose()
+            };
+            let sections = (1..).zip(&rows).map(section).collect::<Result<Vec<_>, _>>()?;
+            html::render(PAGE, context(&sections))?
+        }
         Format::Json => {
             // An entry that was not reviewed has a review only to hold its findings.
             let is_told = |row: &&Row| {

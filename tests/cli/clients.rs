@@ -1,4 +1,4 @@
-//! Clients' configs as targets, with a made-up home folder and stand-ins for the package managers.
+//! Clients' configs as targets, with a made-up home folder and a local registry.
 #![cfg(unix)]
 
 mod forms;
@@ -7,10 +7,9 @@ mod rules;
 use serde_json::{Value, json};
 
 use crate::common::{list, mcp_review, places, text};
-use crate::packages::with_client;
-use crate::project::{Project, Run, SAFE_PING, python_server};
+use crate::project::{OPEN_PING, Run, SAFE_PING, python_server};
+use crate::registry::Registry;
 use crate::service::Service;
-use crate::targets::tarball;
 
 /// Its `ping` tool is a shell injection, and is there only when `ENABLE_RUN` is set.
 const NOTES: &str = r#"
@@ -34,49 +33,34 @@ fn token() -> String {
     ["ghp", "_", "Zq8Lw3Rt7Yp2Kd9Vb4Nm6Hx1Cf5Gj0Sa8UeT"].concat()
 }
 
-/// Its npm serves `notes` at any version, and picks 1.2.3.
-fn machine() -> Project {
-    let project = with_client(
-        "npm",
-        r#"case "$*" in
-            *absent*) echo 'npm error 404' >&2; exit 1;;
-            pack*--dry-run=true*) echo '[{"version": "1.2.3"}]';;
-            pack*) cp "$home/notes.tgz" .;;
-            view*) echo '{}';;
-        esac"#,
-    );
+/// Its registry has `notes` at 1.0.0 and 1.2.3.
+fn machine() -> Registry {
+    let machine = Registry::start();
     let manifest = r#"{"name": "notes", "type": "module", "bin": "index.js"}"#;
-    project.write(
-        "notes.tgz",
-        tarball(&[("package/package.json", manifest), ("package/index.js", NOTES)]),
-    );
-    project
-        .write("calls", "")
-        .write("home/.keep", "")
-        .write("work/server.py", python_server(SAFE_PING));
-    project
+    for spec in ["notes@1.0.0", "notes@1.2.3"] {
+        let files = [("package/package.json", manifest), ("package/index.js", NOTES)];
+        machine.publish(spec, json!({}), &files);
+    }
+    machine.write("home/.keep", "").write("work/server.py", python_server(SAFE_PING));
+    machine
 }
 
 /// Runs in `work`, beside `home`.
-fn run(machine: &Project, line: &str) -> Run {
+fn run(machine: &Registry, line: &str) -> Run {
     let mut command = mcp_review();
-    let path = format!("{}/bin:/usr/bin:/bin", machine.path().display());
-    command
-        .env_clear()
-        .env("NO_COLOR", "1")
-        .env("PATH", path)
-        .env("HOME", machine.path().join("home"));
-    Run::of(
-        command.args(line.split(' ')).arg("--no-lookups").current_dir(machine.path().join("work")),
-    )
+    // Version managers find npm and pip by these.
+    let kept = std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "PYENV_ROOT");
+    command.env_clear().envs(kept).env("NO_COLOR", "1").env("HOME", machine.path().join("home"));
+    command.args(line.split(' ')).arg("--no-lookups").current_dir(machine.path().join("work"));
+    Run::of(machine.serve(&mut command))
 }
 
-fn report(machine: &Project, line: &str) -> (i32, Value) {
+fn report(machine: &Registry, line: &str) -> (i32, Value) {
     let run = run(machine, &format!("{line} -f json"));
     (run.code, serde_json::from_str(&run.stdout).expect(&run.stderr))
 }
 
-fn review(machine: &Project, servers: Value) -> (i32, Value) {
+fn review(machine: &Registry, servers: Value) -> (i32, Value) {
     machine.write("work/config.json", format!("{:#}", json!({"mcpServers": servers})));
     report(machine, "config.json")
 }
@@ -159,7 +143,8 @@ fn every_client_is_read_as_people_save_it() {
         ("goose.yml", "extensions:\n  developer: {type: builtin}\n  own:\n    type: stdio\n    cmd: python\n    args: [server.py]\n    envs: {}\n    timeout: 300\n    description:\n".into()),
     ];
     for (name, content) in files {
-        let (code, report) = report(machine.write(&format!("work/{name}"), content), name);
+        machine.write(&format!("work/{name}"), content);
+        let (code, report) = report(&machine, name);
         assert_eq!(
             (code, column(&report, "target"), tools(&report, "own")),
             (0, vec!["own"], vec!["ping"]),
@@ -185,7 +170,8 @@ fn a_finding_is_located_in_each_syntax() {
             "mcpServers:\n- {name: é, command: docker, args: [run,\n  --privileged, 'i@sha256:0']}",
         ),
     ] {
-        let (_, report) = report(machine.write(&format!("work/{name}"), content), name);
+        machine.write(&format!("work/{name}"), content);
+        let (_, report) = report(&machine, name);
         let place = &report["reviews"][0]["findings"][0]["location"];
         assert_eq!(
             (text(&place["path"]), &place["line"], &place["column"]),
@@ -232,7 +218,7 @@ fn what_cannot_be_reviewed_is_listed_and_nothing_is_started_or_contacted() {
     );
     assert_eq!(run(&machine, "config.json --allow-incomplete").code, 0);
     assert!(service.received("/").is_empty() && !machine.path().join("work/started").exists());
-    assert!(!machine.read("calls").contains("notes"));
+    assert_eq!(machine.requests("npm/notes"), 0);
 }
 
 #[test]
@@ -267,7 +253,8 @@ fn no_format_prints_a_secret() {
         ("a.toml", "[mcp_servers.a]\nkey = hunter2"),
         ("a.yaml", "mcpServers:\n  a: [hunter2"),
     ] {
-        let run = run(machine.write(&format!("work/{name}"), broken), name);
+        machine.write(&format!("work/{name}"), broken);
+        let run = run(&machine, name);
         run.is_refused("is not valid");
         assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
     }
@@ -322,7 +309,7 @@ fn installed_reads_the_usual_places_and_says_which() {
     assert_eq!(column(&report, "decision"), ["adopt", "adopt", "", "adopt", ""]);
     // Two clients do not share a context, and the same launch is downloaded once.
     assert_eq!(remarks(&report), [""; 0]);
-    assert_eq!(machine.read("calls").matches("--dry-run=false").count(), 1);
+    assert_eq!(machine.requests("files"), 1);
     assert!(run(&machine, "installed").stdout.contains("~/.codex/config.toml (Codex, 1 server)"));
 }
 
@@ -365,4 +352,21 @@ fn a_saved_tool_list_is_no_config_whatever_its_name() {
     let machine = machine();
     machine.tool_list("work/mcp.json", r#"Edits "mcpServers"."#);
     assert_eq!(report(&machine, "mcp.json").1["surface"][0]["name"], "add");
+}
+
+#[test]
+fn the_page_of_a_config_has_the_findings_of_each_server() {
+    let machine = machine();
+    let hostile = OPEN_PING.replace("@server.tool()", "@server.tool(name='<b>ping')");
+    machine.write("work/open.py", python_server(&hostile));
+    let (safe, open) = (entry("python server.py"), entry("python open.py"));
+    let servers =
+        json!({"safe": safe, "open": open, "again": open, "image": entry("docker run a")});
+    machine.write("work/config.json", json!({"mcpServers": servers}).to_string());
+    let page = run(&machine, "config.json -f html").stdout;
+    let sections = Vec::from_iter(page.split("<section id=\"server-").skip(1));
+    let has_flaw = |it: &&str| it.contains("command-injection") && it.contains("os.system");
+    assert_eq!(Vec::from_iter(sections.iter().map(has_flaw)), [false, true, true]);
+    assert!(page.contains("href=\"#server-2\"") && page.contains("id=\"server-3-MCP-001\""));
+    assert!(page.contains("&lt;b&gt;ping") && !page.contains("<b>ping"));
 }

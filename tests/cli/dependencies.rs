@@ -1,29 +1,13 @@
-//! Dependencies that are read with the target: installed ones, and those from a registry, for which
-//! stand-ins for npm and pip serve a folder.
+//! Dependencies that are read with the target: installed ones, and those from a local registry.
 #![cfg(unix)]
 
-use base64::Engine;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256, Sha512};
 
 use crate::common::{list, places, text};
-use crate::packages::with_client;
 use crate::project::Project;
+use crate::registry::Registry;
 use crate::service::{Service, report};
-use crate::targets::{tarball, zip};
-
-/// For any range it picks what `registry/NAME.version` says.
-const NPM: &str = r#"for spec; do :; done; name=$home/registry/${spec%@*}
-    [ -f "$name.version" ] || { echo 'npm error 404' >&2; exit 1; }
-    case "$*" in
-        pack*--dry-run=true*) echo "[{\"version\": \"$(cat "$name.version")\"}]";;
-        pack*--ignore-scripts*) cp "$name.tgz" .;;
-        view*) cat "$name.json";;
-    esac"#;
-const PIP: &str = r#"case "$*" in
-    *"index versions"*) cat "$home/registry/$5.log";;
-    *"download --no-deps --only-binary :all: "*) cp "$home/registry/${7%==*}.whl" .;;
-esac"#;
+use crate::targets::tarball;
 
 const RUNS: &str = "const { exec } = require('child_process');
 exports.run = (command) => exec('probe ' + command);";
@@ -67,24 +51,23 @@ fn installed(own: &str, kit: &str) -> Project {
     project
 }
 
-fn publish(project: &Project, name: &str, dependencies: Value, code: &str) {
-    let package = manifest(name, dependencies);
-    let file = tarball(&[("package/package.json", &package), ("package/index.js", code)]);
-    let hash = base64::engine::general_purpose::STANDARD.encode(Sha512::digest(&file));
-    let record = json!({"dist": {"integrity": format!("sha512-{hash}")}});
-    project.write(&format!("registry/{name}.json"), record.to_string());
-    project.write(&format!("registry/{name}.tgz"), file);
-    project.write(&format!("registry/{name}.version"), "1.2.0");
+fn publish(registry: &Registry, spec: &str, dependencies: Value, code: &str) {
+    let package = manifest(spec.split('@').next().unwrap_or(spec), dependencies);
+    let files = [("package/package.json", &*package), ("package/index.js", code)];
+    registry.publish(spec, json!({}), &files);
+    registry.write("last.tgz", tarball(&files));
 }
 
-fn command(project: &Project, line: &str) -> assert_cmd::Command {
-    let mut command = Service::start(|_, _| (404, Vec::new())).review(project, line);
-    command.env("PATH", project.path().join("bin")).env("GOMODCACHE", project.path().join("mod"));
-    command
+fn absent() -> Service {
+    Service::start(|_, _| (404, Vec::new()))
 }
 
 fn review(project: &Project, line: &str) -> Value {
-    report(&mut command(project, line))
+    report(absent().review(project, line).env("GOMODCACHE", project.path().join("mod")))
+}
+
+fn download(registry: &Registry, line: &str) -> Value {
+    report(&mut registry.review(&absent(), line))
 }
 
 fn tools(report: &Value) -> Vec<&str> {
@@ -235,84 +218,76 @@ func main() {
 
 #[test]
 fn a_wrapper_is_followed_through_the_registry_and_offline_names_the_package() {
-    let project = with_client("npm", NPM);
-    publish(&project, "notes-mcp", json!({"notes-core": "^1"}), "require('notes-core');");
+    let registry = Registry::start();
     let core = format!("{}\nrequire('undeclared');", server("kit.run(command)"));
-    publish(&project, "notes-core", json!({"kit": "^1", "zod": "^4"}), &core);
-    publish(&project, "kit", json!({}), RUNS);
-    let report = review(&project, "npm:notes-mcp --no-lookups");
+    publish(&registry, "notes-core@1.2.0", json!({"kit": "^1", "zod": "^4"}), &core);
+    publish(&registry, "kit@1.2.0", json!({}), RUNS);
+    publish(&registry, "kit@2.0.0", json!({}), COUNTS);
+    publish(&registry, "notes-mcp@1.2.0", json!({"notes-core": "1.2.0"}), "require('notes-core');");
+    let report = download(&registry, "npm:notes-mcp@1.2.0 --no-lookups");
     assert_eq!(tools(&report), ["probe"]);
     assert_eq!(injections(&report), ["kit@1.2.0 npm:kit/index.js"]);
     assert_eq!(report["servers"][0]["package"]["name"], "notes-mcp");
-    let calls = project.read("calls");
-    assert!(calls.contains("kit@^1") && !calls.contains("zod") && !calls.contains("undeclared"));
+    assert_eq!(registry.requests("npm/zod") + registry.requests("npm/undeclared"), 0);
 
-    let report = review(&project, "registry/notes-mcp.tgz --offline");
+    let asked = registry.requests("");
+    let report = download(&registry, "last.tgz --offline");
     assert!(says(&report, "gaps", "the tools may lie in the dependency `notes-core`"));
-    assert_eq!(project.read("calls"), calls);
+    assert_eq!(registry.requests(""), asked);
+
+    // A range means what it means today.
+    let pinned = registry.requests("npm/notes");
+    publish(&registry, "kit@1.3.0", json!({}), COUNTS);
+    assert!(injections(&download(&registry, "npm:notes-mcp@1.2.0 --no-lookups")).is_empty());
+    assert_eq!(registry.requests("npm/notes"), pinned);
 }
 
 #[test]
 fn a_folder_downloads_nothing_and_a_failed_download_keeps_the_hand_off() {
-    let project = with_client("npm", NPM);
-    project.write("calls", "");
-    install(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
-    assert_eq!(handoffs(&review(&project, "notes --no-lookups")), ["kit"]);
-    assert_eq!(project.read("calls"), "");
-    for (range, why) in [("^1", "404"), ("git+https://example.com/kit.git", "only a name")] {
-        publish(&project, "notes", json!({"kit": range}), &server("kit.run(command)"));
-        let report = review(&project, "npm:notes --no-lookups");
+    let (registry, code) = (Registry::start(), server("kit.run(command)"));
+    install(&registry, "notes", json!({"kit": "^1"}), &code);
+    assert_eq!(handoffs(&download(&registry, "notes --no-lookups")), ["kit"]);
+    assert_eq!(registry.requests(""), 0);
+    let repository = format!("git+{}", registry.url("kit.git"));
+    for (spec, range, why) in [("a@1.0.0", "^1", "404"), ("b@1.0.0", &repository, "only a name")] {
+        publish(&registry, spec, json!({"kit": range}), &code);
+        let report = download(&registry, &format!("npm:{spec} --no-lookups"));
         assert!(handoffs(&report) == ["kit"] && says(&report, "notes", why), "{why}");
     }
-    assert!(!project.read("calls").contains("git+"));
+    assert_eq!(registry.requests("kit.git"), 0);
 }
 
 #[test]
-fn downloads_are_kept_by_their_hash_and_a_damaged_copy_is_replaced() {
-    let project = with_client("npm", NPM);
-    publish(&project, "notes", json!({"kit": "^1"}), &server("kit.run(command)"));
-    publish(&project, "kit", json!({}), RUNS);
-    let run = || review(&project, "npm:notes@1.2.0 --no-lookups");
-    let downloads = || {
-        let calls = project.read("calls");
-        project.write("calls", "");
-        calls.matches("--dry-run=false").count()
-    };
+fn runs_share_their_downloads_and_a_damaged_copy_is_replaced() {
+    let registry = Registry::start();
+    publish(&registry, "notes@1.2.0", json!({"kit": "1.2.0"}), &server("kit.run(command)"));
+    publish(&registry, "kit@1.2.0", json!({}), RUNS);
+    let run = || download(&registry, "npm:notes@1.2.0 --no-lookups");
     let (first, second) = std::thread::scope(|scope| {
         let other = scope.spawn(run);
         (run(), other.join().unwrap())
     });
-    assert!(first == second && injections(&first).len() == 1 && downloads() >= 2);
-    assert!(run() == first && downloads() == 0);
-    for kept in project.path().join(".cache/packages").read_dir().unwrap() {
-        std::fs::write(kept.unwrap().path(), "damaged").unwrap();
+    assert!(first == second && injections(&first).len() == 1);
+    let asked = registry.requests("");
+    assert!(run() == first && registry.requests("") == asked);
+    let kept = registry.path().join(".cache/packages").read_dir().unwrap();
+    for archive in kept.map(|it| it.unwrap().path()).filter(|it| it.extension().is_none()) {
+        std::fs::write(archive, "damaged").unwrap();
     }
-    assert!(run() == first && downloads() == 2);
-    publish(&project, "kit", json!({}), COUNTS);
-    assert!(injections(&run()).is_empty() && downloads() == 1);
+    assert!(run() == first && registry.requests("") > asked);
 }
 
 #[test]
 fn a_wheel_is_followed_into_the_distribution_that_it_requires() {
-    let project = with_client("pip", PIP);
-    let wheels = [
-        ("notes", "Requires-Dist: python-kit[all]<3\n", "notes.py", PYTHON),
-        ("python-kit", "", "kit/__init__.py", PYTHON_KIT),
-    ];
-    for (name, requires, path, code) in wheels {
-        let metadata = format!("Name: {name}\n{requires}");
-        let wheel = zip(&[("a-2.0.dist-info/METADATA", &*metadata), (path, code)]);
-        let link =
-            format!("https://example.com/a.whl#sha256={}", hex::encode(Sha256::digest(&wheel)));
-        let log =
-            format!("Found link {link} (from index), version: 2.0\nAvailable versions: 3.0, 2.0\n");
-        project.write(&format!("registry/{name}.log"), log);
-        project.write(&format!("registry/{name}.whl"), wheel);
-    }
+    let registry = Registry::start();
+    let requires = "Requires-Dist: python-kit[all]<3\n";
+    registry.upload_wheel("simple", "notes==2.0", requires, &[("notes.py", PYTHON)]);
+    registry.upload_wheel("simple", "python-kit==2.0", "", &[("kit/__init__.py", PYTHON_KIT)]);
+    registry.upload_wheel("simple", "python-kit==3.0", "", &[("kit/__init__.py", "")]);
     for _ in 0..2 {
-        let report = review(&project, "pypi:notes==2.0 --no-lookups");
+        let report = download(&registry, "pypi:notes==2.0 --no-lookups");
         assert_eq!(injections(&report), ["python-kit==2.0 pypi:python-kit/kit/__init__.py"]);
-        assert_eq!(project.read("calls").matches("download").count(), 2);
+        assert_eq!(registry.requests("files"), 2);
     }
 }
 

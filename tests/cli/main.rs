@@ -25,6 +25,8 @@ mod project;
 mod properties;
 mod pull_requests;
 mod redaction;
+#[cfg(unix)]
+mod registry;
 mod repositories;
 mod rows;
 mod saved_files;

@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
+use nodejs_semver::Range;
+
 use super::{command, invalid, run, without_credentials};
 use crate::load::{Repository, Target, has_word, paths};
 
@@ -12,13 +14,16 @@ use crate::load::{Repository, Target, has_word, paths};
 pub struct Address {
     pub url: String,
     reference: Option<String>,
+    /// It is at the newest tag whose version lies in this range.
+    range: Option<String>,
     folder: String,
     /// A web page's address does not show where a branch's name ends and the folder starts.
     is_page: bool,
 }
 
 impl Address {
-    /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL@REF#subdirectory=FOLDER`, or the address of a folder's web page.
+    /// `URL`, `URL#REF`, `URL#REF:FOLDER`, `URL#semver:RANGE`, `URL@REF#subdirectory=FOLDER`, or the
+    /// address of a folder's web page.
     pub fn parse(text: &str) -> Option<io::Result<Self>> {
         let text = text.strip_prefix("git+").unwrap_or(text);
         let start = match text.split_once("://") {
@@ -29,6 +34,10 @@ impl Address {
             None => text.strip_prefix("git@").and(text.find(':'))?,
         };
         let (host, path) = text.split_at(start);
+        if let Some((path, range)) = path.split_once("#semver:") {
+            let (url, range) = (format!("{host}{path}"), Some(range.to_owned()));
+            return Some(Ok(Self { url, range, ..Self::default() }));
+        }
         // pip's options.
         let is_option = |it: &str| it.starts_with("subdirectory=") || it.starts_with("egg=");
         let (path, options) =
@@ -56,6 +65,7 @@ impl Address {
         Some(Ok(Self {
             url: format!("{host}{path}"),
             reference,
+            range: None,
             folder: folder.to_owned(),
             is_page,
         }))
@@ -100,6 +110,10 @@ impl Address {
             (address.reference, address.folder) =
                 (Some(name.into()), folder.trim_matches('/').into());
         }
+        if let Some(range) = &self.range {
+            let tags = refs().filter_map(|(_, name)| name.strip_prefix("refs/tags/"));
+            address.reference = newest_tag(tags, range)?;
+        }
         Ok((clone, address))
     }
 
@@ -121,6 +135,23 @@ impl Address {
         let commit =
             run(bare_git(clone).args(["rev-parse", "--verify", &format!("{fetched}^{{commit}}")]))?;
         Ok(String::from_utf8_lossy(&commit).trim().to_owned())
+    }
+}
+
+/// A pre-release only if no release fits. `None` if no tag is a version, which means the default branch.
+fn newest_tag<'t>(tags: impl Iterator<Item = &'t str>, range: &str) -> io::Result<Option<String>> {
+    let range = Range::parse(range).map_err(|_| invalid("it is no range of versions"))?;
+    let version =
+        |tag: &'t str| Some((semver::Version::parse(tag.trim_start_matches('v')).ok()?, tag));
+    let versions = Vec::from_iter(tags.filter_map(version));
+    let fits = |it: &semver::Version| range.satisfies(&(it.major, it.minor, it.patch).into());
+    let newest =
+        versions.iter().filter(|it| fits(&it.0)).max_by_key(|it| (it.0.pre.is_empty(), &it.0));
+    match newest {
+        None if !versions.is_empty() => {
+            Err(io::Error::other("no tag of the repository fits the range"))
+        }
+        newest => Ok(newest.map(|(_, tag)| format!("refs/tags/{tag}"))),
     }
 }
 

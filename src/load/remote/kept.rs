@@ -1,11 +1,12 @@
-//! Keeps downloads under the hash that the registry states for them. The registry is asked for
-//! that hash on every run, so a copy is never stale, and never stands for another registry's file.
+//! Keeps downloads under the hash that the registry states for them, so that a copy never stands
+//! for another registry's file.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use base64::Engine;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256, Sha512};
 
 use crate::load::cache;
@@ -15,6 +16,7 @@ const MAX_BYTES: u64 = 256 << 20;
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// A SHA-256 or SHA-512 hash.
+#[derive(Serialize, Deserialize)]
 pub struct Integrity(Vec<u8>);
 
 impl Integrity {
@@ -50,11 +52,15 @@ impl Integrity {
         Some(())
     }
 
-    fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        read_regular(path, MAX_BYTES).ok().filter(|bytes| match self.0.len() {
+    pub fn is_of(&self, bytes: &[u8]) -> bool {
+        match self.0.len() {
             32 => Sha256::digest(bytes)[..] == self.0[..],
             _ => Sha512::digest(bytes)[..] == self.0[..],
-        })
+        }
+    }
+
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        read_regular(path, MAX_BYTES).ok().filter(|bytes| self.is_of(bytes))
     }
 
     fn place(&self) -> Option<PathBuf> {

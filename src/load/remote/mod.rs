@@ -2,6 +2,7 @@
 //! mirrors and tokens apply. Each runs in an empty temporary folder, where no configuration of
 //! the target can reach it, and in a way that runs none of the target's code.
 
+mod answers;
 mod dates;
 mod git;
 mod kept;

@@ -8,12 +8,16 @@ use serde_json::Value;
 
 use super::dates::{self, Dates};
 use super::kept::Integrity;
-use super::registry::{Served, downloaded};
-use super::{command, record, run, scratch, watched};
-use crate::load::Target;
+use super::registry::{Served, Terms, downloaded};
+use super::{answers, command, record, run, scratch, watched};
 use crate::load::archive::{self, Format};
 use crate::load::manifest::{Ecosystem, strings};
 use crate::load::supply::compare_versions;
+use crate::load::{Release, Target, has_word};
+
+/// What is read of the registry's record of a release.
+const FIELDS: &str =
+    "bin dependencies dist dist-tags maintainers optionalDependencies peerDependencies scripts";
 
 /// npm is asked, since its choice depends on deprecations, on Node, and on the user's settings.
 pub fn resolve(name: &str, range: &str) -> io::Result<String> {
@@ -28,21 +32,10 @@ pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     version.map(String::from).ok_or_else(|| io::Error::other("npm named no version"))
 }
 
-pub fn fetch(name: &str, version: &str, title: &str, limit: Option<u64>) -> io::Result<Target> {
-    let (folder, spec) = (scratch()?, format!("{name}@{version}"));
-    let listed = view(folder.path(), &spec)?;
-    // The record has only the unpacked size, which for source is about four times the download's.
-    let size = listed["dist"]["unpackedSize"].as_u64().unwrap_or(0) / 4;
-    if let Some(limit) = limit.filter(|limit| size > *limit) {
-        return Err(watched::too_large(limit));
-    }
-    let hash = listed["dist"]["integrity"].as_str().and_then(Integrity::of_record);
-    let is_kept = hash.iter().any(|it| it.restore(&folder.path().join("package.tgz")).is_some());
-    if !is_kept {
-        pack(folder.path(), "--dry-run=false", &spec)?;
-    }
+pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
+    let (folder, version) = (scratch()?, &release.version);
+    let listed = answers::in_turn(release, || download(release, folder.path(), terms))?;
     let (_, path) = downloaded(folder.path())?;
-    hash.filter(|_| !is_kept).and_then(|it| it.keep(&path));
     let mut gap = None;
     let amend = |entries: &mut _| gap = record::merge(&listed, entries);
     let mut target = archive::open_amended(&path, Format::Npm, title.to_owned(), amend)?;
@@ -59,6 +52,36 @@ pub fn fetch(name: &str, version: &str, title: &str, limit: Option<u64>) -> io::
         is_private: false,
     };
     Ok(target)
+}
+
+/// Leaves the tarball in the folder, and gives the registry's record of it.
+fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Value> {
+    let spec = format!("{}@{}", release.name, release.version);
+    let hash = |listed: &Value| Integrity::of_record(listed["dist"]["integrity"].as_str()?);
+    let restore = |listed: &Value| hash(listed)?.restore(&folder.join("package.tgz"));
+    // The record has only the unpacked size, which for source is about four times the download's.
+    let weigh = |listed: &Value| {
+        let size = listed["dist"]["unpackedSize"].as_u64().unwrap_or(0) / 4;
+        terms.limit.filter(|it| size > *it).map_or(Ok(()), |it| Err(watched::too_large(it)))
+    };
+    if let Some(listed) = answers::recall(release).filter(|_| terms.may_recall) {
+        weigh(&listed)?;
+        if restore(&listed).is_some() {
+            return Ok(listed);
+        }
+    }
+    let mut listed = view(folder, &spec)?;
+    listed.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| has_word(FIELDS, key)));
+    // Its address can hold a token.
+    listed["dist"].as_object_mut().and_then(|it| it.remove("tarball"));
+    answers::remember(release, &listed);
+    weigh(&listed)?;
+    if restore(&listed).is_none() {
+        pack(folder, "--dry-run=false", &spec)?;
+        let (_, path) = downloaded(folder)?;
+        hash(&listed).and_then(|it| it.keep(&path));
+    }
+    Ok(listed)
 }
 
 pub fn releases(name: &str) -> io::Result<(Vec<String>, Dates)> {

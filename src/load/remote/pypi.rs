@@ -2,21 +2,22 @@
 //! code, so pip downloads only wheels.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pep440_rs::{Version, VersionSpecifiers};
+use serde::{Deserialize, Serialize};
 
 use super::dates::{self, Dates};
 use super::kept::Integrity;
 use super::pip::{self, pip};
-use super::registry::downloaded;
-use super::{invalid, run, scratch, watched};
+use super::registry::{Terms, downloaded};
+use super::{answers, invalid, run, scratch, watched};
 use crate::load::archive::{self, Format};
+use crate::load::manifest::Ecosystem;
 use crate::load::supply::Client;
-use crate::load::{Target, paths};
+use crate::load::{Release, Target, paths};
 
 const MAX_SOURCE_BYTES: u64 = 512 << 20;
 
@@ -34,10 +35,35 @@ struct Link {
     is_from_first_page: bool,
 }
 
+/// What an install of one release may download.
+#[derive(Serialize, Deserialize)]
+struct Choice {
+    /// Each file that has a hash, with a name that shows its format.
+    files: Vec<(Integrity, String)>,
+    is_source: bool,
+    is_private: bool,
+}
+
+impl Choice {
+    fn restore(&self, folder: &Path) -> bool {
+        self.files
+            .iter()
+            .any(|(hash, name)| hash.restore(&folder.join(paths::name(name))).is_some())
+    }
+}
+
 /// The newest that the range allows, wheel or not. A pre-release only if it is named, or all there is.
 pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     let specifiers: VersionSpecifiers =
         range.parse().map_err(|_| invalid("it is no range of versions"))?;
+    let exact = range.strip_prefix("==").and_then(|it| it.parse::<Version>().ok());
+    let is_known = |version: &String| {
+        let (name, version) = (name.to_owned(), version.clone());
+        answers::recall::<Choice>(&Release { ecosystem: Ecosystem::PyPI, name, version }).is_some()
+    };
+    if let Some(version) = exact.as_ref().map(Version::to_string).filter(is_known) {
+        return Ok(version);
+    }
     let listing = Listing::of(name);
     let allowed =
         || listing.iter().flat_map(|it| &it.versions).filter(|it| specifiers.contains(it));
@@ -45,51 +71,62 @@ pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     let newest =
         allowed().filter(|it| wants_early || !it.any_prerelease()).max().or(allowed().max());
     // An exact pin installs even a yanked release.
-    let pinned = || range.strip_prefix("==")?.parse().ok();
-    match newest.cloned().or_else(pinned) {
+    match newest.cloned().or(exact) {
         Some(version) => Ok(version.to_string()),
         None => listing.and(Err(io::Error::other("no release fits the range and this platform"))),
     }
 }
 
-pub fn fetch(name: &str, version: &str, title: &str, limit: Option<u64>) -> io::Result<Target> {
-    let (folder, listing) = (scratch()?, Listing::of(name));
-    let wanted = version.parse::<Version>().ok();
+pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
+    let folder = scratch()?;
+    let choice = answers::in_turn(release, || download(release, folder.path(), terms))?;
+    let (format, path) = downloaded(folder.path())?;
+    let mut target = archive::open(&path, format, title.to_owned())?;
+    if choice.is_source {
+        target.published = true;
+        target.notes.push(format!(
+            "{} has no wheel for this platform, so its source distribution was reviewed. \
+             Installing that runs its build code.",
+            release.version
+        ));
+    }
+    target.served.is_private = choice.is_private;
+    Ok(target)
+}
+
+/// Leaves the release's file in the folder.
+fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Choice> {
+    let recalled = answers::recall::<Choice>(release).filter(|_| terms.may_recall);
+    if let Some(choice) = recalled.filter(|it| it.restore(folder)) {
+        return Ok(choice);
+    }
+    let Release { name, version, .. } = release;
+    let (listing, wanted) = (Listing::of(name), version.parse::<Version>().ok());
     let files = listing.iter().flat_map(|it| &it.files);
     let files: Vec<&Link> = files.filter(|it| Some(&it.version) == wanted.as_ref()).collect();
     let source = files.first().filter(|_| !files.iter().any(|it| it.name().ends_with(".whl")));
-    let chosen = || files.iter().filter(|it| source.is_some() || it.name().ends_with(".whl"));
-    let hashed = || chosen().filter_map(|it| Some((Integrity::of_link(&it.url)?, it.saved_as()?)));
-    let is_kept = hashed().any(|(hash, name)| hash.restore(&folder.path().join(name)).is_some());
-    match source {
-        _ if is_kept => {}
-        Some(link) => link.download(folder.path(), limit.unwrap_or(MAX_SOURCE_BYTES))?,
-        None => {
+    let wheels = files.iter().filter(|it| it.name().ends_with(".whl"));
+    let hashed = |it: &&Link| Some((Integrity::of_link(&it.url)?, it.saved_as()?.to_owned()));
+    let choice = Choice {
+        files: source.into_iter().chain(wheels).filter_map(hashed).collect(),
+        is_source: source.is_some(),
+        is_private: !files.is_empty() && !files.iter().any(|it| it.is_from_first_page),
+    };
+    if !choice.restore(folder) {
+        if let Some(link) = source {
+            link.download(folder, terms.limit.unwrap_or(MAX_SOURCE_BYTES))?;
+        } else {
             let spec = format!("{name}=={version}");
             let order = ["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec];
-            pip(folder.path(), &order, limit)?;
+            pip(folder, &order, terms.limit)?;
         }
+        let (_, path) = downloaded(folder)?;
+        choice.files.iter().find_map(|(hash, _)| hash.keep(&path));
     }
-    let (format, path) = downloaded(folder.path())?;
-    if !is_kept {
-        hashed().find_map(|(hash, _)| hash.keep(&path));
+    if !choice.files.is_empty() {
+        answers::remember(release, &choice);
     }
-    let mut target = archive::open(&path, format, title.to_owned())?;
-    if let Some(link) = source {
-        let stated = link.url.split_once("#sha256=").map(|(_, hash)| hash);
-        if stated.is_some_and(|it| Some(it) != target.sha256.as_deref()) {
-            return Err(io::Error::other(
-                "the download does not have the hash that the index gives",
-            ));
-        }
-        target.published = true;
-        target.notes.push(format!(
-            "{version} has no wheel for this platform, so its source distribution was reviewed. \
-             Installing that runs its build code."
-        ));
-    }
-    target.served.is_private = !files.is_empty() && !files.iter().any(|it| it.is_from_first_page);
-    Ok(target)
+    Ok(choice)
 }
 
 pub fn releases(name: &str) -> io::Result<(Vec<String>, Dates)> {
@@ -175,7 +212,14 @@ impl Link {
         let url = super::without_credentials(self.url.split('#').next().unwrap_or_default());
         let body = Client::download(&url)
             .map_err(|why| refusal(&format!("was refused: the server {why}")))?;
-        let size = io::copy(&mut body.take(limit + 1), &mut File::create(folder.join(name))?)?;
-        if size > limit { Err(watched::too_large(limit)) } else { Ok(()) }
+        let mut bytes = Vec::new();
+        if body.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(watched::too_large(limit));
+        }
+        if Integrity::of_link(&self.url).is_some_and(|hash| !hash.is_of(&bytes)) {
+            let problem = "the download does not have the hash that the index gives";
+            return Err(io::Error::other(problem));
+        }
+        std::fs::write(folder.join(name), bytes)
     }
 }

@@ -33,6 +33,14 @@ pub struct Served {
     pub latest: Option<String>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    /// On the bytes of the download.
+    pub limit: Option<u64>,
+    /// What the registry said in an earlier run will do.
+    pub may_recall: bool,
+}
+
 /// The release that installing a name and a range would pick today. An empty range allows any.
 pub fn resolve(ecosystem: Ecosystem, name: &str, range: &str) -> io::Result<Release> {
     if !is_name(ecosystem, name) || !is_range(ecosystem, range) {
@@ -45,24 +53,20 @@ pub fn resolve(ecosystem: Ecosystem, name: &str, range: &str) -> io::Result<Rele
     Ok(Release { ecosystem, name: name.into(), version })
 }
 
-/// A release as installing would unpack it.
-pub fn fetch(release: &Release, title: &str) -> io::Result<Target> {
-    fetch_within(release, title, None)
-}
-
 /// The user has not asked for it by name, so it must be small.
 pub fn fetch_dependency(release: &Release) -> io::Result<Target> {
-    fetch_within(release, &release.name, Some(MAX_DEPENDENCY_BYTES))
+    fetch(release, &release.name, Terms { limit: Some(MAX_DEPENDENCY_BYTES), may_recall: true })
 }
 
-fn fetch_within(release: &Release, title: &str, limit: Option<u64>) -> io::Result<Target> {
+/// A release as installing would unpack it.
+fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
     let Release { ecosystem, name, version } = release;
     if !is_name(*ecosystem, name) || !is_plain(version, VERSION_PUNCTUATION) {
         return Err(invalid("only a name and a version can be downloaded"));
     }
     let mut target = match ecosystem {
-        Ecosystem::Npm => npm::fetch(name, version, title, limit)?,
-        _ => pypi::fetch(name, version, title, limit)?,
+        Ecosystem::Npm => npm::fetch(release, title, terms)?,
+        _ => pypi::fetch(release, title, terms)?,
     };
     // What the package says of itself is its author's claim; this is what the registry served.
     target.release = Some(release.clone());
@@ -125,7 +129,9 @@ fn package(ecosystem: Ecosystem, name: &str, range: &str) -> Option<Remote> {
 impl Package {
     pub fn open(&self, title: &str) -> io::Result<Target> {
         let release = resolve(self.ecosystem, &self.name, &self.range)?;
-        let mut target = fetch(&release, title)?;
+        // Without a version, the note below needs to know today's latest.
+        let terms = Terms { limit: None, may_recall: !self.range.is_empty() };
+        let mut target = fetch(&release, title, terms)?;
         if let Some(latest) = target.served.latest.as_ref().filter(|_| self.range.is_empty()) {
             target.notes.push(format!(
                 "An install picks {}, so that was reviewed. npm passes over the latest version, \
@@ -138,7 +144,8 @@ impl Package {
 
     pub fn open_at(&self, version: &str) -> io::Result<Target> {
         let (ecosystem, name) = (self.ecosystem, self.name.clone());
-        fetch(&Release { ecosystem, name, version: version.into() }, version)
+        let terms = Terms { limit: None, may_recall: true };
+        fetch(&Release { ecosystem, name, version: version.into() }, version, terms)
     }
 
     /// Oldest first, as far as the version that was named, and whether that order is by their dates.

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::load::View;
 use crate::load::lockfile::{self, Index, outline};
 use crate::load::manifest::{Ecosystem, entries, items, strings};
+use crate::load::{View, user_settings};
 
 /// A package that may come from more than these is not from the public registry anyway.
 const MAX_HOSTS: usize = 4;
@@ -157,25 +157,16 @@ fn scope_named(name: &str) -> String {
 }
 
 fn users_npmrc() -> String {
-    let named = ["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"].iter().find_map(env::var_os);
-    let path = named.map(Into::into).or_else(|| Some(env::home_dir()?.join(".npmrc")));
-    path.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default()
+    user_settings::npmrc().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default()
 }
 
 /// The indexes that pip and uv are given by the environment, and by the user's and the system's files.
 fn users_indexes() -> BTreeSet<String> {
     const VARIABLES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL";
-    const FILES: [&str; 4] = ["pip/pip.conf", "pip/pip.ini", ".pip/pip.conf", "uv/uv.toml"];
-    let set = ["XDG_CONFIG_HOME", "APPDATA"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let usual =
-        ["", ".config", "Library/Application Support"].map(|it| Some(env::home_dir()?.join(it)));
-    let files =
-        set.chain(usual.into_iter().flatten()).flat_map(|folder| FILES.map(|it| folder.join(it)));
-    let others = ["/etc/pip.conf".into()]
-        .into_iter()
-        .chain(env::var_os("PIP_CONFIG_FILE").map(PathBuf::from));
     let mut values: Vec<String> = VARIABLES.split(' ').filter_map(|it| env::var(it).ok()).collect();
-    for text in files.chain(others).filter_map(|path| fs::read_to_string(path).ok()) {
+    for text in
+        user_settings::python_files().iter().filter_map(|path| fs::read_to_string(path).ok())
+    {
         // A value goes on over indented lines.
         let mut is_index = false;
         for line in text.lines().filter(|it| !it.trim_start().starts_with(['#', ';'])) {

@@ -41,17 +41,16 @@ fn a_package_is_found_behind_every_launcher() {
 #[test]
 fn a_python_launcher_asks_pip_for_the_release_that_would_run() {
     let machine = machine();
-    machine.write("bin/pip", machine.read("bin/npm").replace("*absent*", "*"));
-    std::fs::set_permissions(
-        machine.path().join("bin/pip"),
-        machine.path().join("bin/npm").metadata().unwrap().permissions(),
-    )
-    .unwrap();
+    for spec in
+        ["one==1.0", "one==1.1", "two==2.0", "three==3.0", "four==4.0", "kept==0.4", "kept==0.5"]
+    {
+        machine.upload_wheel("simple", spec, "", &[("server.py", &python_server(SAFE_PING))]);
+    }
     machine.write(
         "home/.local/share/uv/tools/kept/lib/python3.12/site-packages/kept-0.4.dist-info/METADATA",
         "",
     );
-    review(
+    let (_, report) = review(
         &machine,
         numbered(&[
             "uvx one@1.0",
@@ -62,11 +61,8 @@ fn a_python_launcher_asks_pip_for_the_release_that_would_run() {
             "python -m never_downloaded",
         ]),
     );
-    let calls = machine.read("calls");
-    for spec in ["one==1.0", "two==2.0", "three==3.0", "four==4.0", "kept==0.4"] {
-        assert!(calls.contains(spec), "{spec}: {calls}");
-    }
-    assert!(!calls.contains("never"));
+    assert_eq!(column(&report, "version"), ["1.0", "2.0", "3.0", "4.0", "0.4", ""]);
+    assert_eq!(machine.requests("simple/never"), 0);
 }
 
 #[test]
@@ -108,7 +104,7 @@ fn code_on_this_machine_is_found_as_its_launcher_would_find_it() {
         assert!(source.ends_with(wanted), "{line}: {}", report["comparison"][at]);
         assert_eq!(tools(&report, &at.to_string()).len(), 1, "{line}");
     }
-    assert_eq!(machine.read("calls"), "");
+    assert_eq!(machine.requests(""), 0);
 }
 
 #[test]
@@ -142,6 +138,29 @@ fn a_repository_and_a_go_module_are_read_at_their_version() {
         review(&machine, numbered(&[&url, "go run example.com/Own/notes/cmd@v1.0.0"]));
     assert!(tools(&report, "0").contains(&"add") && !tools(&report, "0").contains(&"later"));
     assert_eq!(tools(&report, "1"), ["cached"]);
+}
+
+#[test]
+fn the_latest_go_module_and_a_range_of_tags_are_read_at_the_newest_release() {
+    let machine = machine();
+    for tag in ["v1.9.0", "v1.10.0", "v1.11.0-rc.1", "v2.0.0", "nightly"] {
+        machine.write("index.js", NOTES.replace("\"add\"", &format!("\"{tag}\""))).release(tag);
+    }
+    let here = format!("file://{}", machine.path().display());
+    let redirect = format!("[url \"{here}\"]\ninsteadOf = https://github.com/example/notes");
+    machine.write("home/.gitconfig", redirect);
+    let lines = [
+        "go run github.com/example/notes/cmd@latest",
+        "go run github.com/example/notes/v2/cmd@latest",
+        &format!("npx git+{here}#semver:~1.9"),
+        "go run github.com/example/notes/v3@latest",
+    ];
+    let (_, report) = review(&machine, numbered(&lines));
+    assert_eq!(
+        ["0", "1", "2"].map(|it| tools(&report, it).concat()),
+        ["v1.10.0", "v2.0.0", "v1.9.0"]
+    );
+    assert!(column(&report, "error")[3].contains("no tag"));
 }
 
 #[test]
