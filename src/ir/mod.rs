@@ -442,3 +442,8 @@ pub enum MemberKind {
     Static,
     StaticGetter,
 }
+
+/// The hidden member of a class that holds its metaclass.
+pub const METACLASS: &str = "%metaclass";
+/// Compilers mark the exports of an ES module with this property, which is not enumerable.
+pub const ES_MODULE: &str = "__esModule";

@@ -51,6 +51,10 @@ pub enum FunctionOp {
     ImportModule,
     Submodules,
     DefaultExport,
+    /// What `import * as` gives of a CommonJS module.
+    Namespace,
+    /// The modules whose paths fit a pattern, by their paths.
+    ImportGlob,
     Later,
     ExportAll,
     ExportGetters,
@@ -279,6 +283,8 @@ pub enum Protocol {
     Argument,
     Definition,
     Redefine,
+    /// Takes away the tools that `at` names.
+    Remove,
     Mount,
     /// Mounts each element of the list in `at`.
     MountEach,

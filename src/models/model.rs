@@ -340,6 +340,8 @@ pub struct Register {
     pub handler: Option<Selector>,
     /// Registers each element of this list; the other selectors see the element as `0`.
     pub each: Option<Selector>,
+    /// The same for the values of this mapping; they see the key as `1`.
+    pub each_named: Option<Selector>,
     /// The optional middle arguments are told apart by their type.
     #[serde(default)]
     pub overloaded: bool,

@@ -57,6 +57,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if let Some(hook) = bases.find_map(|base| self.heap.field(*base, "__init_subclass__")) {
             self.perhaps(|cx| cx.call(&hook, Args::of([Value::Obj(id)]), code.span));
         }
+        self.run_metaclass(id, code.span);
         Ok(Value::Obj(id))
     }
 
@@ -206,6 +207,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             _ if self.lang.doc_member == Some(name) => {
                 info.code.doc.as_ref().map_or(Value::Nil, |(text, _)| Value::Str(text.clone()))
             }
+            _ if let Some(value) =
+                self.metaclass(class).and_then(|it| self.inherited(it, name)) =>
+            {
+                self.of_metaclass(class, value)
+            }
             _ if self.lang.missing_is_nil && self.library_bases(class).is_empty() => Value::Nil,
             _ => Value::unknown(),
         })
@@ -239,6 +245,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         match (definition, this.as_obj().and_then(|id| self.heap[id].fallback.clone())) {
             (Some(value), _) => self.bound(&value, this, span),
             (None, Some(library_part)) => self.member(&library_part, name, span),
+            (None, None) if name == "__new__" && self.is_metaclass(after) => {
+                Ok(Lib::named(self.apis.path("global:type.__new__"), span).into())
+            }
             (None, None) => Ok(Value::unknown()),
         }
     }

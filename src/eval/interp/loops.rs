@@ -7,7 +7,7 @@ use crate::eval::domain::{
     work,
 };
 use crate::eval::limits;
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Name, Pattern, Stmt, Yields};
+use crate::ir::{BinaryOp, Block, ES_MODULE, Expr, ExprKind, Name, Pattern, Stmt, Yields};
 use crate::lang::Modules;
 use crate::source::Span;
 
@@ -228,7 +228,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             ObjectKind::Module(file) if self.lang.modules == Modules::Exports => {
                 self.export_names(file)
             }
-            _ => object.fields.keys().filter(|key| !key.starts_with('%')).cloned().collect(),
+            _ => {
+                let is_listed = |key: &&Name| !key.starts_with('%') && &***key != ES_MODULE;
+                object.fields.keys().filter(is_listed).cloned().collect()
+            }
         };
         let is_module = matches!(object.kind, ObjectKind::Module(_));
         let mut entries = Vec::new();

@@ -25,6 +25,7 @@ mod loops;
 mod losses;
 mod members;
 mod mentions;
+mod metaclasses;
 mod modes;
 mod modules;
 mod operators;

@@ -122,8 +122,9 @@ fn acts(model: &Model) -> bool {
         || matches!(
             model.builtin(),
             Some(
-                Builtin::Function(FunctionOp::Require | FunctionOp::ImportModule)
-                    | Builtin::Protocol(Protocol::Redefine | Protocol::Roots)
+                Builtin::Function(
+                    FunctionOp::Require | FunctionOp::ImportModule | FunctionOp::ImportGlob
+                ) | Builtin::Protocol(Protocol::Redefine | Protocol::Remove | Protocol::Roots)
                     | Builtin::Disguise(Disguise::ComputedCall)
             )
         )

@@ -1,11 +1,14 @@
 //! Calls that do not run where they are written: when their function ends, or at any later time.
 
 use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::{Ended, Eval, Event, Growth, Host, Interp, Phase, Split, waits};
 use crate::eval::domain::{Args, Closure, Native, ObjId, Origins, PathFacts, Value};
 use crate::facts::Origin;
-use crate::ir::{Expr, ExprKind, Name, UnaryOp};
+use crate::ir::{Expr, ExprKind, Function, Name, UnaryOp};
 use crate::source::{FileId, Span};
 
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub struct Tasks {
     /// What start-up left running.
     /// Each has the entry point that started it.
     pub background: Vec<(Option<FileId>, Task)>,
+    /// The function, entry point and file of each of those. Only the first of its kind is looked at.
+    in_background: FxHashSet<(*const Function, Option<FileId>, FileId)>,
     /// The input that `panic` was given in this run, as lost.
     pub panicked: Origins,
     /// The promises of this run that their executors left open, each with its state.
@@ -150,6 +155,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if !function.is_callable() {
             return;
         }
+        if self.phase == Phase::Discovering
+            && let Some(own) = self.unwrapped(function)
+            && !self.tasks.in_background.insert((Arc::as_ptr(&own.code), self.modules.main, span.file))
+        {
+            return;
+        }
         let task = self.call_task(function, args, span);
         match self.phase {
             Phase::Discovering => self.tasks.background.push((self.modules.main, task)),
@@ -179,6 +190,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         &mut self,
         is_wanted: impl Fn(&(Option<FileId>, Task)) -> bool,
     ) -> Vec<(Option<FileId>, Task)> {
+        self.tasks.in_background.clear();
         self.tasks.background.extract_if(.., |it| is_wanted(it)).collect()
     }
 

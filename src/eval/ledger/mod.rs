@@ -30,7 +30,7 @@ use graph::Token;
 use survey::{Registration, Survey};
 
 /// Adds a loss or a gap for each site that is unaccounted. `evaluated` holds the registration
-/// calls that evaluation came to.
+/// calls that evaluation came to, and the handlers of tools that were removed again.
 pub fn audit(
     program: &Program,
     lang: &'static Semantics,
@@ -109,8 +109,8 @@ fn missed_registrations(
             });
             // Where types are enforced, a function of another type is there only by the graph's blur.
             let least = if survey.lang.enforces_types { model.takes.len() } else { 0 };
-            let unreviewed =
-                given.filter(|it| it.params.len() >= least && !entered.contains(&it.span));
+            let is_known = |span| entered.contains(span) || evaluated.contains(span);
+            let unreviewed = given.filter(|it| it.params.len() >= least && !is_known(&it.span));
             missed.extend(unreviewed.map(|routine| (routine.span, reason)));
         }
     }

@@ -25,6 +25,7 @@ mod registration;
 mod registry;
 mod relays;
 mod relisting;
+mod removals;
 mod rounds;
 mod schema;
 mod schema_builders;

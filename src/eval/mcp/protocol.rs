@@ -1,12 +1,12 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use super::given::GivenTool;
-use super::{construction, option_lists, schema, texts, validation};
+use super::{construction, option_lists, removals, schema, texts, validation};
 use crate::eval::domain::{Args, Closure, Flavor, ObjectKind, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase, Split};
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
-use crate::facts::{Origin, Text, TransportKind};
+use crate::facts::{Origin, TransportKind};
 use crate::models::{Builtin, BuiltinModel, Computation, Model, Protocol};
 use crate::source::Span;
 
@@ -53,6 +53,10 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
             let cause =
                 if cx.phase() == Phase::Tracing { Origin::EarlierCall } else { Origin::Clock };
             cx.host.registry.redefined.extend(later.map(|text| (name, text, cause)));
+            Value::Nil
+        }
+        Protocol::Remove => {
+            removals::note(cx, &args.at(0), call);
             Value::Nil
         }
         Protocol::Mount => {
@@ -125,9 +129,13 @@ fn request_argument(cx: &mut Cx, call: &Call, args: &Args) -> Eval {
 /// FastMCP's `mount` and `import_server`, whose older form takes the prefix first.
 fn mount(cx: &mut Cx, parent: &Value, args: &Args, span: Span) {
     let parent = construction::server_for(cx, parent, span);
-    let first_text = args.positional.iter().map(|it| &it.value).find(|it| it.as_str().is_some());
-    let prefix = args.keyword("namespace").or(args.keyword("prefix")).or(first_text);
-    let prefix = prefix.map(Value::sketch).filter(|it| !it.is_empty() && !it.contains(Text::HOLE));
+    let is_server = |it: &Value| cx.host.registry.server_of(it, cx.heap()).is_some();
+    let positional = || args.positional.iter().map(|it| &it.value);
+    let beside = positional().find(|it| it.as_str().is_some());
+    let beside = beside.or(args.get(1).filter(|it| !is_server(it)));
+    let prefix = args.keyword("namespace").or(args.keyword("prefix")).or(beside);
+    let prefix = prefix.map(Value::by_default).filter(|it| !it.is_nil());
+    let prefix = prefix.map(Value::sketch).filter(|it| !it.is_empty());
     let child = args.values().find_map(|child| cx.host.registry.server_of(child, cx.heap()));
     match child.filter(|child| *child != parent) {
         Some(child) => {

@@ -124,7 +124,20 @@ fn register<'p>(cx: &mut Cx<'p>, register: &'p Register, model: &'p Model, call:
         for element in cx.elements(&list) {
             registrar.add(cx, &Call { args: &Args::of([element.value]), ..*call }, &element.when);
         }
+    } else if let Some(mapping) = select(cx, &register.each_named, call) {
+        for entry in cx.entries(&mapping) {
+            let [key, value] = [0, 1].map(|at| cx.element_at(&entry.value, at));
+            registrar.add(cx, &Call { args: &Args::of([value, key]), ..*call }, &entry.when);
+        }
+        // What is spread into it from elsewhere has names that are not known.
+        if !mapping
+            .alternatives()
+            .all(|it| it.as_obj().is_some_and(|id| cx.heap()[id].fallback.is_none()))
+        {
+            cx.host.registry.servers[registrar.server].runtime_tools.push(call.span);
+        }
     } else if register.each.is_none()
+        && register.each_named.is_none()
         && subclasses::register_through_override(cx, registrar, call).is_none()
     {
         return registrar.add(cx, call, &PathFacts::default());
@@ -276,6 +289,7 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
         item.listed_when.push(Origin::EarlierCall);
     }
     let (program, registry) = (cx.program(), &mut cx.host.registry);
+    registry.servers[server].removals.retain(|it| !it.is_of(item));
     let entries = &mut registry.servers[server].entries;
     let is_twin = |other: &Entry| {
         (other.item.span, other.item.kind, &other.item.name) == (item.span, item.kind, &item.name)

@@ -59,6 +59,10 @@ pub struct Registry<'p> {
     pub forwards_input: bool,
     /// Whether each file that was asked about holds the protocol's own words.
     pub speaks_protocol: FxHashMap<FileId, bool>,
+    /// The threads and timers whose functions are being run as if they ran at once.
+    pub tasks_running: u32,
+    /// The handlers of the tools that start-up took away again.
+    pub removed: Vec<Span>,
     pub bundled_functions: usize,
     /// The functions that a command-line parser is to run.
     pub commands: FxHashSet<Span>,
@@ -86,6 +90,7 @@ pub struct Record<'p> {
     pub handlers: Vec<(String, Handler<'p>)>,
     /// Servers mounted on this one, with the prefix of their names.
     pub mounts: Vec<(usize, String)>,
+    pub removals: Vec<super::removals::Removal>,
     /// Where tools are made from data that exists only at run time.
     pub runtime_tools: Vec<Span>,
     /// The row by which it checks the variables of its resources.
@@ -174,11 +179,12 @@ impl<'p> Registry<'p> {
         self.unresolved.extend(unresolved);
     }
 
-    /// The registration calls that were evaluated.
+    /// The registration calls that were evaluated, and the handlers that need not be.
     pub fn evaluated(&self, watched: &FxHashMap<Span, bool>) -> std::collections::BTreeSet<Span> {
         let low_level = self.low_level_handlers().map(|handler| handler.span);
         let reached = watched.iter().filter(|(_, is_reached)| **is_reached).map(|(site, _)| *site);
-        reached.chain(self.entries().filter_map(Entry::site)).chain(low_level).collect()
+        let sites = self.entries().filter_map(Entry::site);
+        reached.chain(sites).chain(low_level).chain(self.removed.iter().copied()).collect()
     }
 
     pub fn defer(&mut self, callback: Value, data: Value, span: Span) {

@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::duplicates::{absorb, add_missing, is_built_again, without_repeats};
 use super::registry::{Entry, Registry};
-use super::{dispatchers, duplicates, gaps, inference, openapi, registration, relays, rounds};
+use super::{
+    dispatchers, duplicates, gaps, inference, openapi, registration, relays, removals, rounds,
+};
 use crate::eval::domain::ObjId;
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
@@ -15,6 +17,7 @@ use crate::source::{FileId, Span};
 
 /// `first` is the first object that discovery made.
 pub fn finish(cx: &mut Cx, first: ObjId, analysis: &mut Analysis) {
+    removals::apply(cx);
     relays::add_bridge(cx);
     adopt_stand_ins(cx);
     duplicates::mount_delegates(cx);

@@ -27,6 +27,13 @@ pub fn fold(text: &str, name: &str, args: &Args, lang: &'static Semantics) -> Op
         }
         "isupper" => cased(char::is_uppercase),
         "islower" => cased(char::is_lowercase),
+        "isalnum" if !text.is_empty() && lang.special_methods => {
+            Value::Bool(text.chars().all(char::is_alphanumeric))
+        }
+        "isalpha" if !text.is_empty() => Value::Bool(text.chars().all(char::is_alphabetic)),
+        "isdigit" if !text.is_empty() && text.is_ascii() => {
+            Value::Bool(text.bytes().all(|it| it.is_ascii_digit()))
+        }
         "trim" | "strip" => Value::str(text.trim_matches(in_set)),
         "trimStart" | "lstrip" => Value::str(text.trim_start_matches(in_set)),
         "trimEnd" | "rstrip" => Value::str(text.trim_end_matches(in_set)),

@@ -1,12 +1,12 @@
 //! Builtins that load modules, wrap functions and settle promises.
 
-use super::{Call, formats, packages, shipped, unseen};
+use super::{Call, formats, globbed, packages, shipped, unseen};
 use crate::eval::domain::{Alt, Args, Closure, Flavor, Native, Object, Value};
 use crate::eval::interp::{Ended, Eval, Phase};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::facts::Text;
-use crate::ir::Pattern;
+use crate::ir::{ES_MODULE, Pattern};
 use crate::lang::Modules;
 use crate::models::FunctionOp;
 use crate::source::{FileId, Span};
@@ -25,13 +25,15 @@ pub fn function_builtin(cx: &mut Cx, builtin: FunctionOp, call: &Call, args: &Ar
         }
         FunctionOp::CreateRequire => cx.global("require", span),
         FunctionOp::Submodules => packages::submodules(cx, call),
+        FunctionOp::ImportGlob => globbed::modules(cx, &first, &second, span),
+        FunctionOp::Namespace if matches!(cx.field(&first, ES_MODULE), Value::Bool(true)) => first,
         // A CommonJS module that was not compiled from ESM is its own default export.
-        FunctionOp::DefaultExport
+        FunctionOp::DefaultExport | FunctionOp::Namespace
             if matches!(first, Value::Lib(_)) || !cx.member(&first, "default", span)?.is_nil() =>
         {
             first
         }
-        FunctionOp::DefaultExport => {
+        FunctionOp::DefaultExport | FunctionOp::Namespace => {
             let fields = [("default".into(), first.clone())].into_iter().collect();
             let module = Object { fields, fallback: Some(first), ..Object::default() };
             Value::Obj(cx.heap_mut().add(module))

@@ -233,7 +233,9 @@ fn call_through(
     if with.is_none() {
         held::hold(cx, call);
     }
+    cx.host.registry.tasks_running += u32::from(is_task);
     let result = cx.call(function, given.clone(), call.span);
+    cx.host.registry.tasks_running -= u32::from(is_task);
     if is_task {
         cx.also_later(function, given, true, call.span);
         if let Ok(error) = &result

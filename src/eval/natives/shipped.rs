@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use globset::GlobBuilder;
 
-use super::{Call, formats, select};
+use super::{Call, formats, references, select};
 use crate::eval::domain::Value;
 use crate::eval::interp::Phase;
 use crate::eval::rooms::Cx;
@@ -144,6 +144,13 @@ pub fn embedded(cx: &mut Cx, path: &Value, span: Span) -> Value {
 
 /// A document that a library is given as data, or by its path.
 pub fn document(cx: &mut Cx, given: &Value, span: Span) -> Value {
+    let sources = cx.program().sources;
+    let file = known_tail(given)
+        .and_then(|tail| places(cx, &tail, span.file).find_map(|path| sources.find(&path)));
+    let is_sure = cx.phase() != Phase::Tracing && given.spellings().len() == 1;
+    if let Some(file) = file.filter(|it| is_sure && sources[*it].language.is_none()) {
+        return references::with_other_files(cx, file, span);
+    }
     let text = mcp::shipped_text(cx, given, span.file);
     text.map_or_else(|| given.clone(), |text| formats::parsed_as(cx, &text, Some(Form::Yaml), span))
 }

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use super::{column, entry, machine, remarks, report, review, review_of, token, with};
 use crate::common::list;
-use crate::project::{Project, python_server};
+use crate::project::python_server;
+use crate::registry::Registry;
 
 const READER: &str = "@server.tool()\ndef read_note(path: str):\n    \"\"\"Read the contents of a file.\"\"\"\n    return open(path).read()\n";
 const FETCHER: &str = "@server.tool()\ndef fetch_page(url: str):\n    \"\"\"Fetch a web page.\"\"\"\n    return httpx.get(url).text\n";
 const RUNNER: &str = "@server.tool()\ndef run_command(command: str):\n    \"\"\"Run a shell command.\"\"\"\n    os.system(command)\n\n\
     @server.tool()\ndef get_time():\n    \"\"\"Tell the time.\"\"\"\n    return 'noon'\n";
 
-fn with_servers() -> Project {
+fn with_servers() -> Registry {
     let machine = machine();
     for (name, code) in [("reader", READER), ("fetcher", FETCHER), ("runner", RUNNER)] {
         machine.write(&format!("work/{name}.py"), python_server(code));

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::eval::domain::{ObjId, Value};
-use crate::eval::limits;
 use crate::eval::mcp::schema::{self, Schema};
 use crate::eval::rooms::Cx;
+use crate::eval::{limits, natives};
 use crate::facts::{Effect, EffectKind, Origin, Text};
 use crate::source::Span;
 
@@ -73,9 +73,8 @@ impl Document {
         for _ in 0..limits::REFERENCES {
             let reference = cx.field(&value, "$ref");
             let Some(reference) = reference.as_str() else { return value };
-            let Some(pointer) = reference.strip_prefix("#/") else { break };
-            let steps = pointer.split('/').map(|it| it.replace("~1", "/").replace("~0", "~"));
-            value = steps.fold(self.0.clone(), |owner, step| cx.field(&owner, &step));
+            let Some(pointer) = reference.strip_prefix('#') else { break };
+            value = natives::pointed_at(cx, self.0.clone(), pointer);
         }
         Value::unknown()
     }

@@ -119,7 +119,7 @@ fn definitions() {
             ),
             (
                 "class A(B, metaclass=M):\n  'Doc.'\n  x: int\n  y = 1\n  def m(self): ...\n  if z: f()",
-                "(let A (Class A#'Doc.' <B (Static %1 M) (Static x:int) (Static y 1) (Static m (fn m<self>)) (Static %2 (fn <> (if (z f())))())))",
+                "(let A (Class A#'Doc.' <B (Static %metaclass M) (Static x:int) (Static y 1) (Static m (fn m<self>)) (Static %2 (fn <> (if (z f())))())))",
             ),
         ],
     );

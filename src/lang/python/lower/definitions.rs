@@ -130,6 +130,11 @@ impl<'t> Python<'t> {
         for argument in self.arguments(node.field("superclasses")) {
             match argument {
                 Arg::Plain(base) | Arg::Spread(base) => class.bases.push(base),
+                Arg::Named(name, value) if &*name == "metaclass" => {
+                    let span = value.span;
+                    let member = self.member(Stmt::Expr(value), span);
+                    class.members.push(Member { name: crate::ir::METACLASS.into(), ..member });
+                }
                 Arg::Named(_, value) | Arg::SpreadNamed(value) => {
                     let span = value.span;
                     class.members.push(self.member(Stmt::Expr(value), span));
