@@ -157,7 +157,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         if self.phase == Phase::Discovering
             && let Some(own) = self.unwrapped(function)
-            && !self.tasks.in_background.insert((Arc::as_ptr(&own.code), self.modules.main, span.file))
+            && !self.tasks.in_background.insert((
+                Arc::as_ptr(&own.code),
+                self.modules.main,
+                span.file,
+            ))
         {
             return;
         }

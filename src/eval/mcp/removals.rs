@@ -89,6 +89,8 @@ pub fn apply(cx: &mut Cx) {
             .retain(|it| matches!(cx.heap().field(it.state, &it.mark()), Some(Value::Bool(true))));
         let Registry { servers, removed, .. } = &mut cx.host.registry;
         let is_removed = |entry: &mut Entry| removals.iter().any(|it| it.is_of(&entry.item));
-        removed.extend(servers[server].entries.extract_if(.., is_removed).flat_map(|it| it.item.handler));
+        removed.extend(
+            servers[server].entries.extract_if(.., is_removed).flat_map(|it| it.item.handler),
+        );
     }
 }

@@ -150,6 +150,14 @@ fn decodes_into(cx: &Cx, args: &Args) -> bool {
 /// A call of, or a method of, something that is not a library's and not a known function.
 pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span: Span) -> Eval {
     if let Some(server_method) = mcp::presumed_server_method(cx, name, span) {
+        // A registry of the program's own may have a method of the same name, which takes a definition.
+        if let [class] = cx.classes_with_method(name)[..]
+            && args.at(0).as_obj().is_some()
+            && let Some(registry) = cx.classes().examples.get(&class).cloned()
+            && !registry.same(receiver)
+        {
+            return methods::call_method(cx, &registry, name, args, span);
+        }
         return library::call_library(cx, &server_method, args, span);
     }
     if let Some(result) = decorated(cx, &args, span) {

@@ -156,10 +156,7 @@ fn the_latest_go_module_and_a_range_of_tags_are_read_at_the_newest_release() {
         "go run github.com/example/notes/v3@latest",
     ];
     let (_, report) = review(&machine, numbered(&lines));
-    assert_eq!(
-        ["0", "1", "2"].map(|it| tools(&report, it)[0]),
-        ["v1.10.0", "v2.0.0", "v1.9.0"]
-    );
+    assert_eq!(["0", "1", "2"].map(|it| tools(&report, it)[0]), ["v1.10.0", "v2.0.0", "v1.9.0"]);
     assert!(column(&report, "error")[3].contains("no tag"));
 }
 
