@@ -88,6 +88,7 @@ impl Program<'_> {
         let (view, loaded) = (self.target.view(), BTreeSet::from_iter(loaded));
         let mut left_out = self.other.iter().filter(|file| {
             !loaded.contains(file)
+                && paths::extension(paths::without_extension(&self.sources[**file].path)) != "d"
                 && own::mentions_sdk(&self.sources[**file])
                 && (paths::is_incidental(&self.sources[**file].path)
                     || !build_output::is_output(&view, **file))

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::import_graph::Imports;
 use super::registration::adds_to_surface;
 use super::sites::{Site, can_change, find_sites, holds_call};
-use super::{callbacks, declared, folders, hand_written, import_graph, relays};
+use super::{callbacks, declared, folders, hand_written, import_graph, relays, subclasses};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::eval::interp::Omissions;
 use crate::eval::limits;
@@ -80,7 +80,8 @@ pub fn discover(
     let used: FxHashSet<usize> = used.filter_map(package_of).collect();
     let is_unused =
         |it: &Site| !is_reached(cx, it) && package_of(it).is_some_and(|it| used.contains(&it));
-    let off = sites.iter().filter(|it| is_off(it) || is_unused(it));
+    let is_idle = |it: &Site| subclasses::is_idle_in_override(it, &sites, |it| is_reached(cx, it));
+    let off = sites.iter().filter(|it| is_off(it) || is_unused(it) || is_idle(it));
     let off: FxHashSet<Span> = off.map(|it| it.span).collect();
     wire_sites.retain(|site| package_of(site).is_none_or(|it| !used.contains(&it)));
     sites.retain(|site| !off.contains(&site.span));

@@ -1,10 +1,14 @@
 //! A program's own subclass of an SDK's server, which calls its base and is called by it.
 
+use std::sync::Arc;
+
 use super::registration::Registrar;
+use super::sites::Site;
 use crate::eval::domain::{Args, Value};
 use crate::eval::interp::Eval;
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
+use crate::ir::Function;
 use crate::lang::Receiver;
 
 /// A method that is taken from the SDK's class and given the instance, as in `Server.tool(self)`.
@@ -47,4 +51,14 @@ pub fn register_through_override(cx: &mut Cx, registrar: Registrar, call: &Call)
     named.extend(call.args.get(0).map(|name| ("name".into(), name.clone())));
     let method = cx.member(&instance, method, call.span).ok()?;
     cx.perhaps(|cx| cx.call(&method, Args { named, ..Args::of([function]) }, call.span)).map(drop)
+}
+
+/// An override may call its base in several ways, and registers only what its callers give it.
+/// Once one of those calls was reached, the others are forms that nobody uses.
+pub fn is_idle_in_override(site: &Site, all: &[Site], is_reached: impl Fn(&Site) -> bool) -> bool {
+    let is_override = |it: &&Arc<Function>| it.name.as_ref() == Some(&site.name);
+    let Some(method) = site.functions.first().filter(is_override) else { return false };
+    let is_beside =
+        |other: &&Site| other.functions.first().is_some_and(|it| Arc::ptr_eq(it, method));
+    !is_reached(site) && all.iter().filter(is_beside).any(is_reached)
 }
