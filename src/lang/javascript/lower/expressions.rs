@@ -150,6 +150,16 @@ impl<'t> Script<'t> {
 
     fn call(&mut self, node: Node<'t>) -> Expr {
         let (function, arguments) = (node.field("function"), node.field("arguments"));
+        // The grammar may read `await (0, f)(x)` as calls of a function named `await`.
+        if function.text() == "await" && arguments.kind() == "arguments" {
+            let (parts, whole) = (self.exprs(arguments.children()), arguments.span());
+            let inside = Span { end: whole.end.saturating_sub(1).max(whole.start), ..whole };
+            let operand = match <[Expr; 1]>::try_from(parts) {
+                Ok([only]) => only,
+                Err(parts) => at(inside, ExprKind::Sequence(parts)),
+            };
+            return at(node.span(), ExprKind::Await(Box::new(operand)));
+        }
         let callee = match function.text() {
             "module.require" => build::variable(&self.cx.intern("require"), function.span()),
             _ => self.expr(function),
