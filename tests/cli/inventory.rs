@@ -72,9 +72,23 @@ fn private_npm_names_are_not_sent() {
     }
     check(&[lock, (".npmrc", "registry=${REGISTRY}")], "", "not sent to OSV");
 
-    let yarn = "a@1:\n  version \"1.0.0\"\n  resolved \"https://registry.example.com/a/-/a-1.0.0.tgz#00\"\n\
-        b@1:\n  version \"1.0.0\"\n  resolved \"https://corp.example.com/b/-/b-1.0.0.tgz#00\"\n";
-    check(&[("yarn.lock", yarn)], "a@1.0.0", "not sent to OSV: `b`");
+    let entry = |(name, host)| {
+        format!(
+            "{name}@1:\n  version \"1.0.0\"\n  resolved \"https://{host}/{name}/-/{name}-1.0.0.tgz#00\"\n"
+        )
+    };
+    let hosts = [
+        ("a", "registry.yarnpkg.example"),
+        ("b", "registry.example.com"),
+        ("c", "registry.example.com"),
+    ];
+    let yarn = hosts.map(entry).concat();
+    check(&[("yarn.lock", &yarn)], "a@1.0.0", "not sent to OSV: `b`, `c`");
+    check(
+        &[("yarn.lock", &entry(("b", "registry.yarnpkg.example.com")))],
+        "",
+        "not sent to OSV: `b`",
+    );
 }
 
 #[test]

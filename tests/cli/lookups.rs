@@ -159,7 +159,17 @@ fn a_hijacked_release_is_known_by_more_than_its_id() {
     let vector = "CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N";
     for (more, code, start) in [
         (weaknesses("CWE-506"), 1, "critical confirmed"),
-        (json!({"details": "Two releases\ncontained malicious code."}), 1, "critical candidate"),
+        (json!({"details": "Two releases\ncontained malicious code."}), 1, "critical confirmed"),
+        (
+            json!({"summary": "A malicious version was published.", "database_specific": {"cwe_ids": ["CWE-829"]}}),
+            1,
+            "critical candidate",
+        ),
+        (
+            json!({"details": "It passes an upload, even if that contains malware."}),
+            0,
+            "medium candidate",
+        ),
         (json!({"details": "An attacker can run malicious code."}), 0, "medium candidate"),
         (weaknesses("CWE-79"), 0, "medium candidate"),
         (json!({"severity": [{"type": "CVSS_V4", "score": vector}]}), 0, "high candidate"),

@@ -1,7 +1,5 @@
 //! `yarn.lock`, classic and berry.
 
-use std::collections::BTreeMap;
-
 use super::outline::{self, Node};
 use super::{Index, Lock, Locked, Origin, Parsed, split_descriptor, unknown_version};
 use crate::load::manifest::Dependency;
@@ -35,24 +33,17 @@ pub fn parse(text: &str) -> Parsed {
     Ok(lock)
 }
 
-/// Classic yarn writes down an alias of the public registry that only it knows, so a bare
-/// `registry.` host that serves most unscoped packages is left for the configuration to judge.
+/// Classic yarn writes down its makers' alias of the public registry, where no other is configured.
 fn forget_default_registry(lock: &mut Lock) {
-    let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
-    for package in lock.packages.iter().filter(|it| !it.name.starts_with('@')) {
-        if let Index::At(url) = &package.index {
-            *counts.entry(url).or_default() += 1;
+    let is_alias = |url: &str| {
+        let domain = url.split_once("://registry.").and_then(|it| it.1.split_once('.'));
+        domain
+            .is_some_and(|(owner, end)| owner == "yarnpkg" && end.chars().all(char::is_alphabetic))
+    };
+    for package in &mut lock.packages {
+        if matches!(&package.index, Index::At(url) if is_alias(url)) {
+            package.index = Index::Unstated;
         }
-    }
-    let is_bare = |url: &str| {
-        url.strip_prefix("https://registry.").is_some_and(|it| !it.contains(['/', ':']))
-    };
-    let most = counts.into_iter().max_by_key(|(url, count)| (*count, is_bare(url)));
-    let Some(usual) = most.filter(|it| is_bare(it.0)).map(|it| Index::At(it.0.clone())) else {
-        return;
-    };
-    for package in lock.packages.iter_mut().filter(|it| it.index == usual) {
-        package.index = Index::Unstated;
     }
 }
 

@@ -8,8 +8,8 @@ use osv::schema::{Affected, Event, Range, RangeType, Vulnerability};
 use serde_json::Value;
 
 use super::knowledge::KNOWLEDGE;
-use crate::load::Release;
 use crate::load::manifest::{Ecosystem, items, strings};
+use crate::load::{Release, has_word};
 use crate::severity::Severity;
 
 #[derive(Clone, Debug)]
@@ -23,9 +23,9 @@ pub struct Record {
 /// How a record says that a release is itself an attack. The surest is the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Malice {
-    /// Only in its prose.
+    /// In the prose of a record that is classified as another weakness.
     Described,
-    /// By a `MAL-` id, or by CWE-506.
+    /// By a `MAL-` id, by CWE-506, or in the prose of a record with no classification.
     Listed,
 }
 
@@ -150,12 +150,26 @@ fn malice_in(record: &Value) -> Option<Malice> {
     if strings(&record["database_specific"]["cwe_ids"]).any(|it| it == "CWE-506") {
         return Some(Malice::Listed);
     }
-    // Where a database classifies its records, its prose adds only doubt.
-    let prose = ["summary", "details"].into_iter().flat_map(|key| strings(&record[key]));
-    let prose = Vec::from_iter(prose.flat_map(str::split_whitespace)).join(" ").to_lowercase();
     let is_classified = strings(&record["database_specific"]["cwe_ids"]).next().is_some();
-    (!is_classified && KNOWLEDGE.malice.iter().any(|it| prose.contains(it)))
-        .then_some(Malice::Described)
+    let mut prose = ["summary", "details"].into_iter().flat_map(|key| strings(&record[key]));
+    prose.any(tells_of_attack).then_some(if is_classified {
+        Malice::Described
+    } else {
+        Malice::Listed
+    })
+}
+
+/// Whether a sentence says that the package was made an attack, and not that something could be.
+fn tells_of_attack(prose: &str) -> bool {
+    let prose = Vec::from_iter(prose.split_whitespace()).join(" ").to_lowercase();
+    prose.split_inclusive(". ").any(|sentence| {
+        let mut starts = KNOWLEDGE.malice.iter().filter_map(|it| sentence.split_once(it));
+        starts.any(|(start, _)| {
+            !start
+                .split(|c: char| !c.is_alphabetic())
+                .any(|it| has_word(&KNOWLEDGE.suppositions, it))
+        })
+    })
 }
 
 /// The most serious first. Withdrawn records are dropped, and aliases become one advisory.

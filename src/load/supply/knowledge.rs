@@ -10,6 +10,8 @@ use serde::Deserialize;
 pub struct Knowledge {
     /// Phrases, in lower case, by which an advisory calls a package malicious.
     pub malice: Vec<String>,
+    /// Words that, earlier in its sentence, make such a phrase no statement of fact.
+    pub suppositions: String,
     /// By the name of a PyPI package.
     pub modules: BTreeMap<String, String>,
 }
