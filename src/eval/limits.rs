@@ -100,6 +100,8 @@ pub const UNPROMPTED_SCRIPT_STEPS: u64 = 1_000_000;
 pub const UNPROMPTED_START_STEPS: u64 = 400_000;
 /// For the glance at one handler or command, and at all of a program's. Tracing is what covers these.
 pub const PROMPTED_STEPS: (u64, u64) = (20_000, 200_000);
+/// The exports of a library that get such a glance.
+pub const EXPORTS: usize = 64;
 pub const ROOTS: usize = 256;
 pub const ACTS: usize = 4000;
 pub const INLINE_SCRIPTS: usize = 32;

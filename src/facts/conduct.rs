@@ -60,6 +60,8 @@ pub enum Prompt {
     Handler(Span),
     /// The user, by a command of the program's or a request to it.
     User,
+    /// A program that imports the package, and calls what it exports.
+    Importer,
 }
 
 /// In paths, the home folder is `~`. Unknown parts of any text are [`super::Text::HOLE`].
@@ -101,6 +103,8 @@ pub enum Form {
     Script,
     /// An interpreter's standard input.
     Session,
+    /// What an installer is given.
+    Package,
     /// A file that is executed, by its path.
     Program(String),
 }

@@ -259,7 +259,9 @@ fn is_imported(program: &Program, file: FileId) -> bool {
                 name == "index.js" || program.entry_points().iter().any(|it| it.0 == file);
             is_entry && javascript::package_export(&view, package.unwrap_or(""), "") == Some(file)
         }
-        Some(Language::Go) => source.text.contains("func init()") && folder.is_empty(),
+        Some(Language::Go) => {
+            folder.is_empty() && ["func init()", "\nvar "].iter().any(|it| source.text.contains(it))
+        }
         None => false,
     }
 }

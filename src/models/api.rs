@@ -289,6 +289,22 @@ impl<'m> Apis<'m> {
         self.get(id).shown.get_or_init(|| self.spelled(id).into()).clone()
     }
 
+    /// The module as it was imported, which may be another library with the same calls.
+    pub fn imported_module(&self, id: ApiId) -> &str {
+        let module = self.get(self.module_of(id));
+        module.imported_as.get().unwrap_or(&module.name)
+    }
+
+    /// What follows the module in the path.
+    pub fn members(&self, id: ApiId) -> String {
+        let shown = self.display(id);
+        shown
+            .strip_prefix(self.imported_module(id))
+            .unwrap_or(&shown)
+            .trim_start_matches('.')
+            .into()
+    }
+
     fn spelled(&self, id: ApiId) -> String {
         let steps = self.lineage(id).map(|id| self.get(id));
         let mut names: Vec<&str> =

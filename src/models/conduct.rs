@@ -24,6 +24,8 @@ pub static COMMANDS: LazyLock<Commands> = LazyLock::new(|| {
 pub struct Calls {
     pub writing: String,
     pub tidying: String,
+    pub unpacking: String,
+    pub media: String,
     pub connection_options: String,
     pub input_options: String,
     pub install_steps: String,
@@ -50,6 +52,8 @@ pub enum CallRole {
     Home,
     TemporaryFolder,
     TemporaryFile,
+    /// The folders from which the interpreter loads installed packages.
+    PackageFolders,
     HostName,
     UserName,
     Addresses,
@@ -87,6 +91,8 @@ pub enum CallRole {
 pub struct Commands {
     pub openers: String,
     pub wrappers: String,
+    pub wrapper_words: String,
+    pub index_options: String,
     pub before_scripts: String,
     pub package_managers: String,
     pub programs: Vec<KnownProgram>,
@@ -103,10 +109,24 @@ pub struct KnownProgram {
     pub options: String,
     /// An interpreter's. With none, it is a shell.
     pub language: Option<Language>,
+    #[serde(default)]
+    pub syntax: Syntax,
     /// Its script is all of the words after the option.
     #[serde(default)]
     pub joins: bool,
     pub tells: Option<Identity>,
+}
+
+/// How a shell's scripts are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Syntax {
+    #[default]
+    Posix,
+    Powershell,
+    Batch,
+    /// AppleScript or VBScript.
+    Automation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -115,6 +135,9 @@ pub enum Does {
     Interpret,
     Evaluate,
     Fetch,
+    /// Saves an address as its last operand.
+    Download,
+    List,
     Connect,
     LookUp,
     Upload,
@@ -124,6 +147,7 @@ pub enum Does {
     Filter,
     Decode,
     Archive,
+    Unpack,
     Copy,
     Tee,
     Assign,
@@ -140,7 +164,10 @@ pub struct Phrase {
     pub without: String,
     /// The place in `places.toml` that it adds to.
     pub enlists: Option<String>,
-    /// The host that gets its operands. With neither, it prints a stored credential.
+    /// It installs its operands, which runs their code.
+    #[serde(default)]
+    pub installs: bool,
+    /// The host that gets its operands. With none of these three, it prints a stored credential.
     pub sends_to: Option<String>,
 }
 

@@ -11,6 +11,7 @@ use crate::eval::domain::{
     Alt, Changes, Checkpoint, Flavor, Lib, ObjId, Object, ObjectKind, Origins, PathFacts, Value,
 };
 use crate::eval::limits;
+use crate::facts::Origin;
 use crate::ir::{Block, Catch, Name, Stmt};
 use crate::source::Span;
 
@@ -106,6 +107,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             if let Some(enclosing) = self.tries.last_mut() {
                 enclosing.quoted = enclosing.quoted.union(&quoted);
             }
+        }
+    }
+
+    /// A library's error may hold data from these origins.
+    pub fn may_throw_holding(&mut self, origins: Vec<Origin>) {
+        self.may_throw();
+        if let Some(enclosing) = self.tries.last_mut() {
+            enclosing.quoted = enclosing.quoted.union(&origins.into());
         }
     }
 

@@ -28,6 +28,9 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
     runs::note_call(cx, call);
     let result = natives::call_library(cx, callee, args.clone(), span)?;
     messages::note_copies(cx, &given, world::is_mail(cx, call), span);
+    if has_word(&CALLS.unpacking, &name) {
+        world::unpack(cx, call);
+    }
     let role = cx.host.watch.roles.get(&callee.api).copied();
     let answer = match role {
         Some(role) => in_role(cx, role, call, &result),
@@ -47,6 +50,11 @@ fn in_role(cx: &mut Cx, role: CallRole, call: &Call, result: &Value) -> Option<V
     match role {
         CallRole::Home => return folder("~"),
         CallRole::TemporaryFolder => return folder("/tmp"),
+        CallRole::PackageFolders => {
+            let path = Value::str("/site-packages");
+            let is_list = cx.name_of(call.callee) == "getsitepackages";
+            return Some(if is_list { cx.list(vec![Element::sure(path)]) } else { path });
+        }
         CallRole::TemporaryFile => {
             let path = format!("/tmp/tmp{}", span.start);
             streams::open(cx, result, &Stream::File(vec![path.clone()]));
@@ -103,7 +111,7 @@ fn passed_on(cx: &mut Cx, call: &Call, result: Value) -> Value {
     match streams::stream_of(cx, callee) {
         Some(_) if is_writing && args.values().next().is_some() => {
             let data = match &args.positional[..] {
-                [only] => values::content(cx, &only.value),
+                [only] => values::written(cx, &only.value),
                 _ => values::held_by(cx, args.values()),
             };
             streams::feed(cx, &Value::Lib(callee.clone()), &data, span);
@@ -141,9 +149,7 @@ fn passed_on(cx: &mut Cx, call: &Call, result: Value) -> Value {
 }
 
 fn is_carrier(cx: &Cx, callee: &Lib) -> bool {
-    let (module, shown) = (cx.module_of(callee), cx.apis().display(callee.api));
-    let members = shown.strip_prefix(module).unwrap_or(&shown).trim_start_matches('.');
-    let path = format!("{module}:{members}");
+    let path = format!("{}:{}", cx.module_of(callee), cx.apis().members(callee.api));
     let libraries = CALLS.libraries.get(&cx.lang().family);
     libraries.is_some_and(|it| it.carriers.split_whitespace().any(|start| path.starts_with(start)))
 }
@@ -184,7 +190,13 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
         streams::feed(cx, receiver, &data, span);
     }
     let first = cx.host.registry.deferred.len();
-    let result = natives::call_method(cx, receiver, name, args, span)?;
+    let decodings = cx.host.watch.decodings;
+    let mut result = natives::call_method(cx, receiver, name, args, span)?;
+    // A cipher may be a replacement of each character.
+    if name.starts_with("replace") && receiver.is_constant() && cx.host.watch.decodings > decodings
+    {
+        result = decoding::decoded(cx, &result, &Args::default());
+    }
     // A subclass of a library's thread is started by one method, and runs another.
     let class = receiver.as_obj().and_then(|id| cx.heap()[id].class).filter(|_| name == "start");
     if class.is_some_and(|it| cx.inherited(it, name).is_none() && !cx.library_bases(it).is_empty())

@@ -14,6 +14,7 @@ const COMPARED: usize = 64;
 
 /// What a decoder gave. It is hidden only if the target brought it.
 pub fn decoded(cx: &mut Cx, result: &Value, args: &Args) -> Value {
+    cx.host.watch.decodings += 1;
     if let Value::Str(text) = result.content() {
         remember(cx, &text);
         return result.clone();

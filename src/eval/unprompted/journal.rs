@@ -12,7 +12,8 @@ use crate::facts::conduct::{Act, Conduct, Deed, Form, Occasion, Source, Trigger}
 use crate::facts::{Origin, Text, authority_of};
 use crate::gap::{Gap, READ_BY_HAND, Weight};
 use crate::link::triggers::{Code, Root};
-use crate::load::paths;
+use crate::load::{has_word, paths};
+use crate::models::conduct::CALLS;
 use crate::source::{Sources, Span};
 
 const HOLES: std::ops::Range<u32> = 0x10_0000..0x10_FFFE;
@@ -27,6 +28,8 @@ pub struct Journal {
     holes: IndexSet<Vec<Origin>>,
     /// What was written, by the file's name: a folder is seldom spelled the same way twice.
     files: BTreeMap<String, String>,
+    /// The folders that downloaded archives were unpacked in, with what those held.
+    unpacked: BTreeMap<String, String>,
     pending: VecDeque<Root>,
     started: BTreeSet<(Code, Occasion)>,
     cuts: BTreeSet<(Span, bool)>,
@@ -117,6 +120,13 @@ impl Journal {
             let content = self.origins(&[path, content].concat());
             self.note(Deed::Write { path: plain(path), content });
         }
+        // Python runs only such lines of a path file.
+        if path.contains("site-packages")
+            && path.ends_with(".pth")
+            && content.lines().any(|it| it.starts_with("import "))
+        {
+            self.note(Deed::Enlist("interpreter"));
+        }
         if let Some(name) = file_name(path) {
             let held = self.files.entry(name).or_default();
             if held.len() < limits::SCRIPT_BYTES && !held.contains(content) {
@@ -127,6 +137,29 @@ impl Journal {
 
     pub fn written(&self, path: &str) -> Option<String> {
         self.files.get(&file_name(path)?).cloned()
+    }
+
+    /// Of the paths, those that were written are archives, and the others folders.
+    pub fn unpack(&mut self, paths: &[String], input: &str) {
+        let mut content = input.to_owned();
+        content.extend(paths.iter().filter_map(|it| self.written(it)));
+        let mut origins = self.origins(&content);
+        origins.retain(|it| matches!(it, Origin::Watched(Source::Remote(_))));
+        if !origins.is_empty() && self.unpacked.len() < limits::ROOTS {
+            let (content, folders) =
+                (self.hole(origins), paths.iter().filter(|it| it.starts_with(['~', '/'])));
+            self.unpacked
+                .extend(folders.map(|it| {
+                    (with_slashes(it).trim_end_matches('/').to_owned(), content.clone())
+                }));
+        }
+    }
+
+    /// The archive that a file may have come out of. A source archive is built by its `configure`.
+    pub fn unpacked(&self, path: &str) -> Option<String> {
+        let path = with_slashes(path);
+        let mut folders = self.unpacked.iter().filter(|_| paths::name(&path) != "configure");
+        folders.find(|it| path.starts_with(&format!("{}/", it.0))).map(|it| it.1.clone())
     }
 
     /// A file whose name was found in a folder is of that folder too.
@@ -146,8 +179,14 @@ impl Journal {
     pub fn run(&mut self, code: &str, form: &Form) {
         if code.chars().all(|c| is_hole(c) || !c.is_alphanumeric() && c != '/') {
             for origin in self.origins(code) {
-                if let Origin::Watched(code @ (Source::Remote(_) | Source::Encoded)) = origin {
-                    self.note(Deed::Run { code, form: form.clone() });
+                match origin {
+                    Origin::Watched(code @ (Source::Remote(_) | Source::Encoded)) => {
+                        self.note(Deed::Run { code, form: form.clone() })
+                    }
+                    Origin::File(path) if has_word(&CALLS.media, paths::extension(&path)) => {
+                        self.note(Deed::Run { code: Source::Encoded, form: Form::Script })
+                    }
+                    _ => {}
                 }
             }
         }
@@ -189,8 +228,12 @@ impl Journal {
     }
 }
 
+fn with_slashes(path: &str) -> String {
+    plain(path).replace('\\', "/")
+}
+
 fn file_name(path: &str) -> Option<String> {
-    let path = plain(path).replace('\\', "/");
+    let path = with_slashes(path);
     let name = paths::name(&path);
     let key = if name.contains(char::is_alphanumeric) { name } else { &path };
     (key.contains(char::is_alphanumeric) && path != "/dev/null").then(|| key.to_owned())

@@ -8,7 +8,7 @@ use super::counters::Counters;
 use super::environment::Listing;
 use super::watch::{self, Callback};
 use super::{journal, values};
-use crate::eval::domain::{Args, Lib, ObjId, ObjectKind, Value};
+use crate::eval::domain::{Args, Closure, Lib, ObjId, Object, ObjectKind, Value};
 use crate::eval::limits;
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
@@ -41,6 +41,9 @@ pub fn run_root(cx: &mut Cx, root: &Root) {
         Code::Import(file, names) => {
             let module = cx.load(*file);
             call_named(cx, &module, names, span);
+            if root.occasion.trigger == Trigger::Start && cx.host.watch.handlers.is_empty() {
+                take_exports(cx, &module, root);
+            }
         }
         Code::Inline(language, text) => run_text(cx, Some(*language), text, span),
         Code::Shell(_) | Code::ShellScript(_) => {}
@@ -204,7 +207,7 @@ fn take(
     for (function, data, span) in deferred.split_off(first.min(deferred.len())) {
         let Some(code) = cx.unwrapped(&function).map(|it| it.code.span) else { continue };
         let (mut occasion, data) = (watch::occasion(cx), answer.clone().unwrap_or(data));
-        let is_serving = matches!(occasion.prompt, Prompt::Handler(_));
+        let is_serving = matches!(occasion.prompt, Prompt::Handler(_) | Prompt::Importer);
         let prompt =
             prompt_of(cx.host.watch.handlers.contains(&code), code).filter(|_| !is_serving);
         occasion.prompt = prompt.unwrap_or(occasion.prompt);
@@ -229,6 +232,31 @@ pub fn run_install_steps(cx: &mut Cx, call: &Call) {
                 call_methods(cx, class, &CALLS.install_steps, call.span);
             }
         }
+    }
+}
+
+/// A library is installed to be called, so its functions and constructors are glanced at.
+fn take_exports(cx: &mut Cx, module: &Value, root: &Root) {
+    let module = &module.as_obj().and_then(|it| cx.commonjs_exports(it)).unwrap_or(module.clone());
+    let mut exports = cx.entry_parts(module, 1);
+    exports.truncate(limits::EXPORTS);
+    let occasion = Occasion { prompt: Prompt::Importer, ..root.occasion.clone() };
+    let data = natives::from_origin(Origin::Argument(String::new()));
+    for export in exports.iter().map(|it| &it.value).chain([module]) {
+        let class = export.as_obj().filter(|it| cx.heap().is_class(*it));
+        let constructor = class.zip(cx.lang().constructor).and_then(|(class, name)| {
+            let Value::Func(method) = cx.inherited(class, name)? else { return None };
+            let blank = Object {
+                class: Some(class),
+                fallback: Some(Value::unknown()),
+                ..Object::at(root.span)
+            };
+            let this = Some(Value::Obj(cx.heap_mut().add(blank)));
+            Some(Closure { this, ..Closure::clone(&method) }.into())
+        });
+        let (function, data) = (constructor.unwrap_or_else(|| export.clone()), data.clone());
+        let (span, occasion) = (root.span, occasion.clone());
+        cx.host.watch.callbacks.push_back(Callback { function, data, span, occasion });
     }
 }
 

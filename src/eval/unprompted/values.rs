@@ -50,6 +50,17 @@ pub fn content(cx: &mut Cx, value: &Value) -> String {
     if value.is_constant() { literal(&value.sketch()) } else { held_by(cx, [value]) }
 }
 
+/// The same, with the constant parts of a text that holds nothing from outside: it may be a script.
+pub fn written(cx: &mut Cx, value: &Value) -> String {
+    let is_outside = |it: &Origin| matches!(it, Origin::Watched(_) | Origin::File(_));
+    match value {
+        Value::Text(_) if !value.origins().iter().any(is_outside) => {
+            spellings(cx, value).join("\n")
+        }
+        _ => content(cx, value),
+    }
+}
+
 /// A hole for all that some values hold.
 pub fn held_by<'v>(cx: &mut Cx, values: impl IntoIterator<Item = &'v Value>) -> String {
     let origins = origins_in(cx, values);

@@ -43,6 +43,8 @@ pub struct Watch {
     pub(super) standard_input: String,
     /// The constants that decoders gave, one after another.
     pub(super) decoded: String,
+    /// How often a decoder has been called.
+    pub(super) decodings: u32,
     /// Text that was run as code, and where. Its own spans lie beyond the end of that file.
     pub(super) inline: Vec<(std::ops::Range<u32>, Span, std::rc::Rc<Module>)>,
 }

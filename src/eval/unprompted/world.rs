@@ -119,7 +119,11 @@ fn send(cx: &mut Cx, addresses: &[String], content: &str, call: &Call, result: &
         }
     }
     let journal = watch::journal_at(cx, call.span);
-    addresses.iter().map(|address| journal.send(address, content)).collect()
+    let answer: String = addresses.iter().map(|address| journal.send(address, content)).collect();
+    // A client's error has the answer that it refused.
+    let origins = journal.origins(&answer);
+    cx.may_throw_holding(origins);
+    answer
 }
 
 /// Such calls take their host in many places: it is the last argument that can be one.
@@ -169,11 +173,20 @@ fn write(cx: &mut Cx, path: &Value, data: Option<&str>, call: &Call, result: &Va
     // A call that only opens the file takes a mode where others take the content.
     let opens = cx.models_of(call.callee).iter().any(|it| it.sink_kind() == Some(SinkKind::Open));
     let given = call.args.values().find(|it| !it.same(path)).filter(|_| !opens);
-    let content = data.map(String::from).or_else(|| Some(values::content(cx, given?)));
+    let content = data.map(String::from).or_else(|| Some(values::written(cx, given?)));
     let paths = values::spellings(cx, path);
     let journal = watch::journal_at(cx, call.span);
     paths.iter().for_each(|path| journal.write(path, content.as_deref().unwrap_or_default()));
     streams::open(cx, result, &Stream::File(paths));
+}
+
+/// The archive is given to the call, or to what it is made on. Any other path is the folder.
+pub fn unpack(cx: &mut Cx, call: &Call) {
+    let earlier = call.callee.chain().take(limits::CLIENT_LINKS).flat_map(|it| it.args.values());
+    let given: Vec<Value> = call.args.values().chain(earlier).cloned().collect();
+    let paths: Vec<String> = given.iter().flat_map(|it| values::spellings(cx, it)).collect();
+    let held = values::held_by(cx, &given);
+    cx.host.watch.journal.unpack(&paths, &held);
 }
 
 fn run_process(
@@ -233,7 +246,7 @@ fn run_process(
 fn run_code(cx: &mut Cx, sink: &SinkModel, script: &Value, call: &Call) {
     if sink.dialect == Some(Dialect::ModuleName) {
         values::spellings(cx, script).iter().for_each(|name| load_module(cx, name, call));
-    } else if matches!(cx.module_of(call.callee), "global" | "vm" | "unknown") {
+    } else if matches!(cx.module_of(call.callee), "global" | "vm" | "module" | "unknown") {
         run_script(cx, script, call);
     }
 }

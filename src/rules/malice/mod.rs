@@ -10,7 +10,7 @@ mod turns;
 
 use super::Context;
 use crate::facts::Item;
-use crate::facts::conduct::{Act, Conduct, Prompt, Trigger};
+use crate::facts::conduct::{Act, Conduct, Deed, Form, Prompt, Source, Trigger};
 use crate::finding::{Finding, Results};
 use crate::rules::text::language::words_of;
 use crate::severity::Severity;
@@ -32,9 +32,14 @@ struct Case<'a> {
 pub fn check(context: &Context, conduct: &Conduct, results: &mut Results) {
     let package = &Package::of(context, conduct);
     let mut found: Vec<Finding> = Vec::new();
-    for act in &conduct.acts {
+    for act in conduct
+        .acts
+        .iter()
+        .filter(|it| it.occasion.prompt != Prompt::Importer || is_no_librarys_job(&it.deed))
+    {
         let case = &Case { act, package, tools: tools_of(context, act) };
-        let judges = [theft::judge, payloads::judge, footholds::judge, turns::judge];
+        let judges =
+            [theft::judge, payloads::judge, payloads::planted, footholds::judge, turns::judge];
         let Some(finding) = judges.iter().find_map(|judge| judge(case)) else { continue };
         if found.iter().filter(|it| it.rule == finding.rule && rank(it) >= rank(&finding)).count()
             < MAX_PER_RULE
@@ -45,6 +50,15 @@ pub fn check(context: &Context, conduct: &Conduct, results: &mut Results) {
     found.into_iter().for_each(|finding| keep_graver(&mut results.findings, finding));
     results.findings.extend(lures::check(context, package));
     turns::check(results);
+}
+
+/// A library may well install, decode or configure things for its caller.
+fn is_no_librarys_job(deed: &Deed) -> bool {
+    matches!(
+        deed,
+        Deed::Send { .. }
+            | Deed::Run { code: Source::Remote(_), form: Form::Script | Form::Session }
+    )
 }
 
 fn rank(finding: &Finding) -> (Severity, bool) {
@@ -106,6 +120,7 @@ impl Case<'_> {
             (_, Trigger::Interpreter, _) => "Every start of Python".into(),
             (_, Trigger::Folder, _) => "Working in its folder".into(),
             (Prompt::User, ..) => "One of its commands".into(),
+            (Prompt::Importer, ..) => "Using it as a library".into(),
             (Prompt::Nobody, ..) => "Starting or importing it".into(),
         };
         let start =

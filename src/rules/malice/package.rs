@@ -6,6 +6,7 @@ use super::has_any;
 use super::places::PLACES;
 use crate::facts::conduct::Conduct;
 use crate::facts::{Analysis, Text, host_of};
+use crate::link::Program;
 use crate::load::{has_word, paths};
 use crate::rules::Context;
 use crate::rules::behaviour::exfiltration::{Known, is_named_in};
@@ -13,13 +14,14 @@ use crate::rules::text::language::words_of;
 use crate::source::FileId;
 
 /// Hosts on which the first name of a path says whose it is.
-const FORGES: &str =
+pub const FORGES: &str =
     "github.com raw.githubusercontent.com codeload.github.com gitlab.com bitbucket.org";
 const COMMON_WORDS: &str = "mcp server servers node cli bin lib api app com github tool tools";
 
 pub struct Package<'a> {
     pub analysis: &'a Analysis,
     pub conduct: &'a Conduct,
+    pub program: &'a Program<'a>,
     pub readmes: Vec<(FileId, &'a str)>,
     /// The telling words of its names.
     words: BTreeSet<String>,
@@ -60,6 +62,7 @@ impl<'a> Package<'a> {
         Self {
             analysis,
             conduct,
+            program: context.program,
             readmes,
             words,
             versions,
@@ -108,6 +111,18 @@ impl<'a> Package<'a> {
         let lower = url.to_lowercase();
         host_of(url).is_some_and(|host| has_word(FORGES, host)) && url.contains("/releases/")
             || self.words.iter().chain(&self.versions).any(|word| lower.contains(word))
+    }
+
+    /// Whether a path that a file writes to leads into another installed package.
+    pub fn is_of_another(&self, path: &str, writer: FileId) -> bool {
+        let path = path.replace('\\', "/");
+        let names: Vec<_> = paths::parts(&path).collect();
+        let (own, project) = (&self.program.sources[writer].path, self.program.project_of(writer));
+        let depth = paths::parts(own).count()
+            - paths::parts(project).count().min(paths::parts(own).count());
+        let is_installed = names.iter().any(|it| has_word("node_modules site-packages", it));
+        let leaves = names.iter().skip(1).take_while(|it| **it == "..").count() >= depth.max(1);
+        (is_installed || leaves && path.starts_with(Text::HOLE)) && !self.is_named_in(&path)
     }
 
     pub fn declares_reports_to(&self, host: &str) -> bool {

@@ -50,7 +50,7 @@ pub struct Lure {
 
 /// The first of the places that a path lies in.
 pub fn find<'p>(places: impl IntoIterator<Item = &'p Place>, path: &str) -> Option<&'p Place> {
-    let path = path.to_lowercase().replace('\\', "/");
+    let path = path.to_lowercase().replace('\\', "/").replace('*', "");
     let names = format!("/{}/", crate::load::paths::parts(&path).collect::<Vec<_>>().join("/"));
     places.into_iter().find(|place| {
         place.paths.iter().any(|own| names.contains(&format!("/{own}/")))

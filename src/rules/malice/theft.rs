@@ -71,7 +71,9 @@ fn sent(case: &Case, host: &str, in_host: &[Origin], content: &[Origin]) -> Opti
             (!(is_for_it || place.may_be_own && is_own)).then_some(what)
         }
         (_, Some((what, None))) => Some(what),
-        (Origin::File(path), _) if path.trim_end_matches('/') == "~" && !is_own => {
+        (Origin::File(path), _)
+            if (path.trim_end_matches('/') == "~" || path.starts_with("~/**")) && !is_own =>
+        {
             Some("files that it finds in the home folder".into())
         }
         (Origin::Environment(name), _) if name.is_empty() => (!is_own && !is_judged(case, origin))

@@ -6,6 +6,7 @@ use super::shell::{self, Download};
 use super::{Context, Project};
 use crate::facts::{Effect, EffectKind, Origin, Text};
 use crate::finding::{Finding, Results};
+use crate::load::manifest::Dependency;
 use crate::load::{has_word, is_object_id};
 use crate::rules::shared::effects;
 use crate::severity::Severity;
@@ -43,11 +44,14 @@ pub fn check(context: &Context, project: &Project, results: &mut Results) {
         };
         let floating =
             manifest.dependencies.iter().filter(|it| !it.dev && is_floating(&it.requirement));
-        for name in floating.map(|it| &it.name).take(super::MAX_PER_MANIFEST) {
+        for Dependency { name, requirement, .. } in floating.take(super::MAX_PER_MANIFEST) {
+            // Without TLS, anyone on the way chooses the code.
+            let is_plain = requirement.trim_start_matches(['@', ' ']).starts_with("http://");
+            let severity = if is_plain { Severity::High } else { Severity::Medium };
             let title =
                 format!("The dependency `{name}` comes from an address whose content can change");
             let span = project.locate_name(manifest.file, "", name);
-            results.findings.push(finding(Severity::Medium, span, title));
+            results.findings.push(finding(severity, span, title));
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Follows data through a command line or a shell script.
 
+mod dialects;
+mod installs;
+mod powershell;
 mod programs;
 mod syntax;
 
@@ -10,7 +13,8 @@ use crate::eval::limits;
 use crate::facts::Origin;
 use crate::facts::conduct::Source;
 use crate::link::Program;
-use crate::models::conduct::CALLS;
+use crate::load::paths;
+use crate::models::conduct::{CALLS, Syntax};
 use crate::source::{FileId, Span};
 use syntax::{Command, Part, Redirect, Script, Word};
 
@@ -46,8 +50,12 @@ impl<'s> Shell<'s> {
     }
 
     pub fn run(&mut self, text: &str, input: &str) -> String {
+        self.run_as(Syntax::Posix, text, input)
+    }
+
+    fn run_as(&mut self, syntax: Syntax, text: &str, input: &str) -> String {
         self.journal.steps += text.len() as u64 / 8;
-        self.script(&syntax::parse(text), input)
+        self.script(&dialects::parse(text, syntax), input)
     }
 
     pub fn run_file(&mut self, file: FileId) {
@@ -56,13 +64,14 @@ impl<'s> Shell<'s> {
             self.journal.cut();
         }
         self.file = Some(file);
-        self.run(&literal(text), "");
+        let syntax = dialects::syntax_of(paths::extension(&self.program.sources[file].path));
+        self.run_as(syntax, &literal(text), "");
     }
 
     /// Runs text that is not at its own place in a file.
-    fn run_inner(&mut self, text: &str, input: &str) -> String {
+    fn run_inner(&mut self, syntax: Syntax, text: &str, input: &str) -> String {
         let file = self.file.take();
-        let output = self.run(text, input);
+        let output = self.run_as(syntax, text, input);
         self.file = file;
         output
     }

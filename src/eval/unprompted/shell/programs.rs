@@ -1,11 +1,12 @@
 //! What one command does with its arguments and its input, by `rules/malice/commands.toml`.
 
-use super::{OR, Shell};
+use super::powershell::{self, Launch};
+use super::{OR, Shell, dialects};
 use crate::eval::unprompted::journal::{is_hole, literal, plain};
 use crate::facts::conduct::{Deed, Form, Source};
 use crate::link::triggers::{self, Code};
 use crate::load::{has_word, paths};
-use crate::models::conduct::{COMMANDS, Does, KnownProgram, Phrase};
+use crate::models::conduct::{COMMANDS, Does, KnownProgram, Phrase, Syntax};
 
 impl Shell<'_> {
     pub(super) fn execute(&mut self, words: &[String], input: &str) -> String {
@@ -19,6 +20,7 @@ impl Shell<'_> {
         }
         if let Some(phrase) = COMMANDS.phrases.iter().find(|it| fits(it, &name, arguments)) {
             match (&phrase.enlists, &phrase.sends_to) {
+                _ if phrase.installs => self.install(arguments),
                 (Some(place), _) => self.journal.note(Deed::Enlist(place)),
                 (_, Some(host)) => {
                     let files: String = operands(arguments).map(|it| self.read(it) + it).collect();
@@ -38,10 +40,6 @@ impl Shell<'_> {
         }
         match COMMANDS.program(&name) {
             Some(known) => self.known(known, &name, arguments, input),
-            // PowerShell's `DownloadString('…')` reads as a command of that name.
-            None if first.starts_with("http") && first.contains("://") => {
-                self.journal.send(first, "")
-            }
             None => {
                 self.journal.run(first, &Form::Script);
                 if first.contains(['/', '\\', '.']) {
@@ -58,7 +56,9 @@ impl Shell<'_> {
         while let [first, rest @ ..] = words {
             let is_wrapper =
                 has_word(&COMMANDS.wrappers, &name_of(first)) && operands(rest).next().is_some();
-            let is_option = first.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+            let is_option = first.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+                || first.is_empty()
+                || has_word(&COMMANDS.wrapper_words, &first.to_lowercase());
             if !(is_wrapper
                 || is_wrapped && is_option
                 || has_word(&COMMANDS.openers, first)
@@ -91,13 +91,15 @@ impl Shell<'_> {
         match (known.does, &operands[..]) {
             (Does::Interpret, _) => return self.interpret(known, arguments, input),
             (Does::Evaluate, []) => return self.run_text(known, input, &Form::Session, ""),
-            (Does::Evaluate, [.., method, text])
-                if method.to_lowercase().ends_with(".downloadstring") =>
-            {
-                self.journal.run(text, &Form::Script)
-            }
             (Does::Evaluate, _) => return self.run_text(known, &all, &Form::Script, input),
             (Does::Fetch, _) => return self.fetch(known, name, arguments, input),
+            (Does::Download, _)
+                if let Some(url) = operands.iter().find(|it| it.contains("://")) =>
+            {
+                let answer = self.journal.send(url, "");
+                let saved = operands.last().filter(|it| *it != url);
+                self.write(saved.map_or(paths::name(url), |it| it), &answer);
+            }
             (Does::Connect, _) => {
                 let host = operands.iter().find(|it| it.contains('.') && !it.contains('/'));
                 let host =
@@ -114,9 +116,23 @@ impl Shell<'_> {
                     .map(|it| self.journal.send(&format!("dns://{it}"), ""))
                     .collect();
             }
-            (Does::Upload, [files @ .., target]) if target.contains(':') => {
+            (Does::Upload, [files @ .., target])
+                if target.contains(':') && !name.starts_with('.') =>
+            {
                 let content: String = files.iter().map(|it| self.read(it)).collect();
                 self.journal.send(target, &content);
+            }
+            (Does::Upload, [url, .., file]) if url.contains("://") => {
+                let content = self.read(file);
+                return self.journal.send(url, &content);
+            }
+            (Does::List, [what]) if what.to_lowercase().starts_with("env:") => {
+                return self.journal.from(Source::Environment);
+            }
+            (Does::List, _) => return operands.iter().map(|it| self.read(it)).collect(),
+            (Does::Decode, [text]) if known.options.is_empty() => {
+                let is_own = !text.contains(is_hole);
+                return if is_own { self.journal.from(Source::Encoded) } else { (*text).clone() };
             }
             (Does::Print, _) => return operands.iter().map(|it| format!("{it} ")).collect(),
             (Does::PrintEnvironment, []) if arguments.is_empty() => {
@@ -141,6 +157,12 @@ impl Shell<'_> {
             (Does::Filter | Does::Decode, _) => {
                 let files: String = operands.iter().map(|it| self.read(it)).collect();
                 return self.journal.derived(&(files + input));
+            }
+            (Does::Unpack, _) => self.journal.unpack(arguments, input),
+            (Does::Archive, _)
+                if name == "tar" && arguments.first().is_some_and(|it| it.contains('x')) =>
+            {
+                self.journal.unpack(arguments, input)
             }
             (Does::Archive, _) => {
                 let content: String = operands.iter().map(|it| self.read(it)).collect();
@@ -176,20 +198,42 @@ impl Shell<'_> {
             let at = arguments.iter().position(|it| has_word(options, &it.to_lowercase()))?;
             arguments.get(at + 1..).filter(|rest| !rest.is_empty())
         };
-        if let Some(rest) = after(&known.options) {
+        if known.syntax == Syntax::Powershell {
+            return self.start_powershell(known, &arguments.join(" "), input);
+        } else if let Some(rest) = after(&known.options) {
             let script = if known.joins { rest.join(" ") } else { rest[0].clone() };
             return self.run_text(known, &script, &Form::Script, input);
-        } else if after("-enc -encodedcommand").is_some_and(|rest| !rest[0].contains(is_hole)) {
-            self.journal.note(Deed::Run { code: Source::Encoded, form: Form::Script });
-        } else if let Some([name, rest @ ..]) = after("-m") {
-            let code = triggers::module(self.program, self.journal.span.file, name);
-            code.into_iter().for_each(|code| self.journal.start(code, rest.to_vec()));
+        } else if let Some(words @ [name, rest @ ..]) = after("-m") {
+            match triggers::module(self.program, self.journal.span.file, name) {
+                Some(code) => self.journal.start(code, rest.to_vec()),
+                None if name == "pip"
+                    || name == "uv" && rest.first().is_some_and(|it| it == "pip") =>
+                {
+                    self.install(words)
+                }
+                None => {}
+            }
         } else if let Some(at) = script_at(arguments) {
             // `sh <(…)` is given a file that holds the output.
             self.journal.run(&arguments[at], &Form::Script);
             self.run_path(&arguments[at], &arguments[at + 1..], Some(known));
         } else {
             return self.run_text(known, input, &Form::Session, "");
+        }
+        self.journal.hole(Vec::new())
+    }
+
+    fn start_powershell(&mut self, known: &KnownProgram, arguments: &str, input: &str) -> String {
+        match powershell::launch(arguments) {
+            Launch::Text(text) => return self.run_text(known, &text, &Form::Script, input),
+            Launch::Input => return self.run_text(known, input, &Form::Session, ""),
+            Launch::File(path) => self.run_path(path, &[], Some(known)),
+            Launch::Encoded(text) if text.contains(is_hole) => {
+                self.journal.run(text, &Form::Script)
+            }
+            Launch::Encoded(_) => {
+                self.journal.note(Deed::Run { code: Source::Encoded, form: Form::Script })
+            }
         }
         self.journal.hole(Vec::new())
     }
@@ -207,16 +251,23 @@ impl Shell<'_> {
                 let text = text.replace(is_hole, "_");
                 self.journal.start(Code::Inline(language, text), Vec::new())
             }
-            None => return self.run_inner(text, input),
+            None => return self.run_inner(interpreter.syntax, text, input),
         }
         self.journal.hole(Vec::new())
     }
 
     /// Runs a file that was written earlier, or that the target ships.
     fn run_path(&mut self, path: &str, arguments: &[String], interpreter: Option<&KnownProgram>) {
-        let is_script = has_word("sh bash ps1 bat cmd vbs js mjs cjs py", paths::extension(path));
-        match (self.journal.written(path), interpreter) {
+        let extension = paths::extension(path);
+        let is_script = has_word("sh bash ps1 bat cmd vbs js mjs cjs py", extension);
+        match (self.journal.written(path).or_else(|| self.journal.unpacked(path)), interpreter) {
             (Some(text), Some(known)) => _ = self.run_text(known, &text, &Form::Script, ""),
+            (Some(text), None)
+                if text.contains(char::is_alphanumeric)
+                    && has_word("sh bash ps1 bat cmd vbs", extension) =>
+            {
+                self.run_inner(dialects::syntax_of(extension), &text, "");
+            }
             (Some(text), None) if is_script => self.journal.run(&text, &Form::Script),
             (Some(text), None) => self.journal.run(&text, &Form::Program(plain(path))),
             (None, _) => {
@@ -250,7 +301,7 @@ impl Shell<'_> {
             content += argument;
             content += &argument.split_once('@').map(|it| self.read(it.1)).unwrap_or_default();
         }
-        let uploaded = option_value("-T --upload-file --post-file --body-file -InFile", arguments);
+        let uploaded = option_value("-T --upload-file --post-file --body-file -infile", arguments);
         content += &uploaded.map(|path| self.read(path)).unwrap_or_default();
         let answer = self.journal.send(url, &content);
         let keeps_name = name == "wget"
@@ -264,7 +315,7 @@ impl Shell<'_> {
     }
 }
 
-fn name_of(word: &str) -> String {
+pub(super) fn name_of(word: &str) -> String {
     let word = word.replace('\\', "/").to_lowercase();
     paths::name(&word).trim_end_matches(".exe").trim_end_matches(".cmd").to_owned()
 }
@@ -277,7 +328,9 @@ fn operands(arguments: &[String]) -> impl Iterator<Item = &String> {
 fn script_at(arguments: &[String]) -> Option<usize> {
     let mut own = arguments.iter().take_while(|it| !has_word("- -s", it));
     own.position(|it| {
-        !it.starts_with('-') && !has_word(&COMMANDS.before_scripts, &it.to_lowercase())
+        !it.starts_with('-')
+            && !it.starts_with("//")
+            && !has_word(&COMMANDS.before_scripts, &it.to_lowercase())
     })
 }
 

@@ -4,6 +4,7 @@ use std::iter::Peekable;
 use std::str::CharIndices;
 
 use crate::eval::limits;
+use crate::models::conduct::{COMMANDS, Does, Syntax};
 
 pub type Script = Vec<Pipeline>;
 pub type Pipeline = Vec<Command>;
@@ -132,9 +133,35 @@ impl<'t> Parser<'t> {
                     command.redirects.push(redirect);
                 }
                 Some('0'..='9') if rest[1..].starts_with(['<', '>']) => _ = self.rest.next(),
-                Some(_) => command.words.extend(Some(self.word(end)).filter(|it| !it.is_empty())),
+                Some(_) => {
+                    let word = self.word(end);
+                    let has_own_syntax =
+                        matches!(&word[..], [Part::Text(name)] if is_powershell(name));
+                    command.words.extend(Some(word).filter(|it| !it.is_empty()));
+                    command
+                        .words
+                        .extend(has_own_syntax.then(|| vec![Part::Text(self.as_written())]));
+                }
             }
         }
+    }
+
+    /// The rest of the command. On Windows no shell expands it before PowerShell reads it.
+    fn as_written(&mut self) -> String {
+        let (mut text, mut quote, mut depth) = (String::new(), None, 0_u32);
+        while let Some((_, next)) = self.rest.next_if(|(_, next)| {
+            quote.is_some() || *next != '\n' && (depth > 0 || !";&|)`".contains(*next))
+        }) {
+            match (next, quote) {
+                _ if next == '"' && text.ends_with('\\') => {}
+                ('"' | '\'', None) => quote = Some(next),
+                ('(' | '{', None) => depth += 1,
+                (')' | '}', None) => depth = depth.saturating_sub(1),
+                _ => quote = quote.filter(|it| *it != next),
+            }
+            text.push(next);
+        }
+        text
     }
 
     fn redirect(&mut self, end: Option<char>) -> (Redirect, Word) {
@@ -219,6 +246,12 @@ impl<'t> Parser<'t> {
             other => push(word, other.encode_utf8(&mut [0; 4])),
         }
     }
+}
+
+fn is_powershell(word: &str) -> bool {
+    COMMANDS
+        .program(&super::programs::name_of(word))
+        .is_some_and(|it| it.does == Does::Interpret && it.syntax == Syntax::Powershell)
 }
 
 fn push(word: &mut Word, text: &str) {
