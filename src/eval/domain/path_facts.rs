@@ -33,6 +33,10 @@ pub enum Choice {
     Test(Origin, bool),
     /// A test that may be made again, and the way it went.
     Flag(u64, bool),
+    /// At least one of these flags is true.
+    AnyFlag(Rc<[u64]>),
+    /// The first can be so only where the second, a setting, is given.
+    Needs(Rc<Choice>, Rc<Choice>),
     /// A setting that is compared with several words, and a bit for each that it may still be.
     Mode(u64, u64),
 }
@@ -41,7 +45,7 @@ impl Choice {
     pub fn origin(&self) -> Option<&Origin> {
         match self {
             Self::Setting(origin, _) | Self::Test(origin, _) => Some(origin),
-            Self::Flag(..) | Self::Mode(..) => None,
+            Self::Flag(..) | Self::AnyFlag(_) | Self::Needs(..) | Self::Mode(..) => None,
         }
     }
 }
@@ -60,6 +64,7 @@ impl Chosen {
             Choice::Setting(_, name) => FxBuildHasher.hash_one(name),
             Choice::Test(origin, _) => FxBuildHasher.hash_one(origin),
             Choice::Flag(flag, _) | Choice::Mode(flag, _) => *flag,
+            Choice::AnyFlag(_) | Choice::Needs(..) => 0,
         };
         Self { hash, choice: Rc::new(choice) }
     }
@@ -195,9 +200,26 @@ impl PathFacts {
 
     /// Whether the two need a flag to have gone different ways.
     pub fn contradicts(&self, other: &Self) -> bool {
-        self.choices().any(|own| match own {
-            Choice::Flag(flag, way) => other.choices().any(|it| *it == Choice::Flag(*flag, !way)),
+        self.choices().any(|own| other.rules_out(own))
+    }
+
+    pub fn rules_out(&self, choice: &Choice) -> bool {
+        let went = |flag: &u64, way| self.choices().any(|it| *it == Choice::Flag(*flag, way));
+        match choice {
+            Choice::Flag(flag, way) => went(flag, !way),
+            Choice::AnyFlag(flags) => flags.iter().all(|flag| went(flag, false)),
             _ => false,
+        }
+    }
+
+    /// The same, with the settings without which `path` cannot go this way.
+    #[must_use]
+    pub fn with_settings_on(&self, path: &Self) -> Self {
+        path.choices().fold(self.clone(), |all, choice| match choice {
+            Choice::Needs(way, setting) if self.choices().any(|it| it == &**way) => {
+                all.and(&Self::choosing(Choice::clone(setting)))
+            }
+            _ => all,
         })
     }
 
@@ -355,13 +377,21 @@ impl PathFacts {
         Self::new(inputs.collect(), choices)
     }
 
-    /// A path that gives way still happens, so its flags are not ruled out.
+    /// A path that gives way still happens, so its flags are not ruled out: they need its setting.
     fn with_flags_of(self, other: &Self) -> Self {
         let is_shared = |it: &Chosen| {
-            !matches!(*it.choice, Choice::Flag(..) | Choice::Mode(..))
+            matches!(*it.choice, Choice::Setting(..) | Choice::Test(..) | Choice::Needs(..))
                 || other.chosen().contains(it)
         };
-        if self.chosen().iter().all(is_shared) { self } else { self.choosing_only(is_shared) }
+        if self.chosen().iter().all(is_shared) {
+            return self;
+        }
+        let is_new = |it: &&Chosen| it.setting().is_some() && !self.chosen().contains(it);
+        let needs = other.chosen().iter().rfind(is_new).into_iter().flat_map(|setting| {
+            let ways = other.chosen().iter().filter(|it| self.rules_out(&it.choice));
+            ways.map(|way| Chosen::new(Choice::Needs(way.choice.clone(), setting.choice.clone())))
+        });
+        self.choosing_only(is_shared).and(&Self::new(Vec::new(), needs.collect()))
     }
 
     fn choosing_only(&self, keeps: impl Fn(&Chosen) -> bool) -> Self {

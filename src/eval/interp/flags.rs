@@ -8,8 +8,8 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::modes::Comparisons;
-use super::{Host, Interp, Phase, Split};
-use crate::eval::domain::{Choice, PathFacts};
+use super::{Ended, Eval, Host, Interp, Phase, Split};
+use crate::eval::domain::{Choice, PathFacts, Value};
 use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Name, Pattern, Stmt, UnaryOp};
 use crate::source::FileId;
@@ -153,9 +153,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                         *facts = facts.and(&PathFacts::choosing(Choice::Flag(flag, truth)));
                     }
                 });
+                *facts = facts.with_settings_on(&self.facts);
             }
         }
         split
+    }
+
+    /// Ends a path on which one of some searches has succeeded, and a loop has refused each.
+    pub(super) fn unless_all_refused(&mut self) -> Eval {
+        let is_refused = |it: &Choice| matches!(it, Choice::AnyFlag(_)) && self.facts.rules_out(it);
+        if !self.facts.choices().any(is_refused) {
+            return Ok(Value::Nil);
+        }
+        self.prevent_reuse();
+        Err(Ended::Left)
     }
 
     /// The same in every run, so that a summary that holds it can be reused.

@@ -56,7 +56,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Ok(Value::Nil)
             })?;
         }
-        Ok(Value::Nil)
+        self.unless_all_refused()
     }
 
     /// A test of one turn's element says nothing of what earlier turns kept of theirs.

@@ -216,17 +216,27 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// still counts as made: an empty denylist or list of arguments leaves nothing unchecked.
     pub fn any_true(&mut self, tests: Vec<Element>, any: bool, span: Span) -> Value {
         let (mut decided, mut undecided) = (Vec::new(), Some(PathFacts::default()));
+        let mut flags = Vec::new();
         for test in tests {
             let Some(so_far) = undecided.take() else { break };
             let split = self.split(&test.value, span);
             let Split { yes, no } = if any { split } else { split.negated() };
+            flags.extend(yes.as_ref().map(|yes| {
+                yes.choices().find_map(|it| {
+                    if let Choice::Flag(flag, true) = it { Some(*flag) } else { None }
+                })
+            }));
             decided.extend(yes.map(|yes| so_far.and(&yes).and(&test.when.only_choices())));
             let no = no.map(|no| if test.is_sure() { no } else { no.for_all_elements() });
             undecided =
                 no.or_else(|| (!test.is_sure()).then(PathFacts::default)).map(|no| so_far.and(&no));
         }
         let decided = decided.into_iter().rev().reduce(|later, earlier| earlier.or(&later));
-        let split = Split { yes: decided, no: undecided };
+        let flags =
+            flags.into_iter().collect::<Option<std::rc::Rc<[u64]>>>().filter(|it| it.len() > 1);
+        let some_flag =
+            flags.map(|it| PathFacts::choosing(Choice::AnyFlag(it))).unwrap_or_default();
+        let split = Split { yes: decided.map(|it| it.and(&some_flag)), no: undecided };
         if any { split } else { split.negated() }.into_value()
     }
 
