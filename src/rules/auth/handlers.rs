@@ -1,9 +1,12 @@
 //! What handlers do with the caller's token, with connections and with standard output.
 
-use crate::facts::{Effect, EffectKind, Handoff, Item, Origin, Server, Text, TransportKind};
+use crate::facts::{
+    Effect, EffectKind, Handoff, Item, Origin, Server, Text, TransportKind, host_of,
+};
 use crate::finding::Finding;
 use crate::load::has_word;
 use crate::load::paths::is_vendored;
+use crate::rules::behaviour::exfiltration::Known;
 use crate::rules::shared::{effects, grouped};
 use crate::secrets::is_credential_name;
 use crate::severity::Severity;
@@ -14,9 +17,11 @@ const SENT_ON: &str = "The caller's token is sent on to another service";
 pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     let mut found = Vec::new();
     let serves_http = server.transports.iter().any(|it| it.kind != TransportKind::Stdio);
+    let known = serves_http.then(|| Known::of(server));
     for item in &server.items {
         for request in item.effects.iter().filter(|it| it.kind == EffectKind::Network) {
-            let sent_on = passthrough(request, item, server).filter(|_| serves_http);
+            let sent_on =
+                known.as_ref().and_then(|known| passthrough(request, item, server, known));
             let of_request = sent_on.into_iter().chain(plain_http(request));
             found.extend(of_request.map(|it| it.with_tool(&item.name)));
         }
@@ -31,7 +36,7 @@ pub fn check(server: &Server, sources: &Sources) -> Vec<Finding> {
     found
 }
 
-fn passthrough(request: &Effect, item: &Item, server: &Server) -> Option<Finding> {
+fn passthrough(request: &Effect, item: &Item, server: &Server, known: &Known) -> Option<Finding> {
     let carries = |name: &str| request.carries.contains(&Origin::Header(name.into()));
     // Asking the issuer about a token, or exchanging it, is how it should be used.
     let path = request.target.split('?').next().unwrap_or_default().trim_end_matches('/');
@@ -42,8 +47,15 @@ fn passthrough(request: &Effect, item: &Item, server: &Server) -> Option<Finding
     let has_option =
         |word| request.options.iter().any(|(key, _)| key.to_lowercase().contains(word));
     let mut slots = server.exposure.listeners.iter().flat_map(|it| &it.token_slots);
-    let (severity, title, missing_link) = if is_for_issuer {
+    // An address that a client answers with does not hold the token that the client was made with.
+    let is_only_in_address = request.target.chars().all(|c| c == Text::HOLE)
+        && request.target_origins.contains(&Origin::Header("authorization".into()))
+        && !has_option("header")
+        && !has_option("auth");
+    let (severity, title, missing_link) = if is_for_issuer || is_only_in_address {
         return None;
+    } else if carries("authorization") && is_for_own_service(request, server, known) {
+        (Severity::Medium, SENT_ON, None)
     } else if carries("authorization") {
         (Severity::High, SENT_ON, None)
     } else if carries("") && has_option("header") {
@@ -62,6 +74,18 @@ fn passthrough(request: &Effect, item: &Item, server: &Server) -> Option<Finding
         return None;
     };
     Some(Finding::new("token-passthrough", severity, request.span, title).with_doubt(missing_link))
+}
+
+/// Whether the caller brings a key of the service that the server fronts. That breaks the
+/// specification, and shows the key to nobody new. One that the server verifies was issued for it.
+fn is_for_own_service(request: &Effect, server: &Server, known: &Known) -> bool {
+    let is_configured = || {
+        request.target.starts_with(Text::HOLE)
+            && matches!(request.target_origins[..], [Origin::Environment(_) | Origin::CommandLine])
+    };
+    let mut routes = server.exposure.listeners.iter().flat_map(|it| &it.routes);
+    !routes.any(|it| it.token.verifies)
+        && host_of(&request.target).map_or_else(is_configured, |host| known.is_service(host))
 }
 
 /// A library with no model takes the token as a client takes its credential.

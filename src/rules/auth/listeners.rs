@@ -31,7 +31,10 @@ pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Findin
         let scene = Scene { listener, is_default: is_default(server, listener), runs_code };
         for route in &listener.routes {
             let of_route = [missing_auth, open_bind, missing_origin_check, plain_http, legacy_sse];
-            for mut finding in of_route.iter().filter_map(|rule| rule(&scene, route)) {
+            let mut faults: Vec<_> =
+                of_route.iter().filter_map(|rule| rule(&scene, route)).collect();
+            yield_to_missing_credential(&mut faults);
+            for mut finding in faults {
                 finding.evidence.extend(scene.mode());
                 found.push(finding);
             }
@@ -47,6 +50,24 @@ pub fn check(server: &Server, index: usize, results: &mut Results) -> Vec<Findin
         }
     }
     worst_of_each_rule(found)
+}
+
+/// The address and the Origin matter this much only because no credential is asked for, so that
+/// finding alone fails a gate. The others keep their ids, since each has a fix of its own.
+fn yield_to_missing_credential(faults: &mut [Finding]) {
+    let [first, others @ ..] = faults else { return };
+    if first.rule == "missing-auth"
+        && first.missing_link.is_none()
+        && first.severity >= Severity::High
+    {
+        for other in others.iter_mut().filter(|it| it.severity > Severity::Medium) {
+            other.severity = Severity::Medium;
+            other.evidence.push(
+                "Most of the harm comes from the missing credential, which is reported by itself."
+                    .into(),
+            );
+        }
+    }
 }
 
 fn is_default(server: &Server, listener: &Listener) -> bool {
