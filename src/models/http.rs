@@ -192,6 +192,8 @@ pub enum Role {
     FileMode,
     /// Has only `flaws`.
     Options,
+    /// Puts its `caps` around the function that it is given.
+    Decorator,
     // State
     WeakRandom,
     /// Gives random data, or fills the buffer in `at` with it.

@@ -7,8 +7,8 @@ use crate::eval::domain::{Args, Lib, Value};
 use crate::eval::interp::{Event, Phase};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
-use crate::facts::Origin;
 use crate::facts::exposure::{Cap, Resource};
+use crate::facts::{Origin, Server};
 use crate::ir::walk::{Visitor, within_expr};
 use crate::ir::{BinaryOp, Expr, ExprKind, Name, Stmt, UnaryOp};
 use crate::models::{HttpModel, Model, Role};
@@ -33,11 +33,14 @@ const CUTS: [&str; 4] = ["slice", "substring", "subarray", "substr"];
 pub(super) struct Caps {
     /// Those that start-up gave to a server itself, with the entry point that did.
     pub of_servers: Vec<(Option<FileId>, Cap)>,
+    /// Those that decorators put around functions, by the function.
+    of_functions: FxHashMap<Span, Cap>,
     /// What the syntax of each test suggests that it bounds.
     tests: FxHashMap<Span, Option<Resource>>,
 }
 
 pub fn note_call(cx: &mut Cx, models: &[&Model], call: &Call) {
+    note_decoration(cx, models, call);
     if cx.phase() == Phase::Tracing {
         // Middleware counts where a request goes through it, and not where it is made.
         let rows = models.iter().filter_map(|it| it.http.as_deref());
@@ -52,6 +55,26 @@ pub fn note_call(cx: &mut Cx, models: &[&Model], call: &Call) {
             let (entry, caps) = (cx.main_file(), caps_of(cx, middleware));
             cx.host.web.caps.of_servers.extend(caps.into_iter().map(|cap| (entry, cap)));
         }
+    }
+}
+
+fn note_decoration(cx: &mut Cx, models: &[&Model], call: &Call) {
+    let mut rows = models.iter().filter_map(|it| it.http.as_deref());
+    if let Some(row) = rows.find(|it| it.role == Role::Decorator)
+        && let Some(cap) = cap_of(cx, row, call)
+        && let Some(function) = cx.unwrapped(&call.args.at(0))
+        && cx.facts().is_default()
+    {
+        cx.host.web.caps.of_functions.insert(function.code.span, cap);
+    }
+}
+
+/// Gives each handler the caps around it, and around the functions that it calls.
+pub(super) fn add_decorations(cx: &Cx, server: &mut Server) {
+    for item in &mut server.items {
+        let functions = item.coverage.functions.iter().chain(&item.handler);
+        let caps = functions.filter_map(|it| cx.host.web.caps.of_functions.get(it));
+        item.access.caps.extend(caps.copied());
     }
 }
 

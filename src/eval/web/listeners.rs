@@ -67,6 +67,7 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
     }
     for server in servers {
         access::survey_access(cx, server);
+        super::caps::add_decorations(cx, server);
         server.exposure.private_writes.clone_from(&cx.host.web.private_writes);
         server.exposure.redirects_stdout = cx.host.web.redirects_stdout;
     }
