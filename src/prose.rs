@@ -10,6 +10,12 @@ pub fn abridged(entries: Vec<String>, most: usize) -> String {
     }
 }
 
+/// A list in prose, with `word` before its last entry.
+pub fn joined(mut entries: Vec<String>, word: &str) -> String {
+    let last = entries.pop().unwrap_or_default();
+    if entries.is_empty() { last } else { format!("{} {word} {last}", entries.join(", ")) }
+}
+
 /// Each name in backticks.
 pub fn ticked(names: impl IntoIterator<Item = impl Display>) -> Vec<String> {
     names.into_iter().map(|name| format!("`{name}`")).collect()

@@ -14,6 +14,7 @@ pub struct Vocabulary {
     pub restricts: String,
     pub forbids: String,
     pub permits: String,
+    modes: String,
     pub dangers: String,
     pub protections: String,
     pub telemetry: String,
@@ -59,6 +60,17 @@ pub fn is_optional(setting: &str) -> bool {
     let lists =
         [&words.restricts, &words.forbids, &words.permits, &words.transports, &words.tool_lists];
     lists.iter().any(|list| name.has(list))
+        && !name.has(&words.values)
+        && !is_credential_name(setting)
+}
+
+/// Whether it is a switch by which the operator asks for more than the default.
+pub fn is_opt_in(setting: &str) -> bool {
+    let (name, words) = (Name::of(setting), &*WORDS);
+    // `WRITE_ALLOWED` is a switch, and `ALLOWED_TABLES` a list.
+    let is_list = name.has("allowed") && !name.0.ends_with("_allowed_");
+    (name.has(&words.permits) || name.has(&words.modes))
+        && !is_list
         && !name.has(&words.values)
         && !is_credential_name(setting)
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::catalogue::ControlKind;
 use crate::facts::ItemKind;
-use crate::prose::{abridged, ticked};
+use crate::prose::{abridged, joined, ticked};
 use crate::review::inert::{Inert, Scrubber};
 use crate::review::{Control, Finding, Item, Review, Trial};
 
@@ -130,9 +130,4 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a Inert>) -> String {
         1..=MOST_NAMES => joined(names, "and"),
         _ => abridged(names, MOST_NAMES - 3),
     }
-}
-
-pub fn joined(mut entries: Vec<String>, word: &str) -> String {
-    let last = entries.pop().unwrap_or_default();
-    if entries.is_empty() { last } else { format!("{} {word} {last}", entries.join(", ")) }
 }

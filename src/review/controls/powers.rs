@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::plan::{Plan, joined, names, tool_of};
+use super::plan::{Plan, names, tool_of};
 use crate::catalogue::ControlKind::{ApproveTool, DenyTool};
 use crate::facts::ItemKind;
 use crate::powers::PowerKind;
+use crate::prose::joined;
 use crate::review::Item;
 
 /// The powers that the switches leave it.

@@ -1,8 +1,8 @@
 //! The server's own switches, where a trial showed what they do.
 
-use super::plan::{Plan, joined, names};
+use super::plan::{Plan, names};
 use crate::catalogue::ControlKind;
-use crate::prose::abridged;
+use crate::prose::{abridged, joined};
 use crate::review::{Finding, Review, Trial};
 
 pub fn recommend<'r>(plan: &mut Plan<'r>, deciding: &[&Finding]) {

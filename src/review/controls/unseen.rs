@@ -2,11 +2,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::plan::{Plan, joined, names, tool_of};
+use super::plan::{Plan, names, tool_of};
 use crate::catalogue::ControlKind::{ApproveTool, Review};
 use crate::facts::ItemKind;
 use crate::gap::Weight;
-use crate::prose::{abridged, ticked};
+use crate::prose::{abridged, joined, ticked};
 use crate::review::{Gap, Item};
 
 pub fn control(plan: &mut Plan) {

@@ -1,10 +1,9 @@
 //! What the server's settings and its runtime take from a flow's reach.
 
 use crate::facts::{Flow, Item, Server, TransportKind};
+use crate::launch::words;
 use crate::link::Program;
-use crate::load::{has_word, paths};
-use crate::rules::text::language::words_of;
-use crate::secrets::is_credential_name;
+use crate::load::paths;
 
 /// The setting without which no tool has this name. One that picks the transport, or one in a
 /// server whose every tool needs some, decides how the server starts and is no switch of a tool.
@@ -25,17 +24,8 @@ fn picks_transport(setting: &str, server: &Server) -> bool {
 /// credential, an address or an allowlist, are given by everyone who wants the tool to work, or
 /// pick one of several ways of which only this one was followed.
 pub fn opt_in<'a>(flow: &'a Flow, of_tool: Option<&'a str>, server: &Server) -> Option<&'a str> {
-    const SWITCHES: &str = "allow enable enabled permit unsafe dangerous dangerously insecure \
-        write writes writable local admin debug debugging";
-    const VALUES: &str = "url uri dsn host hosts domains endpoint port path paths dir dirs \
-        directory directories root id commands patterns list";
-    flow.setting.as_deref().into_iter().chain(of_tool).find(|setting| {
-        let words = words_of(setting);
-        words.iter().any(|word| has_word(SWITCHES, word))
-            && !words.iter().any(|word| has_word(VALUES, word))
-            && !is_credential_name(setting)
-            && !picks_transport(setting, server)
-    })
+    let mut settings = flow.setting.as_deref().into_iter().chain(of_tool);
+    settings.find(|setting| words::is_opt_in(setting) && !picks_transport(setting, server))
 }
 
 /// Whether it is deployed as a Cloudflare Worker that is bound to no private network.
