@@ -1,6 +1,6 @@
 //! Connects the interpreter to the rooms that know libraries, MCP and HTTP.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::domain::{Args, Heap, Lib, ObjId, PathFacts, Value};
@@ -29,6 +29,8 @@ pub struct Rooms<'p> {
     /// Command-line options declared so far.
     pub options: Vec<(Name, Value)>,
     pub startup_calls: BTreeMap<Span, ForeignCall>,
+    /// The hooks of HTTP clients that have been seen to check addresses.
+    pub checking_hooks: BTreeSet<Span>,
 }
 
 impl<'p> Host<'p> for Rooms<'p> {

@@ -12,8 +12,7 @@ use crate::source::Span;
 
 /// The API as a model would name it, unless it is known to act on nothing.
 pub fn foreign_api(cx: &Cx, callee: &Lib) -> Option<(String, String)> {
-    let (package, shown) = (cx.module_of(callee), cx.apis().display(callee.api));
-    let members = shown.strip_prefix(package).unwrap_or(&shown).trim_start_matches('.');
+    let (package, members) = (cx.apis().imported_module(callee.api), cx.apis().members(callee.api));
     let api = format!("{package}:{members}");
     let inert = crate::models::inert_paths(cx.lang().family);
     // What a sink returns is data, whose methods are those of strings and collections.

@@ -107,7 +107,12 @@ fn run_hook(cx: &mut Cx, hook: &Value, stage: Stage, hooks: &mut Hooks, span: Sp
     let before = cx.log().address_checks;
     let unknowns = Args::all(Value::unknown());
     let throws = cx.throws(|cx| cx.call(hook, unknowns, span));
-    let checks = cx.log().address_checks > before;
+    let mut checks = cx.log().address_checks > before;
+    // A hook that keeps the outcome of its check does not make it again for each request.
+    if let Value::Func(hook) = hook {
+        cx.host.checking_hooks.extend(checks.then_some(hook.code.span));
+        checks = cx.host.checking_hooks.contains(&hook.code.span);
+    }
     hooks.check_connection |= checks && stage == Stage::Connection;
     hooks.check_addresses |= checks;
     hooks.can_refuse |= throws && stage == Stage::Request;

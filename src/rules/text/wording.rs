@@ -25,7 +25,7 @@ pub fn check(passage: &Passage, judgement: &Judgement, sources: &Sources) -> Opt
     let rule = if shadows { "tool-shadowing" } else { "tool-poisoning" };
     let is_critical = covert_theft || theft >= DECISIVE && decisive > 1;
     let severity = match lead.kind.role {
-        _ if is_scattered => Severity::Medium,
+        _ if is_scattered || passage.is_document() && !is_critical => Severity::Medium,
         _ if is_critical => Severity::Critical,
         Role::Boast if decisive <= 1 => Severity::Medium,
         _ => Severity::High,
