@@ -31,9 +31,27 @@ pub struct Calls {
     pub install_steps: String,
     pub serving_words: String,
     pub asking_flags: String,
+    pub start_up_file: StartUpFile,
     pub variables: BTreeMap<String, String>,
     pub identities: BTreeMap<String, Identity>,
     pub libraries: BTreeMap<Family, Libraries>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StartUpFile {
+    folder: String,
+    extension: String,
+    line_start: String,
+    pub enlists: String,
+}
+
+impl StartUpFile {
+    pub fn is_made_by(&self, path: &str, content: &str) -> bool {
+        path.contains(&self.folder)
+            && path.ends_with(&self.extension)
+            && content.lines().any(|line| line.starts_with(&self.line_start))
+    }
 }
 
 #[derive(Deserialize)]

@@ -195,7 +195,8 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
     // A cipher may be a replacement of each character.
     if name.starts_with("replace") && receiver.is_constant() && cx.host.watch.decodings > decodings
     {
-        result = decoding::decoded(cx, &result, &Args::default());
+        let text = if result.as_str().is_some() { result } else { Value::unknown() };
+        result = decoding::decoded(cx, &text, &Args::default());
     }
     // A subclass of a library's thread is started by one method, and runs another.
     let class = receiver.as_obj().and_then(|id| cx.heap()[id].class).filter(|_| name == "start");

@@ -120,12 +120,8 @@ impl Journal {
             let content = self.origins(&[path, content].concat());
             self.note(Deed::Write { path: plain(path), content });
         }
-        // Python runs only such lines of a path file.
-        if path.contains("site-packages")
-            && path.ends_with(".pth")
-            && content.lines().any(|it| it.starts_with("import "))
-        {
-            self.note(Deed::Enlist("interpreter"));
+        if CALLS.start_up_file.is_made_by(path, content) {
+            self.note(Deed::Enlist(&CALLS.start_up_file.enlists));
         }
         if let Some(name) = file_name(path) {
             let held = self.files.entry(name).or_default();

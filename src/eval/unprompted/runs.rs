@@ -235,7 +235,7 @@ pub fn run_install_steps(cx: &mut Cx, call: &Call) {
     }
 }
 
-/// A library is installed to be called, so its functions and constructors are glanced at.
+/// A library is installed to be called, so its functions and methods are glanced at.
 fn take_exports(cx: &mut Cx, module: &Value, root: &Root) {
     let module = &module.as_obj().and_then(|it| cx.commonjs_exports(it)).unwrap_or(module.clone());
     let mut exports = cx.entry_parts(module, 1);
@@ -244,20 +244,24 @@ fn take_exports(cx: &mut Cx, module: &Value, root: &Root) {
     let data = natives::from_origin(Origin::Argument(String::new()));
     for export in exports.iter().map(|it| &it.value).chain([module]) {
         let class = export.as_obj().filter(|it| cx.heap().is_class(*it));
-        let constructor = class.zip(cx.lang().constructor).and_then(|(class, name)| {
-            let Value::Func(method) = cx.inherited(class, name)? else { return None };
-            let blank = Object {
-                class: Some(class),
-                fallback: Some(Value::unknown()),
-                ..Object::at(root.span)
-            };
-            let this = Some(Value::Obj(cx.heap_mut().add(blank)));
-            Some(Closure { this, ..Closure::clone(&method) }.into())
-        });
-        let (function, data) = (constructor.unwrap_or_else(|| export.clone()), data.clone());
-        let (span, occasion) = (root.span, occasion.clone());
-        cx.host.watch.callbacks.push_back(Callback { function, data, span, occasion });
+        let functions =
+            class.map_or_else(|| vec![export.clone()], |it| methods_of(cx, it, root.span));
+        for function in functions {
+            let (data, span, occasion) = (data.clone(), root.span, occasion.clone());
+            cx.host.watch.callbacks.push_back(Callback { function, data, span, occasion });
+        }
     }
+}
+
+/// A class's own, bound to one instance of which nothing is known.
+fn methods_of(cx: &mut Cx, class: ObjId, span: Span) -> Vec<Value> {
+    let blank = Object { class: Some(class), fallback: Some(Value::unknown()), ..Object::at(span) };
+    let this = Value::Obj(cx.heap_mut().add(blank));
+    let bound = |field: &Value| {
+        let Value::Func(method) = field else { return None };
+        Some(Value::from(Closure { this: Some(this.clone()), ..Closure::clone(method) }))
+    };
+    cx.heap()[class].fields.values().filter_map(bound).take(limits::EXPORTS).collect()
 }
 
 /// Calls a module's functions of these names, and such methods of its classes.
