@@ -47,6 +47,15 @@ pub struct Evaluation<'p> {
 struct Launched<'p> {
     launch: &'p Launch,
     open: &'p Analysis,
+    extent: Extent,
+}
+
+/// How much of a launched server is evaluated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// No request is sent to its listeners.
+    Handlers,
 }
 
 /// Turns every cache and shortcut off, to test that they change no report.
@@ -69,8 +78,8 @@ impl<'p> Evaluation<'p> {
     }
 
     /// What a launch turns off is not reached, so only `open` can tell what evaluation missed.
-    pub fn launched(self, launch: &Launch, open: &Analysis) -> Analysis {
-        let mut analysis = analyse(self, Some(Launched { launch, open }));
+    pub fn launched(self, launch: &Launch, open: &Analysis, extent: Extent) -> Analysis {
+        let mut analysis = analyse(self, Some(Launched { launch, open, extent }));
         ledger::inherit(open, &mut analysis);
         analysis
     }
@@ -81,10 +90,13 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
     if let Some(analysis) = tool_list::read(program) {
         return analysis;
     }
-    let analysis = analyse_files(evaluation, program.own_files(), launched);
+    let (pages, own): (Vec<FileId>, Vec<_>) =
+        program.own_files().iter().partition(|file| program.is_page_script(**file));
+    let mut analysis = analyse_files(evaluation, &own, launched);
     if analysis.servers.iter().any(|server| !server.items.is_empty() || server.relay.is_some())
-        || program.other_files().is_empty()
+        || program.other_files().is_empty() && pages.is_empty()
     {
+        analysis.gaps.extend(program.unloaded_page_scripts(&pages, &analysis.loaded));
         return analysis;
     }
     // A server can be kept where tests and examples usually are.
@@ -140,7 +152,9 @@ fn analyse_family(
     mcp::finish(cx, first, &mut analysis);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
-    web::expose(cx, &files, &mut analysis.servers);
+    if launched.is_none_or(|it| it.extent == Extent::Whole) {
+        web::expose(cx, &files, &mut analysis.servers);
+    }
     allowance.pay(cx.steps_spent() - before_requests);
     let is_full = cx.is_full() || cx.host.registry.is_full();
     analysis.gaps.extend(is_full.then(|| Account::Memory.gap("")));

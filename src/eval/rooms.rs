@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::domain::{Args, Heap, Lib, ObjId, PathFacts, Value};
 use super::interp::{Action, Eval, Host, Interp};
 use super::mcp::Registry;
@@ -12,6 +14,7 @@ use super::web::Web;
 use super::{guards, judge, limits, mcp, natives, sinks, unprompted, web};
 use crate::facts::ForeignCall;
 use crate::ir::{Name, Stmt};
+use crate::models::ApiId;
 use crate::source::{FileId, Span};
 
 /// What a room's functions are given: the interpreter's operations, and the rooms' state as `host`.
@@ -28,6 +31,8 @@ pub struct Rooms<'p> {
     pub bindings: Vec<natives::Binding>,
     /// Command-line options declared so far.
     pub options: Vec<(Name, Value)>,
+    /// The names under which what is stored on a module's member is kept.
+    pub global_keys: FxHashMap<(ApiId, ApiId), Name>,
     pub startup_calls: BTreeMap<Span, ForeignCall>,
     /// The hooks of HTTP clients that have been seen to check addresses.
     pub checking_hooks: BTreeSet<Span>,

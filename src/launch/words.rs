@@ -21,6 +21,7 @@ pub struct Vocabulary {
     pub cosmetic: String,
     pub safe_modes: String,
     pub transports: String,
+    pub listeners: String,
     pub tool_lists: String,
     pub values: String,
     pub bounds: String,

@@ -10,6 +10,7 @@ mod gaps;
 pub mod helper_scripts;
 mod lowered;
 mod own;
+mod pages;
 mod renumber;
 mod shipped;
 #[cfg(test)]

@@ -101,6 +101,8 @@ pub enum Collection {
     SetAttribute,
     HasAttribute,
     DefineProperty,
+    DefineProperties,
+    DescribeProperties,
     Assign,
     IsInstance,
     IsList,

@@ -50,6 +50,13 @@ impl Switch {
         }
     }
 
+    pub(super) fn may_change_listeners(&self) -> bool {
+        let (name, words) = (Name::of(&self.name), &*WORDS);
+        let lists = [&words.listeners, &words.transports, &words.protections, &words.hosts];
+        // Only a switch that is about tools or telemetry is known not to.
+        self.promise == Promise::Guards || lists.into_iter().any(|list| name.has(list))
+    }
+
     /// A flag that is true or false takes its value only in the same word.
     fn is_attached(&self) -> bool {
         matches!(&self.value, Some(Choice::Exactly(text)) if truth_of(text).is_some())

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::eval::Evaluation;
+use crate::eval::{Evaluation, Extent};
 use crate::facts::Analysis;
 use crate::finding::Finding;
 use crate::launch::Launch;
@@ -54,10 +54,10 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     /// For each server, what it can do with these switches set.
-    fn standings(self, switches: &[&Switch]) -> Vec<Standing> {
+    fn standings(self, switches: &[&Switch], extent: Extent) -> Vec<Standing> {
         let mut launch = self.launch.cloned().unwrap_or_default();
         switches.iter().for_each(|switch| switch.apply(&mut launch));
-        self.standings_in(&self.evaluation.launched(&launch, self.open))
+        self.standings_in(&self.evaluation.launched(&launch, self.open, extent))
     }
 
     fn standings_in(self, analysis: &Analysis) -> Vec<Standing> {
@@ -82,12 +82,15 @@ pub fn try_all(subject: Subject) -> Trials {
     if switches.is_empty() {
         return Trials { tried: Vec::new(), untried };
     }
+    // Runs are compared with each other, so all go equally far.
+    let is_whole = subject.launch.is_some() || switches.iter().any(Switch::may_change_listeners);
+    let extent = if is_whole { Extent::Whole } else { Extent::Handlers };
     let (before, after): (_, Vec<_>) = rayon::join(
         || match subject.launch {
             Some(_) => subject.standings_in(subject.analysis),
-            None => subject.standings(&[]),
+            None => subject.standings(&[], extent),
         },
-        || switches.par_iter().map(|switch| subject.standings(&[switch])).collect(),
+        || switches.par_iter().map(|switch| subject.standings(&[switch], extent)).collect(),
     );
     let mut tried = Vec::new();
     for (index, server) in subject.analysis.servers.iter().enumerate() {
@@ -101,7 +104,7 @@ pub fn try_all(subject: Subject) -> Trials {
         };
         let mut trials: Vec<Trial> = own.map(trial).collect();
         for chosen in fewest(&trials, |switches| {
-            before[index].gain(&subject.standings(switches)[index], Promise::Restricts)
+            before[index].gain(&subject.standings(switches, extent)[index], Promise::Restricts)
         }) {
             trials[chosen].is_recommended = true;
         }

@@ -113,6 +113,7 @@ fn run(
     let mut parser = PARSER.take().unwrap_or_default();
     parser.set_language(&grammar.language()).map_err(|_| "the grammar could not be loaded")?;
     let most_bytes = input.len() * REREADS + SPARE_BYTES;
+    parser.set_included_ranges(without_padding(input).as_slice()).map_err(|_| TOO_COSTLY)?;
     let bytes_left = Cell::new(most_bytes);
     let mut read = |at: usize, _| -> &[u8] {
         if bytes_left.get() == 0 {
@@ -149,4 +150,15 @@ fn run(
     let tree = tree.filter(|_| bytes_left.get() > 0).ok_or(TOO_COSTLY)?;
     PARSER.set(Some(parser));
     Ok(tree)
+}
+
+/// A script inside a file comes after a line of spaces as long as that file, which is slow to lex.
+fn without_padding(input: &[u8]) -> Option<tree_sitter::Range> {
+    let spaces = input.iter().take_while(|it| **it == b' ').count();
+    (spaces > CHUNK && input.get(spaces) == Some(&b'\n')).then(|| tree_sitter::Range {
+        start_byte: spaces,
+        end_byte: u32::MAX as usize,
+        start_point: tree_sitter::Point::new(0, spaces),
+        end_point: tree_sitter::Point::new(u32::MAX as usize, 0),
+    })
 }

@@ -1,5 +1,6 @@
 //! What a value holds, in itself and in the data that it refers to.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -14,6 +15,7 @@ pub(super) struct Digest {
     inputs: Vec<Rc<Input>>,
     origins: Vec<Origins>,
     objects: Vec<ObjId>,
+    sources: OnceCell<Vec<Origin>>,
 }
 
 impl Digest {
@@ -45,15 +47,35 @@ impl Digest {
         }
     }
 
+    fn sources(&self) -> impl Iterator<Item = &Origin> {
+        let lost = self.origins.iter().flat_map(Origins::lost).filter_map(|origin| match origin {
+            Origin::Lost(lost) => lost.input.as_ref(),
+            _ => None,
+        });
+        self.inputs.iter().map(|it| &it.node.origin).chain(lost)
+    }
+
+    fn distinct_sources(&self) -> &[Origin] {
+        self.sources.get_or_init(|| distinct(self.sources()))
+    }
+
     fn all_origins(&self) -> Vec<Origin> {
         distinct(self.origins.iter().flat_map(|set| set.iter()))
     }
 }
 
+/// Most are copies, which are quicker to find by hash than to sort.
 fn distinct<'o>(origins: impl Iterator<Item = &'o Origin>) -> Vec<Origin> {
-    let mut origins: Vec<&Origin> = origins.collect();
-    work::add(origins.len());
-    origins.sort();
+    let (mut losses, mut others) = (FxHashSet::default(), FxHashSet::default());
+    let is_new = |origin: &&'o Origin| {
+        work::add(1);
+        match origin {
+            Origin::Lost(lost) => losses.insert(std::sync::Arc::as_ptr(lost)),
+            _ => others.insert(*origin),
+        }
+    };
+    let mut origins: Vec<&Origin> = origins.filter(is_new).collect();
+    origins.sort_unstable();
     origins.dedup();
     origins.into_iter().cloned().collect()
 }
@@ -66,10 +88,12 @@ impl Heap {
     /// Visits the leaves of a value and of the data that it refers to.
     pub fn visit_deep(&self, value: &Value, visit: &mut impl FnMut(&Value)) {
         value.visit_leaves(visit);
+        let mut objects = Vec::new();
         self.walk(&Digest::of([value]).objects, |id, _| {
-            self[id].values().for_each(|held| held.visit_leaves(visit));
+            objects.push(id);
             true
         });
+        objects.iter().flat_map(|id| self[*id].values()).for_each(|held| held.visit_leaves(visit));
     }
 
     /// The distinct inputs in some values.
@@ -90,12 +114,32 @@ impl Heap {
 
     /// The inputs that some values hold or may hold, by their origins.
     pub fn sources_in<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Origin> {
-        let all = self.deep_digest(values, has_losses);
-        let lost = all.origins.iter().flat_map(Origins::lost).filter_map(|origin| match origin {
-            Origin::Lost(lost) => lost.input.as_ref(),
-            _ => None,
+        let own = Digest::of(values);
+        self.sources_beyond(own.sources().collect(), &own.objects)
+    }
+
+    /// The same for objects of any kind, and for further values.
+    pub fn sources_held_by(&self, holders: &[ObjId], further: Option<&Value>) -> Vec<Origin> {
+        let own = Digest::of(further);
+        holders.iter().for_each(|id| self.notice(*id));
+        let digests = || holders.iter().map(|id| self.digest(*id)).chain([&own]);
+        let objects: Vec<ObjId> = digests().flat_map(|it| &it.objects).copied().collect();
+        self.sources_beyond(digests().flat_map(Digest::distinct_sources).collect(), &objects)
+    }
+
+    fn sources_beyond<'h>(&'h self, mut found: Vec<&'h Origin>, objects: &[ObjId]) -> Vec<Origin> {
+        self.walk(objects, |_, digest| {
+            found.extend(digest.distinct_sources());
+            true
         });
-        distinct(all.inputs.iter().map(|it| &it.node.origin).chain(lost))
+        distinct(found.into_iter())
+    }
+
+    /// Whether [`Self::sources_in`] has any.
+    pub fn has_source<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> bool {
+        let own = Digest::of(values);
+        own.sources().next().is_some()
+            || !self.walk(&own.objects, |_, digest| digest.sources().next().is_none())
     }
 
     /// Where the data in some values comes from, inputs aside.
@@ -132,8 +176,14 @@ impl Heap {
         is_wanted: fn(&Origins) -> bool,
     ) -> Digest {
         let mut all = Digest::of(values);
+        let (own, mut met) = (all.inputs.len(), FxHashSet::default());
         self.walk(&std::mem::take(&mut all.objects), |_, digest| {
-            digest.inputs.iter().for_each(|input| all.add_input(input));
+            work::add(digest.inputs.len() * (all.inputs.len() / 16));
+            for input in digest.inputs.iter().filter(|it| met.insert(it.node.id)) {
+                if !all.inputs[..own].iter().any(|seen| seen.node.id == input.node.id) {
+                    all.inputs.push(input.clone());
+                }
+            }
             digest.origins.iter().filter(|it| is_wanted(it)).for_each(|it| all.add_origins(it));
             true
         });
@@ -142,14 +192,18 @@ impl Heap {
 
     /// Visits the data from these objects on, while `visit` is true. Only what a request made or
     /// wrote can hold its input, so that is visited in full and the rest up to a limit.
-    fn walk(&self, from: &[ObjId], mut visit: impl FnMut(ObjId, &Digest) -> bool) -> bool {
+    fn walk<'h>(
+        &'h self,
+        from: &[ObjId],
+        mut visit: impl FnMut(ObjId, &'h Digest) -> bool,
+    ) -> bool {
         let mut pending: Vec<(ObjId, u32)> = from.iter().rev().map(|id| (*id, 0)).collect();
-        let (mut seen, mut shared) = (FxHashSet::default(), 0);
+        let (walk, mut shared) = (self.start_walk(), 0);
         while let Some((id, depth)) = pending.pop() {
             let is_whole = self.is_touched_by_request(id);
             if !is_whole
                 && (depth >= limits::SHARED_DEPTH || depth > 0 && shared >= limits::SHARED_OBJECTS)
-                || !seen.insert(id)
+                || !self.is_first_visit(id, walk)
             {
                 continue;
             }

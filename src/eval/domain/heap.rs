@@ -28,6 +28,7 @@ struct Slot {
     digest: OnceCell<Box<Digest>>,
     logged_in: u32,
     noticed_in: Cell<u32>,
+    walked_in: Cell<u32>,
     captured: bool,
     dead: bool,
 }
@@ -66,11 +67,14 @@ pub struct Heap {
     watched_below: Cell<u32>,
     watches: u32,
     noticed: RefCell<Vec<ObjId>>,
+    walks: Cell<u32>,
     groups: u32,
     empty: Rc<Object>,
     empty_scope: EmptyScope,
     /// No definitions are being collected, so objects with names and code may be merged too.
     pub is_serving: bool,
+    /// What requests made starts here. Nothing outside the heap knows those objects by their ids.
+    pub copies_from: Option<ObjId>,
 }
 
 struct EmptyScope(Rc<Object>);
@@ -106,6 +110,7 @@ impl Heap {
             digest: OnceCell::new(),
             logged_in: 0,
             noticed_in: Cell::new(0),
+            walked_in: Cell::new(0),
             captured: false,
             dead: false,
         });
@@ -220,6 +225,16 @@ impl Heap {
     pub(super) fn digest(&self, id: ObjId) -> &Digest {
         let slot = &self.slots[id.index()];
         slot.digest.get_or_init(|| Box::new(Digest::of(slot.object.values())))
+    }
+
+    /// Walks must not be nested, since each object has one mark.
+    pub(super) fn start_walk(&self) -> u32 {
+        self.walks.update(|walks| walks.wrapping_add(1).max(1));
+        self.walks.get()
+    }
+
+    pub(super) fn is_first_visit(&self, id: ObjId, walk: u32) -> bool {
+        self.slots[id.index()].walked_in.replace(walk) != walk
     }
 
     pub fn shared(&self, id: ObjId) -> Rc<Object> {

@@ -1,14 +1,16 @@
 //! Joins the versions of objects that several paths left.
 
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
 
 use super::objects::push_within_limit;
 use super::{Alt, Changes, Element, Heap, ObjId, Object, ObjectKind, PathFacts, Value};
 use crate::eval::limits;
 use crate::ir::Name;
+use crate::source::Span;
 
 /// An object as a path left it, with what that path learnt.
 type Version<'v> = (&'v Rc<Object>, &'v PathFacts);
@@ -94,9 +96,13 @@ impl Heap {
         self.widened_at(value, 0)
     }
 
-    fn widened_at(&mut self, value: Value, depth: u32) -> Value {
+    pub(super) fn widened_at(&mut self, value: Value, depth: u32) -> Value {
+        if depth > limits::MERGE_DEPTH || !matches!(value, Value::Union(_)) {
+            return value;
+        }
+        let value = self.without_library_copies(value, depth);
         let objects = || value.alternatives().filter_map(Value::as_obj);
-        if depth > limits::MERGE_DEPTH || objects().count() <= limits::COPIES {
+        if objects().count() <= limits::COPIES {
             return value;
         }
         let mut places: Vec<_> = objects().map(|id| self[id].span).collect();
@@ -112,9 +118,11 @@ impl Heap {
         let mut groups: IndexMap<_, Vec<Alt>, FxBuildHasher> = IndexMap::default();
         let mut definitions = Definitions::default();
         for (at, alt) in value.alts().into_iter().enumerate() {
-            let object = alt.value.as_obj().map(|id| &self[id]);
-            let object = object.filter(|it| is_copied(it) && self.may_merge(it, &mut definitions));
-            let place = object.map(|it| (it.span, it.class, matches!(it.kind, ObjectKind::List)));
+            let may_merge =
+                |id: &ObjId| is_copied(&self[*id]) && self.may_merge(*id, &mut definitions);
+            let object = alt.value.as_obj().filter(may_merge).map(|id| &self[id]);
+            let place =
+                object.map(|it| (maker_of(it), it.class, matches!(it.kind, ObjectKind::List)));
             groups.entry(place.ok_or(at)).or_default().push(alt);
         }
         let is_crowded = |place: &Result<(_, _, bool), _>, alts: &[Alt]| {
@@ -139,10 +147,13 @@ impl Heap {
         Value::either(kept)
     }
 
-    fn may_merge(&self, object: &Object, definitions: &mut Definitions) -> bool {
+    fn may_merge(&self, id: ObjId, definitions: &mut Definitions) -> bool {
+        let object = &self[id];
         let is_data = match object.kind {
             ObjectKind::List => true,
-            ObjectKind::Record | ObjectKind::Map => object.span != Default::default(),
+            ObjectKind::Record | ObjectKind::Map => {
+                object.span != Span::default() || self.copies_from.is_some_and(|first| id >= first)
+            }
             _ => false,
         };
         is_data && (self.is_serving || !self.may_be_definition(object, 0, definitions))
@@ -244,6 +255,16 @@ impl Heap {
         }
         elements
     }
+}
+
+/// Where an object was made. One that the evaluator made is known by the names in it.
+fn maker_of(object: &Object) -> (Span, u64) {
+    let mut hasher = FxHasher::default();
+    if object.span == Span::default() && !matches!(object.kind, ObjectKind::List) {
+        std::mem::discriminant(&object.kind).hash(&mut hasher);
+        object.fields.keys().for_each(|name| name.hash(&mut hasher));
+    }
+    (object.span, hasher.finish())
 }
 
 fn copies_kept(is_list: bool) -> usize {

@@ -8,6 +8,7 @@ mod heap;
 mod inputs;
 mod joins;
 mod knowledge;
+mod library_copies;
 mod lost;
 mod objects;
 mod origins;

@@ -21,6 +21,8 @@ pub struct Object {
     pub fallback: Option<Value>,
     /// A zero value, which for a pointer type is really nil.
     pub maybe_nil: bool,
+    /// A function made it with `new`, so it is an instance though it has no class.
+    pub is_constructed: bool,
     pub span: Span,
 }
 

@@ -151,6 +151,7 @@ impl Pairing<'_> {
         };
         is_same_kind
             && (then.maybe_nil, then.fields.len()) == (now.maybe_nil, now.fields.len())
+            && then.is_constructed == now.is_constructed
             && self.objects(then.class, now.class)
             && (then.fields.iter().zip(&now.fields))
                 .all(|(a, b)| a.0 == b.0 && self.value(a.1, b.1))

@@ -102,6 +102,7 @@ impl<'a> Renaming<'a> {
             class: after.class.map(|class| self.object(class)),
             fallback: self.optional(&after.fallback),
             maybe_nil: after.maybe_nil,
+            is_constructed: after.is_constructed,
             span: if after.span == before.span { present.span } else { after.span },
         }
     }

@@ -166,7 +166,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             Value::Func(closure) => {
                 let fallback = self.heap.field(closure.properties, "prototype");
-                let this = Value::Obj(self.heap.add(Object { fallback, ..Object::at(span) }));
+                let this = Value::Obj(self.heap.add(Object {
+                    fallback,
+                    is_constructed: true,
+                    ..Object::at(span)
+                }));
                 let bound = Closure { this: Some(this.clone()), ..Closure::clone(closure) };
                 let made = self.call_closure(&Rc::new(bound), args, span)?;
                 Ok(if made.as_obj().is_some() { made } else { this })

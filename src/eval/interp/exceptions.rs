@@ -6,6 +6,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Ended, Eval, Host, Interp, Phase};
 use crate::eval::domain::{
     Alt, Changes, Checkpoint, Flavor, Lib, ObjId, Object, ObjectKind, Origins, PathFacts, Value,
@@ -26,6 +28,8 @@ pub struct Try {
     /// Where the body began, and the first object that it made.
     pub(super) start: Option<(Checkpoint, ObjId)>,
     pub(super) versions: Vec<Version>,
+    /// The position of each object's latest version.
+    pub(super) latest: FxHashMap<ObjId, usize>,
 }
 
 /// An object as it was at a point where the body may fail.
@@ -45,14 +49,17 @@ impl Try {
         if self.start.is_none_or(|(_, first)| id >= first) {
             return;
         }
-        match self.versions.iter_mut().rfind(|version| version.id == id) {
+        match self.latest.get(&id).and_then(|at| self.versions.get_mut(*at)) {
             Some(latest) if Rc::ptr_eq(&latest.object, object) => {}
             // It keeps the earlier facts, which are the weaker.
             Some(latest) if only_adds(&latest.object, object) => {
                 latest.object = object.clone();
                 latest.when = latest.when.or(when);
             }
-            _ => self.versions.push(Version { id, object: object.clone(), when: when.clone() }),
+            _ => {
+                self.latest.insert(id, self.versions.len());
+                self.versions.push(Version { id, object: object.clone(), when: when.clone() })
+            }
         }
     }
 }

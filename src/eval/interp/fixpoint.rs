@@ -116,10 +116,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 old => self.growth_of_value(old.unwrap_or(&Value::Nil), value),
             }
         });
-        let sources =
-            |object: &Object| self.heap.sources_in(object.elements.iter().map(|it| &it.value));
         let elements = match old.elements.len().cmp(&new.elements.len()) {
-            std::cmp::Ordering::Less if sources(new).len() > sources(old).len() => Growth::Input,
+            std::cmp::Ordering::Less if self.has_gained_sources(old, new) => Growth::Input,
             std::cmp::Ordering::Equal => {
                 let pairs = old.elements.iter().zip(&new.elements);
                 let growths = pairs.map(|(old, new)| self.growth_of_value(&old.value, &new.value));
@@ -129,6 +127,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             _ => Growth::None,
         };
         fields.fold(elements, Growth::max)
+    }
+
+    /// Whether a list or a mapping has elements that hold more inputs than before.
+    pub fn has_gained_sources(&self, old: &Object, new: &Object) -> bool {
+        let count =
+            |it: &Object| self.heap.sources_in(it.elements.iter().map(|it| &it.value)).len();
+        let now = count(new);
+        now > 0 && now > count(old)
     }
 
     pub fn growth_of_value(&self, old: &Value, new: &Value) -> Growth {

@@ -98,7 +98,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let resume = generator.as_obj().and_then(|id| self.heap.field(id, RESUME));
         if let Some(Value::Native(resume)) = resume
             && let Native::Partial { target: Value::Func(closure), leading } = &*resume
-            && !self.heap.sources_in([&sent]).is_empty()
+            && self.heap.has_source([&sent])
         {
             self.sent = Some(sent);
             let again = self.enter_closure(closure, leading, span)?;

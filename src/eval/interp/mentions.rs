@@ -12,8 +12,8 @@ use crate::source::Span;
 /// What a function's code names, nested functions included.
 #[derive(Default)]
 pub(super) struct Mentions {
-    /// Each variable, with the member that is read from it.
-    pub variables: FxHashSet<(Name, Option<Name>)>,
+    /// Each variable, with the members that are read from it. `None` is a use of the whole.
+    pub variables: FxHashMap<Name, FxHashSet<Option<Name>>>,
     pub members: FxHashSet<Name>,
     pub imports: Vec<(Name, Span)>,
     pub computes_members: bool,
@@ -68,7 +68,7 @@ const MUTATORS: [&str; 14] = [
 
 impl Mentions {
     pub(super) fn names(&self, variable: &str) -> bool {
-        self.variables.iter().any(|(name, _)| **name == *variable)
+        self.variables.contains_key(variable)
     }
 
     fn note_store(&mut self, place: &Expr, member: Option<&Name>, stored: Stored) {
@@ -145,12 +145,12 @@ impl Visitor<'_> for Mentions {
         match &expr.kind {
             ExprKind::Name(name) => {
                 self.computes_members |= matches!(&**name, "getattr" | "Reflect" | "globals");
-                self.variables.insert((name.clone(), None));
+                self.variables.entry(name.clone()).or_default().insert(None);
             }
             ExprKind::Member(owner, member) => {
                 self.members.insert(member.clone());
                 if let ExprKind::Name(name) = &owner.kind {
-                    self.variables.insert((name.clone(), Some(member.clone())));
+                    self.variables.entry(name.clone()).or_default().insert(Some(member.clone()));
                     return;
                 }
             }
@@ -177,7 +177,7 @@ impl Visitor<'_> for Mentions {
 pub(super) fn names_in(block: &[Stmt]) -> Vec<Name> {
     let mut mentions = Mentions::default();
     mentions.block(block);
-    mentions.variables.into_iter().map(|(name, _)| name).collect()
+    mentions.variables.into_keys().collect()
 }
 
 #[derive(Default)]
@@ -193,7 +193,7 @@ impl MentionCache {
                 _ => None,
             });
             let is_parameter = |name: &Name| parameters.clone().any(|own| own == name);
-            mentions.variables.retain(|(name, _)| !is_parameter(name));
+            mentions.variables.retain(|name, _| !is_parameter(name));
             let mut stores = mentions.stores.iter();
             mentions.changes_operands =
                 stores.any(|(name, member, _)| is_parameter(name) && member.is_none());

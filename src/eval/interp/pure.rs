@@ -5,9 +5,11 @@
 //! traced again with the function evaluated. So this saves time and decides no finding, except in
 //! a handler that is running out of steps: there a flow that may have been checked is a Candidate and a gap.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::reach::Reach;
 use super::stand_ins::{Sample, is_guessed};
@@ -26,9 +28,9 @@ pub struct Pure {
     /// With fewer steps left than this, nothing that is pure is evaluated.
     pub hurries_below: u64,
     /// Where a flow follows a call that was stood in for in such a hurry.
-    pub unchecked: Vec<Span>,
+    unchecked: BTreeSet<Span>,
     /// The calls of this run that were stood in for, or that showed their function to be costly.
-    calls: Vec<Rc<PureCall>>,
+    calls: IndexSet<Rc<PureCall>, FxBuildHasher>,
     /// One of those came to matter.
     pub is_invalid: bool,
     pub(super) flows_of_any_argument: u32,
@@ -39,6 +41,7 @@ pub struct Pure {
     reaches: FxHashMap<(Span, ObjId, Vec<Kind>), Option<Rc<Reach>>>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
 pub struct PureCall {
     pub function: Span,
     stood: Stood,
@@ -46,7 +49,7 @@ pub struct PureCall {
     inputs: Vec<Origin>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Stood {
     /// It was evaluated, and showed its function to be costly.
     No,
@@ -70,7 +73,7 @@ impl Pure {
     }
 
     pub fn note(&mut self, call: &Rc<PureCall>) {
-        self.calls.push(call.clone());
+        self.calls.insert(call.clone());
     }
 
     /// Whether such a call would still be stood in for.
@@ -106,7 +109,7 @@ impl Pure {
         let had_it = |it: &&Rc<PureCall>| it.inputs.iter().any(overlaps);
         for call in self.calls.iter().filter(|it| flow.hazard != Hazard::UrlPath && had_it(it)) {
             if call.stood == Stood::InHurry {
-                self.unchecked.push(call.function);
+                self.unchecked.insert(call.function);
                 continue;
             }
             self.needed.insert(call.function);
@@ -179,7 +182,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             || operands.iter().any(is_filled)
             || self.has_kept_instance(closure, args, first)
             || self.can_reach(vec![result.clone()], true, limits::PURE_SEARCH, acts)
-            || is_decision && self.heap.sources_in(args.values()).is_empty()
+            || is_decision && !self.heap.has_source(args.values())
         {
             self.pure.unfit.insert(function);
             return Ok(result);
@@ -354,7 +357,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// The functions that may check a flow's input, and were not evaluated.
-    pub fn unchecked_stand_ins(&self) -> Vec<Span> {
+    pub fn unchecked_stand_ins(&self) -> BTreeSet<Span> {
         self.pure.unchecked.clone()
     }
 }

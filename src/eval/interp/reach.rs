@@ -34,6 +34,7 @@ struct Search {
     /// The members of those that are not mentioned so far.
     waiting: FxHashMap<Name, Vec<Value>>,
     libraries: FxHashSet<ApiId>,
+    globals: FxHashSet<Name>,
     members: FxHashSet<Name>,
     takes_all_members: bool,
     /// Something was met that could be anything.
@@ -89,7 +90,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                         if closure.scope < self.reads.0 {
                             continue;
                         }
-                        for (name, _) in &self.mentions.of(&closure.code).variables {
+                        for name in self.mentions.of(&closure.code).variables.keys() {
                             let found = self.find_variable_from(closure.scope, name);
                             values.extend(found.filter(|it| it.0 >= self.reads.0).map(|it| it.1));
                         }
@@ -218,26 +219,34 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let member = member.clone().filter(|_| !is_making);
             search.reach.written_members.extend(member.map(|it| (it, *stored)));
         }
-        for (name, member) in &mentions.variables {
-            if !mentions.locals.contains(name) && self.is_costly_to_read(closure.scope, name) {
+        for (name, members) in &mentions.variables {
+            let is_local = mentions.locals.contains(name);
+            if !is_local && self.is_costly_to_read(closure.scope, name) {
                 search.is_open = true;
                 return;
             }
-            if let Some((scope, value)) = self.find_variable_from(closure.scope, name)
-                && !mentions.locals.contains(name)
+            if !is_local
+                && let Some((scope, value)) = self.find_variable_from(closure.scope, name)
                 && !value.is_callable()
                 && value.as_lib().is_none()
             {
                 search.reach.state.insert((scope, name.clone()));
             }
-            let value = self.in_scope(closure.scope, |cx| cx.variable(name, span));
-            let module = value.as_obj().filter(|id| self.heap.is_module(*id));
-            search.pending.push(match (module, member) {
-                (Some(module), Some(member)) => {
-                    self.module_member(module, member, span).unwrap_or_default()
-                }
-                _ => value,
-            });
+            let value = match self.in_scope(closure.scope, |cx| cx.declared_variable(name, span)) {
+                Some(value) => value,
+                None if search.globals.insert(name.clone()) => self.global(name, span),
+                None => continue,
+            };
+            let Some(module) = value.as_obj().filter(|id| self.heap.is_module(*id)) else {
+                search.pending.push(value);
+                continue;
+            };
+            for member in members {
+                search.pending.push(match member {
+                    Some(member) => self.module_member(module, member, span).unwrap_or_default(),
+                    None => value.clone(),
+                });
+            }
         }
         for (specifier, span) in &mentions.imports {
             match self.resolve(span.file, specifier) {

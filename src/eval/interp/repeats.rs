@@ -4,8 +4,6 @@
 //! That covers every further call. The unknowns carry the mark of `stand_ins.rs`, so if they matter at
 //! a sink the handler is traced again without widening this function.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
 use super::pure::{Kind, Stood};
@@ -89,7 +87,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let context = Context {
             shape: (args.positional.len(), args.named.iter().map(|it| it.0.clone()).collect()),
             kinds: self.kinds_of(closure.operands(args)),
-            is_given_input: !self.heap.sources_in(args.values()).is_empty(),
+            is_given_input: self.heap.has_source(args.values()),
             stored: self.stored_sources(closure),
         };
         let calls = &self.repeats.0[&key];
@@ -130,8 +128,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// The inputs in a call's receiver, in what it closes over and in what this request has stored.
     fn stored_sources(&self, closure: &Closure) -> Vec<Origin> {
         let scopes = self.heap.scopes(closure.scope).take_while(|it| *it >= self.reads.0);
-        let objects: Vec<Rc<_>> =
-            scopes.chain(self.heap.written_by_request()).map(|id| self.heap.shared(id)).collect();
-        self.heap.sources_in(objects.iter().flat_map(|it| it.values()).chain(&closure.this))
+        let holders: Vec<ObjId> = scopes.chain(self.heap.written_by_request()).collect();
+        self.heap.sources_held_by(&holders, closure.this.as_ref())
     }
 }

@@ -68,6 +68,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.facts = PathFacts::default();
         self.reads = (self.heap.next_id(), FxHashSet::default());
         (self.phase, self.heap.is_serving) = (phase, phase == Phase::Tracing);
+        self.heap.copies_from = self.heap.is_serving.then_some(self.reads.0);
         self.log = Log::default();
         let checkpoint = self.heap.open();
         let total = self.budget.total;
@@ -77,6 +78,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.heap.rewind(checkpoint);
         self.heap.close(checkpoint);
         (self.phase, self.heap.is_serving) = (Phase::Discovering, false);
+        self.heap.copies_from = None;
         self.settled.clear();
         let observed = std::mem::take(&mut self.log);
         (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps, ran_out })

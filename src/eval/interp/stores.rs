@@ -30,7 +30,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
                 Some(at) if at == elements.len() => self.heap.push(id, Element::sure(value)),
                 _ => {
-                    if !self.heap.sources_in([&value]).is_empty() {
+                    if self.heap.has_source([&value]) {
                         self.forget_positions(id);
                     }
                     self.heap.push(id, Element::many(value))

@@ -334,7 +334,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             .collect();
         events.into_iter().for_each(|event| self.emit(event));
         let quoted = summary.failures.quoted.clone();
-        self.rethrow(Try { implicit, thrown, quoted, start: None, versions });
+        self.rethrow(Try { implicit, thrown, quoted, versions, ..Try::default() });
 
         self.budget.steps -= steps;
         self.budget.input_reads.update(|reads| reads.wrapping_add(summary.input_reads));

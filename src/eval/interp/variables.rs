@@ -18,24 +18,27 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn variable(&mut self, name: &Name, span: Span) -> Value {
+        self.declared_variable(name, span).unwrap_or_else(|| self.global(name, span))
+    }
+
+    /// `None` for one of the language's globals.
+    pub(super) fn declared_variable(&mut self, name: &Name, span: Span) -> Option<Value> {
         if let Some(helper) = self.compiler_helper(name, span) {
-            return helper;
+            return Some(helper);
         }
         if let Some((scope, value)) = self.find_variable(name) {
             self.note_read(scope, name);
-            return self.current(value);
+            return Some(self.current(value));
         }
         let mut next = Some(self.scope);
         while let Some(scope) = next {
             if let Some(value) = self.late_binding(scope, name, span) {
-                return value;
+                return Some(value);
             }
             next = self.heap.parent(scope);
         }
-        match &**name {
-            "this" | "arguments" if self.lang.receiver == Receiver::This => Value::unknown(),
-            _ => self.global(name, span),
-        }
+        let is_implicit = matches!(&**name, "this" | "arguments");
+        (is_implicit && self.lang.receiver == Receiver::This).then(Value::unknown)
     }
 
     /// A value as it is read, with what has been learnt of it or stored in it since it was written.

@@ -16,7 +16,7 @@ use crate::source::Span;
 
 pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     later::survey_workers(cx, server);
-    let (mut items, mut footprints) = (Vec::new(), Vec::new());
+    let (mut items, mut footprints, first) = (Vec::new(), Vec::new(), cx.heap().next_id());
     // A handler can register more.
     while items.len() < limits::ENTRIES
         && cx.host.registry.traced.has_room(cx.program(), limits::FACT_BYTES.1)
@@ -34,14 +34,21 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
         return items;
     }
     let checkpoint = cx.heap_mut().open();
-    trace_again(cx, server, &mut items, footprints);
+    trace_again(cx, server, &mut items, footprints, first);
     note_later_listing(cx, server, &mut items);
     cx.heap_mut().rewind(checkpoint);
     cx.heap_mut().close(checkpoint);
     items
 }
 
-fn trace_again(cx: &mut Cx, server: usize, items: &mut [Item], mut footprints: Vec<Footprint>) {
+/// `first` is the first object that the handlers made.
+fn trace_again(
+    cx: &mut Cx,
+    server: usize,
+    items: &mut [Item],
+    mut footprints: Vec<Footprint>,
+    first: ObjId,
+) {
     let allowed = limits::FURTHER_ROUND_STEPS.0
         + limits::FURTHER_ROUND_STEPS.1 * footprints.iter().map(|it| it.steps).sum::<u64>() / 10;
     let (mut told, place) = (FxHashSet::default(), cx.host.registry.servers[server].server.span);
@@ -61,7 +68,11 @@ fn trace_again(cx: &mut Cx, server: usize, items: &mut [Item], mut footprints: V
         }
         let is_news =
             |(_, written): &(&Changes, &FxHashMap<Key, Write>)| round == 0 || !written.is_empty();
-        assume_earlier_calls(cx, changes.iter().zip(&written).filter(is_news).map(|it| it.0));
+        assume_earlier_calls(
+            cx,
+            changes.iter().zip(&written).filter(is_news).map(|it| it.0),
+            first,
+        );
         // How often a key's readers were traced again for nothing.
         let mut idle: FxHashMap<&Key, usize> = FxHashMap::default();
         let mut tried_sinks = FxHashSet::default();

@@ -27,15 +27,21 @@ pub enum Write {
 }
 
 /// Makes shared state what it is after any one of these calls, or after none.
-pub fn assume_earlier_calls<'c>(cx: &mut Cx, calls: impl Iterator<Item = &'c Changes>) {
+pub fn assume_earlier_calls<'c>(
+    cx: &mut Cx,
+    calls: impl Iterator<Item = &'c Changes>,
+    first: ObjId,
+) {
     let after_call =
         PathFacts::choosing(Choice::Setting(Origin::EarlierCall, "%earlier call".into()));
     let mut versions: Vec<_> = calls.flat_map(|it| with_counters_unknown(cx, it)).collect();
     versions.sort_by_key(|(id, _)| *id);
+    cx.heap_mut().copies_from = Some(first);
     for of_one in versions.chunk_by(|a, b| a.0 == b.0) {
         let others: Vec<_> = of_one.iter().map(|(_, object)| (object, &after_call)).collect();
         cx.heap_mut().widen(of_one[0].0, &others);
     }
+    cx.heap_mut().copies_from = None;
 }
 
 /// A number that one call changes can be anything after several.
@@ -97,9 +103,8 @@ fn argument_in(cx: &Cx, object: &Object, key: &str) -> Option<Write> {
 
 /// The fields of an object that now hold input or are no constant any more.
 pub fn grown_keys(cx: &Cx, before: &Object, after: &Object) -> Vec<(Name, Growth)> {
-    let sources = |it: &Object| cx.heap().sources_in(it.elements.iter().map(|it| &it.value)).len();
     let mut added = match after.elements.len() > before.elements.len() {
-        true if sources(after) > sources(before) => Growth::Input,
+        true if cx.has_gained_sources(before, after) => Growth::Input,
         true if before.elements.iter().all(Element::is_sure) => Growth::Constant,
         _ => Growth::None,
     };

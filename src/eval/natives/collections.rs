@@ -2,7 +2,7 @@
 
 use super::{Method, disguises, lists, reflection};
 use crate::eval::domain::{
-    Alt, Args, Closure, Element, Flavor, Known, ObjId, Object, ObjectKind, Presence, Traits, Value,
+    Alt, Args, Element, Known, ObjId, Object, ObjectKind, Presence, Traits, Value,
     push_within_limit,
 };
 use crate::eval::interp::{CHANNEL, Eval, FACTORY};
@@ -102,21 +102,14 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
             }
         }
         Collection::DefineProperty => {
-            let value = match cx.field(&args.at(2), "get") {
-                Value::Func(getter) => {
-                    Closure { flavor: Flavor::Getter, this: None, ..Closure::clone(&getter) }.into()
-                }
-                _ => cx.field(&args.at(2), "value"),
-            };
-            if let (Value::Func(setter), Some(name)) =
-                (cx.field(&args.at(2), "set"), second.as_str())
-            {
-                let setter = Closure { this: None, ..Closure::clone(&setter) };
-                cx.set(&first, &Value::Str(crate::ir::setter_name(name)), setter.into(), span);
-            }
-            cx.set(&first, &second, value, span);
+            super::descriptors::define_property(cx, &first, &second, &args.at(2), span);
             first
         }
+        Collection::DefineProperties => {
+            super::descriptors::define_properties(cx, &first, &second, span);
+            first
+        }
+        Collection::DescribeProperties => super::descriptors::describe_properties(cx, &first, span),
         Collection::Assign => {
             let target = match &first {
                 Value::Func(closure) => Some(closure.properties),

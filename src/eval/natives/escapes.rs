@@ -7,6 +7,7 @@ use super::held::holder;
 use super::{Call, unmodelled, values};
 use crate::eval::domain::{Args, Element, Lib, ObjId, Object, ObjectKind, Value};
 use crate::eval::interp::Phase;
+use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::ir::Name;
 use crate::models::{Model, SinkKind};
@@ -20,8 +21,12 @@ fn functions_in<'v>(cx: &Cx, values: impl IntoIterator<Item = &'v Value>) -> Vec
     let mut pending: Vec<Value> = values.into_iter().cloned().collect();
     let mut seen = FxHashSet::default();
     let (mut functions, mut next) = (Vec::<Value>::new(), 0);
-    let may_be_code =
-        |it: &&Value| is_code(cx, it) || it.holds_objects() || matches!(it, Value::Tuple(_));
+    // As with a class's instance, the methods of one that is merely held are no callbacks.
+    let is_instance = |it: &Value| it.as_obj().is_some_and(|id| cx.heap()[id].is_constructed);
+    let may_be_code = |it: &&Value| {
+        !it.alternatives().filter(|it| !it.is_nil()).all(is_instance)
+            && (is_code(cx, it) || it.holds_objects() || matches!(it, Value::Tuple(_)))
+    };
     while let Some(value) = pending.get(next).cloned() {
         next += 1;
         if is_code(cx, &value) {
@@ -56,7 +61,10 @@ fn is_code(cx: &Cx, value: &Value) -> bool {
 
 fn is_plain_data(cx: &Cx, id: ObjId) -> bool {
     let object = &cx.heap()[id];
+    let methods = || object.fields.values().filter(|it| it.is_callable()).count();
+    let is_service = object.is_constructed && methods() > limits::HOOKS;
     object.class.is_none()
+        && !is_service
         && matches!(object.kind, ObjectKind::Record | ObjectKind::List | ObjectKind::Map)
 }
 
@@ -173,9 +181,7 @@ pub fn notify(
     shown: &str,
     span: Span,
 ) -> Option<Value> {
-    if listeners.is_empty()
-        || cx.phase() != Phase::Tracing
-        || cx.heap().sources_in(args.values()).is_empty()
+    if listeners.is_empty() || cx.phase() != Phase::Tracing || !cx.heap().has_source(args.values())
     {
         return None;
     }

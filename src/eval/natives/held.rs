@@ -200,7 +200,7 @@ pub fn store_on_stateless(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, value: &Value
     let is_environment = settings::is_environment(cx, lib);
     if cx.phase() != Phase::Tracing
         || lib.state.is_some() && !is_environment
-        || cx.heap().sources_in([value]).is_empty()
+        || !cx.heap().has_source([value])
     {
         return;
     }
@@ -220,9 +220,8 @@ pub fn store_on_stateless(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, value: &Value
 }
 
 pub fn store_in_environment(cx: &mut Cx, name: &Value, value: Value) {
-    if let Some(name) = name
-        .as_str()
-        .filter(|_| cx.phase() == Phase::Tracing && !cx.heap().sources_in([&value]).is_empty())
+    if let Some(name) =
+        name.as_str().filter(|_| cx.phase() == Phase::Tracing && cx.heap().has_source([&value]))
     {
         cx.heap_mut().edit(ObjId::FIRST).fields.insert(global_key(ENVIRONMENT, name), value);
     }
@@ -230,21 +229,24 @@ pub fn store_in_environment(cx: &mut Cx, name: &Value, value: Value) {
 
 pub fn stored_on_module(cx: &mut Cx, lib: &Lib, name: &str) -> Option<Value> {
     let member = cx.apis_mut().member(lib.api, name);
-    if cx.apis().is_known(member) {
+    if cx.phase() != Phase::Tracing || cx.apis().is_known(member) {
         return None;
     }
-    stored_globally(cx, &cx.apis().display(lib.api), name)
+    let owner = cx.apis().display(lib.api);
+    let key =
+        cx.host.global_keys.entry((lib.api, member)).or_insert_with(|| global_key(&owner, name));
+    let key = key.clone();
+    stored_globally(cx, key)
 }
 
 pub fn stored_in_environment(cx: &mut Cx, name: &str) -> Option<Value> {
-    stored_globally(cx, ENVIRONMENT, name)
+    stored_globally(cx, global_key(ENVIRONMENT, name))
 }
 
-fn stored_globally(cx: &mut Cx, owner: &str, name: &str) -> Option<Value> {
+fn stored_globally(cx: &mut Cx, key: Name) -> Option<Value> {
     if cx.phase() != Phase::Tracing {
         return None;
     }
-    let key = global_key(owner, name);
     cx.emit(Event::SharedRead(ObjId::FIRST, key.clone()));
     Some(cx.heap()[ObjId::FIRST].fields.get(&key)?.non_nil())
 }

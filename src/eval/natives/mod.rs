@@ -5,6 +5,7 @@ mod clients;
 mod collections;
 mod containers;
 mod conversions;
+mod descriptors;
 mod disguises;
 mod dispatch;
 mod escapes;

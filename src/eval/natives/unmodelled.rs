@@ -53,7 +53,7 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
         });
     let is_heard = cx.phase() == Phase::Tracing
         && has_listeners
-        && !cx.heap().sources_in(args.values().chain(&callee.content)).is_empty();
+        && cx.heap().has_source(args.values().chain(&callee.content));
     let mut listeners = if is_heard { escapes::listeners_of(cx, call) } else { Vec::new() };
     // A stream that is given to the call gets the data of the others.
     let own = listeners.len();

@@ -61,8 +61,8 @@ pub fn steering_header(cx: &mut Cx, name: &str, span: Span) -> Value {
 }
 
 pub fn keep_for_handlers(cx: &mut Cx, slot: String, value: Value) {
-    let holds_header =
-        cx.host.web.steering.is_some() && leads_to_header(cx, &value, cx.first_of_run(), false);
+    let holds_header = cx.host.web.steering.is_some()
+        && leads_to_header(cx, &value, cx.first_of_run(), false, &mut FxHashSet::default());
     let facts = cx.facts().only_inputs();
     if let Some(steering) = cx.host.web.steering.as_mut().filter(|_| holds_header) {
         steering.facts = steering.facts.and(&facts);
@@ -100,6 +100,7 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
         kept.filter_map(|slot| cx.host.web.slot_readers.get(slot)).flatten().copied().collect();
     // Calls that were summarised read the context as empty.
     cx.forget_summaries();
+    let mut clean = FxHashSet::default();
     for item in &mut server.items {
         let Some(mut entry) = cx.host.registry.entry_of(item).cloned() else { continue };
         let Some(handler) = &mut entry.handler else { continue };
@@ -107,7 +108,8 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
             made.span == handler.span && made.name.as_ref().is_none_or(|it| *it == item.name)
         };
         let mut made = cx.host.web.steering.iter().flat_map(|it| &it.made).filter(serves_it);
-        let made = made.find(|it| leads_to_header(cx, &it.function, first, true)).cloned();
+        let made =
+            made.find(|it| leads_to_header(cx, &it.function, first, true, &mut clean)).cloned();
         if made.is_none() && !readers.iter().any(|it| item.coverage.functions.contains(it)) {
             continue;
         }
@@ -124,7 +126,14 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
 }
 
 /// Whether a header, or the request, can be reached through what was made since `first`.
-fn leads_to_header(cx: &Cx, start: &Value, first: ObjId, or_token: bool) -> bool {
+/// `clean` keeps the objects from which none can, since a server's handlers share most of theirs.
+fn leads_to_header(
+    cx: &Cx,
+    start: &Value,
+    first: ObjId,
+    or_token: bool,
+    clean: &mut FxHashSet<ObjId>,
+) -> bool {
     let mut pending = vec![start.clone()];
     let request = cx.host.web.steering.iter().flat_map(|it| &it.request);
     let mut seen = FxHashSet::default();
@@ -140,7 +149,9 @@ fn leads_to_header(cx: &Cx, start: &Value, first: ObjId, or_token: bool) -> bool
             }
             _ => {}
         }
-        let Some(id) = value.identity().filter(|id| *id >= first && seen.insert(*id)) else {
+        let Some(id) =
+            value.identity().filter(|id| *id >= first && !clean.contains(id) && seen.insert(*id))
+        else {
             continue;
         };
         if request.clone().any(|own| *own == id) {
@@ -150,6 +161,7 @@ fn leads_to_header(cx: &Cx, start: &Value, first: ObjId, or_token: bool) -> bool
         pending.extend(terms.flat_map(|lib| lib.args.values()).cloned());
         pending.extend(cx.heap()[id].values().cloned().chain(cx.heap().parent(id).map(Value::Obj)));
     }
+    clean.extend(seen);
     false
 }
 
