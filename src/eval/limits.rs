@@ -314,6 +314,8 @@ pub const ORDER_SEARCH: usize = 100;
 pub const SUMMARY_STEPS: u64 = 30;
 /// How many summaries a function may have before any is reused, and how many more each reuse earns.
 pub const SUMMARY_CREDIT: (u32, u32) = (6, 3);
+/// The evaluations of a function before one that an allowance cut is summarised.
+pub const CUTS_RETRIED: u32 = 3;
 /// The values that a summary may refer to, beyond one for each step that it saves.
 pub const SUMMARY_PARTS: usize = 4000;
 /// That it may depend on.

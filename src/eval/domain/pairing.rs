@@ -49,6 +49,10 @@ pub struct Pairs {
 }
 
 impl Pairs {
+    pub fn counterpart<'v>(&'v self, then: &'v Value) -> &'v Value {
+        then.address().and_then(|it| self.values.get(&it)).unwrap_or(then)
+    }
+
     /// The ids of the earlier and the present nodes.
     pub fn node_ids(&self) -> impl Iterator<Item = (u32, u32)> {
         self.nodes.iter().map(|(then, now)| (*then, now.id))

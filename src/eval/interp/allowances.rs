@@ -31,6 +31,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if before != progress(self) {
             return run(self, args);
         }
+        self.budget.cut_calls += 1;
         Ok(self.cut_short(closure, args, result.ok()))
     }
 

@@ -209,11 +209,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
         self.note_state();
+        let unbound = self.without_idle_receiver(closure);
+        let closure = unbound.as_ref().unwrap_or(closure);
         let enter = |cx: &mut Self, args: &Args| cx.enter_closure(closure, args, span);
         if self.phase == Phase::Tracing && !self.host.is_probing() {
             self.unless_pure(closure, &args, |cx, args| {
-                cx.within_allowance(closure, args, |cx, args| {
-                    cx.summarised(closure, args, span, enter)
+                cx.summarised(closure, args, span, |cx, args| {
+                    cx.within_allowance(closure, args, enter)
                 })
             })
         } else {

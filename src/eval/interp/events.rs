@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::log::Written;
 use super::pure::PureCall;
 use super::{Frame, Host, Interp, JudgedFlow, Log, Task};
 use crate::eval::domain::{EscapeAnalysis, Input, Known, Node, ObjId, Renaming, Value};
-use crate::facts::exposure::Cap;
+use crate::facts::exposure::{Cap, Lookup, Store};
 use crate::facts::{Effect, ForeignCall, Handoff, Loss, Origin, Text};
 use crate::ir::Name;
 use crate::source::Span;
@@ -40,6 +41,11 @@ pub enum Event {
     ResolvedHost(Rc<Node>),
     /// A file's path, and content that holds input.
     Written(Value, Value),
+    /// A file was read to which the run had written no input.
+    Unwritten(Value),
+    Lookup(Rc<Lookup>),
+    /// With whether its key is guessable only if the run used no strong generator.
+    Store(Rc<Store>, bool),
     Random {
         is_strong: bool,
     },
@@ -54,6 +60,7 @@ impl Event {
             Self::Flow(judged) => drop(escaping.node(&judged.input.node)),
             Self::ResolvedHost(node) => drop(escaping.node(node)),
             Self::Later(task) => drop(escaping.value(&task.callee) | escaping.value(&task.data)),
+            Self::Unwritten(path) => drop(escaping.value(path)),
             Self::Written(path, content) => drop(escaping.value(path) | escaping.value(content)),
             _ => {}
         }
@@ -85,6 +92,7 @@ impl Event {
             Self::Written(path, content) => {
                 Self::Written(renaming.value(path), renaming.value(content))
             }
+            Self::Unwritten(path) => Self::Unwritten(renaming.value(path)),
             other => other.clone(),
         }
     }
@@ -92,7 +100,7 @@ impl Event {
 
 /// Drops the events that add nothing to earlier ones.
 pub fn without_repeats(mut events: Vec<Event>) -> Vec<Event> {
-    let (mut handoffs, mut calls) = (Vec::new(), Vec::new());
+    let (mut handoffs, mut calls, mut unwritten) = (Vec::new(), Vec::new(), Vec::new());
     let (mut reads, mut places) = (FxHashSet::default(), FxHashSet::default());
     let (mut uses, mut effects, mut flows) = (Vec::<Rc<Node>>::new(), Vec::new(), Vec::new());
     fn is_new<T: Clone>(seen: &mut Vec<T>, it: &T, is_same: impl Fn(&T) -> bool) -> bool {
@@ -105,6 +113,9 @@ pub fn without_repeats(mut events: Vec<Event>) -> Vec<Event> {
         Event::Entered(span) | Event::Case(span) | Event::Sink(span) | Event::Exit(span) => {
             places.insert((*span, std::mem::discriminant(event)))
         }
+        Event::Lookup(it) => places.insert((it.table, std::mem::discriminant(event))),
+        Event::Store(it, _) => places.insert((it.table, std::mem::discriminant(event))),
+        Event::Unwritten(path) => is_new(&mut unwritten, path, |seen| seen.same(path)),
         Event::Cap(cap) => places.insert((cap.span, std::mem::discriminant(event))),
         Event::Call(it) => is_new(&mut calls, it, |seen| seen == it),
         Event::Handoff(it) => is_new(&mut handoffs, it, |seen| seen == it),
@@ -140,7 +151,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::Use(node) if !log.used.contains(&node.origin) => {
                 log.used.push(node.origin.clone())
             }
-            Event::Errors(_) | Event::Use(_) => {}
+            Event::Errors(_) | Event::Use(_) | Event::Unwritten(_) => {}
             Event::SharedRead(object, key) => drop(self.reads.1.insert((*object, key.clone()))),
             Event::Entered(function) => drop(log.coverage.functions.insert(*function)),
             Event::Sink(call) => drop(log.coverage.sinks.insert(*call)),
@@ -157,7 +168,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Event::ResolvedHost(host) => {
                 log.resolved_hosts.extend(host.lineage().map(|node| node.id))
             }
-            Event::Written(path, content) => log.written.push((path.clone(), content.clone())),
+            Event::Written(path, content) => {
+                let (path, content, time) = (path.clone(), content.clone(), self.summaries.now());
+                log.written.push(Written { path, content, time })
+            }
+            Event::Lookup(lookup) => log.keep_lookup(lookup),
+            Event::Store(store, is_drawn) => log.keep_store(store, *is_drawn),
             Event::Random { is_strong: true } => log.used_strong_random = true,
             Event::Random { is_strong: false } => log.used_weak_random = true,
             Event::AddressCheck => log.address_checks += 1,
@@ -166,6 +182,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if self.summaries.is_recording() {
             self.log.journal.push(event);
         }
+    }
+
+    /// The input that this run last wrote to a file.
+    pub fn written_to(&mut self, path: &Value) -> Option<Value> {
+        if path.same(&Value::unknown()) {
+            return None;
+        }
+        let Some(write) = self.log.written.iter().rfind(|it| it.path.same(path)) else {
+            self.emit(Event::Unwritten(path.clone()));
+            return None;
+        };
+        self.summaries.depend_on(write.time);
+        Some(write.content.clone())
     }
 
     /// Notes that an input has a use.

@@ -9,7 +9,7 @@ use super::twins::{self, rank, switched_off, switched_on};
 use super::{Event, JudgedFlow, READ_IT, Task};
 use crate::eval::domain::{Known, Value};
 use crate::eval::limits;
-use crate::facts::exposure::Cap;
+use crate::facts::exposure::{Cap, Lookup, Store};
 use crate::facts::{
     Coverage, Effect, Flow, ForeignCall, Guard, GuardKind, Handoff, Hazard, Loss, Origin, Text,
     Verdict,
@@ -53,15 +53,45 @@ pub struct Log {
     pub address_checks: u32,
     /// The programs that a test compares input with.
     pub programs: Vec<(Span, Name)>,
-    /// The files that input was written into, with their content.
-    pub written: Vec<(Value, Value)>,
+    pub written: Vec<Written>,
+    /// The first look-up in each shared table, and the first store into it.
+    pub lookups: Vec<Lookup>,
+    pub stores: Vec<Store>,
     /// All generators give [`Origin::Random`], so their kinds are kept for the run as a whole.
     pub used_weak_random: bool,
     pub used_strong_random: bool,
     pub caps: Vec<Cap>,
 }
 
+/// A file that input was written into.
+#[derive(Clone)]
+pub struct Written {
+    pub path: Value,
+    pub content: Value,
+    /// Among the recordings of summaries.
+    pub(super) time: u64,
+}
+
 impl Log {
+    pub fn draws_weakly(&self) -> bool {
+        self.used_weak_random && !self.used_strong_random
+    }
+
+    pub(super) fn keep_lookup(&mut self, lookup: &Lookup) {
+        let known = &mut self.lookups;
+        if known.len() < limits::TABLE_USES && known.iter().all(|it| it.table != lookup.table) {
+            known.push(lookup.clone());
+        }
+    }
+
+    pub(super) fn keep_store(&mut self, store: &Store, is_drawn: bool) {
+        let is_guessable = store.is_guessable && (!is_drawn || self.draws_weakly());
+        let known = &mut self.stores;
+        if known.len() < limits::TABLE_USES && known.iter().all(|it| it.table != store.table) {
+            known.push(Store { is_guessable, ..store.clone() });
+        }
+    }
+
     pub(super) fn keep_cap(&mut self, cap: Cap) {
         if self.caps.len() < limits::EFFECTS && !self.caps.contains(&cap) {
             self.caps.push(cap);

@@ -17,6 +17,8 @@ pub(super) struct Mentions {
     pub members: FxHashSet<Name>,
     pub imports: Vec<(Name, Span)>,
     pub computes_members: bool,
+    /// It has `this` or `super`, or text that it runs may have.
+    pub uses_receiver: bool,
     /// The names that it declares, its parameters aside.
     pub locals: FxHashSet<Name>,
     /// What it stores into: a variable, and the member of it if that is what changes.
@@ -146,14 +148,17 @@ impl Visitor<'_> for Mentions {
             ExprKind::Name(name) => {
                 self.computes_members |= matches!(&**name, "getattr" | "Reflect" | "globals");
                 self.variables.entry(name.clone()).or_default().insert(None);
+                self.uses_receiver |= matches!(&**name, "this" | "eval");
             }
             ExprKind::Member(owner, member) => {
                 self.members.insert(member.clone());
                 if let ExprKind::Name(name) = &owner.kind {
                     self.variables.entry(name.clone()).or_default().insert(Some(member.clone()));
+                    self.uses_receiver |= &**name == "this";
                     return;
                 }
             }
+            ExprKind::Super => self.uses_receiver = true,
             ExprKind::Index(_, key) => self.note_key(key),
             ExprKind::Call { callee, .. } => match &callee.kind {
                 ExprKind::Index(_, key) => {

@@ -75,7 +75,7 @@ pub use hints::builtin_type;
 pub use host::{Action, Host};
 pub use iterators::CHANNEL;
 use listeners::Heard;
-pub use log::{Log, sorted};
+pub use log::{Log, Written, sorted};
 pub use losses::{HELD, READ_IT};
 use mentions::MentionCache;
 use modules::Loaded;

@@ -70,6 +70,8 @@ pub struct Budget {
     pub is_full: bool,
     /// The call in progress has only a part of the steps.
     pub is_on_allowance: bool,
+    /// How many calls were cut at an allowance.
+    pub cut_calls: u32,
     /// How often input was read. A call during which this stays the same saw none.
     pub input_reads: std::cell::Cell<u32>,
     /// Where a limit first cut this run short.

@@ -20,6 +20,7 @@ use crate::eval::domain::{
 use crate::eval::limits;
 use crate::facts::Origin;
 use crate::ir::Function;
+use crate::lang::Receiver;
 use crate::source::Span;
 
 /// A reused call is charged a part of its steps, since it takes a part of the time.
@@ -77,11 +78,15 @@ struct History {
     was_cheap: bool,
     recorded: u32,
     reused: u32,
+    /// The calls that were evaluated.
+    missed: u32,
 }
 
 impl History {
+    /// The first calls often set something up, so later ones get a chance now and then.
     fn has_credit(self) -> bool {
         self.recorded < limits::SUMMARY_CREDIT.0 + limits::SUMMARY_CREDIT.1 * self.reused
+            || self.missed.is_power_of_two()
     }
 }
 
@@ -126,13 +131,29 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return Ok(result);
         }
         let steps = self.budget.steps;
-        let is_recorded = !history.was_cheap && history.has_credit();
-        let result = if is_recorded { self.recorded(closure, args, run) } else { run(self, args) };
+        let is_recorded = !history.was_cheap && history.has_credit() && !self.pure.is_invalid;
+        let result = if is_recorded {
+            self.recorded(closure, args, history.missed >= limits::CUTS_RETRIED, run)
+        } else {
+            run(self, args)
+        };
         history.was_cheap = steps.saturating_sub(self.budget.steps) < limits::SUMMARY_STEPS;
         let latest = self.summaries.functions.entry(code).or_default();
         latest.was_cheap = history.was_cheap;
-        latest.recorded += u32::from(is_recorded && !history.was_cheap);
+        latest.missed += 1;
+        latest.recorded += u32::from(is_recorded && !history.was_cheap && !self.pure.is_invalid);
         result
+    }
+
+    /// A plain function that each tool keeps as a member would otherwise be another call for each.
+    pub(super) fn without_idle_receiver(&mut self, closure: &Closure) -> Option<Rc<Closure>> {
+        let is_idle = self.phase == Phase::Tracing
+            && self.lang.receiver == Receiver::This
+            && closure.this.is_some()
+            && closure.owner.is_none()
+            && closure.code.receiver.is_some()
+            && !self.mentions.of(&closure.code).uses_receiver;
+        is_idle.then(|| Rc::new(Closure { this: None, ..closure.clone() }))
     }
 
     /// The rest is state that few runs have, and that summaries do not cover.
@@ -186,12 +207,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         &mut self,
         closure: &Rc<Closure>,
         args: &Args,
+        is_seasoned: bool,
         run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
         let (moment, facts) = (self.moment(), self.facts.clone());
         let (steps, input_reads) = (self.budget.steps, self.budget.input_reads.get());
         let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
-        let journal = self.log.journal.len();
+        let (journal, cut_calls) = (self.log.journal.len(), self.budget.cut_calls);
         let setting = Circumstances {
             guesses: self.log.guesses.clone(),
             checked_as_resolved: self.log.checked_as_resolved.clone(),
@@ -209,7 +231,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let failures = self.tries.pop().unwrap_or_default();
         let Recording { depth, is_whole, .. } = self.summaries.recordings.pop().unwrap_or_default();
         let steps = steps.saturating_sub(self.budget.steps);
+        // A call that was cut may get to its end once the calls inside it are summarised.
         let is_kept = is_whole
+            && (is_seasoned || self.budget.cut_calls == cut_calls)
             && !self.pure.is_invalid
             && steps >= limits::SUMMARY_STEPS
             && self.budget.steps > 0
@@ -311,6 +335,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let pairs = premises.pair(&self.heap, self.moment(), closure, args)?;
         let (then, now) = (&setting.resolved_hosts, &self.log.resolved_hosts);
         if pairs.node_ids().any(|(old, new)| then.contains(&old) != now.contains(&new)) {
+            return None;
+        }
+        let is_written_now = |event: &Event| {
+            matches!(event, Event::Unwritten(path)
+                if self.log.written.iter().any(|it| it.path.same(pairs.counterpart(path))))
+        };
+        if !self.log.written.is_empty() && summary.events.iter().any(is_written_now) {
             return None;
         }
         let mut renaming = Renaming::new(premises, &summary.escaping, pairs, &mut self.inputs)?;

@@ -94,7 +94,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
     if !handler.function.is_callable() {
         item.handler = None;
     }
-    item.access = std::mem::take(&mut cx.host.web.state).into_access(&observed.used);
+    item.access = std::mem::take(&mut cx.host.web.state).into_access(&observed);
     item.access.caps = observed.caps;
     item.result_texts.extend(observed.errors);
     (item.flows, item.effects) = (observed.flows, observed.effects);

@@ -7,7 +7,7 @@ use super::argv::command_line;
 use super::statements::Driver;
 use super::{Sink, commands, scripts, shell};
 use crate::eval::domain::{Element, Input, Known, Link, Occurrence, Traits, Value};
-use crate::eval::interp::Event;
+use crate::eval::interp::{Event, Written};
 use crate::eval::natives::Call;
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, natives};
@@ -63,13 +63,7 @@ pub fn note_content(cx: &mut Cx, path: &Value, content: &Value) {
 
 /// What this run wrote to the file that it now reads.
 pub fn read_back(cx: &mut Cx, path: &Value, span: Span) -> Option<Value> {
-    if cx.log().written.is_empty() {
-        return None;
-    }
-    cx.prevent_reuse();
-    let path = path.content();
-    let is_it = |own: &Value| own.same(&path) && !own.same(&Value::unknown());
-    let (_, content) = cx.log().written.iter().rfind(|(own, _)| is_it(own))?;
+    let content = cx.written_to(&path.content())?;
     let doubt = "it is written to a file that is read back, and whether the file still holds it was not worked out";
     let doubt = Known::unresolved(doubt, span);
     let back = &mut |input: &Rc<Input>| {
@@ -82,7 +76,7 @@ pub fn read_back(cx: &mut Cx, path: &Value, span: Span) -> Option<Value> {
 pub fn notice_interpreter(cx: &mut Cx, line: &Value, sink: &Sink) {
     let Some((language, Some(file))) = script_source(&line.sketch()) else { return };
     cx.prevent_reuse();
-    for (path, content) in cx.log().written.clone() {
+    for Written { path, content, .. } in cx.log().written.clone() {
         let mut is_it = file.chars().any(|c| c != Text::HOLE);
         line.visit_leaves(&mut |part| is_it |= part.same(&path) && !path.same(&Value::unknown()));
         if is_it && path.sketch() == file {

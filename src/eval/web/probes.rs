@@ -69,6 +69,7 @@ pub fn send(
             && effect.carries.iter().any(is_credential)
     });
     (outcome.state, outcome.flows) = (std::mem::take(&mut cx.host.web.state), observed.flows);
+    outcome.state.access.stores = observed.stores;
     sent.entry((caller, ask.clone())).or_insert(Rc::new(outcome)).clone()
 }
 

@@ -1,10 +1,11 @@
 //! What a request does with the tables that outlive it: the keys that it stores and looks up.
 
+use std::rc::Rc;
+
 use super::sessions::SessionLookup;
 use super::{oauth, sessions};
 use crate::eval::domain::{Element, ObjId, ObjectKind, Value};
 use crate::eval::interp::{Event, Log, Phase};
-use crate::eval::limits;
 use crate::eval::natives::{Call, select};
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
@@ -25,15 +26,15 @@ pub struct StateUse {
 }
 
 impl StateUse {
-    /// `used` are the inputs that had any use beyond being logged.
-    pub fn into_access(self, used: &[Origin]) -> Access {
+    pub fn into_access(self, log: &Log) -> Access {
         let is_used = |(_, name): &(Span, String)| {
             let is_it =
                 |it: &Origin| matches!(it, Origin::Argument(path) if path.starts_with(name));
             // As the key of the server's own table it is only a handle.
-            used.iter().any(is_it) && !self.access.lookups.iter().any(|it| it.argument == *name)
+            log.used.iter().any(is_it) && !log.lookups.iter().any(|it| it.argument == *name)
         };
-        Access { request_state: self.request_state.filter(is_used), ..self.access }
+        let (lookups, stores) = (log.lookups.clone(), log.stores.clone());
+        Access { request_state: self.request_state.filter(is_used), lookups, stores, ..self.access }
     }
 }
 
@@ -53,15 +54,10 @@ pub fn note_table_lookup(cx: &mut Cx, id: ObjId, key: &Value, span: Span) {
     let table = cx.heap()[id].span;
     let Value::Input(input) = key else { return };
     let Origin::Argument(argument) = &input.node.origin else { return };
-    cx.prevent_reuse();
-    let known = &cx.host.web.state.access.lookups;
-    if known.len() < limits::TABLE_USES && known.iter().all(|it| it.table != table) {
-        let entry = cx.heap()[id].fields.values().find_map(Value::as_obj);
-        let has_owners =
-            entry.is_some_and(|it| cx.heap()[it].fields.keys().any(|key| names_a_user(key)));
-        let lookup = Lookup { table, span, argument: argument.clone(), has_owners };
-        cx.host.web.state.access.lookups.push(lookup);
-    }
+    let entry = cx.heap()[id].fields.values().find_map(Value::as_obj);
+    let has_owners =
+        entry.is_some_and(|it| cx.heap()[it].fields.keys().any(|key| names_a_user(key)));
+    cx.emit(Event::Lookup(Rc::new(Lookup { table, span, argument: argument.clone(), has_owners })));
 }
 
 pub fn note_table_store(cx: &mut Cx, id: ObjId, key: &Value, value: &Value, span: Span) {
@@ -74,12 +70,8 @@ pub fn note_table_store(cx: &mut Cx, id: ObjId, key: &Value, value: &Value, span
     if key.is_constant() && !is_counted(key) {
         return;
     }
-    cx.prevent_reuse();
     oauth::note_stored_redirect(cx, value, span);
-    let (table, known) = (cx.heap()[id].span, &cx.host.web.state.access.stores);
-    if known.len() >= limits::TABLE_USES || known.iter().any(|it| it.table == table) {
-        return;
-    }
+    let table = cx.heap()[id].span;
     let is_fresh = |it: &Origin| matches!(it, Origin::Random | Origin::Clock | Origin::EarlierCall);
     let is_minted = key.alternatives().all(is_counted) || key.origins().iter().any(is_fresh);
     let (inputs, origins) = cx.heap().gather([value]);
@@ -87,11 +79,11 @@ pub fn note_table_store(cx: &mut Cx, id: ObjId, key: &Value, value: &Value, span
         table,
         span,
         is_minted,
-        is_guessable: is_minted && self::is_guessable(cx, key),
+        is_guessable: is_minted && is_guessable_with(key, true),
         may_expire: origins.contains(&Origin::Clock),
         holds_input: !inputs.is_empty(),
     };
-    cx.host.web.state.access.stores.push(store);
+    cx.emit(Event::Store(Rc::new(store), !is_guessable_with(key, false)));
 }
 
 pub fn note_table_removal(cx: &mut Cx, table: &Value, key: &Value) {
@@ -105,9 +97,12 @@ pub fn note_table_removal(cx: &mut Cx, table: &Value, key: &Value) {
 
 /// Made only of constants, counters, the clock and a weak generator.
 pub fn is_guessable(cx: &Cx, value: &Value) -> bool {
-    let Log { used_weak_random, used_strong_random, .. } = *cx.log();
+    is_guessable_with(value, cx.log().draws_weakly())
+}
+
+fn is_guessable_with(value: &Value, draws_weakly: bool) -> bool {
     let is_plain = |it: &Origin| match it {
-        Origin::Random => used_weak_random && !used_strong_random,
+        Origin::Random => draws_weakly,
         other => matches!(other, Origin::Clock | Origin::EarlierCall),
     };
     let mut is_guessable = true;
