@@ -314,6 +314,9 @@ pub const ORDER_SEARCH: usize = 100;
 pub const SUMMARY_STEPS: u64 = 30;
 /// How many summaries a function may have before any is reused, and how many more each reuse earns.
 pub const SUMMARY_CREDIT: (u32, u32) = (6, 3);
+/// How often a function's summaries may fail to fit, and how much more often for each reuse. Past
+/// that, only one call in as many is compared.
+pub const SUMMARY_MISSES: (u32, u32) = (48, 8);
 /// The evaluations of a function before one that an allowance cut is summarised.
 pub const CUTS_RETRIED: u32 = 3;
 /// The values that a summary may refer to, beyond one for each step that it saves.

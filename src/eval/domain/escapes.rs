@@ -49,7 +49,7 @@ impl<'a> EscapeAnalysis<'a> {
 
     /// The parts of an object that are not as they were.
     pub fn contents(&mut self, object: &Object, before: &Object) {
-        for (at, (name, value)) in object.fields.iter().enumerate() {
+        for (at, name, value) in object.fields.apart_from(&before.fields) {
             if !before.fields.get_near(name, at).is_some_and(|old| old.same(value)) {
                 self.value(value);
             }

@@ -245,7 +245,7 @@ impl Heap {
     pub fn edit(&mut self, id: ObjId) -> &mut Object {
         let object = self.logged(id);
         if Rc::strong_count(object) > 1 {
-            super::work::add(object.fields.len() + object.elements.len());
+            super::work::add(object.fields.weight() + object.elements.len());
             weight::made(weight::of(object));
         }
         Rc::make_mut(object)

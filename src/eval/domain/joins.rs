@@ -52,21 +52,22 @@ impl Heap {
 
     fn joined(&mut self, versions: &[Version], depth: u32) -> Object {
         let mut joined = Object::clone(versions[0].0);
-        super::work::add(versions.len() * (joined.fields.len() + joined.elements.len()));
+        super::work::add(versions.len() * (joined.fields.weight() + joined.elements.len()));
         // A variable or an instance's field that a path lacks is not read on that path.
         let absence_shows =
             matches!(joined.kind, ObjectKind::Record | ObjectKind::Map) && joined.class.is_none();
         let mut differing: IndexMap<&Name, (), FxBuildHasher> = IndexMap::default();
         for (version, _) in versions.iter().filter(|(it, _)| !Rc::ptr_eq(it, versions[0].0)) {
-            for (at, (key, value)) in version.fields.iter().enumerate() {
+            for (at, key, value) in version.fields.apart_from(&versions[0].0.fields) {
                 if !joined.fields.get_near(key, at).is_some_and(|first| first.same(value)) {
                     differing.insert(key, ());
                 }
             }
             if absence_shows {
-                let keys = versions[0].0.fields.keys().enumerate();
-                let absent = keys.filter(|(at, key)| version.fields.get_near(key, *at).is_none());
-                differing.extend(absent.map(|(_, key)| (key, ())));
+                let keys = versions[0].0.fields.apart_from(&version.fields);
+                let absent =
+                    keys.filter(|(at, key, _)| version.fields.get_near(key, *at).is_none());
+                differing.extend(absent.map(|(_, key, _)| (key, ())));
             }
         }
         for key in differing.into_keys() {

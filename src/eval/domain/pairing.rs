@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taint::Route;
 use super::{
-    Alt, Args, Closure, Element, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind,
+    Alt, Args, Closure, Element, Fields, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind,
     PathFacts, Presence, Sort, Unknown, Value,
 };
 use crate::eval::limits;
@@ -60,8 +60,18 @@ impl Pairs {
 }
 
 impl Premises {
-    /// `None` unless a call with these operands would find all as the earlier one did.
-    pub fn pair(&self, heap: &Heap, now: Moment, callee: &Closure, args: &Args) -> Option<Pairs> {
+    /// `None` unless a call with these operands would find all as the earlier one did. It gives
+    /// up once comparing would cost more than the `steps` that the call took.
+    pub fn pair(
+        &self,
+        heap: &Heap,
+        now: Moment,
+        (callee, args): (&Closure, &Args),
+        steps: u64,
+    ) -> Option<Pairs> {
+        if !self.pristine.iter().all(|(id, then)| Rc::ptr_eq(then, heap.unnoticed(*id))) {
+            return None;
+        }
         let mut pairing = Pairing {
             premises: self,
             heap,
@@ -71,12 +81,13 @@ impl Premises {
             taken_nodes: FxHashSet::default(),
             pending: Vec::new(),
             comparisons: 0,
+            most_comparisons: steps.saturating_mul(2).min(limits::COMPARISONS.into()) as u32,
         };
         let is_alike = pairing.closure(&self.callee, callee)
             && pairing.args(&self.args, args)
             && pairing.pending_objects()
-            && self.pristine.iter().all(|(id, then)| Rc::ptr_eq(then, heap.unnoticed(*id)))
             && pairing.unpaired_objects();
+        super::work::add(pairing.comparisons as usize);
         is_alike.then_some(pairing.pairs)
     }
 
@@ -95,6 +106,7 @@ struct Pairing<'a> {
     /// Paired objects whose contents are still to be compared.
     pending: Vec<(ObjId, ObjId)>,
     comparisons: u32,
+    most_comparisons: u32,
 }
 
 impl Pairing<'_> {
@@ -157,11 +169,21 @@ impl Pairing<'_> {
             && (then.maybe_nil, then.fields.len()) == (now.maybe_nil, now.fields.len())
             && then.is_constructed == now.is_constructed
             && self.objects(then.class, now.class)
-            && (then.fields.iter().zip(&now.fields))
-                .all(|(a, b)| a.0 == b.0 && self.value(a.1, b.1))
+            && self.fields(&then.fields, &now.fields)
             && self.elements(&then.elements, &now.elements)
             && self.facts(&then.if_empty, &now.if_empty)
             && self.values(then.fallback.as_ref(), now.fallback.as_ref())
+    }
+
+    fn fields(&mut self, then: &Fields, now: &Fields) -> bool {
+        // Within one run, what both hold must still be paired with itself.
+        let none = Fields::default();
+        let shared = if self.is_same_run() { &none } else { now };
+        then.apart_from(shared).all(|(at, name, value)| {
+            self.comparisons += u32::from(at % 8 == 7);
+            self.comparisons < self.most_comparisons
+                && now.entry(at).is_some_and(|it| it.0 == *name && self.value(value, &it.1))
+        })
     }
 
     fn elements(&mut self, then: &[Element], now: &[Element]) -> bool {
@@ -210,7 +232,7 @@ impl Pairing<'_> {
             return true;
         }
         self.comparisons += 1;
-        let is_alike = self.comparisons < limits::COMPARISONS && self.parts(then, now);
+        let is_alike = self.comparisons < self.most_comparisons && self.parts(then, now);
         if is_alike {
             self.pairs.values.insert(address, now.clone());
         }

@@ -89,7 +89,7 @@ impl<'a> Renaming<'a> {
 
     /// A field that the call left alone keeps its present value.
     fn contents(&mut self, after: &Object, before: &Object, present: &Object) -> Object {
-        let fields = after.fields.map(|at, name, value| {
+        let fields = after.fields.rebased(&before.fields, &present.fields, |at, name, value| {
             let is_kept = before.fields.get_near(name, at).is_some_and(|old| old.same(value));
             let kept = present.fields.get_near(name, at).filter(|_| is_kept);
             kept.cloned().unwrap_or_else(|| self.value(value))

@@ -197,8 +197,10 @@ fn key_of(value: &Value) -> u32 {
     let hash = match value {
         Value::Obj(id) => hasher.hash_one(id),
         Value::Str(text) => hasher.hash_one(text),
-        Value::Func(closure) => hasher.hash_one(closure.properties),
-        Value::Lib(lib) => hasher.hash_one((lib.api, lib.content.as_ref().map(key_of))),
+        Value::Func(closure) => {
+            hasher.hash_one((closure.properties, closure.this.as_ref().map(key_of)))
+        }
+        Value::Lib(lib) => hasher.hash_one((lib.api, lib.state, lib.content.as_ref().map(key_of))),
         Value::Input(input) => hasher.hash_one(input.node.id),
         Value::Unknown(unknown) => hasher.hash_one(unknown.class),
         other => hasher.hash_one(other.address()),

@@ -66,11 +66,10 @@ impl Try {
 
 fn only_adds(old: &Object, new: &Object) -> bool {
     let (mut fields, mut elements) =
-        (old.fields.iter().enumerate(), old.elements.iter().zip(&new.elements));
+        (old.fields.apart_from(&new.fields), old.elements.iter().zip(&new.elements));
     old.elements.len() <= new.elements.len()
-        && fields.all(|(at, (name, value))| {
-            new.fields.get_near(name, at).is_some_and(|it| it.same(value))
-        })
+        && fields
+            .all(|(at, name, value)| new.fields.get_near(name, at).is_some_and(|it| it.same(value)))
         && elements.all(|(old, new)| old.value.same(&new.value))
 }
 

@@ -95,7 +95,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn forget_counts(&mut self, id: ObjId, old: &Object) {
         let new = self.heap.shared(id);
         let is_number = |value: &Value| value.alternatives().all(|it| matches!(it, Value::Num(_)));
-        for (at, (name, value)) in old.fields.iter().enumerate().filter(|(_, it)| is_number(it.1)) {
+        for (at, name, value) in old.fields.apart_from(&new.fields).filter(|it| is_number(it.2)) {
             if new.fields.get_near(name, at).is_some_and(|new| !new.same(value) && is_number(new)) {
                 self.heap.set_field(id, name.clone(), Value::unknown());
             }
@@ -110,7 +110,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn growth_between(&self, old: &Object, new: &Object) -> Growth {
         // A variable that the turn declared is set again before it is read.
         let is_scope = matches!(new.kind, ObjectKind::Scope);
-        let fields = new.fields.iter().enumerate().map(|(at, (name, value))| {
+        let fields = new.fields.apart_from(&old.fields).map(|(at, name, value)| {
             match old.fields.get_near(name, at) {
                 None if is_scope => Growth::None,
                 old => self.growth_of_value(old.unwrap_or(&Value::Nil), value),

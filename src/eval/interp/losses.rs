@@ -142,7 +142,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 let mut recover = |value: &Value| self.recovered(value, within);
                 let element = |it: &Element| it.holding(recover(&it.value));
                 let elements = object.elements.iter().map(element).collect();
-                let fields = object.fields.map(|_, _, value| recover(value));
+                let fields = object.fields.map(|value| recover(value));
                 within.pop();
                 Value::Obj(self.heap.add(Object { fields, elements, ..Object::clone(&object) }))
             }
@@ -184,9 +184,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 let filled = self.heap.edit(id);
                 filled.fallback = Some(object.fallback.clone().unwrap_or_default().or_lost(losses));
                 if object.class.is_none() {
-                    filled.fields = object.fields.map(|_, _, it| {
-                        if it.is_callable() { it.clone() } else { it.or_lost(losses) }
-                    });
+                    filled.fields = object
+                        .fields
+                        .map(|it| if it.is_callable() { it.clone() } else { it.or_lost(losses) });
                 }
             }
             _ => {}

@@ -83,6 +83,12 @@ struct History {
 }
 
 impl History {
+    fn is_worth_comparing(self) -> bool {
+        let (free, earned) = limits::SUMMARY_MISSES;
+        self.recorded > 0
+            && (self.missed < free + earned * self.reused || self.missed % earned == 1)
+    }
+
     /// The first calls often set something up, so later ones get a chance now and then.
     fn has_credit(self) -> bool {
         self.recorded < limits::SUMMARY_CREDIT.0 + limits::SUMMARY_CREDIT.1 * self.reused
@@ -125,7 +131,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let code = Arc::as_ptr(&closure.code);
         let mut history = self.summaries.functions.get(&code).copied().unwrap_or_default();
-        let shape = (history.recorded > 0).then(|| self.shape_of(closure, args));
+        let shape = history.is_worth_comparing().then(|| self.shape_of(closure, args));
         if let Some(result) = shape.and_then(|shape| self.reused(shape, closure, args, span)) {
             self.summaries.functions.entry(code).or_default().reused += 1;
             return Ok(result);
@@ -332,7 +338,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         {
             return None;
         }
-        let pairs = premises.pair(&self.heap, self.moment(), closure, args)?;
+        let pairs = premises.pair(&self.heap, self.moment(), (closure, args), summary.steps)?;
         let (then, now) = (&setting.resolved_hosts, &self.log.resolved_hosts);
         if pairs.node_ids().any(|(old, new)| then.contains(&old) != now.contains(&new)) {
             return None;

@@ -109,7 +109,7 @@ pub fn grown_keys(cx: &Cx, before: &Object, after: &Object) -> Vec<(Name, Growth
         _ => Growth::None,
     };
     let mut keys = Vec::new();
-    for (at, (key, value)) in after.fields.iter().enumerate() {
+    for (at, key, value) in after.fields.apart_from(&before.fields) {
         match before.fields.get_near(key, at) {
             Some(old) => {
                 keys.push((key.clone(), cx.growth_of_value(old, value).max(replaced(old, value))))
