@@ -226,7 +226,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub(super) fn enter_closure(&mut self, closure: &Rc<Closure>, args: &Args, span: Span) -> Eval {
         let (as_given, mut args) = (args, Cow::Borrowed(args));
         let (code, sent) = (&closure.code, self.sent.take());
-        let (tainted, is_awaited) = (tainted_positions(as_given), self.awaited == span);
+        let (tainted, is_awaited) = (tainted_positions(as_given), self.is_waited_for(span));
         let is_active = |frame: &Frame| Arc::ptr_eq(&frame.function.code, code);
         if let Some(outermost) = self.frames.iter().position(is_active) {
             let is_reentry = (self.frames[outermost..].iter())
@@ -298,6 +298,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             site: span,
             yields,
             waits: false,
+            is_awaited: is_awaited || self.frames.is_empty() && self.phase == Phase::Tracing,
             reentries: Vec::new(),
             tainted,
         });

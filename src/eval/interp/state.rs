@@ -50,6 +50,8 @@ pub struct Frame {
     pub yields: Option<ObjId>,
     /// It has a loop that waits for work.
     pub waits: bool,
+    /// Its caller waits for its result, or returns it to one that does.
+    pub is_awaited: bool,
     /// The calls by which its function was entered again, each with the arguments that held input.
     pub reentries: Vec<(Span, u64)>,
     /// A bit for each argument that holds input.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Ended, Eval, Event, Growth, Host, Interp, Phase, Split, waits};
+use super::{Ended, Eval, Event, Frame, Growth, Host, Interp, Phase, Split, waits};
 use crate::eval::domain::{Args, Closure, Native, ObjId, Origins, PathFacts, Value};
 use crate::facts::Origin;
-use crate::ir::{Expr, ExprKind, Function, Name, UnaryOp};
+use crate::ir::{Expr, ExprKind, Function, Name, Stmt, UnaryOp};
 use crate::source::{FileId, Span};
 
 #[derive(Clone)]
@@ -180,6 +180,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn escape(&mut self, instance: &Value, data: &Value, span: Span) {
         let task = Task { data: data.clone(), ..self.task(instance.clone(), span) };
         self.emit(Event::Later(Rc::new(task)));
+    }
+
+    /// Whether a call is awaited, or is the result of a function that is.
+    pub(super) fn is_waited_for(&self, call: Span) -> bool {
+        let returns_it = |frame: &Frame| matches!(frame.function.code.body.last(), Some(Stmt::Return(Some(it), _)) if it.span == call);
+        self.awaited == call || self.frames.last().is_some_and(|it| it.is_awaited && returns_it(it))
     }
 
     /// The present function loops on something outside it, as a worker does.
