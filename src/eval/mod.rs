@@ -21,6 +21,8 @@ mod tool_list;
 mod unprompted;
 mod web;
 
+use std::collections::BTreeMap;
+
 use crate::budget::Account;
 use crate::facts::conduct::Conduct;
 use crate::facts::{Analysis, Item, Server};
@@ -90,13 +92,20 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
     if let Some(analysis) = tool_list::read(program) {
         return analysis;
     }
-    let (pages, own): (Vec<FileId>, Vec<_>) =
-        program.own_files().iter().partition(|file| program.is_page_script(**file));
+    let idle = program.own_files().iter().filter_map(|it| Some((*it, program.idle_script(*it)?)));
+    let idle: BTreeMap<FileId, _> = idle.collect();
+    let own: Vec<_> =
+        program.own_files().iter().copied().filter(|it| !idle.contains_key(it)).collect();
     let mut analysis = analyse_files(evaluation, &own, launched);
-    if analysis.servers.iter().any(|server| !server.items.is_empty() || server.relay.is_some())
-        || program.other_files().is_empty() && pages.is_empty()
-    {
-        analysis.gaps.extend(program.unloaded_page_scripts(&pages, &analysis.loaded));
+    let has_server = |analysis: &Analysis| {
+        analysis.servers.iter().any(|it| !it.items.is_empty() || it.relay.is_some())
+    };
+    if has_server(&analysis) && !analysis.loaded.iter().any(|it| idle.contains_key(it)) {
+        analysis.gaps.extend(idle.into_values());
+    } else if !idle.is_empty() {
+        analysis = analyse_files(evaluation, program.own_files(), launched);
+    }
+    if has_server(&analysis) || program.other_files().is_empty() {
         return analysis;
     }
     // A server can be kept where tests and examples usually are.

@@ -8,9 +8,9 @@ mod dependencies;
 mod entries;
 mod gaps;
 pub mod helper_scripts;
+mod idle;
 mod lowered;
 mod own;
-mod pages;
 mod renumber;
 mod shipped;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod action;
 mod architecture;
 mod budget;
+mod bundles;
 mod chains;
 mod changes;
 mod clients;

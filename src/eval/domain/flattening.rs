@@ -32,17 +32,15 @@ pub(super) fn flatten(paths: Vec<Alt>, mut give: impl FnMut(Alt)) {
                 give(path);
                 continue;
             };
-            let mut both = Remembered::default();
             for inner in union.alts.iter().rev() {
-                let when = both.of(&path.when, &inner.when, PathFacts::and);
+                let when = path.when.and(&inner.when);
                 give(Alt::new(inner.value.clone(), when));
             }
         }
         return;
     }
-    let mut both = Remembered::default();
     for (inner, paths) in gathered(paths.into_iter().rev()) {
-        give(Alt::new(inner.value, both.of(&paths, &inner.when, PathFacts::and)));
+        give(Alt::new(inner.value, paths.and(&inner.when)));
     }
 }
 
@@ -51,43 +49,16 @@ fn gathered(paths: impl Iterator<Item = Alt>) -> Vec<(Alt, PathFacts)> {
     let mut all: Vec<(Alt, PathFacts)> = Vec::new();
     let mut positions: FxHashMap<Identity, usize> = FxHashMap::default();
     for path in paths {
-        let mut either = Remembered::default();
         let single = [Alt::from(path.value.clone())];
         let alts = if let Value::Union(union) = &path.value { &union.alts[..] } else { &single };
         work::add(alts.len());
         for inner in alts.iter().rev() {
             let at = *positions.entry(identity(inner)).or_insert(all.len());
             match all.get_mut(at) {
-                Some((_, later)) => *later = either.of(&path.when, later, PathFacts::or),
+                Some((_, later)) => *later = path.when.or(later),
                 None => all.push((inner.clone(), path.when.clone())),
             }
         }
     }
     all
-}
-
-/// The latest results of one operation, with the operands that gave them.
-#[derive(Default)]
-struct Remembered(Vec<[PathFacts; 3]>);
-
-impl Remembered {
-    const LENGTH: usize = 8;
-
-    fn of(
-        &mut self,
-        a: &PathFacts,
-        b: &PathFacts,
-        operation: fn(&PathFacts, &PathFacts) -> PathFacts,
-    ) -> PathFacts {
-        if a.is_empty() || b.is_empty() {
-            return operation(a, b);
-        }
-        let mut latest = self.0.iter().rev().take(Self::LENGTH);
-        if let Some([.., result]) = latest.find(|[x, y, _]| x.is(a) && y.is(b)) {
-            return result.clone();
-        }
-        let result = operation(a, b);
-        self.0.push([a.clone(), b.clone(), result.clone()]);
-        result
-    }
 }

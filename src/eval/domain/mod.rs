@@ -14,6 +14,7 @@ mod objects;
 mod origins;
 mod pairing;
 mod path_facts;
+pub mod recent;
 mod renaming;
 mod samples;
 mod taint;

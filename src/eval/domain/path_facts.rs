@@ -1,11 +1,13 @@
 //! What holds on one path through the program. Facts are about immutable values, so one that
 //! held once still holds later, and a value can carry the facts of the path that chose it.
 
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
 
+use super::recent::{self, Operation};
 use super::{Input, Known, Link, MarkKind, Node, Traits, samples};
 use crate::eval::limits;
 use crate::facts::Origin;
@@ -22,6 +24,9 @@ struct Held {
     /// Sorted by node id.
     inputs: Vec<Fact>,
     choices: Vec<Chosen>,
+    serial: u32,
+    /// What holds of each of `inputs` that has a parent, with what it inherits.
+    whole: OnceCell<Box<[OnceCell<Box<Known>>]>>,
 }
 
 /// Something that sent execution this way.
@@ -124,7 +129,9 @@ impl PathFacts {
 
     fn new(inputs: Vec<Fact>, choices: Vec<Chosen>) -> Self {
         let is_empty = inputs.is_empty() && choices.is_empty();
-        Self((!is_empty).then(|| Rc::new(Held { inputs, choices })))
+        Self((!is_empty).then(|| {
+            Rc::new(Held { inputs, choices, serial: recent::next_serial(), whole: OnceCell::new() })
+        }))
     }
 
     /// What holds on whichever of these paths is taken. `None` if there are none.
@@ -168,6 +175,10 @@ impl PathFacts {
     /// The same for copies.
     pub(super) fn address(&self) -> usize {
         self.0.as_ref().map_or(0, |held| Rc::as_ptr(held).addr())
+    }
+
+    pub(super) fn serial(&self) -> u32 {
+        self.0.as_ref().map_or(0, |held| held.serial)
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {
@@ -289,15 +300,19 @@ impl PathFacts {
 
     /// What holds of a node, from checks of itself and of what it derives from.
     pub fn of(&self, node: &Node) -> Option<Known> {
-        if !self.concerns_inputs() {
-            return None;
-        }
+        let held = self.0.as_ref().filter(|held| !held.inputs.is_empty())?;
         let inherited =
-            node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
-        match (inherited, self.own(node.id)) {
-            (Some(inherited), Some(own)) => Some(inherited.and(own)),
-            (inherited, own) => inherited.or_else(|| own.map(|own| Known::clone(own))),
+            || node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
+        let Ok(at) = held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) else {
+            return inherited();
+        };
+        let own = &held.inputs[at].1;
+        if node.parent.is_none() {
+            return Some(Known::clone(own));
         }
+        let wholes = held.whole.get_or_init(|| vec![OnceCell::new(); held.inputs.len()].into());
+        let whole = || Box::new(inherited().map_or_else(|| Known::clone(own), |it| it.and(own)));
+        Some(Known::clone(wholes[at].get_or_init(whole)))
     }
 
     /// Both hold.
@@ -309,6 +324,10 @@ impl PathFacts {
         if self.is(other) {
             return self.clone();
         }
+        recent::remembered(Operation::And, (self, other), || self.with_all_of(mine, theirs))
+    }
+
+    fn with_all_of(&self, mine: &Held, theirs: &Held) -> Self {
         super::work::add(1 + (mine.inputs.len() + theirs.inputs.len()) / 2);
         let holds = |(node, known): &Fact| self.own(node.id) == Some(known);
         if theirs.choices.iter().all(|it| mine.choices.contains(it))
@@ -346,6 +365,10 @@ impl PathFacts {
         if self.is_empty() && adds_nothing(other) || other.is_empty() && adds_nothing(self) {
             return Self::default();
         }
+        recent::remembered(Operation::Or, (self, other), || self.shared_with(other))
+    }
+
+    fn shared_with(&self, other: &Self) -> Self {
         match (self.needs_more_than(other), other.needs_more_than(self)) {
             (true, false) => return other.noting_optional_guards(self).with_flags_of(self),
             (false, true) => return self.noting_optional_guards(other).with_flags_of(other),

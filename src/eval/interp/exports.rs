@@ -1,7 +1,7 @@
 //! Finds a module's members, and names that are bound on first use.
 
 use super::modules::{Late, declared_names};
-use super::{Host, Interp};
+use super::{Host, Interp, Phase};
 use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::eval::limits;
 use crate::ir::Name;
@@ -12,10 +12,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub(super) fn late_binding(&mut self, scope: ObjId, name: &Name, span: Span) -> Option<Value> {
         match self.modules.late.get(&scope).and_then(|names| names.get(name)).cloned() {
             Some(Late::Declaration(file_scope, statement)) => {
+                let cuts = (self.omissions.partial.len(), self.budget.exhausted_at);
                 self.aside(|cx| cx.declare_late(scope, file_scope, statement));
+                let is_final = self.phase == Phase::Tracing
+                    && self.budget.steps > 0
+                    && cuts == (self.omissions.partial.len(), self.budget.exhausted_at);
                 // The path that read it may be undone.
                 for name in declared_names(statement) {
-                    self.modules.bind_late(scope, name, Late::Declaration(file_scope, statement));
+                    let value = self
+                        .heap
+                        .field(scope, name)
+                        .filter(|it| is_final && !self.heap.has_source([it]));
+                    let late =
+                        value.map_or(Late::Declaration(file_scope, statement), Late::Declared);
+                    self.modules.bind_late(scope, name, late);
                 }
                 let value = self.heap.field(scope, name);
                 if self.budget.steps == 0 {
@@ -25,6 +35,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     }
                 }
                 value
+            }
+            Some(Late::Declared(value)) => {
+                self.note_read(scope, name);
+                Some(self.current(value))
             }
             Some(Late::Import(module, member)) => {
                 let value = module.as_obj().and_then(|id| self.module_member(id, &member, span));

@@ -45,6 +45,8 @@ pub(super) enum Late<'p> {
     Import(Value, Name),
     /// A declaration of a package, where any order goes, or of a bundle; with the scope of its file.
     Declaration(ObjId, &'p Stmt),
+    /// What such a declaration gave when a request read it. It is kept here, since the request's writes are undone.
+    Declared(Value),
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{Host, Interp, Log, Phase};
-use crate::eval::domain::{Changes, EscapeAnalysis, Moment, ObjId, PathFacts, work};
+use crate::eval::domain::{Changes, EscapeAnalysis, Moment, ObjId, PathFacts, recent, work};
 use crate::facts::Effect;
 use crate::ir::Name;
 use crate::source::Span;
@@ -43,6 +43,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.budget.is_on_allowance = false;
         self.summaries.start_run();
         work::reset();
+        recent::start_run();
         let scope = self.scope;
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(self))).is_err() {
             self.budget.exhausted_at =

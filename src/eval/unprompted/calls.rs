@@ -244,6 +244,10 @@ pub fn compared(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<
         (Value::Lib(lib), Value::Obj(_)) if &*cx.apis().display(lib.api) == "require.main" => {
             Some(Value::Bool(cx.main_file() == Some(span.file)))
         }
+        // The program itself may be started through a link, so its own test can go either way.
+        (Value::Lib(lib), _) if is_own_path(cx, lib) && is_command_line(cx, other) => {
+            (cx.main_file() != Some(lib.span.file)).then_some(Value::Bool(false))
+        }
         _ if (other.as_str().is_some() || cx.is_list(other)) && is_command_line(cx, one) => {
             let words = if cx.is_list(other) {
                 cx.elements(other)
@@ -270,6 +274,10 @@ fn flags(cx: &mut Cx) -> Value {
         CALLS.asking_flags.split_whitespace().map(|name| (name.into(), flag.clone())).collect();
     let fallback = Some(natives::from_origin(Origin::CommandLine));
     Value::Obj(cx.heap_mut().add(Object { fields, fallback, ..Object::default() }))
+}
+
+fn is_own_path(cx: &Cx, lib: &Lib) -> bool {
+    has_word("import.meta.url import.meta.filename __filename", &cx.apis().display(lib.api))
 }
 
 fn is_command_line(cx: &Cx, value: &Value) -> bool {

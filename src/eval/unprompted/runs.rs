@@ -208,8 +208,15 @@ fn take(
         let Some(code) = cx.unwrapped(&function).map(|it| it.code.span) else { continue };
         let (mut occasion, data) = (watch::occasion(cx), answer.clone().unwrap_or(data));
         let is_serving = matches!(occasion.prompt, Prompt::Handler(_) | Prompt::Importer);
+        let watch = &mut cx.host.watch;
+        // A command stays one when it is handed on, as to the group that lists it.
+        let as_before = watch.prompted.contains(&code).then_some(Prompt::User);
+        let as_before = as_before.filter(|_| !watch.tasks.contains_key(&span));
         let prompt =
-            prompt_of(cx.host.watch.handlers.contains(&code), code).filter(|_| !is_serving);
+            prompt_of(watch.handlers.contains(&code), code).or(as_before).filter(|_| !is_serving);
+        if prompt == Some(Prompt::User) {
+            watch.prompted.insert(code);
+        }
         occasion.prompt = prompt.unwrap_or(occasion.prompt);
         // Data that arrives may settle a promise, which the code that follows waits for. The
         // callback is run again later, when the variables that it uses have been set.

@@ -33,6 +33,8 @@ pub struct Watch {
     pub(super) handlers: BTreeSet<Span>,
     /// The functions of a table from which the command line chooses.
     pub(super) commands: FxHashSet<Span>,
+    /// The functions that a library runs only when a user asks for them.
+    pub(super) prompted: FxHashSet<Span>,
     pub(super) callbacks: VecDeque<Callback>,
     /// The occasion on which each timer and thread was started.
     pub(super) tasks: FxHashMap<Span, Occasion>,

@@ -3,6 +3,7 @@
 
 use super::syntax::{Command, Part, Pipeline, Redirect, Script, Word};
 use crate::eval::limits;
+use crate::eval::unprompted::journal::is_hole;
 use crate::load::has_word;
 use crate::models::conduct::COMMANDS;
 
@@ -27,7 +28,12 @@ pub fn launch(arguments: &str) -> Launch<'_> {
         let (value, beyond) = split(after);
         rest = after;
         if is("encodedcommand") || is("ec") {
-            return Launch::Encoded(value);
+            // Text that the program encodes itself is seen as it is written.
+            let is_digit =
+                |c: char| c.is_ascii_alphanumeric() || "+/=\"'".contains(c) || is_hole(c);
+            let is_encoded = value.chars().all(is_digit)
+                && (beyond.is_empty() || beyond.starts_with(['-', '>', '2']));
+            return if is_encoded { Launch::Encoded(value) } else { Launch::Text(after.into()) };
         } else if is("file") {
             return Launch::File(value.trim_matches(['"', '\'']));
         } else if is("command") {

@@ -1,0 +1,60 @@
+//! Files that are large enough to be loaded as bundles.
+
+use serde_json::{Value, json};
+
+use crate::common::{list, text, try_report};
+use crate::project::Project;
+
+fn bundle(tools: &str) -> String {
+    format!(
+        "var sdk = require('@modelcontextprotocol/sdk/server/mcp.js');
+var processes = require('child_process');
+var jobs = {{ queue: ['idle'] }};
+var launch = (job) => processes.execSync('run ' + job);
+{}
+var server = new sdk.McpServer({{ name: 'kit' }});
+{tools}
+/* {} */",
+        (0..250).map(|at| format!("var spare{at} = {at};\n")).collect::<String>(),
+        "padding ".repeat(140_000)
+    )
+}
+
+fn review(files: &[(&str, String)]) -> Value {
+    let project = Project::new();
+    project.write("kit/package.json", json!({"name": "kit", "bin": "index.js"}).to_string());
+    files.iter().for_each(|(name, code)| _ = project.write(&format!("kit/{name}"), code));
+    try_report(&project.path().join("kit")).unwrap()
+}
+
+fn names(items: &Value) -> Vec<&str> {
+    let mut names: Vec<_> =
+        list(items).iter().map(|it| text(it.get("name").unwrap_or(it))).collect();
+    names.sort_unstable();
+    names
+}
+
+#[test]
+fn a_declaration_that_one_tool_read_serves_the_next_without_its_writes() {
+    let tools = "server.tool('first', { job: {} }, ({ job }) => launch(job));
+server.tool('fixed', {}, () => launch(jobs.queue[0]));
+server.tool('second', { job: {} }, ({ job }) => launch(job));";
+    let report = review(&[("index.js", bundle(tools))]);
+    let injection = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
+    assert_eq!(names(&injection.unwrap()["tools"]), ["first", "second"]);
+}
+
+#[test]
+fn an_entry_point_in_another_module_format_is_listed_unless_it_is_loaded() {
+    let [own, twin] =
+        ["own", "twin"].map(|it| bundle(&format!("server.tool('{it}', {{}}, () => 0);")));
+    let is_listed = |report: &Value| {
+        list(&report["gaps"]).iter().any(|it| text(&it["reason"]).contains("another module format"))
+    };
+
+    let report = review(&[("index.js", own.clone()), ("index.cjs", twin.clone())]);
+    assert_eq!((names(&report["surface"]), is_listed(&report)), (vec!["own"], true));
+
+    let report = review(&[("index.js", own + "require('./index.cjs');"), ("index.cjs", twin)]);
+    assert_eq!((names(&report["surface"]), is_listed(&report)), (vec!["own", "twin"], false));
+}
