@@ -237,6 +237,8 @@ pub const MARKS: usize = 8;
 pub const CHOICES: usize = 24;
 /// Beyond these, facts of values that a call did not return are dropped.
 pub const FACTS: usize = 10;
+/// Beyond these, a join of lists forgets what was known of inputs where an element without any was added.
+pub const ELEMENT_FACTS: usize = 48;
 /// The versions of an object in a `try`, beyond which a `catch` forgets what each knew of inputs.
 pub const VERSIONS_APART: usize = 4;
 /// That are known to be empty when a loop has no turn.

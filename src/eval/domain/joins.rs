@@ -85,7 +85,7 @@ impl Heap {
         if versions.iter().any(|(version, _)| !version.elements.is_empty()) {
             joined.elements = self.joined_elements(versions, depth);
             let empty = versions.iter().filter(|(it, _)| !it.elements.iter().any(Element::is_sure));
-            let facts = empty.map(|(version, when)| when.and(&version.if_empty));
+            let facts = empty.map(|(version, when)| lightened(&when.and(&version.if_empty), false));
             joined.if_empty = PathFacts::any_of(facts).unwrap_or_default();
         }
         joined
@@ -249,7 +249,11 @@ impl Heap {
                 let element = element.optional(group, when);
                 let may_have_twin = stands_alone || !version.elements[at].is_sure();
                 match (shared..earlier).filter(|_| may_have_twin).find(is_twin) {
-                    Some(seen) => elements[seen].when = elements[seen].when.or(&element.when),
+                    Some(seen) => {
+                        let [old, new] = [&elements[seen], &element]
+                            .map(|it| lightened(&it.when, it.value.is_tainted()));
+                        elements[seen].when = old.or(&new)
+                    }
                     None => push_within_limit(&mut elements, element),
                 }
             }
@@ -266,6 +270,15 @@ fn maker_of(object: &Object) -> (Span, u64) {
         object.fields.keys().for_each(|name| name.hash(&mut hasher));
     }
     (object.span, hasher.finish())
+}
+
+/// What a path knew of many inputs is not worth joining for an element that holds none of them.
+fn lightened(when: &PathFacts, holds_input: bool) -> PathFacts {
+    if holds_input || when.count() <= limits::ELEMENT_FACTS {
+        when.clone()
+    } else {
+        when.only_choices()
+    }
 }
 
 fn copies_kept(is_list: bool) -> usize {

@@ -1,7 +1,6 @@
 //! What holds on one path through the program. Facts are about immutable values, so one that
 //! held once still holds later, and a value can carry the facts of the path that chose it.
 
-use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -25,8 +24,6 @@ struct Held {
     inputs: Vec<Fact>,
     choices: Vec<Chosen>,
     serial: u32,
-    /// What holds of each of `inputs` that has a parent, with what it inherits.
-    whole: OnceCell<Box<[OnceCell<Box<Known>>]>>,
 }
 
 /// Something that sent execution this way.
@@ -129,9 +126,7 @@ impl PathFacts {
 
     fn new(inputs: Vec<Fact>, choices: Vec<Chosen>) -> Self {
         let is_empty = inputs.is_empty() && choices.is_empty();
-        Self((!is_empty).then(|| {
-            Rc::new(Held { inputs, choices, serial: recent::next_serial(), whole: OnceCell::new() })
-        }))
+        Self((!is_empty).then(|| Rc::new(Held { inputs, choices, serial: recent::next_serial() })))
     }
 
     /// What holds on whichever of these paths is taken. `None` if there are none.
@@ -273,6 +268,10 @@ impl PathFacts {
         node.lineage().any(|node| self.own(node.id).is_some_and(|known| !known.is_weak()))
     }
 
+    fn agrees_above(&self, other: &Self, node: &Node) -> bool {
+        node.lineage().skip(1).all(|it| self.own(it.id) == other.own(it.id))
+    }
+
     /// Adds what follows once every element has been through the checks that one was.
     #[must_use]
     pub fn for_all_elements(&self) -> Self {
@@ -300,19 +299,15 @@ impl PathFacts {
 
     /// What holds of a node, from checks of itself and of what it derives from.
     pub fn of(&self, node: &Node) -> Option<Known> {
-        let held = self.0.as_ref().filter(|held| !held.inputs.is_empty())?;
-        let inherited =
-            || node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
-        let Ok(at) = held.inputs.binary_search_by_key(&node.id, |(node, _)| node.id) else {
-            return inherited();
-        };
-        let own = &held.inputs[at].1;
-        if node.parent.is_none() {
-            return Some(Known::clone(own));
+        if !self.concerns_inputs() {
+            return None;
         }
-        let wholes = held.whole.get_or_init(|| vec![OnceCell::new(); held.inputs.len()].into());
-        let whole = || Box::new(inherited().map_or_else(|| Known::clone(own), |it| it.and(own)));
-        Some(Known::clone(wholes[at].get_or_init(whole)))
+        let inherited =
+            node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
+        match (inherited, self.own(node.id)) {
+            (Some(inherited), Some(own)) => Some(inherited.and(own)),
+            (inherited, own) => inherited.or_else(|| own.map(|own| Known::clone(own))),
+        }
     }
 
     /// Both hold.
@@ -389,8 +384,10 @@ impl PathFacts {
                 (Some(only), None) | (None, Some(only)) if only.is_weak() => return None,
                 (None, _) if !self.knows_ancestor(node) => return None,
                 (_, None) if !other.knows_ancestor(node) => return None,
+                // What both inherit is all that both know.
+                (None, _) | (_, None) if self.agrees_above(other, node) => return None,
                 _ => {
-                    super::work::add(16);
+                    super::work::add(16 + 4 * node.depth as usize);
                     Rc::new(self.of(node)?.or(&other.of(node)?))
                 }
             };

@@ -298,7 +298,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             site: span,
             yields,
             waits: false,
-            is_awaited: is_awaited || self.frames.is_empty() && self.phase == Phase::Tracing,
+            is_awaited,
             reentries: Vec::new(),
             tainted,
         });

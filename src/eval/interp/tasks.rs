@@ -182,10 +182,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.emit(Event::Later(Rc::new(task)));
     }
 
-    /// Whether a call is awaited, or is the result of a function that is.
+    /// Whether a call is awaited, as a handler is, or is the result of a function that is.
     pub(super) fn is_waited_for(&self, call: Span) -> bool {
         let returns_it = |frame: &Frame| matches!(frame.function.code.body.last(), Some(Stmt::Return(Some(it), _)) if it.span == call);
-        self.awaited == call || self.frames.last().is_some_and(|it| it.is_awaited && returns_it(it))
+        let is_handler = self.phase == Phase::Tracing;
+        self.awaited == call
+            || self.frames.last().map_or(is_handler, |it| it.is_awaited && returns_it(it))
     }
 
     /// The present function loops on something outside it, as a worker does.
