@@ -72,7 +72,7 @@ pub(super) fn open_amended(
     Ok(target)
 }
 
-fn hash(mut reader: impl Read) -> io::Result<String> {
+pub(super) fn hash(mut reader: impl Read) -> io::Result<String> {
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     while let length @ 1.. = reader.read(&mut buffer)? {
         hasher.update(&buffer[..length]);

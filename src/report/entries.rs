@@ -94,7 +94,7 @@ fn what_to_change(review: &Review, entry: &Entry) -> Option<String> {
         _ if entry.not_reviewed.is_some() => {}
         Decision::Adopt if edits(false).next().is_some() => {}
         Decision::DoNotAdopt => return Some("remove it".into()),
-        decision => _ = changes.insert(several::what_to_change(decision, &controls)),
+        _ => _ = changes.insert(several::what_to_change(review, &controls)),
     }
     changes.extend(edits(false));
     changes.retain(|it| !it.is_empty());

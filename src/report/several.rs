@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::facts::ItemKind;
 use crate::finding::Mark;
 use crate::powers::PowerKind;
-use crate::review::{Control, Decision, Judged, Outcome, Review, SCHEMA_VERSION};
+use crate::review::{Control, Decision, Judged, Outcome, Review, SCHEMA_VERSION, ToolList};
 
 /// A review, or the name of a target that could not be opened and the reason. Both are safe to show.
 pub type Attempt = Result<Review, (String, String)>;
@@ -62,7 +62,7 @@ impl Row {
             decision: Some(review.verdict.decision),
             tools: Some(tools.count()),
             powers: review.items().flat_map(|it| &it.powers).map(|it| it.kind).collect(),
-            what_to_change: Some(what_to_change(review.verdict.decision, &review.verdict.controls)),
+            what_to_change: Some(what_to_change(review, &review.verdict.controls)),
             is_blind: review.items().any(|it| it.kind == ItemKind::Tool && it.handler.is_none()),
             findings: Some(words::tally(&review.findings)),
             failing: failing.map(|row| row.name.clone()).collect(),
@@ -103,7 +103,11 @@ impl Row {
     }
 }
 
-pub(super) fn what_to_change(decision: Decision, controls: &[Control]) -> String {
+pub(super) fn what_to_change(review: &Review, controls: &[Control]) -> String {
+    // The same version can serve other definitions.
+    let is_mutable = |id: &String| {
+        review.findings.iter().any(|it| it.id == *id && it.rule == "mutable-definition")
+    };
     let actions = controls.chunk_by(|a, b| a.kind == b.kind).map(|controls| {
         let values: IndexSet<_> = controls.iter().map(|it| terminal::head(&it.value, 44)).collect();
         let few_or = |noun| match values.len() {
@@ -117,14 +121,20 @@ pub(super) fn what_to_change(decision: Decision, controls: &[Control]) -> String
             ControlKind::Mount => "sandbox it".into(),
             ControlKind::AllowHost => "limit its hosts".into(),
             ControlKind::ScopeCredential => "limit its credentials".into(),
+            ControlKind::Pin if controls.iter().all(|it| it.findings.iter().any(is_mutable)) => {
+                "pin its definitions".into()
+            }
             ControlKind::Pin => "pin its version".into(),
             ControlKind::Review => format!("check {} by hand", words::count(values.len(), "place")),
         }
     });
-    match decision {
+    match review.verdict.decision {
         Decision::Adopt => "nothing".into(),
         Decision::AdoptWithConditions => actions.collect::<Vec<_>>().join("; "),
         Decision::DoNotAdopt => "do not run it".into(),
+        Decision::Inconclusive if matches!(review.tool_list, ToolList::Relayed) => {
+            "review a saved `tools/list` of its host".into()
+        }
         Decision::Inconclusive => "review it by hand".into(),
     }
 }

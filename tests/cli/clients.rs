@@ -370,3 +370,14 @@ fn the_page_of_a_config_has_the_findings_of_each_server() {
     assert!(page.contains("href=\"#server-2\"") && page.contains("id=\"server-3-MCP-001\""));
     assert!(page.contains("&lt;b&gt;ping") && !page.contains("<b>ping"));
 }
+
+#[test]
+fn a_relay_in_a_config_says_what_to_review_in_its_place() {
+    let machine = machine();
+    let relay =
+        "from fastmcp import FastMCP\nFastMCP.as_proxy('https://mcp.example.com/mcp').run()";
+    machine.write("work/relay.py", relay);
+    let (code, report) = review(&machine, json!({"hosted": entry("python relay.py")}));
+    assert_eq!((code, column(&report, "decision")), (3, vec!["inconclusive"]));
+    assert!(column(&report, "what_to_change")[0].contains("`tools/list`"));
+}

@@ -243,6 +243,19 @@ fn a_wrapper_is_followed_through_the_registry_and_offline_names_the_package() {
 }
 
 #[test]
+fn each_of_several_ranges_gets_its_own_release_even_beside_one_that_fails() {
+    let registry = Registry::start();
+    let code = server("kit.run(command); require('other').run(command)");
+    publish(&registry, "kit@1.2.0", json!({}), RUNS);
+    publish(&registry, "other@3.1.0", json!({}), RUNS);
+    let (kit, other) = ("kit@1.2.0 npm:kit/index.js", "other@3.1.0 npm:other/index.js");
+    for (spec, range, found) in [("a@1.0.0", "^3", &[kit, other][..]), ("b@1.0.0", "^4", &[kit])] {
+        publish(&registry, spec, json!({"kit": "^1", "other": range}), &code);
+        assert_eq!(injections(&download(&registry, &format!("npm:{spec} --no-lookups"))), found);
+    }
+}
+
+#[test]
 fn a_folder_downloads_nothing_and_a_failed_download_keeps_the_hand_off() {
     let (registry, code) = (Registry::start(), server("kit.run(command)"));
     install(&registry, "notes", json!({"kit": "^1"}), &code);

@@ -201,6 +201,20 @@ fn a_pinned_release_is_asked_for_again_only_after_a_day_or_under_other_settings(
     }
 }
 
+#[test]
+fn a_release_is_kept_even_if_the_registry_shows_no_hash() {
+    let registry = npm("notes@1.0.0", json!({}), &[PACKAGE]);
+    registry.amend("notes", |it| it["versions"]["1.0.0"]["dist"]["integrity"] = Value::Null);
+    registry.upload_wheel("simple", "notes==1.0", "", &[("a.py", "")]);
+    let page = served("simple/notes");
+    registry.write(&page, registry.read(&page).replace("#sha256=", "#"));
+    for target in ["npm:notes@1.0.0", "pypi:notes==1.0"] {
+        let run = || report(&mut review(&registry, target));
+        let (first, asked) = (run(), registry.requests(""));
+        assert!(run() == first && registry.requests("") == asked, "{target}");
+    }
+}
+
 /// 1.0 has a wheel, 2.0 has only source, and 3.0 is not released yet.
 fn index() -> Registry {
     let registry = Registry::start();

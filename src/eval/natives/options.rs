@@ -151,6 +151,10 @@ fn takes(cx: &mut Cx, args: &Args, spelling: &str, default: &Value) -> Takes {
         || count
         || kind == "boolean"
         || ["store_true", "store_false", "count"].contains(&&*action)
+        || args
+            .keyword("action")
+            .and_then(Value::as_lib)
+            .is_some_and(|it| cx.name_of(it) == "BooleanOptionalAction")
         || shows_values && !spelling.contains(['<', '['])
     {
         Takes::Nothing

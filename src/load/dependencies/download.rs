@@ -68,8 +68,13 @@ fn provider<'m>(manifest: &'m Manifest, import: &Import) -> Option<&'m Dependenc
 /// They are downloaded side by side, and added in order.
 pub fn all(target: &mut Target, requests: Vec<Request>) -> Vec<Result<Located, Absent>> {
     let known = &target.dependencies.packages;
+    let wanted = Vec::from_iter(requests.iter().map(|it| (it.ecosystem, &*it.name, &*it.range)));
+    let resolved = &remote::resolve_at_once(&wanted);
     let download = |request: &Request| {
-        let release = remote::resolve(request.ecosystem, &request.name, &request.range)?;
+        let release = match resolved.iter().find(|it| it.name == request.name) {
+            Some(release) => release.clone(),
+            None => remote::resolve(request.ecosystem, &request.name, &request.range)?,
+        };
         let is_there = known.iter().any(|it| is_download_of(it, &release));
         let files = (!is_there).then(|| remote::fetch_dependency(&release)).transpose()?;
         Ok((release, files))

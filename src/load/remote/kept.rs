@@ -1,7 +1,7 @@
-//! Keeps downloads under the hash that the registry states for them, so that a copy never stands
-//! for another registry's file.
+//! Keeps downloads under their hashes, so that a copy never stands for another file.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -9,8 +9,8 @@ use base64::Engine;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256, Sha512};
 
-use crate::load::cache;
 use crate::load::tree::read_regular;
+use crate::load::{archive, cache};
 
 const MAX_BYTES: u64 = 256 << 20;
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -29,6 +29,11 @@ impl Integrity {
     /// From the `#sha256=HEX` of a link on an index.
     pub fn of_link(url: &str) -> Option<Self> {
         hex::decode(url.split_once("#sha256=")?.1).ok().map(Self)
+    }
+
+    /// For a download of which the registry states none.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        hex::decode(archive::hash(File::open(path)?)?).map(Self).map_err(io::Error::other)
     }
 
     /// Writes the kept copy to a path, if there is one and it still has its hash.

@@ -20,7 +20,7 @@ use std::process::{Command, Stdio};
 use super::Target;
 pub use git::Address;
 pub use registry::{Package, Served, default_registry};
-pub(super) use registry::{fetch_dependency, resolve};
+pub(super) use registry::{fetch_dependency, resolve, resolve_at_once};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Remote {

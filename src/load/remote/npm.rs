@@ -4,7 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::dates::{self, Dates};
 use super::kept::Integrity;
@@ -19,17 +20,36 @@ use crate::load::{Release, Target, has_word};
 const FIELDS: &str =
     "bin dependencies dist dist-tags maintainers optionalDependencies peerDependencies scripts";
 
+/// Added to a remembered record, for a registry that states no strong hash.
+const OWN_HASH: &str = "downloaded";
+
 /// npm is asked, since its choice depends on deprecations, on Node, and on the user's settings.
 pub fn resolve(name: &str, range: &str) -> io::Result<String> {
-    if semver::Version::parse(range).is_ok() {
+    if is_exact(range) {
         return Ok(range.to_owned());
     }
+    let version = resolve_together(&[(name, range)])?.pop();
+    version.ok_or_else(|| io::Error::other("npm named no version"))
+}
+
+pub fn is_exact(range: &str) -> bool {
+    semver::Version::parse(range).is_ok()
+}
+
+/// The version of each of these different packages, from one start of npm. If one fails, all do.
+pub fn resolve_together(wanted: &[(&str, &str)]) -> io::Result<Vec<String>> {
     // `NAME@latest` would take that tag even where an install passes over it.
-    let spec = if range.is_empty() { name.to_owned() } else { format!("{name}@{range}") };
-    let reply = pack(scratch()?.path(), "--dry-run=true", &spec)?;
+    let spec = |&(name, range): &(&str, &str)| match range {
+        "" => name.to_owned(),
+        _ => format!("{name}@{range}"),
+    };
+    let reply = pack(scratch()?.path(), "--dry-run=true", wanted.iter().map(spec))?;
     // An array, or an object keyed by name.
-    let version = reply.get(0).unwrap_or(&reply[name])["version"].as_str();
-    version.map(String::from).ok_or_else(|| io::Error::other("npm named no version"))
+    let version = |(at, (name, _)): (usize, &(&str, &str))| {
+        reply.get(at).unwrap_or(&reply[name])["version"].as_str().map(String::from)
+    };
+    let versions: Option<Vec<_>> = wanted.iter().enumerate().map(version).collect();
+    versions.ok_or_else(|| io::Error::other("npm named no version"))
 }
 
 pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
@@ -57,7 +77,10 @@ pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target>
 /// Leaves the tarball in the folder, and gives the registry's record of it.
 fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Value> {
     let spec = format!("{}@{}", release.name, release.version);
-    let hash = |listed: &Value| Integrity::of_record(listed["dist"]["integrity"].as_str()?);
+    let hash = |listed: &Value| {
+        let stated = listed["dist"]["integrity"].as_str().and_then(Integrity::of_record);
+        stated.or_else(|| Integrity::deserialize(&listed[OWN_HASH]).ok())
+    };
     let restore = |listed: &Value| hash(listed)?.restore(&folder.join("package.tgz"));
     // The record has only the unpacked size, which for source is about four times the download's.
     let weigh = |listed: &Value| {
@@ -77,9 +100,12 @@ fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Value>
     answers::remember(release, &listed);
     weigh(&listed)?;
     if restore(&listed).is_none() {
-        pack(folder, "--dry-run=false", &spec)?;
+        pack(folder, "--dry-run=false", [spec])?;
         let (_, path) = downloaded(folder)?;
-        hash(&listed).and_then(|it| it.keep(&path));
+        listed[OWN_HASH] = json!(Integrity::of_file(&path)?);
+        hash(&listed)
+            .and_then(|it| it.keep(&path))
+            .and_then(|()| answers::remember(release, &listed));
     }
     Ok(listed)
 }
@@ -103,10 +129,13 @@ pub fn default_registry() -> Option<String> {
 }
 
 /// The user's settings could otherwise send the file elsewhere, or write none.
-fn pack(folder: &Path, dry_run: &str, spec: &str) -> io::Result<Value> {
-    let options =
-        ["pack", "--ignore-scripts", "--json", "--pack-destination=.", dry_run, "--", spec];
-    Ok(serde_json::from_slice(&run(npm(folder)?.args(options))?).unwrap_or_default())
+fn pack(
+    folder: &Path,
+    dry_run: &str,
+    specs: impl IntoIterator<Item = String>,
+) -> io::Result<Value> {
+    let options = ["pack", "--ignore-scripts", "--json", "--pack-destination=.", dry_run, "--"];
+    Ok(serde_json::from_slice(&run(npm(folder)?.args(options).args(specs))?).unwrap_or_default())
 }
 
 /// The registry's record of a release, with what it says of the package.

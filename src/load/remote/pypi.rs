@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::dates::{self, Dates};
 use super::kept::Integrity;
 use super::pip::{self, pip};
-use super::registry::{Terms, downloaded};
+use super::registry::downloaded;
 use super::{answers, invalid, run, scratch, watched};
 use crate::load::archive::{self, Format};
 use crate::load::manifest::Ecosystem;
@@ -35,21 +35,14 @@ struct Link {
     is_from_first_page: bool,
 }
 
-/// What an install of one release may download.
+/// The file that an install of one release downloads.
 #[derive(Serialize, Deserialize)]
 struct Choice {
-    /// Each file that has a hash, with a name that shows its format.
-    files: Vec<(Integrity, String)>,
+    /// Our own, since pip's log has none where the index answers in JSON.
+    hash: Integrity,
+    name: String,
     is_source: bool,
     is_private: bool,
-}
-
-impl Choice {
-    fn restore(&self, folder: &Path) -> bool {
-        self.files
-            .iter()
-            .any(|(hash, name)| hash.restore(&folder.join(paths::name(name))).is_some())
-    }
 }
 
 /// The newest that the range allows, wheel or not. A pre-release only if it is named, or all there is.
@@ -77,9 +70,9 @@ pub fn resolve(name: &str, range: &str) -> io::Result<String> {
     }
 }
 
-pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
+pub fn fetch(release: &Release, title: &str, limit: Option<u64>) -> io::Result<Target> {
     let folder = scratch()?;
-    let choice = answers::in_turn(release, || download(release, folder.path(), terms))?;
+    let choice = answers::in_turn(release, || download(release, folder.path(), limit))?;
     let (format, path) = downloaded(folder.path())?;
     let mut target = archive::open(&path, format, title.to_owned())?;
     if choice.is_source {
@@ -95,9 +88,10 @@ pub fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target>
 }
 
 /// Leaves the release's file in the folder.
-fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Choice> {
-    let recalled = answers::recall::<Choice>(release).filter(|_| terms.may_recall);
-    if let Some(choice) = recalled.filter(|it| it.restore(folder)) {
+fn download(release: &Release, folder: &Path, limit: Option<u64>) -> io::Result<Choice> {
+    let restore = |hash: &Integrity, name: &str| hash.restore(&folder.join(paths::name(name)));
+    let recalled = answers::recall::<Choice>(release);
+    if let Some(choice) = recalled.filter(|it| restore(&it.hash, &it.name).is_some()) {
         return Ok(choice);
     }
     let Release { name, version, .. } = release;
@@ -106,26 +100,24 @@ fn download(release: &Release, folder: &Path, terms: Terms) -> io::Result<Choice
     let files: Vec<&Link> = files.filter(|it| Some(&it.version) == wanted.as_ref()).collect();
     let source = files.first().filter(|_| !files.iter().any(|it| it.name().ends_with(".whl")));
     let wheels = files.iter().filter(|it| it.name().ends_with(".whl"));
-    let hashed = |it: &&Link| Some((Integrity::of_link(&it.url)?, it.saved_as()?.to_owned()));
+    let kept = |it: &&Link| restore(&Integrity::of_link(&it.url)?, it.saved_as()?);
+    match source {
+        _ if source.into_iter().chain(wheels).find_map(kept).is_some() => {}
+        Some(link) => link.download(folder, limit.unwrap_or(MAX_SOURCE_BYTES))?,
+        None => {
+            let spec = format!("{name}=={version}");
+            let order = ["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec];
+            pip(folder, &order, limit)?;
+        }
+    }
+    let (_, path) = downloaded(folder)?;
     let choice = Choice {
-        files: source.into_iter().chain(wheels).filter_map(hashed).collect(),
+        hash: Integrity::of_file(&path)?,
+        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         is_source: source.is_some(),
         is_private: !files.is_empty() && !files.iter().any(|it| it.is_from_first_page),
     };
-    if !choice.restore(folder) {
-        if let Some(link) = source {
-            link.download(folder, terms.limit.unwrap_or(MAX_SOURCE_BYTES))?;
-        } else {
-            let spec = format!("{name}=={version}");
-            let order = ["download", "--no-deps", "--only-binary", ":all:", "--dest", ".", &spec];
-            pip(folder, &order, terms.limit)?;
-        }
-        let (_, path) = downloaded(folder)?;
-        choice.files.iter().find_map(|(hash, _)| hash.keep(&path));
-    }
-    if !choice.files.is_empty() {
-        answers::remember(release, &choice);
-    }
+    choice.hash.keep(&path).and_then(|()| answers::remember(release, &choice));
     Ok(choice)
 }
 

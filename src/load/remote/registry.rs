@@ -37,7 +37,7 @@ pub struct Served {
 pub(super) struct Terms {
     /// On the bytes of the download.
     pub limit: Option<u64>,
-    /// What the registry said in an earlier run will do.
+    /// npm's record from an earlier run will do, though it also names the latest version.
     pub may_recall: bool,
 }
 
@@ -53,6 +53,26 @@ pub fn resolve(ecosystem: Ecosystem, name: &str, range: &str) -> io::Result<Rele
     Ok(Release { ecosystem, name: name.into(), version })
 }
 
+/// The releases of those among several that one start of npm can resolve, which is most of what
+/// resolving costs. The others are left to [`resolve`], which also says why one fails.
+pub fn resolve_at_once(wanted: &[(Ecosystem, &str, &str)]) -> Vec<Release> {
+    let is_open = |&&(ecosystem, name, range): &&(Ecosystem, &str, &str)| {
+        ecosystem == Ecosystem::Npm
+            && is_name(ecosystem, name)
+            && is_range(ecosystem, range)
+            && !npm::is_exact(range)
+            && wanted.iter().filter(|it| it.1 == name).count() == 1
+    };
+    let open = Vec::from_iter(wanted.iter().filter(is_open).map(|&(_, name, range)| (name, range)));
+    let versions = (open.len() > 1).then(|| npm::resolve_together(&open).ok()).flatten();
+    let release = |((name, _), version): (&(&str, &str), String)| Release {
+        ecosystem: Ecosystem::Npm,
+        name: name.to_string(),
+        version,
+    };
+    open.iter().zip(versions.unwrap_or_default()).map(release).collect()
+}
+
 /// The user has not asked for it by name, so it must be small.
 pub fn fetch_dependency(release: &Release) -> io::Result<Target> {
     fetch(release, &release.name, Terms { limit: Some(MAX_DEPENDENCY_BYTES), may_recall: true })
@@ -66,7 +86,7 @@ fn fetch(release: &Release, title: &str, terms: Terms) -> io::Result<Target> {
     }
     let mut target = match ecosystem {
         Ecosystem::Npm => npm::fetch(release, title, terms)?,
-        _ => pypi::fetch(release, title, terms)?,
+        _ => pypi::fetch(release, title, terms.limit)?,
     };
     // What the package says of itself is its author's claim; this is what the registry served.
     target.release = Some(release.clone());
