@@ -90,7 +90,9 @@ def entry(package: str) -> dict[str, object]:
 
 
 def time_config(cases: list[Case], args: argparse.Namespace, scratch: Path) -> bool:
-    chosen = cases[:: max(1, len(cases) // CONFIG_ENTRIES)][:CONFIG_ENTRIES]
+    # A config's bridge is not downloaded, so the next server stands in for a relay.
+    starts = range(0, len(cases), max(1, len(cases) // CONFIG_ENTRIES))[:CONFIG_ENTRIES]
+    chosen = [next((it for it in cases[at:] if not it.is_relay), cases[at]) for at in starts]
     servers = {f"server{at}": entry(case.package) for at, case in enumerate(chosen)}
     config, output = scratch / "config.json", scratch / "report.json"
     config.write_text(json.dumps({"mcpServers": servers}))

@@ -1,4 +1,4 @@
-//! JavaScript's descriptions of properties, by which libraries copy and build their objects.
+//! Descriptions of properties, by which libraries copy and build their objects.
 
 use crate::eval::domain::{Closure, Flavor, Object, Value};
 use crate::eval::rooms::Cx;
