@@ -16,8 +16,15 @@ const SPENDING: &str = "MCP_REVIEW_SPENDING";
 /// What the review of one version leaves to that of the next, in which most files are the same.
 #[derive(Default)]
 pub struct Earlier {
-    sources: source::Sources,
+    target: load::Target,
     lowered: link::Lowered,
+}
+
+impl Earlier {
+    /// Whether a review of this target would only repeat that one.
+    pub fn stands_for(&self, target: &load::Target) -> bool {
+        target.repeats(&self.target)
+    }
 }
 
 pub fn review_target(target: load::Target, options: &Options) -> Result<Review, Error> {
@@ -37,7 +44,7 @@ pub fn review_after(
     if options.compares {
         target.digest_unread_files();
     }
-    let Earlier { sources, lowered } = std::mem::take(earlier);
+    let Earlier { target: load::Target { sources, .. }, lowered } = std::mem::take(earlier);
     let lowered = lowered.carried_over(&target.sources.succeed(sources));
     let mut program = link::link_reusing(&mut target, lowered);
     let mut open = eval::Evaluation::of(&program, &options.config.models).open();
@@ -52,7 +59,7 @@ pub fn review_after(
     if std::env::var_os(SPENDING).is_some() {
         eprint!("{}", program.target.budget.statement());
     }
-    *earlier = Earlier { lowered: program.into_lowered(), sources: target.sources };
+    *earlier = Earlier { lowered: program.into_lowered(), target };
     review
 }
 

@@ -81,11 +81,16 @@ fn review_each<V: Sync>(
 ) -> Result<(Vec<Review>, Earlier), Error> {
     let review_run = |run: &[V]| {
         let mut earlier = Earlier::default();
-        let review = |version| {
+        let mut reviews: Vec<Review> = Vec::new();
+        for version in run {
             let target = open(version)?;
-            progress.during(&target.name.clone(), || review_after(&mut earlier, target, options))
-        };
-        let reviews = run.iter().map(review).collect::<Result<Vec<_>, _>>()?;
+            reviews.push(progress.during(&target.name.clone(), || match reviews.last() {
+                Some(last) if earlier.stands_for(&target) => {
+                    Ok(last.of_twin(&target.name, target.commit.as_deref()))
+                }
+                _ => review_after(&mut earlier, target, options),
+            })?);
+        }
         Ok((reviews, earlier))
     };
     let joined = |(mut first, _): (Vec<_>, _), (second, last)| {

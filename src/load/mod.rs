@@ -19,6 +19,7 @@ pub mod remote;
 mod revision;
 mod source_map;
 pub mod supply;
+mod trail;
 mod tree;
 mod unread_digests;
 mod unsupported;
@@ -110,6 +111,7 @@ pub struct Target {
     /// Files that exist but could not be read, with the reason.
     unread: BTreeMap<String, String>,
     spent: Spent,
+    trail: Option<std::sync::Arc<trail::Trail>>,
     documents: view::Documents,
     /// `None` once the target is closed.
     tree: Option<Box<dyn Tree>>,

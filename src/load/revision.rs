@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use super::paths::{self, Layout};
+use super::trail::Trail;
 use super::tree::{Entry, HEAD_BYTES, Listing, Tree};
 use super::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, Target, moves};
 use crate::source::Sources;
@@ -149,13 +150,15 @@ impl Repository {
     pub fn target(&self, commit: &str, name: String) -> io::Result<Target> {
         let layout = Layout::new(&self.prefix);
         let root = self.objects().describe(&format!("{commit}^{{tree}}"))?.0;
-        let tree = Commit { repository: self.clone(), layout: layout.clone(), root };
+        let trail = Arc::<Trail>::default();
+        let tree =
+            Commit { repository: self.clone(), layout: layout.clone(), root, trail: trail.clone() };
         let exists = match tree.find(self.file.as_deref().unwrap_or_default()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => false,
             found => found.map(|_| true)?,
         };
         let mut target = Target::new(name, Box::new(tree), layout);
-        target.commit = Some(commit.into());
+        (target.commit, target.trail) = (Some(commit.into()), Some(trail));
         let folder = self.folder.canonicalize()?;
         target.folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into();
         match &self.file {
@@ -330,6 +333,7 @@ struct Commit {
     repository: Repository,
     layout: Layout,
     root: String,
+    trail: Arc<Trail>,
 }
 
 impl Commit {
@@ -342,10 +346,14 @@ impl Commit {
         }
         Ok(entry)
     }
-}
 
-impl Tree for Commit {
-    fn list(&self, folder: &str) -> io::Result<Listing> {
+    fn id_to_read(&self, path: &str) -> io::Result<String> {
+        let id = self.find(path).map(|(_, id)| id);
+        self.trail.answers().object_ids.insert(path.into(), id.as_ref().ok().cloned());
+        id
+    }
+
+    fn listing(&self, folder: &str) -> io::Result<Listing> {
         let (mode, id) = self.find(folder)?;
         let mut objects = self.repository.objects();
         // A submodule is an empty folder, as in a fresh clone.
@@ -363,14 +371,26 @@ impl Tree for Commit {
         });
         Ok(listing.collect())
     }
+}
+
+impl Tree for Commit {
+    fn list(&self, folder: &str) -> io::Result<Listing> {
+        let listing = self.listing(folder);
+        self.trail.answers().listings.insert(folder.into(), listing.as_ref().ok().cloned());
+        listing
+    }
+
+    fn object_id(&self, path: &str) -> Option<String> {
+        self.find(path).ok().map(|(_, id)| id)
+    }
 
     fn read(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
-        let (_, id) = self.find(path)?;
+        let id = self.id_to_read(path)?;
         Ok(self.repository.objects().blob(&id, limit)?.to_vec())
     }
 
     fn head(&self, path: &str) -> io::Result<Vec<u8>> {
-        let (_, id) = self.find(path)?;
+        let id = self.id_to_read(path)?;
         let mut objects = self.repository.objects();
         let bytes = objects.blob(&id, MAX_FILE_BYTES)?;
         Ok(bytes[..bytes.len().min(HEAD_BYTES)].to_vec())

@@ -25,6 +25,11 @@ pub trait Tree: std::fmt::Debug + Send + Sync {
 
     /// Enough of the start of a file to tell what it is.
     fn head(&self, path: &str) -> io::Result<Vec<u8>>;
+
+    /// What git calls a file's content.
+    fn object_id(&self, _path: &str) -> Option<String> {
+        None
+    }
 }
 
 pub const HEAD_BYTES: usize = 512;

@@ -75,6 +75,15 @@ pub fn timeline(earlier: &[Review], mut last: Review, options: &Options) -> Revi
     last
 }
 
+impl Review {
+    /// For an earlier version that differs from this one only in its name.
+    pub fn of_twin(&self, name: &str, commit: Option<&str>) -> Self {
+        let (mut twin, scrubber) = (self.clone(), Scrubber::plain().knowing(self.secrets()));
+        (twin.target.name, twin.target.commit) = (scrubber.text(name), scrubber.optional(commit));
+        twin
+    }
+}
+
 /// The version that one follows by its number. Around a backport, that is not the one before it in time.
 fn predecessor<'r>(
     earlier: impl Iterator<Item = &'r Review>,
