@@ -131,6 +131,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Files]]]:
     yield "300 start-ups of long strings", long_strings
     yield "10,000 costly handlers", lambda: servers(200, FAN_OUT + tools(50, "f0(job)"))
     yield "400,000 tools", lambda: servers(200, tools(2000, ""))
+    yield "200,000 servers", lambda: servers(200, "new McpServer({ name: 'a' });\n" * 1000)
     yield "100 files for the ledger", shared_helpers
     yield "250 MB of documents", lambda: copies(250, "notes%d.md", prose(MB))
     yield "250 MB of comments", lambda: loaded(250, f"/* {prose(MB)} */")

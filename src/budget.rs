@@ -42,11 +42,11 @@ pub enum Account {
 /// Each account's limit, its name, and what is said of whatever it could not pay for.
 const ACCOUNTS: [(Account, u64, &str, &str); 8] = [
     (Account::Memory, 750 << 20, "memory", "not analysed in full"),
-    (Account::Parsing, 80_000_000, "parsing", "not analysed"),
+    (Account::Parsing, 60_000_000, "parsing", "not analysed"),
     (Account::Documents, 8_000_000, "manifests", "not read"),
     (Account::Evaluation, 64_000_000, "evaluation", "not evaluated in full"),
     (Account::Ledger, 60_000_000, "the ledger", "not checked for sinks that evaluation missed"),
-    (Account::Prose, 16 << 20, "prose", "some of its text was not judged"),
+    (Account::Prose, 32 << 20, "prose", "some of its text was not judged"),
     (Account::Secrets, 2 << 20, "secrets", "not searched in full for secrets"),
     (Account::Report, 200_000, "the report", "its least serious findings or gaps are not listed"),
 ];

@@ -149,7 +149,7 @@ fn analyse_family(
         return analysis;
     }
     let models = crate::models::models(lang.family, models);
-    let Some(allowance) = Allowance::of(program, &files, launched.is_some()) else {
+    let Some(mut allowance) = Allowance::of(program, &files, launched.is_some()) else {
         return Analysis { gaps: vec![Account::Evaluation.gap("")], ..analysis };
     };
     let mut interpreter = Cx::new(program, lang, &models, reuse, Rooms::default());
@@ -158,6 +158,7 @@ fn analyse_family(
     cx.set_launch(launched.map(|it| it.launch));
     let first = cx.heap().next_id();
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
+    allowance.grant_for_handlers(cx);
     mcp::finish(cx, first, &mut analysis);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
@@ -165,7 +166,7 @@ fn analyse_family(
         web::expose(cx, &files, &mut analysis.servers);
     }
     allowance.pay(cx.steps_spent() - before_requests);
-    let is_full = cx.is_full() || cx.host.registry.is_full();
+    let is_full = cx.was_full() || cx.host.registry.is_full();
     analysis.gaps.extend(is_full.then(|| Account::Memory.gap("")));
     let is_explained = |it: &Server| it.relay.is_some() || it.items.iter().any(Item::is_named_tool);
     if !analysis.servers.iter().any(is_explained)

@@ -38,9 +38,8 @@ pub struct Module {
     pub problems: Vec<Problem>,
     /// Of its syntax, whatever its formatting. `None` if it was not parsed in full.
     pub digest: Option<crate::source::Digest>,
-    /// What parsing it took, and about how much memory it holds.
+    /// What parsing it took.
     pub operations: u64,
-    pub bytes: u64,
     /// The review's budget did not cover it, so it is empty.
     pub is_left_out: bool,
 }

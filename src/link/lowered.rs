@@ -1,10 +1,12 @@
 //! Lowers each file at most once, out of the review's budget.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::{own, renumber};
+use super::own;
+use super::stow::stow;
 use crate::budget::Account;
 use crate::ir::Module;
 use crate::lang;
@@ -14,6 +16,9 @@ use crate::syntax;
 
 const ACCOUNTS: [Account; 2] = [Account::Parsing, Account::Memory];
 
+/// Trimming takes time, so it starts once this much is held. It changes nothing that is counted.
+const UNTRIMMED_BYTES: u64 = 24 << 20;
+
 #[derive(Default)]
 pub struct Lowered {
     /// By file. Each has been paid for.
@@ -21,6 +26,7 @@ pub struct Lowered {
     /// What another version made of the same text. It is paid for as if it were lowered anew, so
     /// that a version's review does not depend on its neighbours.
     spare: Mutex<FxHashMap<FileId, Module>>,
+    bytes: AtomicU64,
 }
 
 impl Lowered {
@@ -29,7 +35,7 @@ impl Lowered {
         let module = |(old, new): &(FileId, FileId)| {
             Some((*new, self.slots.get_mut(old.0 as usize)?.take().filter(|it| !it.is_left_out)?))
         };
-        Self { slots: Vec::new(), spare: Mutex::new(unchanged.iter().filter_map(module).collect()) }
+        Self { spare: Mutex::new(unchanged.iter().filter_map(module).collect()), ..Self::default() }
     }
 
     /// Must be called once further files have been read.
@@ -83,9 +89,17 @@ impl Lowered {
         let room = if is_large(target, id) { target.budget.room() } else { u64::MAX };
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
         let spare = spare.filter(|it| it.operations * syntax::BYTES_PER_OPERATION < room);
-        let module = (spare.and_then(|it| renumber::to(id, it)))
-            .unwrap_or_else(|| lang::lower_within(id, &target.sources[id], language, room));
-        let costs = [module.operations, module.bytes];
+        let (file, trims) =
+            (&target.sources[id], room < u64::MAX || self.bytes.load(Relaxed) > UNTRIMMED_BYTES);
+        let stowed = |mut module: Module| (stow(&mut module, id, trims), module);
+        let spare = spare.map(stowed).filter(|(it, _)| !it.has_shared_part);
+        let (stowed, module) =
+            spare.unwrap_or_else(|| stowed(lang::lower_within(id, file, language, room)));
+        let strings = if module.body.is_empty() { 0 } else { file.text.len() as u64 };
+        // The allocator rounds each block up.
+        let bytes = stowed.bytes / 8 * 9 + strings;
+        self.bytes.fetch_add(bytes, Relaxed);
+        let costs = [module.operations, bytes];
         (module, costs)
     }
 }

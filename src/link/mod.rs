@@ -11,8 +11,8 @@ pub mod helper_scripts;
 mod idle;
 mod lowered;
 mod own;
-mod renumber;
 mod shipped;
+mod stow;
 #[cfg(test)]
 mod tests;
 pub mod triggers;

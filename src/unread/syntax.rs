@@ -16,6 +16,7 @@ pub fn gaps(program: &Program, loaded: &[FileId], running: &Running) -> Vec<Gap>
     let passed = program.own_files().iter().filter(|file| loaded.binary_search(file).is_err());
     let suspects = passed.filter_map(|file| program.module(*file)).filter(|module| {
         !module.problems.is_empty()
+            && !module.is_left_out
             && (mentions_sdk(&program.sources[module.file])
                 || is_entry(module.file) && module.problems.iter().any(|it| it.severe))
     });

@@ -81,6 +81,7 @@ fn strings_that_an_evaluation_keeps_are_weighed() {
     };
     let (code, report) = with(200);
     assert_eq!((code, left_out(&report, "memory")), (3, vec!["."]));
+    assert_eq!(report["surface"][0]["traced_in_full"], true);
     assert_eq!(with(20).0, 0);
 }
 

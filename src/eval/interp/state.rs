@@ -69,7 +69,10 @@ pub struct Budget {
     /// What this run gains if it turns out to make a new server.
     pub held_back: u64,
     pub nesting: u32,
+    /// It holds all the memory that it may, so no run gets any further.
     pub is_full: bool,
+    pub was_full: bool,
+    pub further_room: u64,
     /// The call in progress has only a part of the steps.
     pub is_on_allowance: bool,
     /// How many calls were cut at an allowance.
@@ -102,12 +105,20 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     fn weigh(&mut self) {
         let held = weight::of_strings() + self.heap.bytes();
         // Lists have spare capacity, and values hold more than their place in an object.
-        self.budget.is_full |= 2 * held as u64 > self.program.target.budget.room();
+        let room = self.program.target.budget.room();
+        self.budget.is_full |= 2 * held as u64 > room + self.budget.further_room;
+        self.budget.was_full |= self.budget.is_full;
     }
 
-    /// Whether it holds all the memory that it may, so that no run gets any further.
-    pub fn is_full(&self) -> bool {
-        self.budget.is_full
+    /// Whether runs were stopped because it held all the memory that it may.
+    pub fn was_full(&self) -> bool {
+        self.budget.was_full
+    }
+
+    pub fn make_room_for_handlers(&mut self) {
+        if std::mem::take(&mut self.budget.is_full) {
+            self.budget.further_room = self.program.target.budget.room() / 4;
+        }
     }
 
     /// Runs one level deeper. Expressions, calls and branches share the limit, as they share the stack.

@@ -75,6 +75,8 @@ fn register_from_constructor(cx: &mut Cx, server: &Rc<Lib>, call: &Call) -> Eval
 
 pub fn add_server(cx: &mut Cx, sdk: Option<&str>, span: Span, is_constructed: bool) -> usize {
     cx.draw_on_reserve();
+    // Each is later held against the others, and their mounts.
+    cx.charge(cx.host.registry.servers.len().pow(2) / 100);
     let server = Server {
         language: cx.program().sources[span.file].language,
         sdk: sdk.map(str::to_owned),

@@ -92,6 +92,9 @@ pub fn finish(cx: &mut Cx, first: ObjId, analysis: &mut Analysis) {
 fn adopt_stand_ins(cx: &mut Cx) {
     for index in 0..cx.host.registry.servers.len() {
         let servers = &cx.host.registry.servers;
+        if servers[index].is_constructed {
+            continue;
+        }
         let project_of = |index: usize| cx.program().project_of(servers[index].server.span.file);
         let closeness = |&other: &usize| {
             let size = servers[other].entries.len() + servers[other].handlers.len();
@@ -100,7 +103,7 @@ fn adopt_stand_ins(cx: &mut Cx) {
         };
         let real =
             (0..servers.len()).filter(|other| servers[*other].is_constructed).max_by_key(closeness);
-        let Some(real) = real.filter(|_| !servers[index].is_constructed) else { continue };
+        let Some(real) = real else { continue };
         for entry in take(&mut cx.host.registry.servers[index].entries) {
             let span = entry.item.span;
             registration::add_entry(cx, real, entry, span);

@@ -19,8 +19,6 @@ const MAX_DEPTH: u32 = 1000;
 const SPARE_STEPS: u32 = 100_000;
 /// A long literal costs a step for each run of this many bytes.
 const BYTES_PER_STEP: u32 = 64;
-/// About how many bytes of IR a step leaves.
-const HELD_PER_STEP: u64 = 110;
 /// A syntax error that covers more lines than this has taken the structure of real code with it.
 const RECOVERABLE_LINES: usize = 20;
 const MAX_SYNTAX_PROBLEMS: usize = 100;
@@ -46,7 +44,7 @@ impl<'t> Context<'t> {
             tree,
             names: FxHashMap::default(),
             depth: 0,
-            steps_left: steps_for(tree),
+            steps_left: tree.size() + 8 * (tree.root().span().end / BYTES_PER_STEP) + SPARE_STEPS,
             hit_limit: false,
             made_up: 0,
             pending_errors: tree.errors.iter().copied().collect(),
@@ -79,9 +77,7 @@ impl<'t> Context<'t> {
         let mut seen = FxHashSet::default();
         self.module.specifiers.retain(|specifier| seen.insert(specifier.clone()));
         self.module.problems.sort_by_key(|problem| problem.span);
-        let steps = u64::from(steps_for(self.tree) - self.steps_left);
-        let bytes = steps * HELD_PER_STEP + size_of_val(&*self.module.comments) as u64;
-        Module { body, bytes, ..self.module }
+        Module { body, ..self.module }
     }
 
     pub fn problem(&mut self, span: Span, reason: &str, severe: bool) {
@@ -143,10 +139,6 @@ impl<'t> Context<'t> {
         self.pending_errors.remove(&index);
         Some(self.tree.node(index))
     }
-}
-
-fn steps_for(tree: &Tree) -> u32 {
-    tree.size() + 8 * (tree.root().span().end / BYTES_PER_STEP) + SPARE_STEPS
 }
 
 /// Whether a syntax error has taken apart a function or class, or a long stretch of code.

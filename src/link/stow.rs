@@ -1,4 +1,5 @@
-//! Gives a module another file's number, so that one version of a target can use another's.
+//! One pass over every part of a module that is to be kept. It weighs the module, can free the spare
+//! capacity of its lists, and gives it its file's number, which differs from version to version.
 
 use std::sync::Arc;
 
@@ -8,27 +9,37 @@ use crate::ir::{
 };
 use crate::source::{FileId, Span};
 
-pub fn to(file: FileId, mut module: Module) -> Option<Module> {
-    if module.file != file {
-        module.renumber(file)?;
-    }
-    Some(module)
+pub struct Stowed {
+    /// What it takes without spare capacity, its strings aside.
+    pub bytes: u64,
+    /// A part is shared, and so kept the number that it had.
+    pub has_shared_part: bool,
 }
 
-/// Spans name their file by its number, which shifts when another file is added.
-trait Renumber {
-    /// `None` if a part is shared, and so cannot be changed.
-    fn renumber(&mut self, to: FileId) -> Option<()>;
+pub fn stow(module: &mut Module, file: FileId, trims: bool) -> Stowed {
+    let mut hold = Hold { file, trims, stowed: Stowed { bytes: 0, has_shared_part: false } };
+    module.stow(&mut hold);
+    hold.stowed
+}
+
+struct Hold {
+    file: FileId,
+    trims: bool,
+    stowed: Stowed,
+}
+
+trait Stow {
+    fn stow(&mut self, to: &mut Hold);
 }
 
 macro_rules! each {
-    ($to:ident: $($part:expr),+) => { Some(())$(.and_then(|()| $part.renumber($to)))+ };
+    ($to:ident: $($part:expr),+) => { { $($part.stow($to);)+ } };
 }
 
 macro_rules! through_fields {
     ($($type:ty: $($field:ident),+;)+) => {$(
-        impl Renumber for $type {
-            fn renumber(&mut self, to: FileId) -> Option<()> {
+        impl Stow for $type {
+            fn stow(&mut self, to: &mut Hold) {
                 each!(to: $(self.$field),+)
             }
         }
@@ -48,51 +59,62 @@ through_fields! {
     Member: hint, value, span;
 }
 
-impl Renumber for FileId {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        *self = to;
-        Some(())
+impl Stow for FileId {
+    fn stow(&mut self, to: &mut Hold) {
+        *self = to.file;
     }
 }
 
-impl<T: Renumber> Renumber for Vec<T> {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        self.iter_mut().try_for_each(|item| item.renumber(to))
+impl<T: Stow> Stow for Vec<T> {
+    fn stow(&mut self, to: &mut Hold) {
+        to.stowed.bytes += size_of_val(&**self) as u64;
+        if to.trims && self.capacity() > self.len() {
+            // Shrinking would leave a small block where it is.
+            let mut exact = Vec::with_capacity(self.len());
+            exact.append(self);
+            *self = exact;
+        }
+        self.iter_mut().for_each(|item| item.stow(to))
     }
 }
 
-impl<T: Renumber> Renumber for Option<T> {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        self.iter_mut().try_for_each(|item| item.renumber(to))
+impl<T: Stow> Stow for Option<T> {
+    fn stow(&mut self, to: &mut Hold) {
+        self.iter_mut().for_each(|item| item.stow(to))
     }
 }
 
-impl<T: Renumber> Renumber for Box<T> {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        T::renumber(self, to)
+impl<T: Stow> Stow for Box<T> {
+    fn stow(&mut self, to: &mut Hold) {
+        to.stowed.bytes += size_of::<T>() as u64;
+        T::stow(self, to)
     }
 }
 
-impl<T: Renumber> Renumber for Arc<T> {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        Arc::get_mut(self)?.renumber(to)
+impl<T: Stow> Stow for Arc<T> {
+    fn stow(&mut self, to: &mut Hold) {
+        to.stowed.bytes += size_of::<T>() as u64;
+        match Arc::get_mut(self) {
+            Some(part) => part.stow(to),
+            None => to.stowed.has_shared_part = true,
+        }
     }
 }
 
-impl<A: Renumber, B: Renumber> Renumber for (A, B) {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl<A: Stow, B: Stow> Stow for (A, B) {
+    fn stow(&mut self, to: &mut Hold) {
         each!(to: self.0, self.1)
     }
 }
 
-impl Renumber for (Name, Span) {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
-        self.1.renumber(to)
+impl Stow for (Name, Span) {
+    fn stow(&mut self, to: &mut Hold) {
+        self.1.stow(to)
     }
 }
 
-impl Renumber for Stmt {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl Stow for Stmt {
+    fn stow(&mut self, to: &mut Hold) {
         match self {
             Self::Expr(value) => each!(to: value),
             Self::Declare { target, hint, value } => each!(to: target, hint, value),
@@ -109,28 +131,28 @@ impl Renumber for Stmt {
             Self::Scope(body) => each!(to: body),
             Self::Return(value, span) | Self::Throw(value, span) => each!(to: value, span),
             Self::Method { function, .. } => each!(to: function),
-            Self::Break | Self::Continue => Some(()),
+            Self::Break | Self::Continue => {}
         }
     }
 }
 
-impl Renumber for Pattern {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl Stow for Pattern {
+    fn stow(&mut self, to: &mut Hold) {
         match self {
             Self::Place(place) => each!(to: place),
             Self::Sequence { items, rest } => each!(to: items, rest),
             Self::Record { fields, rest } => each!(to: fields, rest),
             Self::Default(target, value) => each!(to: target, value),
-            Self::Name(_) | Self::Ignore => Some(()),
+            Self::Name(_) | Self::Ignore => {}
         }
     }
 }
 
-impl Renumber for ExprKind {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl Stow for ExprKind {
+    fn stow(&mut self, to: &mut Hold) {
         use ExprKind::*;
         match self {
-            Nil | Bool(_) | Number(_) | Str(_) | Regex { .. } | Name(_) | Super => Some(()),
+            Nil | Bool(_) | Number(_) | Str(_) | Regex { .. } | Name(_) | Super => {}
             Template(parts) | Binary(_, parts) | Sequence(parts) | Opaque(parts) => {
                 each!(to: parts)
             }
@@ -153,16 +175,16 @@ impl Renumber for ExprKind {
     }
 }
 
-impl Renumber for Arg {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl Stow for Arg {
+    fn stow(&mut self, to: &mut Hold) {
         let (Self::Plain(it) | Self::Named(_, it) | Self::Spread(it) | Self::SpreadNamed(it)) =
             self;
-        it.renumber(to)
+        it.stow(to)
     }
 }
 
-impl Renumber for Entry {
-    fn renumber(&mut self, to: FileId) -> Option<()> {
+impl Stow for Entry {
+    fn stow(&mut self, to: &mut Hold) {
         match self {
             Self::Pair(key, value) => each!(to: key, value),
             Self::Getter(key, function) => each!(to: key, function),
@@ -184,7 +206,7 @@ mod tests {
         for (id, file) in target.sources.iter() {
             let Some(language) = file.language else { continue };
             let mut module = lower(FileId(u32::MAX), file, language);
-            if module.renumber(id).is_some() {
+            if !stow(&mut module, id, true).has_shared_part {
                 let fresh = lower(id, file, language);
                 assert!(format!("{module:?}") == format!("{fresh:?}"), "{}", file.path);
                 compared += 1;
