@@ -3,7 +3,8 @@
 use crate::error::Error;
 
 /// Lowering and evaluation recurse over the target's code. Pages that are not used cost no memory.
-const STACK_BYTES: usize = 256 << 20;
+/// Frames are several times larger in a build that is not optimised.
+const STACK_BYTES: usize = if cfg!(debug_assertions) { 256 << 20 } else { 128 << 20 };
 
 /// Runs `work`, and whatever it does in parallel, on threads with deep stacks.
 pub fn with_deep_stacks<T: Send>(
@@ -20,10 +21,10 @@ pub fn pool(threads: usize) -> Result<rayon::ThreadPool, Error> {
     pool.map_err(|error| Error::Threads(error.to_string()))
 }
 
-/// Under `ulimit -v` a stack counts in full, so stacks get at most a quarter of the limit.
+/// Under `ulimit -v` a stack counts in full, so stacks get at most an eighth of the limit.
 fn most_threads() -> Option<usize> {
     let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
     let line = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
     let bytes: usize = line.split_whitespace().next()?.parse().ok()?;
-    Some((bytes / 4 / STACK_BYTES).max(1))
+    Some((bytes / 8 / STACK_BYTES).max(1))
 }

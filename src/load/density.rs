@@ -11,6 +11,7 @@ const BYTES_WHILE_PARSED: u64 = 400;
 const BYTES_KEPT: u64 = 50;
 /// A whole document is kept, and of a lockfile only what it resolves.
 const WHOLE: u64 = 3;
+const PACKAGE: u64 = 12;
 
 pub fn is_too_dense(text: &str) -> bool {
     text.len() as u64 > MAX_VALUES && values_in(text) > MAX_VALUES
@@ -41,6 +42,12 @@ impl Target {
 
     pub(super) fn affords_lockfile(&self, file: &SourceFile) -> bool {
         self.affords_parsing(file, values_in(&file.text), 1)
+    }
+
+    /// A dense lockfile resolves to more than its values would let one expect.
+    pub(super) fn pay_for_packages(&self, count: usize) {
+        self.budget.spend(Account::Documents, count as u64 * PACKAGE);
+        self.budget.spend(Account::Memory, count as u64 * PACKAGE * BYTES_KEPT);
     }
 
     fn affords_parsing(&self, file: &SourceFile, values: u64, weight: u64) -> bool {

@@ -131,7 +131,11 @@ impl<'t> View<'t> {
     }
 
     pub fn lock(&self, file: FileId) -> Arc<lockfile::Parsed> {
-        self.target.documents.locks.get(file, || Arc::new(lockfile::parse(self, file)))
+        self.target.documents.locks.get(file, || {
+            let lock = lockfile::parse(self, file);
+            lock.iter().for_each(|it| self.target.pay_for_packages(it.packages.len()));
+            Arc::new(lock)
+        })
     }
 
     pub fn licence_file(&self, folder: &str) -> Option<FileId> {

@@ -19,7 +19,7 @@ use crate::models::{ApiId, Apis, Model, SinkKind};
 use crate::source::{FileId, Span};
 
 /// What a node or an edge takes, with its share of the calls and rules.
-const BYTES_PER_PART: u64 = 300;
+const BYTES_PER_PART: u64 = 400;
 
 /// A function, or the top level of a file.
 pub struct Routine<'p> {

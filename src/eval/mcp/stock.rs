@@ -24,6 +24,9 @@ impl Stock {
         let records = item.handoffs.len() + item.calls.len() + item.losses.len();
         let rest = 1500 + item.name.len() + 300 * item.all_params().len() + 150 * records;
         let covered = 20 * item.coverage.functions.len();
-        self.bytes += (texts.chain(flows).chain(effects).sum::<usize>() + rest + covered) as u64;
+        // The rules hold each of these against every other, so they count for their time.
+        let pairs = item.flows.iter().filter(|it| it.hazard.runs_code()).count().pow(2);
+        self.bytes +=
+            (texts.chain(flows).chain(effects).sum::<usize>() + rest + covered + 32 * pairs) as u64;
     }
 }

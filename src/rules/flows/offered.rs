@@ -21,20 +21,21 @@ impl<'a> Offers<'a> {
 
     /// Whether it runs in a container that is there to be given anything.
     pub fn is_in_sandbox(&self, item: &Item, flow: &Flow) -> bool {
-        let name = self.server.name.as_deref().unwrap_or_default().to_lowercase();
+        let name = || self.server.name.as_deref().unwrap_or_default().to_lowercase();
         flow.is_isolated
             && flow.hazard.runs_code()
-            && (name + &stated(item, item.description.as_ref())).contains("sandbox")
+            && (name() + &stated(item, item.description.as_ref())).contains("sandbox")
     }
 
     /// The tool that already does all that this flow can. A client may approve a read-only tool
     /// unasked, so nothing stands in for one.
     pub fn covering(&self, item: &Item, flow: &Flow) -> Option<&'a Item> {
+        (flow.hazard == Hazard::Query || self.is_in_sandbox(item, flow)).then_some(())?;
         let covers = |(tool, offer): &&(&Item, &Flow)| match flow.hazard {
             Hazard::Query => {
                 !flow.whole && (offer.hazard, &offer.dialect) == (flow.hazard, &flow.dialect)
             }
-            _ => self.is_in_sandbox(item, flow) && self.is_in_sandbox(tool, offer),
+            _ => self.is_in_sandbox(tool, offer),
         };
         let (tool, _) = self.flows.iter().find(covers)?;
         (item.annotations.read_only != Some(true)).then_some(tool)

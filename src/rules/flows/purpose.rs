@@ -98,6 +98,9 @@ fn is_stated_purpose(item: &Item, flow: &Flow) -> bool {
         Hazard::Regex => "regex regexp regular pattern search grep",
         _ => return false,
     };
+    if !flow.whole && flow.start != Start::Chosen {
+        return false;
+    }
     let text = stated(item, item.description.as_ref());
     let Origin::Argument(path) = &flow.source else { return false };
     let parameter = path.rsplit('.').next().unwrap_or_default().to_lowercase();
