@@ -196,6 +196,7 @@ def review_synthetic(binary: Path, files: synthetic.Files, runs: int) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
         folder = synthetic.write(Path(scratch, "server"), files)
         command = review_command(binary, folder / "tools.json" if "tools.json" in files else folder)
+        command = [*command, "--fail-on-candidates"]
         cost = typical([measure(command, TIMEOUT) for _ in range(runs)])
     if cost.code != 1:
         sys.exit(f"the flaw in a generated server was not reported (exit {cost.code})")
