@@ -47,6 +47,6 @@ pub(super) fn gaps(gaps: &mut Vec<Gap>, factor: Option<f64>) {
         let reason = format!("{} more gaps: {}", rest.len(), gap.reason);
         let tools = std::collections::BTreeSet::from_iter(rest.into_iter().flat_map(|it| it.tools));
         gaps.insert(0, Gap { reason, ..gap.clone() }.for_tools(tools));
-        gaps.splice(..0, hides_surface.then(|| Gap { hides_surface, ..gap }));
+        gaps.splice(..0, hides_surface.then_some(Gap { hides_surface, ..gap }));
     }
 }

@@ -12,6 +12,9 @@ use crate::review::{Control, Finding, Item, Review, Trial};
 /// A tool, by its server and its name.
 pub type Tool<'r> = (Option<usize>, &'r Inert);
 
+/// A control's kind, its server and its value.
+type ControlKey = (ControlKind, Option<usize>, Inert);
+
 pub struct Plan<'r> {
     pub review: &'r Review,
     scrubber: &'r Scrubber<'r>,
@@ -21,7 +24,7 @@ pub struct Plan<'r> {
     tools: FxHashSet<Tool<'r>>,
     unnamed: FxHashSet<Tool<'r>>,
     conditions: Vec<(ControlKind, String)>,
-    controls: IndexMap<(ControlKind, Option<usize>, Inert), (Control, IndexSet<String>)>,
+    controls: IndexMap<ControlKey, (Control, IndexSet<String>)>,
 }
 
 impl<'r> Plan<'r> {
