@@ -24,7 +24,7 @@ fn review(files: &[(&str, String)]) -> Value {
     let project = Project::new();
     project.write("kit/package.json", json!({"name": "kit", "bin": "index.js"}).to_string());
     files.iter().for_each(|(name, code)| _ = project.write(&format!("kit/{name}"), code));
-    try_report(&project.path().join("kit")).unwrap()
+    try_report(&project.path().join("kit")).expect("it gives a report")
 }
 
 fn names(items: &Value) -> Vec<&str> {
