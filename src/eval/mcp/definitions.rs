@@ -211,6 +211,12 @@ fn names_of(name: &Value, kind: ItemKind) -> Vec<String> {
     let least = spellings.iter().map(cost).min();
     spellings.retain(|spelling| Some(cost(spelling)) == least);
     let mut names: Vec<String> = spellings.into_iter().map(|(spelling, _)| spelling).collect();
+    // Separators alone are what is left of a name whose parts were taken to be empty.
+    for name in names.iter_mut().filter(|it| kind == ItemKind::Tool && it.len() > 1) {
+        if name.chars().all(|c| "-_".contains(c)) {
+            *name = format!("{0}{name}{0}", Text::HOLE);
+        }
+    }
     names.dedup();
     if names.is_empty() && kind == ItemKind::Tool {
         names.push(Text::HOLE.into());

@@ -35,7 +35,8 @@ const ON_REQUEST: [&str; 9] = [
     "https_open",
 ];
 /// Options that say how a client connects.
-const CONNECTORS: [&str; 8] = [
+const CONNECTORS: [&str; 9] = [
+    "fetch",
     "agent",
     "httpagent",
     "httpsagent",
