@@ -166,7 +166,12 @@ impl<'a> Known<'a> {
         // A child process is handed the environment without sending it anywhere.
         let is_request = effect.kind == EffectKind::Network;
         let is_service = self.is_service(host);
-        if is_request && effect.carries.contains(&Origin::Environment(String::new())) {
+        // The run of what happens unasked tells the whole from a part, and judges start-up by that.
+        let is_judged_elsewhere = is_service && item.is_none();
+        if is_request
+            && !is_judged_elsewhere
+            && effect.carries.contains(&Origin::Environment(String::new()))
+        {
             let doubt =
                 is_service.then_some("Whether all of it is sent, or only settings chosen from it.");
             return leak("the whole environment".into(), Severity::Critical, doubt);
