@@ -72,7 +72,7 @@ fn review_program(
 ) -> Result<Review, Error> {
     let evaluation = eval::Evaluation::of(program, &options.config.models);
     let launch = options.launch.as_ref();
-    let mut launched = launch.map(|launch| evaluation.launched(launch, &open, eval::Extent::Whole));
+    let mut launched = launch.map(|launch| evaluation.launched(launch, &open));
     launched.iter_mut().chain([&mut open]).for_each(|it| account.settle(program, it));
     let open = &open;
     let analysis = launched.as_ref().unwrap_or(open);

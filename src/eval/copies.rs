@@ -58,6 +58,7 @@ fn join(first: &mut Server, copy: Server) {
     first.environment.dedup_by(|a, b| a.0 == b.0);
     first.roots_requested = first.roots_requested.or(copy.roots_requested);
     for (item, copy) in by_name(&mut first.items).into_iter().zip(by_name(copy.items)) {
+        item.dependence = None;
         item.flows.extend(copy.flows);
         item.losses.extend(copy.losses);
         add(&mut item.effects, copy.effects);

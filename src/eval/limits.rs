@@ -345,6 +345,12 @@ pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
 pub const LISTENER_CALLS: u32 = 8;
 /// After so many runs in which one came to matter, a handler is traced in full.
 pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
+/// The values in which a handler's view is looked for. Past them, every trial traces it.
+pub const VIEW_SIZE: usize = 200_000;
+/// The same for all the handlers of a server.
+pub const VIEWS_OF_A_SERVER: usize = 3_000_000;
+/// That view under a launch: this many, and this many times what it was.
+pub const VIEW_GROWTH: (usize, usize) = (10_000, 4);
 /// In dropping the repeats of a list.
 pub const ELEMENTS_COMPARED: usize = 256;
 /// In dropping the repeats of an origin.

@@ -35,6 +35,7 @@ use allowance::Allowance;
 use rooms::{Cx, Rooms};
 
 pub use interp::Reuse;
+pub use mcp::{Trial, Wanted};
 
 /// What every evaluation of one program shares.
 #[derive(Clone, Copy)]
@@ -50,6 +51,7 @@ struct Launched<'p> {
     launch: &'p Launch,
     open: &'p Analysis,
     extent: Extent,
+    trial: Option<Trial<'p>>,
 }
 
 /// How much of a launched server is evaluated.
@@ -80,9 +82,19 @@ impl<'p> Evaluation<'p> {
     }
 
     /// What a launch turns off is not reached, so only `open` can tell what evaluation missed.
-    pub fn launched(self, launch: &Launch, open: &Analysis, extent: Extent) -> Analysis {
-        let mut analysis = analyse(self, Some(Launched { launch, open, extent }));
-        ledger::inherit(open, &mut analysis);
+    pub fn launched(self, launch: &Launch, open: &Analysis) -> Analysis {
+        self.under(Launched { launch, open, extent: Extent::Whole, trial: None })
+    }
+
+    /// The same for a launch that is only compared with another.
+    pub fn tried(self, launch: &Launch, open: &Analysis, extent: Extent, trial: Trial) -> Analysis {
+        let trial = (self.reuse == Reuse::On).then_some(trial);
+        self.under(Launched { launch, open, extent, trial })
+    }
+
+    fn under(self, launched: Launched) -> Analysis {
+        let mut analysis = analyse(self, Some(launched));
+        ledger::inherit(launched.open, &mut analysis);
         analysis
     }
 }
@@ -126,6 +138,8 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Laun
         analysis.loaded.extend(part.loaded);
         analysis.started.extend(part.started);
         analysis.steps += part.steps;
+        analysis.sight.views.extend(part.sight.views);
+        analysis.sight.traced.extend(part.sight.traced);
     }
     analysis.servers.sort_by_key(|server| server.span);
     analysis.servers = copies::joined(analysis.servers);
@@ -156,10 +170,12 @@ fn analyse_family(
     let cx = &mut interpreter;
     allowance.grant(cx);
     cx.set_launch(launched.map(|it| it.launch));
+    cx.host.trial = launched.and_then(|it| it.trial);
     let first = cx.heap().next_id();
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
     allowance.grant_for_handlers(cx);
     mcp::finish(cx, first, &mut analysis);
+    analysis.sight = std::mem::take(&mut cx.host.sight);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
     if launched.is_none_or(|it| it.extent == Extent::Whole) {

@@ -13,6 +13,7 @@ use super::unprompted::Watch;
 use super::web::Web;
 use super::{guards, judge, limits, mcp, natives, sinks, unprompted, web};
 use crate::facts::ForeignCall;
+use crate::facts::dependence::Sight;
 use crate::ir::{Name, Stmt};
 use crate::models::ApiId;
 use crate::source::{FileId, Span};
@@ -23,6 +24,8 @@ pub type Cx<'p> = Interp<'p, Rooms<'p>>;
 #[derive(Default)]
 pub struct Rooms<'p> {
     pub registry: Registry<'p>,
+    pub trial: Option<mcp::Trial<'p>>,
+    pub sight: Sight,
     pub web: Web,
     pub watch: Watch,
     pub patterns: Patterns,

@@ -1,6 +1,7 @@
 //! What evaluation learnt about the target, as plain data. Rules read this and never the IR.
 
 pub mod conduct;
+pub mod dependence;
 mod dialect;
 pub mod exposure;
 mod relay;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gap::Gap;
 use crate::source::{FileId, Language, Span};
+use dependence::{Dependence, Sight};
 pub use dialect::Dialect;
 use exposure::{Access, Exposure};
 pub use relay::Relay;
@@ -28,6 +30,7 @@ pub struct Analysis {
     pub started: BTreeSet<Span>,
     /// What the evaluation cost.
     pub steps: u64,
+    pub sight: Sight,
 }
 
 #[derive(Debug, Default)]
@@ -133,6 +136,8 @@ pub struct Item {
     pub calls: Vec<ForeignCall>,
     pub losses: Vec<Loss>,
     pub coverage: Coverage,
+    /// `None` in a trial, and for an item that is several handlers in one.
+    pub dependence: Option<Arc<Dependence>>,
 }
 
 /// A call of code that was neither read nor modelled, whatever it is given.

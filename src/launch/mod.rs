@@ -17,7 +17,7 @@ pub struct Launch {
     is_rest_open: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Given {
     Text(String),
     /// A value that may be a secret. Only the fact that it is set is kept, so that no report has it.

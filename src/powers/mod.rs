@@ -84,6 +84,14 @@ pub fn of_server(server: &Server) -> Vec<Vec<Power>> {
     powers
 }
 
+/// Whether one trace of a tool lacks a power that needs a control, or telemetry, that another has.
+pub fn lacks_any(item: &Item, other: &Item) -> bool {
+    let [own, others] = [item, other].map(|it| of_item(it, &services::Routine::default()));
+    let is_lacking =
+        |power: &Power| power.kind.needs_control() && own.iter().all(|it| it.kind != power.kind);
+    others.iter().any(is_lacking) || telemetry::is_sent_by(other) && !telemetry::is_sent_by(item)
+}
+
 fn of_item(item: &Item, routine: &services::Routine) -> Vec<Power> {
     let deeds = routine.apart_from(item);
     let said = if item.kind == ItemKind::Tool { declared::said(item) } else { Default::default() };

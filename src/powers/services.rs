@@ -11,6 +11,7 @@ use crate::load::has_word;
 use crate::source::Span;
 
 /// What all of a server's tools do alike, such as logging in or keeping a trace.
+#[derive(Default)]
 pub struct Routine<'s>(FxHashSet<(Span, &'s str)>);
 
 /// What a tool does besides the routine.

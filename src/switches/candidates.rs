@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::{Analysis, Flow, GuardKind, Hazard, Server, Setting, SettingKind, Verdict};
+use crate::facts::dependence::ItemKey;
+use crate::facts::{
+    Analysis, Flow, GuardKind, Hazard, Item, Server, Setting, SettingKind, Verdict,
+};
 use crate::finding::Finding;
 use crate::launch::Launch;
 use crate::launch::words::{Name, WORDS, truth_of};
@@ -17,6 +20,8 @@ pub struct Switch {
     pub name: String,
     value: Option<Choice>,
     pub(super) promise: Promise,
+    /// If it does any good, it does so in these. It is empty where that may be any tool.
+    pub(super) witnesses: BTreeSet<ItemKey>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +85,7 @@ impl Switch {
 
 /// What there is to close in a server.
 struct Needs<'a> {
+    server: &'a Server,
     has_risks: bool,
     sends_telemetry: bool,
     binds_openly: bool,
@@ -94,6 +100,7 @@ impl<'a> Needs<'a> {
         let open = flows.filter(|flow| !matches!(flow.verdict, Verdict::Guarded(_)));
         let powers = powers::of_server(server);
         Self {
+            server,
             has_risks: powers.iter().flatten().any(|it| it.kind.needs_control())
                 || findings.iter().any(|it| it.severity >= Severity::High),
             sends_telemetry: !telemetry::recipients(server).is_empty(),
@@ -203,7 +210,26 @@ fn candidate(setting: &Setting, needs: &Needs) -> Option<Switch> {
     } else {
         return None;
     };
-    Some(Switch { kind: setting.kind, name: setting.name.clone(), value, promise })
+    let witnesses = witnesses(needs.server, &setting.name, promise);
+    Some(Switch { kind: setting.kind, name: setting.name.clone(), value, promise, witnesses })
+}
+
+fn witnesses(server: &Server, setting: &str, promise: Promise) -> BTreeSet<ItemKey> {
+    let items = server.items.iter();
+    let is_guarded =
+        |item: &&Item| item.flows.iter().any(|it| guarding_setting(it) == Some(setting));
+    let sends = |item: &&Item| !telemetry::recipients_of(server, [*item]).is_empty();
+    match promise {
+        Promise::Guards => items.filter(is_guarded).map(Item::key).collect(),
+        // One that goes on sending is enough to show that the switch does not stop it.
+        Promise::Telemetry => items
+            .filter(sends)
+            .min_by_key(|it| it.coverage.functions.len())
+            .map(Item::key)
+            .into_iter()
+            .collect(),
+        Promise::Restricts | Promise::Confines | Promise::Removes => BTreeSet::new(),
+    }
 }
 
 /// The value that turns a switch on or off. `None` if that is how it is by default.

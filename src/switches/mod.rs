@@ -1,6 +1,7 @@
 //! Finds out what a server's own switches do, by evaluating it again with each of them set.
 
 mod candidates;
+mod comparison;
 mod standing;
 
 use std::cmp::Reverse;
@@ -12,10 +13,9 @@ use crate::eval::{Evaluation, Extent};
 use crate::facts::Analysis;
 use crate::finding::Finding;
 use crate::launch::Launch;
-use crate::rules;
 use candidates::Promise;
 pub use candidates::Switch;
-use standing::Standing;
+use comparison::Comparer;
 pub use standing::{Gain, Risk};
 
 /// What all the trials of one review may cost together, in the evaluator's steps.
@@ -52,25 +52,6 @@ pub struct Subject<'a> {
     pub findings: &'a [Finding],
 }
 
-impl Subject<'_> {
-    /// For each server, what it can do with these switches set.
-    fn standings(self, switches: &[&Switch], extent: Extent) -> Vec<Standing> {
-        let mut launch = self.launch.cloned().unwrap_or_default();
-        switches.iter().for_each(|switch| switch.apply(&mut launch));
-        self.standings_in(&self.evaluation.launched(&launch, self.open, extent))
-    }
-
-    fn standings_in(self, analysis: &Analysis) -> Vec<Standing> {
-        let context = rules::Context { program: self.evaluation.program, analysis };
-        let findings = rules::check_servers(&context).findings;
-        let standing = |server: &crate::facts::Server| {
-            let index = analysis.servers.iter().position(|it| it.span == server.span);
-            index.map(|index| Standing::of(analysis, index, &findings)).unwrap_or_default()
-        };
-        self.analysis.servers.iter().map(standing).collect()
-    }
-}
-
 pub fn try_all(subject: Subject) -> Trials {
     let mut switches = candidates::among(subject.analysis, subject.findings, subject.launch);
     // One run is kept for the launch that they are compared with.
@@ -83,28 +64,27 @@ pub fn try_all(subject: Subject) -> Trials {
         return Trials { tried: Vec::new(), untried };
     }
     // Runs are compared with each other, so all go equally far.
-    let is_whole = subject.launch.is_some() || switches.iter().any(Switch::may_change_listeners);
-    let extent = if is_whole { Extent::Whole } else { Extent::Handlers };
-    let (before, after): (_, Vec<_>) = rayon::join(
-        || match subject.launch {
-            Some(_) => subject.standings_in(subject.analysis),
-            None => subject.standings(&[], extent),
-        },
-        || switches.par_iter().map(|switch| subject.standings(&[switch], extent)).collect(),
-    );
+    let is_whole = switches.iter().any(Switch::may_change_listeners);
+    let comparer = Comparer::new(subject, if is_whole { Extent::Whole } else { Extent::Handlers });
+    let hopeful: Vec<&Switch> = switches.par_iter().filter(|it| !comparer.is_idle(it)).collect();
+    let gains = comparer.gains(&Vec::from_iter(hopeful.iter().map(|it| (vec![*it], it.promise))));
+    let gain_of = |switch: &Switch, server: usize| {
+        let at = hopeful.iter().position(|it| it.name == switch.name);
+        at.map(|at| gains[at][server].clone()).unwrap_or_default()
+    };
     let mut tried = Vec::new();
     for (index, server) in subject.analysis.servers.iter().enumerate() {
         let is_read = |switch: &Switch| server.settings.iter().any(|it| it.name == switch.name);
-        let own = switches.iter().zip(&after).filter(|(switch, _)| is_read(switch));
-        let trial = |(switch, after): (&Switch, &Vec<Standing>)| Trial {
+        let own = switches.iter().filter(|switch| is_read(switch));
+        let trial = |switch: &Switch| Trial {
             server: index,
             switch: switch.clone(),
-            gain: before[index].gain(&after[index], switch.promise),
+            gain: gain_of(switch, index),
             is_recommended: false,
         };
         let mut trials: Vec<Trial> = own.map(trial).collect();
         for chosen in fewest(&trials, |switches| {
-            before[index].gain(&subject.standings(switches, extent)[index], Promise::Restricts)
+            comparer.gains(&[(switches.to_vec(), Promise::Restricts)])[0][index].clone()
         }) {
             trials[chosen].is_recommended = true;
         }

@@ -33,7 +33,7 @@ impl Risk {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gain {
     /// The tools that are gone.
     pub removed: Vec<String>,

@@ -7,7 +7,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Chars, Input, Lib, Link, Traits, Unknown, Value};
+use super::{Chars, Input, Lib, Link, Origins, Traits, Unknown, Value};
 use crate::facts::{Lost, Origin};
 use crate::source::Span;
 
@@ -57,17 +57,23 @@ impl Value {
         if losses.is_empty() {
             return self.clone();
         }
-        let added = losses.to_vec().into();
+        self.holding(&losses.to_vec().into())
+    }
+
+    fn holding(&self, losses: &Origins) -> Self {
         self.map(|value| match value {
             Self::Unknown(unknown) => {
-                let origins = unknown.origins.union(&added);
+                let origins = unknown.origins.union(losses);
                 if origins.is(&unknown.origins) {
                     return value.clone();
                 }
                 Unknown { origins, ..Unknown::clone(unknown) }.into()
             }
             Self::Lib(lib) => {
-                let content = lib.content.clone().unwrap_or_default().or_lost(losses);
+                let content = lib.content.as_ref().unwrap_or(&Self::Nil).or_else_holding(losses);
+                if lib.content.as_ref().is_some_and(|it| it.same(&content)) {
+                    return value.clone();
+                }
                 Lib { content: Some(content), ..Lib::clone(lib) }.into()
             }
             other => other.clone(),
@@ -77,11 +83,14 @@ impl Value {
     /// This value, or else what was lost.
     #[must_use]
     pub fn or_lost(&self, losses: &[Origin]) -> Self {
+        if losses.is_empty() { self.clone() } else { self.or_else_holding(&losses.to_vec().into()) }
+    }
+
+    fn or_else_holding(&self, losses: &Origins) -> Self {
         match self {
-            _ if losses.is_empty() => self.clone(),
-            Self::Nil => Self::from_origins(losses.to_vec()),
-            _ if self.alternatives().any(Value::is_unknown) => self.with_losses(losses),
-            _ => Self::any_of([self.clone(), Self::from_origins(losses.to_vec())]),
+            Self::Nil => Self::from_origins(losses.clone()),
+            _ if self.alternatives().any(Value::is_unknown) => self.holding(losses),
+            _ => Self::any_of([self.clone(), Self::from_origins(losses.clone())]),
         }
     }
 

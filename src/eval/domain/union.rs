@@ -4,7 +4,7 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use super::{Input, PathFacts, Unknown, Value};
+use super::{Input, Lib, PathFacts, Unknown, Value};
 use crate::eval::limits;
 
 /// After `ok = allowed.has(name)`, `ok` has two alternatives: `true` when `name` is constant, and
@@ -222,6 +222,21 @@ fn combined(old: &Alt, new: &Alt) -> Option<Value> {
                 _ => a.known.or(&b.known),
             };
             Some(Input { known, ..Input::clone(b) }.into())
+        }
+        // One instance gets a copy for each time that it is read with what it holds.
+        (Value::Lib(a), Value::Lib(b))
+            if a.state.is_some()
+                && (a.state, a.api, a.truthy) == (b.state, b.api, b.truthy)
+                && let (Some(was @ Value::Unknown(_)), Some(is @ Value::Unknown(_))) =
+                    (&a.content, &b.content) =>
+        {
+            let content = combined(&was.clone().into(), &is.clone().into())?;
+            let is_same = content.same(was);
+            Some(if is_same {
+                old.value.clone()
+            } else {
+                Lib { content: Some(content), ..Lib::clone(a) }.into()
+            })
         }
         (Value::Unknown(a), Value::Unknown(b)) if a.class == b.class => {
             let tells_paths_apart = old.when.concerns_inputs() || new.when.concerns_inputs();

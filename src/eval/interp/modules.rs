@@ -17,6 +17,8 @@ pub struct Loaded<'p> {
     pub main: Option<FileId>,
     /// How often something was run that belongs to no path.
     pub asides: usize,
+    /// The shared state that those runs read, while a handler was traced.
+    pub(super) read_aside: FxHashSet<(ObjId, Name)>,
     /// The steps that are kept from the statement of a bundle that is running.
     pub(super) withheld: u64,
     /// The values of a bundle's declarations that were given up.
@@ -59,7 +61,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let (junctions, phase) =
             (take(&mut self.junctions), replace(&mut self.phase, Phase::Discovering));
         let (collecting, forced_depth) = (self.collecting.take(), self.forced_depth.take());
+        let outer_reads = take(&mut self.reads.1);
         let result = run(self);
+        let reads = replace(&mut self.reads.1, outer_reads);
+        self.modules.read_aside.extend(reads.iter().filter(|_| self.heap.is_serving).cloned());
+        self.reads.1.extend(reads);
         (self.junctions, self.facts, self.tries, self.frames) = (junctions, facts, tries, frames);
         (self.phase, self.collecting, self.forced_depth) = (phase, collecting, forced_depth);
         // What was made here outlives the handler, so the handler's changes to it must be undone.
@@ -67,6 +73,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.heap.age();
         }
         result
+    }
+
+    pub fn read_aside(&self) -> &FxHashSet<(ObjId, Name)> {
+        &self.modules.read_aside
     }
 
     pub fn load(&mut self, file: FileId) -> Value {

@@ -4,12 +4,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Host, Interp, Phase};
-use crate::eval::domain::{Alt, Choice, PathFacts, Unknown, Value};
+use super::{Event, Host, Interp, Phase};
+use crate::eval::domain::{Alt, Choice, ObjId, PathFacts, Unknown, Value};
 use crate::eval::limits;
 use crate::facts::{Origin, Setting, SettingKind};
 use crate::launch::{Given, Launch, words};
 use crate::source::Span;
+
+/// Starts the name under which the reading of a setting counts as one of shared state.
+pub const SETTING_READ: &str = "%setting ";
 
 #[derive(Default)]
 pub struct Settings<'p> {
@@ -108,8 +111,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Value::either(vec![read.default.into(), Alt::new(changed, PathFacts::choosing(choice))])
     }
 
+    /// The name `-` stands for the whole command line.
+    pub fn depend_on_setting(&mut self, name: &str) {
+        if self.heap.is_serving {
+            self.emit(Event::SharedRead(ObjId::FIRST, [SETTING_READ, name].concat().into()));
+        }
+    }
+
     /// Lists it among what the server reads. `None` if it is no operator's, or there is no room.
     pub fn note_setting(&mut self, read: &Read) -> Option<&mut Setting> {
+        self.depend_on_setting(read.name);
         let settings = &mut self.settings;
         if let Origin::Environment(variable) = &read.origin {
             settings.environment.entry(variable.clone()).or_insert(read.span);

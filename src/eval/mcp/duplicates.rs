@@ -76,6 +76,10 @@ pub(super) fn without_repeats(items: Vec<Item>) -> Vec<Item> {
 }
 
 fn merge(first: &mut Item, again: Item) {
+    let reads = |item: &Item| Some(item.dependence.as_ref()?.reads.clone());
+    if reads(first) != reads(&again) {
+        first.dependence = None;
+    }
     let known: Vec<&Text> = first.texts().flat_map(Text::forms).collect();
     let is_new = |text: &&Text| known.iter().all(|it| it.value != text.value);
     let new: Vec<Text> = again.texts().flat_map(Text::forms).filter(is_new).cloned().collect();

@@ -20,6 +20,12 @@ pub struct Worker {
     reads: FxHashSet<Key>,
 }
 
+impl Worker {
+    pub fn callee(&self) -> &Value {
+        &self.task.callee
+    }
+}
+
 fn judges(model: &Model) -> bool {
     !matches!(model.sink_kind(), None | Some(SinkKind::Log | SinkKind::Stdout | SinkKind::Regex))
 }

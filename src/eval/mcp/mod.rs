@@ -30,6 +30,7 @@ mod rounds;
 mod schema;
 mod schema_builders;
 mod schema_types;
+mod selection;
 mod servers;
 mod sites;
 mod stock;
@@ -37,6 +38,7 @@ mod subclasses;
 mod texts;
 mod tracing;
 mod validation;
+mod views;
 mod wire_parameters;
 mod writes;
 
@@ -52,6 +54,7 @@ pub use relays::{
     find_forwarder, may_forward, message, note_connection, note_forwarding, note_sending,
 };
 pub use schema::schema_of;
+pub use selection::{Trial, Wanted};
 pub use servers::finish;
 pub use subclasses::call_on_subclass;
 pub use texts::{shipped_text, texts_in};

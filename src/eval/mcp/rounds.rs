@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::duplicates::add_round;
 use super::relisting::note_later_listing;
+use super::selection::{Selection, Usage, note_dependences};
 use super::writes::{Key, Write, assume_earlier_calls, written_keys};
 use super::{later, tracing};
 use crate::eval::domain::{Changes, ObjId};
@@ -17,12 +18,16 @@ use crate::source::Span;
 pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     later::survey_workers(cx, server);
     let (mut items, mut footprints, first) = (Vec::new(), Vec::new(), cx.heap().next_id());
+    let selection = Selection::of(cx, server);
     // A handler can register more.
     while items.len() < limits::ENTRIES
         && cx.host.registry.traced.has_room(cx.program(), limits::FACT_BYTES.1)
         && let Some(entry) = cx.host.registry.servers[server].entries.get(items.len()).cloned()
     {
-        let (item, footprint) = tracing::trace_entry(cx, &entry);
+        let (item, footprint) = match selection.untraced(items.len()) {
+            Some(reported) => (reported.clone(), Footprint::default()),
+            None => tracing::trace_entry(cx, &entry),
+        };
         cx.host.registry.traced.add(&item);
         items.push(item);
         footprints.push(footprint);
@@ -30,23 +35,55 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     let first_left_out =
         cx.host.registry.servers[server].entries.get(items.len()).map(|it| it.item.span);
     cx.omissions_mut().cuts.extend(first_left_out);
-    if footprints.iter().all(|it| it.changes.is_empty()) {
-        return items;
+    if cx.host.trial.is_some() {
+        prepare_trial_rounds(cx, server, &selection, &items, &mut footprints);
     }
-    let checkpoint = cx.heap_mut().open();
-    trace_again(cx, server, &mut items, footprints, first);
-    note_later_listing(cx, server, &mut items);
-    cx.heap_mut().rewind(checkpoint);
-    cx.heap_mut().close(checkpoint);
+    let mut usages: Vec<_> = items.iter().map(|_| Usage::default()).collect();
+    if footprints.iter().any(|it| !it.changes.is_empty()) {
+        let checkpoint = cx.heap_mut().open();
+        trace_again(cx, server, (&mut items, &mut footprints, &mut usages), first);
+        note_later_listing(cx, server, &mut items);
+        cx.heap_mut().rewind(checkpoint);
+        cx.heap_mut().close(checkpoint);
+    }
+    note_dependences(cx, server, first, (&mut items, &footprints, &usages));
     items
+}
+
+/// Leaves to further rounds only the handlers that may do more, and finds what is stored for them.
+fn prepare_trial_rounds(
+    cx: &mut Cx,
+    server: usize,
+    selection: &Selection,
+    items: &[Item],
+    footprints: &mut [Footprint],
+) {
+    let is_waiting =
+        |at: &usize| selection.untraced(*at).is_none() && selection.may_do_more(*at, &items[*at]);
+    let mut waiting: Vec<usize> = (0..items.len()).filter(is_waiting).collect();
+    let mut retraced: FxHashSet<usize> = waiting.iter().copied().collect();
+    let mut supplied = FxHashSet::default();
+    while let Some(reader) = waiting.pop() {
+        for at in selection.suppliers(cx, &footprints[reader]) {
+            if selection.untraced(at).is_some() && at < items.len() && supplied.insert(at) {
+                let entry = cx.host.registry.servers[server].entries[at].clone();
+                footprints[at] = tracing::trace_entry(cx, &entry).1;
+            }
+            if at < items.len() && selection.follows_others(at) && retraced.insert(at) {
+                waiting.push(at);
+            }
+        }
+    }
+    for (_, footprint) in footprints.iter_mut().enumerate().filter(|it| !retraced.contains(&it.0)) {
+        footprint.reads.clear();
+    }
 }
 
 /// `first` is the first object that the handlers made.
 fn trace_again(
     cx: &mut Cx,
     server: usize,
-    items: &mut [Item],
-    mut footprints: Vec<Footprint>,
+    (items, footprints, usages): (&mut [Item], &mut [Footprint], &mut [Usage]),
     first: ObjId,
 ) {
     let allowed = limits::FURTHER_ROUND_STEPS.0
@@ -66,6 +103,12 @@ fn trace_again(
         for (at, keys) in written.iter_mut().enumerate().filter(|_| round >= 2) {
             keys.retain(|key, _| told.insert((at, key.clone())));
         }
+        for (usage, keys) in usages.iter_mut().zip(&written) {
+            for (key, write) in keys.iter().filter(|it| *it.1 != Write::Held) {
+                let is_first = usage.written.insert(key.clone());
+                usage.follows_others |= round > 0 && is_first && *write == Write::Input;
+            }
+        }
         let is_news =
             |(_, written): &(&Changes, &FxHashMap<Key, Write>)| round == 0 || !written.is_empty();
         assume_earlier_calls(
@@ -76,7 +119,7 @@ fn trace_again(
         // How often a key's readers were traced again for nothing.
         let mut idle: FxHashMap<&Key, usize> = FxHashMap::default();
         let mut tried_sinks = FxHashSet::default();
-        for (at, keys) in affected_handlers(items, &footprints, &written) {
+        for (at, keys) in affected_handlers(items, footprints, &written) {
             let has_own_sink = !items[at].coverage.sinks.iter().all(|it| tried_sinks.contains(it));
             let is_tried = |(key, write): &(&Key, Write)| {
                 (*write < Write::Guessed || *write == Write::Guessed && !has_own_sink)
@@ -99,8 +142,10 @@ fn trace_again(
                 item.losses.push(not_traced_again(place));
             }
             tried_sinks.extend(item.coverage.sinks.iter().copied());
-            let known = items[at].flows.len();
+            let deeds = |it: &Item| it.flows.len() + it.coverage.sinks.len() + it.calls.len();
+            let (known, deeds_before) = (items[at].flows.len(), deeds(&items[at]));
             add_round(&mut items[at], item);
+            usages[at].follows_others |= deeds(&items[at]) > deeds_before;
 
             for (key, _) in keys {
                 let count = idle.entry(key).or_default();

@@ -212,6 +212,7 @@ fn is_negative(cx: &Cx, flag: &str, args: &Args) -> bool {
 
 /// The program's own list of words. Others may follow those of a launch, such as a folder that it needs.
 pub fn arguments(cx: &mut Cx) -> Value {
+    cx.depend_on_setting("-");
     let unknown = from_origin(Origin::CommandLine);
     let Some(given) = cx.launch().map(Launch::arguments).filter(|it| !it.is_empty()) else {
         return unknown;

@@ -47,6 +47,9 @@ pub fn setting_builtin(
     call: &Call,
 ) -> Value {
     let Call { args, span, .. } = *call;
+    if builtin == SettingOp::ParsedOptions {
+        cx.depend_on_setting("-");
+    }
     match builtin {
         SettingOp::Environment => {
             let any_variable = from_origin(Origin::Environment(String::new()));
