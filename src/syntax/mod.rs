@@ -1,5 +1,7 @@
 //! Runs tree-sitter under budgets that count work, never time, so that results are repeatable.
 
+mod blocks;
+mod pieces;
 mod repair;
 mod tree;
 
@@ -68,12 +70,18 @@ pub fn parse_metered<'t>(
     }
     static LARGE: Mutex<()> = Mutex::new(());
     let _turn = (text.len() > LARGE_BYTES).then(|| LARGE.lock());
+    let input = repair::before_parsing(text, grammar);
+    if grammar == Grammar::JavaScript
+        && text.len() > LARGE_BYTES
+        && let Some(tree) = pieces::parse(file, text, &input, meter)?
+    {
+        return Ok(tree);
+    }
     let mut reports_left = MAX_REPORTS;
     let mut attempt = |input: &[u8]| {
         run(input, grammar, &mut reports_left, meter)
             .map(|tree| Tree::copy(&tree, file, text, grammar))
     };
-    let input = repair::before_parsing(text, grammar);
     let damage = |tree: &Tree| -> u64 {
         let suspects = repair::suspects(&input, tree, grammar);
         suspects.iter().map(|span| u64::from(span.end - span.start) + 1).sum()

@@ -79,20 +79,21 @@ impl Vocabulary {
 }
 
 /// A node, stored in pre-order.
-struct Item {
-    kind: u16,
-    field: u16,
-    start: u32,
-    end: u32,
+#[derive(Debug, PartialEq)]
+pub(super) struct Item {
+    pub kind: u16,
+    pub field: u16,
+    pub start: u32,
+    pub end: u32,
     /// The index that follows this node's descendants.
-    after: u32,
+    pub after: u32,
 }
 
 pub struct Tree<'t> {
     file: FileId,
     text: &'t str,
     vocabulary: &'static Vocabulary,
-    items: Vec<Item>,
+    pub(super) items: Vec<Item>,
     pub comments: Vec<Span>,
     /// The index of each ERROR node.
     pub errors: Vec<u32>,
