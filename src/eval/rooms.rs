@@ -56,6 +56,15 @@ impl<'p> Host<'p> for Rooms<'p> {
         natives::call_method(cx, receiver, name, args, span)
     }
 
+    fn call_bundled(cx: &mut Cx<'p>, callee: &Value, args: &Args, span: Span) -> Option<Eval> {
+        // Code that only looks like a library's must not escape the search for malice.
+        if cx.host.watch.is_on {
+            return None;
+        }
+        mcp::call_bundled(cx, callee, args, span)
+            .or_else(|| natives::export_getters(cx, callee, args, span))
+    }
+
     fn call_unknown(cx: &mut Cx<'p>, name: &str, receiver: &Value, args: Args, span: Span) -> Eval {
         natives::call_unknown(cx, name, receiver, args, span)
     }

@@ -278,6 +278,10 @@ pub enum SettingOp {
 pub enum Protocol {
     Validate,
     TryValidate,
+    /// As `schema.internals.run({ value })` does, which gives the value and a list of issues.
+    ValidatePayload,
+    /// Makes a schema from its definition, as `rules/bundled_schemas.toml` says.
+    BundledSchema,
     /// Decodes into a Go struct, and checks the `enum` tags of its fields.
     ValidateInto,
     /// The tools that a Go server has so far, by name.

@@ -141,6 +141,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn call(&mut self, callee: &Value, args: Args, span: Span) -> Eval {
+        if self.lang.ships_bundles
+            && let Some(result) = H::call_bundled(self, callee, &args, span)
+        {
+            return result;
+        }
         match callee {
             Value::Func(closure) => self.call_closure(closure, args, span),
             Value::Native(native) => self.nested(span, |cx| cx.call_native(native, args, span)),
@@ -209,6 +214,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn call_closure(&mut self, closure: &Rc<Closure>, args: Args, span: Span) -> Eval {
         self.note_state();
+        if self.lang.ships_bundles
+            && args.positional.is_empty()
+            && let Some(module) = self.load_wrapped(closure, span)
+        {
+            return module;
+        }
         let unbound = self.without_idle_receiver(closure);
         let closure = unbound.as_ref().unwrap_or(closure);
         let enter = |cx: &mut Self, args: &Args| cx.enter_closure(closure, args, span);

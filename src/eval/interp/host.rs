@@ -95,6 +95,14 @@ pub trait Host<'p>: Sized {
     /// What a loop over this collection goes through.
     fn iterated(cx: &mut Interp<'p, Self>, collection: Value, body: &[Stmt], span: Span) -> Value;
 
+    /// The result of calling code of the program's that is a bundled copy of a library's.
+    fn call_bundled(
+        cx: &mut Interp<'p, Self>,
+        callee: &Value,
+        args: &Args,
+        span: Span,
+    ) -> Option<Eval>;
+
     // Which work may be skipped or reused.
     /// Whether an operand matters for its shape, so that the call must be evaluated.
     fn is_judged_by_shape(operand: &Value) -> bool;

@@ -55,6 +55,7 @@ mod variables;
 mod waits;
 mod watch;
 mod widening;
+mod wrappers;
 
 use rustc_hash::FxHashSet;
 

@@ -25,6 +25,7 @@ pub struct Loaded<'p> {
     pub(super) too_costly: FxHashSet<Span>,
     /// The files that were imported only when a setting was given, with that setting.
     pub optional: FxHashMap<FileId, std::rc::Rc<str>>,
+    pub(super) wrappers: super::wrappers::Wrappers,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a package was imported, from which its submodules are found.
     pub(super) packages: FxHashMap<ObjId, (FileId, Name)>,

@@ -21,7 +21,7 @@ impl Split {
         Self { yes: truth.then(PathFacts::default), no: (!truth).then(PathFacts::default) }
     }
 
-    pub(super) fn open(yes: PathFacts, no: PathFacts) -> Self {
+    pub fn open(yes: PathFacts, no: PathFacts) -> Self {
         Self { yes: Some(yes), no: Some(no) }
     }
 

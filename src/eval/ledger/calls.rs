@@ -66,7 +66,7 @@ impl<'p> Survey<'p> {
     }
 
     fn enter(&mut self, id: CallId, routine: RoutineId, given: usize) {
-        self.wake(routine);
+        self.wake_callee(id, routine);
         self.calls[id].targets.push(routine);
         let Call { result, thrown, method, .. } = self.calls[id];
         let callee = &self.routines[routine];

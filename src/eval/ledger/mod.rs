@@ -20,6 +20,7 @@ mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::budget::Account;
+use crate::eval::limits;
 use crate::facts::{Analysis, Item};
 use crate::gap::{Gap, LIST_TOOLS, Weight};
 use crate::lang::Semantics;
@@ -28,6 +29,9 @@ use crate::models::Model;
 use crate::source::Span;
 use graph::Token;
 use survey::{Registration, Survey};
+
+const ONLY_NEAR_HANDLERS: &str =
+    "it is so large that sinks which evaluation missed were looked for only in what handlers call";
 
 /// Adds a loss or a gap for each site that is unaccounted. `evaluated` holds the registration
 /// calls that evaluation came to, and the handlers of tools that were removed again.
@@ -50,11 +54,28 @@ pub fn audit(
         .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));
     let mut loaded = analysis.loaded.clone();
     loaded.sort_unstable();
-    let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors);
-    program.target.budget.spend(Account::Ledger, survey.steps());
-    if survey.is_cut() {
+    let survey = |only_from| {
+        let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors, only_from);
+        program.target.budget.spend(Account::Ledger, survey.steps());
+        Some(survey).filter(|it| !it.is_cut())
+    };
+    // Most of a bundle is libraries that start-up loads and no handler calls.
+    let bundle =
+        loaded.iter().map(|it| &program.sources[*it]).find(|it| it.text.len() > limits::LARGE_FILE);
+    let near_handlers = || {
+        let path = &bundle?.path;
+        let survey = survey(Some(&entered))?;
+        analysis.gaps.push(Gap::new(
+            path,
+            Weight::Open,
+            ONLY_NEAR_HANDLERS,
+            "Review the source that it is built from",
+        ));
+        Some(survey)
+    };
+    let Some(survey) = survey(None).or_else(near_handlers) else {
         return analysis.gaps.push(Account::Ledger.gap(""));
-    }
+    };
 
     let losses = wording::losses(&survey, accounts::unaccounted(&survey, &items), items.len());
     for (item, losses) in analysis.servers.iter_mut().flat_map(|it| &mut it.items).zip(losses) {

@@ -36,6 +36,8 @@ pub struct Routine<'p> {
     /// `staticmethod`.
     pub is_static: bool,
     pub is_live: bool,
+    /// A handler was seen to enter it, or one that was may call it.
+    is_near_handler: bool,
     /// The language or a library calls it, where no call is written.
     pub is_called_unseen: bool,
     pub calls: Vec<CallId>,
@@ -107,6 +109,8 @@ pub struct Survey<'p> {
     pub handlers: &'p BTreeSet<Span>,
     /// Places that are known to run, and so the functions around them too.
     anchors: &'p BTreeSet<Span>,
+    /// If given, only these functions and those that they may call wake others.
+    only_from: Option<&'p BTreeSet<Span>>,
     /// What any `panic` is given, and so any `recover` may give.
     pub panicked: Node,
     entry_points: BTreeSet<(FileId, &'p str)>,
@@ -124,6 +128,7 @@ impl<'p> Survey<'p> {
         loaded: &[FileId],
         handlers: &'p BTreeSet<Span>,
         anchors: &'p BTreeSet<Span>,
+        only_from: Option<&'p BTreeSet<Span>>,
     ) -> Self {
         let (mut graph, declared) = (Graph::new(), program.entry_points().iter());
         let entry_points = declared.filter_map(|(file, name)| Some((*file, name.as_deref()?)));
@@ -142,6 +147,7 @@ impl<'p> Survey<'p> {
             registrations: Vec::new(),
             handlers,
             anchors,
+            only_from,
             entry_points: entry_points.collect(),
             unread: Vec::new(),
             steps: (0, program.target.budget.left(Account::Ledger)),
@@ -239,6 +245,7 @@ impl<'p> Survey<'p> {
             inbox: None,
             is_static: false,
             is_live: false,
+            is_near_handler: false,
             is_called_unseen: false,
             calls: Vec::new(),
         });
@@ -247,6 +254,9 @@ impl<'p> Survey<'p> {
         let holds_anchor = || self.anchors.range(within).any(|anchor| anchor.end <= span.end);
         if code.is_none() || span.start < span.end && holds_anchor() || self.is_entry_point(id) {
             self.wake(id);
+        }
+        if self.only_from.is_some_and(|it| it.contains(&span)) {
+            self.wake_near_handler(id);
         }
         id
     }
@@ -272,7 +282,31 @@ impl<'p> Survey<'p> {
 
     pub fn wake_unseen(&mut self, routine: RoutineId) {
         self.routines[routine].is_called_unseen = true;
-        self.wake(routine);
+        if self.only_from.is_none() {
+            self.wake(routine);
+        }
+    }
+
+    pub fn wake_callee(&mut self, call: CallId, routine: RoutineId) {
+        match self.only_from {
+            None => self.wake(routine),
+            Some(_) if self.routines[self.calls[call].owner].is_near_handler => {
+                self.wake_near_handler(routine)
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn wake_near_handler(&mut self, routine: RoutineId) {
+        let mut pending = vec![routine];
+        while let Some(routine) = pending.pop() {
+            if !std::mem::replace(&mut self.routines[routine].is_near_handler, true) {
+                self.wake(routine);
+                pending.extend(
+                    self.routines[routine].calls.iter().flat_map(|it| &self.calls[*it].targets),
+                );
+            }
+        }
     }
 
     pub fn add_call(&mut self, call: Call<'p>) {

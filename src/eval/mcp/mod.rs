@@ -1,6 +1,7 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
 mod adapters;
+mod bundled_schemas;
 mod bundles;
 mod callbacks;
 mod construction;
@@ -43,6 +44,7 @@ mod wire_parameters;
 mod writes;
 
 pub use adapters::call_wrapped;
+pub use bundled_schemas::call_bundled;
 pub use dependencies::notice_handed_server;
 pub use discovery::{discover, sweep, watch};
 pub use duplicates::is_same_flow;

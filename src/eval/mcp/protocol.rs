@@ -1,7 +1,7 @@
 //! The builtins of the SDKs and of schema libraries.
 
 use super::given::GivenTool;
-use super::{construction, option_lists, removals, schema, texts, validation};
+use super::{bundled_schemas, construction, option_lists, removals, schema, texts, validation};
 use crate::eval::domain::{Args, Closure, Flavor, ObjectKind, PathFacts, Value};
 use crate::eval::interp::{Eval, Phase, Split};
 use crate::eval::natives::{self, Call};
@@ -20,7 +20,7 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
         }
         Protocol::TryValidate => {
             let schema = schema::schema_of(cx, &receiver);
-            let split = Split { yes: Some(PathFacts::default()), no: Some(PathFacts::default()) };
+            let split = Split::open(PathFacts::default(), PathFacts::default());
             cx.branch(split, |cx, passes| {
                 let outcome = if passes {
                     ("data", validation::validated(cx, &args.at(0), &schema, span)?)
@@ -30,6 +30,20 @@ pub fn protocol_builtin(cx: &mut Cx, builtin: Protocol, call: &Call, args: &Args
                 Ok(cx.record([("success", Value::Bool(passes)), outcome]))
             })?
         }
+        Protocol::ValidatePayload => {
+            let owner =
+                call.callee.chain().nth(2).cloned().map_or_else(Value::unknown, Value::from);
+            let (schema, given) = (schema::schema_of(cx, &owner), cx.field(&args.at(0), "value"));
+            cx.branch(Split::open(PathFacts::default(), PathFacts::default()), |cx, passes| {
+                let value = match passes {
+                    true => validation::validated(cx, &given, &schema, span)?,
+                    false => Value::unknown(),
+                };
+                let issues = cx.list_of((!passes).then(Value::something));
+                Ok(cx.record([("value", value), ("issues", issues)]))
+            })?
+        }
+        Protocol::BundledSchema => bundled_schemas::construct(cx, call)?,
         Protocol::ValidateInto => {
             let (data, target) = (natives::parsed(cx, &args.at(0), span), args.at(1));
             let class = cx.class_of(&target);

@@ -1,5 +1,6 @@
 //! The languages' own strings, collections and functions, and calls into libraries.
 
+mod bundlers;
 mod clearing;
 mod clients;
 mod collections;
@@ -39,6 +40,7 @@ mod urls;
 mod values;
 mod writers;
 
+pub use bundlers::export_getters;
 pub use clearing::cleared;
 pub use containers::Binding;
 pub use disguises::{Disguises, decoded, is_encoded};

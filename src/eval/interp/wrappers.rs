@@ -1,0 +1,170 @@
+//! Runs a module that a bundler wrapped in a function as any other module: once, and on no one path.
+//!
+//! The bundler's own helper keeps a flag for that. A request's writes are undone and a branch's are
+//! joined, so by that flag the module would run again and again.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Eval, Host, Interp};
+use crate::eval::domain::{Args, Closure, ObjId, Value};
+use crate::ir::{Function, Name};
+use crate::source::Span;
+
+/// A helper is one short expression.
+const LONGEST_HELPER: u32 = 320;
+const HELPER_WORDS: [&str; 10] = [
+    "0",
+    "__getOwnPropNames",
+    "catch",
+    "exports",
+    "function",
+    "if",
+    "return",
+    "throw",
+    "try",
+    "void",
+];
+
+#[derive(Default)]
+pub struct Wrappers {
+    /// By a function's code.
+    is_helper: FxHashMap<Span, bool>,
+    /// By the scope in which a helper keeps its module.
+    loaded: FxHashMap<ObjId, Wrapped>,
+    running: Vec<ObjId>,
+}
+
+#[derive(Default)]
+struct Wrapped {
+    /// What its helper returned.
+    value: Value,
+    /// The scope of its variables, and the values that it gave them.
+    variables: Option<(ObjId, Variables)>,
+    imports: Vec<ObjId>,
+}
+
+type Variables = Rc<[(Name, Value)]>;
+
+impl<'p, H: Host<'p>> Interp<'p, H> {
+    /// `None` unless the function is such a helper.
+    pub(super) fn load_wrapped(&mut self, helper: &Rc<Closure>, span: Span) -> Option<Eval> {
+        let key = helper.scope;
+        if !self.is_helper(helper) {
+            return None;
+        }
+        let wrappers = &mut self.modules.wrappers;
+        if let Some(importer) = wrappers.running.last().and_then(|it| wrappers.loaded.get_mut(it)) {
+            importer.imports.push(key);
+        }
+        // In a cycle of imports, the helper's own flag serves.
+        if wrappers.running.contains(&key) {
+            return None;
+        }
+        if let Some(value) = wrappers.loaded.get(&key).map(|it| it.value.clone()) {
+            self.restore_variables(key);
+            return Some(Ok(value));
+        }
+        let scope = self.wrapped_function(key).filter(|it| self.is_shared(it))?.scope;
+        Some(Ok(self.aside(|cx| cx.run_wrapped(helper, scope, span))))
+    }
+
+    /// `() => (module || run((module = { exports: {} }).exports, module), module.exports)`, or
+    /// `() => (run && (result = run(run = 0)), result)`. It can name nothing but what it was given.
+    fn is_helper(&mut self, helper: &Closure) -> bool {
+        let Function { span, params, name, .. } = &*helper.code;
+        if span.end - span.start > LONGEST_HELPER
+            || !params.is_empty()
+            || self.heap.is_module(helper.scope)
+        {
+            return false;
+        }
+        *self.modules.wrappers.is_helper.entry(*span).or_insert_with(|| {
+            let text = self.program.sources.text(*span);
+            let dense: String = text.split_whitespace().collect();
+            let is_own = |word: &str| {
+                HELPER_WORDS.contains(&word)
+                    || name.as_deref() == Some(word)
+                    || dense.contains(&format!("catch({word})"))
+                    || self.heap.unnoticed(helper.scope).fields.contains_key(word)
+            };
+            let words = text.split(|c: char| !c.is_alphanumeric() && !"_$".contains(c));
+            (dense.contains("={exports:{}}).exports,")
+                || dense.contains("&&(") && dense.contains("=0))"))
+                && words.filter(|it| !it.is_empty()).all(is_own)
+        })
+    }
+
+    /// The helper's first argument is the function, or a record of it under the name of its file.
+    fn wrapped_function(&self, scope: ObjId) -> Option<Closure> {
+        let mut given = self.heap[scope].fields.values().find(|it| !it.is_unknown())?;
+        if let Value::Obj(record) = given {
+            given = self.heap[*record].fields.values().next()?;
+        }
+        if let Value::Func(function) = given { Some(Closure::clone(function)) } else { None }
+    }
+
+    /// `scope` has the variables that the module sets.
+    fn run_wrapped(&mut self, helper: &Rc<Closure>, scope: ObjId, span: Span) -> Value {
+        let (key, before) = (helper.scope, self.heap.shared(scope));
+        let unset = self.heap.shared(key);
+        self.modules.wrappers.loaded.insert(key, Wrapped::default());
+        self.modules.wrappers.running.push(key);
+        let value = self.nested(span, |cx| cx.enter_closure(helper, &Args::default(), span));
+        let value = value.unwrap_or_else(|_| Value::unknown());
+        self.modules.wrappers.running.pop();
+        if self.budget.steps == 0 {
+            // It was cut short, and its next importer may have more steps.
+            self.modules.wrappers.loaded.remove(&key);
+            self.heap.edit(key).fields = unset.fields.clone();
+            return value;
+        }
+        let is_new = |(at, name, value): &(usize, &Name, &Value)| {
+            !name.starts_with('%')
+                && !before.fields.get_near(name, *at).is_some_and(|it| it.same(value))
+        };
+        let written = self.heap[scope].fields.apart_from(&before.fields).filter(is_new);
+        let written: Vec<_> =
+            written.map(|(_, name, value)| (name.clone(), value.clone())).collect();
+        self.charge(written.len() / 8);
+        if let Some(wrapped) = self.modules.wrappers.loaded.get_mut(&key) {
+            (wrapped.value, wrapped.variables) = (value.clone(), Some((scope, written.into())));
+        }
+        value
+    }
+
+    /// Gives the variables of a module and its imports their first values, on a path that lacks them.
+    fn restore_variables(&mut self, first: ObjId) {
+        let (mut pending, mut seen) = (vec![first], FxHashSet::default());
+        while let Some(key) = pending.pop() {
+            let wrapped = self.modules.wrappers.loaded.get(&key).filter(|_| seen.insert(key));
+            let Some(Wrapped { variables: Some((scope, variables)), imports, .. }) = wrapped else {
+                continue;
+            };
+            let (scope, variables) = (*scope, variables.clone());
+            let lacks = |name: &Name| {
+                self.heap.field(scope, name).is_none_or(|it| it.alternatives().any(Value::is_nil))
+            };
+            // A path has all of them or none, and with them those of the imports.
+            if variables
+                .iter()
+                .find(|it| !it.1.alternatives().any(Value::is_nil))
+                .is_some_and(|it| !lacks(&it.0))
+            {
+                continue;
+            }
+            pending.extend(imports);
+            self.charge(1 + variables.len() / 8);
+            for (name, value) in &*variables {
+                // Code that has run since may have given it another value, on this path or some.
+                let now = self.heap.field(scope, name).unwrap_or_default();
+                self.heap.set_field(
+                    scope,
+                    name.clone(),
+                    now.map(|it| if it.is_nil() { value } else { it }.clone()),
+                );
+            }
+        }
+    }
+}
