@@ -345,6 +345,8 @@ pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
 pub const LISTENER_CALLS: u32 = 8;
 /// After so many runs in which one came to matter, a handler is traced in full.
 pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
+/// A callback that takes more and serves nothing is another command of the program, which trials skip.
+pub const IDLE_COMMAND_STEPS: u64 = 100_000;
 /// The values in which a handler's view is looked for. Past them, every trial traces it.
 pub const VIEW_SIZE: usize = 200_000;
 /// The same for all the handlers of a server.

@@ -138,8 +138,7 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Laun
         analysis.loaded.extend(part.loaded);
         analysis.started.extend(part.started);
         analysis.steps += part.steps;
-        analysis.sight.views.extend(part.sight.views);
-        analysis.sight.traced.extend(part.sight.traced);
+        analysis.sight.add(part.sight);
     }
     analysis.servers.sort_by_key(|server| server.span);
     analysis.servers = copies::joined(analysis.servers);

@@ -53,6 +53,8 @@ pub struct Server {
     pub settings: Vec<Setting>,
     /// Environment variables read, sorted by name.
     pub environment: Vec<(String, Span)>,
+    /// It tests variables that it does not name, and so may filter a list of them all.
+    pub sifts_environment: bool,
     /// Where it asks the client for its Roots.
     pub roots_requested: Option<Span>,
     pub exposure: Exposure,

@@ -178,7 +178,7 @@ impl Heap {
         let mut all = Digest::of(values);
         let (own, mut met) = (all.inputs.len(), FxHashSet::default());
         self.walk(&std::mem::take(&mut all.objects), |_, digest| {
-            work::add(digest.inputs.len() * (all.inputs.len() / 16));
+            work::add(digest.inputs.len() * (1 + own / 16) + 2 * digest.origins.len());
             for input in digest.inputs.iter().filter(|it| met.insert(it.node.id)) {
                 if !all.inputs[..own].iter().any(|seen| seen.node.id == input.node.id) {
                     all.inputs.push(input.clone());

@@ -347,11 +347,14 @@ impl Known {
             self.marks = other.marks.clone();
             return self.settled();
         }
+        // Checks that may be junk must not crowd out one that may be a guard.
+        let sort =
+            |mark: &Mark| 2 * usize::from(mark.is_doubt()) + usize::from(mark.admits.is_empty());
+        let mut counts = [0; 4];
+        self.marks.iter().for_each(|mark| counts[sort(mark)] += 1);
         for mark in other.marks.iter() {
-            // Checks that may be junk must not crowd out one that may be a guard.
-            let sort = |mark: &Mark| (mark.is_doubt(), mark.admits.is_empty());
-            let alike = self.marks.iter().filter(|own| sort(own) == sort(mark)).count();
-            if alike < limits::MARKS / 2 && !self.marks.contains(mark) {
+            if counts[sort(mark)] < limits::MARKS / 2 && !self.marks.contains(mark) {
+                counts[sort(mark)] += 1;
                 self.marks.edit().push(mark.clone());
             }
         }
@@ -369,6 +372,7 @@ impl Known {
             (false, false) if other.has(Traits::NOT_STRING) => return self.clone(),
             (false, false) => {}
         }
+        super::work::add(self.marks.len() * other.marks.len());
         let mut marks: Vec<Mark> =
             self.marks.iter().filter(|mark| other.marks.contains(mark)).cloned().collect();
         for doubts in [true, false] {

@@ -305,7 +305,10 @@ impl PathFacts {
         let inherited =
             node.parent.as_ref().and_then(|(parent, link)| Some(link.down(&self.of(parent)?)));
         match (inherited, self.own(node.id)) {
-            (Some(inherited), Some(own)) => Some(inherited.and(own)),
+            (Some(inherited), Some(own)) => {
+                super::work::add(2 + inherited.marks.len() * own.marks.len() / 2);
+                Some(inherited.and(own))
+            }
             (inherited, own) => inherited.or_else(|| own.map(|own| Known::clone(own))),
         }
     }
@@ -334,7 +337,10 @@ impl PathFacts {
         for (node, known) in &theirs.inputs {
             match inputs.binary_search_by_key(&node.id, |(node, _)| node.id) {
                 Ok(at) if inputs[at].1 == *known => {}
-                Ok(at) => inputs[at].1 = Rc::new(Known::clone(&inputs[at].1).and(known)),
+                Ok(at) => {
+                    super::work::add(2 + inputs[at].1.marks.len() * known.marks.len() / 2);
+                    inputs[at].1 = Rc::new(Known::clone(&inputs[at].1).and(known))
+                }
                 Err(at) => inputs.insert(at, (node.clone(), known.clone())),
             }
         }

@@ -7,6 +7,7 @@ use crate::eval::domain::{
     work,
 };
 use crate::eval::limits;
+use crate::facts::{Origin, Text};
 use crate::ir::{BinaryOp, Block, ES_MODULE, Expr, ExprKind, Name, Pattern, Stmt, Yields};
 use crate::lang::Modules;
 use crate::source::Span;
@@ -219,6 +220,19 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             Value::Lib(lib) if lib.content.as_ref().is_some_and(Value::is_tainted) => {
                 return self.entries(&value.content());
+            }
+            // The name of a variable is no variable's value, and selects none in particular.
+            Value::Lib(_) | Value::Unknown(_)
+                if value.origins() == [Origin::Environment(String::new())] =>
+            {
+                let name = Origin::Environment(String::from_iter([Text::HOLE; 2]));
+                let entry = |it: Element| {
+                    it.holding(Value::tuple([
+                        Value::from_origins(vec![name.clone()]),
+                        it.value.clone(),
+                    ]))
+                };
+                return self.elements(value).into_iter().map(entry).collect();
             }
             _ => return self.numbered(value),
         };

@@ -6,10 +6,11 @@
 //! a handler that is running out of steps: there a flow that may have been checked is a Candidate and a gap.
 
 use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
 
 use super::reach::Reach;
 use super::stand_ins::{Sample, is_guessed};
@@ -34,7 +35,8 @@ pub struct Pure {
     /// One of those came to matter.
     pub is_invalid: bool,
     pub(super) flows_of_any_argument: u32,
-    costly: FxHashMap<Span, Sample>,
+    /// By function, and then by the code that it was given or had captured.
+    costly: FxHashMap<Span, FxHashMap<u64, Sample>>,
     needed: FxHashSet<Span>,
     /// The functions whose results no unknown can stand for.
     unfit: FxHashSet<Span>,
@@ -147,7 +149,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let is_needed = self.reuse == Reuse::Off || self.pure.needed.contains(&function);
         let is_hurried = self.is_hurried();
-        let sample = self.pure.costly.get(&function).cloned();
+        let code = self.code_at_hand(closure, args);
+        let sample = self.pure.costly.get(&function).and_then(|it| it.get(&code)).cloned();
         if is_needed && !is_hurried {
             return run(self, args);
         }
@@ -197,9 +200,26 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             had_input: self.heap.has_input(closure.operands(args)),
             handoffs: self.log.handoffs[handoffs..].to_vec(),
         };
-        self.pure.costly.insert(function, sample);
+        self.pure.costly.entry(function).or_default().insert(code, sample);
         self.note_pure_call(closure, args, Stood::No, checks);
         Ok(result)
+    }
+
+    /// One wrapper serves many functions, and what it did for one says nothing of another.
+    fn code_at_hand(&self, closure: &Closure, args: &Args) -> u64 {
+        let mut hasher = FxHasher::default();
+        closure.scope.hash(&mut hasher);
+        closure
+            .this
+            .as_ref()
+            .and_then(|it| self.heap.unnoticed(it.as_obj()?).class)
+            .hash(&mut hasher);
+        for value in args.values().flat_map(Value::alternatives) {
+            if let Value::Func(given) = value {
+                given.code.span.hash(&mut hasher);
+            }
+        }
+        hasher.finish()
     }
 
     /// The objects among the arguments of a function whose own code shows no store into them. It

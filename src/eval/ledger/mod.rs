@@ -49,6 +49,7 @@ pub fn audit(
     let handlers: BTreeSet<Span> = items.iter().filter_map(|item| item.handler).collect();
     let mut entered = handlers.clone();
     entered.extend(items.iter().flat_map(|item| &item.coverage.functions));
+
     let mut anchors = entered.clone();
     anchors
         .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));

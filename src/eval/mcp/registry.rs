@@ -35,6 +35,7 @@ pub struct Registry<'p> {
     pub workers: Vec<Rc<super::later::Worker>>,
     /// The program has asked a server for its tools.
     pub reads_back: bool,
+    pub sifts_environment: bool,
     pub imports: super::import_graph::Imports,
     pub roots_requested: Vec<Span>,
     /// The functions that are registered as handlers.

@@ -56,7 +56,7 @@ pub use options::is_flag;
 pub use paths::join_paths;
 pub use references::pointed_at;
 pub use regexes::{Patterns, pattern_facts, regex};
-pub use settings::{environment_variable, is_environment};
+pub use settings::{environment_variable, is_environment, note_sifting};
 pub use shipped::bundled_file;
 pub use strings::{build_text, joined};
 pub use substitution::matches_constant;

@@ -168,6 +168,7 @@ pub fn pattern_facts(
 ) -> Outcomes {
     cx.touch_all(text);
     web::note_test(cx, text, source, span);
+    super::note_sifting(cx, text);
     if !text.is_tainted() {
         return Default::default();
     }

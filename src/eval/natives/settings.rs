@@ -124,3 +124,10 @@ pub fn setting_builtin(
         }
     }
 }
+
+/// Notes a test of a variable that is not named, as a filter of the environment makes.
+pub fn note_sifting(cx: &mut Cx, tested: &Value) {
+    let is_unnamed = |it: &Origin| matches!(it, Origin::Environment(name) if name.chars().all(|c| c == Text::HOLE));
+    cx.host.registry.sifts_environment |=
+        matches!(tested, Value::Unknown(it) if it.origins.iter().any(is_unnamed));
+}

@@ -188,10 +188,17 @@ pub fn joined(cx: &mut Cx, list: &Value, separator: &Value, span: Span) -> Value
             let mut run = Vec::new();
             for element in group {
                 run.extend((!parts.is_empty() || !run.is_empty()).then(|| separator.clone()));
-                run.push(if cx.is_list(&element.value) {
-                    cx.lost([&element.value], "it is in a nested list that is joined", span)
-                } else {
+                let part = |cx: &Cx, wanted: bool| {
+                    let mut alts = element.value.alts();
+                    alts.retain(|it| cx.is_list(&it.value) == wanted);
+                    alts
+                };
+                let lists: Vec<Value> = part(cx, true).into_iter().map(|it| it.value).collect();
+                run.push(if lists.is_empty() {
                     element.value.clone()
+                } else {
+                    let lost = cx.lost(&lists, "it is in a nested list that is joined", span);
+                    Value::either(part(cx, false).into_iter().chain([lost.into()]).collect())
                 });
             }
             let run = build_text(cx, run, span);

@@ -172,6 +172,14 @@ impl<'a> Known<'a> {
             && !is_judged_elsewhere
             && effect.carries.contains(&Origin::Environment(String::new()))
         {
+            if self.server.sifts_environment {
+                let doubt = Some("Which variables pass the program's test of their names.");
+                return leak(
+                    "variables that it picks from the environment".into(),
+                    Severity::High,
+                    doubt,
+                );
+            }
             let doubt =
                 is_service.then_some("Whether all of it is sent, or only settings chosen from it.");
             return leak("the whole environment".into(), Severity::Critical, doubt);
