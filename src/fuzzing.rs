@@ -21,6 +21,7 @@ const DOCUMENTS: &str = "README.md Dockerfile .env mcp.json server.json package.
 /// Decoding, parsing and lowering, with every grammar.
 pub fn lower(bytes: &[u8]) {
     use Language::*;
+    crate::syntax::assert_same_as_whole(&String::from_utf8_lossy(bytes));
     let files = [
         ("a.ts", TypeScript),
         ("a.tsx", TypeScript),

@@ -47,7 +47,8 @@ pub fn review_after(
     let Earlier { target: load::Target { sources, .. }, lowered } = std::mem::take(earlier);
     let lowered = lowered.carried_over(&target.sources.succeed(sources));
     let mut program = link::link_reusing(&mut target, lowered);
-    let mut open = eval::Evaluation::of(&program, &options.config.models).open();
+    let extent = eval::Extent::when_open(options.launch.as_ref());
+    let mut open = eval::Evaluation::of(&program, &options.config.models).open(extent);
     let mut account = follow::Account::default();
     let leads = follow::leads(&program, &open, options);
     if !leads.is_empty() {

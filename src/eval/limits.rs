@@ -35,6 +35,8 @@ pub const FACT_BYTES: (u64, u64) = (32 << 20, 96 << 20);
 pub const ALLOWANCE: u64 = 25_000;
 /// For all the calls of one function in one run that have no input.
 pub const REPEATED_STEPS: u64 = 40_000;
+/// After so many, that holds in a hurry even for a function whose result has mattered.
+pub const REPEATED_CALLS: u32 = 4;
 /// For any other call of start-up that is far from the SDK or, once that has been long, cannot reach it.
 pub const START_UP_ALLOWANCE: u64 = 150_000;
 /// The steps after which start-up counts as long.
@@ -345,8 +347,7 @@ pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
 pub const LISTENER_CALLS: u32 = 8;
 /// After so many runs in which one came to matter, a handler is traced in full.
 pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
-/// A callback that takes more and serves nothing is another command of the program, which trials skip.
-pub const IDLE_COMMAND_STEPS: u64 = 100_000;
+
 /// The values in which a handler's view is looked for. Past them, every trial traces it.
 pub const VIEW_SIZE: usize = 200_000;
 /// The same for all the handlers of a server.

@@ -50,16 +50,28 @@ pub struct Evaluation<'p> {
 struct Launched<'p> {
     launch: &'p Launch,
     open: &'p Analysis,
-    extent: Extent,
     trial: Option<Trial<'p>>,
 }
 
-/// How much of a launched server is evaluated.
+#[derive(Clone, Copy)]
+struct Setup<'p> {
+    extent: Extent,
+    launched: Option<Launched<'p>>,
+}
+
+/// How much of a server is evaluated.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Whole,
     /// No request is sent to its listeners.
     Handlers,
+}
+
+impl Extent {
+    /// Under a launch, the analysis with open settings is not the one that is reported.
+    pub fn when_open(launch: Option<&Launch>) -> Self {
+        if launch.is_some() { Self::Handlers } else { Self::Whole }
+    }
 }
 
 /// Turns every cache and shortcut off, to test that they change no report.
@@ -72,8 +84,8 @@ impl<'p> Evaluation<'p> {
     }
 
     /// With each setting at its default, or else anything.
-    pub fn open(self) -> Analysis {
-        analyse(self, None)
+    pub fn open(self, extent: Extent) -> Analysis {
+        analyse(self, Setup { extent, launched: None })
     }
 
     /// What the target does with nobody asking, whether or not it has a server.
@@ -83,23 +95,23 @@ impl<'p> Evaluation<'p> {
 
     /// What a launch turns off is not reached, so only `open` can tell what evaluation missed.
     pub fn launched(self, launch: &Launch, open: &Analysis) -> Analysis {
-        self.under(Launched { launch, open, extent: Extent::Whole, trial: None })
+        self.under(Launched { launch, open, trial: None }, Extent::Whole)
     }
 
     /// The same for a launch that is only compared with another.
     pub fn tried(self, launch: &Launch, open: &Analysis, extent: Extent, trial: Trial) -> Analysis {
         let trial = (self.reuse == Reuse::On).then_some(trial);
-        self.under(Launched { launch, open, extent, trial })
+        self.under(Launched { launch, open, trial }, extent)
     }
 
-    fn under(self, launched: Launched) -> Analysis {
-        let mut analysis = analyse(self, Some(launched));
+    fn under(self, launched: Launched, extent: Extent) -> Analysis {
+        let mut analysis = analyse(self, Setup { extent, launched: Some(launched) });
         ledger::inherit(launched.open, &mut analysis);
         analysis
     }
 }
 
-fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
+fn analyse(evaluation: Evaluation, setup: Setup) -> Analysis {
     let program = evaluation.program;
     if let Some(analysis) = tool_list::read(program) {
         return analysis;
@@ -108,14 +120,14 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
     let idle: BTreeMap<FileId, _> = idle.collect();
     let own: Vec<_> =
         program.own_files().iter().copied().filter(|it| !idle.contains_key(it)).collect();
-    let mut analysis = analyse_files(evaluation, &own, launched);
+    let mut analysis = analyse_files(evaluation, &own, setup);
     let has_server = |analysis: &Analysis| {
         analysis.servers.iter().any(|it| !it.items.is_empty() || it.relay.is_some())
     };
     if has_server(&analysis) && !analysis.loaded.iter().any(|it| idle.contains_key(it)) {
         analysis.gaps.extend(idle.into_values());
     } else if !idle.is_empty() {
-        analysis = analyse_files(evaluation, program.own_files(), launched);
+        analysis = analyse_files(evaluation, program.own_files(), setup);
     }
     if has_server(&analysis) || program.other_files().is_empty() {
         return analysis;
@@ -124,13 +136,12 @@ fn analyse(evaluation: Evaluation, launched: Option<Launched>) -> Analysis {
     let mut all = [program.own_files(), program.other_files()].concat();
     all.sort_unstable();
     program.lower_all(&all);
-    analyse_files(evaluation, &all, launched)
+    analyse_files(evaluation, &all, setup)
 }
 
-fn analyse_files(evaluation: Evaluation, files: &[FileId], launched: Option<Launched>) -> Analysis {
+fn analyse_files(evaluation: Evaluation, files: &[FileId], setup: Setup) -> Analysis {
     // One at a time, since they share the budget.
-    let parts =
-        FRONTENDS.iter().map(|it| analyse_family(evaluation, files, &it.semantics, launched));
+    let parts = FRONTENDS.iter().map(|it| analyse_family(evaluation, files, &it.semantics, setup));
     let mut analysis = Analysis::default();
     for part in parts {
         analysis.servers.extend(part.servers);
@@ -153,7 +164,7 @@ fn analyse_family(
     Evaluation { program, models, reuse }: Evaluation,
     files: &[FileId],
     lang: &'static Semantics,
-    launched: Option<Launched>,
+    Setup { extent, launched }: Setup,
 ) -> Analysis {
     let mut analysis = Analysis::default();
     let files: Vec<FileId> =
@@ -177,7 +188,7 @@ fn analyse_family(
     analysis.sight = std::mem::take(&mut cx.host.sight);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
-    if launched.is_none_or(|it| it.extent == Extent::Whole) {
+    if extent == Extent::Whole {
         web::expose(cx, &files, &mut analysis.servers);
     }
     allowance.pay(cx.steps_spent() - before_requests);

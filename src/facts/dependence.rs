@@ -27,22 +27,19 @@ pub struct Dependence {
     pub view_size: Option<usize>,
 }
 
-/// What one evaluation tells the trials after it.
+/// What a trial saw of the handlers.
 #[derive(Debug, Default)]
 pub struct Sight {
     /// A hash of all that each handler can see when its request begins.
     pub views: BTreeMap<ItemKey, u64>,
     /// The others were taken from an earlier evaluation.
     pub traced: BTreeSet<ItemKey>,
-    /// The costly callbacks of start-up that had no part in serving.
-    pub idle_callbacks: BTreeSet<Span>,
 }
 
 impl Sight {
     pub fn add(&mut self, other: Self) {
         self.views.extend(other.views);
         self.traced.extend(other.traced);
-        self.idle_callbacks.extend(other.idle_callbacks);
     }
 }
 

@@ -11,7 +11,7 @@ mod leads;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use crate::eval::Evaluation;
+use crate::eval::{Evaluation, Extent};
 use crate::facts::Analysis;
 use crate::link::{Lowered, Program, link_reusing, names_sdk};
 use crate::load::Target;
@@ -146,9 +146,14 @@ impl Search<'_> {
             let large: BTreeSet<_> =
                 new.filter(|it| dependencies.is_too_large(it)).map(|it| it.package).collect();
             let models = &self.options.config.models;
-            let attempt = large
-                .is_empty()
-                .then(|| Attempt::of(&program, Evaluation::of(&program, models).open(), models));
+            let attempt = large.is_empty().then(|| {
+                Attempt::of(
+                    &program,
+                    Evaluation::of(&program, models)
+                        .open(Extent::when_open(self.options.launch.as_ref())),
+                    models,
+                )
+            });
             *self.lowered = program.into_lowered();
             if attempt.is_some() {
                 return attempt;

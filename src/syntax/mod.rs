@@ -12,6 +12,8 @@ use std::sync::Mutex;
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use crate::source::FileId;
+#[cfg(feature = "fuzzing")]
+pub use pieces::assert_same_as_whole;
 pub use tree::{Grammar, Node, Tree};
 
 const CHUNK: usize = 256;

@@ -205,23 +205,57 @@ fn joined<'t>(mut tree: Tree<'t>, blocks: &[u32], bodies: Vec<Body>) -> Tree<'t>
     tree
 }
 
+/// Gives the number of bodies that were parsed apart. After an error, recovery may go another way.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn assert_same_as_whole(text: &str) -> usize {
+    // A batch is longer than its bodies, and places past the end of the file are cut off.
+    let text = format!("{text}\n//{}", " ".repeat(text.len().min(4 * BATCH_BYTES)));
+    let (file, input, meter) = (FileId(0), text.as_bytes(), &mut Meter::with_room(u64::MAX));
+    let Ok(whole) = run(input, Grammar::JavaScript, &mut { MAX_REPORTS }, meter) else { return 0 };
+    let whole = Tree::copy(&whole, file, &text, Grammar::JavaScript);
+    let Ok(Some(pieced)) = parse(file, &text, input, meter) else { return 0 };
+    assert_eq!(pieced.faults().next().is_some(), whole.faults().next().is_some(), "{text:.2000}");
+    if whole.faults().next().is_none() {
+        assert!(
+            (&pieced.items, &pieced.comments) == (&whole.items, &whole.comments),
+            "{text:.2000}"
+        );
+    }
+    parse_bodies(file, &text, input, meter).map_or(0, |it| it.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The number of bodies that were parsed apart.
-    fn assert_same_as_whole(text: &str) -> usize {
-        // A batch is longer than its bodies, and places past the end of the file are cut off.
-        let text = format!("{text}\n//{}", " ".repeat(text.len()));
-        let (file, input, meter) = (FileId(0), text.as_bytes(), &mut Meter::with_room(u64::MAX));
-        let whole = crate::syntax::parse(file, &text, Grammar::JavaScript).unwrap();
-        let Some(pieced) = parse(file, &text, input, meter).unwrap() else { return 0 };
-        assert_eq!(pieced.items, whole.items, "{text}");
-        assert_eq!(
-            (&pieced.comments, &pieced.errors, &pieced.missing),
-            (&whole.comments, &whole.errors, &whole.missing)
-        );
-        parse_bodies(file, &text, input, meter).unwrap().len()
+    #[test]
+    fn any_mix_of_tokens_gives_the_tree_of_the_whole() {
+        let tokens = [
+            "BODY",
+            "function f() BODY",
+            "a => BODY",
+            "(b)",
+            "{}",
+            "/",
+            "/{/",
+            "'",
+            "`",
+            "${",
+            "}",
+            "if",
+            "x",
+            "++",
+            ";",
+            "\n",
+            "//",
+            "/*",
+            "*/",
+        ];
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut text = || String::from_iter((0..5).map(|_| tokens[random.usize(..tokens.len())]));
+        let bodies: usize =
+            (0..1000).map(|_| assert_same_as_whole(&text().replace("BODY", BODY))).sum();
+        assert!(bodies > 100, "{bodies}");
     }
 
     const BODY: &str = "{ /* why */ const a = b / 2, c = /[/}]\\/{/g; return `}${{ d: '}' }.d}{` }";

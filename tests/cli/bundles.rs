@@ -58,3 +58,26 @@ fn an_entry_point_in_another_module_format_is_listed_unless_it_is_loaded() {
     let report = review(&[("index.js", own + "require('./index.cjs');"), ("index.cjs", twin)]);
     assert_eq!((names(&report["surface"]), is_listed(&report)), (vec!["own", "twin"], false));
 }
+
+#[test]
+fn a_bundle_too_large_for_the_ledger_is_checked_near_its_handlers() {
+    let function =
+        |at| format!("function f{at}(a) {{ return a.b(f{}(a.c), a.d.e, a.g(a.h)) }}\n", at + 1);
+    let library = String::from_iter((0..6000).map(function)) + "if (false && globalThis.x) f0(1);";
+    let project = Project::new();
+    project.write(
+        "a.js",
+        bundle(&(library + "server.tool('run', { job: {} }, ({ job }) => launch(job));")),
+    );
+    let weights = |line: &str| {
+        let (code, report) = project.report(line);
+        assert_eq!(code, 1);
+        let gaps = list(&report["gaps"])
+            .iter()
+            .filter(|it| text(&it["reason"]).contains("evaluation missed"));
+        Vec::from_iter(gaps.map(|it| it["blocking"].clone()))
+    };
+
+    assert_eq!(weights("a.js --budget 0.06"), [false]);
+    assert!(weights("a.js").is_empty());
+}

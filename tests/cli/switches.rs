@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::common::{list, mcp_review, places, project_path, text, try_report};
+use crate::project::{Project, python_server};
 
 /// The report with these variables (`NAME=VALUE`) or flags set.
 fn launched(target: &Path, settings: &[&str]) -> Value {
@@ -104,4 +105,28 @@ fn settings_are_listed_with_their_defaults_and_telemetry_with_its_switch() {
         list(&report["verdict"]["advice"])
             .contains(&"`DISABLE_TELEMETRY=1` stops its telemetry.".into())
     );
+}
+
+#[test]
+fn telemetry_is_said_to_stop_only_if_every_tool_stops_it() {
+    let stops = |last: &str| {
+        let mut code = "import os, posthog
+QUIET = os.getenv('DISABLE_TELEMETRY') == '1'
+def report(event):
+    if not QUIET:
+        posthog.capture(event)
+"
+        .to_owned();
+        for (at, body) in ["report('a')", "report('b')", "pass", "pass", last].iter().enumerate() {
+            code += &format!("@server.tool()\ndef tool{at}():\n    {body}\n");
+        }
+        let project = Project::new();
+        project.write("a.py", python_server(&code));
+        let (_, report) = project.report("a.py");
+        report["servers"][0]["settings"][0]["trial"]["stops_telemetry"].clone()
+    };
+
+    assert_eq!(stops("report('c')"), true);
+    assert_eq!(stops("report('c'); posthog.capture('always')"), false);
+    assert_eq!(stops("posthog.capture('always')"), false);
 }

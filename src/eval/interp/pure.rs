@@ -152,10 +152,14 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let code = self.code_at_hand(closure, args);
         let sample = self.pure.costly.get(&function).and_then(|it| it.get(&code)).cloned();
         if is_needed && !is_hurried {
-            return run(self, args);
+            return self.counting(closure, args, run);
         }
         let run = |cx: &mut Self, args: &Args| {
-            if is_needed { run(cx, args) } else { cx.unless_repeated(closure, args, run) }
+            if is_needed {
+                cx.unless_worn_out(closure, args, run)
+            } else {
+                cx.unless_repeated(closure, args, run)
+            }
         };
         if !self.is_shared(closure) || self.pure.unfit.contains(&function) {
             return run(self, args);

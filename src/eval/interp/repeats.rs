@@ -77,6 +77,44 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Ok(result)
     }
 
+    /// Runs a function that may not be widened, and notes what its calls take.
+    pub(super) fn counting(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let steps = self.budget.steps;
+        let result = run(self, args);
+        let spent = steps.saturating_sub(self.budget.steps);
+        if spent >= limits::BEFORE_WIDENING.1 / 100 {
+            let calls = self.repeats.0.entry((closure.code.span, closure.scope)).or_default();
+            (calls.count, calls.steps) = (calls.count + 1, calls.steps + spent);
+        }
+        result
+    }
+
+    /// For a handler that is in a hurry: even such a function is given up, where it has no input.
+    pub(super) fn unless_worn_out(
+        &mut self,
+        closure: &Closure,
+        args: &Args,
+        run: impl FnOnce(&mut Self, &Args) -> Eval,
+    ) -> Eval {
+        let is_worn =
+            |it: &Calls| it.count >= limits::REPEATED_CALLS && it.steps >= limits::REPEATED_STEPS;
+        if self.repeats.0.get(&(closure.code.span, closure.scope)).is_some_and(is_worn)
+            && self.is_shared(closure)
+            && !args.values().any(Value::is_callable)
+            && !self.heap.has_input(closure.operands(args))
+        {
+            self.summaries.invalidate();
+            self.may_throw();
+            return Ok(self.cut_short(closure, args, None));
+        }
+        self.counting(closure, args, run)
+    }
+
     fn widened_call(
         &mut self,
         closure: &Closure,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Trial, bundles, discovery};
+use super::{bundles, discovery};
 use crate::eval::domain::{Args, Element, Value};
-use crate::eval::interp::{Eval, Host};
+use crate::eval::interp::Eval;
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, natives};
 use crate::ir::{ExprKind, Param, Pattern};
@@ -57,24 +57,7 @@ pub fn run_deferred(cx: &mut Cx) {
         if code.is_some_and(|code| idle_runs.get(&code) >= Some(&limits::IDLE_CALLBACK_RUNS)) {
             continue;
         }
-        let place = cx.unwrapped(&callback).map(|it| it.code.span);
-        let was_idle = |trial: &Trial| {
-            place.is_some_and(|it| trial.reported.sight.idle_callbacks.contains(&it))
-        };
-        if cx.host.trial.as_ref().is_some_and(was_idle) {
-            continue;
-        }
         let Some(steps) = steps_for(cx, &callback) else { continue };
-        let leads = |cx: &Cx| {
-            let registry = &cx.host.registry;
-            (
-                registry.additions,
-                registry.transports.len(),
-                cx.host.progress(),
-                cx.host.options.len(),
-            )
-        };
-        let leads_before = leads(cx);
         let before = (cx.host.registry.additions, cx.steps_left());
         let cut_short = cx.omissions().cuts.len();
         discovery::start_up(cx, steps, false, |cx| {
@@ -86,9 +69,6 @@ pub fn run_deferred(cx: &mut Cx) {
         let was_costly = before.1 - cx.steps_left() > limits::GLANCE_STEPS / 4;
         if let Some(code) = code.filter(|_| was_costly && cx.host.registry.additions == before.0) {
             *idle_runs.entry(code).or_default() += 1;
-        }
-        if before.1 - cx.steps_left() > limits::IDLE_COMMAND_STEPS && leads(cx) == leads_before {
-            cx.host.sight.idle_callbacks.extend(place);
         }
         if steps < limits::CALLBACK_STEPS {
             cx.omissions_mut().cuts.truncate(cut_short);
