@@ -52,11 +52,8 @@ impl Outcome {
 
 impl<'a> Comparer<'a> {
     pub fn new(subject: Subject<'a>, extent: Extent) -> Self {
-        Self {
-            subject,
-            extent,
-            start: outcome(subject, extent, &[], Wanted::Only(&BTreeSet::new())),
-        }
+        let start = outcome(subject, extent, &[], Wanted::Only(&BTreeSet::new()));
+        Self { subject, extent, start }
     }
 
     /// Whether a switch does nothing in the few handlers where it would have to.

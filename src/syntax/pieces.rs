@@ -14,6 +14,8 @@ use crate::source::{FileId, Span};
 
 const BATCH_BYTES: usize = 64 << 10;
 const MOST_THREADS: usize = 4;
+/// The parser frees its stack by recursion.
+const STACK_BYTES: usize = 32 << 20;
 /// For all the batches of a file.
 const MAX_OPERATIONS: u64 = 56_000_000;
 /// What the joined tree and the code that it is lowered to can take.
@@ -84,7 +86,8 @@ fn parse_bodies(
     };
     // These are not the pool's threads: one of those that waited here could take up a task that waits for this file.
     let mut bodies = std::thread::scope(|scope| {
-        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
+        let spawn =
+            |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
         let helpers: Vec<_> =
             (1..rayon::current_num_threads().min(MOST_THREADS)).filter_map(spawn).collect();
         let mut bodies = work();

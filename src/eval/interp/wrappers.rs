@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Eval, Host, Interp};
+use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
 use crate::ir::{Function, Name};
 use crate::source::Span;
@@ -40,18 +40,25 @@ pub struct Wrappers {
 struct Wrapped {
     /// What its helper returned.
     value: Value,
-    /// The scope of its variables, and the values that it gave them.
+    /// The scope of its variables, and the values that it gave them. `None` while it runs.
     variables: Option<(ObjId, Variables)>,
     imports: Vec<ObjId>,
 }
 
 type Variables = Rc<[(Name, Value)]>;
 
+impl Wrapped {
+    fn may_set_variables(&self) -> bool {
+        !self.imports.is_empty() || self.variables.as_ref().is_none_or(|it| !it.1.is_empty())
+    }
+}
+
 impl<'p, H: Host<'p>> Interp<'p, H> {
     /// `None` unless the function is such a helper.
     pub(super) fn load_wrapped(&mut self, helper: &Rc<Closure>, span: Span) -> Option<Eval> {
         let key = helper.scope;
-        if !self.is_helper(helper) {
+        // One that a request made is the program's own way to do something once.
+        if self.phase == Phase::Tracing && key >= self.reads.0 || !self.is_helper(helper) {
             return None;
         }
         let wrappers = &mut self.modules.wrappers;
@@ -128,9 +135,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let written: Vec<_> =
             written.map(|(_, name, value)| (name.clone(), value.clone())).collect();
         self.charge(written.len() / 8);
-        if let Some(wrapped) = self.modules.wrappers.loaded.get_mut(&key) {
-            (wrapped.value, wrapped.variables) = (value.clone(), Some((scope, written.into())));
-        }
+        let loaded = &mut self.modules.wrappers.loaded;
+        let mut imports = loaded.remove(&key).unwrap_or_default().imports;
+        imports.retain(|it| loaded.get(it).is_some_and(Wrapped::may_set_variables));
+        loaded.insert(
+            key,
+            Wrapped { value: value.clone(), variables: Some((scope, written.into())), imports },
+        );
         value
     }
 
@@ -147,11 +158,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 self.heap.field(scope, name).is_none_or(|it| it.alternatives().any(Value::is_nil))
             };
             // A path has all of them or none, and with them those of the imports.
-            if variables
-                .iter()
-                .find(|it| !it.1.alternatives().any(Value::is_nil))
-                .is_some_and(|it| !lacks(&it.0))
-            {
+            let sample = variables.iter().find(|it| !it.1.alternatives().any(Value::is_nil));
+            if sample.is_some_and(|it| !lacks(&it.0)) {
                 continue;
             }
             pending.extend(imports);
@@ -159,11 +167,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             for (name, value) in &*variables {
                 // Code that has run since may have given it another value, on this path or some.
                 let now = self.heap.field(scope, name).unwrap_or_default();
-                self.heap.set_field(
-                    scope,
-                    name.clone(),
-                    now.map(|it| if it.is_nil() { value } else { it }.clone()),
-                );
+                let filled = now.map(|it| if it.is_nil() { value } else { it }.clone());
+                self.heap.set_field(scope, name.clone(), filled);
             }
         }
     }

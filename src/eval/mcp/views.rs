@@ -1,7 +1,8 @@
 //! Hashes what a handler can see when its request begins, alike in every evaluation.
 //!
 //! Objects have other ids under another launch, so they are known by the way to them: from the
-//! handler, along the fields that it was seen to read. Equal hashes mean an equal trace.
+//! handler, along the fields that it was seen to read. Where hashes are equal, a
+//! trial takes the traces to be.
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -119,6 +120,7 @@ impl<'v, 'p> View<'v, 'p> {
         let sites = self.reads.chunk_by(|a, b| a.0 == b.0).map(|it| it[0].0);
         let modules = sites.filter_map(|site| cx.loaded_modules().get(&site.file).copied());
         self.follow_objects(modules.chain([ObjId::FIRST]));
+        self.size += cx.classes().all.len() / 8;
         // One instance stands for each value of which only the class is known.
         for (class, example) in
             cx.classes().all.iter().filter_map(|it| cx.classes().examples.get_key_value(it))
