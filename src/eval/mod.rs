@@ -99,7 +99,8 @@ impl<'p> Evaluation<'p> {
     }
 
     /// The same for a launch that is only compared with another.
-    pub fn tried(self, launch: &Launch, open: &Analysis, extent: Extent, trial: Trial) -> Analysis {
+    pub fn tried(self, launch: &Launch, open: &Analysis, trial: Trial) -> Analysis {
+        let extent = trial.extent;
         let trial = (self.reuse == Reuse::On).then_some(trial);
         self.under(Launched { launch, open, trial }, extent)
     }
@@ -185,7 +186,6 @@ fn analyse_family(
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
     allowance.grant_for_handlers(cx);
     mcp::finish(cx, first, &mut analysis);
-    analysis.sight = std::mem::take(&mut cx.host.sight);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
     if extent == Extent::Whole {
@@ -209,6 +209,7 @@ fn analyse_family(
     }
     analysis.gaps.extend(analysis.servers.iter().filter_map(|it| mcp::unjudged_transport(cx, it)));
     analysis.steps = cx.steps_spent();
+    analysis.sight = std::mem::take(&mut cx.host.sight);
     if launched.is_none() {
         let evaluated = cx.host.registry.evaluated(cx.watched_calls());
         drop(interpreter);

@@ -105,6 +105,7 @@ fn outcome(subject: Subject, extent: Extent, switches: &[&Switch], wanted: Wante
 fn evaluated(subject: Subject, extent: Extent, switches: &[&Switch], wanted: Wanted) -> Analysis {
     let mut launch = subject.launch.cloned().unwrap_or_default();
     switches.iter().for_each(|switch| switch.apply(&mut launch));
-    let trial = Trial { reported: subject.analysis, wanted, lacks_power: powers::lacks_any };
-    subject.evaluation.tried(&launch, subject.open, extent, trial)
+    let trial =
+        Trial { reported: subject.analysis, wanted, lacks_power: powers::lacks_any, extent };
+    subject.evaluation.tried(&launch, subject.open, trial)
 }

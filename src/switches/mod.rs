@@ -55,7 +55,8 @@ pub struct Subject<'a> {
 pub fn try_all(subject: Subject) -> Trials {
     let mut switches = candidates::among(subject.analysis, subject.findings, subject.launch);
     // One run is kept for the launch that they are compared with.
-    let affordable = |steps: u64| (steps / subject.open.steps.max(1)).saturating_sub(1) as usize;
+    let cost = subject.open.steps.max(subject.analysis.steps).max(1);
+    let affordable = |steps: u64| (steps / cost).saturating_sub(1) as usize;
     let likely = switches.partition_point(|switch| switch.promise < Promise::Removes);
     switches.truncate(likely.max(affordable(STEPS_WITH_LONG_SHOTS).min(MOST_TRIALS)));
     let untried = switches.split_off(switches.len().min(affordable(STEPS)).min(MOST_TRIALS));

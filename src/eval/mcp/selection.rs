@@ -10,10 +10,10 @@ use super::views::{View, holders, site_of};
 use super::writes::Key;
 use crate::eval::domain::ObjId;
 use crate::eval::interp::Footprint;
-use crate::eval::limits;
 use crate::eval::rooms::Cx;
+use crate::eval::{Extent, limits};
 use crate::facts::dependence::{Dependence, ItemKey, Slot};
-use crate::facts::{Analysis, Flow, Hazard, Item, Verdict};
+use crate::facts::{Analysis, Flow, Hazard, Item, Origin, Verdict};
 
 /// Which handlers a trial traces.
 #[derive(Clone, Copy)]
@@ -29,6 +29,7 @@ pub struct Trial<'a> {
     pub reported: &'a Analysis,
     pub wanted: Wanted<'a>,
     pub lacks_power: LacksPower,
+    pub extent: Extent,
 }
 
 /// Whether the first trace of an item lacks a power that the second has.
@@ -51,7 +52,7 @@ pub struct Selection<'a> {
 
 impl<'p> Selection<'p> {
     pub fn of(cx: &mut Cx<'p>, server: usize) -> Self {
-        let Some(Trial { reported, wanted, lacks_power }) = cx.host.trial else {
+        let Some(Trial { reported, wanted, lacks_power, extent }) = cx.host.trial else {
             return Self::default();
         };
         let record = &cx.host.registry.servers[server];
@@ -77,7 +78,9 @@ impl<'p> Selection<'p> {
         let dependences = reported.iter().filter_map(|it| it.as_ref()?.dependence.as_ref());
         let holders = holders(cx, dependences.flat_map(|it| &it.strays));
         let view = |(entry, item): (_, &Option<&Item>)| {
-            let dependence = (*item)?.dependence.as_ref()?;
+            // Headers come through a listener, which no view holds.
+            let item = item.filter(|it| extent != Extent::Whole || !uses_headers(it))?;
+            let dependence = item.dependence.as_ref()?;
             let most = limits::VIEW_GROWTH.0 + limits::VIEW_GROWTH.1 * dependence.view_size?;
             let strays: Vec<ObjId> =
                 dependence.strays.iter().flat_map(|it| &holders[it]).copied().collect();
@@ -160,6 +163,12 @@ impl<'p> Selection<'p> {
         let supplies = |it: &Dependence| it.writes.iter().any(|it| reads.binary_search(it).is_ok());
         (0..self.reported.len()).filter(|at| self.dependence(*at).is_none_or(supplies)).collect()
     }
+}
+
+fn uses_headers(item: &Item) -> bool {
+    let carried = item.effects.iter().flat_map(|it| &it.carries);
+    let mut sources = item.flows.iter().map(|it| &it.source).chain(carried);
+    !item.access.relays.is_empty() || sources.any(|it| matches!(it, Origin::Header(_)))
 }
 
 fn slots<'k>(cx: &Cx, keys: impl IntoIterator<Item = &'k Key>) -> Vec<Slot> {

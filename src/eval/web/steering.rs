@@ -102,6 +102,9 @@ pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
     cx.forget_summaries();
     let mut clean = FxHashSet::default();
     for item in &mut server.items {
+        if cx.host.trial.is_some() && !cx.host.sight.traced.contains(&item.key()) {
+            continue;
+        }
         let Some(mut entry) = cx.host.registry.entry_of(item).cloned() else { continue };
         let Some(handler) = &mut entry.handler else { continue };
         let serves_it = |made: &&Made| {
