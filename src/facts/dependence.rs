@@ -9,8 +9,9 @@ use crate::source::Span;
 /// A field of the objects that are made at one place. It is the same in every evaluation.
 pub type Slot = (Span, Arc<str>);
 
-/// An item, in every evaluation.
-pub type ItemKey = (ItemKind, String, Span);
+/// An item and its namesakes, in every evaluation. Its place is no part of it, since a tool that a
+/// switch takes off the list is known only by its branch of a dispatcher.
+pub type ItemKey = (ItemKind, String);
 
 /// The shared state that one handler uses.
 #[derive(Debug, Default)]
@@ -45,6 +46,6 @@ impl Sight {
 
 impl Item {
     pub fn key(&self) -> ItemKey {
-        (self.kind, self.name.clone(), self.span)
+        (self.kind, self.name.clone())
     }
 }

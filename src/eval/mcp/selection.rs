@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::duplicates::is_same_flow;
+use super::registry::Entry;
 use super::views::{View, holders, site_of};
 use super::writes::Key;
 use crate::eval::domain::ObjId;
@@ -66,15 +67,16 @@ impl<'p> Selection<'p> {
             server.items.iter().for_each(|it| own.entry((it.kind, &it.name)).or_default().push(it));
             namesakes.extend(own);
         }
-        let find = |(kind, name, span): &ItemKey| match &namesakes.get(&(*kind, name))?[..] {
+        let find = |Entry { item, .. }: &Entry| match &namesakes.get(&(item.kind, &item.name))?[..]
+        {
             // It may stand for several definitions.
             [only] => Some(*only),
             several => {
-                let mut here = several.iter().filter(|it| it.span == *span);
+                let mut here = several.iter().filter(|it| it.span == item.span);
                 here.next().copied().filter(|_| here.next().is_none())
             }
         };
-        let reported: Vec<_> = keys.iter().map(find).collect();
+        let reported: Vec<_> = record.entries.iter().map(find).collect();
         let dependences = reported.iter().filter_map(|it| it.as_ref()?.dependence.as_ref());
         let holders = holders(cx, dependences.flat_map(|it| &it.strays));
         let view = |(entry, item): (_, &Option<&Item>)| {
@@ -100,10 +102,11 @@ impl<'p> Selection<'p> {
             selection.add_followers();
         }
         let sight = &mut cx.host.sight;
-        for (at, (key, view)) in keys.into_iter().zip(views).enumerate() {
+        for (at, (key, view)) in keys.iter().zip(views).enumerate() {
             sight.views.extend(view.map(|view| (key.clone(), view)));
-            sight.traced.extend(selection.is_traced[at].then_some(key));
+            sight.traced.extend(selection.is_traced[at].then(|| key.clone()));
         }
+        selection.is_traced = keys.iter().map(|key| sight.traced.contains(key)).collect();
         selection
     }
 

@@ -114,7 +114,7 @@ impl<'v, 'p> View<'v, 'p> {
     fn add_roots(&mut self, entry: &'v Entry) {
         let (cx, registry) = (self.cx, &self.cx.host.registry);
         // A switch may narrow the schema, which bounds the arguments.
-        self.add(format!("{:?}", entry.item.params));
+        self.add((format!("{:?}", entry.item.params), entry.item.unlisted));
         self.follow(entry.handler.iter().map(|it| &it.function).chain(&registry.lifespan));
         self.follow(registry.workers.iter().map(|it| it.callee()));
         let sites = self.reads.chunk_by(|a, b| a.0 == b.0).map(|it| it[0].0);

@@ -10,18 +10,23 @@ const OPEN: u8 = 0xFD;
 const CLOSE: u8 = 0xFE;
 /// Like the two above, it is no byte of any text.
 const END_OF_TOKEN: u8 = 0xFF;
+const BUFFER_BYTES: usize = 32 << 10;
 
 pub fn of(tree: &Tree, language: Language) -> Option<Digest> {
     if tree.faults().next().is_some() {
         return None;
     }
-    let mut stream = Vec::with_capacity(tree.root().text().len());
+    let (mut hasher, mut stream) = (Sha256::new(), Vec::new());
     // Where the descendants of each open node end.
     let mut open: Vec<u32> = Vec::new();
     let mut next = 0;
     while let Some(node) = tree.node(next).present() {
         while open.pop_if(|end| *end <= next).is_some() {
             stream.push(CLOSE);
+        }
+        if stream.len() >= BUFFER_BYTES {
+            hasher.update(&stream);
+            stream.clear();
         }
         let indexes = node.indexes();
         next += 1;
@@ -40,7 +45,7 @@ pub fn of(tree: &Tree, language: Language) -> Option<Digest> {
     let comments = tree.comments.iter().map(|it| tree.root().text_between(it.start, it.end));
     let directives = comments.filter(|it| language == Language::Go && it.starts_with("//go:"));
     stream.extend(directives.flat_map(str::bytes));
-    Some(Sha256::digest(stream).into())
+    Some(hasher.chain_update(stream).finalize().into())
 }
 
 /// A node whose children do not cover its text.
