@@ -55,6 +55,8 @@ pub const BUNDLE_OWN_STATEMENTS: usize = 200;
 pub const BUNDLE_OWN_BYTES: usize = 64 << 10;
 /// The callbacks and background tasks of a bundle's libraries that are looked at.
 pub const BUNDLED_FUNCTIONS: usize = 32;
+/// The bytes of the ledger's graph of a bundle, past which it keeps near the handlers.
+pub const LEDGER_BUNDLE_BYTES: u64 = 500 << 20;
 /// The turns after the first that a changed constant is worth, and that moving input is.
 pub const FURTHER_TURNS: (u32, u32) = (2, 12);
 /// In which handlers are traced again with what calls have stored.

@@ -28,7 +28,7 @@ use crate::link::Program;
 use crate::models::Model;
 use crate::source::Span;
 use graph::Token;
-use survey::{Registration, Survey};
+use survey::{Breadth, Registration, Survey};
 
 const ONLY_NEAR_HANDLERS: &str =
     "it is so large that sinks which evaluation missed were looked for only in what handlers call";
@@ -55,8 +55,8 @@ pub fn audit(
         .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));
     let mut loaded = analysis.loaded.clone();
     loaded.sort_unstable();
-    let survey = |only_from| {
-        let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors, only_from);
+    let survey = |breadth| {
+        let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors, breadth);
         program.target.budget.spend(Account::Ledger, survey.steps());
         Some(survey).filter(|it| !it.is_cut())
     };
@@ -65,7 +65,7 @@ pub fn audit(
         loaded.iter().map(|it| &program.sources[*it]).find(|it| it.text.len() > limits::LARGE_FILE);
     let near_handlers = || {
         let path = &bundle?.path;
-        let survey = survey(Some(&entered))?;
+        let survey = survey(Breadth::From(&entered))?;
         analysis.gaps.push(Gap::new(
             path,
             Weight::Open,
@@ -74,7 +74,9 @@ pub fn audit(
         ));
         Some(survey)
     };
-    let Some(survey) = survey(None).or_else(near_handlers) else {
+    let most = program.target.budget.scaled(limits::LEDGER_BUNDLE_BYTES);
+    let breadth = bundle.map_or(Breadth::All, |_| Breadth::Within(most));
+    let Some(survey) = survey(breadth).or_else(near_handlers) else {
         return analysis.gaps.push(Account::Ledger.gap(""));
     };
 

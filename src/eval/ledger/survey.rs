@@ -93,6 +93,16 @@ pub struct Registration<'p> {
     pub functions: Node,
 }
 
+/// How much of the code that can run is read.
+#[derive(Clone, Copy)]
+pub enum Breadth<'p> {
+    All,
+    /// The same, and it is cut once the graph takes this many bytes.
+    Within(u64),
+    /// Only these functions, and those that they may call, wake others.
+    From(&'p BTreeSet<Span>),
+}
+
 pub struct Survey<'p> {
     pub program: &'p Program<'p>,
     pub lang: &'static Semantics,
@@ -109,8 +119,7 @@ pub struct Survey<'p> {
     pub handlers: &'p BTreeSet<Span>,
     /// Places that are known to run, and so the functions around them too.
     anchors: &'p BTreeSet<Span>,
-    /// If given, only these functions and those that they may call wake others.
-    only_from: Option<&'p BTreeSet<Span>>,
+    breadth: Breadth<'p>,
     /// What any `panic` is given, and so any `recover` may give.
     pub panicked: Node,
     entry_points: BTreeSet<(FileId, &'p str)>,
@@ -128,7 +137,7 @@ impl<'p> Survey<'p> {
         loaded: &[FileId],
         handlers: &'p BTreeSet<Span>,
         anchors: &'p BTreeSet<Span>,
-        only_from: Option<&'p BTreeSet<Span>>,
+        breadth: Breadth<'p>,
     ) -> Self {
         let (mut graph, declared) = (Graph::new(), program.entry_points().iter());
         let entry_points = declared.filter_map(|(file, name)| Some((*file, name.as_deref()?)));
@@ -147,11 +156,14 @@ impl<'p> Survey<'p> {
             registrations: Vec::new(),
             handlers,
             anchors,
-            only_from,
+            breadth,
             entry_points: entry_points.collect(),
             unread: Vec::new(),
             steps: (0, program.target.budget.left(Account::Ledger)),
-            room: program.target.budget.room(),
+            room: match breadth {
+                Breadth::Within(bytes) => program.target.budget.room().min(bytes),
+                _ => program.target.budget.room(),
+            },
         };
         for file in loaded {
             survey.module_of(*file);
@@ -255,7 +267,7 @@ impl<'p> Survey<'p> {
         if code.is_none() || span.start < span.end && holds_anchor() || self.is_entry_point(id) {
             self.wake(id);
         }
-        if self.only_from.is_some_and(|it| it.contains(&span)) {
+        if matches!(self.breadth, Breadth::From(roots) if roots.contains(&span)) {
             self.wake_near_handler(id);
         }
         id
@@ -282,18 +294,18 @@ impl<'p> Survey<'p> {
 
     pub fn wake_unseen(&mut self, routine: RoutineId) {
         self.routines[routine].is_called_unseen = true;
-        if self.only_from.is_none() {
+        if !matches!(self.breadth, Breadth::From(_)) {
             self.wake(routine);
         }
     }
 
     pub fn wake_callee(&mut self, call: CallId, routine: RoutineId) {
-        match self.only_from {
-            None => self.wake(routine),
-            Some(_) if self.routines[self.calls[call].owner].is_near_handler => {
+        match self.breadth {
+            Breadth::From(_) if self.routines[self.calls[call].owner].is_near_handler => {
                 self.wake_near_handler(routine)
             }
-            Some(_) => {}
+            Breadth::From(_) => {}
+            Breadth::All | Breadth::Within(_) => self.wake(routine),
         }
     }
 

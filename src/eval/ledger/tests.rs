@@ -287,7 +287,7 @@ fn the_graph_grows_in_step_with_the_code() {
         let program = crate::link::link(&mut target);
         let (none, file) = (BTreeSet::new(), program.sources.find("a.js").unwrap());
         let lang = &frontend(program.module(file).unwrap().language).semantics;
-        Survey::of(&program, lang, &[], &[file], &none, &none, None).graph.size()
+        Survey::of(&program, lang, &[], &[file], &none, &none, super::Breadth::All).graph.size()
     };
     assert!(size(800) < 5 * size(200));
 }
