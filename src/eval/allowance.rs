@@ -23,13 +23,18 @@ pub struct Allowance<'p> {
 
 impl<'p> Allowance<'p> {
     /// `None` if nothing is left. Launches run side by side, so theirs is the same whatever is left.
-    pub fn of(program: &'p Program, files: &[FileId], is_launched: bool) -> Option<Self> {
+    pub fn of(
+        program: &'p Program,
+        files: &[FileId],
+        is_launched: bool,
+        most: u64,
+    ) -> Option<Self> {
         let budget = &program.target.budget;
         let left = Some(budget.left(Account::Evaluation)).filter(|it| *it > 0)?;
         let own = files.iter().filter(|file| program.dependency_of(**file).is_none());
         let bytes: u64 = own.map(|file| program.sources[*file].text.len() as u64).sum();
         budget.spend(Account::Evaluation, bytes / BYTES_PER_STEP);
-        let wanted = limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes;
+        let wanted = most.min(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes);
         // No one evaluation leaves the others nothing.
         let steps = wanted.min(budget.limit(Account::Evaluation) / 2);
         let steps = if is_launched { steps } else { steps.min(left) };

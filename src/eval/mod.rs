@@ -57,6 +57,7 @@ struct Launched<'p> {
 struct Setup<'p> {
     extent: Extent,
     launched: Option<Launched<'p>>,
+    most_steps: u64,
 }
 
 /// How much of a server is evaluated.
@@ -85,7 +86,12 @@ impl<'p> Evaluation<'p> {
 
     /// With each setting at its default, or else anything.
     pub fn open(self, extent: Extent) -> Analysis {
-        analyse(self, Setup { extent, launched: None })
+        self.open_within(extent, u64::MAX)
+    }
+
+    /// The same, for an analysis that is of no use if its start-up and handlers take more steps.
+    pub fn open_within(self, extent: Extent, most_steps: u64) -> Analysis {
+        analyse(self, Setup { extent, launched: None, most_steps })
     }
 
     /// What the target does with nobody asking, whether or not it has a server.
@@ -106,7 +112,8 @@ impl<'p> Evaluation<'p> {
     }
 
     fn under(self, launched: Launched, extent: Extent) -> Analysis {
-        let mut analysis = analyse(self, Setup { extent, launched: Some(launched) });
+        let mut analysis =
+            analyse(self, Setup { extent, launched: Some(launched), most_steps: u64::MAX });
         ledger::inherit(launched.open, &mut analysis);
         analysis
     }
@@ -165,7 +172,7 @@ fn analyse_family(
     Evaluation { program, models, reuse }: Evaluation,
     files: &[FileId],
     lang: &'static Semantics,
-    Setup { extent, launched }: Setup,
+    Setup { extent, launched, most_steps }: Setup,
 ) -> Analysis {
     let mut analysis = Analysis::default();
     let files: Vec<FileId> =
@@ -174,7 +181,7 @@ fn analyse_family(
         return analysis;
     }
     let models = crate::models::models(lang.family, models);
-    let Some(mut allowance) = Allowance::of(program, &files, launched.is_some()) else {
+    let Some(mut allowance) = Allowance::of(program, &files, launched.is_some(), most_steps) else {
         return Analysis { gaps: vec![Account::Evaluation.gap("")], ..analysis };
     };
     let mut interpreter = Cx::new(program, lang, &models, reuse, Rooms::default());

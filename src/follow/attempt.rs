@@ -74,6 +74,14 @@ impl Attempt {
         Self { analysis, ..attempt }
     }
 
+    /// Past these the next attempt has failed. A run gets only a part of what is left, so there are spare ones.
+    pub fn most_steps_after(&self, purpose: Purpose) -> u64 {
+        match purpose {
+            Purpose::Tools => u64::MAX,
+            Purpose::Input => self.analysis.steps + FURTHER_STEPS + FURTHER_STEPS / 2,
+        }
+    }
+
     /// The packages that this attempt added, and that the review is better without.
     pub fn failures(&self, best: &Self, purpose: Purpose) -> BTreeSet<usize> {
         let added = self.routes.iter().filter(|it| !best.routes.contains(it));

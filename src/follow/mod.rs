@@ -79,7 +79,7 @@ impl Search<'_> {
                 break;
             }
             open.extend(self.admit(take(&mut leads), purpose));
-            let Some(attempt) = self.attempt(&tried, &open) else { break };
+            let Some(attempt) = self.attempt(&tried, &open, purpose) else { break };
             self.steps += if purpose == Purpose::Input { attempt.analysis.steps } else { 0 };
             tried = attempt.routes.clone();
             let failed = attempt.failures(&self.best, purpose);
@@ -134,7 +134,12 @@ impl Search<'_> {
     }
 
     /// `None` if there is no route that was not tried, or that the best attempt does not have.
-    fn attempt(&mut self, tried: &[Route], open: &BTreeMap<usize, Lead>) -> Option<Attempt> {
+    fn attempt(
+        &mut self,
+        tried: &[Route],
+        open: &BTreeMap<usize, Lead>,
+        purpose: Purpose,
+    ) -> Option<Attempt> {
         loop {
             let routes = &self.target.dependencies.routes;
             if routes == tried || *routes == self.best.routes {
@@ -146,14 +151,12 @@ impl Search<'_> {
             let large: BTreeSet<_> =
                 new.filter(|it| dependencies.is_too_large(it)).map(|it| it.package).collect();
             let models = &self.options.config.models;
-            let attempt = large.is_empty().then(|| {
-                Attempt::of(
-                    &program,
-                    Evaluation::of(&program, models)
-                        .open(Extent::when_open(self.options.launch.as_ref())),
-                    models,
-                )
-            });
+            let extent = Extent::when_open(self.options.launch.as_ref());
+            let evaluate = || {
+                Evaluation::of(&program, models)
+                    .open_within(extent, self.best.most_steps_after(purpose))
+            };
+            let attempt = large.is_empty().then(|| Attempt::of(&program, evaluate(), models));
             *self.lowered = program.into_lowered();
             if attempt.is_some() {
                 return attempt;
