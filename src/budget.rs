@@ -86,6 +86,11 @@ impl Budget {
         self.limit(account).saturating_sub(self.spent(account))
     }
 
+    /// Whether three quarters of every account are left.
+    pub fn is_ample(&self) -> bool {
+        ACCOUNTS.iter().all(|(account, ..)| self.spent(*account) <= self.limit(*account) / 4)
+    }
+
     /// The bytes that a stage may use and then give back.
     pub fn room(&self) -> u64 {
         let free = self.scaled(PEAK_BYTES).saturating_sub(self.spent(Account::Memory));

@@ -6,6 +6,7 @@ mod cli;
 mod clients;
 mod config;
 mod contents;
+mod earlier;
 mod encodings;
 mod error;
 mod eval;

@@ -19,6 +19,13 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         lock().insert(key, made.clone());
         made
     }
+
+    pub fn entries(&self) -> FxHashMap<K, V>
+    where
+        K: Clone,
+    {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
 }
 
 impl<K, V> Default for Memo<K, V> {

@@ -1,7 +1,9 @@
 //! What a review is asked to do, from flags and the config.
 
 use crate::config::Config;
+use crate::eval::{Evaluation, Extent};
 use crate::launch::Launch;
+use crate::link::Program;
 use crate::load::supply::Lookups;
 use crate::secrets;
 
@@ -35,6 +37,20 @@ impl Options {
     /// approved already, a switch can be the only condition.
     pub fn for_earlier_version(&self) -> Self {
         Self { skips_trials: !self.approved_calls, ..self.clone() }
+    }
+
+    /// For the analysis that is reported.
+    pub fn evaluation<'p>(&'p self, program: &'p Program) -> Evaluation<'p> {
+        let evaluation = Evaluation::of(program, &self.config.models);
+        Evaluation { precedes_trials: !self.skips_trials, ..evaluation }
+    }
+
+    /// For the one with open settings, which under a launch is another.
+    pub fn open_evaluation<'p>(&'p self, program: &'p Program) -> (Evaluation<'p>, Extent) {
+        match self.launch {
+            Some(_) => (Evaluation::of(program, &self.config.models), Extent::Handlers),
+            None => (self.evaluation(program), Extent::Whole),
+        }
     }
 }
 

@@ -1,31 +1,17 @@
 //! Runs the stages in order.
 
 use crate::budget::Account;
+use crate::earlier::{self, Earlier};
 use crate::error::Error;
 use crate::facts::TransportKind;
 use crate::options::Options;
 use crate::review::Review;
 use crate::{
-    catalogue, contents, eval, facts, follow, link, load, patch, review, rules, source, switches,
-    unread,
+    catalogue, contents, facts, follow, link, load, patch, review, rules, source, switches, unread,
 };
 
 /// Has each review say on standard error what it spent of its budget.
 const SPENDING: &str = "MCP_REVIEW_SPENDING";
-
-/// What the review of one version leaves to that of the next, in which most files are the same.
-#[derive(Default)]
-pub struct Earlier {
-    target: load::Target,
-    lowered: link::Lowered,
-}
-
-impl Earlier {
-    /// Whether a review of this target would only repeat that one.
-    pub fn stands_for(&self, target: &load::Target) -> bool {
-        target.repeats(&self.target)
-    }
-}
 
 pub fn review_target(target: load::Target, options: &Options) -> Result<Review, Error> {
     // A spare thread reads the rules while this one reads the target.
@@ -44,53 +30,66 @@ pub fn review_after(
     if options.compares {
         target.digest_unread_files();
     }
-    let Earlier { target: load::Target { sources, .. }, lowered } = std::mem::take(earlier);
-    let lowered = lowered.carried_over(&target.sources.succeed(sources));
-    let mut program = link::link_reusing(&mut target, lowered);
-    let extent = eval::Extent::when_open(options.launch.as_ref());
-    let mut open = eval::Evaluation::of(&program, &options.config.models).open(extent);
+    let Earlier { target: load::Target { sources, .. }, lowered, evaluated } =
+        std::mem::take(earlier);
+    let unchanged = target.sources.succeed(sources);
+    let mut program = link::link_reusing(&mut target, lowered.carried_over(&unchanged));
+    let (evaluation, extent) = options.open_evaluation(&program);
+    let (mut open, grounds) = earlier::evaluate_after(evaluated, &unchanged, evaluation, extent);
     let mut account = follow::Account::default();
     let leads = follow::leads(&program, &open, options);
-    if !leads.is_empty() {
+    let is_followed = !leads.is_empty();
+    if is_followed {
         let mut lowered = program.into_lowered();
         (open, account) = follow::follow(&mut target, &mut lowered, (open, leads), options);
         program = link::link_reusing(&mut target, lowered);
     }
-    let review = review_program(&program, open, &account, options);
+    let review = review_program(&program, &mut open, &account, options);
     if std::env::var_os(SPENDING).is_some() {
-        eprint!("{}", program.target.budget.statement());
+        let note = if grounds.is_carried_over { "The evaluation was carried over.\n" } else { "" };
+        eprint!("{}{note}", program.target.budget.statement());
     }
-    *earlier = Earlier { lowered: program.into_lowered(), target };
+    let is_whole = !is_followed && program.target.budget.gaps().is_empty();
+    let evaluated = is_whole.then_some((open, grounds));
+    *earlier = Earlier { lowered: program.into_lowered(), target, evaluated };
     review
 }
 
 /// The stages that do no I/O, in order, from the analysis that left every setting open.
 fn review_program(
     program: &link::Program,
-    mut open: facts::Analysis,
+    open: &mut facts::Analysis,
     account: &follow::Account,
     options: &Options,
 ) -> Result<Review, Error> {
-    let evaluation = eval::Evaluation::of(program, &options.config.models);
+    let evaluation = options.evaluation(program);
     let launch = options.launch.as_ref();
-    let mut launched = launch.map(|launch| evaluation.launched(launch, &open));
-    launched.iter_mut().chain([&mut open]).for_each(|it| account.settle(program, it));
-    let open = &open;
+    let mut launched = launch.map(|launch| evaluation.launched(launch, open));
+    launched.iter_mut().chain([&mut *open]).for_each(|it| account.settle(program, it));
+    let open = &*open;
     let analysis = launched.as_ref().unwrap_or(open);
     if options.approved_calls {
         refuse_http_only(analysis)?;
     }
     let context = rules::Context { program, analysis };
-    let conduct = evaluation.conduct(open);
-    let mut results = rules::check(&context, &conduct, options.config.rules);
+    let check_and_try = || {
+        let results = rules::check_code(&context);
+        let subject =
+            switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
+        let trials =
+            if options.skips_trials { Default::default() } else { switches::try_all(subject) };
+        (results, trials)
+    };
     let budget = &program.target.budget;
+    // Near a limit, which of two stages gets what is left would be a matter of chance.
+    let (conduct, (results, mut trials)) = match budget.is_ample() {
+        true => rayon::join(|| evaluation.conduct(open), check_and_try),
+        false => (evaluation.conduct(open), check_and_try()),
+    };
+    let mut results = rules::check_rest(&context, &conduct, options.config.rules, results);
     review::abridge::findings(&mut results, program.sources, budget);
     account.attribute(program, analysis, &mut results.findings);
     patch::offer(&context, &mut results.findings);
-    let subject =
-        switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
-    let mut trials =
-        if options.skips_trials { Default::default() } else { switches::try_all(subject) };
     // Trials run side by side, so which of them the budget cut short is a matter of chance.
     if budget.left(Account::Evaluation) == 0 && !trials.tried.is_empty() {
         trials = Default::default();

@@ -8,11 +8,12 @@ use super::input;
 use super::output::Publisher;
 use super::progress::Progress;
 use super::protection::Inputs;
+use crate::earlier::Earlier;
 use crate::error::Error;
 use crate::load::remote::Remote;
 use crate::load::{Tag, Target};
 use crate::options::Options;
-use crate::pipeline::{Earlier, review_after};
+use crate::pipeline::review_after;
 use crate::review::{self, Outcome, Review, version_numbers};
 
 const UNDATED: &str = "The registry gave no release dates, so the versions are in numerical order.";

@@ -339,6 +339,10 @@ pub const KEPT_DEPTH: u32 = 2;
 pub const SET_UP_STEPS: u64 = 200;
 /// One that takes more may stand for later calls like it.
 pub const REPEATABLE_STEPS: u64 = 1_500;
+/// In a trial, a handler that fails within these is taken to refuse its calls at the door.
+pub const REFUSAL_STEPS: u64 = 30_000;
+/// A callback of start-up that takes more, and leaves nothing behind, is not run again in a trial.
+pub const IDLE_CALLBACK_STEPS: u64 = 20_000;
 /// The calls and steps that gave nothing, after which start-up no longer calls a function.
 pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
 /// A pure call that takes fewer is evaluated again.

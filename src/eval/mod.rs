@@ -43,6 +43,8 @@ pub struct Evaluation<'p> {
     pub program: &'p Program<'p>,
     pub models: &'p ExtraModels,
     pub reuse: Reuse,
+    /// It notes what each handler depends on, from which a trial tells what a switch can change.
+    pub precedes_trials: bool,
 }
 
 /// A launch, and the analysis that left every setting open.
@@ -68,20 +70,16 @@ pub enum Extent {
     Handlers,
 }
 
-impl Extent {
-    /// Under a launch, the analysis with open settings is not the one that is reported.
-    pub fn when_open(launch: Option<&Launch>) -> Self {
-        if launch.is_some() { Self::Handlers } else { Self::Whole }
+impl Reuse {
+    /// The variable turns every cache and shortcut off, to test that they change no report.
+    pub fn from_environment() -> Self {
+        if std::env::var_os("MCP_REVIEW_NO_REUSE").is_some() { Self::Off } else { Self::On }
     }
 }
 
-/// Turns every cache and shortcut off, to test that they change no report.
-const NO_REUSE: &str = "MCP_REVIEW_NO_REUSE";
-
 impl<'p> Evaluation<'p> {
     pub fn of(program: &'p Program<'p>, models: &'p ExtraModels) -> Self {
-        let reuse = if std::env::var_os(NO_REUSE).is_some() { Reuse::Off } else { Reuse::On };
-        Self { program, models, reuse }
+        Self { program, models, reuse: Reuse::from_environment(), precedes_trials: false }
     }
 
     /// With each setting at its default, or else anything.
@@ -156,6 +154,7 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], setup: Setup) -> Anal
         analysis.gaps.extend(part.gaps);
         analysis.loaded.extend(part.loaded);
         analysis.started.extend(part.started);
+        analysis.idle_callbacks.extend(part.idle_callbacks);
         analysis.steps += part.steps;
         analysis.sight.add(part.sight);
     }
@@ -169,7 +168,7 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], setup: Setup) -> Anal
 }
 
 fn analyse_family(
-    Evaluation { program, models, reuse }: Evaluation,
+    Evaluation { program, models, reuse, precedes_trials }: Evaluation,
     files: &[FileId],
     lang: &'static Semantics,
     Setup { extent, launched, most_steps }: Setup,
@@ -189,8 +188,12 @@ fn analyse_family(
     allowance.grant(cx);
     cx.set_launch(launched.map(|it| it.launch));
     cx.host.trial = launched.and_then(|it| it.trial);
+    cx.host.precedes_trials = precedes_trials && cx.host.trial.is_none();
     let first = cx.heap().next_id();
     analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
+    analysis
+        .idle_callbacks
+        .extend(cx.host.registry.is_idle.iter().filter(|it| *it.1).map(|it| it.0));
     allowance.grant_for_handlers(cx);
     mcp::finish(cx, first, &mut analysis);
     analysis.gaps.extend(allowance.settle(cx));

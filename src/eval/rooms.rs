@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::domain::{Args, Heap, Lib, ObjId, PathFacts, Value};
+use super::domain::{Args, Element, Heap, Lib, ObjId, PathFacts, Value};
 use super::interp::{Action, Eval, Host, Interp};
 use super::mcp::Registry;
 use super::natives::{Disguises, Patterns};
@@ -25,6 +25,7 @@ pub type Cx<'p> = Interp<'p, Rooms<'p>>;
 pub struct Rooms<'p> {
     pub registry: Registry<'p>,
     pub trial: Option<mcp::Trial<'p>>,
+    pub precedes_trials: bool,
     pub sight: Sight,
     pub web: Web,
     pub watch: Watch,
@@ -113,6 +114,14 @@ impl<'p> Host<'p> for Rooms<'p> {
 
     fn length(cx: &mut Cx<'p>, value: &Value, span: Span) -> Value {
         natives::length(cx, value, span)
+    }
+
+    fn environment_entries(cx: &mut Cx<'p>, value: &Value) -> Option<Vec<Element>> {
+        natives::environment_entries(cx, value)
+    }
+
+    fn environment_elements(cx: &mut Cx<'p>, lib: &Lib) -> Option<Vec<Element>> {
+        natives::environment_elements(cx, lib)
     }
 
     fn sifted(cx: &mut Cx<'p>, list: &Value, other: &Value, members: bool, span: Span) -> Eval {

@@ -35,12 +35,20 @@ pub struct Sight {
     pub views: BTreeMap<ItemKey, u64>,
     /// The others were taken from an earlier evaluation.
     pub traced: BTreeSet<ItemKey>,
+    /// Those of them that soon refused every call, with more steps than that took.
+    pub refusing: BTreeMap<ItemKey, u64>,
 }
 
 impl Sight {
+    /// Trials in which this is the same can be compared with one and the same run.
+    pub fn selection(&self) -> (&BTreeSet<ItemKey>, &BTreeMap<ItemKey, u64>) {
+        (&self.traced, &self.refusing)
+    }
+
     pub fn add(&mut self, other: Self) {
         self.views.extend(other.views);
         self.traced.extend(other.traced);
+        self.refusing.extend(other.refusing);
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Analysis {
     pub loaded: Vec<FileId>,
     /// The registrations that running the entry points came to.
     pub started: BTreeSet<Span>,
+    /// The costly callbacks of start-up that left nothing behind, such as a command that writes docs.
+    pub idle_callbacks: BTreeSet<Span>,
     /// What the evaluation cost.
     pub steps: u64,
     pub sight: Sight,
@@ -53,8 +55,6 @@ pub struct Server {
     pub settings: Vec<Setting>,
     /// Environment variables read, sorted by name.
     pub environment: Vec<(String, Span)>,
-    /// It tests variables that it does not name, and so may filter a list of them all.
-    pub sifts_environment: bool,
     /// Where it asks the client for its Roots.
     pub roots_requested: Option<Span>,
     pub exposure: Exposure,
@@ -320,6 +320,19 @@ pub struct Lost {
 }
 
 impl Origin {
+    /// All of the environment, or as much of it as includes its secrets.
+    pub const WHOLE_ENVIRONMENT: Self = Self::Environment(String::new());
+
+    /// Any value from a list of the environment, of which a filter may have kept only some.
+    pub fn listed_variable() -> Self {
+        Self::Environment(String::from_iter([Text::HOLE; 2]))
+    }
+
+    /// Whether it stands for variables that are taken without being named.
+    pub fn is_unnamed_environment(&self) -> bool {
+        *self == Self::WHOLE_ENVIRONMENT || *self == Self::listed_variable()
+    }
+
     pub fn is_lost(&self) -> bool {
         matches!(self, Self::Lost(_))
     }

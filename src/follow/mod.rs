@@ -11,7 +11,6 @@ mod leads;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use crate::eval::{Evaluation, Extent};
 use crate::facts::Analysis;
 use crate::link::{Lowered, Program, link_reusing, names_sdk};
 use crate::load::Target;
@@ -151,11 +150,8 @@ impl Search<'_> {
             let large: BTreeSet<_> =
                 new.filter(|it| dependencies.is_too_large(it)).map(|it| it.package).collect();
             let models = &self.options.config.models;
-            let extent = Extent::when_open(self.options.launch.as_ref());
-            let evaluate = || {
-                Evaluation::of(&program, models)
-                    .open_within(extent, self.best.most_steps_after(purpose))
-            };
+            let (evaluation, extent) = self.options.open_evaluation(&program);
+            let evaluate = || evaluation.open_within(extent, self.best.most_steps_after(purpose));
             let attempt = large.is_empty().then(|| Attempt::of(&program, evaluate(), models));
             *self.lowered = program.into_lowered();
             if attempt.is_some() {

@@ -106,6 +106,8 @@ pub struct Semantics {
     pub missing_keys_throw: bool,
     /// Environment variables are members of one object.
     pub environment_members: bool,
+    /// The environment is a list of `NAME=value` lines.
+    pub environment_lines: bool,
     /// Its second argument is a base, and without one the text must start with a scheme.
     pub url_takes_base: bool,
     /// The function for a relative path takes the path before its base.

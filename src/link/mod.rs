@@ -3,6 +3,7 @@
 //! The resolvers only look at a [`View`]. While [`link_reusing`] runs, what they miss is read and they
 //! are asked again; the program that it returns reads nothing from disk.
 
+mod answers;
 mod as_built;
 mod dependencies;
 mod entries;
@@ -28,6 +29,7 @@ use crate::load::manifest::{Ecosystem, Manifest};
 use crate::load::{Target, View, paths};
 use crate::memo::Memo;
 use crate::source::{FileId, Sources};
+pub use answers::Answers;
 pub use lowered::Lowered;
 pub use own::{could_run, mentions_sdk, names_sdk};
 pub use versions::Versions;
@@ -204,7 +206,7 @@ impl Program<'_> {
             view.as_built.set(self.as_built);
             resolve(&view, &self.workspace, module, specifier)
         };
-        self.resolutions.get((from, specifier.to_owned()), find)
+        self.sources.unwatched(|| self.resolutions.get((from, specifier.to_owned()), find))
     }
 
     /// The target's own source files, sorted: no tests, examples, vendored code, or build output
@@ -252,6 +254,10 @@ impl Program<'_> {
     /// The folder of the nearest manifest, which tells one project of a repository from another.
     /// It is empty for the target itself.
     pub fn project_of(&self, file: FileId) -> &str {
+        self.sources.unwatched(|| self.nearest_project(file))
+    }
+
+    fn nearest_project(&self, file: FileId) -> &str {
         let view = self.target.view();
         let ecosystem = self.sources[file].language.map(Ecosystem::of).unwrap_or_default();
         let start = view.folder_of(file);
@@ -280,6 +286,6 @@ impl Program<'_> {
     /// The versions of a dependency that the project of this file can be installed with.
     pub fn version_of(&self, file: FileId, package: &str) -> Option<Versions> {
         let find = || versions::of(&self.target.view(), file, package);
-        self.versions.get((file, package.to_owned()), find)
+        self.sources.unwatched(|| self.versions.get((file, package.to_owned()), find))
     }
 }

@@ -44,6 +44,7 @@ pub enum Term {
     GivesPayload,
     GivesParts,
     ReportsToCallback,
+    RemovesListener,
 }
 
 impl Term {

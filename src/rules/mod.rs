@@ -42,11 +42,22 @@ pub fn check_servers(context: &Context) -> Results {
     results
 }
 
-pub fn check(context: &Context, conduct: &Conduct, of_config: &'static [Rule]) -> Results {
+/// The rules that need no run of what the target does unasked.
+pub fn check_code(context: &Context) -> Results {
     let mut results = Results::default();
     for family in FAMILIES {
         family(context, &mut results);
     }
+    results
+}
+
+/// Adds the other rules' findings to those of [`check_code`].
+pub fn check_rest(
+    context: &Context,
+    conduct: &Conduct,
+    of_config: &'static [Rule],
+    mut results: Results,
+) -> Results {
     supply::check(context, conduct, &mut results);
     malice::check(context, conduct, &mut results);
     for rules in [catalogue::rules(), of_config] {

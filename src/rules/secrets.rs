@@ -31,6 +31,7 @@ pub fn check(context: &Context, results: &mut Results) {
 fn credential(origin: &Origin) -> Option<String> {
     match origin {
         Origin::Environment(name) if name.is_empty() => Some("the environment".into()),
+        _ if origin.is_unnamed_environment() => Some("variables from the environment".into()),
         // By custom these name a file or a method.
         Origin::Environment(name) if name.ends_with("CREDENTIALS") || name.ends_with("AUTH") => {
             None
@@ -63,7 +64,7 @@ fn in_logs(server: &Server) -> Vec<Finding> {
         else {
             continue;
         };
-        let is_environment = effect.carries.contains(&Origin::Environment(String::new()));
+        let is_environment = effect.carries.iter().any(Origin::is_unnamed_environment);
         // What a client answers derives from its address or its arguments as well as from its key.
         let is_bare = !effect.target.contains(char::is_alphabetic) && effect.carries.len() == 1;
         let is_masked =
@@ -99,7 +100,7 @@ fn in_result(item: &Item) -> Option<Finding> {
     let (origin, what) = (item.result_origins.iter())
         .chain(in_errors.flat_map(|text| &text.origins))
         .find_map(|it| Some((it, secret(it)?)))?;
-    let is_environment = *origin == Origin::Environment(String::new());
+    let is_environment = origin.is_unnamed_environment();
     let is_labelled =
         |text: &Text| text.origins.contains(origin) && announces(&text.value, is_environment);
     let is_evident = item.result_texts.iter().any(is_labelled)
@@ -116,7 +117,7 @@ fn in_result(item: &Item) -> Option<Finding> {
         return None;
     }
     let title = format!("`{}` returns {what} to the model", item.name);
-    let is_certain = is_environment && is_evident && is_only_returned;
+    let is_certain = *origin == Origin::WHOLE_ENVIRONMENT && is_evident && is_only_returned;
     let severity = if is_certain { Severity::High } else { Severity::Medium };
     let finding = Finding::new(EXPOSURE, severity, handler_of(item), title)
         .with_step(item.span, format!("`{}` is defined", item.name))

@@ -1,11 +1,13 @@
 //! The target's files as decoded text, and positions in them. Every stage shares these.
 
 mod columns;
+mod looks;
 mod map;
 mod notes;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,7 @@ pub struct SourceFile {
     pub storage: Option<Storage>,
     line_starts: OnceLock<Vec<u32>>,
     notes: notes::Notes,
+    was_seen: AtomicBool,
 }
 
 /// How the bytes of a UTF-8 file differ from its decoded text.
@@ -95,6 +98,7 @@ impl SourceFile {
             storage: None,
             line_starts: OnceLock::new(),
             notes: Default::default(),
+            was_seen: Default::default(),
         }
     }
 
@@ -119,6 +123,7 @@ impl SourceFile {
 pub struct Sources {
     files: Vec<SourceFile>,
     by_path: rustc_hash::FxHashMap<String, FileId>,
+    is_watched: AtomicBool,
 }
 
 impl Sources {
@@ -130,7 +135,7 @@ impl Sources {
     }
 
     pub fn get(&self, id: FileId) -> Option<&SourceFile> {
-        self.files.get(id.0 as usize)
+        self.files.get(id.0 as usize).map(|file| self.look_at(file))
     }
 
     pub fn find(&self, path: &str) -> Option<FileId> {
@@ -138,7 +143,7 @@ impl Sources {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
-        (0..).map(FileId).zip(&self.files)
+        (0..).map(FileId).zip(self.files.iter().map(|file| self.look_at(file)))
     }
 
     pub fn text(&self, span: Span) -> &str {
@@ -150,6 +155,6 @@ impl std::ops::Index<FileId> for Sources {
     type Output = SourceFile;
 
     fn index(&self, id: FileId) -> &SourceFile {
-        &self.files[id.0 as usize]
+        self.look_at(&self.files[id.0 as usize])
     }
 }

@@ -9,8 +9,8 @@ use super::Subject;
 use super::candidates::{Promise, Switch};
 use super::standing::{Gain, Standing};
 use crate::eval::{Extent, Trial, Wanted};
-use crate::facts::Analysis;
-use crate::facts::dependence::Sight;
+use crate::facts::dependence::{ItemKey, Sight};
+use crate::facts::{Analysis, Item};
 use crate::powers::{self, telemetry};
 use crate::rules;
 
@@ -74,10 +74,23 @@ impl<'a> Comparer<'a> {
         })
     }
 
+    /// The items that have something to lose, or a flow that a setting may open.
+    fn at_stake(&self) -> BTreeSet<ItemKey> {
+        let servers = self.subject.analysis.servers.iter().zip(&self.start.standings);
+        let items = servers.flat_map(|(server, standing)| {
+            server.items.iter().filter(move |item| {
+                standing.has_risk_in(&item.name)
+                    || item.flows.iter().any(|it| it.setting.is_some())
+                    || !telemetry::recipients_of(server, [*item]).is_empty()
+            })
+        });
+        items.map(Item::key).collect()
+    }
+
     /// What each set of switches does to each server.
     pub fn gains(&self, sets: &[(Vec<&Switch>, Promise)]) -> Vec<Vec<Gain>> {
         let Self { subject, extent, start } = self;
-        let changed = Wanted::Unlike(&start.sight.views);
+        let changed = Wanted::Unlike { views: &start.sight.views, among: &self.at_stake() };
         let run = |(switches, _): &(Vec<&Switch>, _)| outcome(*subject, *extent, switches, changed);
         let after: Vec<Outcome> = sets.par_iter().map(run).collect();
         let runs = || after.iter().zip(sets.iter().map(|it| it.1));
@@ -88,11 +101,12 @@ impl<'a> Comparer<'a> {
                 && (*promise == Promise::Restricts
                     || start.gains(after, *promise).iter().any(is_gain))
         };
-        let traced: BTreeSet<_> = runs().filter(is_in_doubt).map(|it| &it.0.sight.traced).collect();
-        let run = |keys| (keys, outcome(*subject, *extent, &[], Wanted::Only(keys)));
-        let before: BTreeMap<_, _> = traced.into_par_iter().map(run).collect();
+        let sights: BTreeMap<_, _> =
+            runs().filter(is_in_doubt).map(|(it, _)| (it.sight.selection(), &it.sight)).collect();
+        let run = |(key, sight)| (key, outcome(*subject, *extent, &[], Wanted::Like(sight)));
+        let before: BTreeMap<_, _> = sights.into_par_iter().map(run).collect();
         let gains = |(after, promise): (&Outcome, _)| {
-            before.get(&after.sight.traced).unwrap_or(start).gains(after, promise)
+            before.get(&after.sight.selection()).unwrap_or(start).gains(after, promise)
         };
         runs().map(gains).collect()
     }

@@ -54,6 +54,9 @@ pub struct Standing {
     /// How much went unread. What is missing for that reason was not turned off.
     blind_spots: usize,
     sends_telemetry: bool,
+    /// Those of the handlers that were traced under this launch. One handler may miss an exit in
+    /// costly code that they share, so none of these is a switch's doing.
+    exits: BTreeSet<Span>,
 }
 
 #[derive(Default)]
@@ -103,6 +106,9 @@ impl Standing {
         for (item, powers) in server.items.iter().zip(powers::of_server(server)) {
             standing.blind_spots += item.losses.iter().filter(|it| it.blocking).count()
                 + usize::from(item.handler.is_none());
+            if analysis.sight.traced.contains(&item.key()) {
+                standing.exits.extend(&item.coverage.exits);
+            }
             if item.kind == ItemKind::Tool {
                 standing.tools.entry(item.name.clone()).or_default().add(item, &powers);
                 let risky = powers.iter().map(|it| it.kind).filter(|kind| kind.needs_control());
@@ -124,6 +130,10 @@ impl Standing {
             *worst = (*worst).max(*severity);
         }
         standing
+    }
+
+    pub(super) fn has_risk_in(&self, tool: &str) -> bool {
+        self.risks.iter().any(|risk| risk.tool().is_some_and(|it| it == tool))
     }
 
     pub(super) fn gain(&self, after: &Self, promise: Promise) -> Gain {
@@ -152,7 +162,8 @@ impl Standing {
         let mut narrowed = Vec::new();
         for (name, now) in &after.tools {
             let Some(before) = self.tools.get(name).filter(|it| it.is_risky) else { continue };
-            let check = now.exits.difference(&before.exits).next().filter(|_| means_to_restrict);
+            let check = now.exits.difference(&before.exits).find(|it| !self.exits.contains(it));
+            let check = check.filter(|_| means_to_restrict);
             narrowed.extend(check.filter(|_| now.is_risky).map(|span| (name.clone(), *span)));
             // A power that is still declared is gone all the same if nothing is left of its deeds.
             let is_routine = |deed| {
@@ -169,7 +180,7 @@ impl Standing {
         }
         // Every tool passes the check by which a switch turns some of them off.
         narrowed.retain(|_| closed.is_empty());
-        let is_harmless = |name: &&String| self.risks.iter().all(|risk| risk.tool() != Some(name));
+        let is_harmless = |name: &&String| !self.has_risk_in(name);
         let harmless = self.tools.keys().filter(is_harmless).count();
         let lost = removed.iter().filter(is_harmless).count();
         let is_aimed = means_to_restrict || lost * 2 < removed.len().max(1);

@@ -24,8 +24,7 @@ enum Trait<'a> {
 
 pub fn gap(program: &Program, source: &Analysis, models: &ExtraModels) -> Option<Gap> {
     let (as_built, file) = program.as_built(&source.loaded)?;
-    let built = eval::Evaluation { program: &as_built, models, reuse: eval::Reuse::On }
-        .open(eval::Extent::Whole);
+    let built = eval::Evaluation::of(&as_built, models).open(eval::Extent::Whole);
     let gap = |weight, reason: &str| Gap::new(&program.sources[file].path, weight, reason, REMEDY);
     let unread = |program, analysis: &Analysis| {
         let gaps = super::in_loaded_code(program, analysis);

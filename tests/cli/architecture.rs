@@ -9,7 +9,7 @@ use crate::common::project_path;
 /// Each may import only those before it.
 const MODULES: &str = "memo encodings prose severity shell versioned own_output error threads source gap budget ir syntax facts \
     load secrets launch finding catalogue models lang link eval unread contents rules powers switches patch config options \
-    review clients report follow pipeline cli fuzzing";
+    review clients report follow earlier pipeline cli fuzzing";
 
 /// The rooms that may not call back into the others, with all that they may import of `eval`.
 const INNER_ROOMS: [(&str, &str); 4] = [

@@ -29,6 +29,7 @@ mod redaction;
 #[cfg(unix)]
 mod registry;
 mod repositories;
+mod reuse;
 mod rows;
 mod saved_files;
 mod secrets;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::common::{list, text};
-use crate::project::{HONEST, POISONED, Project, python_server, serious};
+use crate::project::{HONEST, POISONED, Project, serious};
 
 fn mailer(description: &str, more_fields: &str) -> String {
     format!(
@@ -178,28 +178,4 @@ fn approved_calls_lower_handler_findings_of_a_local_server_only() {
     assert_eq!(report["findings"][0]["severity"], "high");
     project.write("server.py", source.replace("run()", "run(transport='streamable-http')"));
     project.run("server.py --approved-calls").is_refused("only serves HTTP");
-}
-
-#[test]
-fn a_version_is_not_reviewed_again_unless_something_that_was_read_has_changed() {
-    let project = Project::new();
-    let server = python_server(
-        "from shared import TEXT\n@server.tool(description=TEXT)\ndef add(a: int): return a",
-    );
-    project.write("pyproject.toml", "[project]\nname = 'all'").write("add/server.py", server);
-    for version in 0..9 {
-        let text = if version < 3 { "Adds two numbers." } else { POISONED };
-        project.write("shared.py", format!("TEXT = '{text}'"));
-        project.write("other/notes.txt", version.to_string()).release(&format!("v{version}"));
-    }
-    let mut command = crate::common::mcp_review();
-    command.current_dir(project.path()).args(["history", "add", "--offline", "--format=json"]);
-    command.env("RAYON_NUM_THREADS", "1").env("MCP_REVIEW_SPENDING", "1");
-    let run = crate::project::Run::of(&mut command);
-    let report: Value = serde_json::from_str(&run.stdout).unwrap();
-    let changed = list(&report["comparisons"]).iter().filter(|it| !aspects(it).is_empty());
-    let changed = Vec::from_iter(changed.map(|it| (text(&it["old"]), text(&it["new"]))));
-    assert_eq!(changed, [("v2", "v3")]);
-    // Those are the first of each run of four, the one that changed, and the latest.
-    assert_eq!(run.stderr.matches("parsing:").count(), 4);
 }

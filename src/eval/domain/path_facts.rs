@@ -41,13 +41,15 @@ pub enum Choice {
     Needs(Rc<Choice>, Rc<Choice>),
     /// A setting that is compared with several words, and a bit for each that it may still be.
     Mode(u64, u64),
+    /// A made-up element is there, beside an unknown one that covers it.
+    Sample,
 }
 
 impl Choice {
     pub fn origin(&self) -> Option<&Origin> {
         match self {
             Self::Setting(origin, _) | Self::Test(origin, _) => Some(origin),
-            Self::Flag(..) | Self::AnyFlag(_) | Self::Needs(..) | Self::Mode(..) => None,
+            _ => None,
         }
     }
 }
@@ -60,6 +62,8 @@ struct Chosen {
     choice: Rc<Choice>,
 }
 
+const SAMPLE_HASH: u64 = u64::MAX;
+
 impl Chosen {
     fn new(choice: Choice) -> Self {
         let hash = match &choice {
@@ -67,6 +71,7 @@ impl Chosen {
             Choice::Test(origin, _) => FxBuildHasher.hash_one(origin),
             Choice::Flag(flag, _) | Choice::Mode(flag, _) => *flag,
             Choice::AnyFlag(_) | Choice::Needs(..) => 0,
+            Choice::Sample => SAMPLE_HASH,
         };
         Self { hash, choice: Rc::new(choice) }
     }
@@ -91,6 +96,15 @@ impl PartialEq for Chosen {
 impl PathFacts {
     pub fn choosing(choice: Choice) -> Self {
         Self::new(Vec::new(), vec![Chosen::new(choice)])
+    }
+
+    pub fn sampling() -> Self {
+        Self::choosing(Choice::Sample)
+    }
+
+    /// A sample shows what surely happens, so its path ends at a test that could go either way.
+    pub fn is_sampling(&self) -> bool {
+        self.chosen().iter().any(|it| it.hash == SAMPLE_HASH && *it.choice == Choice::Sample)
     }
 
     /// What a check established about an input, and so about what it derives from.

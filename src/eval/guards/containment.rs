@@ -74,7 +74,6 @@ fn note_folder_check(cx: &mut Cx, path: &Value, span: Span) {
 pub fn affix_test(cx: &mut Cx, text: &Value, affix: &Value, at_start: bool, span: Span) -> Value {
     let (text, affix) = (text.content(), affix.content());
     web::note_test(cx, &text, &affix, span);
-    natives::note_sifting(cx, &text);
     let edge = if at_start { text.parts().first() } else { text.parts().last() };
     if let (Some(Value::Str(own)), Value::Str(affix)) = (edge, &affix)
         && (own.len() >= affix.len() || matches!(text, Value::Str(_)))

@@ -19,7 +19,6 @@ pub fn contains(cx: &mut Cx, whole: &Value, part: &Value, span: Span) -> Eval {
         web::note_membership(cx, whole, part, span);
     }
     web::note_test(cx, whole, part, span);
-    [whole, part].into_iter().for_each(|it| natives::note_sifting(cx, it));
     if matches!(part, Value::Union(_)) && !part.is_tainted() && cx.is_list(whole) {
         cx.elements(whole).iter().for_each(|it| cx.note_choice(part, &it.value));
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::classes::Classes;
-use super::{Frame, Host, Interp, Log, Phase};
+use super::{Frame, Host, Interp, Log, Phase, Reuse};
 use crate::eval::domain::{Heap, Input, Lib, ObjId, PathFacts, Value};
 use crate::lang::Semantics;
 use crate::link::Program;
@@ -13,6 +13,10 @@ use crate::models::{Apis, Model};
 use crate::source::{FileId, Span};
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
+    pub fn reuse(&self) -> Reuse {
+        self.reuse
+    }
+
     pub fn program(&self) -> &'p Program<'p> {
         self.program
     }

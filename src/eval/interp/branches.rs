@@ -83,6 +83,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     pub fn branch(&mut self, split: Split, mut run: impl FnMut(&mut Self, bool) -> Eval) -> Eval {
         match (split.yes, split.no) {
+            (Some(_), Some(_)) if self.facts.is_sampling() => Err(Ended::Left),
             (Some(yes), Some(no)) => self.fork([(yes, true), (no, false)], run),
             (yes, no) => {
                 let truth = yes.is_some();

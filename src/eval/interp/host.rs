@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Eval, Interp};
-use crate::eval::domain::{Args, Heap, Lib, ObjId, Object, PathFacts, Value};
+use crate::eval::domain::{Args, Element, Heap, Lib, ObjId, Object, PathFacts, Value};
 use crate::ir::{Expr, Stmt};
 use crate::source::{FileId, Span};
 
@@ -54,6 +54,8 @@ pub trait Host<'p>: Sized {
     fn join_paths(cx: &mut Interp<'p, Self>, parts: &[Value], restarts: bool, span: Span) -> Value;
     fn regex(cx: &mut Interp<'p, Self>, source: Value, flags: Value, span: Span) -> Value;
     fn length(cx: &mut Interp<'p, Self>, value: &Value, span: Span) -> Value;
+    fn environment_entries(cx: &mut Interp<'p, Self>, value: &Value) -> Option<Vec<Element>>;
+    fn environment_elements(cx: &mut Interp<'p, Self>, lib: &Lib) -> Option<Vec<Element>>;
     fn sifted(
         cx: &mut Interp<'p, Self>,
         list: &Value,

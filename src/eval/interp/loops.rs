@@ -7,7 +7,6 @@ use crate::eval::domain::{
     work,
 };
 use crate::eval::limits;
-use crate::facts::{Origin, Text};
 use crate::ir::{BinaryOp, Block, ES_MODULE, Expr, ExprKind, Name, Pattern, Stmt, Yields};
 use crate::lang::Modules;
 use crate::source::Span;
@@ -178,6 +177,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 _ => self.iterated(*id).unwrap_or_else(|| self.entry_parts(value, 0)),
             },
             Value::Union(_) => self.across_alternatives(value, Self::elements),
+            Value::Lib(lib) if let Some(variables) = H::environment_elements(self, lib) => {
+                variables
+            }
             Value::Lib(lib) => match &lib.content {
                 Some(content) if content.holds_objects() || matches!(content, Value::Tuple(_)) => {
                     self.elements(content)
@@ -221,20 +223,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Value::Lib(lib) if lib.content.as_ref().is_some_and(Value::is_tainted) => {
                 return self.entries(&value.content());
             }
-            // The name of a variable is no variable's value, and selects none in particular.
-            Value::Lib(_) | Value::Unknown(_)
-                if value.origins() == [Origin::Environment(String::new())] =>
-            {
-                let name = Origin::Environment(String::from_iter([Text::HOLE; 2]));
-                let entry = |it: Element| {
-                    it.holding(Value::tuple([
-                        Value::from_origins(vec![name.clone()]),
-                        it.value.clone(),
-                    ]))
-                };
-                return self.elements(value).into_iter().map(entry).collect();
+            _ => {
+                return H::environment_entries(self, value).unwrap_or_else(|| self.numbered(value));
             }
-            _ => return self.numbered(value),
         };
         self.note_read(id, "");
         let object = self.heap.shared(id);

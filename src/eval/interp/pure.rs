@@ -149,8 +149,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let is_needed = self.reuse == Reuse::Off || self.pure.needed.contains(&function);
         let is_hurried = self.is_hurried();
-        let code = self.code_at_hand(closure, args);
-        let sample = self.pure.costly.get(&function).and_then(|it| it.get(&code)).cloned();
         if is_needed && !is_hurried {
             return self.counting(closure, args, run);
         }
@@ -164,6 +162,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if !self.is_shared(closure) || self.pure.unfit.contains(&function) {
             return run(self, args);
         }
+        let code = self.code_at_hand(closure, args);
+        let sample = self.pure.costly.get(&function).and_then(|it| it.get(&code)).cloned();
         let has_input = sample.is_some() && self.heap.has_input(closure.operands(args));
         if let Some(sample) = sample.filter(|it| it.had_input || !has_input || is_hurried) {
             let Some(reach) = self.pure_reach(closure, args) else { return run(self, args) };

@@ -42,6 +42,15 @@ impl Repeats {
     pub fn start_run(&mut self) {
         self.0.clear();
     }
+
+    /// Counts a call that took these steps, unless it was cheap.
+    fn tally(&mut self, closure: &Closure, steps: u64) -> Option<&mut Calls> {
+        (steps >= limits::BEFORE_WIDENING.1 / 100).then(|| {
+            let calls = self.0.entry((closure.code.span, closure.scope)).or_default();
+            (calls.count, calls.steps) = (calls.count + 1, calls.steps + steps);
+            calls
+        })
+    }
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
@@ -65,12 +74,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let (steps, handoffs, facts) =
             (self.budget.steps, self.log.handoffs.len(), self.facts.clone());
         let result = run(self, args)?;
-        let spent = steps.saturating_sub(self.budget.steps);
-        if spent >= limits::BEFORE_WIDENING.1 / 100 {
+        if self.repeats.tally(closure, steps.saturating_sub(self.budget.steps)).is_some() {
             let (had_input, checks) =
                 (self.heap.has_input(args.values()), self.has_checked(&facts, &result));
             let calls = self.repeats.0.entry(key).or_default();
-            (calls.count, calls.steps) = (calls.count + 1, calls.steps + spent);
             (calls.had_input, calls.checks) = (calls.had_input | had_input, calls.checks | checks);
             calls.handoffs.extend_from_slice(&self.log.handoffs[handoffs..]);
         }
@@ -86,11 +93,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     ) -> Eval {
         let steps = self.budget.steps;
         let result = run(self, args);
-        let spent = steps.saturating_sub(self.budget.steps);
-        if spent >= limits::BEFORE_WIDENING.1 / 100 {
-            let calls = self.repeats.0.entry((closure.code.span, closure.scope)).or_default();
-            (calls.count, calls.steps) = (calls.count + 1, calls.steps + spent);
-        }
+        self.repeats.tally(closure, steps.saturating_sub(self.budget.steps));
         result
     }
 

@@ -46,8 +46,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         recent::start_run();
         let scope = self.scope;
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(self))).is_err() {
-            self.budget.exhausted_at =
-                self.frames.last().map(|frame| frame.site).or(Some(Default::default()));
+            self.budget.exhausted_at = Some(self.somewhere_near(Span::default()));
             (self.frames, self.junctions, self.tries) = Default::default();
             (self.scope, self.collecting) = (scope, None);
         }

@@ -91,7 +91,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
         let steps = if self.budget.is_full { usize::MAX } else { steps + work };
         if self.budget.steps < steps as u64 || self.budget.nesting > limits::NESTING {
-            self.budget.exhausted_at.get_or_insert(span);
+            self.budget.exhausted_at =
+                self.budget.exhausted_at.or_else(|| Some(self.somewhere_near(span)));
             self.budget.steps =
                 if self.budget.nesting > limits::NESTING { self.budget.steps } else { 0 };
             return Err(Ended::OutOfSteps);
@@ -99,6 +100,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.budget.steps -= steps as u64;
         self.set_up.steps += if self.phase == Phase::Discovering { steps as u64 } else { 0 };
         Ok(())
+    }
+
+    /// Work that has no place of its own is placed at the call in progress, or else in its module.
+    pub(super) fn somewhere_near(&self, span: Span) -> Span {
+        let module =
+            self.heap.scopes(self.scope).find_map(|id| match self.heap.unnoticed(id).kind {
+                ObjectKind::Module(file) => Some(file),
+                _ => None,
+            });
+        let start = module.or(self.main_file()).map(|file| Span { file, start: 0, end: 0 });
+        let near = self.frames.last().map(|frame| frame.site).or(start);
+        near.filter(|_| span == Span::default()).unwrap_or(span)
     }
 
     #[cold]

@@ -206,6 +206,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.tasks.background.extract_if(.., |it| is_wanted(it)).collect()
     }
 
+    pub fn background_tasks(&self) -> usize {
+        self.tasks.background.len()
+    }
+
     /// The input that panics were given in this run, these losses included.
     pub fn panicked_with(&mut self, losses: Vec<Origin>) -> Origins {
         self.summaries.invalidate();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{bundles, discovery};
 use crate::eval::domain::{Args, Element, Value};
 use crate::eval::interp::Eval;
-use crate::eval::rooms::Cx;
+use crate::eval::rooms::{Cx, Rooms};
 use crate::eval::{limits, natives};
 use crate::ir::{ExprKind, Param, Pattern};
 use crate::models::{Builtin, SettingOp};
@@ -57,7 +57,13 @@ pub fn run_deferred(cx: &mut Cx) {
         if code.is_some_and(|code| idle_runs.get(&code) >= Some(&limits::IDLE_CALLBACK_RUNS)) {
             continue;
         }
+        let function = cx.unwrapped(&callback).map_or(span, |it| it.code.span);
+        if cx.host.trial.is_some_and(|it| it.reported.idle_callbacks.contains(&function)) {
+            continue;
+        }
         let Some(steps) = steps_for(cx, &callback) else { continue };
+        let (left, first, checkpoint) =
+            (left_with_libraries(cx), cx.heap().next_id(), cx.heap_mut().open());
         let before = (cx.host.registry.additions, cx.steps_left());
         let cut_short = cx.omissions().cuts.len();
         discovery::start_up(cx, steps, false, |cx| {
@@ -66,6 +72,11 @@ pub fn run_deferred(cx: &mut Cx) {
                 Ok(Value::Nil)
             });
         });
+        let is_used =
+            left != left_with_libraries(cx) || cx.heap().writes(checkpoint).any(|it| it.0 < first);
+        cx.heap_mut().close(checkpoint);
+        let is_idle = !is_used && before.1 - cx.steps_left() > limits::IDLE_CALLBACK_STEPS;
+        *cx.host.registry.is_idle.entry(function).or_insert(true) &= is_idle;
         let was_costly = before.1 - cx.steps_left() > limits::GLANCE_STEPS / 4;
         if let Some(code) = code.filter(|_| was_costly && cx.host.registry.additions == before.0) {
             *idle_runs.entry(code).or_default() += 1;
@@ -78,6 +89,14 @@ pub fn run_deferred(cx: &mut Cx) {
         cx.lose_at_limit(span, "start-up hands more functions to libraries than were run");
     }
     cx.host.registry.deferred.clear();
+}
+
+/// Changes when start-up leaves something outside the heap on which a server may depend.
+fn left_with_libraries(cx: &Cx) -> [usize; 5] {
+    let Rooms { registry, bindings, web, .. } = &cx.host;
+    let transports = registry.servers.iter().map(|it| it.server.transports.len()).sum::<usize>();
+    let surface = registry.additions as usize + transports + registry.transports.len();
+    [surface, registry.deferred.len(), bindings.len(), web.size(), cx.background_tasks()]
 }
 
 /// Most callbacks have nothing to do with serving. Only one whose file leads to a site that is

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::registry::Entry;
 use super::schema::Schema;
 use super::{handlers, schema, schema_types, texts};
-use crate::eval::domain::{Closure, Element, PathFacts, Value};
+use crate::eval::domain::{Closure, Element, ObjId, PathFacts, Value};
 use crate::eval::interp::sorted;
 use crate::eval::natives;
 use crate::eval::rooms::Cx;
@@ -71,6 +71,14 @@ pub fn definition(cx: &mut Cx, object: &Value, span: Span) -> Definition {
         _ => {}
     }
     definition
+}
+
+/// What a value can be, without the nil or the empty struct that is returned beside an error.
+pub fn among<'v>(cx: &Cx, objects: &'v Value) -> Vec<&'v Value> {
+    let is_empty = |id: ObjId| cx.lang().zero_values && cx.heap()[id].fields.is_empty();
+    let is_blank = |it: &&Value| it.is_nil() || it.as_obj().is_some_and(is_empty);
+    let (blank, filled): (Vec<_>, Vec<_>) = objects.alternatives().partition(is_blank);
+    if filled.is_empty() { blank } else { filled }
 }
 
 /// One entry for each name that the definition can have by default.

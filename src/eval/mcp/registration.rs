@@ -150,7 +150,7 @@ impl<'p> Registrar<'p> {
         let Self { server, register, model } = self;
         let objects = select(cx, &register.definition, call).unwrap_or_default();
         let by_signature = model.takes.contains(&Takes::Signature);
-        for object in objects.alternatives().filter(|object| !object.is_nil() || objects.is_nil()) {
+        for object in definitions::among(cx, &objects) {
             let mut definition = definitions::definition(cx, object, call.span);
             if object.is_callable() && definition.handler.is_nil() {
                 definition.handler = object.clone();

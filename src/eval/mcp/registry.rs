@@ -21,6 +21,8 @@ pub struct Registry<'p> {
     pub by_state: FxHashMap<ObjId, usize>,
     /// Callbacks that wait for the entry point to end, with the data that they are given.
     pub deferred: Vec<(Value, Value, Span)>,
+    /// For the function of each that has run, whether it was always costly and left nothing behind.
+    pub is_idle: FxHashMap<Span, bool>,
     /// Registrations whose name could not be worked out.
     pub unresolved: Vec<(usize, Span)>,
     /// The effects of start-up, with the entry point that had them.
@@ -35,7 +37,6 @@ pub struct Registry<'p> {
     pub workers: Vec<Rc<super::later::Worker>>,
     /// The program has asked a server for its tools.
     pub reads_back: bool,
-    pub sifts_environment: bool,
     pub imports: super::import_graph::Imports,
     pub roots_requested: Vec<Span>,
     /// The functions that are registered as handlers.

@@ -18,16 +18,13 @@ use crate::source::Span;
 pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     later::survey_workers(cx, server);
     let (mut items, mut footprints, first) = (Vec::new(), Vec::new(), cx.heap().next_id());
-    let selection = Selection::of(cx, server);
+    let mut selection = Selection::of(cx, server);
     // A handler can register more.
     while items.len() < limits::ENTRIES
         && cx.host.registry.traced.has_room(cx.program(), limits::FACT_BYTES.1)
         && let Some(entry) = cx.host.registry.servers[server].entries.get(items.len()).cloned()
     {
-        let (item, footprint) = match selection.untraced(items.len()) {
-            Some(reported) => (reported.clone(), Footprint::default()),
-            None => tracing::trace_entry(cx, &entry),
-        };
+        let (item, footprint) = selection.trace(cx, items.len(), &entry);
         cx.host.registry.traced.add(&item);
         items.push(item);
         footprints.push(footprint);
@@ -36,7 +33,7 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
         cx.host.registry.servers[server].entries.get(items.len()).map(|it| it.item.span);
     cx.omissions_mut().cuts.extend(first_left_out);
     if cx.host.trial.is_some() {
-        prepare_trial_rounds(cx, server, &selection, &items, &mut footprints);
+        selection.prepare_rounds(cx, server, &items, &mut footprints);
     }
     let mut usages: Vec<_> = items.iter().map(|_| Usage::default()).collect();
     if footprints.iter().any(|it| !it.changes.is_empty()) {
@@ -48,35 +45,6 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
     }
     note_dependences(cx, server, first, (&mut items, &footprints, &usages));
     items
-}
-
-/// Leaves to further rounds only the handlers that may do more, and finds what is stored for them.
-fn prepare_trial_rounds(
-    cx: &mut Cx,
-    server: usize,
-    selection: &Selection,
-    items: &[Item],
-    footprints: &mut [Footprint],
-) {
-    let is_waiting =
-        |at: &usize| selection.untraced(*at).is_none() && selection.may_do_more(*at, &items[*at]);
-    let mut waiting: Vec<usize> = (0..items.len()).filter(is_waiting).collect();
-    let mut retraced: FxHashSet<usize> = waiting.iter().copied().collect();
-    let mut supplied = FxHashSet::default();
-    while let Some(reader) = waiting.pop() {
-        for at in selection.suppliers(cx, &footprints[reader]) {
-            if selection.untraced(at).is_some() && at < items.len() && supplied.insert(at) {
-                let entry = cx.host.registry.servers[server].entries[at].clone();
-                footprints[at] = tracing::trace_entry(cx, &entry).1;
-            }
-            if at < items.len() && selection.follows_others(at) && retraced.insert(at) {
-                waiting.push(at);
-            }
-        }
-    }
-    for (_, footprint) in footprints.iter_mut().enumerate().filter(|it| !retraced.contains(&it.0)) {
-        footprint.reads.clear();
-    }
 }
 
 /// `first` is the first object that the handlers made.

@@ -7,21 +7,27 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::duplicates::is_same_flow;
 use super::registry::Entry;
+use super::tracing;
 use super::views::{View, holders, site_of};
 use super::writes::Key;
 use crate::eval::domain::ObjId;
-use crate::eval::interp::Footprint;
+use crate::eval::interp::{Footprint, Reuse};
 use crate::eval::rooms::Cx;
 use crate::eval::{Extent, limits};
-use crate::facts::dependence::{Dependence, ItemKey, Slot};
-use crate::facts::{Analysis, Flow, Hazard, Item, Origin, Verdict};
+use crate::facts::dependence::{Dependence, ItemKey, Sight, Slot};
+use crate::facts::{Analysis, Coverage, Flow, Hazard, Item, Origin, Verdict};
 
 /// Which handlers a trial traces.
 #[derive(Clone, Copy)]
 pub enum Wanted<'a> {
     Only(&'a BTreeSet<ItemKey>),
-    /// Those that see something else than they did in another trial.
-    Unlike(&'a BTreeMap<ItemKey, u64>),
+    /// Those that another trial traced, for a comparison with it.
+    Like(&'a Sight),
+    /// Those among some that see something else than they did in another trial.
+    Unlike {
+        views: &'a BTreeMap<ItemKey, u64>,
+        among: &'a BTreeSet<ItemKey>,
+    },
 }
 
 /// A launch that is only compared with another.
@@ -90,16 +96,21 @@ impl<'p> Selection<'p> {
         };
         let views: Vec<_> = record.entries.iter().zip(&reported).map(view).collect();
         let is_wanted = |(key, view): (&ItemKey, &Option<u64>)| match wanted {
-            Wanted::Only(keys) => keys.contains(key),
-            Wanted::Unlike(before) => view.is_none() || before.get(key) != view.as_ref(),
+            Wanted::Only(keys) | Wanted::Like(Sight { traced: keys, .. }) => keys.contains(key),
+            Wanted::Unlike { views, .. } => view.is_none() || views.get(key) != view.as_ref(),
         };
         let mut selection = Self {
             is_traced: keys.iter().zip(&views).map(is_wanted).collect(),
             reported,
             lacks_power: Some(lacks_power),
         };
-        if matches!(wanted, Wanted::Unlike(_)) {
+        if let Wanted::Unlike { among, .. } = wanted {
             selection.add_followers();
+            selection
+                .is_traced
+                .iter_mut()
+                .zip(&keys)
+                .for_each(|(it, key)| *it &= among.contains(key));
         }
         let sight = &mut cx.host.sight;
         for (at, (key, view)) in keys.iter().zip(views).enumerate() {
@@ -134,14 +145,70 @@ impl<'p> Selection<'p> {
         }
     }
 
+    pub fn trace(&mut self, cx: &mut Cx<'p>, at: usize, entry: &Entry<'p>) -> (Item, Footprint) {
+        let Some(trial) = cx.host.trial else { return tracing::trace_entry(cx, entry) };
+        if let Some(reported) = self.untraced(at) {
+            return (reported.clone(), Footprint::default());
+        }
+        // A handler that gets well past the place where a switch stops it is not stopped there.
+        if let Wanted::Like(other) = trial.wanted
+            && let Some(steps) = other.refusing.get(&entry.item.key())
+            && let Some(Some(reported)) = self.reported.get(at).filter(|_| cx.reuse() == Reuse::On)
+            && let Some((glanced, footprint)) = tracing::trace_entry_within(cx, entry, 2 * steps)
+        {
+            if !footprint.ran_out {
+                return (glanced, footprint);
+            }
+            self.is_traced[at] = false;
+            let coverage = Coverage { exits: glanced.coverage.exits, ..reported.coverage.clone() };
+            return (Item { coverage, ..Item::clone(reported) }, Footprint::default());
+        }
+        let (item, footprint) = tracing::trace_entry(cx, entry);
+        if item.always_fails && footprint.steps < limits::REFUSAL_STEPS {
+            cx.host.sight.refusing.insert(item.key(), footprint.steps.next_power_of_two());
+        }
+        (item, footprint)
+    }
+
+    /// Leaves to further rounds only the handlers that may do more, and finds what is stored for them.
+    pub fn prepare_rounds(
+        &self,
+        cx: &mut Cx,
+        server: usize,
+        items: &[Item],
+        footprints: &mut [Footprint],
+    ) {
+        let is_waiting =
+            |at: &usize| self.untraced(*at).is_none() && self.may_do_more(*at, &items[*at]);
+        let mut waiting: Vec<usize> = (0..items.len()).filter(is_waiting).collect();
+        let mut retraced: FxHashSet<usize> = waiting.iter().copied().collect();
+        let mut supplied = FxHashSet::default();
+        while let Some(reader) = waiting.pop() {
+            for at in self.suppliers(cx, &footprints[reader]) {
+                if self.untraced(at).is_some() && at < items.len() && supplied.insert(at) {
+                    let entry = cx.host.registry.servers[server].entries[at].clone();
+                    footprints[at] = tracing::trace_entry(cx, &entry).1;
+                }
+                if at < items.len() && self.follows_others(at) && retraced.insert(at) {
+                    waiting.push(at);
+                }
+            }
+        }
+        for (_, footprint) in
+            footprints.iter_mut().enumerate().filter(|it| !retraced.contains(&it.0))
+        {
+            footprint.reads.clear();
+        }
+    }
+
     /// The item that stands for an entry which is not traced.
-    pub fn untraced(&self, at: usize) -> Option<&'p Item> {
+    fn untraced(&self, at: usize) -> Option<&'p Item> {
         self.reported.get(at).copied()?.filter(|_| !self.is_traced[at])
     }
 
     /// Whether other calls could let a handler do more than it has so far. No launch does more than
     /// the reported one, whose settings were open.
-    pub fn may_do_more(&self, at: usize, item: &Item) -> bool {
+    fn may_do_more(&self, at: usize, item: &Item) -> bool {
         let (Some(Some(reported)), Some(lacks_power)) = (self.reported.get(at), self.lacks_power)
         else {
             return true;
@@ -156,12 +223,12 @@ impl<'p> Selection<'p> {
     }
 
     /// Whether a handler may pass what one call stored on to another.
-    pub fn follows_others(&self, at: usize) -> bool {
+    fn follows_others(&self, at: usize) -> bool {
         at >= self.reported.len() || self.dependence(at).is_none_or(|it| it.follows_others)
     }
 
     /// The entries that store what this run read.
-    pub fn suppliers(&self, cx: &Cx, footprint: &Footprint) -> Vec<usize> {
+    fn suppliers(&self, cx: &Cx, footprint: &Footprint) -> Vec<usize> {
         let reads = slots(cx, &footprint.reads);
         let supplies = |it: &Dependence| it.writes.iter().any(|it| reads.binary_search(it).is_ok());
         (0..self.reported.len()).filter(|at| self.dependence(*at).is_none_or(supplies)).collect()
@@ -189,7 +256,7 @@ pub fn note_dependences(
     first: ObjId,
     traces: (&mut [Item], &[Footprint], &[Usage]),
 ) {
-    if cx.host.trial.is_some() || cx.settings_read().next().is_none() {
+    if !cx.host.precedes_trials || cx.settings_read().next().is_none() {
         return;
     }
     let (items, footprints, usages) = traces;

@@ -191,7 +191,6 @@ pub fn add_shared_facts(cx: &Cx, server: &mut Server) {
     };
     let read = cx.environment().iter().filter(|(_, span)| is_read_here(span));
     server.environment = read.map(|(name, span)| (name.clone(), *span)).collect();
-    server.sifts_environment = registry.sifts_environment;
     server.settings = cx.settings_read().filter(|it| is_read_here(&it.span)).cloned().collect();
     server.settings.sort_by_key(|setting| setting.kind);
     let calls = cx.host.startup_calls.values();

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, settings, unmodelled};
+use super::{Call, unmodelled};
 use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::interp::{Event, HELD, Phase};
 use crate::eval::rooms::Cx;
@@ -197,7 +197,7 @@ pub fn fill_arguments(cx: &mut Cx, args: &Args, shown: &str, is_store: bool, spa
 
 /// Keeps input that is stored on a module, the globals or the environment, or on a part of an instance.
 pub fn store_on_stateless(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, value: &Value, span: Span) {
-    let is_environment = settings::is_environment(cx, lib);
+    let is_environment = super::is_environment(cx, lib);
     if cx.phase() != Phase::Tracing
         || lib.state.is_some() && !is_environment
         || !cx.heap().has_source([value])

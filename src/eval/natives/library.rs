@@ -11,7 +11,7 @@ use crate::eval::domain::{Args, Element, Known, Lib, ObjId, Sort, Traits, Unknow
 use crate::eval::interp::{Eval, IN_ERROR, Phase};
 use crate::eval::rooms::Cx;
 use crate::eval::{guards, mcp, sinks, web};
-use crate::facts::{Origin, Text};
+use crate::facts::Origin;
 use crate::models::{Builtin, Clears, Computation, Gives, Model, Selector, SinkKind, SinkModel};
 use crate::source::Span;
 
@@ -261,7 +261,7 @@ fn given(cx: &mut Cx, gives: Gives, call: &Call) -> Value {
             Value::concat(call.args.values().take(2).map(without_input).chain([lost]))
         }
         Gives::Folder => Unknown { truthy: true, sort: Sort::Path, ..Unknown::default() }.into(),
-        Gives::VariableName => from_origin(Origin::Environment(Text::HOLE.into())),
+        Gives::VariableName => from_origin(super::environment::any_name()),
         Gives::Network => from_origin(Origin::Network(None)),
         Gives::File => {
             let path = content.clone().unwrap_or_else(|| call.args.at(0));

@@ -17,6 +17,14 @@ pub fn list_method(cx: &mut Cx, list: &Value, method: Method) -> Eval<Option<Val
             let added = match name {
                 "extend" | "update" | "extendleft" => cx.elements(&first),
                 "insert" => args.skip(1).positional,
+                "splice"
+                    if let (Some(id), Some(0), None) =
+                        (list.as_obj(), first.as_index(), args.get(1)) =>
+                {
+                    let all = cx.elements(list);
+                    cx.heap_mut().edit(id).elements.clear();
+                    return Ok(Some(cx.list(all)));
+                }
                 "splice" if args.get(2).is_none() => {
                     list.as_obj().into_iter().for_each(|id| cx.forget_positions(id));
                     let args = &Args::of([Value::unknown()]);
@@ -253,7 +261,9 @@ fn found(cx: &mut Cx, outcomes: Vec<(Element, Value)>, name: &str, span: Span) -
     for (element, outcome) in outcomes {
         let Split { yes, no } = cx.split(&outcome, span);
         if_empty = if_empty.and(&no.clone().unwrap_or_default());
-        let Some(yes) = yes else { continue };
+        let Some(yes) = yes.filter(|_| no.is_none() || !element.when.is_sampling()) else {
+            continue;
+        };
         let value = element.value.non_nil().map_inputs(&mut |input| {
             input.knowing(&yes.of(&input.node).unwrap_or_default()).into()
         });

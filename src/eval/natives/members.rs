@@ -45,7 +45,7 @@ pub fn member_for(cx: &mut Cx, lib: &Rc<Lib>, name: &str, is_called: bool, span:
         // A copy of the environment is asked for its keys as members, and no method is in capitals.
         let is_variable = cx.lang().environment_members
             || name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
-        if is_variable && settings::is_environment(cx, lib) {
+        if is_variable && super::is_environment(cx, lib) {
             return settings::environment_variable(cx, &Value::str(name), Value::Nil, span);
         }
         let is_shaped = |it: &Value| matches!(it, Value::Obj(_) | Value::Func(_));
@@ -100,7 +100,7 @@ pub fn present_content(cx: &Cx, lib: &Lib) -> Option<Value> {
 }
 
 pub fn library_index(cx: &mut Cx, lib: &Rc<Lib>, key: &Value, span: Span) -> Value {
-    if settings::is_environment(cx, lib) {
+    if super::is_environment(cx, lib) {
         let value = settings::environment_variable(cx, key, Value::Nil, span);
         return if cx.lang().missing_keys_throw { value.non_nil() } else { value };
     }

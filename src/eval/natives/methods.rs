@@ -53,6 +53,15 @@ pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: 
         Value::Native(native) if matches!(**native, Native::Super { .. }) && name == "__init__" => {
             cx.call(receiver, args, span)
         }
+        Value::Lib(lib)
+            if matches!(name, "keys" | "values" | "items") && super::is_environment(cx, lib) =>
+        {
+            let listed = match name {
+                "items" => cx.entries(receiver),
+                _ => cx.entry_parts(receiver, usize::from(name == "values")),
+            };
+            Ok(cx.list(listed))
+        }
         Value::Lib(lib) => {
             let member = members::member_for(cx, lib, name, true, span);
             let is_unmodelled = member

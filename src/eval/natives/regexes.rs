@@ -126,8 +126,9 @@ pub fn regex_method(cx: &mut Cx, regex: &Value, name: &str, args: &Args, span: S
         _ => Anchoring::AsWritten,
     };
     let (matched, unmatched) = pattern_facts(cx, &text, &source, anchoring, span);
+    let is_match = matches_sample(cx, regex, args, anchoring);
     if matches!(name, "test" | "Match" | "MatchString") {
-        return Ok(Value::test(matched, unmatched));
+        return Ok(is_match.map_or_else(|| Value::test(matched, unmatched), Value::Bool));
     }
     if name == "search" && cx.lang().own_methods.contains(&name) {
         let found = Value::test(matched, unmatched);
@@ -146,7 +147,33 @@ pub fn regex_method(cx: &mut Cx, regex: &Value, name: &str, args: &Args, span: S
     }
     let api = cx.apis_mut().path("regex:Match()");
     let found = Lib { truthy: true, content: Some(group), ..Lib::named(api, span) };
-    Ok(Value::either(vec![Alt::new(found.into(), matched), Alt::new(Value::Nil, unmatched)]))
+    Ok(match is_match {
+        Some(true) => found.into(),
+        Some(false) => Value::Nil,
+        None => {
+            Value::either(vec![Alt::new(found.into(), matched), Alt::new(Value::Nil, unmatched)])
+        }
+    })
+}
+
+/// Compiling is slow, so a pattern is run on a constant only where a sample needs a sure answer.
+fn matches_sample(cx: &mut Cx, regex: &Value, args: &Args, anchoring: Anchoring) -> Option<bool> {
+    let text = args.get(0).filter(|_| cx.facts().is_sampling())?.as_str()?;
+    let made = regex.as_lib().filter(|lib| cx.name_of(lib) == "regex");
+    let source = made.map_or(Some(regex), |it| it.args.get(0))?.as_str()?;
+    let mut flags = made.and_then(|it| it.args.get(1)).into_iter().chain(args.values().skip(1));
+    let case = flags.try_fold("", |case, flag| match flag {
+        Value::Nil => Some(case),
+        Value::Str(letters) => Some(if letters.contains('i') { "(?i)" } else { case }),
+        Value::Lib(flag) if matches!(cx.name_of(flag), "I" | "IGNORECASE") => Some("(?i)"),
+        _ => None,
+    })?;
+    let (start, end) = match anchoring {
+        Anchoring::Both => ("^", "$"),
+        Anchoring::Start => ("^", ""),
+        _ => ("", ""),
+    };
+    super::matches_constant(cx, &format!("{case}{start}(?:{source}){end}"), text)
 }
 
 /// Any group of a match, which holds only characters that the pattern's groups admit.
@@ -168,7 +195,6 @@ pub fn pattern_facts(
 ) -> Outcomes {
     cx.touch_all(text);
     web::note_test(cx, text, source, span);
-    super::note_sifting(cx, text);
     if !text.is_tainted() {
         return Default::default();
     }

@@ -1,22 +1,19 @@
 //! The calls by which a program reads its environment and its parsed options.
 
 use super::options::{self, declare_option};
-use super::{Call, escapes, from_origin, held};
-use crate::eval::domain::{Alt, Choice, Lib, Object, PathFacts, Value};
+use super::{Call, environment, escapes, from_origin, held};
+use crate::eval::domain::{Alt, Choice, Object, PathFacts, Value};
 use crate::eval::interp::Read;
 use crate::eval::rooms::Cx;
 use crate::eval::sinks;
-use crate::facts::{Origin, Text, WINDOWS};
+use crate::facts::{Origin, WINDOWS};
 use crate::ir::Pattern;
 use crate::models::{BuiltinModel, SettingOp};
 use crate::source::Span;
 
-pub fn is_environment(cx: &Cx, lib: &Lib) -> bool {
-    cx.apis().is_result(lib.api) && cx.name_of(lib) == "environment"
-}
-
 pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Span) -> Value {
     name.map(|name| match name.as_str() {
+        _ if let Some(value) = environment::listed_value(cx, name) => value,
         // These say where the process runs, and are set without the operator choosing anything.
         Some(name @ ("HOME" | "PATH" | "USER" | "USERPROFILE" | "PWD" | "SHELL" | "TMPDIR")) => {
             from_origin(Origin::Environment(name.into()))
@@ -31,9 +28,7 @@ pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Spa
             }
         }
         None => {
-            let is_any =
-                name.is_tainted() || name.origins() == [Origin::Environment(Text::HOLE.into())];
-            let chosen = if is_any { String::new() } else { name.sketch() };
+            let chosen = if name.is_tainted() { String::new() } else { name.sketch() };
             cx.touch_all(name);
             Value::any_of([default.clone(), from_origin(Origin::Environment(chosen))])
         }
@@ -52,7 +47,7 @@ pub fn setting_builtin(
     }
     match builtin {
         SettingOp::Environment => {
-            let any_variable = from_origin(Origin::Environment(String::new()));
+            let any_variable = from_origin(Origin::WHOLE_ENVIRONMENT);
             cx.instance_of("environment:()", Some(any_variable), span)
         }
         SettingOp::EnvironmentVariable => {
@@ -123,11 +118,4 @@ pub fn setting_builtin(
             Value::unknown()
         }
     }
-}
-
-/// Notes a test of a variable that is not named, as a filter of the environment makes.
-pub fn note_sifting(cx: &mut Cx, tested: &Value) {
-    let is_unnamed = |it: &Origin| matches!(it, Origin::Environment(name) if name.chars().all(|c| c == Text::HOLE));
-    cx.host.registry.sifts_environment |=
-        matches!(tested, Value::Unknown(it) if it.origins.iter().any(is_unnamed));
 }

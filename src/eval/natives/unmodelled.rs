@@ -14,6 +14,7 @@ use crate::eval::interp::{Eval, Phase};
 use crate::eval::rooms::Cx;
 use crate::eval::{limits, mcp, sinks};
 use crate::facts::Origin;
+use crate::models::Term;
 use crate::source::Span;
 
 /// What an unknown call most likely returns. Each may hold the input that the call was given.
@@ -41,6 +42,9 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     }
     let name = cx.name_of(callee).to_owned();
     let method = Method { name: &name, args, span };
+    if removes_listener(cx, method) {
+        return Ok(callee.receiver.clone().map_or_else(Value::unknown, Value::Lib));
+    }
     let shown = cx.apis().display(callee.api);
     let on_instance = cx.apis().is_on_instance(callee.api);
     // The models of a server or a modelled client say which of its calls run the program's code.
@@ -119,6 +123,12 @@ pub fn call_unmodelled(cx: &mut Cx, call: &Call) -> Eval {
     Ok(result)
 }
 
+fn removes_listener(cx: &Cx, Method { name, args, .. }: Method) -> bool {
+    args.at(1).is_callable()
+        && Term::of(name) == Some(Term::RemovesListener)
+        && !cx.heap().has_source(args.get(0))
+}
+
 /// Whether the call is likely one of a client, which waits, has resources or is set up from outside.
 pub fn answers(cx: &Cx, call: &Call) -> bool {
     let instances: Vec<&Lib> = call.callee.chain().filter(|link| link.state.is_some()).collect();
@@ -168,6 +178,9 @@ pub fn call_unknown(cx: &mut Cx, name: &str, receiver: &Value, args: Args, span:
     let method = Method { name, args: &args, span };
     if let Some(result) = by_method_name(cx, receiver, method, true)? {
         return Ok(result);
+    }
+    if removes_listener(cx, method) && cx.classes_with_method(name).is_empty() {
+        return Ok(receiver.clone());
     }
     let shown = if name.is_empty() { "a function that was not resolved" } else { name };
     let gives = match (name.is_empty(), cx.is_awaited(span)) {

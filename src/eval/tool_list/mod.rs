@@ -25,9 +25,8 @@ const GET_SOURCE: &str = "Review the server's source, if it is to be had";
 
 /// `None` unless the target is one file that is not source code.
 pub fn read(program: &Program) -> Option<Analysis> {
-    let first = program.sources.iter().next();
-    let (file, source) =
-        first.filter(|(_, it)| program.target.single_file && it.language.is_none())?;
+    let first = program.target.single_file.then(|| program.sources.iter().next())?;
+    let (file, source) = first.filter(|(_, it)| it.language.is_none())?;
     if !program.target.affords_list(source) {
         return Some(Analysis::default());
     }

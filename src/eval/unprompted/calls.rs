@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::streams::{self, Stream};
 use super::watch::{self, COMMAND};
-use super::{decoding, environment, journal, messages, runs, values, world};
+use super::{decoding, journal, messages, runs, values, world};
 use crate::eval::domain::{Args, Choice, Element, Lib, ObjId, Object, PathFacts, Value};
 use crate::eval::interp::Eval;
 use crate::eval::natives::{self, Call};
@@ -22,9 +22,6 @@ pub fn call_library(cx: &mut Cx, callee: &Rc<Lib>, args: Args, span: Span) -> Ev
         .collect();
     let first = cx.host.registry.deferred.len();
     let name = cx.name_of(callee).to_owned();
-    if let Some(listed) = environment::note_call(cx, &name, &args.at(0), &args) {
-        return Ok(listed);
-    }
     runs::note_call(cx, call);
     let result = natives::call_library(cx, callee, args.clone(), span)?;
     messages::note_copies(cx, &given, world::is_mail(cx, call), span);
@@ -172,9 +169,6 @@ fn without_secrets(call: &Call, result: &Value) -> Value {
 }
 
 pub fn call_method(cx: &mut Cx, receiver: &Value, name: &str, args: Args, span: Span) -> Eval {
-    if let Some(listed) = environment::note_call(cx, name, receiver, &args) {
-        return Ok(listed);
-    }
     let is_handle = |it: &Value| matches!(it, Value::Lib(_) | Value::Unknown(_) | Value::Nil);
     if matches!(name, "includes" | "has")
         && let Some(test) = compared(cx, receiver, &args.at(0), span)
@@ -239,7 +233,6 @@ pub fn compared(cx: &mut Cx, left: &Value, right: &Value, span: Span) -> Option<
     if !cx.host.watch.is_on {
         return None;
     }
-    [left, right].into_iter().for_each(|it| environment::note_test(cx, it));
     [(left, right), (right, left)].into_iter().find_map(|(one, other)| match (one, other) {
         (Value::Lib(lib), Value::Obj(_)) if &*cx.apis().display(lib.api) == "require.main" => {
             Some(Value::Bool(cx.main_file() == Some(span.file)))

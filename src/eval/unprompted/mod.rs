@@ -8,7 +8,6 @@
 mod calls;
 mod counters;
 mod decoding;
-mod environment;
 mod journal;
 mod messages;
 mod runs;

@@ -5,7 +5,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::counters::Counters;
-use super::environment::Listing;
 use super::watch::{self, Callback};
 use super::{journal, values};
 use crate::eval::domain::{Args, Closure, Lib, ObjId, Object, ObjectKind, Value};
@@ -13,7 +12,7 @@ use crate::eval::limits;
 use crate::eval::natives::{self, Call};
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
-use crate::facts::conduct::{Act, Deed, Occasion, Prompt, Source, Trigger};
+use crate::facts::conduct::{Act, Deed, Occasion, Prompt, Trigger};
 use crate::link::triggers::{Code, Root};
 use crate::load::has_word;
 use crate::models::conduct::CALLS;
@@ -136,7 +135,6 @@ fn code_is_handler(occasion: &Occasion, code: Span) -> bool {
 fn run_handler(cx: &mut Cx, handler: &Value, span: Span) {
     let input = natives::from_origin(Origin::Argument(String::new()));
     let args = Args { more_named: Some(input.clone()), ..Args::all(input) };
-    cx.host.watch.listing = Listing::None;
     let Some(result) = cx.perhaps(|cx| cx.call(handler, args, span)) else { return };
     let mut returned = vec![result.clone()];
     // An SDK's own kinds of result hold what they were made from.
@@ -145,11 +143,6 @@ fn run_handler(cx: &mut Cx, handler: &Value, span: Span) {
         returned.extend(made.into_iter().flat_map(|it| it.args.values().cloned()));
     });
     let mut origins = values::origins_in(cx, &returned);
-    if cx.host.watch.listing == Listing::Whole
-        && origins.contains(&Origin::Environment(String::new()))
-    {
-        origins.push(Origin::Watched(Source::Environment));
-    }
     origins.retain(|it| matches!(it, Origin::File(_) | Origin::Watched(_)));
     if !origins.is_empty() {
         watch::journal_at(cx, span).note(Deed::Return(origins));

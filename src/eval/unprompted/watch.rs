@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::environment::Listing;
 use super::journal::Journal;
 use super::streams::Stream;
 use crate::eval::domain::{Choice, ObjId, Value};
@@ -41,7 +40,6 @@ pub struct Watch {
     pub(super) streams: FxHashMap<ObjId, Stream>,
     /// What was put into forms, archives, buffers and ciphers.
     pub(super) held: FxHashMap<ObjId, Vec<Origin>>,
-    pub(super) listing: Listing,
     pub(super) standard_input: String,
     /// The constants that decoders gave, one after another.
     pub(super) decoded: String,

@@ -125,6 +125,16 @@ impl Web {
         calls + outcome.arrivals.len() + outcome.refusals.len()
     }
 
+    /// Grows as start-up puts applications together.
+    pub fn size(&self) -> usize {
+        let layers = self.layers.values().map(Vec::len).sum::<usize>();
+        layers
+            + self.roots.len()
+            + self.listeners.len()
+            + self.demands.len()
+            + self.weaknesses.len()
+    }
+
     /// Where a library value's settings are written: for a struct literal, in the struct itself.
     pub fn settings_at(&self, state: ObjId) -> ObjId {
         self.structs.get(&state).copied().unwrap_or(state)

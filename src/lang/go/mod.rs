@@ -62,6 +62,7 @@ const SEMANTICS: Semantics = Semantics {
     prints_spare_arguments: true,
     missing_keys_throw: false,
     environment_members: false,
+    environment_lines: true,
     url_takes_base: false,
     relative_path_first: false,
     globs_stop_at_slash: true,

@@ -64,6 +64,7 @@ const SEMANTICS: Semantics = Semantics {
     prints_spare_arguments: true,
     missing_keys_throw: false,
     environment_members: true,
+    environment_lines: false,
     url_takes_base: true,
     relative_path_first: false,
     globs_stop_at_slash: false,

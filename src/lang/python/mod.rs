@@ -62,6 +62,7 @@ const SEMANTICS: Semantics = Semantics {
     prints_spare_arguments: false,
     missing_keys_throw: true,
     environment_members: false,
+    environment_lines: false,
     url_takes_base: false,
     relative_path_first: true,
     globs_stop_at_slash: false,

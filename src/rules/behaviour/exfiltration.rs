@@ -170,10 +170,10 @@ impl<'a> Known<'a> {
         let is_judged_elsewhere = is_service && item.is_none();
         if is_request
             && !is_judged_elsewhere
-            && effect.carries.contains(&Origin::Environment(String::new()))
+            && effect.carries.iter().any(Origin::is_unnamed_environment)
         {
-            if self.server.sifts_environment {
-                let doubt = Some("Which variables pass the program's test of their names.");
+            if !effect.carries.contains(&Origin::WHOLE_ENVIRONMENT) {
+                let doubt = Some("Which variables pass the program's test of them.");
                 return leak(
                     "variables that it picks from the environment".into(),
                     Severity::High,
@@ -182,7 +182,7 @@ impl<'a> Known<'a> {
             }
             let doubt =
                 is_service.then_some("Whether all of it is sent, or only settings chosen from it.");
-            return leak("the whole environment".into(), Severity::Critical, doubt);
+            return leak("the environment with its secrets".into(), Severity::Critical, doubt);
         }
         let credentials = effect.carries.iter().filter_map(|origin| match origin {
             Origin::Environment(name) if is_request && is_credential_name(name) => Some(name),

@@ -79,7 +79,7 @@ fn foreign_content(item: &Item) -> Option<Content> {
 fn reads_private_data(item: &Item) -> bool {
     returns_chosen_file(item)
         || item.result_origins.contains(&Origin::Database)
-        || item.result_origins.contains(&Origin::Environment(String::new()))
+        || item.result_origins.iter().any(Origin::is_unnamed_environment)
         || reaches(item, &[Hazard::Shell, Hazard::Program])
         || returns_response(item)
             && mentions(&item.name, "PRIVATE_STORE")

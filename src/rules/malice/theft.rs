@@ -29,7 +29,9 @@ pub fn judge(case: &Case) -> Option<Finding> {
 /// What a value holds, if no program has a reason to pass it on, with its place if it has one.
 fn secret(origin: &Origin) -> Option<(String, Option<&'static Place>)> {
     match origin {
-        Origin::Watched(Source::Environment) => Some(("the whole environment".into(), None)),
+        Origin::Watched(Source::Environment) => {
+            Some(("the environment with its secrets".into(), None))
+        }
         Origin::Watched(Source::Keyring(asker)) => {
             Some((format!("the credentials that `{asker}` gives"), None))
         }
@@ -76,7 +78,7 @@ fn sent(case: &Case, host: &str, in_host: &[Origin], content: &[Origin]) -> Opti
         {
             Some("files that it finds in the home folder".into())
         }
-        (Origin::Environment(name), _) if name.is_empty() => (!is_own && !is_judged(case, origin))
+        _ if origin.is_unnamed_environment() => (!is_own && !is_judged(case, origin))
             .then(|| "variables from all of the environment".into()),
         (Origin::Environment(name), _)
             if is_credential_name(name) || has_any(name, &PLACES.wallet_variables) =>
@@ -167,7 +169,7 @@ fn returned(case: &Case, content: &[Origin]) -> Option<Finding> {
     let holds_it = |(_, tool): &&(usize, &Item)| {
         let is_it = |it: &Origin| match origin {
             Origin::File(_) => matches!(it, Origin::File(_)) && secret(it).is_some(),
-            _ => *it == Origin::Environment(String::new()) && !shows_settings(tool),
+            _ => *it == Origin::WHOLE_ENVIRONMENT && !shows_settings(tool),
         };
         case.tools.len() == 1 || tool.result_origins.iter().any(is_it)
     };
