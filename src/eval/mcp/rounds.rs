@@ -3,16 +3,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::duplicates::add_round;
+use super::duplicates::{add_round, is_same_flow};
 use super::relisting::note_later_listing;
 use super::selection::{Selection, Usage, note_dependences};
 use super::writes::{Key, Write, assume_earlier_calls, written_keys};
 use super::{later, tracing};
 use crate::eval::domain::{Changes, ObjId};
 use crate::eval::interp::{Footprint, Growth};
-use crate::eval::limits;
 use crate::eval::rooms::Cx;
-use crate::facts::{Effect, EffectKind, Item, Loss, Text};
+use crate::eval::{limits, natives};
+use crate::facts::{Effect, EffectKind, Flow, Item, Loss, Text};
 use crate::source::Span;
 
 pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
@@ -112,6 +112,7 @@ fn trace_again(
             tried_sinks.extend(item.coverage.sinks.iter().copied());
             let deeds = |it: &Item| it.flows.len() + it.coverage.sinks.len() + it.calls.len();
             let (known, deeds_before) = (items[at].flows.len(), deeds(&items[at]));
+            drop_unlocked(cx, &mut items[at].flows, &item.flows);
             add_round(&mut items[at], item);
             usages[at].follows_others |= deeds(&items[at]) > deeds_before;
 
@@ -123,6 +124,14 @@ fn trace_again(
             footprints[at] = footprint;
         }
     }
+}
+
+/// A flow needs no setting if another call sets that variable.
+fn drop_unlocked(cx: &Cx, known: &mut Vec<Flow>, later: &[Flow]) {
+    known.retain(|flow| {
+        !flow.setting.as_ref().is_some_and(|name| natives::is_preset(cx, name))
+            || !later.iter().any(|it| it.setting.is_none() && is_same_flow(it, flow))
+    });
 }
 
 /// It is placed at the server, so that all such handlers share one gap.

@@ -115,6 +115,9 @@ pub fn collection_builtin(cx: &mut Cx, builtin: Collection, args: &Args, span: S
                 Value::Func(closure) => Some(closure.properties),
                 other => other.identity(),
             };
+            if first.as_lib().is_some_and(|it| super::is_environment(cx, it)) {
+                args.skip(1).values().for_each(|source| super::note_presets(cx, source));
+            }
             if let Some(id) = target {
                 args.skip(1).values().for_each(|source| cx.spread_into(id, source));
             }

@@ -59,7 +59,7 @@ fn is_reading(method: &str) -> bool {
     READING.iter().any(|verb| method.eq_ignore_ascii_case(verb))
 }
 
-fn global_key(owner: &str, name: &str) -> Name {
+pub(super) fn global_key(owner: &str, name: &str) -> Name {
     [STORED_GLOBALLY, owner, " ", name].concat().into()
 }
 

@@ -1,7 +1,7 @@
 //! The calls by which a program reads its environment and its parsed options.
 
 use super::options::{self, declare_option};
-use super::{Call, environment, escapes, from_origin, held};
+use super::{Call, environment, escapes, from_origin, held, presets};
 use crate::eval::domain::{Alt, Choice, Object, PathFacts, Value};
 use crate::eval::interp::Read;
 use crate::eval::rooms::Cx;
@@ -22,6 +22,7 @@ pub fn environment_variable(cx: &mut Cx, name: &Value, default: Value, span: Spa
         Some(name) => {
             let (origin, default) = (Origin::Environment(name.into()), default.clone());
             let set = cx.setting(Read { origin, name, default, is_typed: false, span });
+            let set = presets::or_preset(cx, name, set);
             match held::stored_in_environment(cx, name) {
                 Some(stored) => Value::any_of([stored, set]),
                 None => set,

@@ -6,7 +6,7 @@ use super::{Sink, flows, interpreters, shell};
 use crate::eval::domain::{Element, ObjId, Value};
 use crate::eval::judge::Judgement;
 use crate::eval::limits;
-use crate::eval::natives::{Call, prefixed, select};
+use crate::eval::natives::{Call, note_preset, note_presets, prefixed, select};
 use crate::eval::rooms::Cx;
 use crate::facts::{Dialect, Hazard, Text};
 use crate::models::{BuiltinModel, program, program_name};
@@ -23,10 +23,14 @@ pub fn set_variables(cx: &mut Cx, model: &BuiltinModel, call: &Call) -> Value {
     let first = call.args.at(0);
     let mut set = match select(cx, &model.rest, call) {
         Some(value) => vec![(first, value)],
-        None => variables_in(cx, &first),
+        None => {
+            note_presets(cx, &first);
+            variables_in(cx, &first)
+        }
     };
     set.extend(call.args.named.iter().map(|(name, it)| (Value::Str(name.clone()), it.clone())));
     for (name, value) in set {
+        note_preset(cx, &name, &value);
         let (key, held) = match name.as_str() {
             Some(name) => (format!("{OWN}{name}"), value),
             None => (OWN.into(), name),
