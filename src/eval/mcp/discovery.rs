@@ -71,7 +71,8 @@ pub fn discover(
         }
     }
 
-    let started = sites.iter().filter(|site| is_reached(cx, site)).map(|site| site.span).collect();
+    let reached = sites.iter().filter(|site| is_reached(cx, site));
+    let mut started: BTreeSet<Span> = reached.map(|site| site.span).collect();
     let is_off =
         |site: &Site| !is_reached(cx, site) && startable.is_some_and(|it| it.contains(&site.span));
     // Of a dependency that was seen to register, the rest is what this server does not use.
@@ -90,12 +91,18 @@ pub fn discover(
     cx.set_sweeping(true);
     call_exported_factories(cx, &sites, &imports);
     sites.sort_by_key(|site| !is_constructor_name(cx, &site.name));
-    for _ in 0..limits::CALLER_ROUNDS {
+    for round in 0..limits::CALLER_ROUNDS {
+        let known = distinct_items(cx);
         let wrappers = sweep(cx, &sites);
+        // Such a caller only repeats start-up, and would do so without the settings of a launch.
+        if round > 0 && distinct_items(cx) == known {
+            started.extend(sites.iter().map(|site| site.span));
+        }
         if wrappers.is_empty() {
             break;
         }
         sites = watch(cx, &candidates, &wrappers.iter().map(|name| &**name).collect::<Vec<_>>());
+        sites.retain(|site| startable.is_none_or(|it| !it.contains(&site.span)));
     }
     relays::sweep_connections(cx, &candidates);
     cx.set_sweeping(false);
@@ -103,6 +110,11 @@ pub fn discover(
     folders::register_folders(cx, files);
     hand_written::find_hand_written(cx, &wire_sites, &imports, first);
     started
+}
+
+fn distinct_items(cx: &Cx) -> usize {
+    let entries = cx.host.registry.servers.iter().flat_map(|it| &it.entries);
+    entries.map(|it| (it.item.kind, &it.item.name)).collect::<FxHashSet<_>>().len()
 }
 
 /// A bundle has no import of the SDK, but still holds the protocol's words.
