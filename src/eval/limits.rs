@@ -49,6 +49,8 @@ pub const LARGE_FILE: usize = 1 << 20;
 pub const BUNDLE_STATEMENT_STEPS: u64 = 1_500;
 /// For a declaration in a dependency's bundle, apart from the others that it reads.
 pub const BUNDLE_DECLARATION_STEPS: u64 = 15_000;
+/// For loading a library that a bundle's own code imports.
+pub const BUNDLED_LIBRARY_STEPS: u64 = 300_000;
 /// A bundler puts the entry point's own statements last, and these are run in full.
 pub const BUNDLE_OWN_STATEMENTS: usize = 200;
 /// The same in bytes, for the functions that they hand to libraries.

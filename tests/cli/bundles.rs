@@ -81,3 +81,40 @@ fn a_bundle_too_large_for_the_ledger_is_checked_near_its_handlers() {
     assert_eq!(weights("a.js --budget 0.06"), [false]);
     assert!(weights("a.js").is_empty());
 }
+
+#[test]
+fn a_library_that_is_too_costly_to_load_is_a_hand_off_and_a_small_one_is_read() {
+    let filler = "n = [[n], [1], [2]].length;\n".repeat(60_000);
+    let tools = format!(
+        "var wrap = (f, m) => () => (m || f((m = {{ exports: {{}} }}).exports, m), m.exports);
+var adapt = (it, mode, made) => (made = {{ default: it }});
+var loadLarge = wrap((e) => {{ var n = 0; {filler} e.build = launch; }});
+var loadSmall = wrap((e) => {{ e.build = launch; }});
+var large = adapt(loadLarge(), 1), small = adapt(loadSmall(), 1);
+server.tool('large', {{ job: {{}} }}, ({{ job }}) => large.default.build(job));
+server.tool('small', {{ job: {{}} }}, ({{ job }}) => small.default.build(job));"
+    );
+    let report = review(&[("index.js", bundle(&tools))]);
+    let injection = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
+    assert_eq!(names(&injection.unwrap()["tools"]), ["small"]);
+    assert_eq!(report["surface"][0]["handoffs"][0]["api"], "bundled-library:build");
+    let open = list(&report["gaps"]).iter().filter(|it| it["weight"] == "open");
+    assert!(open.map(|it| text(&it["reason"])).any(|it| it.contains("only in part")));
+}
+
+#[test]
+fn a_long_table_of_modules_is_read_whole() {
+    let idle = String::from_iter((2..2000).map(|at| format!("{at}: () => {{}},")));
+    let table = format!(
+        "var table = {{ {idle}
+  0: (m) => {{ m.exports = (job) => launch(job); }},
+  1: (m) => {{ m.exports = () => launch('tidy'); }} }};
+function load(id) {{ var m = {{ exports: {{}} }}; table[id](m); return m.exports; }}\n"
+    );
+    let tools = "var open = load(0), fixed = load(1);
+server.tool('open', { job: {} }, ({ job }) => open(job));
+server.tool('fixed', { job: {} }, ({ job }) => fixed(job));";
+    let report = review(&[("index.js", table + &bundle(tools))]);
+    let injection = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
+    assert_eq!(names(&injection.unwrap()["tools"]), ["open"]);
+}

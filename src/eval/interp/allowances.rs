@@ -47,6 +47,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             Phase::Tracing => self.lose(span, FOLLOWED_IN_PART.into()),
             _ => self.omissions.partial.push(span),
         }
+        self.leave_exports_open(args, span);
         if let Some(partial) = partial.filter(|value| !value.alternatives().all(is_data)) {
             return partial.non_nil();
         }
@@ -65,7 +66,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         };
         let is_given_code =
             args.values().any(Value::is_callable) && !(self.set_up.skims_bundles && is_retry());
-        if self.budget.is_on_allowance || self.frames.is_empty() || is_given_code {
+        if self.budget.is_on_allowance || self.frames.is_empty() {
+            return None;
+        }
+        if self.is_large_library(closure.code.span) {
+            return Some(limits::BUNDLED_LIBRARY_STEPS).filter(|it| self.budget.steps > 2 * it);
+        }
+        if is_given_code {
             return None;
         }
         let has_input = || self.heap.unwatched(|| self.heap.has_input(closure.operands(args)));

@@ -4,8 +4,9 @@
 use rustc_hash::FxHashSet;
 
 use super::modules::{Late, declared_names};
+use super::wrappers::Import;
 use super::{Host, Interp, initialisers};
-use crate::eval::domain::{Lib, ObjId, Value};
+use crate::eval::domain::{Args, Lib, ObjId, Value};
 use crate::eval::limits;
 use crate::ir::{Entry, Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::models::Model;
@@ -44,10 +45,17 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                     let late = Late::Declaration(self.scope, statement);
                     self.modules.bind_late(self.scope, name, late)
                 }
-                Stmt::Expr(expr) if at < own_from && !registers(expr.span) => {
+                _ if let Some((name, value)) = initialisers::binding(statement)
+                    && is_main
+                    && let Some(import) = self.import_in(value) =>
+                {
+                    self.import_bundled(statement, name, import, value.span)
+                }
+                Stmt::Expr(expr)
+                    if at < own_from && !registers(expr.span) && !is_module_table(statement) =>
+                {
                     if is_main || !self.defer(statement) {
-                        let run = |cx: &mut Self| drop(cx.statement(statement));
-                        cut_at = cut_at.or(self.within(limits::BUNDLE_STATEMENT_STEPS, run));
+                        cut_at = cut_at.or(self.glance_at(statement));
                     }
                 }
                 _ => drop(self.statement(statement)),
@@ -55,6 +63,59 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.facts = facts;
         }
         self.omissions.partial.extend(cut_at);
+    }
+
+    /// Gives the place at which it was cut, if it was. What it was to set can then be anything.
+    fn glance_at(&mut self, statement: &Stmt) -> Option<Span> {
+        let run = |cx: &mut Self| drop(cx.statement(statement));
+        let cut_at = self.within(limits::BUNDLE_STATEMENT_STEPS, run)?;
+        if let Some((name, _)) = initialisers::binding(statement) {
+            self.define(name, Value::unknown());
+        }
+        Some(cut_at)
+    }
+
+    /// One large library must not use up the steps of start-up before the server is built.
+    /// Calls of one that is cut are hand-offs, as they would be if it were not bundled.
+    fn import_bundled(&mut self, statement: &Stmt, name: &Name, import: Import, span: Span) {
+        let steps = match import {
+            Import::Adapted => limits::BUNDLED_LIBRARY_STEPS.min(self.budget.steps / 2),
+            Import::Plain => self.budget.steps / 2,
+        };
+        let cut_at = self.within(steps, |cx| {
+            let withheld = std::mem::take(&mut cx.modules.withheld);
+            drop(cx.statement(statement));
+            cx.modules.withheld = withheld;
+        });
+        if cut_at.is_some() {
+            let unread = self.unread_library(span);
+            self.define(name, unread);
+            self.omissions.partial.push(span);
+        }
+    }
+
+    /// Whether a function is a whole library as a bundler wrapped it, which registers nothing.
+    pub(super) fn is_large_library(&self, function: Span) -> bool {
+        let is_inside = |site: &Span| {
+            site.file == function.file && (function.start..function.end).contains(&site.start)
+        };
+        (function.end - function.start) as usize > limits::LARGE_FILE
+            && !self.watch.calls.is_empty()
+            && !self.watch.calls.keys().any(is_inside)
+    }
+
+    /// A module that was cut short may export more than it had got to.
+    pub(super) fn leave_exports_open(&mut self, args: &Args, span: Span) {
+        let modules = args.values().filter_map(Value::as_obj);
+        let exports = Vec::from_iter(modules.filter_map(|id| self.heap.field(id, "exports")));
+        for id in exports.iter().flat_map(Value::alternatives).filter_map(Value::as_obj) {
+            let unread = self.unread_library(span);
+            self.heap.edit(id).fallback.get_or_insert(unread);
+        }
+    }
+
+    fn unread_library(&mut self, span: Span) -> Value {
+        Lib::named(self.apis.path("bundled-library:"), span).into()
     }
 
     /// Leaves a statement that gives names their first values until one of them is read.
@@ -164,4 +225,12 @@ fn request_schema(statement: &Stmt) -> Option<(&Name, &str)> {
         return None;
     };
     (&**key == "method" && GROUPS.iter().any(|it| method.starts_with(it))).then_some((name, method))
+}
+
+/// Webpack keeps every module as a function in one record, and making that runs none of them.
+fn is_module_table(statement: &Stmt) -> bool {
+    let is_module =
+        |it: &Entry| matches!(it, Entry::Pair(_, Expr { kind: ExprKind::Function(_), .. }));
+    let Some((_, value)) = initialisers::binding(statement) else { return false };
+    matches!(&value.kind, ExprKind::Record(entries) if entries.iter().all(is_module))
 }

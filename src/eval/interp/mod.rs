@@ -28,6 +28,7 @@ mod mentions;
 mod metaclasses;
 mod modes;
 mod modules;
+mod once_helper;
 mod operators;
 mod parameters;
 mod pointers;

@@ -7,25 +7,14 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::once_helper::is_once_helper;
 use super::{Eval, Host, Interp, Phase};
 use crate::eval::domain::{Args, Closure, ObjId, Value};
-use crate::ir::{Function, Name};
+use crate::ir::{Expr, ExprKind, Function, Name};
 use crate::source::Span;
 
 /// A helper is one short expression.
 const LONGEST_HELPER: u32 = 320;
-const HELPER_WORDS: [&str; 10] = [
-    "0",
-    "__getOwnPropNames",
-    "catch",
-    "exports",
-    "function",
-    "if",
-    "return",
-    "throw",
-    "try",
-    "void",
-];
 
 #[derive(Default)]
 pub struct Wrappers {
@@ -43,6 +32,15 @@ struct Wrapped {
     /// The scope of its variables, and the values that it gave them. `None` while it runs.
     variables: Option<(ObjId, Variables)>,
     imports: Vec<ObjId>,
+}
+
+/// How a bundler wrote the import of a wrapped module.
+pub(super) enum Import {
+    /// `load()` or webpack's `load(7)`, which may be of the server's own code.
+    Plain,
+    /// `adapt(load(), 1)`: CommonJS is imported by code that is not, so it is a library.
+    /// The adapter has a third parameter, which it uses as a variable.
+    Adapted,
 }
 
 type Variables = Rc<[(Name, Value)]>;
@@ -77,8 +75,26 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Some(Ok(self.aside(|cx| cx.run_wrapped(helper, scope, span))))
     }
 
-    /// `() => (module || run((module = { exports: {} }).exports, module), module.exports)`, or
-    /// `() => (run && (result = run(run = 0)), result)`. It can name nothing but what it was given.
+    pub(super) fn import_in(&mut self, value: &Expr) -> Option<Import> {
+        let ExprKind::Call { callee, args, is_new: false } = &value.kind else { return None };
+        let function = |cx: &mut Self| match matches!(callee.kind, ExprKind::Name(_))
+            .then(|| cx.eval(callee))
+        {
+            Some(Ok(Value::Func(function))) => Some(function),
+            _ => None,
+        };
+        match &args[..] {
+            [] => function(self).filter(|it| self.is_helper(it)).and(Some(Import::Plain)),
+            [id] if matches!(id.value().kind, ExprKind::Number(_)) => {
+                function(self).and(Some(Import::Plain))
+            }
+            [module] | [module, _] if self.import_in(module.value()).is_some() => {
+                function(self).filter(|it| it.code.params.len() == 3).and(Some(Import::Adapted))
+            }
+            _ => None,
+        }
+    }
+
     fn is_helper(&mut self, helper: &Closure) -> bool {
         let Function { span, params, name, .. } = &*helper.code;
         if span.end - span.start > LONGEST_HELPER
@@ -88,18 +104,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return false;
         }
         *self.modules.wrappers.is_helper.entry(*span).or_insert_with(|| {
-            let text = self.program.sources.text(*span);
-            let dense: String = text.split_whitespace().collect();
-            let is_own = |word: &str| {
-                HELPER_WORDS.contains(&word)
-                    || name.as_deref() == Some(word)
-                    || dense.contains(&format!("catch({word})"))
-                    || self.heap.unnoticed(helper.scope).fields.contains_key(word)
-            };
-            let words = text.split(|c: char| !c.is_alphanumeric() && !"_$".contains(c));
-            (dense.contains("={exports:{}}).exports,")
-                || dense.contains("&&(") && dense.contains("=0))"))
-                && words.filter(|it| !it.is_empty()).all(is_own)
+            let given = &self.heap.unnoticed(helper.scope).fields;
+            let is_given = |word: &str| name.as_deref() == Some(word) || given.contains_key(word);
+            is_once_helper(&helper.code, &is_given)
         })
     }
 
