@@ -38,8 +38,7 @@ pub fn review_after(
     let (mut open, grounds) = earlier::evaluate_after(evaluated, &unchanged, evaluation, extent);
     let mut account = follow::Account::default();
     let leads = follow::leads(&program, &open, options);
-    let is_followed = !leads.is_empty();
-    if is_followed {
+    if !leads.is_empty() {
         let mut lowered = program.into_lowered();
         (open, account) = follow::follow(&mut target, &mut lowered, (open, leads), options);
         program = link::link_reusing(&mut target, lowered);
@@ -49,8 +48,9 @@ pub fn review_after(
         let note = if grounds.is_carried_over { "The evaluation was carried over.\n" } else { "" };
         eprint!("{}{note}", program.target.budget.statement());
     }
-    let is_whole = !is_followed && program.target.budget.gaps().is_empty();
-    let evaluated = is_whole.then_some((open, grounds));
+    let load::Target { dependencies, budget, .. } = program.target;
+    let is_plain = dependencies.routes.is_empty() && budget.gaps().is_empty();
+    let evaluated = is_plain.then_some((open, grounds));
     *earlier = Earlier { lowered: program.into_lowered(), target, evaluated };
     review
 }

@@ -56,6 +56,7 @@ impl Program<'_> {
             resolutions,
             projects,
             versions,
+            scripts: Default::default(),
             names: OnceLock::new(),
             ..*self
         };

@@ -56,6 +56,8 @@ pub struct Program<'t> {
     /// The manifest that starts the project of each folder.
     projects: Memo<(String, Ecosystem), Option<FileId>>,
     versions: Memo<(FileId, String), Option<Versions>>,
+    /// The file that a command names.
+    scripts: Memo<(FileId, String), Option<FileId>>,
     /// Each listed file, as its name and its folder.
     names: OnceLock<BTreeSet<(String, String)>>,
 }
@@ -116,6 +118,7 @@ pub fn link_reusing(target: &mut Target, mut modules: Lowered) -> Program<'_> {
         resolutions,
         projects,
         versions,
+        scripts: Memo::default(),
         names: OnceLock::new(),
     }
 }

@@ -282,7 +282,8 @@ pub fn script(program: &Program, from: FileId, path: &str) -> Option<Code> {
     };
     let anywhere = || view.sources.find(&helper_scripts::script_at(program, path)?);
     let beside = || view.file_in(view.folder_of(from), path);
-    Some(code_of(view, beside().or_else(named).or_else(anywhere)?))
+    let find = || beside().or_else(named).or_else(anywhere);
+    Some(code_of(view, program.scripts.get((from, path.to_owned()), find)?))
 }
 
 /// The target's module that `-m` names.

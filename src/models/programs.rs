@@ -275,8 +275,12 @@ pub fn launched_name(package: &str) -> &str {
 }
 
 pub fn program(path: &str) -> Option<&'static Executable> {
-    let name = program_name(path);
-    FILE.program.iter().find(|program| program.names.iter().any(|own| own == name))
+    static BY_NAME: LazyLock<BTreeMap<&str, &Executable>> = LazyLock::new(|| {
+        let named = |it: &'static Executable| it.names.iter().map(move |name| (&**name, it));
+        // The first row of a name wins.
+        FILE.program.iter().rev().flat_map(named).collect()
+    });
+    BY_NAME.get(program_name(path)).copied()
 }
 
 pub fn variable(name: &str) -> Option<&'static Variable> {

@@ -146,6 +146,11 @@ impl Sources {
         (0..).map(FileId).zip(self.files.iter().map(|file| self.look_at(file)))
     }
 
+    /// Unlike [`Self::iter`], it does not count as a look at each file.
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = (FileId, &str)> {
+        self.files.iter().enumerate().map(|(id, file)| (FileId(id as u32), &*file.path))
+    }
+
     pub fn text(&self, span: Span) -> &str {
         self[span.file].text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }

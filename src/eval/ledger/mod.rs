@@ -75,7 +75,7 @@ pub fn audit(
         Some(survey)
     };
     let most = program.target.budget.scaled(limits::LEDGER_BUNDLE_BYTES);
-    let breadth = bundle.map_or(Breadth::All, |_| Breadth::Within(most));
+    let breadth = Breadth::Within(bundle.map_or(u64::MAX, |_| most));
     let Some(survey) = survey(breadth).or_else(near_handlers) else {
         return analysis.gaps.push(Account::Ledger.gap(""));
     };

@@ -96,8 +96,7 @@ pub struct Registration<'p> {
 /// How much of the code that can run is read.
 #[derive(Clone, Copy)]
 pub enum Breadth<'p> {
-    All,
-    /// The same, and it is cut once the graph takes this many bytes.
+    /// All of it, until the graph takes this many bytes.
     Within(u64),
     /// Only these functions, and those that they may call, wake others.
     From(&'p BTreeSet<Span>),
@@ -305,7 +304,7 @@ impl<'p> Survey<'p> {
                 self.wake_near_handler(routine)
             }
             Breadth::From(_) => {}
-            Breadth::All | Breadth::Within(_) => self.wake(routine),
+            Breadth::Within(_) => self.wake(routine),
         }
     }
 

@@ -287,7 +287,9 @@ fn the_graph_grows_in_step_with_the_code() {
         let program = crate::link::link(&mut target);
         let (none, file) = (BTreeSet::new(), program.sources.find("a.js").unwrap());
         let lang = &frontend(program.module(file).unwrap().language).semantics;
-        Survey::of(&program, lang, &[], &[file], &none, &none, super::Breadth::All).graph.size()
+        Survey::of(&program, lang, &[], &[file], &none, &none, super::Breadth::Within(u64::MAX))
+            .graph
+            .size()
     };
     assert!(size(800) < 5 * size(200));
 }

@@ -48,12 +48,12 @@ fn matching(cx: &mut Cx, patterns: &Value, from: FileId) -> Option<Vec<(String, 
     let patterns = written.iter().map(|it| Pattern::parse(cx, it.as_str()?, from));
     let patterns = patterns.collect::<Option<Vec<_>>>()?;
     let sources = cx.program().sources;
-    cx.charge(patterns.len() * sources.iter().count() / 4);
+    cx.charge(patterns.len() * sources.paths().len() / 4);
     let mut files = Vec::new();
-    for (file, source) in sources.iter().filter(|(file, _)| *file != from) {
+    for (file, path) in sources.paths().filter(|(file, _)| *file != from) {
         let key = |excludes| {
             let mut alike = patterns.iter().filter(|it| it.excludes == excludes);
-            alike.find_map(|it| it.key_of(&source.path))
+            alike.find_map(|it| it.key_of(path))
         };
         files.extend(key(false).filter(|_| key(true).is_none()).map(|key| (key, file)));
     }

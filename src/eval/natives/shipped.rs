@@ -123,11 +123,11 @@ fn without_glob(path: &Value) -> (Value, Option<String>) {
 fn names_below(cx: &mut Cx, tail: &str, from: FileId) -> Option<BTreeSet<String>> {
     let sources = cx.program().sources;
     let folders: Vec<String> = places(cx, tail, from).collect();
-    cx.charge(folders.len() * sources.iter().count() / 8);
+    cx.charge(folders.len() * sources.paths().len() / 8);
     folders.iter().find_map(|folder| {
         let mut names = BTreeSet::new();
         let below =
-            sources.iter().filter_map(|(_, it)| it.path.strip_prefix(folder)?.strip_prefix('/'));
+            sources.paths().filter_map(|(_, it)| it.strip_prefix(folder)?.strip_prefix('/'));
         for path in below {
             names.extend(path.match_indices('/').map(|(at, _)| path[..at].to_owned()));
             let built =

@@ -57,12 +57,11 @@ fn file_named<'p>(cx: &Cx<'p>, name: &str, near: Span) -> Option<&'p str> {
     let project = program.project_of(near.file);
     let is_named =
         |path: &str| path.strip_suffix(name).is_some_and(|it| it.is_empty() || it.ends_with('/'));
-    let mut files = program.sources.iter().map(|(_, file)| file).filter(|file| {
-        let stem = file.path.rsplit_once('.').map(|(stem, _)| stem);
-        file.language.is_none()
-            && file.path.starts_with(project)
-            && (is_named(&file.path) || stem.is_some_and(is_named))
+    let named = program.sources.paths().filter(|(_, path)| {
+        let stem = path.rsplit_once('.').map(|(stem, _)| stem);
+        path.starts_with(project) && (is_named(path) || stem.is_some_and(is_named))
     });
+    let mut files = named.map(|(id, _)| &program.sources[id]).filter(|it| it.language.is_none());
     files.find(|_| !name.is_empty()).map(|file| &*file.text)
 }
 
