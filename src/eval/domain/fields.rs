@@ -169,6 +169,13 @@ impl Fields {
         self.len().min(2 * PAGE) + self.pages.len()
     }
 
+    /// Its entries, with only a share of those that copies have too.
+    pub(super) fn own_share(&self) -> usize {
+        self.first.len()
+            + self.pages.iter().map(|it| PAGE / Rc::strong_count(it)).sum::<usize>()
+            + self.pages.len()
+    }
+
     pub fn len(&self) -> usize {
         self.pages.last().map_or(self.first.len(), |last| self.pages.len() * PAGE + last.len())
     }

@@ -162,6 +162,7 @@ impl Heap {
 
     /// A merge would lose which name goes with which code.
     fn may_be_definition(&self, object: &Object, depth: u32, known: &mut Definitions) -> bool {
+        super::work::add(object.fields.len().min(limits::DEFINITION_PARTS));
         let is_named = |(key, value): (&Name, &Value)| {
             key.eq_ignore_ascii_case("name") && value.as_str().is_some()
         };

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxBuildHasher;
 
 use super::recent::{self, Operation};
+use super::weight::Part;
 use super::{Input, Known, Link, MarkKind, Node, Traits, samples};
 use crate::eval::limits;
 use crate::facts::Origin;
@@ -24,6 +25,7 @@ struct Held {
     inputs: Vec<Fact>,
     choices: Vec<Chosen>,
     serial: u32,
+    _weight: Part,
 }
 
 /// Something that sent execution this way.
@@ -140,7 +142,16 @@ impl PathFacts {
 
     fn new(inputs: Vec<Fact>, choices: Vec<Chosen>) -> Self {
         let is_empty = inputs.is_empty() && choices.is_empty();
-        Self((!is_empty).then(|| Rc::new(Held { inputs, choices, serial: recent::next_serial() })))
+        Self((!is_empty).then(|| {
+            let bytes =
+                inputs.capacity() * size_of::<Fact>() + choices.capacity() * size_of::<Chosen>();
+            Rc::new(Held {
+                inputs,
+                choices,
+                serial: recent::next_serial(),
+                _weight: Part::of(bytes),
+            })
+        }))
     }
 
     /// What holds on whichever of these paths is taken. `None` if there are none.

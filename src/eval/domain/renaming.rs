@@ -208,7 +208,7 @@ impl<'a> Renaming<'a> {
             }
             Value::Union(union) => {
                 let alts = union.alts.iter().map(|alt| self.alt(alt)).collect();
-                Value::Union(Rc::new(Union { alts, ..**union }))
+                Value::Union(Rc::new(Union::of(alts)))
             }
             Value::Tuple(values) => Value::tuple(values.iter().map(|value| self.value(value))),
             Value::Input(input) => self.input(input).into(),

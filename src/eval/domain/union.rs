@@ -4,6 +4,7 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
+use super::weight::Part;
 use super::{Input, Lib, PathFacts, Unknown, Value};
 use crate::eval::limits;
 
@@ -15,6 +16,22 @@ pub struct Union {
     pub(super) tainted: bool,
     pub(super) holds_objects: bool,
     pub(super) size: usize,
+    _weight: Part,
+}
+
+impl Union {
+    pub(super) fn of(mut alts: Vec<Alt>) -> Self {
+        if alts.capacity() > 2 * alts.len() + MAX_UNKEYED {
+            alts.shrink_to_fit();
+        }
+        Self {
+            tainted: alts.iter().any(|alt| alt.value.is_tainted()),
+            size: 1 + alts.iter().map(|alt| alt.value.size()).sum::<usize>(),
+            holds_objects: alts.iter().any(|alt| alt.value.holds_objects()),
+            _weight: Part::of(alts.capacity() * size_of::<Alt>()),
+            alts,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,11 +97,8 @@ impl Value {
         if alts.len() == 1 {
             return alts.remove(0).value;
         }
-        let tainted = alts.iter().any(|alt| alt.value.is_tainted());
-        let size = 1 + alts.iter().map(|alt| alt.value.size()).sum::<usize>();
-        let holds_objects = alts.iter().any(|alt| alt.value.holds_objects());
-        let union = Self::Union(Rc::new(Union { alts, tainted, holds_objects, size }));
-        if size > limits::VALUE_SIZE { union.widened() } else { union }
+        let union = Self::Union(Rc::new(Union::of(alts)));
+        if union.size() > limits::VALUE_SIZE { union.widened() } else { union }
     }
 
     fn join_tuples(alts: &[Alt]) -> Option<Self> {

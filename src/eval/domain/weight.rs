@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use super::{Object, work};
+use super::{Object, Value, recent, work};
 use crate::ir::Name;
 
 /// Shorter strings count as a part of whatever holds them.
@@ -16,6 +16,8 @@ const BYTES_BETWEEN_WEIGHINGS: usize = 32 << 20;
 
 thread_local! {
     static MADE: Cell<usize> = const { Cell::new(0) };
+    static IN_PARTS: Cell<usize> = const { Cell::new(0) };
+    static IN_PARTS_WHEN_WEIGHED: Cell<usize> = const { Cell::new(0) };
     static STRINGS: RefCell<Strings> = RefCell::default();
 }
 
@@ -37,7 +39,7 @@ impl Strings {
 }
 
 pub(super) fn of(object: &Object) -> usize {
-    OBJECT_BYTES + PART_BYTES * (object.fields.len() + object.elements.len())
+    OBJECT_BYTES + PART_BYTES * (object.fields.own_share() + object.elements.len())
 }
 
 pub(super) fn made(bytes: usize) {
@@ -46,6 +48,30 @@ pub(super) fn made(bytes: usize) {
         // The interpreter looks here only when there is work to pay for.
         work::add(work::UNITS_PER_STEP);
     }
+}
+
+/// The bytes of a union or of a path's facts, which count for as long as this lives.
+#[derive(Debug)]
+pub(super) struct Part(u32);
+
+impl Part {
+    pub fn of(bytes: usize) -> Self {
+        let bytes = u32::try_from(bytes + PART_BYTES).unwrap_or(u32::MAX);
+        IN_PARTS.set(IN_PARTS.get() + bytes as usize);
+        Self(bytes)
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        IN_PARTS.set(IN_PARTS.get().saturating_sub(self.0 as usize));
+    }
+}
+
+/// The bytes of those that live. Their growth counts from here toward the next weighing.
+pub fn of_parts() -> usize {
+    IN_PARTS_WHEN_WEIGHED.set(IN_PARTS.get());
+    IN_PARTS.get()
 }
 
 pub(super) fn string(text: &str) -> Name {
@@ -64,7 +90,8 @@ pub(super) fn string(text: &str) -> Name {
 }
 
 pub fn is_due() -> bool {
-    MADE.get() >= BYTES_BETWEEN_WEIGHINGS
+    let grown = IN_PARTS.get().saturating_sub(IN_PARTS_WHEN_WEIGHED.get());
+    MADE.get() + grown >= BYTES_BETWEEN_WEIGHINGS
 }
 
 /// The bytes of the long strings in use. It starts the wait for the next weighing.
@@ -74,6 +101,34 @@ pub fn of_strings() -> usize {
 }
 
 pub fn reset() {
+    // What a thread keeps between evaluations must count for none of them.
+    recent::start_run();
+    Value::any_boolean();
+    IN_PARTS.set(0);
+    IN_PARTS_WHEN_WEIGHED.set(0);
     MADE.set(0);
     STRINGS.take();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::eval::domain::{Alt, Choice, PathFacts};
+
+    #[test]
+    fn unions_and_their_facts_count_while_they_live() {
+        reset();
+        let alt = |at: u32| {
+            Alt::new(Value::Num(at.into()), PathFacts::choosing(Choice::Flag(at.into(), true)))
+        };
+        let union = Value::either((0..8).map(alt).collect());
+        let held = of_parts();
+        assert!(held >= 8 * (size_of::<Alt>() + PART_BYTES));
+
+        let copy = union.clone();
+        assert_eq!(of_parts(), held);
+        drop((union, copy));
+        recent::start_run();
+        assert_eq!(of_parts(), 0);
+    }
 }

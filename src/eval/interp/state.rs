@@ -116,10 +116,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     #[cold]
     fn weigh(&mut self) {
-        let held = weight::of_strings() + self.heap.bytes();
         // Lists have spare capacity, and values hold more than their place in an object.
+        let held = 2 * (weight::of_strings() + self.heap.bytes()) + weight::of_parts();
         let room = self.program.target.budget.room();
-        self.budget.is_full |= 2 * held as u64 > room + self.budget.further_room;
+        self.budget.is_full |= held as u64 > room + self.budget.further_room;
         self.budget.was_full |= self.budget.is_full;
     }
 

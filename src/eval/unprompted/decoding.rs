@@ -1,7 +1,7 @@
 //! Tells text that was decoded from text that is written in the source.
 
 use super::values;
-use crate::eval::domain::{Args, Value};
+use crate::eval::domain::{Args, Value, work};
 use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::facts::Origin;
@@ -11,6 +11,8 @@ use crate::source::FileId;
 /// Shorter texts are keys and names, which plain code holds by chance.
 const SHORTEST: usize = 8;
 const COMPARED: usize = 64;
+/// A search of so many bytes is a unit of work.
+const BYTES_PER_UNIT: usize = 256;
 
 /// What a decoder gave. It is hidden only if the target brought it.
 pub fn decoded(cx: &mut Cx, result: &Value, args: &Args) -> Value {
@@ -52,6 +54,7 @@ pub fn is_decoded(cx: &Cx, script: &str, file: FileId) -> bool {
     let start = &script[..script.floor_char_boundary(COMPARED)];
     let is_reversed = || {
         let source = &cx.program().sources[file].text;
+        work::add(source.len() / BYTES_PER_UNIT);
         !start.contains(super::journal::is_hole)
             && !source.contains(start)
             && source.contains(&start.chars().rev().collect::<String>())
