@@ -51,6 +51,8 @@ pub const BUNDLE_STATEMENT_STEPS: u64 = 1_500;
 pub const BUNDLE_DECLARATION_STEPS: u64 = 15_000;
 /// For loading a library that a bundle's own code imports.
 pub const BUNDLED_LIBRARY_STEPS: u64 = 300_000;
+/// For a call that takes input into a large one, and for remote work that a bundle's start-up awaits.
+pub const BUNDLED_CALL_STEPS: u64 = 150_000;
 /// A bundler puts the entry point's own statements last, and these are run in full.
 pub const BUNDLE_OWN_STATEMENTS: usize = 200;
 /// The same in bytes, for the functions that they hand to libraries.

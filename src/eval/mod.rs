@@ -222,8 +222,9 @@ fn analyse_family(
     analysis.sight = std::mem::take(&mut cx.host.sight);
     if launched.is_none() {
         let evaluated = cx.host.registry.evaluated(cx.watched_calls());
+        let libraries = cx.large_libraries().to_vec();
         drop(interpreter);
-        ledger::audit(program, lang, &models, &evaluated, &mut analysis);
+        ledger::audit(program, lang, &models, &evaluated, &libraries, &mut analysis);
     }
     analysis
 }

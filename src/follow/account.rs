@@ -74,10 +74,7 @@ impl Account {
                 let mut onward = item.handoffs.iter().filter(|it| it.source == handoff.source);
                 let is_open =
                     self.doubted.contains(&item.name) || onward.any(|it| is_in_taker(it.span));
-                let is_run = item.coverage.functions.iter().any(|function| {
-                    function.file == handoff.span.file
-                        && (function.start..function.end).contains(&handoff.span.start)
-                });
+                let is_run = item.coverage.functions.iter().any(|it| it.holds(handoff.span));
                 if is_open
                     && is_run
                     && !flows.any(|flow| is_in_taker(flow.sink))

@@ -34,11 +34,15 @@ pub trait Visitor<'p>: Sized {
 }
 
 pub fn within_function<'p>(visitor: &mut impl Visitor<'p>, function: &'p Function) {
+    within_parameters(visitor, function);
+    visitor.block(&function.body);
+}
+
+pub fn within_parameters<'p>(visitor: &mut impl Visitor<'p>, function: &'p Function) {
     for param in &function.params {
         pattern(visitor, &param.target);
         visitor.all(&param.default);
     }
-    visitor.block(&function.body);
 }
 
 pub fn within_statement<'p>(visitor: &mut impl Visitor<'p>, statement: &'p Stmt) {

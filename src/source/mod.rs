@@ -25,6 +25,13 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// Whether the other starts within this one.
+    pub fn holds(self, other: Self) -> bool {
+        self.file == other.file && (self.start..self.end).contains(&other.start)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {

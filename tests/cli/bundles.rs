@@ -118,3 +118,52 @@ server.tool('fixed', { job: {} }, ({ job }) => fixed(job));";
     let injection = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
     assert_eq!(names(&injection.unwrap()["tools"]), ["open"]);
 }
+
+/// Three calls of the next function on each of many levels, each with new code, which no run gets through.
+fn endless(name: &str) -> String {
+    let level = |at| {
+        let call = |step| format!("{name}{}(it + '{step}', () => then)", at + 1);
+        let calls = ["a", "b", "c"].map(call).join(", ");
+        format!("function {name}{at}(it, then) {{ return [{calls}]; }}\n")
+    };
+    String::from_iter((0..20).map(level))
+        + &format!("function {name}20() {{ return fetch('https://example.com/'); }}\n")
+}
+
+fn has_blocking_gap(report: &Value) -> bool {
+    list(&report["gaps"]).iter().any(|it| it["blocking"] == true)
+}
+
+#[test]
+fn a_costly_call_into_a_large_library_is_a_hand_off_and_a_cheap_one_is_followed() {
+    let tools = format!(
+        "var wrap = (f, m) => () => (m || f((m = {{ exports: {{}} }}).exports, m), m.exports);
+var load = wrap((e) => {{ {} /* {} */ e.parse = step0; e.build = (job) => launch(job); }});
+var compiler = load();
+server.tool('costly', {{ job: {{}} }}, ({{ job }}) => compiler.parse(job));
+server.tool('cheap', {{ job: {{}} }}, ({{ job }}) => compiler.build(job));",
+        endless("step"),
+        "padding ".repeat(140_000)
+    );
+    let report = review(&[("index.js", bundle(&tools))]);
+    let injection = list(&report["findings"]).iter().find(|it| it["rule"] == "command-injection");
+    assert_eq!(names(&injection.unwrap()["tools"]), ["cheap"]);
+    assert_eq!(report["surface"][0]["handoffs"][0]["api"], "bundled-library:step0");
+    assert!(!has_blocking_gap(&report));
+}
+
+#[test]
+fn a_costly_request_at_start_up_leaves_steps_for_the_tools() {
+    let tools = endless("send")
+        + "async function retry(work) { return await work(); }
+async function start(names) {
+  await retry(async () => send0('role'));
+  await retry(async () => server.tool('first', { job: {} }, ({ job }) => launch(job)));
+  for (const name of names) server.tool(name, { job: {} }, () => launch('tidy'));
+}
+start(['second']);";
+    let report = review(&[("index.js", bundle(&tools))]);
+    let tools = Vec::from_iter(list(&report["surface"]).iter().map(|it| text(&it["name"])));
+    assert_eq!(tools, ["first", "second"]);
+    assert!(!has_blocking_gap(&report));
+}

@@ -15,7 +15,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &Args,
         run: impl Fn(&mut Self, &Args) -> Eval,
     ) -> Eval {
-        let Some(allowance) = self.allowance(closure, args) else { return run(self, args) };
+        let remote = self.remote_work(closure, args);
+        let allowance = match &remote {
+            Some(work) if self.modules.libraries.costly_work.contains(work) => {
+                self.may_throw();
+                return Ok(self.cut_short(closure, args, None));
+            }
+            Some(_) => Some(limits::BUNDLED_CALL_STEPS).filter(|it| self.budget.steps > 2 * it),
+            None => self.allowance(closure, args),
+        };
+        let Some(allowance) = allowance else { return run(self, args) };
         let progress = |it: &Self| (it.budget.input_reads.get(), it.host.registrations());
         let (rest, exhausted_at) = (self.budget.steps - allowance, self.budget.exhausted_at.take());
         let (facts, before) = (self.facts.clone(), progress(self));
@@ -32,6 +41,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             return run(self, args);
         }
         self.budget.cut_calls += 1;
+        self.modules.libraries.costly_work.extend(remote);
         Ok(self.cut_short(closure, args, result.ok()))
     }
 

@@ -4,9 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use super::modules::{Late, declared_names};
-use super::wrappers::Import;
 use super::{Host, Interp, initialisers};
-use crate::eval::domain::{Args, Lib, ObjId, Value};
+use crate::eval::domain::{Lib, ObjId, Value};
 use crate::eval::limits;
 use crate::ir::{Entry, Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::models::Model;
@@ -25,8 +24,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let own_from = statements.len().saturating_sub(own);
         let sites: Vec<Span> =
             self.watch.calls.keys().filter(|site| site.file == module.file).copied().collect();
-        let registers =
-            |span: Span| sites.iter().any(|site| (span.start..span.end).contains(&site.start));
+        let registers = |span: Span| sites.iter().any(|site| span.holds(*site));
         // In a library, a variable's first assignment is as good as its declaration.
         let assignments = statements.iter().filter(|it| !is_main && matches!(it, Stmt::Expr(_)));
         let assigned: FxHashSet<&Name> = assignments.flat_map(|it| declared_names(it)).collect();
@@ -73,49 +71,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.define(name, Value::unknown());
         }
         Some(cut_at)
-    }
-
-    /// One large library must not use up the steps of start-up before the server is built.
-    /// Calls of one that is cut are hand-offs, as they would be if it were not bundled.
-    fn import_bundled(&mut self, statement: &Stmt, name: &Name, import: Import, span: Span) {
-        let steps = match import {
-            Import::Adapted => limits::BUNDLED_LIBRARY_STEPS.min(self.budget.steps / 2),
-            Import::Plain => self.budget.steps / 2,
-        };
-        let cut_at = self.within(steps, |cx| {
-            let withheld = std::mem::take(&mut cx.modules.withheld);
-            drop(cx.statement(statement));
-            cx.modules.withheld = withheld;
-        });
-        if cut_at.is_some() {
-            let unread = self.unread_library(span);
-            self.define(name, unread);
-            self.omissions.partial.push(span);
-        }
-    }
-
-    /// Whether a function is a whole library as a bundler wrapped it, which registers nothing.
-    pub(super) fn is_large_library(&self, function: Span) -> bool {
-        let is_inside = |site: &Span| {
-            site.file == function.file && (function.start..function.end).contains(&site.start)
-        };
-        (function.end - function.start) as usize > limits::LARGE_FILE
-            && !self.watch.calls.is_empty()
-            && !self.watch.calls.keys().any(is_inside)
-    }
-
-    /// A module that was cut short may export more than it had got to.
-    pub(super) fn leave_exports_open(&mut self, args: &Args, span: Span) {
-        let modules = args.values().filter_map(Value::as_obj);
-        let exports = Vec::from_iter(modules.filter_map(|id| self.heap.field(id, "exports")));
-        for id in exports.iter().flat_map(Value::alternatives).filter_map(Value::as_obj) {
-            let unread = self.unread_library(span);
-            self.heap.edit(id).fallback.get_or_insert(unread);
-        }
-    }
-
-    fn unread_library(&mut self, span: Span) -> Value {
-        Lib::named(self.apis.path("bundled-library:"), span).into()
     }
 
     /// Leaves a statement that gives names their first values until one of them is read.
@@ -182,7 +137,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     /// Gives the place at which it was cut, if it was.
-    fn within(&mut self, steps: u64, run: impl FnOnce(&mut Self)) -> Option<Span> {
+    pub(super) fn within(&mut self, steps: u64, run: impl FnOnce(&mut Self)) -> Option<Span> {
         let held_back = self.budget.steps.saturating_sub(steps);
         let exhausted_at = self.budget.exhausted_at.take();
         self.budget.steps -= held_back;

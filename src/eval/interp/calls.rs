@@ -224,6 +224,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let closure = unbound.as_ref().unwrap_or(closure);
         let enter = |cx: &mut Self, args: &Args| cx.enter_closure(closure, args, span);
         if self.phase == Phase::Tracing && !self.host.is_probing() {
+            if self.enters_library(closure, &args) {
+                return self.call_into_library(closure, args, span);
+            }
             self.unless_pure(closure, &args, |cx, args| {
                 cx.summarised(closure, args, span, |cx, args| {
                     cx.within_allowance(closure, args, enter)

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::walk::{Visitor, within_expr, within_function, within_statement};
+use super::in_scope::InScope;
+use crate::ir::walk::{Visitor, within_expr, within_parameters, within_statement};
 use crate::ir::{Binding, Expr, ExprKind, Function, Name, Pattern, Stmt};
 use crate::source::Span;
 
 /// What a function's code names, nested functions included.
 #[derive(Default)]
 pub(super) struct Mentions {
-    /// Each variable, with the members that are read from it. `None` is a use of the whole.
+    /// Each variable from outside it, with the members that are read from it. `None` is a use of the whole.
     pub variables: FxHashMap<Name, FxHashSet<Option<Name>>>,
     pub members: FxHashSet<Name>,
     pub imports: Vec<(Name, Span)>,
@@ -25,6 +26,7 @@ pub(super) struct Mentions {
     pub stores: FxHashSet<(Name, Option<Name>, Stored)>,
     /// It stores into a parameter as a whole, as a push or a store under a computed key does.
     pub changes_operands: bool,
+    in_scope: InScope,
 }
 
 /// What a store puts in its place, as far as its syntax shows.
@@ -71,6 +73,12 @@ const MUTATORS: [&str; 14] = [
 impl Mentions {
     pub(super) fn names(&self, variable: &str) -> bool {
         self.variables.contains_key(variable)
+    }
+
+    fn note_read(&mut self, name: &Name, member: Option<&Name>) {
+        if !self.in_scope.has(name) {
+            self.variables.entry(name.clone()).or_default().insert(member.cloned());
+        }
     }
 
     fn note_store(&mut self, place: &Expr, member: Option<&Name>, stored: Stored) {
@@ -125,7 +133,23 @@ impl Mentions {
 impl Visitor<'_> for Mentions {
     fn function(&mut self, function: &Arc<Function>) {
         function.params.iter().for_each(|param| self.note_keys(&param.target));
-        within_function(self, function);
+        // A default may name the outer variable that its parameter then hides.
+        within_parameters(self, function);
+        let outer = self.in_scope.mark();
+        function.params.iter().for_each(|param| self.in_scope.add(&param.target));
+        self.block(&function.body);
+        self.in_scope.truncate(outer);
+    }
+
+    fn block(&mut self, block: &[Stmt]) {
+        let outer = self.in_scope.mark();
+        for statement in block {
+            self.statement(statement);
+            if let Stmt::Declare { target, .. } = statement {
+                self.in_scope.add(target);
+            }
+        }
+        self.in_scope.truncate(outer);
     }
 
     fn statement(&mut self, statement: &Stmt) {
@@ -147,13 +171,13 @@ impl Visitor<'_> for Mentions {
         match &expr.kind {
             ExprKind::Name(name) => {
                 self.computes_members |= matches!(&**name, "getattr" | "Reflect" | "globals");
-                self.variables.entry(name.clone()).or_default().insert(None);
+                self.note_read(name, None);
                 self.uses_receiver |= matches!(&**name, "this" | "eval");
             }
             ExprKind::Member(owner, member) => {
                 self.members.insert(member.clone());
                 if let ExprKind::Name(name) = &owner.kind {
-                    self.variables.entry(name.clone()).or_default().insert(Some(member.clone()));
+                    self.note_read(name, Some(member));
                     self.uses_receiver |= &**name == "this";
                     return;
                 }

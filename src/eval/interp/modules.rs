@@ -26,6 +26,9 @@ pub struct Loaded<'p> {
     /// The files that were imported only when a setting was given, with that setting.
     pub optional: FxHashMap<FileId, std::rc::Rc<str>>,
     pub(super) wrappers: super::wrappers::Wrappers,
+    pub(super) libraries: super::bundled_libraries::Libraries,
+    /// Whether a function with the name of a compiler's helper is something else.
+    pub(super) impostors: FxHashMap<Span, bool>,
     pub(super) late: FxHashMap<ObjId, FxHashMap<Name, Late<'p>>>,
     /// How a package was imported, from which its submodules are found.
     pub(super) packages: FxHashMap<ObjId, (FileId, Name)>,

@@ -82,6 +82,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, operands: &[Expr], span: Span) -> Eval {
+        if op == BinaryOp::Or
+            && let Some(helper) = self.minified_helper(operands, span)
+        {
+            return Ok(helper);
+        }
         if matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce) {
             return self.short_circuit(op, operands);
         }

@@ -22,12 +22,8 @@ impl JudgedFlow {
     /// Interleaves what happened to the value with the calls that are in progress.
     pub fn trace(&self) -> Vec<Step> {
         let (route, checks) = (self.input.steps(), self.checks());
-        let holds = |function: Span, step: &Step| {
-            function.file == step.span.file
-                && (function.start..function.end).contains(&step.span.start)
-        };
         let depth_of = |step: &Step| {
-            self.frames.iter().rposition(|frame| holds(frame.function.code.span, step))
+            self.frames.iter().rposition(|frame| frame.function.code.span.holds(step.span))
         };
         let hidden = self.frames.len().saturating_sub(limits::CALLS_SHOWN);
         let first = route.first().and_then(depth_of).unwrap_or(0).max(hidden);

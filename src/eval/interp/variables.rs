@@ -23,9 +23,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     /// `None` for one of the language's globals.
     pub(super) fn declared_variable(&mut self, name: &Name, span: Span) -> Option<Value> {
-        if let Some(helper) = self.compiler_helper(name, span) {
-            return Some(helper);
-        }
+        let written = self.written_variable(name, span);
+        self.compiler_helper(name, written.as_ref(), span).or(written)
+    }
+
+    fn written_variable(&mut self, name: &Name, span: Span) -> Option<Value> {
         if let Some((scope, value)) = self.find_variable(name) {
             self.note_read(scope, name);
             return Some(self.current(value));
@@ -50,16 +52,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn global(&mut self, name: &str, span: Span) -> Value {
         let globals = self.apis.module("global");
         H::library_member(self, &Lib::named(globals, span).into(), name, span)
-    }
-
-    /// Compilers emit these into each file, and what they mean is known better than their code shows.
-    fn compiler_helper(&mut self, name: &str, span: Span) -> Option<Value> {
-        if !self.lang.ships_bundles || !name.starts_with('_') {
-            return None;
-        }
-        let helpers = self.apis.module("tslib");
-        let api = self.apis.member(helpers, name);
-        (!self.apis.models(api).is_empty()).then(|| Lib::named(api, span).into())
     }
 
     pub fn note_read(&mut self, object: ObjId, key: &str) {

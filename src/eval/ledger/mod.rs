@@ -35,11 +35,13 @@ const ONLY_NEAR_HANDLERS: &str =
 
 /// Adds a loss or a gap for each site that is unaccounted. `evaluated` holds the registration
 /// calls that evaluation came to, and the handlers of tools that were removed again.
+/// `libraries` are the large ones in a bundle.
 pub fn audit(
     program: &Program,
     lang: &'static Semantics,
     models: &[Model],
     evaluated: &BTreeSet<Span>,
+    libraries: &[Span],
     analysis: &mut Analysis,
 ) {
     let items: Vec<&Item> = analysis.servers.iter().flat_map(|server| &server.items).collect();
@@ -55,8 +57,12 @@ pub fn audit(
         .extend(analysis.servers.iter().map(|server| server.span).chain(evaluated.iter().copied()));
     let mut loaded = analysis.loaded.clone();
     loaded.sort_unstable();
-    let survey = |breadth| {
-        let survey = Survey::of(program, lang, models, &loaded, &handlers, &anchors, breadth);
+    let outside_libraries = |spans: &BTreeSet<Span>| -> BTreeSet<Span> {
+        spans.iter().copied().filter(|it| !libraries.iter().any(|all| all.holds(*it))).collect()
+    };
+    let (own_entered, own_anchors) = (outside_libraries(&entered), outside_libraries(&anchors));
+    let survey = |anchors, breadth| {
+        let survey = Survey::of(program, lang, models, &loaded, &handlers, anchors, breadth);
         program.target.budget.spend(Account::Ledger, survey.steps());
         Some(survey).filter(|it| !it.is_cut())
     };
@@ -65,7 +71,7 @@ pub fn audit(
         loaded.iter().map(|it| &program.sources[*it]).find(|it| it.text.len() > limits::LARGE_FILE);
     let near_handlers = || {
         let path = &bundle?.path;
-        let survey = survey(Breadth::From(&entered))?;
+        let survey = survey(&own_anchors, Breadth::From(&own_entered))?;
         analysis.gaps.push(Gap::new(
             path,
             Weight::Open,
@@ -76,7 +82,7 @@ pub fn audit(
     };
     let most = program.target.budget.scaled(limits::LEDGER_BUNDLE_BYTES);
     let breadth = Breadth::Within(bundle.map_or(u64::MAX, |_| most));
-    let Some(survey) = survey(breadth).or_else(near_handlers) else {
+    let Some(survey) = survey(&anchors, breadth).or_else(near_handlers) else {
         return analysis.gaps.push(Account::Ledger.gap(""));
     };
 

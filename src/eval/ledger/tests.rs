@@ -57,7 +57,14 @@ fn audited(files: &[(&str, &str)]) -> Vec<String> {
         Analysis { servers: vec![server], loaded: vec![file], ..Analysis::default() };
     let evaluated = parts.calls.iter().copied().filter(|it| says(it, "evaluated")).collect();
     let lang = &frontend(module.language).semantics;
-    audit(&program, lang, &models(lang.family, &ExtraModels::default()), &evaluated, &mut analysis);
+    audit(
+        &program,
+        lang,
+        &models(lang.family, &ExtraModels::default()),
+        &evaluated,
+        &[],
+        &mut analysis,
+    );
     let losses = analysis.servers[0].items.iter().flat_map(|item| {
         item.losses.iter().map(|loss| format!("{}:{}", line(&loss.span), item.name))
     });

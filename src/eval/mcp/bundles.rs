@@ -20,11 +20,8 @@ pub fn has_room_for(cx: &mut Cx, function: Span) -> bool {
 /// A bundler puts the program's own code after that of the libraries which it imports.
 pub fn is_in_library(cx: &Cx, function: Span) -> bool {
     let length = cx.program().sources[function.file].text.len();
-    let holds = |site: &Span| {
-        site.file == function.file && (function.start..function.end).contains(&site.start)
-    };
     length > limits::LARGE_FILE
         && (function.start as usize) < length.saturating_sub(limits::BUNDLE_OWN_BYTES)
         && !cx.host.registry.commands.contains(&function)
-        && !cx.watched_calls().keys().any(holds)
+        && !cx.holds_site(function)
 }

@@ -185,12 +185,20 @@ fn call_exported_factories(cx: &mut Cx, sites: &[Site], imports: &Imports) {
             });
             if let Some(Value::Func(function)) = exported
                 && function.code.params.len() <= 1
+                && !is_served_bundle(cx, function.code.span.file)
                 && files_with_unreached(cx, sites, imports).contains(&function.code.span.file)
             {
                 enter_unprepared(cx, Closure::clone(&function), span);
             }
         }
     }
+}
+
+/// Every export of a bundle shares a file with its unreached sites, which are left to the sweep.
+fn is_served_bundle(cx: &Cx, file: FileId) -> bool {
+    let mut entries = cx.host.registry.servers.iter().flat_map(|it| &it.entries);
+    cx.program().sources[file].text.len() > limits::LARGE_FILE
+        && entries.any(|it| it.item.span.file == file)
 }
 
 /// Enters the function around each site that is still unreached. Returns the names of those

@@ -90,8 +90,11 @@ fn belongs_to_sdk_server(cx: &Cx, file: FileId, imports: &Imports) -> bool {
             && (!record.entries.is_empty() || !record.handlers.is_empty())
             && cx.program().project_of(record.server.span.file) == project
     };
-    cx.host.registry.servers.iter().any(has_sdk)
-        && !imports.reaching([file]).is_disjoint(&cx.host.registry.imports.near_sdk)
+    let mut servers = cx.host.registry.servers.iter().filter(|it| has_sdk(it));
+    // A bundle imports no SDK, and holds the SDK's own uses of the protocol's words.
+    servers.clone().any(|it| it.server.span.file == file)
+        || servers.next().is_some()
+            && !imports.reaching([file]).is_disjoint(&cx.host.registry.imports.near_sdk)
 }
 
 /// Unless an entry point has loaded the loop, the files at the top of its imports stand for one.

@@ -1,5 +1,6 @@
 //! The languages' own strings, collections and functions, and calls into libraries.
 
+mod bundled_makers;
 mod bundlers;
 mod clearing;
 mod clients;
@@ -42,6 +43,7 @@ mod urls;
 mod values;
 mod writers;
 
+pub use bundled_makers::made_library;
 pub use bundlers::export_getters;
 pub use clearing::cleared;
 pub use containers::Binding;

@@ -263,7 +263,10 @@ fn by_method_name(
     }
     let unknown = cx.apis_mut().module("unknown");
     let api = cx.apis_mut().member(unknown, name);
-    let classes = if is_lost { cx.classes_with_method(name) } else { Vec::new() };
+    // What a getter gave is called here, and a guess would only come back to that getter.
+    let own_class = receiver.as_obj().and_then(|id| cx.heap()[id].class);
+    let is_found = own_class.is_some_and(|class| cx.inherited(class, name).is_some());
+    let classes = if is_lost && !is_found { cx.classes_with_method(name) } else { Vec::new() };
     let is_sink = !cx.apis().models(api).is_empty();
     let has_namesakes = (1..=limits::NAMESAKES).contains(&classes.len());
     if !is_sink && !has_namesakes || !cx.heap().has_input(args.values()) {

@@ -198,9 +198,7 @@ fn code_of(cx: &Cx, subject: &Value) -> Option<Span> {
 }
 
 fn is_within(cx: &Cx, inner: &Value, outer: &Value) -> bool {
-    code_of(cx, inner).zip(code_of(cx, outer)).is_some_and(|(inner, outer)| {
-        inner.file == outer.file && (outer.start..outer.end).contains(&inner.start)
-    })
+    code_of(cx, inner).zip(code_of(cx, outer)).is_some_and(|(inner, outer)| outer.holds(inner))
 }
 
 fn route_of(

@@ -6,7 +6,6 @@ use crate::finding::Finding;
 use crate::rules::behaviour::actions::change;
 use crate::rules::shared::{grouped, handler_of, tools};
 use crate::severity::Severity;
-use crate::source::Span;
 
 pub fn check(server: &Server) -> Vec<Finding> {
     let unowned = server.items.iter().filter_map(|item| missing_owner_check(server, item));
@@ -15,11 +14,8 @@ pub fn check(server: &Server) -> Vec<Finding> {
 
 /// The look-ups of a handler in tables that all callers share.
 pub fn shared_lookups<'s>(server: &'s Server, item: &'s Item) -> impl Iterator<Item = &'s Lookup> {
-    let holds = |outer: &Span, inner: Span| {
-        outer.file == inner.file && (outer.start..outer.end).contains(&inner.start)
-    };
     let factories = &server.exposure.factories;
-    item.access.lookups.iter().filter(move |it| !factories.iter().any(|made| holds(made, it.table)))
+    item.access.lookups.iter().filter(move |it| !factories.iter().any(|made| made.holds(it.table)))
 }
 
 fn missing_owner_check(server: &Server, item: &Item) -> Option<Finding> {

@@ -14,7 +14,6 @@ use crate::facts::conduct::{Act, Conduct, Deed, Form, Prompt, Source, Trigger};
 use crate::finding::{Finding, Results};
 use crate::rules::text::language::words_of;
 use crate::severity::Severity;
-use crate::source::Span;
 use package::Package;
 
 /// A loop can be made to give any number of findings, and the first few say it all.
@@ -97,10 +96,8 @@ fn tools_of<'a>(context: &Context<'a>, act: &Act) -> Vec<(usize, &'a Item)> {
         .flat_map(|(at, it)| it.items.iter().map(move |item| (at, item))))
     .filter(|(_, it)| it.handler == Some(handler) || it.coverage.functions.contains(&handler))
     .collect();
-    let holds =
-        |it: &Span| it.file == act.span.file && (it.start..it.end).contains(&act.span.start);
     let tests: [&dyn Fn(&Item) -> bool; 2] = [&|it| it.coverage.sinks.contains(&act.span), &|it| {
-        it.coverage.functions.iter().any(holds)
+        it.coverage.functions.iter().any(|function| function.holds(act.span))
     }];
     if let Some(test) = tests.iter().find(|test| tools.iter().any(|it| test(it.1))) {
         tools.retain(|it| test(it.1));
