@@ -68,6 +68,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let checkpoint = self.heap.open();
         let (mut paths, mut ended) = (Vec::new(), Ended::Left);
         self.budget.nesting += 1;
+        self.budget.forks += 1;
         for (when, option) in options {
             work::add(4);
             self.heap.rewind(checkpoint);
@@ -78,7 +79,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
         }
         self.budget.nesting -= 1;
+        self.budget.forks -= 1;
         self.merge(checkpoint, &base, paths).map_err(|_| ended)
+    }
+
+    /// Whether the present function is on one of several paths that it could take.
+    pub fn is_in_fork(&self) -> bool {
+        self.budget.forks > self.frames.last().map_or(0, |frame| frame.forks)
     }
 
     pub fn branch(&mut self, split: Split, mut run: impl FnMut(&mut Self, bool) -> Eval) -> Eval {

@@ -315,6 +315,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             is_awaited,
             reentries: Vec::new(),
             tainted,
+            forks: self.budget.forks,
         });
         let mark = self.tasks.mark();
         let mut given = Vec::new();

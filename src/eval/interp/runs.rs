@@ -36,7 +36,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// Runs under a budget of its own, out of what is left for the whole target. A panic ends only this run.
     fn budgeted(&mut self, steps: u64, run: impl FnOnce(&mut Self)) {
         let granted = steps.min(self.budget.total / 4).max(self.budget.total.min(20_000));
-        (self.budget.steps, self.budget.nesting) = (granted, 0);
+        (self.budget.steps, self.budget.nesting, self.budget.forks) = (granted, 0, 0);
         self.tasks.start_run();
         self.repeats.start_run();
         self.heard.start_run();

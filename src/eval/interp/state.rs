@@ -56,6 +56,8 @@ pub struct Frame {
     pub reentries: Vec<(Span, u64)>,
     /// A bit for each argument that holds input.
     pub tainted: u64,
+    /// Those that were open when it was called.
+    pub forks: u32,
 }
 
 /// Counts steps and never seconds, so that results do not depend on the machine.
@@ -69,6 +71,8 @@ pub struct Budget {
     /// What this run gains if it turns out to make a new server.
     pub held_back: u64,
     pub nesting: u32,
+    /// The part of that which is forks.
+    pub forks: u32,
     /// It holds all the memory that it may, so no run gets any further.
     pub is_full: bool,
     pub was_full: bool,
