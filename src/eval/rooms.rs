@@ -64,7 +64,7 @@ impl<'p> Host<'p> for Rooms<'p> {
         }
         mcp::call_bundled(cx, callee, args, span)
             .or_else(|| natives::export_getters(cx, callee, args, span))
-            .or_else(|| natives::made_library(cx, callee, args, span).map(Ok))
+            .or_else(|| natives::made_library(cx, callee, args, span))
     }
 
     fn call_unknown(cx: &mut Cx<'p>, name: &str, receiver: &Value, args: Args, span: Span) -> Eval {
