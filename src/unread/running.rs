@@ -22,7 +22,9 @@ impl<'a> Running<'a> {
             running.set_up.extend(server.transports.iter().map(|transport| transport.span));
             for item in &server.items {
                 running.set_up.insert(item.span);
-                for function in item.coverage.functions.iter().chain(&item.handler) {
+                // A syntax error in a registration may be why its handler was not found.
+                let own = item.handler.unwrap_or(item.span);
+                for function in item.coverage.functions.iter().chain([&own]) {
                     running.handled.entry(*function).or_default().push(&item.name);
                 }
             }
