@@ -351,6 +351,10 @@ pub const IDLE_CALLBACK_STEPS: u64 = 20_000;
 pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
 /// A pure call that takes fewer is evaluated again.
 pub const PURE_STEPS: u64 = 150;
+/// Up to so many calls from a handler, a name among the arguments may choose the tool's code.
+pub const DISPATCH_DEPTH: usize = 2;
+/// The fields of an argument that are searched for a tool's code.
+pub const DISPATCH_FIELDS: usize = 32;
 /// The calls and steps of one function in one run, before its calls are widened.
 pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
 /// Of one listener in one run, before it hears only of input that it has not had.

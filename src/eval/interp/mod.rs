@@ -7,6 +7,7 @@ mod bundled_libraries;
 mod bundles;
 mod calls;
 mod classes;
+mod code_at_hand;
 mod compiler_helpers;
 mod data;
 mod events;

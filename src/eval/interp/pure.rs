@@ -6,11 +6,10 @@
 //! a handler that is running out of steps: there a flow that may have been checked is a Candidate and a gap.
 
 use std::collections::BTreeSet;
-use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::reach::Reach;
 use super::stand_ins::{Sample, is_guessed};
@@ -194,6 +193,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.pure.unfit.insert(function);
             return Ok(result);
         }
+        // Hand-offs are repeated for the input among the arguments, which leaves out what one captured.
+        let captures = |it: &Value| matches!(it, Value::Func(given) if !self.is_shared(given));
+        if self.log.handoffs.len() > handoffs && args.values().any(captures) {
+            return Ok(result);
+        }
         let mut origins = self.heap.origins_in([&result]);
         origins.retain(|origin| !origin.is_lost());
         let checks = self.has_checked(&facts, &result);
@@ -207,23 +211,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.pure.costly.entry(function).or_default().insert(code, sample);
         self.note_pure_call(closure, args, Stood::No, checks);
         Ok(result)
-    }
-
-    /// One wrapper serves many functions, and what it did for one says nothing of another.
-    fn code_at_hand(&self, closure: &Closure, args: &Args) -> u64 {
-        let mut hasher = FxHasher::default();
-        closure.scope.hash(&mut hasher);
-        closure
-            .this
-            .as_ref()
-            .and_then(|it| self.heap.unnoticed(it.as_obj()?).class)
-            .hash(&mut hasher);
-        for value in args.values().flat_map(Value::alternatives) {
-            if let Value::Func(given) = value {
-                given.code.span.hash(&mut hasher);
-            }
-        }
-        hasher.finish()
     }
 
     /// The objects among the arguments of a function whose own code shows no store into them. It
