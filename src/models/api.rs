@@ -252,6 +252,13 @@ impl<'m> Apis<'m> {
         false
     }
 
+    /// The members of a path that have a wanted model of their own.
+    pub fn wanted_members(&self, owner: ApiId, is_wanted: fn(&Model) -> bool) -> Vec<String> {
+        let members = self.get(owner).patterns.iter().flat_map(|at| &self.patterns[*at].next);
+        let has_it = |at: usize| self.patterns[at].models.iter().any(|(_, it)| is_wanted(it));
+        members.filter(|(_, at)| has_it(**at)).map(|(name, _)| name.to_string()).collect()
+    }
+
     fn lineage(&self, id: ApiId) -> impl Iterator<Item = ApiId> {
         std::iter::successors(Some(id), |&id| self.get(id).parent).filter(|&id| id != Self::ROOT)
     }

@@ -142,6 +142,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         // Looking is not reading.
         let shared_below = std::mem::replace(&mut self.reads.0, ObjId::FIRST);
         let watched_below = self.heap.pause_watching();
+        // Some sinks are known by a method's name alone, whatever it is called on.
+        let unknown = self.apis.module("unknown");
+        let by_name = is_wanted.map(|it| self.apis.wanted_members(unknown, it)).unwrap_or_default();
         let mut is_found = false;
         // Breadth first, since what is wanted is mostly near if it is there at all.
         while !search.pending.is_empty() && !is_found {
@@ -156,6 +159,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let has_grown =
                 known != (search.libraries.len(), search.members.len(), search.takes_all_members);
             is_found = search.is_open
+                || by_name.iter().any(|name| search.members.contains(name.as_str()))
                 || has_grown
                     && is_wanted.is_some_and(|is_wanted| {
                         self.apis.lead_to(&search.libraries, &|it| search.takes(it), is_wanted)
