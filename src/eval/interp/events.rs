@@ -139,7 +139,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
             Event::Pure(call) => {
-                log.coverage.stood_in.insert(call.function);
+                log.coverage.stood_in.extend(call.is_stood_in().then_some(call.function));
                 self.pure.note(call)
             }
             Event::Case(key) => _ = log.coverage.cases.insert(*key),

@@ -50,6 +50,12 @@ pub struct PureCall {
     inputs: Vec<Origin>,
 }
 
+impl PureCall {
+    pub fn is_stood_in(&self) -> bool {
+        self.stood != Stood::No
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Stood {
     /// It was evaluated, and showed its function to be costly.
