@@ -74,6 +74,11 @@ impl Budget {
         (limit as f64 * self.factor) as u64
     }
 
+    /// For a limit on one piece of work, which a smaller budget leaves as it is.
+    pub fn raised(&self, limit: u64) -> u64 {
+        self.scaled(limit).max(limit)
+    }
+
     pub fn limit(&self, account: Account) -> u64 {
         self.scaled(ACCOUNTS[account as usize].1)
     }

@@ -72,15 +72,17 @@ fn review_program(
         refuse_http_only(analysis)?;
     }
     let context = rules::Context { program, analysis };
+    let budget = &program.target.budget;
+    let steps_left = budget.left(Account::Evaluation);
     let check_and_try = || {
         let results = rules::check_code(&context);
+        let findings = &results.findings;
         let subject =
-            switches::Subject { evaluation, open, analysis, launch, findings: &results.findings };
+            switches::Subject { evaluation, open, analysis, launch, findings, steps_left };
         let trials =
             if options.skips_trials { Default::default() } else { switches::try_all(subject) };
         (results, trials)
     };
-    let budget = &program.target.budget;
     // Near a limit, which of two stages gets what is left would be a matter of chance.
     let (conduct, (results, mut trials)) = match budget.is_ample() {
         true => rayon::join(|| evaluation.conduct(open), check_and_try),

@@ -34,7 +34,8 @@ impl<'p> Allowance<'p> {
         let own = files.iter().filter(|file| program.dependency_of(**file).is_none());
         let bytes: u64 = own.map(|file| program.sources[*file].text.len() as u64).sum();
         budget.spend(Account::Evaluation, bytes / BYTES_PER_STEP);
-        let wanted = most.min(limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes);
+        let wanted = limits::TOTAL_STEPS.0 + limits::TOTAL_STEPS.1 * bytes;
+        let wanted = most.min(budget.raised(wanted));
         // No one evaluation leaves the others nothing.
         let steps = wanted.min(budget.limit(Account::Evaluation) / 2);
         let steps = if is_launched { steps } else { steps.min(left) };

@@ -12,9 +12,10 @@ pub const ENTRY_STEPS: u64 = 6_000_000;
 pub const CALLBACK_STEPS: u64 = 2_000_000;
 /// For one run of a handler.
 pub const HANDLER_STEPS: u64 = 2_000_000;
-/// After these, pure calls are stood in for. That blocks only if one may have checked a flow's
-/// input.
-pub const HURRY_STEPS: u64 = 150_000;
+/// After these further ones of a handler whose calls are estimated, even those that matter are.
+/// That blocks only if one may have checked a flow's input. The second holds in a trial, which
+/// reports no gaps.
+pub const HURRY_STEPS: (u64, u64) = (300_000, 100_000);
 /// For the made-up requests. A verdict that one of them did not reach is a Candidate.
 pub const LISTENER_STEPS: u64 = 12_000_000;
 /// Expressions, calls and branches inside each other.
@@ -31,6 +32,10 @@ pub const FACT_BYTES: (u64, u64) = (32 << 20, 96 << 20);
 
 // Reaching one of these is an open gap, which sets a condition.
 
+/// For one run of a handler, before its costly calls that reach no sink are estimated. The second
+/// holds once `COSTLY_HANDLERS` have met this limit.
+pub const EXACT_STEPS: (u64, u64) = (250_000, 60_000);
+pub const COSTLY_HANDLERS: usize = 4;
 /// For a call with no input in a handler, or far from the SDK once start-up has been long.
 pub const ALLOWANCE: u64 = 25_000;
 /// For all the calls of one function in one run that have no input.
@@ -119,8 +124,8 @@ pub const PLACE_CHARACTERS: usize = 400;
 
 // Past one of these code is not evaluated, and the ledger lists the sinks and registrations in it.
 
-/// A turn that takes more is not repeated for a changed constant.
-pub const COSTLY_TURN_STEPS: u64 = 1_000;
+/// A turn that takes more effort is not repeated for a changed constant.
+pub const COSTLY_TURN_STEPS: u64 = 600;
 /// How often one closure, and one function with any closure, may be active at once.
 pub const REENTRY: (usize, usize) = (2, 6);
 /// Of an interface. With more, a method's call is an unknown call.
@@ -195,8 +200,8 @@ pub const DERIVATIONS: u32 = 12;
 pub const TURNS: u32 = 512;
 /// The same for a loop with no counter whose condition is surely true.
 pub const SURE_TURNS: u32 = 4;
-/// The same in steps, in a handler.
-pub const LOOP_STEPS: u64 = 2000;
+/// The same in effort, in a handler.
+pub const LOOP_STEPS: u64 = 1_200;
 /// Beyond these, optional elements that are alike share a turn.
 pub const LOOSE_ELEMENTS: usize = 8;
 /// Of a constant that is iterated.
@@ -318,6 +323,21 @@ pub const ACCESS_SEARCH: usize = 300;
 /// Whether a list of tools is sorted.
 pub const ORDER_SEARCH: usize = 100;
 
+// These choose the calls that are estimated, once a handler is past `EXACT_STEPS`.
+
+/// A pure call that takes fewer is evaluated again.
+pub const PURE_STEPS: u64 = 150;
+/// Up to so many calls from a handler, a name among the arguments may choose the tool's code.
+pub const DISPATCH_DEPTH: usize = 2;
+/// The fields of an argument that are searched for a tool's code.
+pub const DISPATCH_FIELDS: usize = 32;
+/// The calls and steps of one function in one run, before its calls are widened.
+pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
+/// After so many runs in which one came to matter, a handler is traced in full.
+pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
+/// How deep in its operands a call is seen to leave an instance behind.
+pub const KEPT_DEPTH: u32 = 2;
+
 // These decide only how much work is reused. A test turns reuse off, and expects the same reports.
 
 /// A call that takes fewer is evaluated again.
@@ -337,8 +357,6 @@ pub const SUMMARY_OBJECTS: usize = 1500;
 pub const SUMMARIES_ALIKE: usize = 6;
 /// In matching a call with a summary.
 pub const COMPARISONS: u32 = 3000;
-/// How deep in its operands a call is seen to leave an instance behind.
-pub const KEPT_DEPTH: u32 = 2;
 /// A call of start-up or of a made-up request that takes fewer is not remembered.
 pub const SET_UP_STEPS: u64 = 200;
 /// One that takes more may stand for later calls like it.
@@ -349,18 +367,8 @@ pub const REFUSAL_STEPS: u64 = 30_000;
 pub const IDLE_CALLBACK_STEPS: u64 = 20_000;
 /// The calls and steps that gave nothing, after which start-up no longer calls a function.
 pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
-/// A pure call that takes fewer is evaluated again.
-pub const PURE_STEPS: u64 = 150;
-/// Up to so many calls from a handler, a name among the arguments may choose the tool's code.
-pub const DISPATCH_DEPTH: usize = 2;
-/// The fields of an argument that are searched for a tool's code.
-pub const DISPATCH_FIELDS: usize = 32;
-/// The calls and steps of one function in one run, before its calls are widened.
-pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
 /// Of one listener in one run, before it hears only of input that it has not had.
 pub const LISTENER_CALLS: u32 = 8;
-/// After so many runs in which one came to matter, a handler is traced in full.
-pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
 
 /// The values in which a handler's view is looked for. Past them, every trial traces it.
 pub const VIEW_SIZE: usize = 200_000;

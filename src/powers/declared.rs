@@ -143,8 +143,7 @@ pub fn beyond_tracing(
     traced: &[PowerKind],
 ) -> Vec<PowerKind> {
     use PowerKind::{ChangeData, FetchUrls, QueryData, ReadFiles, WriteFiles};
-    let is_seen_whole =
-        item.handler.is_some() && item.losses.is_empty() && item.coverage.stood_in.is_empty();
+    let is_seen_whole = item.handler.is_some() && item.losses.is_empty();
     let is_self_contained = is_seen_whole && deeds.is_empty();
     let has = |kinds: &[PowerKind]| kinds.iter().any(|kind| traced.contains(kind));
     let stands = |kind: &PowerKind| match kind {

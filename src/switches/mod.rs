@@ -19,7 +19,7 @@ use comparison::Comparer;
 pub use standing::{Gain, Risk};
 
 /// What all the trials of one review may cost together, in the evaluator's steps.
-const STEPS: u64 = 16_000_000;
+const STEPS: u64 = 36_000_000;
 /// The same, up to and including a trial that is unlikely to matter.
 const STEPS_WITH_LONG_SHOTS: u64 = 1_000_000;
 const MOST_TRIALS: usize = 6;
@@ -50,6 +50,8 @@ pub struct Subject<'a> {
     pub analysis: &'a Analysis,
     pub launch: Option<&'a Launch>,
     pub findings: &'a [Finding],
+    /// What the budget had left for evaluation when stages began to run side by side.
+    pub steps_left: u64,
 }
 
 pub fn try_all(subject: Subject) -> Trials {
@@ -59,7 +61,9 @@ pub fn try_all(subject: Subject) -> Trials {
     let affordable = |steps: u64| (steps / cost).saturating_sub(1) as usize;
     let likely = switches.partition_point(|switch| switch.promise < Promise::Removes);
     switches.truncate(likely.max(affordable(STEPS_WITH_LONG_SHOTS).min(MOST_TRIALS)));
-    let untried = switches.split_off(switches.len().min(affordable(STEPS)).min(MOST_TRIALS));
+    // The cost is only an estimate, and trials that use up the budget would leave a gap that blocks.
+    let steps = STEPS.min(subject.steps_left / 4 * 3);
+    let untried = switches.split_off(switches.len().min(affordable(steps)).min(MOST_TRIALS));
     let untried = untried.into_iter().map(|switch| switch.name).collect();
     if switches.is_empty() {
         return Trials { tried: Vec::new(), untried };

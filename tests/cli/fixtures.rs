@@ -23,26 +23,32 @@ fn targets(root: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
-fn caches_and_shortcuts_change_no_report() {
+fn reuse_changes_no_report_and_estimates_no_finding_or_hand_off() {
     let root = project_path("tests/fixtures");
-    let differs = |target: &&PathBuf| {
-        let review = |command: &mut assert_cmd::Command| {
-            let output = command
+    let deeds = |(report, code): &(Vec<u8>, Option<i32>)| {
+        let report: serde_json::Value = serde_json::from_slice(report).unwrap_or_default();
+        let tools = report["surface"].as_array().into_iter().flatten();
+        (report["findings"].clone(), Vec::from_iter(tools.map(|it| it["handoffs"].clone())), *code)
+    };
+    let differences = |target: &PathBuf| {
+        let review = |variable: Option<&str>| {
+            let output = (mcp_review().envs(variable.map(|name| (name, "1"))))
                 .arg(target)
                 .args(["--offline", "--format", "json"])
                 .output()
                 .expect("it starts");
             (output.stdout, output.status.code())
         };
-        review(&mut mcp_review()) != review(mcp_review().env("MCP_REVIEW_NO_REUSE", "1"))
+        let (usual, name) = (review(None), relative(target, &root));
+        let (no_reuse, estimate) = ("MCP_REVIEW_NO_REUSE", "MCP_REVIEW_ESTIMATE");
+        [
+            (review(Some(no_reuse)) != usual).then(|| format!("{no_reuse}=1 {name}")),
+            (deeds(&review(Some(estimate))) != deeds(&usual))
+                .then(|| format!("{estimate}=1 {name}")),
+        ]
     };
-    let targets = targets(&root);
-    let differing: Vec<_> =
-        targets.par_iter().filter(differs).map(|it| relative(it, &root)).collect();
-    assert!(
-        differing.is_empty(),
-        "with MCP_REVIEW_NO_REUSE=1 these give another report: {differing:?}"
-    );
+    let differing: Vec<_> = targets(&root).par_iter().flat_map(differences).flatten().collect();
+    assert!(differing.is_empty(), "these give another report: {differing:?}");
 }
 
 #[test]

@@ -107,7 +107,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             }
             _ => return None,
         };
-        (self.budget.steps > 2 * allowance).then_some(allowance)
+        Some(self.raised(allowance)).filter(|it| self.budget.steps > 2 * it)
     }
 }
 

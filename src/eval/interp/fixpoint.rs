@@ -77,7 +77,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         if self.phase != Phase::Tracing {
             return turn(self).map(|_| Growth::None);
         }
-        let (checkpoint, steps) = (self.heap.open(), self.budget.steps);
+        let (checkpoint, effort) = (self.heap.open(), self.budget.effort);
         let result = turn(self);
         let originals = self.heap.originals(checkpoint, first);
         self.heap.close(checkpoint);
@@ -88,7 +88,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             growth = growth.max(self.growth_between(&old, &self.heap[id]));
         }
         // A sink that only another turn of a costly loop would reach is left for the ledger to list.
-        let is_costly = steps.saturating_sub(self.budget.steps) > limits::COSTLY_TURN_STEPS;
+        let is_costly = self.budget.effort - effort > limits::COSTLY_TURN_STEPS;
         Ok(if is_costly && growth == Growth::Constant { Growth::None } else { growth })
     }
 

@@ -25,11 +25,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         mut turn: impl FnMut(&mut Self, Value) -> Eval,
     ) -> Eval {
         let mut elements = self.without_copies(elements).into_iter();
-        let before = (self.budget.steps, self.log.sinks_reached);
+        let before = (self.budget.effort, self.log.sinks_reached);
         while let Some(mut element) = elements.next() {
             // Loops over tables nest, and one turn can stand for the rest of one that does nothing.
             let is_idle = self.phase == Phase::Tracing && self.log.sinks_reached == before.1;
-            let is_costly = before.0.saturating_sub(self.budget.steps) > limits::LOOP_STEPS;
+            let is_costly = self.budget.effort - before.0 > limits::LOOP_STEPS;
             if is_idle && is_costly && elements.len() > 0 {
                 let rest = [element].into_iter().chain(&mut elements).map(|it| it.value);
                 element = Element::many(self.heap.widened(Value::any_of(rest)));
@@ -279,7 +279,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             condition.is_none_or(|condition| matches!(condition.kind, ExprKind::Bool(true)));
         let function = self.frames.last().map(|it| it.function.code.span);
         let span = condition.map(|it| it.span).or(function).unwrap_or_default();
-        let (steps, before) = (self.budget.steps, self.facts.clone());
+        let (effort, before) = (self.budget.effort, self.facts.clone());
         let (is_tracing, first) = (self.phase == Phase::Tracing, self.heap.next_id());
         let (index, mut is_stuck) = (condition.and_then(index_in), false);
         if step.is_empty() {
@@ -290,7 +290,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let (mut growth, mut open_turns) = (Growth::None, 0);
             for turn in 0.. {
                 let is_costly = turn >= limits::TURNS
-                    || is_tracing && steps.saturating_sub(cx.budget.steps) > limits::LOOP_STEPS;
+                    || is_tracing && cx.budget.effort - effort > limits::LOOP_STEPS;
                 let split = match condition {
                     Some(condition) => cx.condition(condition)?,
                     None => Split { yes: Some(PathFacts::default()), no: None },

@@ -1,4 +1,5 @@
-//! Decides which costly calls are stood in for: those that can reach no sink, such as formatting.
+//! Decides which calls are stood in for once a handler has taken too many steps: costly ones that
+//! can reach no sink, such as formatting.
 //!
 //! Such a call gives an unknown that holds its input as lost, and a mark, and so does what it may write. If that mark gets to a
 //! sink's target or is called, or if the call may have checked the input of a flow, the handler is
@@ -13,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::reach::Reach;
 use super::stand_ins::{Sample, is_guessed};
-use super::{Eval, Event, Host, Interp, Reuse};
+use super::{Eval, Event, Host, Interp};
 use crate::eval::domain::{
     Args, Closure, Input, Known, ObjId, Object, ObjectKind, PathFacts, Value,
 };
@@ -25,8 +26,11 @@ use crate::source::Span;
 #[derive(Default)]
 pub struct Pure {
     pub(super) is_on: bool,
+    /// The run has come to its limit, which is at this many steps left.
+    pub(super) estimates: bool,
+    estimates_from: u64,
     /// With fewer steps left than this, nothing that is pure is evaluated.
-    pub hurries_below: u64,
+    hurries_from: u64,
     /// Where a flow follows a call that was stood in for in such a hurry.
     unchecked: BTreeSet<Span>,
     /// The calls of this run that were stood in for, or that showed their function to be costly.
@@ -74,7 +78,7 @@ pub(super) enum Kind {
 
 impl Pure {
     pub fn start_run(&mut self, is_on: bool) {
-        (self.is_on, self.is_invalid) = (is_on, false);
+        (self.is_on, self.estimates, self.is_invalid) = (is_on, false, false);
         self.calls.clear();
         self.unchecked.clear();
     }
@@ -85,7 +89,7 @@ impl Pure {
 
     /// Whether such a call would still be stood in for.
     pub(super) fn allows(&self, call: &PureCall) -> bool {
-        call.stood == Stood::No || self.is_on && !self.needed.contains(&call.function)
+        !call.is_stood_in() || self.is_on && !self.needed.contains(&call.function)
     }
 
     pub fn need(&mut self, function: Span) {
@@ -148,11 +152,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
         let function = closure.code.span;
+        let is_on = self.pure.is_on;
+        self.pure.estimates |= is_on && self.has_fewer_steps_than(self.pure.estimates_from);
         // A query that leaves by HTTP is known only by its shape.
-        if !self.pure.is_on || self.frames.is_empty() || args.values().any(H::is_judged_by_shape) {
+        if !(is_on && self.pure.estimates)
+            || self.frames.is_empty()
+            || args.values().any(H::is_judged_by_shape)
+        {
             return run(self, args);
         }
-        let is_needed = self.reuse == Reuse::Off || self.pure.needed.contains(&function);
+        let is_needed = self.pure.needed.contains(&function);
         let is_hurried = self.is_hurried();
         if is_needed && !is_hurried {
             return self.counting(closure, args, run);
@@ -199,11 +208,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             self.pure.unfit.insert(function);
             return Ok(result);
         }
-        // Hand-offs are repeated for the input among the arguments, which leaves out what one captured.
-        let captures = |it: &Value| matches!(it, Value::Func(given) if !self.is_shared(given));
-        if self.log.handoffs.len() > handoffs && args.values().any(captures) {
-            return Ok(result);
-        }
         let mut origins = self.heap.origins_in([&result]);
         origins.retain(|origin| !origin.is_lost());
         let checks = self.has_checked(&facts, &result);
@@ -245,9 +249,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub(super) fn is_hurried(&self) -> bool {
-        self.pure.is_on
-            && !self.budget.is_on_allowance
-            && self.budget.steps < self.pure.hurries_below
+        self.pure.is_on && self.pure.estimates && self.has_fewer_steps_than(self.pure.hurries_from)
+    }
+
+    fn has_fewer_steps_than(&self, steps: u64) -> bool {
+        !self.budget.is_on_allowance && self.budget.steps < steps
     }
 
     /// Whether a closure is older than this request, and so has captured none of its input.
@@ -269,15 +275,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     ) {
         let mut inputs =
             self.heap.inputs_in(args.values().chain(closure.this.iter().filter(|_| checks)));
-        inputs.iter().filter(|_| stood != Stood::No).for_each(|input| self.touch(input));
+        let mut call = PureCall { function: closure.code.span, stood, inputs: Vec::new() };
+        inputs.iter().filter(|_| call.is_stood_in()).for_each(|input| self.touch(input));
         inputs.retain(|_| checks);
         let what =
             "it is given to a function that was too costly to follow, and may be checked there";
         for input in inputs.iter().filter(|_| stood == Stood::InHurry) {
             self.assume(&PathFacts::about(input, Known::unresolved(what, closure.code.span)));
         }
-        let inputs = inputs.iter().map(|input| input.node.origin.clone()).collect();
-        self.emit(Event::Pure(Rc::new(PureCall { function: closure.code.span, stood, inputs })));
+        call.inputs.extend(inputs.iter().map(|input| input.node.origin.clone()));
+        self.emit(Event::Pure(Rc::new(call)));
     }
 
     pub(super) fn kinds_of<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Kind> {
@@ -369,8 +376,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         (result, is_invalid)
     }
 
-    pub fn hurry_after(&mut self, steps: u64) {
-        self.pure.hurries_below = self.budget.steps.saturating_sub(steps);
+    /// Estimates begin after these `steps`, and the hurry after the `further` ones.
+    pub fn estimate_after(&mut self, steps: u64, further: u64) {
+        self.pure.estimates_from = self.budget.steps.saturating_sub(steps);
+        self.pure.hurries_from = self.pure.estimates_from.saturating_sub(further);
+        self.pure.estimates = self.pure.is_on && steps == 0;
     }
 
     /// The functions that may check a flow's input, and were not evaluated.

@@ -72,7 +72,13 @@ impl Search {
 impl<'p, H: Host<'p>> Interp<'p, H> {
     /// How many inputs a function holds or closes over, through the request's other closures too.
     pub fn inputs_within_reach(&mut self, function: &Value) -> usize {
-        let (mut values, mut seen, mut next) = (vec![function.clone()], FxHashSet::default(), 0);
+        let values = self.with_captured(vec![function.clone()]);
+        values.iter().map(|value| self.heap.sources_in([value]).len()).sum()
+    }
+
+    /// These values, and what the functions among them hold or have captured in this request.
+    pub(super) fn with_captured(&mut self, mut values: Vec<Value>) -> Vec<Value> {
+        let (mut seen, mut next) = (FxHashSet::default(), 0);
         while let Some(value) = values.get(next).cloned() {
             next += 1;
             for value in value.alternatives() {
@@ -99,7 +105,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 }
             }
         }
-        values.iter().map(|value| self.heap.sources_in([value]).len()).sum()
+        values
     }
 
     /// Whether calling or reading these values can lead to a wanted model. With `in_any_way`, so

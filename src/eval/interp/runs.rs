@@ -137,6 +137,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.budget.spent
     }
 
+    pub fn raised(&self, limit: u64) -> u64 {
+        self.program.target.budget.raised(limit)
+    }
+
     pub fn allow_steps(&mut self, total: u64) {
         self.budget.total = total;
     }

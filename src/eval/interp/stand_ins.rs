@@ -76,7 +76,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     }
 
     pub(super) fn repeat_handoffs(&mut self, handoffs: &[Handoff], args: &Args) {
-        for input in self.heap.inputs_in(args.values().filter(|_| !handoffs.is_empty())) {
+        if handoffs.is_empty() {
+            return;
+        }
+        let given = self.with_captured(args.values().cloned().collect());
+        for input in self.heap.inputs_in(&given) {
             for handoff in handoffs {
                 let source = input.node.origin.clone();
                 self.emit(Event::Handoff(Rc::new(Handoff { source, ..handoff.clone() })));

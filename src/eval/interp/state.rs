@@ -64,6 +64,9 @@ pub struct Frame {
 #[derive(Default)]
 pub struct Budget {
     pub steps: u64,
+    /// Only grows. It counts the steps through code as if nothing were reused, so that a limit
+    /// which is no gap is met at the same place with and without reuse.
+    pub effort: u64,
     /// What is left for all further runs.
     pub total: u64,
     /// What all runs so far have taken.
@@ -89,6 +92,7 @@ pub struct Budget {
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
+        self.budget.effort += steps as u64;
         let work = work::take_steps();
         if work > 0 && weight::is_due() {
             self.weigh();

@@ -107,7 +107,10 @@ struct Summary {
     escaping: EscapeSet,
     events: Vec<Event>,
     pure_calls: Vec<Rc<PureCall>>,
+    /// It may hold estimates, which only a run that is past its limit can take.
+    is_estimated: bool,
     steps: u64,
+    effort: u64,
     input_reads: u32,
 }
 
@@ -216,7 +219,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         is_seasoned: bool,
         run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
-        let (moment, facts) = (self.moment(), self.facts.clone());
+        let (moment, facts, effort) = (self.moment(), self.facts.clone(), self.budget.effort);
         let (steps, input_reads) = (self.budget.steps, self.budget.input_reads.get());
         let (shape, things) = (self.shape_of(closure, args), self.lasting_things());
         let (journal, cut_calls) = (self.log.journal.len(), self.budget.cut_calls);
@@ -270,7 +273,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 escaping: EscapeSet::default(),
                 pure_calls: pure_calls.collect(),
                 events,
+                is_estimated: self.pure.estimates,
                 steps,
+                effort: self.budget.effort - effort,
                 input_reads: self.budget.input_reads.get().wrapping_sub(input_reads),
             };
             self.keep(shape, summary);
@@ -333,6 +338,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_same_setting = setting.guesses == self.log.guesses
             && setting.checked_as_resolved == self.log.checked_as_resolved;
         if steps >= self.budget.steps
+            || summary.is_estimated && !self.pure.estimates
             || !premises.facts.has_choices_of(&self.facts)
             || judges && !is_same_setting
         {
@@ -374,6 +380,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.rethrow(Try { implicit, thrown, quoted, versions, ..Try::default() });
 
         self.budget.steps -= steps;
+        self.budget.effort += summary.effort;
         self.budget.input_reads.update(|reads| reads.wrapping_add(summary.input_reads));
         self.stored = None;
         Some(result)

@@ -11,6 +11,7 @@ mod dependencies;
 mod discovery;
 mod dispatchers;
 mod duplicates;
+mod estimates;
 mod folders;
 mod gaps;
 mod given;

@@ -34,6 +34,7 @@ pub struct Registry<'p> {
     /// The entries as they were registered, and again with what their handlers do.
     pub(super) defined: Stock,
     pub(super) traced: Stock,
+    pub(super) estimates: super::estimates::Estimates,
     pub workers: Vec<Rc<super::later::Worker>>,
     /// The program has asked a server for its tools.
     pub reads_back: bool,

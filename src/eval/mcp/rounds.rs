@@ -7,7 +7,7 @@ use super::duplicates::{add_round, is_same_flow};
 use super::relisting::note_later_listing;
 use super::selection::{Selection, Usage, note_dependences};
 use super::writes::{Key, Write, assume_earlier_calls, written_keys};
-use super::{later, tracing};
+use super::{estimates, later, tracing};
 use crate::eval::domain::{Changes, ObjId};
 use crate::eval::interp::{Footprint, Growth};
 use crate::eval::rooms::Cx;
@@ -43,6 +43,8 @@ pub fn trace_server(cx: &mut Cx, server: usize) -> Vec<Item> {
         cx.heap_mut().rewind(checkpoint);
         cx.heap_mut().close(checkpoint);
     }
+    let place = cx.host.registry.servers[server].server.span;
+    items.iter_mut().for_each(|item| estimates::disclose(item, place));
     note_dependences(cx, server, first, (&mut items, &footprints, &usages));
     items
 }
@@ -54,7 +56,7 @@ fn trace_again(
     (items, footprints, usages): (&mut [Item], &mut [Footprint], &mut [Usage]),
     first: ObjId,
 ) {
-    let allowed = limits::FURTHER_ROUND_STEPS.0
+    let allowed = cx.raised(limits::FURTHER_ROUND_STEPS.0)
         + limits::FURTHER_ROUND_STEPS.1 * footprints.iter().map(|it| it.steps).sum::<u64>() / 10;
     let (mut told, place) = (FxHashSet::default(), cx.host.registry.servers[server].server.span);
     let (total_before, mut lasting) = (cx.steps_left(), ObjId::FIRST);
@@ -97,7 +99,7 @@ fn trace_again(
                 continue;
             }
             let left = allowed.saturating_sub(total_before - cx.steps_left());
-            let steps = left.min(limits::RETRACE_STEPS.max(2 * footprints[at].steps));
+            let steps = left.min(cx.raised(limits::RETRACE_STEPS).max(2 * footprints[at].steps));
             let entry = cx.host.registry.servers[server].entries[at].clone();
             let traced = (round < limits::FURTHER_ROUNDS && steps > 0)
                 .then(|| tracing::trace_entry_within(cx, &entry, steps));

@@ -83,6 +83,7 @@ impl<'p> Selection<'p> {
             }
         };
         let reported: Vec<_> = record.entries.iter().map(find).collect();
+        reported.iter().flatten().for_each(|item| cx.host.registry.estimates.note(item));
         let dependences = reported.iter().filter_map(|it| it.as_ref()?.dependence.as_ref());
         let holders = holders(cx, dependences.flat_map(|it| &it.strays));
         let view = |(entry, item): (_, &Option<&Item>)| {

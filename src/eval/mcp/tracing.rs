@@ -3,7 +3,7 @@
 use super::dispatchers::serving_method;
 use super::handlers::Request;
 use super::registry::Entry;
-use super::{gaps, handlers, later, texts};
+use super::{estimates, gaps, handlers, later, texts};
 use crate::eval::domain::Value;
 use crate::eval::interp::{Footprint, Log, Phase, READ_IT, sorted};
 use crate::eval::limits;
@@ -30,7 +30,8 @@ fn run_request<'p>(
 }
 
 pub fn trace_entry<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
-    let attempt = |attempts| attempt_trace(cx, entry, attempts, limits::HANDLER_STEPS).ok();
+    let steps = cx.raised(limits::HANDLER_STEPS);
+    let attempt = |attempts| attempt_trace(cx, entry, attempts, steps).ok();
     (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()))
 }
 
@@ -59,6 +60,7 @@ fn attempt_trace<'p>(
 ) -> Result<(Item, Footprint), u64> {
     let has_stand_ins = attempts < limits::ATTEMPTS_WITH_STAND_INS;
     let (traced, is_invalid) = cx.with_stand_ins(has_stand_ins, |cx| trace_once(cx, entry, steps));
+    cx.host.registry.estimates.note(&traced.0);
     if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
 }
 
@@ -76,7 +78,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
     let (lasting, exhausted) = (kept_outside_the_heap(cx), cx.omissions().cuts.len());
     let (observed, footprint) = run_request(cx, steps, Phase::Tracing, |cx| {
         let start = cx.heap_mut().open();
-        cx.hurry_after(limits::HURRY_STEPS);
+        estimates::schedule(cx, &entry.item, steps);
         let result = handlers::invoke(cx, handler, &request);
         later::run_later(cx, start);
         cx.heap_mut().close(start);

@@ -51,6 +51,9 @@ pub fn run_process(
         environment::judge_environment(cx, &environment, &argv, true, sink);
         return line;
     }
+    // A call with no program fails. It does not take the first argument for one.
+    let is_missing = subject.is_nil() && model.program.is_empty();
+    let subject = if is_missing { Value::unknown() } else { subject.non_nil() };
     let lines = subject.map(|subject| {
         rest.map(|rest| {
             let is_list =
