@@ -46,6 +46,10 @@ pub const REPEATED_CALLS: u32 = 4;
 pub const START_UP_ALLOWANCE: u64 = 150_000;
 /// The steps after which start-up counts as long.
 pub const LONG_START_UP: u64 = 400_000;
+/// The calls and steps that gave nothing, after which a long start-up no longer calls a function.
+pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
+/// A call of start-up that takes more may then stand for later calls like it.
+pub const REPEATABLE_STEPS: u64 = 1_500;
 /// For each further piece of a long start-up that has made a server.
 pub const LATE_STEPS: u64 = 25_000;
 /// The bytes from which a file is loaded as a bundle.
@@ -333,6 +337,8 @@ pub const DISPATCH_DEPTH: usize = 2;
 pub const DISPATCH_FIELDS: usize = 32;
 /// The calls and steps of one function in one run, before its calls are widened.
 pub const BEFORE_WIDENING: (u32, u64) = (2, 4_000);
+/// Of one listener in one run, before it hears only of input that it has not had.
+pub const LISTENER_CALLS: u32 = 8;
 /// After so many runs in which one came to matter, a handler is traced in full.
 pub const ATTEMPTS_WITH_STAND_INS: u32 = 4;
 /// How deep in its operands a call is seen to leave an instance behind.
@@ -359,16 +365,10 @@ pub const SUMMARIES_ALIKE: usize = 6;
 pub const COMPARISONS: u32 = 3000;
 /// A call of start-up or of a made-up request that takes fewer is not remembered.
 pub const SET_UP_STEPS: u64 = 200;
-/// One that takes more may stand for later calls like it.
-pub const REPEATABLE_STEPS: u64 = 1_500;
 /// In a trial, a handler that fails within these is taken to refuse its calls at the door.
 pub const REFUSAL_STEPS: u64 = 30_000;
 /// A callback of start-up that takes more, and leaves nothing behind, is not run again in a trial.
 pub const IDLE_CALLBACK_STEPS: u64 = 20_000;
-/// The calls and steps that gave nothing, after which start-up no longer calls a function.
-pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
-/// Of one listener in one run, before it hears only of input that it has not had.
-pub const LISTENER_CALLS: u32 = 8;
 
 /// The values in which a handler's view is looked for. Past them, every trial traces it.
 pub const VIEW_SIZE: usize = 200_000;

@@ -14,6 +14,11 @@ fn beside(server: &str, count: usize, name: &str, content: &str) -> Project {
     project
 }
 
+/// A function that takes steps and keeps nothing.
+fn counting(turns: usize) -> String {
+    format!("def count(n):\n    for a in [{}]:\n        n = n + a * 2 - 1\n", "1,".repeat(turns))
+}
+
 /// The paths of the gaps that block for want of one account.
 fn left_out<'r>(report: &'r Value, account: &str) -> Vec<&'r str> {
     let words = format!("budget for {account} ran out");
@@ -62,13 +67,39 @@ fn a_review_that_is_cut_short_is_incomplete_and_the_same_on_any_number_of_thread
 
 #[test]
 fn evaluations_share_one_budget() {
-    let helper = |n| format!("def f{n}(a): return f{0}(a + 'x') + f{0}(a + 'y')\n", n + 1);
-    let tool = |n| format!("@server.tool()\ndef t{n}(a: str):\n    return f0(a)\n");
-    let mut tools: String = (0..30).map(helper).chain((0..5).map(tool)).collect();
-    tools += "def f30(a): return os.system(a)\n";
-    let project = beside(&format!("{OPEN_PING}{tools}"), 0, "", "");
+    let calls = |tool| String::from_iter((0..40).map(|n| format!("    count({tool}.{n:02})\n")));
+    let tools = (0..5).map(|n| format!("@server.tool()\ndef t{n}():\n{}", calls(n)));
+    let server = format!("{OPEN_PING}{}{}", counting(100), String::from_iter(tools));
+    let project = beside(&server, 0, "", "");
     let (code, report) = project.report(". --budget 0.001");
     assert_eq!((code, left_out(&report, "evaluation")), (1, vec!["."]), "{}", report["gaps"]);
+}
+
+#[test]
+fn estimates_are_a_gap_that_a_larger_budget_closes() {
+    let helper = |n| format!("def f{n}(a): f{0}(a + 'x'); f{0}(a + 'y')\n", n + 1);
+    let review = |depth: usize, arguments| {
+        let helpers = String::from_iter((0..depth).map(helper));
+        let tool = "@server.tool()\ndef t(a: str):\n    f0(a)\n";
+        let project = beside(&format!("{helpers}def f{depth}(a): pass\n{tool}"), 0, "", "");
+        let report = project.report(arguments).1;
+        let is_it = |gap: &Value| text(&gap["reason"]).contains("were estimated");
+        (list(&report["gaps"]).iter().any(is_it), report["surface"][0]["traced_in_full"] == true)
+    };
+    assert_eq!(review(8, "."), (false, true));
+    assert_eq!(review(16, "."), (true, false));
+    assert_eq!(review(16, ". --budget 8"), (false, true));
+}
+
+#[test]
+fn calls_that_a_long_start_up_leaves_out_are_a_gap() {
+    let has_gap = |calls: usize| {
+        let calls = (0..calls).map(|n| format!("count({n})\n"));
+        let server = format!("from counts import count\n{}{SAFE_PING}", String::from_iter(calls));
+        let report = beside(&server, 1, "counts.py", &counting(400)).report(".").1;
+        list(&report["gaps"]).iter().any(|gap| text(&gap["reason"]).contains("were left out"))
+    };
+    assert_eq!((has_gap(10), has_gap(500)), (false, true));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What `history` carries from one version to the next changes nothing in its report.
+//! What is carried from one tool or version to the next changes nothing in a report.
 
 use serde_json::Value;
 
@@ -79,4 +79,28 @@ server.tool("tidy", "Tidies up.", {}, () => execSync("ruby scripts/tidy.rb"));
             "{path}"
         );
     }
+}
+
+#[test]
+fn a_costly_call_for_one_tool_does_not_stand_for_another_path_through_it() {
+    let project = Project::new();
+    let server = "from example_client import publish
+def render(text, is_public):
+    width = 0
+    for at in range(60):
+        width += at
+    if is_public:
+        publish(text)
+    return text.ljust(width)
+@server.tool()
+def preview(text: str): return render(text, False)
+@server.tool()
+def post(text: str): return render(text, True)
+@server.tool()
+def show(text: str): return render(text, False)";
+    let report = project.write("server.py", python_server(server)).report(".").1;
+    let handoffs = |it: &Value| (text(&it["name"]).to_owned(), list(&it["handoffs"]).len());
+    let mut tools = Vec::from_iter(list(&report["surface"]).iter().map(handoffs));
+    tools.sort();
+    assert_eq!(tools, [("post".into(), 1), ("preview".into(), 0), ("show".into(), 0)]);
 }

@@ -75,6 +75,7 @@ fn only_adds(old: &Object, new: &Object) -> bool {
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn throw(&mut self, error: Value) -> Eval {
+        self.set_up.throws = self.set_up.throws.wrapping_add(1);
         self.note_state();
         // The writes of this path are about to be undone, and the error must keep its own.
         let error = error.map(|error| match error {

@@ -1,9 +1,10 @@
-//! Spares a listener the same news again and again. A hook on a client hears of each of its calls,
-//! and a handler can make hundreds.
+//! Spares a listener the same news again and again, once a handler's calls are estimated. A hook on
+//! a client hears of each of its calls, and a handler can make hundreds.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Host, Interp, Reuse};
+use super::pure::Stood;
+use super::{Host, Interp};
 use crate::eval::domain::{Args, Input, Value};
 use crate::eval::limits;
 use crate::facts::Origin;
@@ -34,14 +35,16 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// Calls a listener, which may or may not happen.
     pub fn tell(&mut self, listener: &Value, args: &Args, span: Span) -> Option<Value> {
         let call = |it: &mut Self| it.perhaps(|it| it.call(listener, args.clone(), span));
-        let (Value::Func(closure), Reuse::On) = (listener, self.reuse) else { return call(self) };
+        let Value::Func(closure) = listener else { return call(self) };
         let sources = self.sources_with_freedom(args);
         if let Some(known) = self.heard.0.get(&closure.code.span)
+            && self.pure.may_estimate(closure.code.span)
             && known.calls >= limits::LISTENER_CALLS
             && !known.has_stored
             && sources.iter().all(|it| known.sources.contains(it))
         {
             self.summaries.depend_on(known.time);
+            self.note_pure_call(closure, args, Stood::In, false);
             return Some(self.lost(args.values(), "it may be what a listener returns", span));
         }
         let (checkpoint, first, time) =

@@ -87,6 +87,10 @@ impl Pure {
         self.calls.insert(call.clone());
     }
 
+    pub(super) fn may_estimate(&self, function: Span) -> bool {
+        self.is_on && self.estimates && !self.needed.contains(&function)
+    }
+
     /// Whether such a call would still be stood in for.
     pub(super) fn allows(&self, call: &PureCall) -> bool {
         !call.is_stood_in() || self.is_on && !self.needed.contains(&call.function)

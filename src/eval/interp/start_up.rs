@@ -11,9 +11,14 @@ use crate::eval::limits;
 use crate::ir::Function;
 use crate::models::Model;
 
+const LEFT_OUT: &str =
+    "start-up is so long that further calls of costly functions, such as this one, were left out";
+
 #[derive(Default)]
 pub struct StartUp {
     pub steps: u64,
+    /// Grows with each `throw`.
+    pub(super) throws: u32,
     /// The program builds no server, so nothing in a bundle is worth following far.
     pub(super) skims_bundles: bool,
     /// The calls and steps of functions that returned and registered nothing.
@@ -38,20 +43,23 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         args: &Args,
         run: impl Fn(&mut Self, &Args) -> Eval,
     ) -> Eval {
-        if self.reuse == Reuse::On
-            && let Some(result) = self.set_up_before(closure, args)
-        {
+        if let Some(result) = self.server_made_before(closure) {
+            return Ok(result);
+        }
+        if let Some(result) = self.set_up_before(closure, args) {
+            self.lose_at_limit(closure.code.span, LEFT_OUT);
             return Ok(result);
         }
         let (steps, additions) = (self.budget.steps, self.host.registrations());
-        let progress = self.host.progress();
+        let (progress, throws) = (self.host.progress(), self.set_up.throws);
         let result = self.within_allowance(closure, args, run)?;
         let spent = steps.saturating_sub(self.budget.steps);
         let has_registered = self.host.registrations() != additions;
         if spent >= limits::SET_UP_STEPS && self.host.is_probing() {
             let is_silent = result.is_nil() && self.host.progress() == progress;
             let only_registers = has_registered && is_silent && spent > limits::REPEATABLE_STEPS;
-            if only_registers || self.gives_server(&result) {
+            // One that can fail may be where a caller is turned away.
+            if (only_registers || self.gives_server(&result)) && self.set_up.throws == throws {
                 self.set_up.servers.insert(Arc::as_ptr(&closure.code), result.clone());
             }
         } else if spent >= limits::SET_UP_STEPS && self.phase == Phase::Discovering {
@@ -62,15 +70,22 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
 
     fn gives_server(&self, result: &Value) -> bool {
         let made = result.as_tuple().map_or(Some(result), <[Value]>::first);
-        made.is_some_and(|it| self.host.is_server(it, &self.heap))
+        made.is_some_and(|it| it.alternatives().all(|it| self.host.is_server(it, &self.heap)))
     }
 
-    /// The result of a call that need not be evaluated.
+    fn server_made_before(&self, closure: &Closure) -> Option<Value> {
+        let may_skip = self.reuse == Reuse::On
+            && self.phase != Phase::Discovering
+            && self.host.repeats_set_up();
+        self.set_up.servers.get(&Arc::as_ptr(&closure.code)).filter(|_| may_skip).cloned()
+    }
+
+    /// The likely result of a call in a long start-up. This call may do what no earlier one did, so
+    /// leaving it out is a gap.
     fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
         let (code, known) = (Arc::as_ptr(&closure.code), &self.set_up);
-        if self.phase != Phase::Discovering {
-            let may_skip = self.host.repeats_set_up();
-            return known.servers.get(&code).filter(|_| may_skip).cloned();
+        if self.phase != Phase::Discovering || !known.is_long() {
+            return None;
         }
         let (calls, steps) = limits::IDLE_SET_UP;
         let is_idle = known.idle.get(&code).is_some_and(|it| it.0 >= calls && it.1 >= steps);

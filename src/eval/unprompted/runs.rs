@@ -62,7 +62,9 @@ fn piece<'p>(cx: &mut Cx<'p>, occasion: &Occasion, steps: u64, run: impl FnOnce(
     let omissions = std::mem::take(cx.omissions_mut());
     // A handler has been traced in full, and is only glanced at here.
     if occasion.prompt == Prompt::Nobody
-        && !(omissions.cuts.is_empty() && omissions.partial.is_empty())
+        && !(omissions.cuts.is_empty()
+            && omissions.partial.is_empty()
+            && omissions.left_out.is_empty())
     {
         cx.host.watch.journal.occasion = occasion.clone();
         cx.host.watch.journal.cut();
