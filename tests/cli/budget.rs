@@ -92,6 +92,16 @@ fn estimates_are_a_gap_that_a_larger_budget_closes() {
 }
 
 #[test]
+fn a_sink_is_found_behind_code_that_uses_up_a_handlers_steps() {
+    let helper = |n| format!("def f{n}(a): f{0}(a + 'x'); f{0}(a + 'y')\n", n + 1);
+    let tool = "def f16(a): pass\n@server.tool()\ndef t(a: str):\n    f0(a)\n    os.system(a)\n";
+    let project = beside(&(String::from_iter((0..16).map(helper)) + tool), 0, "", "");
+    let report = project.report(". --budget 0.005").1;
+    assert!(report["gaps"].to_string().contains("evaluation reached a limit"));
+    assert!(list(&report["findings"]).iter().any(|it| it["rule"] == "command-injection"));
+}
+
+#[test]
 fn calls_that_a_long_start_up_leaves_out_are_a_gap() {
     let has_gap = |calls: usize| {
         let calls = (0..calls).map(|n| format!("count({n})\n"));

@@ -31,6 +31,8 @@ pub struct Pure {
     estimates_from: u64,
     /// With fewer steps left than this, nothing that is pure is evaluated.
     hurries_from: u64,
+    /// The run will not be repeated, so any call is taken to matter.
+    needs_all: bool,
     /// Where a flow follows a call that was stood in for in such a hurry.
     unchecked: BTreeSet<Span>,
     /// The calls of this run that were stood in for, or that showed their function to be costly.
@@ -165,7 +167,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         {
             return run(self, args);
         }
-        let is_needed = self.pure.needed.contains(&function);
+        let is_needed = self.pure.needs_all || self.pure.needed.contains(&function);
         let is_hurried = self.is_hurried();
         if is_needed && !is_hurried {
             return self.counting(closure, args, run);
@@ -385,6 +387,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.pure.estimates_from = self.budget.steps.saturating_sub(steps);
         self.pure.hurries_from = self.pure.estimates_from.saturating_sub(further);
         self.pure.estimates = self.pure.is_on && steps == 0;
+        self.pure.needs_all = steps + further == 0;
     }
 
     /// The functions that may check a flow's input, and were not evaluated.

@@ -128,6 +128,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.budget.steps += rest;
     }
 
+    pub fn steps_left_in_run(&self) -> u64 {
+        self.budget.steps
+    }
+
     /// What is left for all further runs.
     pub fn steps_left(&self) -> u64 {
         self.budget.total

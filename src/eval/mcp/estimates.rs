@@ -8,6 +8,22 @@ use crate::facts::dependence::ItemKey;
 use crate::facts::{Item, Loss};
 use crate::source::Span;
 
+/// When a run estimates calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    Exact,
+    /// Once it is past the limit.
+    Usual,
+    /// From its start, and also those that matter.
+    Hurried,
+}
+
+impl Pace {
+    pub(super) fn of_attempt(earlier: u32) -> Self {
+        if earlier < limits::ATTEMPTS_WITH_STAND_INS { Self::Usual } else { Self::Exact }
+    }
+}
+
 pub struct Estimates {
     /// The handlers that have met the limit. Their further runs would only meet it again.
     costly: FxHashSet<ItemKey>,
@@ -28,13 +44,18 @@ impl Estimates {
     }
 }
 
-/// Says where a run of these `steps` begins to estimate, so that it has some left for the rest.
-pub(super) fn schedule(cx: &mut Cx, item: &Item, steps: u64) {
+/// Says where the present run begins to estimate, so that it has steps left for the rest.
+pub(super) fn schedule(cx: &mut Cx, item: &Item, pace: Pace) {
+    if pace == Pace::Hurried {
+        return cx.estimate_after(0, 0);
+    }
     let Estimates { costly, takes_all_for_costly } = &cx.host.registry.estimates;
     let (at_first, later) = (cx.raised(limits::EXACT_STEPS.0), cx.raised(limits::EXACT_STEPS.1));
     let exact = match *takes_all_for_costly || costly.contains(&item.key()) {
         true => 0,
-        false if costly.len() < limits::COSTLY_HANDLERS => (steps / 2).clamp(later, at_first),
+        false if costly.len() < limits::COSTLY_HANDLERS => {
+            (cx.steps_left_in_run() / 2).clamp(later, at_first)
+        }
         false => later,
     };
     let (reported, tried) = limits::HURRY_STEPS;

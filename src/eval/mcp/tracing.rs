@@ -1,6 +1,8 @@
 //! Runs each handler on tainted input, from the state that start-up left.
 
 use super::dispatchers::serving_method;
+use super::duplicates::add_round;
+use super::estimates::Pace;
 use super::handlers::Request;
 use super::registry::Entry;
 use super::{estimates, gaps, handlers, later, texts};
@@ -31,8 +33,16 @@ fn run_request<'p>(
 
 pub fn trace_entry<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
     let steps = cx.raised(limits::HANDLER_STEPS);
-    let attempt = |attempts| attempt_trace(cx, entry, attempts, steps).ok();
-    (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()))
+    let attempt = |attempts| attempt_trace(cx, entry, Pace::of_attempt(attempts), steps).ok();
+    let (mut item, footprint) =
+        (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()));
+    // Its gap stays, but the sinks behind the code that used up its steps are worth finding.
+    if footprint.ran_out
+        && let Ok((hurried, _)) = attempt_trace(cx, entry, Pace::Hurried, steps / 4)
+    {
+        add_round(&mut item, hurried);
+    }
+    (item, footprint)
 }
 
 /// The same with these steps for all attempts together. `None` if none of them stands.
@@ -42,7 +52,7 @@ pub fn trace_entry_within<'p>(
     mut steps: u64,
 ) -> Option<(Item, Footprint)> {
     for attempts in 0.. {
-        match attempt_trace(cx, entry, attempts, steps) {
+        match attempt_trace(cx, entry, Pace::of_attempt(attempts), steps) {
             Ok(traced) => return Some(traced),
             Err(spent) if spent < steps => steps -= spent,
             Err(_) => break,
@@ -55,16 +65,16 @@ pub fn trace_entry_within<'p>(
 fn attempt_trace<'p>(
     cx: &mut Cx<'p>,
     entry: &Entry<'p>,
-    attempts: u32,
+    pace: Pace,
     steps: u64,
 ) -> Result<(Item, Footprint), u64> {
-    let has_stand_ins = attempts < limits::ATTEMPTS_WITH_STAND_INS;
-    let (traced, is_invalid) = cx.with_stand_ins(has_stand_ins, |cx| trace_once(cx, entry, steps));
+    let (traced, is_invalid) =
+        cx.with_stand_ins(pace != Pace::Exact, |cx| trace_once(cx, entry, pace, steps));
     cx.host.registry.estimates.note(&traced.0);
     if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
 }
 
-fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Footprint) {
+fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, pace: Pace, steps: u64) -> (Item, Footprint) {
     let mut item = entry.item.clone();
     let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
     let fixed_uri = entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', Text::HOLE]));
@@ -78,7 +88,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, steps: u64) -> (Item, Foot
     let (lasting, exhausted) = (kept_outside_the_heap(cx), cx.omissions().cuts.len());
     let (observed, footprint) = run_request(cx, steps, Phase::Tracing, |cx| {
         let start = cx.heap_mut().open();
-        estimates::schedule(cx, &entry.item, steps);
+        estimates::schedule(cx, &entry.item, pace);
         let result = handlers::invoke(cx, handler, &request);
         later::run_later(cx, start);
         cx.heap_mut().close(start);
