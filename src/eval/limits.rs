@@ -46,7 +46,10 @@ pub const REPEATED_CALLS: u32 = 4;
 pub const START_UP_ALLOWANCE: u64 = 150_000;
 /// The steps after which start-up counts as long.
 pub const LONG_START_UP: u64 = 400_000;
-/// The calls and steps that gave nothing, after which a long start-up no longer calls a function.
+/// The steps after which start-up leaves out calls that are like earlier ones. The search for
+/// malice then still has as many for what comes after them.
+pub const EXACT_START_UP: u64 = UNPROMPTED_START_STEPS / 2;
+/// The calls and steps that gave nothing, after which such a start-up no longer calls a function.
 pub const IDLE_SET_UP: (u32, u64) = (3, 8_000);
 /// A call of start-up that takes more may then stand for later calls like it.
 pub const REPEATABLE_STEPS: u64 = 1_500;

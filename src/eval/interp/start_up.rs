@@ -84,7 +84,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     /// leaving it out is a gap.
     fn set_up_before(&self, closure: &Closure, args: &Args) -> Option<Value> {
         let (code, known) = (Arc::as_ptr(&closure.code), &self.set_up);
-        if self.phase != Phase::Discovering || !known.is_long() {
+        if self.phase != Phase::Discovering || known.steps < limits::EXACT_START_UP {
             return None;
         }
         let (calls, steps) = limits::IDLE_SET_UP;

@@ -275,7 +275,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 events,
                 is_estimated: self.pure.estimates,
                 steps,
-                effort: self.budget.effort - effort,
+                // Nested summaries multiply it, and no limit is anywhere near this.
+                effort: (self.budget.effort - effort).min(u32::MAX.into()),
                 input_reads: self.budget.input_reads.get().wrapping_sub(input_reads),
             };
             self.keep(shape, summary);
