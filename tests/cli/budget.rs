@@ -19,6 +19,12 @@ fn counting(turns: usize) -> String {
     format!("def count(n):\n    for a in [{}]:\n        n = n + a * 2 - 1\n", "1,".repeat(turns))
 }
 
+/// Functions from `f0` on, each of which calls the next twice.
+fn doubling(depth: usize) -> String {
+    let helper = |n| format!("def f{n}(a): f{0}(a + 'x'); f{0}(a + 'y')\n", n + 1);
+    String::from_iter((0..depth).map(helper)) + &format!("def f{depth}(a): pass\n")
+}
+
 /// The paths of the gaps that block for want of one account.
 fn left_out<'r>(report: &'r Value, account: &str) -> Vec<&'r str> {
     let words = format!("budget for {account} ran out");
@@ -77,11 +83,9 @@ fn evaluations_share_one_budget() {
 
 #[test]
 fn estimates_are_a_gap_that_a_larger_budget_closes() {
-    let helper = |n| format!("def f{n}(a): f{0}(a + 'x'); f{0}(a + 'y')\n", n + 1);
     let review = |depth: usize, arguments| {
-        let helpers = String::from_iter((0..depth).map(helper));
         let tool = "@server.tool()\ndef t(a: str):\n    f0(a)\n";
-        let project = beside(&format!("{helpers}def f{depth}(a): pass\n{tool}"), 0, "", "");
+        let project = beside(&(doubling(depth) + tool), 0, "", "");
         let report = project.report(arguments).1;
         let is_it = |gap: &Value| text(&gap["reason"]).contains("were estimated");
         (list(&report["gaps"]).iter().any(is_it), report["surface"][0]["traced_in_full"] == true)
@@ -92,13 +96,20 @@ fn estimates_are_a_gap_that_a_larger_budget_closes() {
 }
 
 #[test]
-fn a_sink_is_found_behind_code_that_uses_up_a_handlers_steps() {
-    let helper = |n| format!("def f{n}(a): f{0}(a + 'x'); f{0}(a + 'y')\n", n + 1);
-    let tool = "def f16(a): pass\n@server.tool()\ndef t(a: str):\n    f0(a)\n    os.system(a)\n";
-    let project = beside(&(String::from_iter((0..16).map(helper)) + tool), 0, "", "");
-    let report = project.report(". --budget 0.005").1;
+fn a_sink_and_a_store_are_found_behind_code_that_uses_up_a_handlers_steps() {
+    let tools = "saved = []
+@server.tool()
+def later():
+    for line in saved: os.system(line)
+@server.tool()
+def slow(a: str):
+    f0(a)
+    os.system(a)
+    saved.append(a)";
+    let report = beside(&(doubling(16) + tools), 0, "", "").report(". --budget 0.005").1;
     assert!(report["gaps"].to_string().contains("evaluation reached a limit"));
-    assert!(list(&report["findings"]).iter().any(|it| it["rule"] == "command-injection"));
+    let reaches = |tool: &Value| !list(&tool["inputs_reaching_sinks"]).is_empty();
+    assert_eq!(list(&report["surface"]).iter().filter(|it| reaches(it)).count(), 2);
 }
 
 #[test]

@@ -34,13 +34,16 @@ fn run_request<'p>(
 pub fn trace_entry<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
     let steps = cx.raised(limits::HANDLER_STEPS);
     let attempt = |attempts| attempt_trace(cx, entry, Pace::of_attempt(attempts), steps).ok();
-    let (mut item, footprint) =
+    let (mut item, mut footprint) =
         (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()));
     // Its gap stays, but the sinks behind the code that used up its steps are worth finding.
     if footprint.ran_out
-        && let Ok((hurried, _)) = attempt_trace(cx, entry, Pace::Hurried, steps / 4)
+        && let Ok((hurried, further)) = attempt_trace(cx, entry, Pace::Hurried, steps / 4)
     {
         add_round(&mut item, hurried);
+        footprint.reads.extend(further.reads);
+        footprint.changes.extend(further.changes);
+        footprint.changes.sort_by_key(|(id, _)| *id);
     }
     (item, footprint)
 }
