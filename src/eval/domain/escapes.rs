@@ -145,7 +145,11 @@ impl<'a> EscapeAnalysis<'a> {
                     Sort::TypeOf(input) => self.node(&input.node),
                     Sort::Position(value) | Sort::Length(value) => self.value(value),
                 };
-                sort_varies | self.objects(unknown.class) | self.values(&unknown.at_start)
+                let has_losses = !unknown.origins.lost().is_empty();
+                sort_varies
+                    | has_losses
+                    | self.objects(unknown.class)
+                    | self.values(&unknown.at_start)
             }
             Value::Native(native) => match &**native {
                 Native::Partial { target, leading } => self.value(target) | self.args(leading),

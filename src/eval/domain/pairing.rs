@@ -14,6 +14,7 @@ use super::{
     PathFacts, Presence, Sort, Unknown, Value,
 };
 use crate::eval::limits;
+use crate::source::Span;
 
 /// A point in a run, which tells the objects and inputs of each age apart.
 #[derive(Clone, Copy)]
@@ -43,6 +44,8 @@ pub struct Pairs {
     pub(super) objects: FxHashMap<ObjId, ObjId>,
     pub(super) nodes: FxHashMap<u32, Rc<Node>>,
     pub(super) routes: FxHashMap<*const Route, Rc<Route>>,
+    /// Where inputs enter, for those that enter elsewhere now.
+    pub(super) sources: FxHashMap<Span, Span>,
     pub(super) values: FxHashMap<*const (), Value>,
     /// The earlier nodes of values that the call could derive others from.
     pub(super) held: FxHashSet<u32>,
@@ -309,6 +312,8 @@ impl Pairing<'_> {
     fn input(&mut self, then: &Input, now: &Input) -> bool {
         self.pairs.held.insert(then.node.id);
         self.pairs.routes.entry(Rc::as_ptr(&then.route)).or_insert_with(|| now.route.clone());
+        let sources = (then.source_span(), now.source_span());
+        self.pairs.sources.extend((sources.0 != sources.1).then_some(sources));
         then.known == now.known && self.node(&then.node, &now.node)
     }
 

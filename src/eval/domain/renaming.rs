@@ -1,6 +1,7 @@
 //! Makes an earlier call's results again, in terms of the present call's objects and inputs.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -10,8 +11,9 @@ use super::text::Text;
 use super::union::Union;
 use super::{
     Alt, Args, Closure, Element, EscapeSet, Heap, Input, Inputs, Lib, Native, Node, ObjId, Object,
-    PathFacts, Premises, Sort, Unknown, Value,
+    Origins, PathFacts, Premises, Sort, Unknown, Value,
 };
+use crate::facts::{Lost, Origin};
 
 pub struct Renaming<'a> {
     premises: &'a Premises,
@@ -154,7 +156,11 @@ impl<'a> Renaming<'a> {
         if let Some(known) = self.pairs.routes.get(&Rc::as_ptr(route)) {
             return known.clone();
         }
-        let Some(earlier) = &route.earlier else { return route.clone() };
+        let Some(earlier) = &route.earlier else {
+            let source = self.pairs.sources.get(&route.step.span);
+            return source
+                .map_or_else(|| route.clone(), |it| Route::start(*it, route.step.note.clone()));
+        };
         let renamed = self.route(earlier).then(route.step.span, &route.step.note);
         self.pairs.routes.insert(Rc::as_ptr(route), renamed.clone());
         renamed
@@ -251,6 +257,19 @@ impl<'a> Renaming<'a> {
         }
     }
 
+    /// Input that the call lost is that of the present tool, and enters where this one's does.
+    pub fn origins(&self, origins: &Origins) -> Origins {
+        let moved = |origin: &Origin| {
+            let Origin::Lost(lost) = origin else { return None };
+            let source = *self.pairs.sources.get(&lost.source)?;
+            Some(Origin::Lost(Arc::new(Lost { source, ..Lost::clone(lost) })))
+        };
+        if origins.lost().iter().all(|it| moved(it).is_none()) {
+            return origins.clone();
+        }
+        Vec::from_iter(origins.iter().map(|it| moved(it).unwrap_or_else(|| it.clone()))).into()
+    }
+
     fn unknown(&mut self, unknown: &Unknown) -> Unknown {
         let sort = match &unknown.sort {
             Sort::TypeOf(input) => Sort::TypeOf(Rc::new(self.input(input))),
@@ -259,7 +278,7 @@ impl<'a> Renaming<'a> {
             plain => plain.clone(),
         };
         Unknown {
-            origins: unknown.origins.clone(),
+            origins: self.origins(&unknown.origins),
             class: unknown.class.map(|class| self.object(class)),
             truthy: unknown.truthy,
             sort,

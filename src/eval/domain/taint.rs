@@ -167,6 +167,10 @@ pub struct Route {
 }
 
 impl Route {
+    pub(super) fn start(span: Span, note: String) -> Rc<Self> {
+        Rc::new(Self { step: Step { span, note }, earlier: None, length: 1 })
+    }
+
     pub(super) fn then(self: Rc<Self>, span: Span, note: &str) -> Rc<Self> {
         if self.length >= limits::ROUTE || self.step.span == span {
             return self;
@@ -178,8 +182,7 @@ impl Route {
 
 impl Input {
     pub fn new(node: Rc<Node>, span: Span, note: String) -> Self {
-        let route = Rc::new(Route { step: Step { span, note }, earlier: None, length: 1 });
-        Self { node, known: Known::default(), route }
+        Self { node, known: Known::default(), route: Route::start(span, note) }
     }
 
     #[must_use]

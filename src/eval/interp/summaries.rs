@@ -376,8 +376,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let events: Vec<Event> = (summary.events.iter())
             .map(|it| it.renamed(&mut renaming, &self.frames, span, summary.depth))
             .collect();
+        let quoted = renaming.origins(&summary.failures.quoted);
         events.into_iter().for_each(|event| self.emit(event));
-        let quoted = summary.failures.quoted.clone();
         self.rethrow(Try { implicit, thrown, quoted, versions, ..Try::default() });
 
         self.budget.steps -= steps;
