@@ -321,8 +321,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             if reaches && sure_before <= wanted {
                 // A check of one word is no check of the others.
                 let value = if at >= 0 && element.is_repeated() {
-                    let key = if at == 0 { String::new() } else { at.to_string() };
-                    self.derive_all(&element.value, Link::First, &key, &Known::default())
+                    self.derive_at(&element.value, wanted)
                 } else {
                     element.value.clone()
                 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Eval, Host, Interp};
-use crate::eval::domain::{Args, Closure, Element, Known, Link, Object, Presence, Value};
+use crate::eval::domain::{Args, Closure, Element, Object, Presence, Value};
 use crate::ir::{Param, ParamKind, Pattern};
 use crate::lang::Receiver;
 
@@ -65,8 +65,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let mut given = keyword.as_ref().or(positional).cloned();
         // Where one value stands for several arguments, a check of one is no check of the others.
         if !is_exact && keyword.is_none() && closure.code.params.len() > 1 {
-            let key = if at == 0 { String::new() } else { at.to_string() };
-            given = given.map(|it| self.derive_all(&it, Link::First, &key, &Known::default()));
+            given = given.map(|it| self.derive_at(&it, at));
         }
         if let (None, Some(more), Some(name)) = (&given, &args.more_named, name) {
             given = Some(self.index(more, &Value::Str(name.clone()), param.span)?);

@@ -207,6 +207,12 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         value.map_inputs(&mut |input| self.derive(input, link, key).knowing(known).into())
     }
 
+    /// The element at one position, of a value that stands for many.
+    pub(super) fn derive_at(&mut self, value: &Value, at: usize) -> Value {
+        let key = if at == 0 { String::new() } else { at.to_string() };
+        self.derive_all(value, Link::First, &key, &Known::default())
+    }
+
     /// All that holds of an input here.
     pub fn known(&self, input: &Input) -> Known {
         match self.facts.of(&input.node) {
