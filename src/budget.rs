@@ -98,7 +98,8 @@ impl Budget {
 
     /// The bytes that a stage may use and then give back.
     pub fn room(&self) -> u64 {
-        let free = self.scaled(PEAK_BYTES).saturating_sub(self.spent(Account::Memory));
+        // What is held lies in pages that it fills only in part.
+        let free = self.scaled(PEAK_BYTES).saturating_sub(self.spent(Account::Memory) / 4 * 5);
         free.max(self.scaled(LEAST_ROOM))
     }
 

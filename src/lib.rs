@@ -22,11 +22,11 @@ mod lang;
 mod launch;
 mod link;
 mod load;
-
 mod memo;
 mod models;
 mod options;
 mod own_output;
+mod paged;
 mod patch;
 mod pipeline;
 mod powers;

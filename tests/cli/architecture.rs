@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::common::project_path;
 
 /// Each may import only those before it.
-const MODULES: &str = "memo encodings prose severity shell versioned own_output error threads source gap budget ir syntax facts \
+const MODULES: &str = "memo paged encodings prose severity shell versioned own_output error threads source gap budget ir syntax facts \
     load secrets launch finding catalogue models lang link eval unread contents rules powers switches patch config options \
     review clients report follow earlier pipeline cli fuzzing";
 

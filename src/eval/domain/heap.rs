@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::contents::Digest;
 use super::{Element, EscapeSet, Object, ObjectKind, Value, push_within_limit, weight};
 use crate::ir::Name;
+use crate::paged::Paged;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjId(u32);
@@ -53,7 +54,7 @@ pub type Changes = Vec<(ObjId, Rc<Object>)>;
 /// the other. `apply` then makes `a.x` either 1 or what it was.
 #[derive(Default)]
 pub struct Heap {
-    slots: Vec<Slot>,
+    slots: Paged<Slot>,
     log: Vec<(ObjId, Rc<Object>)>,
     /// Objects from here on are younger than the latest checkpoint, and need no logging.
     watermark: u32,
@@ -128,7 +129,7 @@ impl Heap {
     pub fn bytes(&self) -> usize {
         let objects = self.slots.iter().map(|it| &it.object).chain(self.log.iter().map(|it| &it.1));
         let shares = objects.map(|it| weight::of(it) / Rc::strong_count(it));
-        size_of_val(&*self.slots) + shares.sum::<usize>()
+        size_of::<Slot>() * self.slots.len() + shares.sum::<usize>()
     }
 
     /// The id that the next object will get.

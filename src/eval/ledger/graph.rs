@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::eval::limits;
 use crate::models::ApiId;
+use crate::paged::Paged;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(u32);
@@ -119,7 +120,7 @@ struct Slot<'p> {
 }
 
 pub struct Graph<'p> {
-    slots: Vec<Slot<'p>>,
+    slots: Paged<Slot<'p>>,
     edges: FxHashSet<(Node, Node, Edge)>,
     rules: FxHashSet<(Node, Rule<'p>)>,
     unsent: Vec<Node>,
@@ -128,8 +129,10 @@ pub struct Graph<'p> {
 
 impl<'p> Graph<'p> {
     pub fn new() -> Self {
-        let (edges, rules, unsent, work) = Default::default();
-        Self { slots: vec![Slot::default()], edges, rules, unsent, work }
+        let (slots, edges, rules, unsent, work) = Default::default();
+        let mut graph = Self { slots, edges, rules, unsent, work };
+        graph.node();
+        graph
     }
 
     pub fn size(&self) -> usize {

@@ -16,6 +16,7 @@ use crate::ir::Function;
 use crate::lang::{Modules, Receiver, Semantics};
 use crate::link::Program;
 use crate::models::{ApiId, Apis, Model, SinkKind};
+use crate::paged::Paged;
 use crate::source::{FileId, Span};
 
 /// What a node or an edge takes, with its share of the calls and rules.
@@ -111,7 +112,7 @@ pub struct Survey<'p> {
     pub objects: Objects<'p>,
     pub routines: Vec<Routine<'p>>,
     pub by_span: FxHashMap<Span, RoutineId>,
-    pub calls: Vec<Call<'p>>,
+    pub calls: Paged<Call<'p>>,
     pub sinks: Vec<SinkSite>,
     pub registrations: Vec<Registration<'p>>,
     /// The functions that are called with a client's input, and by nothing else that we cannot see.
@@ -150,7 +151,7 @@ impl<'p> Survey<'p> {
             objects: Objects::default(),
             routines: Vec::new(),
             by_span: FxHashMap::default(),
-            calls: Vec::new(),
+            calls: Paged::default(),
             sinks: Vec::new(),
             registrations: Vec::new(),
             handlers,
