@@ -52,6 +52,7 @@ fn says_the_same(a: &Item, b: &Item) -> bool {
 
 fn join(first: &mut Server, copy: Server) {
     add(&mut first.entry_points, copy.entry_points);
+    add(&mut first.added_tools, copy.added_tools);
     add(&mut first.startup, copy.startup);
     first.environment.extend(copy.environment);
     first.environment.sort();

@@ -48,6 +48,8 @@ pub struct Server {
     pub instructions: Option<Text>,
     pub transports: Vec<Transport>,
     pub items: Vec<Item>,
+    /// Where a call adds tools that the source does not name, and what their definitions are made of.
+    pub added_tools: Vec<(Span, Origin)>,
     /// What runs before any request.
     pub startup: Vec<Effect>,
     pub startup_calls: Vec<ForeignCall>,

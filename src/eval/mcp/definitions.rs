@@ -149,8 +149,14 @@ pub fn entries_of<'p>(
         definition.name
     };
     let schema = schema.map(Rc::new);
-    let entry =
-        |name| Entry { item: Item { name, ..item.clone() }, schema: schema.clone(), handler: None };
+    let entry = |own: String| {
+        let mut item = Item { name: own, ..item.clone() };
+        if kind == ItemKind::Tool && item.name.contains(Text::HOLE) {
+            let origins = texts::text(cx, &name, span).into_iter().flat_map(|it| it.origins);
+            item.listed_when.extend(origins);
+        }
+        Entry { item, schema: schema.clone(), handler: None }
+    };
     names_of(&name, kind).into_iter().map(entry).collect()
 }
 

@@ -49,6 +49,7 @@ pub(super) fn is_built_again(first: &Server, other: &Server) -> bool {
 /// The twin may be set up differently, so what was traced in it is kept.
 pub(super) fn absorb(first: &mut Server, twin: Server) {
     first.transports.extend(twin.transports);
+    first.added_tools.extend(twin.added_tools);
     first.entry_points.extend(twin.entry_points);
     first.entry_points.sort_unstable();
     first.entry_points.dedup();

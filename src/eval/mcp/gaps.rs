@@ -27,7 +27,10 @@ pub fn surface_gaps(cx: &Cx, index: usize, server: &Server) -> Vec<Gap> {
         "the names of the tools given here could not be worked out, so the list may be incomplete";
     let mut gaps: Vec<Gap> = unresolved.map(|site| surface_gap(cx, site, weight, reason)).collect();
     let reason = "tools are made here at run time, so the list is incomplete";
-    gaps.extend(record.runtime_tools.iter().map(|at| surface_gap(cx, *at, Weight::Open, reason)));
+    let added = server.added_tools.iter().map(|it| &it.0);
+    let added = added.filter(|at| cx.host.registry.unresolved_in(index).all(|it| it != **at));
+    let made = record.runtime_tools.iter().chain(added);
+    gaps.extend(made.map(|at| surface_gap(cx, *at, Weight::Open, reason)));
     let is_supplied =
         |item: &Item| cx.host.disguises.unseen.iter().any(|gap| gap.tools.contains(&item.name));
     gaps.extend(tools().filter(|item| item.handler.is_none() && !is_supplied(item)).map(|item| {

@@ -1,6 +1,7 @@
 //! Finds servers and what they expose, and runs each handler on tainted input.
 
 mod adapters;
+mod additions;
 mod bundled_schemas;
 mod bundles;
 mod callbacks;

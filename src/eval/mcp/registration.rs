@@ -281,6 +281,9 @@ pub fn add_entry<'p>(cx: &mut Cx<'p>, server: usize, mut entry: Entry<'p>, site:
     let item = &mut entry.item;
     if item.name.contains(Text::HOLE) && item.kind == ItemKind::Tool {
         cx.host.registry.unresolved.push((server, site));
+        if cx.phase() == Phase::Tracing && !cx.host.web.is_probing() {
+            super::additions::note_added(cx, server, item, site);
+        }
         if item.handler.is_none() || item.name.chars().count() == 1 {
             return;
         }

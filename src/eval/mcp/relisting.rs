@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{dispatchers, texts, tracing};
+use super::{additions, dispatchers, texts, tracing};
 use crate::eval::domain::Value;
 use crate::eval::rooms::Cx;
 use crate::facts::{Item, ItemKind, Origin, Text};
@@ -14,7 +14,9 @@ pub fn note_later_listing(cx: &mut Cx, server: usize, items: &mut Vec<Item>) {
     for form in descriptions.flat_map(Text::forms) {
         listed.whole.insert(form.value.trim().to_owned());
     }
-    for (later, _) in dispatchers::listed_entries(cx, server) {
+    // What is unknown from the start may be listed again as if a call had added it.
+    let was_known = cx.host.registry.unresolved_in(server).next().is_none();
+    for (later, site) in dispatchers::listed_entries(cx, server) {
         let is_it =
             |item: &&mut Item| (item.kind, &item.name) == (later.item.kind, &later.item.name);
         match items.iter_mut().find(is_it) {
@@ -27,6 +29,9 @@ pub fn note_later_listing(cx: &mut Cx, server: usize, items: &mut Vec<Item>) {
                 listed_when: vec![Origin::EarlierCall],
                 ..tracing::trace_entry(cx, &later).0
             }),
+            None if was_known || later.item.listed_when.iter().any(Origin::is_argument) => {
+                additions::note_added(cx, server, &later.item, site)
+            }
             None => {}
         }
     }

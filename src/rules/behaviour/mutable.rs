@@ -77,7 +77,20 @@ pub fn check(
         let text = "Some definitions depend on the operator's settings or on bundled files. They were reviewed as the defaults give them.";
         results.observe(index, ObservationKind::ResidualRisk, span, text);
     }
-    groups.iter().map(|((cause, is_listing), places)| finding(cause, *is_listing, places)).collect()
+    let changed =
+        groups.iter().map(|((cause, is_listing), places)| finding(cause, *is_listing, places));
+    changed.chain(added_tools(server, sources)).collect()
+}
+
+fn added_tools(server: &Server, sources: &Sources) -> Option<Finding> {
+    let weigh = |(span, origin): &(Span, Origin)| {
+        // The model learns nothing new from words that it gave itself.
+        let part = if origin.is_argument() { Part::Filling } else { Part::Wording };
+        Some((cause(origin, part, server, sources)?, *span))
+    };
+    let (cause, span) = server.added_tools.iter().filter_map(weigh).max()?;
+    let title = format!("A call can add tools whose definitions depend on {}", cause.phrase);
+    Some(Finding::new("mutable-definition", cause.severity, span, title))
 }
 
 fn is_label(text: &Text) -> bool {
