@@ -357,9 +357,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn throws(&mut self, run: impl FnOnce(&mut Self) -> Eval) -> bool {
         self.tries.push(Try::default());
         // What stands in for a costly function neither throws nor checks.
-        let was_on = std::mem::replace(&mut self.pure.is_on, false);
+        let was_on = std::mem::replace(&mut self.pure.pace.may_estimate, false);
         self.perhaps(run);
-        self.pure.is_on = was_on;
+        self.pure.pace.may_estimate = was_on;
         self.tries.pop().is_some_and(|failures| !failures.thrown.is_empty())
     }
 }

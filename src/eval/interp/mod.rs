@@ -34,6 +34,7 @@ mod modes;
 mod modules;
 mod once_helper;
 mod operators;
+mod pace;
 mod parameters;
 mod pointers;
 mod promises;

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::pace::Pace;
 use super::reach::Reach;
 use super::stand_ins::{Sample, is_guessed};
 use super::{Eval, Event, Host, Interp};
@@ -25,15 +26,8 @@ use crate::source::Span;
 
 #[derive(Default)]
 pub struct Pure {
-    pub(super) is_on: bool,
-    /// The run has come to its limit, which is at this many steps left.
-    pub(super) estimates: bool,
-    estimates_from: u64,
-    /// With fewer steps left than this, nothing that is pure is evaluated.
-    hurries_from: u64,
-    /// The run will not be repeated, so any call is taken to matter.
-    needs_all: bool,
-    /// Where a flow follows a call that was stood in for in such a hurry.
+    pub(super) pace: Pace,
+    /// Where a flow follows a call that was stood in for in a hurry.
     unchecked: BTreeSet<Span>,
     /// The calls of this run that were stood in for, or that showed their function to be costly.
     calls: IndexSet<Rc<PureCall>, FxBuildHasher>,
@@ -80,7 +74,7 @@ pub(super) enum Kind {
 
 impl Pure {
     pub fn start_run(&mut self, is_on: bool) {
-        (self.is_on, self.estimates, self.is_invalid) = (is_on, false, false);
+        (self.pace, self.is_invalid) = (Pace::starting(is_on), false);
         self.calls.clear();
         self.unchecked.clear();
     }
@@ -90,12 +84,12 @@ impl Pure {
     }
 
     pub(super) fn may_estimate(&self, function: Span) -> bool {
-        self.is_on && self.estimates && !self.needed.contains(&function)
+        self.pace.estimates() && !self.needed.contains(&function)
     }
 
     /// Whether such a call would still be stood in for.
     pub(super) fn allows(&self, call: &PureCall) -> bool {
-        !call.is_stood_in() || self.is_on && !self.needed.contains(&call.function)
+        !call.is_stood_in() || self.pace.may_estimate && !self.needed.contains(&call.function)
     }
 
     pub fn need(&mut self, function: Span) {
@@ -158,16 +152,15 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         run: impl FnOnce(&mut Self, &Args) -> Eval,
     ) -> Eval {
         let function = closure.code.span;
-        let is_on = self.pure.is_on;
-        self.pure.estimates |= is_on && self.has_fewer_steps_than(self.pure.estimates_from);
+        self.update_pace();
         // A query that leaves by HTTP is known only by its shape.
-        if !(is_on && self.pure.estimates)
+        if !self.pure.pace.estimates()
             || self.frames.is_empty()
             || args.values().any(H::is_judged_by_shape)
         {
             return run(self, args);
         }
-        let is_needed = self.pure.needs_all || self.pure.needed.contains(&function);
+        let is_needed = self.pure.pace.is_last_attempt() || self.pure.needed.contains(&function);
         let is_hurried = self.is_hurried();
         if is_needed && !is_hurried {
             return self.counting(closure, args, run);
@@ -252,14 +245,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             holders = held.flat_map(objects).collect();
             holders.iter().any(|id| *id >= first && self.heap.unnoticed(*id).class.is_some())
         })
-    }
-
-    pub(super) fn is_hurried(&self) -> bool {
-        self.pure.is_on && self.pure.estimates && self.has_fewer_steps_than(self.pure.hurries_from)
-    }
-
-    fn has_fewer_steps_than(&self, steps: u64) -> bool {
-        !self.budget.is_on_allowance && self.budget.steps < steps
     }
 
     /// Whether a closure is older than this request, and so has captured none of its input.
@@ -380,14 +365,6 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_invalid = is_on && self.pure.is_invalid;
         self.pure.start_run(false);
         (result, is_invalid)
-    }
-
-    /// Estimates begin after these `steps`, and the hurry after the `further` ones.
-    pub fn estimate_after(&mut self, steps: u64, further: u64) {
-        self.pure.estimates_from = self.budget.steps.saturating_sub(steps);
-        self.pure.hurries_from = self.pure.estimates_from.saturating_sub(further);
-        self.pure.estimates = self.pure.is_on && steps == 0;
-        self.pure.needs_all = steps + further == 0;
     }
 
     /// The functions that may check a flow's input, and were not evaluated.

@@ -273,7 +273,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 escaping: EscapeSet::default(),
                 pure_calls: pure_calls.collect(),
                 events,
-                is_estimated: self.pure.estimates,
+                is_estimated: self.pure.pace.is_past_limit(),
                 steps,
                 // Nested summaries multiply it, and no limit is anywhere near this.
                 effort: (self.budget.effort - effort).min(u32::MAX.into()),
@@ -339,7 +339,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let is_same_setting = setting.guesses == self.log.guesses
             && setting.checked_as_resolved == self.log.checked_as_resolved;
         if steps >= self.budget.steps
-            || summary.is_estimated && !self.pure.estimates
+            || summary.is_estimated && !self.pure.pace.is_past_limit()
             || !premises.facts.has_choices_of(&self.facts)
             || judges && !is_same_setting
         {

@@ -10,7 +10,7 @@ use crate::source::Span;
 
 /// When a run estimates calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum Attempt {
     Exact,
     /// Once it is past the limit.
     Usual,
@@ -18,8 +18,8 @@ pub(super) enum Pace {
     Hurried,
 }
 
-impl Pace {
-    pub(super) fn of_attempt(earlier: u32) -> Self {
+impl Attempt {
+    pub(super) fn after(earlier: u32) -> Self {
         if earlier < limits::ATTEMPTS_WITH_STAND_INS { Self::Usual } else { Self::Exact }
     }
 }
@@ -45,9 +45,9 @@ impl Estimates {
 }
 
 /// Says where the present run begins to estimate, so that it has steps left for the rest.
-pub(super) fn schedule(cx: &mut Cx, item: &Item, pace: Pace) {
-    if pace == Pace::Hurried {
-        return cx.estimate_after(0, 0);
+pub(super) fn schedule(cx: &mut Cx, item: &Item, attempt: Attempt) {
+    if attempt == Attempt::Hurried {
+        return cx.hurry_from_start();
     }
     let Estimates { costly, takes_all_for_costly } = &cx.host.registry.estimates;
     let (at_first, later) = (cx.raised(limits::EXACT_STEPS.0), cx.raised(limits::EXACT_STEPS.1));

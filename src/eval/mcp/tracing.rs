@@ -2,7 +2,7 @@
 
 use super::dispatchers::serving_method;
 use super::duplicates::add_round;
-use super::estimates::Pace;
+use super::estimates::Attempt;
 use super::handlers::Request;
 use super::registry::Entry;
 use super::{estimates, gaps, handlers, later, texts};
@@ -33,16 +33,16 @@ fn run_request<'p>(
 
 pub fn trace_entry<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
     let steps = cx.raised(limits::HANDLER_STEPS);
-    let attempt = |attempts| attempt_trace(cx, entry, Pace::of_attempt(attempts), steps).ok();
+    let further = |attempts| attempt_trace(cx, entry, Attempt::after(attempts), steps).ok();
     let (mut item, mut footprint) =
-        (0..).find_map(attempt).unwrap_or_else(|| (entry.item.clone(), Footprint::default()));
+        (0..).find_map(further).unwrap_or_else(|| (entry.item.clone(), Footprint::default()));
     // Its gap stays, but the sinks behind the code that used up its steps are worth finding.
     if footprint.ran_out
-        && let Ok((hurried, further)) = attempt_trace(cx, entry, Pace::Hurried, steps / 4)
+        && let Ok((hurried, more)) = attempt_trace(cx, entry, Attempt::Hurried, steps / 4)
     {
         add_round(&mut item, hurried);
-        footprint.reads.extend(further.reads);
-        footprint.changes.extend(further.changes);
+        footprint.reads.extend(more.reads);
+        footprint.changes.extend(more.changes);
         footprint.changes.sort_by_key(|(id, _)| *id);
     }
     (item, footprint)
@@ -55,7 +55,7 @@ pub fn trace_entry_within<'p>(
     mut steps: u64,
 ) -> Option<(Item, Footprint)> {
     for attempts in 0.. {
-        match attempt_trace(cx, entry, Pace::of_attempt(attempts), steps) {
+        match attempt_trace(cx, entry, Attempt::after(attempts), steps) {
             Ok(traced) => return Some(traced),
             Err(spent) if spent < steps => steps -= spent,
             Err(_) => break,
@@ -68,16 +68,21 @@ pub fn trace_entry_within<'p>(
 fn attempt_trace<'p>(
     cx: &mut Cx<'p>,
     entry: &Entry<'p>,
-    pace: Pace,
+    attempt: Attempt,
     steps: u64,
 ) -> Result<(Item, Footprint), u64> {
     let (traced, is_invalid) =
-        cx.with_stand_ins(pace != Pace::Exact, |cx| trace_once(cx, entry, pace, steps));
+        cx.with_stand_ins(attempt != Attempt::Exact, |cx| trace_once(cx, entry, attempt, steps));
     cx.host.registry.estimates.note(&traced.0);
     if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
 }
 
-fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, pace: Pace, steps: u64) -> (Item, Footprint) {
+fn trace_once<'p>(
+    cx: &mut Cx<'p>,
+    entry: &Entry<'p>,
+    attempt: Attempt,
+    steps: u64,
+) -> (Item, Footprint) {
     let mut item = entry.item.clone();
     let Some(handler) = &entry.handler else { return (item, Footprint::default()) };
     let fixed_uri = entry.item.uri.as_deref().filter(|uri| !uri.contains(['{', Text::HOLE]));
@@ -91,7 +96,7 @@ fn trace_once<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>, pace: Pace, steps: u64) ->
     let (lasting, exhausted) = (kept_outside_the_heap(cx), cx.omissions().cuts.len());
     let (observed, footprint) = run_request(cx, steps, Phase::Tracing, |cx| {
         let start = cx.heap_mut().open();
-        estimates::schedule(cx, &entry.item, pace);
+        estimates::schedule(cx, &entry.item, attempt);
         let result = handlers::invoke(cx, handler, &request);
         later::run_later(cx, start);
         cx.heap_mut().close(start);
