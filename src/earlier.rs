@@ -1,7 +1,9 @@
 //! What the review of one version leaves to that of the next, in which most files are the same.
 
+use std::cell::RefCell;
+
 use crate::budget::Account;
-use crate::eval::{Evaluation, Extent, Reuse};
+use crate::eval::{Evaluation, Extent, Reuse, Traces};
 use crate::facts::Analysis;
 use crate::link::{Answers, Lowered};
 use crate::load::Target;
@@ -35,16 +37,18 @@ const ACCOUNTS: [Account; 2] = [Account::Evaluation, Account::Ledger];
 /// `unchanged` has the numbers of such files then and now.
 pub fn evaluate_after(
     earlier: Option<(Analysis, Grounds)>,
+    traces: Option<&RefCell<Traces>>,
     unchanged: &[(FileId, FileId)],
     evaluation: Evaluation,
     extent: Extent,
 ) -> (Analysis, Grounds) {
     let (program, budget) = (evaluation.program, &evaluation.program.target.budget);
+    // Trials need more of an analysis than an earlier version keeps.
+    let may_reuse = (evaluation.reuse, evaluation.precedes_trials) == (Reuse::On, false);
+    let earlier = earlier.filter(|(_, grounds)| may_reuse && program.gives(&grounds.answers));
+    traces.filter(|_| earlier.is_none()).inspect(|it| it.borrow_mut().clear());
     let holds = |(_, grounds): &(Analysis, Grounds)| {
-        // Trials need more of an analysis than an earlier version keeps.
-        (evaluation.reuse, evaluation.precedes_trials) == (Reuse::On, false)
-            && grounds.files.iter().all(|it| unchanged.binary_search(&(*it, *it)).is_ok())
-            && program.gives(&grounds.answers)
+        grounds.files.iter().all(|it| unchanged.binary_search(&(*it, *it)).is_ok())
     };
     if let Some((analysis, grounds)) = earlier.filter(holds) {
         // A version's review must not depend on its neighbours.
@@ -52,7 +56,10 @@ pub fn evaluate_after(
         return (analysis, Grounds { is_carried_over: true, ..grounds });
     }
     let before = ACCOUNTS.map(|it| budget.left(it));
-    let (analysis, files) = program.sources.watching(|| evaluation.open(extent));
+    let (analysis, files) = program.sources.watching(|| match traces.filter(|_| may_reuse) {
+        Some(traces) => evaluation.open_after(extent, traces),
+        None => evaluation.open(extent),
+    });
     let costs = [0, 1].map(|at| before[at] - budget.left(ACCOUNTS[at]));
     (analysis, Grounds { files, answers: program.answers_so_far(), costs, is_carried_over: false })
 }

@@ -1,5 +1,7 @@
 //! The `history` command: reviews each version, oldest first.
 
+use std::cell::RefCell;
+
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
@@ -67,8 +69,8 @@ fn review_timeline<V: Sync>(
     // The last one is what the report shows, so it must know every secret of the others.
     let secrets: IndexSet<_> = earlier.iter().flat_map(Review::secrets).collect();
     options.secrets = secrets.into_iter().cloned().collect();
-    let latest =
-        progress.during(&latest.name.clone(), || review_after(&mut last, latest, &options))?;
+    let latest = progress
+        .during(&latest.name.clone(), || review_after(&mut last, None, latest, &options))?;
     drop(progress);
     publisher.publish(review::timeline(&earlier, latest, &options), &options)
 }
@@ -81,7 +83,7 @@ fn review_each<V: Sync>(
     progress: &Progress,
 ) -> Result<(Vec<Review>, Earlier), Error> {
     let review_run = |run: &[V]| {
-        let mut earlier = Earlier::default();
+        let (mut earlier, traces) = (Earlier::default(), RefCell::default());
         let mut reviews: Vec<Review> = Vec::new();
         for version in run {
             let target = open(version)?;
@@ -89,7 +91,7 @@ fn review_each<V: Sync>(
                 Some(last) if earlier.stands_for(&target) => {
                     Ok(last.of_twin(&target.name, target.commit.as_deref()))
                 }
-                _ => review_after(&mut earlier, target, options),
+                _ => review_after(&mut earlier, Some(&traces), target, options),
             })?);
         }
         Ok((reviews, earlier))

@@ -21,6 +21,7 @@ mod tool_list;
 mod unprompted;
 mod web;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crate::budget::Account;
@@ -35,7 +36,7 @@ use allowance::Allowance;
 use rooms::{Cx, Rooms};
 
 pub use interp::Reuse;
-pub use mcp::{Trial, Wanted};
+pub use mcp::{Traces, Trial, Wanted};
 
 /// What every evaluation of one program shares.
 #[derive(Clone, Copy)]
@@ -60,6 +61,7 @@ struct Setup<'p> {
     extent: Extent,
     launched: Option<Launched<'p>>,
     most_steps: u64,
+    traces: Option<&'p RefCell<Traces>>,
 }
 
 /// How much of a server is evaluated.
@@ -87,9 +89,14 @@ impl<'p> Evaluation<'p> {
         self.open_within(extent, u64::MAX)
     }
 
+    /// The same for one of several versions, which takes the traces of the last and leaves its own.
+    pub fn open_after(self, extent: Extent, traces: &RefCell<Traces>) -> Analysis {
+        analyse(self, Setup { extent, launched: None, most_steps: u64::MAX, traces: Some(traces) })
+    }
+
     /// The same, for an analysis that is of no use if its start-up and handlers take more steps.
     pub fn open_within(self, extent: Extent, most_steps: u64) -> Analysis {
-        analyse(self, Setup { extent, launched: None, most_steps })
+        analyse(self, Setup { extent, launched: None, most_steps, traces: None })
     }
 
     /// What the target does with nobody asking, whether or not it has a server.
@@ -110,8 +117,8 @@ impl<'p> Evaluation<'p> {
     }
 
     fn under(self, launched: Launched, extent: Extent) -> Analysis {
-        let mut analysis =
-            analyse(self, Setup { extent, launched: Some(launched), most_steps: u64::MAX });
+        let setup = Setup { extent, launched: Some(launched), most_steps: u64::MAX, traces: None };
+        let mut analysis = analyse(self, setup);
         ledger::inherit(launched.open, &mut analysis);
         analysis
     }
@@ -167,35 +174,50 @@ fn analyse_files(evaluation: Evaluation, files: &[FileId], setup: Setup) -> Anal
     analysis
 }
 
+/// `None` if it must be done again. It has then used up the earlier version's traces.
+fn find_and_trace<'p>(
+    cx: &mut Cx<'p>,
+    files: &[FileId],
+    allowance: &mut Allowance,
+    Setup { launched, traces, .. }: Setup<'p>,
+) -> Option<Analysis> {
+    allowance.grant(cx);
+    cx.set_launch(launched.map(|it| it.launch));
+    cx.host.trial = launched.and_then(|it| it.trial);
+    let first = cx.heap().next_id();
+    let started = mcp::discover(cx, files, launched.map(|it| &it.open.started));
+    let idle = cx.host.registry.is_idle.iter().filter(|it| *it.1).map(|it| *it.0);
+    let mut analysis = Analysis { started, idle_callbacks: idle.collect(), ..Analysis::default() };
+    allowance.grant_for_handlers(cx);
+    traces.inspect(|it| it.borrow_mut().lend(cx));
+    mcp::finish(cx, first, &mut analysis);
+    traces.is_none_or(|it| it.borrow_mut().take_back(cx)).then_some(analysis)
+}
+
 fn analyse_family(
     Evaluation { program, models, reuse, precedes_trials }: Evaluation,
     files: &[FileId],
     lang: &'static Semantics,
-    Setup { extent, launched, most_steps }: Setup,
+    setup: Setup,
 ) -> Analysis {
-    let mut analysis = Analysis::default();
+    let Setup { extent, launched, most_steps, .. } = setup;
     let files: Vec<FileId> =
         files.iter().copied().filter(|file| lang.covers(program.sources[*file].language)).collect();
     if files.is_empty() {
-        return analysis;
+        return Analysis::default();
     }
     let models = crate::models::models(lang.family, models);
     let Some(mut allowance) = Allowance::of(program, &files, launched.is_some(), most_steps) else {
-        return Analysis { gaps: vec![Account::Evaluation.gap("")], ..analysis };
+        return Analysis { gaps: vec![Account::Evaluation.gap("")], ..Analysis::default() };
     };
-    let mut interpreter = Cx::new(program, lang, &models, reuse, Rooms::default());
+    let (mut interpreter, mut analysis) = loop {
+        let mut cx = Cx::new(program, lang, &models, reuse, Rooms::default());
+        cx.host.precedes_trials = precedes_trials && launched.is_none_or(|it| it.trial.is_none());
+        if let Some(analysis) = find_and_trace(&mut cx, &files, &mut allowance, setup) {
+            break (cx, analysis);
+        }
+    };
     let cx = &mut interpreter;
-    allowance.grant(cx);
-    cx.set_launch(launched.map(|it| it.launch));
-    cx.host.trial = launched.and_then(|it| it.trial);
-    cx.host.precedes_trials = precedes_trials && cx.host.trial.is_none();
-    let first = cx.heap().next_id();
-    analysis.started = mcp::discover(cx, &files, launched.map(|it| &it.open.started));
-    analysis
-        .idle_callbacks
-        .extend(cx.host.registry.is_idle.iter().filter(|it| *it.1).map(|it| it.0));
-    allowance.grant_for_handlers(cx);
-    mcp::finish(cx, first, &mut analysis);
     analysis.gaps.extend(allowance.settle(cx));
     let before_requests = cx.steps_spent();
     if extent == Extent::Whole {

@@ -27,6 +27,8 @@ pub struct Rooms<'p> {
     pub trial: Option<mcp::Trial<'p>>,
     pub precedes_trials: bool,
     pub sight: Sight,
+    /// Set while the handlers of one of several versions are traced.
+    pub carry: Option<mcp::Carry>,
     pub web: Web,
     pub watch: Watch,
     pub patterns: Patterns,

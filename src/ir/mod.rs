@@ -40,6 +40,8 @@ pub struct Module {
     pub digest: Option<crate::source::Digest>,
     /// What parsing it took.
     pub operations: u64,
+    /// What it takes to keep it, its strings aside. It is 0 until it is linked.
+    pub bytes: u64,
     /// The review's budget did not cover it, so it is empty.
     pub is_left_out: bool,
 }

@@ -91,13 +91,17 @@ impl Lowered {
         let spare = spare.filter(|it| it.operations * syntax::BYTES_PER_OPERATION < room);
         let (file, trims) =
             (&target.sources[id], room < u64::MAX || self.bytes.load(Relaxed) > UNTRIMMED_BYTES);
-        let stowed = |mut module: Module| (stow(&mut module, id, trims), module);
-        let spare = spare.map(stowed).filter(|(it, _)| !it.has_shared_part);
-        let (stowed, module) =
-            spare.unwrap_or_else(|| stowed(lang::lower_within(id, file, language, room)));
+        // One that keeps its number stays the very same, by which summaries know their code.
+        let spare =
+            spare.and_then(|mut it| (it.file == id || stow(&mut it, id, trims)).then_some(it));
+        let module = spare.unwrap_or_else(|| {
+            let mut module = lang::lower_within(id, file, language, room);
+            stow(&mut module, id, trims);
+            module
+        });
         let strings = if module.body.is_empty() { 0 } else { file.text.len() as u64 };
         // The allocator rounds each block up.
-        let bytes = stowed.bytes / 8 * 9 + strings;
+        let bytes = module.bytes / 8 * 9 + strings;
         self.bytes.fetch_add(bytes, Relaxed);
         let costs = [module.operations, bytes];
         (module, costs)

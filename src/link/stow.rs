@@ -9,23 +9,20 @@ use crate::ir::{
 };
 use crate::source::{FileId, Span};
 
-pub struct Stowed {
-    /// What it takes without spare capacity, its strings aside.
-    pub bytes: u64,
-    /// A part is shared, and so kept the number that it had.
-    pub has_shared_part: bool,
-}
-
-pub fn stow(module: &mut Module, file: FileId, trims: bool) -> Stowed {
-    let mut hold = Hold { file, trims, stowed: Stowed { bytes: 0, has_shared_part: false } };
+/// False if a part is shared, and so kept the number that it had.
+pub fn stow(module: &mut Module, file: FileId, trims: bool) -> bool {
+    let mut hold = Hold { file, trims, bytes: 0, has_shared_part: false };
     module.stow(&mut hold);
-    hold.stowed
+    module.bytes = hold.bytes;
+    !hold.has_shared_part
 }
 
 struct Hold {
     file: FileId,
     trims: bool,
-    stowed: Stowed,
+    /// Without spare capacity.
+    bytes: u64,
+    has_shared_part: bool,
 }
 
 trait Stow {
@@ -67,7 +64,7 @@ impl Stow for FileId {
 
 impl<T: Stow> Stow for Vec<T> {
     fn stow(&mut self, to: &mut Hold) {
-        to.stowed.bytes += size_of_val(&**self) as u64;
+        to.bytes += size_of_val(&**self) as u64;
         if to.trims && self.capacity() > self.len() {
             // Shrinking would leave a small block where it is.
             let mut exact = Vec::with_capacity(self.len());
@@ -86,17 +83,17 @@ impl<T: Stow> Stow for Option<T> {
 
 impl<T: Stow> Stow for Box<T> {
     fn stow(&mut self, to: &mut Hold) {
-        to.stowed.bytes += size_of::<T>() as u64;
+        to.bytes += size_of::<T>() as u64;
         T::stow(self, to)
     }
 }
 
 impl<T: Stow> Stow for Arc<T> {
     fn stow(&mut self, to: &mut Hold) {
-        to.stowed.bytes += size_of::<T>() as u64;
+        to.bytes += size_of::<T>() as u64;
         match Arc::get_mut(self) {
             Some(part) => part.stow(to),
-            None => to.stowed.has_shared_part = true,
+            None => to.has_shared_part = true,
         }
     }
 }
@@ -206,7 +203,7 @@ mod tests {
         for (id, file) in target.sources.iter() {
             let Some(language) = file.language else { continue };
             let mut module = lower(FileId(u32::MAX), file, language);
-            if !stow(&mut module, id, true).has_shared_part {
+            if stow(&mut module, id, true) {
                 let fresh = lower(id, file, language);
                 assert!(format!("{module:?}") == format!("{fresh:?}"), "{}", file.path);
                 compared += 1;

@@ -86,6 +86,8 @@ struct Pattern<'m> {
 
 struct Api<'m> {
     parent: Option<ApiId>,
+    /// Its parent, also where a long chain hangs from its module again.
+    owner: ApiId,
     name: Name,
     depth: u32,
     patterns: Vec<usize>,
@@ -94,6 +96,18 @@ struct Api<'m> {
     shown: OnceCell<Rc<str>>,
     /// For a module, the other library that was imported in its place.
     imported_as: OnceCell<Name>,
+}
+
+/// The owner and the name of each path that an evaluation met. An alias has none.
+pub struct Interned(Vec<Option<(ApiId, Name)>>);
+
+/// The present id for each of an earlier evaluation.
+pub struct Translation(Vec<ApiId>);
+
+impl Translation {
+    pub fn of(&self, then: ApiId) -> ApiId {
+        self.0[then.0 as usize]
+    }
 }
 
 /// Interns paths as they are met, matching each against the models once.
@@ -123,6 +137,7 @@ impl<'m> Apis<'m> {
         }
         let root = Api {
             parent: None,
+            owner: Self::ROOT,
             name: "".into(),
             depth: 0,
             patterns: vec![0],
@@ -173,6 +188,7 @@ impl<'m> Apis<'m> {
         let depth = self.get(parent).depth + 1;
         self.apis.push(Api {
             parent: Some(parent),
+            owner: of,
             name: name.clone(),
             depth,
             patterns,
@@ -189,6 +205,29 @@ impl<'m> Apis<'m> {
         }
         self.apis[of.0 as usize].children.insert(name, id);
         id
+    }
+
+    pub fn interned(&self) -> Interned {
+        let step = |(id, api): (u32, &Api)| {
+            let is_itself = self.get(api.owner).children.get(&api.name) == Some(&ApiId(id));
+            is_itself.then(|| (api.owner, api.name.clone()))
+        };
+        Interned((0..).zip(&self.apis).map(step).collect())
+    }
+
+    pub fn adopt(&mut self, earlier: &Interned) -> Translation {
+        let mut ids = Translation(Vec::new());
+        for step in &earlier.0 {
+            let id = step.as_ref().map(|(owner, name)| self.member(ids.of(*owner), name));
+            ids.0.push(id.unwrap_or(Self::ROOT));
+        }
+        ids
+    }
+
+    /// The modules in whose place another library was imported, each with that one's name.
+    pub fn aliases(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        let modules = self.get(Self::ROOT).children.values().map(|id| self.get(*id));
+        modules.filter_map(|it| Some((&it.name, it.imported_as.get()?)))
     }
 
     fn advance(&self, from: &[usize], name: &str) -> Vec<usize> {

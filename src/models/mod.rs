@@ -17,7 +17,7 @@ use std::sync::{LazyLock, OnceLock};
 use include_dir::{Dir, include_dir};
 
 use crate::source::Family;
-pub use api::{ApiId, Apis};
+pub use api::{ApiId, Apis, Interned, Translation};
 pub use builtins::{
     Builtin, Collection, Disguise, Facility, FunctionOp, Indirection, Injection, PathOp, Predicate,
     Protocol, SettingOp, TextOp, UrlOp,

@@ -272,7 +272,7 @@ impl Heap {
     }
 
     pub fn is_class(&self, id: ObjId) -> bool {
-        matches!(self[id].kind, ObjectKind::Class(_))
+        self[id].is_class()
     }
 
     pub fn is_module(&self, id: ObjId) -> bool {

@@ -1,5 +1,6 @@
 //! The abstract values, and what is known about them on a path.
 
+mod bridge;
 mod contents;
 mod escapes;
 mod fields;
@@ -26,6 +27,7 @@ mod value;
 pub mod weight;
 pub mod work;
 
+pub use bridge::Bridge;
 pub use escapes::{EscapeAnalysis, EscapeSet};
 pub use fields::Fields;
 pub use heap::{Changes, Checkpoint, Heap, ObjId};

@@ -36,6 +36,10 @@ impl Object {
         Self { kind: ObjectKind::List, elements, ..Self::default() }
     }
 
+    pub(super) fn is_class(&self) -> bool {
+        matches!(self.kind, ObjectKind::Class(_))
+    }
+
     /// The values of a mapping whose keys are not constant.
     pub fn computed_values(&self) -> impl Iterator<Item = &Value> {
         self.elements.iter().filter_map(|pair| pair.value.as_tuple()?.get(1))

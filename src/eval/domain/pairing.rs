@@ -10,10 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taint::Route;
 use super::{
-    Alt, Args, Closure, Element, Fields, Heap, Input, Lib, Native, Node, ObjId, Object, ObjectKind,
-    PathFacts, Presence, Sort, Unknown, Value,
+    Alt, Args, Bridge, ClassInfo, Closure, Element, Fields, Heap, Input, Lib, Native, Node, ObjId,
+    Object, ObjectKind, PathFacts, Presence, Sort, Unknown, Value,
 };
 use crate::eval::limits;
+use crate::models::ApiId;
 use crate::source::Span;
 
 /// A point in a run, which tells the objects and inputs of each age apart.
@@ -49,9 +50,24 @@ pub struct Pairs {
     pub(super) values: FxHashMap<*const (), Value>,
     /// The earlier nodes of values that the call could derive others from.
     pub(super) held: FxHashSet<u32>,
+    /// For a call of an earlier version.
+    pub(super) bridge: Option<Rc<Bridge>>,
 }
 
 impl Pairs {
+    pub(super) fn earlier_parent(&self, heap: &Heap, then: ObjId) -> Option<ObjId> {
+        self.bridge.as_ref().map_or_else(|| heap.parent(then), |it| it.parent(then))
+    }
+
+    pub(super) fn api(&self, then: ApiId) -> ApiId {
+        self.bridge.as_ref().map_or(then, |it| it.apis.of(then))
+    }
+
+    /// Within one version, a result takes the place of the present operand.
+    fn places(&self, then: Span, now: Span) -> bool {
+        self.bridge.as_ref().is_none_or(|it| it.is_same_place(then, now))
+    }
+
     pub fn counterpart<'v>(&'v self, then: &'v Value) -> &'v Value {
         then.address().and_then(|it| self.values.get(&it)).unwrap_or(then)
     }
@@ -69,22 +85,47 @@ impl Premises {
         &self,
         heap: &Heap,
         now: Moment,
-        (callee, args): (&Closure, &Args),
+        call: (&Closure, &Args),
         steps: u64,
     ) -> Option<Pairs> {
         if !self.pristine.iter().all(|(id, then)| Rc::ptr_eq(then, heap.unnoticed(*id))) {
             return None;
         }
+        let most = steps.saturating_mul(2).min(limits::COMPARISONS.into()) as u32;
+        self.pair_within(Pairs::default(), heap, now, call, most)
+    }
+
+    /// The same for a call of an earlier version, with which no object is shared.
+    pub fn pair_across(
+        &self,
+        bridge: &Rc<Bridge>,
+        heap: &Heap,
+        now: Moment,
+        call: (&Closure, &Args),
+    ) -> Option<Pairs> {
+        let pairs = Pairs { bridge: Some(bridge.clone()), ..Pairs::default() };
+        let now = Moment { shared_below: ObjId::FIRST, ..now };
+        self.pair_within(pairs, heap, now, call, limits::COMPARISONS_ACROSS)
+    }
+
+    fn pair_within(
+        &self,
+        pairs: Pairs,
+        heap: &Heap,
+        now: Moment,
+        (callee, args): (&Closure, &Args),
+        most_comparisons: u32,
+    ) -> Option<Pairs> {
         let mut pairing = Pairing {
             premises: self,
             heap,
             now,
-            pairs: Pairs::default(),
+            pairs,
             taken_objects: FxHashSet::default(),
             taken_nodes: FxHashSet::default(),
             pending: Vec::new(),
             comparisons: 0,
-            most_comparisons: steps.saturating_mul(2).min(limits::COMPARISONS.into()) as u32,
+            most_comparisons,
         };
         let is_alike = pairing.closure(&self.callee, callee)
             && pairing.args(&self.args, args)
@@ -114,7 +155,7 @@ struct Pairing<'a> {
 
 impl Pairing<'_> {
     fn is_same_run(&self) -> bool {
-        self.premises.moment.run == self.now.run
+        self.premises.moment.run == self.now.run && self.pairs.bridge.is_none()
     }
 
     fn pending_objects(&mut self) -> bool {
@@ -152,7 +193,7 @@ impl Pairing<'_> {
         }
         self.pairs.objects.insert(then, now);
         self.pending.push((then, now));
-        self.objects(self.heap.parent(then), self.heap.parent(now))
+        self.objects(self.pairs.earlier_parent(self.heap, then), self.heap.parent(now))
     }
 
     fn objects(&mut self, then: Option<ObjId>, now: Option<ObjId>) -> bool {
@@ -164,11 +205,12 @@ impl Pairing<'_> {
             return true;
         }
         let is_same_kind = match (&then.kind, &now.kind) {
-            (ObjectKind::Class(a), ObjectKind::Class(b)) => Rc::ptr_eq(a, b),
+            (ObjectKind::Class(a), ObjectKind::Class(b)) => self.class(a, b),
             (ObjectKind::Module(a), ObjectKind::Module(b)) => a == b,
             (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
         };
         is_same_kind
+            && self.pairs.places(then.span, now.span)
             && (then.maybe_nil, then.fields.len()) == (now.maybe_nil, now.fields.len())
             && then.is_constructed == now.is_constructed
             && self.objects(then.class, now.class)
@@ -176,6 +218,16 @@ impl Pairing<'_> {
             && self.elements(&then.elements, &now.elements)
             && self.facts(&then.if_empty, &now.if_empty)
             && self.values(then.fallback.as_ref(), now.fallback.as_ref())
+    }
+
+    fn class(&mut self, then: &Rc<ClassInfo>, now: &Rc<ClassInfo>) -> bool {
+        if self.pairs.bridge.is_none() {
+            return Rc::ptr_eq(then, now);
+        }
+        Arc::ptr_eq(&then.code, &now.code)
+            && self.lists(&then.bases, &now.bases)
+            && then.ancestors.len() == now.ancestors.len()
+            && then.ancestors.iter().zip(&now.ancestors).all(|(a, b)| self.object(*a, *b))
     }
 
     fn fields(&mut self, then: &Fields, now: &Fields) -> bool {
@@ -287,7 +339,8 @@ impl Pairing<'_> {
 
     fn library(&mut self, then: &Lib, now: &Lib) -> bool {
         let receiver = |lib: &Lib| lib.receiver.clone().map(Value::Lib);
-        (then.api, then.truthy) == (now.api, now.truthy)
+        (self.pairs.api(then.api), then.truthy) == (now.api, now.truthy)
+            && self.pairs.places(then.span, now.span)
             && self.objects(then.state, now.state)
             && self.values(then.content.as_ref(), now.content.as_ref())
             && self.args(&then.args, &now.args)

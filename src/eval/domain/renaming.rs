@@ -22,6 +22,7 @@ pub struct Renaming<'a> {
     inputs: &'a mut Inputs,
     /// The earlier nodes that were paired, as opposed to made since.
     paired: FxHashSet<u32>,
+    is_same_run: bool,
 }
 
 impl<'a> Renaming<'a> {
@@ -32,11 +33,12 @@ impl<'a> Renaming<'a> {
         pairs: Pairs,
         inputs: &'a mut Inputs,
     ) -> Option<Self> {
-        let is_whole = premises.moment.run == inputs.run
+        let is_same_run = premises.moment.run == inputs.run && pairs.bridge.is_none();
+        let is_whole = is_same_run
             || escaping.given.iter().all(|id| pairs.objects.contains_key(id))
                 && escaping.roots.iter().all(|id| pairs.nodes.contains_key(id));
         let paired = pairs.nodes.keys().copied().collect();
-        is_whole.then_some(Self { premises, escaping, pairs, inputs, paired })
+        is_whole.then_some(Self { premises, escaping, pairs, inputs, paired, is_same_run })
     }
 
     /// The facts that the call cannot have touched, if the others are as they were for the earlier call.
@@ -60,7 +62,7 @@ impl<'a> Renaming<'a> {
             heap.notice(self.object(*id));
         }
         for (id, _) in &escaping.made {
-            let parent = heap.parent(*id).map(|parent| self.object(parent));
+            let parent = self.pairs.earlier_parent(heap, *id).map(|parent| self.object(parent));
             self.pairs.objects.insert(*id, heap.add_captured(parent));
         }
         let none = Object::default();
@@ -97,7 +99,8 @@ impl<'a> Renaming<'a> {
             kept.cloned().unwrap_or_else(|| self.value(value))
         });
         Object {
-            kind: after.kind.clone(),
+            // A class is described in terms of its own heap.
+            kind: if present.is_class() { &present.kind } else { &after.kind }.clone(),
             fields,
             elements: self.elements(&after.elements),
             if_empty: self.facts(&after.if_empty),
@@ -109,7 +112,7 @@ impl<'a> Renaming<'a> {
         }
     }
 
-    fn object(&self, id: ObjId) -> ObjId {
+    pub fn object(&self, id: ObjId) -> ObjId {
         self.pairs.objects.get(&id).copied().unwrap_or(id)
     }
 
@@ -119,7 +122,7 @@ impl<'a> Renaming<'a> {
         }
         let start = self.premises.moment;
         let is_older = node.id < start.next_node;
-        let is_kept = is_older && (node.run != start.run || start.run == self.inputs.run);
+        let is_kept = is_older && (node.run != start.run || self.is_same_run);
         let renamed = match &node.parent {
             _ if is_kept && !self.has_paired_parent(node) => node.clone(),
             Some((parent, link)) => {
@@ -198,7 +201,7 @@ impl<'a> Renaming<'a> {
         if let Some(known) = self.pairs.values.get(&address) {
             return known.clone();
         }
-        if self.escaping.varies.get(&address) != Some(&true) {
+        if self.pairs.bridge.is_none() && self.escaping.varies.get(&address) != Some(&true) {
             return value.clone();
         }
         let renamed = self.parts(value);
@@ -249,6 +252,7 @@ impl<'a> Renaming<'a> {
     fn library(&mut self, lib: &Lib) -> Lib {
         let receiver = self.optional(&lib.receiver.clone().map(Value::Lib));
         Lib {
+            api: self.pairs.api(lib.api),
             receiver: receiver.as_ref().and_then(Value::as_lib).cloned(),
             args: self.args(&lib.args),
             content: self.optional(&lib.content),

@@ -43,6 +43,8 @@ mod pure;
 mod reach;
 mod recursion;
 mod repeats;
+mod requests;
+mod residue;
 mod runs;
 mod settings;
 mod stand_ins;
@@ -90,6 +92,8 @@ pub use operators::UNORDERED;
 pub use protocols::{FACTORY, TRAPS};
 use pure::Pure;
 use repeats::Repeats;
+pub use requests::{Remains, RequestSummary, Start};
+pub use residue::Residue;
 pub use runs::{Footprint, Omissions};
 use settings::Settings;
 pub use settings::{Read, SETTING_READ};
@@ -147,6 +151,7 @@ pub struct Interp<'p, H> {
     forced_depth: Option<usize>,
     /// Shared state read by this handler, as objects older than `.0` and their keys.
     reads: (ObjId, FxHashSet<(ObjId, Name)>),
+    watches_requests: bool,
     is_sweeping: bool,
     watch: Watch,
     omissions: Omissions,
@@ -181,6 +186,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             classes: Classes::default(),
             reuse,
             host,
+            watches_requests: false,
             is_sweeping: false,
             watch: Watch::default(),
             omissions: Omissions::default(),

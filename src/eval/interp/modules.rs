@@ -1,5 +1,7 @@
 //! Loads modules on first import.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::mem::{replace, take};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,7 +10,7 @@ use super::{Host, Interp, Phase};
 use crate::eval::domain::{Args, ObjId, ObjectKind, Value};
 use crate::ir::{Expr, ExprKind, Module, Name, Pattern, Stmt};
 use crate::lang::{Modules, Resolution};
-use crate::source::{FileId, Span};
+use crate::source::{FileId, SourceFile, Span};
 
 #[derive(Default)]
 pub struct Loaded<'p> {
@@ -19,6 +21,8 @@ pub struct Loaded<'p> {
     pub asides: usize,
     /// The shared state that those runs read, while a handler was traced.
     pub(super) read_aside: FxHashSet<(ObjId, Name)>,
+    /// The files that requests have read as data.
+    pub(super) documents: RefCell<BTreeSet<FileId>>,
     /// The steps that are kept from the statement of a bundle that is running.
     pub(super) withheld: u64,
     /// The values of a bundle's declarations that were given up.
@@ -222,8 +226,18 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         }
     }
 
+    /// A file that the program reads as data.
+    pub fn document(&self, file: FileId) -> &'p SourceFile {
+        self.modules.documents.borrow_mut().extend(self.heap.is_serving.then_some(file));
+        &self.program.sources[file]
+    }
+
+    pub(super) fn has_bundled_modules(&self) -> bool {
+        self.modules.wrappers.has_loaded() || !self.large_libraries().is_empty()
+    }
+
     fn json_file(&mut self, file: FileId) -> Value {
-        let source = &self.program.sources[file];
+        let source = self.document(file);
         match serde_json::from_str(&source.text) {
             Ok(json) => self.json_value(&json, Span { file, start: 0, end: 0 }),
             Err(_) if source.path.ends_with(".json") => Value::unknown(),

@@ -17,6 +17,9 @@ pub struct Footprint {
     pub changes: Changes,
     pub steps: u64,
     pub ran_out: bool,
+    /// If requests are watched: when it began, and all the older objects that it looked into.
+    pub(super) start: Option<Moment>,
+    pub(super) seen: Vec<ObjId>,
 }
 
 /// What was not followed, and belongs to no one request.
@@ -72,7 +75,10 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.log = Log::default();
         let checkpoint = self.heap.open();
         let total = self.budget.total;
+        let (start, watch) =
+            self.watches_requests.then(|| (self.moment(), self.heap.start_watching())).unzip();
         self.budgeted(steps, run);
+        let seen = watch.map(|it| self.heap.stop_watching(it)).unwrap_or_default();
         let (steps, ran_out) = (total - self.budget.total, self.budget.steps == 0);
         let changes = self.heap.changes(checkpoint);
         self.heap.rewind(checkpoint);
@@ -81,7 +87,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.heap.copies_from = None;
         self.settled.clear();
         let observed = std::mem::take(&mut self.log);
-        (observed, Footprint { reads: std::mem::take(&mut self.reads.1), changes, steps, ran_out })
+        let reads = std::mem::take(&mut self.reads.1);
+        (observed, Footprint { reads, changes, steps, ran_out, start, seen })
     }
 
     /// Of the objects that the latest request made, only those in shared state are used again.

@@ -12,9 +12,11 @@ use crate::source::Span;
 pub(super) struct Watch {
     pub calls: FxHashMap<Span, bool>,
     closures: FxHashMap<*const Function, Closure>,
-    /// By their address. The string is held so that it keeps that address.
-    literals: FxHashMap<*const u8, (Name, Span)>,
+    pub literals: Literals,
 }
+
+/// By their address. The string is held so that it keeps that address.
+pub(super) type Literals = FxHashMap<*const u8, (Name, Span)>;
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn watch_call(&mut self, call: Span) {

@@ -25,6 +25,12 @@ pub struct Wrappers {
     running: Vec<ObjId>,
 }
 
+impl Wrappers {
+    pub(super) fn has_loaded(&self) -> bool {
+        !self.loaded.is_empty()
+    }
+}
+
 #[derive(Default)]
 struct Wrapped {
     /// What its helper returned.

@@ -53,7 +53,7 @@ pub struct Registry<'p> {
     pub wire_request: Option<Value>,
     /// The names that a dispatcher compared [`ANY_OTHER_NAME`] with.
     pub compared: Vec<(Name, Span)>,
-    is_probe_paused: bool,
+    pub(super) is_probe_paused: bool,
     /// The requests that reach another MCP server.
     pub upstreams: Vec<Effect>,
     /// Standard input has an origin, to show where a program without a server sends it.
@@ -71,7 +71,7 @@ pub struct Registry<'p> {
     pub commands: FxHashSet<Span>,
     /// The callbacks that have been run, without their wrappers.
     pub ran: FxHashSet<(*const Function, ObjId)>,
-    seen_deferred: FxHashSet<(*const Function, ObjId)>,
+    pub(super) seen_deferred: FxHashSet<(*const Function, ObjId)>,
 }
 
 /// A name that no program has, which shows by elimination the names that a dispatcher knows.

@@ -7,7 +7,7 @@ use super::duplicates::{add_round, is_same_flow};
 use super::relisting::note_later_listing;
 use super::selection::{Selection, Usage, note_dependences};
 use super::writes::{Key, Write, assume_earlier_calls, written_keys};
-use super::{estimates, later, tracing};
+use super::{carry, estimates, later, tracing};
 use crate::eval::domain::{Changes, ObjId};
 use crate::eval::interp::{Footprint, Growth};
 use crate::eval::rooms::Cx;
@@ -105,6 +105,7 @@ fn trace_again(
                 .then(|| tracing::trace_entry_within(cx, &entry, steps));
             let Some((mut item, mut footprint)) = traced.flatten() else {
                 items[at].losses.push(not_traced_again(place));
+                carry::note_limit(cx);
                 continue;
             };
             if footprint.ran_out {

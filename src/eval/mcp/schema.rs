@@ -51,6 +51,40 @@ pub enum Check {
 }
 
 impl Schema {
+    /// Adds its values to a list, and all else of it to a text.
+    pub fn take_apart(&self, text: &mut String, values: &mut Vec<Value>) {
+        let Self { param, key, fields, element, class, default, checks, span, .. } = self;
+        let flags = [
+            self.is_open,
+            self.is_pinned,
+            self.is_string_or_pinned,
+            self.is_nullable,
+            self.is_lost,
+        ];
+        let parts = [fields.is_some(), element.is_some(), class.is_some(), default.is_some()];
+        *text += &format!("({param:?} {key:?} {flags:?} {parts:?} {span:?}");
+        values.extend(class.map(Value::Obj).into_iter().chain(default.clone()));
+        for check in checks {
+            *text += &format!("{:?}", std::mem::discriminant(check));
+            match check {
+                Check::Pattern(value)
+                | Check::Prefix(value)
+                | Check::Predicate(value)
+                | Check::Transform(value)
+                | Check::Refinement(value) => values.push(value.clone()),
+                Check::AnyOf(all) => all.iter().for_each(|it| it.take_apart(text, values)),
+                Check::Unjudged(span) => *text += &format!("{span:?}"),
+                Check::Url => {}
+            }
+        }
+        fields
+            .iter()
+            .flatten()
+            .chain(element.as_deref())
+            .for_each(|it| it.take_apart(text, values));
+        text.push(')');
+    }
+
     pub fn to_param(&self) -> Param {
         let children = self.fields.iter().flatten().chain(self.element.as_deref());
         Param { children: children.map(Self::to_param).collect(), ..self.param.clone() }

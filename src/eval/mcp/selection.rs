@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::duplicates::is_same_flow;
 use super::registry::Entry;
-use super::tracing;
 use super::views::{View, holders, site_of};
 use super::writes::Key;
+use super::{carry, tracing};
 use crate::eval::domain::ObjId;
 use crate::eval::interp::{Footprint, Reuse};
 use crate::eval::rooms::Cx;
@@ -147,7 +147,7 @@ impl<'p> Selection<'p> {
     }
 
     pub fn trace(&mut self, cx: &mut Cx<'p>, at: usize, entry: &Entry<'p>) -> (Item, Footprint) {
-        let Some(trial) = cx.host.trial else { return tracing::trace_entry(cx, entry) };
+        let Some(trial) = cx.host.trial else { return carry::trace(cx, entry) };
         if let Some(reported) = self.untraced(at) {
             return (reported.clone(), Footprint::default());
         }

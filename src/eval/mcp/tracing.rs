@@ -5,7 +5,7 @@ use super::duplicates::add_round;
 use super::estimates::Attempt;
 use super::handlers::Request;
 use super::registry::Entry;
-use super::{estimates, gaps, handlers, later, texts};
+use super::{carry, estimates, gaps, handlers, later, texts};
 use crate::eval::domain::Value;
 use crate::eval::interp::{Footprint, Log, Phase, READ_IT, sorted};
 use crate::eval::limits;
@@ -74,6 +74,9 @@ fn attempt_trace<'p>(
     let (traced, is_invalid) =
         cx.with_stand_ins(attempt != Attempt::Exact, |cx| trace_once(cx, entry, attempt, steps));
     cx.host.registry.estimates.note(&traced.0);
+    if is_invalid || traced.1.ran_out || !traced.0.coverage.stood_in.is_empty() {
+        carry::note_limit(cx);
+    }
     if is_invalid { Err(traced.1.steps) } else { Ok(traced) }
 }
 
@@ -147,7 +150,7 @@ fn trace_once<'p>(
 }
 
 /// Grows when a run leaves something that may refer to its objects.
-fn kept_outside_the_heap(cx: &Cx) -> usize {
+pub(super) fn kept_outside_the_heap(cx: &Cx) -> usize {
     let registry = &cx.host.registry;
     cx.kept_outside_the_heap()
         + registry.additions as usize

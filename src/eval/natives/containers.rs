@@ -16,6 +16,13 @@ pub struct Binding {
     kind: Provider,
 }
 
+impl Binding {
+    pub fn as_value(&self) -> Value {
+        let kind = Value::Num((self.kind as u8).into());
+        Value::tuple([self.token.clone(), self.provider.clone(), kind])
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Provider {
     Value,

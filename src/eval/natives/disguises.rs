@@ -22,7 +22,7 @@ pub struct Disguises {
     /// Where code runs that was not analysed.
     pub unseen: BTreeSet<Gap>,
     /// The constants that decoders gave, and whether each is really decoded or only stands for that.
-    decoded: BTreeMap<Name, bool>,
+    pub decoded: BTreeMap<Name, bool>,
 }
 
 pub fn disguise_builtin(cx: &mut Cx, builtin: Disguise, model: &BuiltinModel, call: &Call) -> Eval {

@@ -44,7 +44,7 @@ impl Reader {
         if let Some(known) = self.documents.get(&file) {
             return Some(known.clone());
         }
-        let (text, first) = (&cx.program().sources[file].text, cx.heap().next_id());
+        let (text, first) = (&cx.document(file).text, cx.heap().next_id());
         if self.documents.len() == limits::SHIPPED_FILES || text.len() > limits::SHIPPED_BYTES.1 {
             return None;
         }

@@ -24,8 +24,8 @@ pub fn bundled_file(cx: &Cx, path: &Value, from: FileId) -> Option<Value> {
     let file = places(cx, &tail, from).find_map(|path| sources.find(&path))?;
     let (in_handler, at_start) = limits::SHIPPED_BYTES;
     let most = if cx.phase() == Phase::Tracing { in_handler } else { at_start };
-    (sources[file].language.is_none() && sources[file].text.len() < most)
-        .then(|| Value::str(&sources[file].text))
+    let file = cx.document(file);
+    (file.language.is_none() && file.text.len() < most).then(|| Value::str(&file.text))
 }
 
 /// The source file that is loaded by this path, whose start is not known.

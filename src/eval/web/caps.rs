@@ -39,6 +39,12 @@ pub(super) struct Caps {
     tests: FxHashMap<Span, Option<Resource>>,
 }
 
+impl Caps {
+    pub fn size(&self) -> usize {
+        self.of_servers.len() + self.of_functions.len()
+    }
+}
+
 pub fn note_call(cx: &mut Cx, models: &[&Model], call: &Call) {
     note_decoration(cx, models, call);
     if cx.phase() == Phase::Tracing {

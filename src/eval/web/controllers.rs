@@ -30,6 +30,10 @@ pub(super) struct Declared {
 }
 
 impl Declared {
+    pub fn size(&self) -> usize {
+        self.all.len() + self.kinds.len() + self.bindings.len()
+    }
+
     pub fn kind_of(&self, endpoint: &Lib) -> Option<TransportKind> {
         self.kinds.get(&endpoint.state?).copied()
     }

@@ -27,6 +27,7 @@ mod order;
 mod probes;
 mod records;
 mod request;
+mod residue;
 mod response;
 mod route_files;
 mod routing;

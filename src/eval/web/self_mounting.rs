@@ -22,6 +22,13 @@ pub(super) struct Endpoints {
     pub hosts: Vec<ObjId>,
 }
 
+impl Endpoints {
+    pub fn size(&self) -> usize {
+        let Self { servers, listed, connected, claimed, hosts } = self;
+        servers.len() + listed.len() + connected.len() + claimed.len() + hosts.len()
+    }
+}
+
 pub fn list(cx: &mut Cx, model: &HttpModel, call: &Call) {
     let given = select(cx, &model.at, call);
     let given = members_of(cx, given, 2);

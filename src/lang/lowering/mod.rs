@@ -71,6 +71,7 @@ fn empty_module(file: FileId, language: Language) -> Module {
         problems: Vec::new(),
         digest: None,
         operations: 0,
+        bytes: 0,
         is_left_out: false,
     }
 }

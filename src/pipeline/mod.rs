@@ -1,8 +1,11 @@
 //! Runs the stages in order.
 
+use std::cell::RefCell;
+
 use crate::budget::Account;
 use crate::earlier::{self, Earlier};
 use crate::error::Error;
+use crate::eval::Traces;
 use crate::facts::TransportKind;
 use crate::options::Options;
 use crate::review::Review;
@@ -17,11 +20,13 @@ pub fn review_target(target: load::Target, options: &Options) -> Result<Review, 
     // A spare thread reads the rules while this one reads the target.
     rayon::spawn(rules::prepare);
     rayon::spawn(catalogue::prepare);
-    review_after(&mut Earlier::default(), target, options)
+    review_after(&mut Earlier::default(), None, target, options)
 }
 
+/// `traces` are apart from the rest of what a version leaves, since they stay on one thread.
 pub fn review_after(
     earlier: &mut Earlier,
+    traces: Option<&RefCell<Traces>>,
     mut target: load::Target,
     options: &Options,
 ) -> Result<Review, Error> {
@@ -33,9 +38,11 @@ pub fn review_after(
     let Earlier { target: load::Target { sources, .. }, lowered, evaluated } =
         std::mem::take(earlier);
     let unchanged = target.sources.succeed(sources);
+    traces.inspect(|it| it.borrow_mut().pass_on(&unchanged));
     let mut program = link::link_reusing(&mut target, lowered.carried_over(&unchanged));
     let (evaluation, extent) = options.open_evaluation(&program);
-    let (mut open, grounds) = earlier::evaluate_after(evaluated, &unchanged, evaluation, extent);
+    let (mut open, grounds) =
+        earlier::evaluate_after(evaluated, traces, &unchanged, evaluation, extent);
     let mut account = follow::Account::default();
     let leads = follow::leads(&program, &open, options);
     if !leads.is_empty() {
@@ -47,6 +54,7 @@ pub fn review_after(
     if std::env::var_os(SPENDING).is_some() {
         let note = if grounds.is_carried_over { "The evaluation was carried over.\n" } else { "" };
         eprint!("{}{note}", program.target.budget.statement());
+        traces.inspect(|it| eprintln!("replayed handlers: {}", it.borrow().carried));
     }
     let load::Target { dependencies, budget, .. } = program.target;
     let is_plain = dependencies.routes.is_empty() && budget.gaps().is_empty();
@@ -158,3 +166,6 @@ fn refuse_http_only(analysis: &facts::Analysis) -> Result<(), Error> {
         Err(Error::ApprovedCallsOverHttp(name.to_owned()))
     })
 }
+
+#[cfg(test)]
+mod tests;
