@@ -37,9 +37,9 @@ impl Residue {
 impl<'p, H: Host<'p>> Interp<'p, H> {
     /// Completes that of the host's tables with the interpreter's own.
     pub fn residue(&self, mut residue: Residue) -> Residue {
-        let setting = self.settings_read().map(|it| {
-            (&it.name, it.default.is_some(), it.stands_alone, &it.choices, &it.aliases)
-        });
+        let setting = self
+            .settings_read()
+            .map(|it| (&it.name, it.default.is_some(), it.stands_alone, &it.choices, &it.aliases));
         residue.add("settings", setting);
         residue.add("variables", self.environment().keys());
         residue.add("modules", self.modules.loaded.keys());

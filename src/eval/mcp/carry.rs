@@ -104,10 +104,7 @@ pub fn trace<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
     let (residue, lasting) = (residue::of(cx), tracing::kept_outside_the_heap(cx));
     let (item, footprint) =
         replayed(cx, &key, &start, &residue).unwrap_or_else(|| tracing::trace_entry(cx, entry));
-    // What it stores may wake a worker, whose reads are no part of the summary.
-    let may_wake = !footprint.changes.is_empty() && !cx.host.registry.workers.is_empty();
-    if !may_wake
-        && lasting == tracing::kept_outside_the_heap(cx)
+    if lasting == tracing::kept_outside_the_heap(cx)
         && residue == residue::of(cx)
         && let Some(summary) = cx.summarise_request(start, &footprint)
         && let Some(carry) = &mut cx.host.carry
@@ -142,6 +139,7 @@ fn start_of(cx: &mut Cx, entry: &Entry) -> Option<(String, Start)> {
     entry.schema.iter().for_each(|it| Schema::take_apart(it, &mut key, &mut values));
     let host = &cx.host;
     values.extend(host.registry.lifespan.iter().cloned());
+    values.extend(host.registry.workers.iter().map(|it| it.as_value()));
     values.extend(host.bindings.iter().map(|it| it.as_value()));
     values
         .extend(host.options.iter().flat_map(|(name, it)| [Value::Str(name.clone()), it.clone()]));

@@ -24,6 +24,15 @@ impl Worker {
     pub fn callee(&self) -> &Value {
         &self.task.callee
     }
+
+    /// All that decides whether a request wakes it, and what it then does.
+    pub fn as_value(&self) -> Value {
+        let mut reads = Vec::from_iter(&self.reads);
+        reads.sort_unstable();
+        let reads =
+            reads.into_iter().flat_map(|(id, key)| [Value::Obj(*id), Value::Str(key.clone())]);
+        Value::tuple(reads.chain([self.task.callee.clone()]))
+    }
 }
 
 fn judges(model: &Model) -> bool {

@@ -43,7 +43,6 @@ fn add_registry(registry: &Registry, residue: &mut Residue) {
         deferred,
         seen_deferred,
         unresolved,
-        workers,
         reads_back,
         roots_requested,
         redefined,
@@ -57,7 +56,8 @@ fn add_registry(registry: &Registry, residue: &mut Residue) {
         by_state: _,
         handler_code: _,
         compared: _,
-        // It is among the values that a request starts from.
+        // These are among the values that a request starts from.
+        workers: _,
         lifespan: _,
         // These belong to one run, or are caches.
         wire_request: _,
@@ -77,8 +77,7 @@ fn add_registry(registry: &Registry, residue: &mut Residue) {
         follows_input: _,
         removed: _,
     } = registry;
-    let sizes =
-        [deferred.len(), seen_deferred.len(), workers.len(), redefined.len(), *bundled_functions];
+    let sizes = [deferred.len(), seen_deferred.len(), redefined.len(), *bundled_functions];
     residue.add("registry", [(sizes, reads_back, forwards_input)]);
     for Record { server, mounts, removals, runtime_tools, .. } in servers {
         residue.add("server", [(mounts, removals.len(), server.added_tools.len())]);
