@@ -204,7 +204,7 @@ mod tests {
             let Some(language) = file.language else { continue };
             let mut module = lower(FileId(u32::MAX), file, language);
             if stow(&mut module, id, true) {
-                let fresh = lower(id, file, language);
+                let fresh = Module { bytes: module.bytes, ..lower(id, file, language) };
                 assert!(format!("{module:?}") == format!("{fresh:?}"), "{}", file.path);
                 compared += 1;
             }

@@ -12,7 +12,7 @@ use super::{
 #[derive(Default)]
 pub struct EscapeSet {
     /// The objects that the call made, as it left them.
-    pub(super) made: Vec<(ObjId, Rc<Object>)>,
+    pub made: Vec<(ObjId, Rc<Object>)>,
     /// The objects that its run had made before it.
     pub(super) given: Vec<ObjId>,
     /// The inputs that its run had before it, by their roots.

@@ -30,7 +30,8 @@ pub struct Moment {
 /// All that a call depended on, as it was when the call began.
 pub struct Premises {
     pub moment: Moment,
-    pub callee: Rc<Closure>,
+    /// `None` where only values are compared.
+    pub callee: Option<Rc<Closure>>,
     pub args: Args,
     pub facts: PathFacts,
     /// Shared objects that the run had not written.
@@ -38,6 +39,8 @@ pub struct Premises {
     /// The other objects that it looked into, sorted by id.
     pub seen: Vec<(ObjId, Rc<Object>)>,
 }
+
+type Operands<'a> = (Option<&'a Closure>, &'a Args);
 
 /// What now stands for each thing of the earlier call.
 #[derive(Default)]
@@ -81,13 +84,7 @@ impl Pairs {
 impl Premises {
     /// `None` unless a call with these operands would find all as the earlier one did. It gives
     /// up once comparing would cost more than the `steps` that the call took.
-    pub fn pair(
-        &self,
-        heap: &Heap,
-        now: Moment,
-        call: (&Closure, &Args),
-        steps: u64,
-    ) -> Option<Pairs> {
+    pub fn pair(&self, heap: &Heap, now: Moment, call: Operands, steps: u64) -> Option<Pairs> {
         if !self.pristine.iter().all(|(id, then)| Rc::ptr_eq(then, heap.unnoticed(*id))) {
             return None;
         }
@@ -101,11 +98,11 @@ impl Premises {
         bridge: &Rc<Bridge>,
         heap: &Heap,
         now: Moment,
-        call: (&Closure, &Args),
+        args: &Args,
     ) -> Option<Pairs> {
         let pairs = Pairs { bridge: Some(bridge.clone()), ..Pairs::default() };
         let now = Moment { shared_below: ObjId::FIRST, ..now };
-        self.pair_within(pairs, heap, now, call, limits::COMPARISONS_ACROSS)
+        self.pair_within(pairs, heap, now, (None, args), limits::COMPARISONS_ACROSS)
     }
 
     fn pair_within(
@@ -113,7 +110,7 @@ impl Premises {
         pairs: Pairs,
         heap: &Heap,
         now: Moment,
-        (callee, args): (&Closure, &Args),
+        (callee, args): Operands,
         most_comparisons: u32,
     ) -> Option<Pairs> {
         let mut pairing = Pairing {
@@ -127,7 +124,7 @@ impl Premises {
             comparisons: 0,
             most_comparisons,
         };
-        let is_alike = pairing.closure(&self.callee, callee)
+        let is_alike = both(self.callee.as_deref(), callee, |a, b| pairing.closure(a, b))
             && pairing.args(&self.args, args)
             && pairing.pending_objects()
             && pairing.unpaired_objects();

@@ -9,8 +9,8 @@ use super::modules::Late;
 use super::watch::Literals;
 use super::{Event, Footprint, Host, Interp, Phase};
 use crate::eval::domain::{
-    Args, Bridge, Changes, Closure, EscapeAnalysis, EscapeSet, Moment, ObjId, Object, ObjectKind,
-    PathFacts, Premises, Renaming, Value,
+    Args, Bridge, Changes, EscapeAnalysis, EscapeSet, Moment, ObjId, Object, ObjectKind, PathFacts,
+    Premises, Renaming, Value,
 };
 use crate::eval::limits;
 use crate::ir::Name;
@@ -29,12 +29,6 @@ pub struct RequestSummary {
     steps: u64,
 }
 
-/// What a request starts from: its function, and the values that the host may give it.
-pub struct Start {
-    pub callee: Rc<Closure>,
-    pub values: Vec<Value>,
-}
-
 /// What the summaries of a finished evaluation need of it.
 pub struct Remains {
     parents: Vec<Option<ObjId>>,
@@ -48,8 +42,13 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.watches_requests = true;
     }
 
-    /// For the request that has just ended, and has left nothing outside the heap.
-    pub fn summarise_request(&self, start: Start, footprint: &Footprint) -> Option<RequestSummary> {
+    /// For the request that has just ended, and has left nothing outside the heap. It had to `start`
+    /// from its handler and the values that the host may give it.
+    pub fn summarise_request(
+        &self,
+        start: Vec<Value>,
+        footprint: &Footprint,
+    ) -> Option<RequestSummary> {
         if self.has_bundled_modules() || footprint.seen.len() >= limits::SUMMARY_OBJECTS {
             return None;
         }
@@ -64,10 +63,9 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         let max_parts = limits::SUMMARY_PARTS + footprint.steps as usize;
         let mut escaping = EscapeAnalysis::new(&self.heap, moment, max_parts);
         footprint.changes.iter().for_each(|(id, after)| escaping.contents(after, &self.heap[*id]));
-        let (args, callee) = (self.roots(start.values, &modules), start.callee);
-        let facts = PathFacts::default();
+        let (args, facts) = (self.roots(start, &modules), PathFacts::default());
         Some(RequestSummary {
-            premises: Premises { moment, callee, args, facts, pristine: Vec::new(), seen },
+            premises: Premises { moment, callee: None, args, facts, pristine: Vec::new(), seen },
             modules,
             documents: self.modules.documents.borrow().iter().copied().collect(),
             changes: footprint.changes.clone(),
@@ -81,7 +79,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
     pub fn replay_request(
         &mut self,
         summary: &RequestSummary,
-        start: &Start,
+        start: &[Value],
         bridge: &Rc<Bridge>,
     ) -> Option<Footprint> {
         let RequestSummary { premises, modules, documents, steps, .. } = summary;
@@ -91,12 +89,11 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         {
             return None;
         }
-        let roots = self.roots(start.values.clone(), modules);
+        let roots = self.roots(start.to_vec(), modules);
         let mut is_replayed = false;
         let (_, footprint) = self.isolated(steps + 1, Phase::Tracing, |cx| {
-            let call = (&*start.callee, &roots);
             let Some(mut renaming) = premises
-                .pair_across(bridge, &cx.heap, cx.moment(), call)
+                .pair_across(bridge, &cx.heap, cx.moment(), &roots)
                 .and_then(|it| Renaming::new(premises, &summary.escaping, it, &mut cx.inputs))
             else {
                 return;

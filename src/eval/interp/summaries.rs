@@ -257,7 +257,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let (pristine, seen) = self.heap.as_opened(checkpoint, &noticed, moment.shared_below);
             let events = without_repeats(self.log.journal.split_off(journal));
             self.log.journal.extend(events.iter().cloned());
-            let (callee, args) = (closure.clone(), args.clone());
+            let (callee, args) = (Some(closure.clone()), args.clone());
             let pure_calls = events.iter().filter_map(|event| match event {
                 Event::Pure(call) => Some(call.clone()),
                 _ => None,
@@ -345,7 +345,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         {
             return None;
         }
-        let pairs = premises.pair(&self.heap, self.moment(), (closure, args), summary.steps)?;
+        let pairs =
+            premises.pair(&self.heap, self.moment(), (Some(closure), args), summary.steps)?;
         let (then, now) = (&setting.resolved_hosts, &self.log.resolved_hosts);
         if pairs.node_ids().any(|(old, new)| then.contains(&old) != now.contains(&new)) {
             return None;

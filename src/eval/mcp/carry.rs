@@ -11,7 +11,7 @@ use super::registry::Entry;
 use super::schema::Schema;
 use super::{residue, tracing};
 use crate::eval::domain::{Bridge, Value};
-use crate::eval::interp::{Footprint, Remains, RequestSummary, Residue, Start};
+use crate::eval::interp::{Footprint, Remains, RequestSummary, Residue};
 use crate::eval::rooms::Cx;
 use crate::facts::{Item, Text};
 use crate::source::{Family, FileId};
@@ -114,7 +114,7 @@ pub fn trace<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
     (item, footprint)
 }
 
-fn replayed(cx: &mut Cx, key: &str, start: &Start, now: &Residue) -> Option<(Item, Footprint)> {
+fn replayed(cx: &mut Cx, key: &str, start: &[Value], now: &Residue) -> Option<(Item, Footprint)> {
     let (bridge, traces) = cx.host.carry.as_ref()?.earlier.clone()?;
     let Trace { item, summary, residue } = traces.get(key)?;
     // Equal strings are alike, wherever they are written.
@@ -129,9 +129,8 @@ fn replayed(cx: &mut Cx, key: &str, start: &Start, now: &Residue) -> Option<(Ite
 }
 
 /// All that is known of an entry, as text and as values.
-fn start_of(cx: &mut Cx, entry: &Entry) -> Option<(String, Start)> {
+fn start_of(cx: &Cx, entry: &Entry) -> Option<(String, Vec<Value>)> {
     let handler = entry.handler.as_ref()?;
-    let callee = cx.unwrapped(&handler.function)?;
     let takes = handler.model.map(|it| &it.takes);
     let checks = (handler.validates, handler.confines_variables);
     let mut key = format!("{:?}", (&entry.item, handler.span, takes, checks));
@@ -143,5 +142,5 @@ fn start_of(cx: &mut Cx, entry: &Entry) -> Option<(String, Start)> {
     values.extend(host.bindings.iter().map(|it| it.as_value()));
     values
         .extend(host.options.iter().flat_map(|(name, it)| [Value::Str(name.clone()), it.clone()]));
-    Some((key, Start { callee, values }))
+    Some((key, values))
 }

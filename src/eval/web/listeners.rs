@@ -29,6 +29,7 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
     let mut roots = std::mem::take(&mut cx.host.web.roots);
     roots.reverse();
     roots.sort_by_key(|root| is_bare_transport(cx, &root.app));
+    let mut steered = steering::Steered::default();
     for listening in listeners.into_iter().chain(roots) {
         let is_root = listening.listener.bind == Bind::NotFound;
         let state = listening.app.as_lib().and_then(|app| app.state);
@@ -48,7 +49,7 @@ pub fn expose(cx: &mut Cx, files: &[FileId], servers: &mut [Server]) {
         {
             add_transports(server, &served.listener);
             if !served.factories.is_empty() || !cx.host.web.slot_readers.is_empty() {
-                steering::trace_headers(cx, &listening, server);
+                steering::trace_headers(cx, &listening, server, &mut steered);
             }
             server.exposure.listeners.push(served.listener);
             server.exposure.factories.extend(served.factories);

@@ -4,6 +4,7 @@
 //! One more request is sent, whose headers are input. The handlers that can see what it left are
 //! then traced again.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,10 +13,12 @@ use super::headers::is_credential;
 use super::probes::Outcomes;
 use super::request::Caller;
 use super::{Listening, probes};
-use crate::eval::domain::{Input, Known, ObjId, PathFacts, Traits, Value};
+use crate::eval::domain::{Args, Element, Input, Known, ObjId, PathFacts, Traits, Value};
+use crate::eval::interp::{Likeness, Reuse};
 use crate::eval::mcp;
 use crate::eval::rooms::Cx;
 use crate::facts::{Flow, Item, Origin, Server};
+use crate::ir::Name;
 use crate::source::Span;
 
 const TOKEN: &str = "authorization";
@@ -91,13 +94,47 @@ pub fn is_of_this_request(cx: &Cx, input: &Input) -> bool {
         || cx.host.web.steering.is_some() && matches!(input.node.origin, Origin::Header(_))
 }
 
-pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server) {
+/// What the requests to earlier listeners left in the context, each with its server and its readers.
+#[derive(Default)]
+pub struct Steered(Vec<(Span, BTreeSet<Span>, Likeness)>);
+
+impl Steered {
+    /// Listeners often share their middleware, and tracing again would then find the same.
+    fn is_repeat(&mut self, cx: &Cx, server: Span, readers: &BTreeSet<Span>, first: ObjId) -> bool {
+        let steering = cx.host.web.steering.as_ref().filter(|it| it.made.is_empty());
+        let Some(now) = steering.and_then(|it| cx.likeness(it.context(), first)) else {
+            return false;
+        };
+        let is_same = |(own, its_readers, then): &(_, _, _)| {
+            (own, its_readers) == (&server, readers) && cx.are_alike(then, &now)
+        };
+        let is_repeat = cx.reuse() == Reuse::On && self.0.iter().any(is_same);
+        self.0.push((server, readers.clone(), now));
+        is_repeat
+    }
+}
+
+impl Steering {
+    fn context(&self) -> Args {
+        let mut named =
+            Vec::from_iter(self.kept.iter().map(|it| (Name::from(&**it.0), it.1.clone())));
+        named.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let facts = Element { when: self.facts.clone(), ..Element::sure(Value::Nil) };
+        Args { positional: vec![facts], named, more_named: None }
+    }
+}
+
+pub fn trace_headers(cx: &mut Cx, to: &Listening, server: &mut Server, earlier: &mut Steered) {
     let first = cx.heap().next_id();
     cx.host.web.steering = Some(Steering::default());
     probes::send(cx, to, Caller::Steering, &(None, None), &mut Outcomes::default());
     let kept = cx.host.web.steering.iter().flat_map(|it| it.kept.keys());
-    let readers: Vec<Span> =
+    let readers: BTreeSet<Span> =
         kept.filter_map(|slot| cx.host.web.slot_readers.get(slot)).flatten().copied().collect();
+    if earlier.is_repeat(cx, server.span, &readers, first) {
+        cx.host.web.steering = None;
+        return;
+    }
     // Calls that were summarised read the context as empty.
     cx.forget_summaries();
     let mut clean = FxHashSet::default();
