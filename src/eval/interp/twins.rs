@@ -33,12 +33,15 @@ pub fn switched_off(guarded: &Flow, open: &Flow) -> Option<String> {
     open.setting.clone().filter(|_| is_switch)
 }
 
-/// A check that another way to the sink goes around is not on the path.
-pub fn rank(flow: &Flow) -> (u8, bool, bool, Reverse<usize>) {
+/// A check that another way to the sink goes around is not on the path. The program's name comes
+/// last, so that the order of its spellings does not decide which is named.
+pub fn rank(flow: &Flow) -> impl Ord {
     let certainty = match flow.verdict {
         Verdict::Guarded(_) => 0,
         Verdict::Doubtful(_) => 1,
         Verdict::Open => 2,
     };
-    (certainty, !flow.is_limited, flow.setting.is_none(), Reverse(flow.weak_guards.len()))
+    let program = flow.program.as_deref().map(Reverse);
+    let checks = Reverse(flow.weak_guards.len());
+    (certainty, !flow.is_limited, flow.setting.is_none(), checks, program)
 }
