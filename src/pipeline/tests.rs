@@ -120,4 +120,11 @@ server.tool("help", "Helps.", {}, () => readFileSync("./help.txt", "utf8"));
         let after = before.map(|it| if it.0 == path { (path, &*text) } else { it });
         assert_eq!(replayed(&before, &after), Ok(count), "{text}");
     }
+
+    // What only a replayed handler reads keeps the next version from taking over the whole evaluation.
+    let second = before.map(|it| if it.0 == "setup.js" { (it.0, "") } else { it });
+    let first = second.map(|it| if it.0 == "setup.js" { (it.0, "const unused = 1;") } else { it });
+    let third = second.map(|it| if it.0 == "help.txt" { (it.0, "Ask for any note.") } else { it });
+    assert_eq!(last_of(&[&first, &second]).1, 6);
+    assert!(last_of(&[&first, &second, &third]).0 == last_of(&[&third]).0);
 }

@@ -103,7 +103,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
             let read =
                 |(id, key): &(ObjId, Name)| Event::SharedRead(renaming.object(*id), key.clone());
             Vec::from_iter(summary.reads.iter().map(read)).into_iter().for_each(|it| cx.emit(it));
-            cx.modules.documents.get_mut().extend(documents);
+            // This version rests on them too.
+            documents.iter().for_each(|it| _ = cx.document(*it));
             cx.budget.steps -= steps;
             is_replayed = true;
         });

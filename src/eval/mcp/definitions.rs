@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::registry::Entry;
 use super::schema::Schema;
-use super::{handlers, schema, schema_types, texts};
+use super::{additions, handlers, schema, schema_types, texts};
 use crate::eval::domain::{Closure, Element, ObjId, PathFacts, Value};
 use crate::eval::interp::sorted;
 use crate::eval::natives;
@@ -152,8 +152,7 @@ pub fn entries_of<'p>(
     let entry = |own: String| {
         let mut item = Item { name: own, ..item.clone() };
         if kind == ItemKind::Tool && item.name.contains(Text::HOLE) {
-            let origins = texts::text(cx, &name, span).into_iter().flat_map(|it| it.origins);
-            item.listed_when.extend(origins);
+            item.listed_when.extend(additions::origins_of_name(&name));
         }
         Entry { item, schema: schema.clone(), handler: None }
     };

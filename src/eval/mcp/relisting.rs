@@ -29,9 +29,7 @@ pub fn note_later_listing(cx: &mut Cx, server: usize, items: &mut Vec<Item>) {
                 listed_when: vec![Origin::EarlierCall],
                 ..tracing::trace_entry(cx, &later).0
             }),
-            None if was_known || later.item.listed_when.iter().any(Origin::is_argument) => {
-                additions::note_added(cx, server, &later.item, site)
-            }
+            None if was_known => additions::note_added(cx, server, &later.item, site),
             None => {}
         }
     }
