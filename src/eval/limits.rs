@@ -368,6 +368,8 @@ pub const SUMMARIES_ALIKE: usize = 6;
 pub const COMPARISONS: u32 = 3000;
 /// The same for a request of an earlier version, with which no object is shared.
 pub const COMPARISONS_ACROSS: u32 = 50_000;
+/// The values and table entries that one version goes through, and keeps, to carry its handlers to the next.
+pub const CARRIED_PARTS: usize = 1_000_000;
 /// A call of start-up or of a made-up request that takes fewer is not remembered.
 pub const SET_UP_STEPS: u64 = 200;
 /// In a trial, a handler that fails within these is taken to refuse its calls at the door.

@@ -52,6 +52,15 @@ fn replaying_handlers_changes_no_fact_of_any_fixture() {
 }
 
 #[test]
+fn only_so_much_is_kept_for_the_next_version() {
+    let tool = |at| format!("@server.tool()\ndef tool{at}(): return 1\n");
+    let start = "import other\nfrom mcp.server.fastmcp import FastMCP\nserver = FastMCP('many')\n";
+    let server = start.to_owned() + &String::from_iter((0..1200).map(tool));
+    let [before, after] = ["a = 1", "a = 2"].map(|it| [("server.py", &*server), ("other.py", it)]);
+    assert!((1..1200).contains(&last_of(&[&before, &after]).1));
+}
+
+#[test]
 fn a_handler_is_traced_anew_when_a_worker_begins_to_read_what_it_stores() {
     let server = "from mcp.server.fastmcp import FastMCP
 from state import jobs

@@ -29,6 +29,12 @@ pub struct RequestSummary {
     steps: u64,
 }
 
+impl RequestSummary {
+    pub fn size(&self) -> usize {
+        self.premises.args.positional.len() + self.premises.seen.len() + self.documents.len()
+    }
+}
+
 /// What the summaries of a finished evaluation need of it.
 pub struct Remains {
     parents: Vec<Option<ObjId>>,
@@ -42,8 +48,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         self.watches_requests = true;
     }
 
-    /// For the request that has just ended, and has left nothing outside the heap. It had to `start`
-    /// from its handler and the values that the host may give it.
+    /// For the request that has just ended, and has left nothing outside the heap. `start` has its
+    /// handler, and the values that the host may give it.
     pub fn summarise_request(
         &self,
         start: Vec<Value>,
@@ -128,7 +134,8 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
                 Late::Import(value, _) | Late::Declared(value) => value.clone(),
                 Late::Declaration(scope, _) => Value::Obj(*scope),
             };
-            values.extend([Value::Obj(*scope), Value::tuple(late.into_iter().map(value))]);
+            values.push(Value::Obj(*scope));
+            values.extend(late.into_iter().map(value));
         }
         Args::of(values)
     }

@@ -14,6 +14,10 @@ use crate::source::{FileId, Span};
 pub struct Residue(Vec<(Option<FileId>, u64)>);
 
 impl Residue {
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn add(&mut self, table: &str, entries: impl IntoIterator<Item = impl Hash>) {
         entries.into_iter().for_each(|it| self.add_entry(table, None, it));
     }

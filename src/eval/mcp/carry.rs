@@ -12,6 +12,7 @@ use super::schema::Schema;
 use super::{residue, tracing};
 use crate::eval::domain::{Bridge, Value};
 use crate::eval::interp::{Footprint, Remains, RequestSummary, Residue};
+use crate::eval::limits;
 use crate::eval::rooms::Cx;
 use crate::facts::{Item, Text};
 use crate::source::{Family, FileId};
@@ -89,6 +90,8 @@ pub struct Carry {
     later: ByEntry,
     carried: usize,
     met_limit: bool,
+    /// What has been gone through so far. Each handler adds about the size of the program's tables.
+    parts: usize,
 }
 
 /// Some run was estimated, cut short or left out.
@@ -97,19 +100,21 @@ pub fn note_limit(cx: &mut Cx) {
 }
 
 pub fn trace<'p>(cx: &mut Cx<'p>, entry: &Entry<'p>) -> (Item, Footprint) {
-    let is_on = cx.host.carry.as_ref().is_some_and(|it| !it.met_limit);
+    let is_on =
+        cx.host.carry.as_ref().is_some_and(|it| !it.met_limit && it.parts < limits::CARRIED_PARTS);
     let Some((key, start)) = is_on.then(|| start_of(cx, entry)).flatten() else {
         return tracing::trace_entry(cx, entry);
     };
     let (residue, lasting) = (residue::of(cx), tracing::kept_outside_the_heap(cx));
     let (item, footprint) =
         replayed(cx, &key, &start, &residue).unwrap_or_else(|| tracing::trace_entry(cx, entry));
-    if lasting == tracing::kept_outside_the_heap(cx)
-        && residue == residue::of(cx)
-        && let Some(summary) = cx.summarise_request(start, &footprint)
-        && let Some(carry) = &mut cx.host.carry
-    {
-        carry.later.insert(key, Trace { item: item.clone(), summary, residue });
+    let parts = residue.size() + start.len() + cx.classes().all.len();
+    let left_nothing = lasting == tracing::kept_outside_the_heap(cx) && residue == residue::of(cx);
+    let summary = left_nothing.then(|| cx.summarise_request(start, &footprint)).flatten();
+    if let Some(carry) = &mut cx.host.carry {
+        carry.parts += parts + summary.as_ref().map_or(0, RequestSummary::size);
+        let trace = |summary| (key, Trace { item: item.clone(), summary, residue });
+        carry.later.extend(summary.map(trace));
     }
     (item, footprint)
 }
@@ -138,7 +143,7 @@ fn start_of(cx: &Cx, entry: &Entry) -> Option<(String, Vec<Value>)> {
     entry.schema.iter().for_each(|it| Schema::take_apart(it, &mut key, &mut values));
     let host = &cx.host;
     values.extend(host.registry.lifespan.iter().cloned());
-    values.extend(host.registry.workers.iter().map(|it| it.as_value()));
+    values.extend(host.registry.workers.iter().flat_map(|it| it.values()));
     values.extend(host.bindings.iter().map(|it| it.as_value()));
     values
         .extend(host.options.iter().flat_map(|(name, it)| [Value::Str(name.clone()), it.clone()]));

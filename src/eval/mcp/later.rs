@@ -26,12 +26,12 @@ impl Worker {
     }
 
     /// All that decides whether a request wakes it, and what it then does.
-    pub fn as_value(&self) -> Value {
+    pub fn values(&self) -> impl Iterator<Item = Value> {
         let mut reads = Vec::from_iter(&self.reads);
         reads.sort_unstable();
         let reads =
             reads.into_iter().flat_map(|(id, key)| [Value::Obj(*id), Value::Str(key.clone())]);
-        Value::tuple(reads.chain([self.task.callee.clone()]))
+        reads.chain([self.task.callee.clone()])
     }
 }
 
