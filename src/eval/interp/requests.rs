@@ -43,9 +43,9 @@ pub struct Remains {
 }
 
 impl<'p, H: Host<'p>> Interp<'p, H> {
-    /// Has each footprint from now on list all that its run looked into.
-    pub fn watch_requests(&mut self) {
-        self.watches_requests = true;
+    /// While it is on, each footprint lists all that its run looked into.
+    pub fn watch_requests(&mut self, is_on: bool) {
+        self.watches_requests = is_on;
     }
 
     /// For the request that has just ended, and has left nothing outside the heap. `start` has its
@@ -140,7 +140,7 @@ impl<'p, H: Host<'p>> Interp<'p, H> {
         Args::of(values)
     }
 
-    pub fn remains(&mut self) -> Remains {
+    pub fn remains(&self) -> Remains {
         let parents = self.heap.since(ObjId::FIRST).map(|id| self.heap.parent(id)).collect();
         Remains { parents, apis: self.apis.interned(), literals: self.watch.literals.clone() }
     }

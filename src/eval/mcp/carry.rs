@@ -64,15 +64,14 @@ impl Traces {
         let earlier =
             earlier.map(|it| (Rc::new(cx.bridge_from(it.remains, it.unchanged)), it.traces));
         cx.host.carry = Some(Carry { earlier, ..Carry::default() });
-        cx.watch_requests();
+        cx.watch_requests(true);
     }
 
     /// After the handlers. False if they must be traced again with nothing carried over: a carried
     /// trace leaves no summaries of its calls, so a limit may have been met for that reason alone.
     pub fn take_back(&mut self, cx: &mut Cx) -> bool {
-        let Some(Carry { later, carried, met_limit, .. }) = cx.host.carry.take() else {
-            return true;
-        };
+        cx.watch_requests(false);
+        let Carry { later, carried, met_limit, .. } = cx.host.carry.take().unwrap_or_default();
         if met_limit || cx.was_full() {
             return carried == 0;
         }

@@ -109,7 +109,7 @@ impl Steered {
             (own, its_readers) == (&server, readers) && cx.are_alike(then, &now)
         };
         let is_repeat = cx.reuse() == Reuse::On && self.0.iter().any(is_same);
-        self.0.push((server, readers.clone(), now));
+        self.0.extend((!is_repeat).then(|| (server, readers.clone(), now)));
         is_repeat
     }
 }
